@@ -1,0 +1,5 @@
+//! The GPU kernels of warpmat.
+
+#![no_std]
+
+pub mod abi;

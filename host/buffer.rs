@@ -1,0 +1,92 @@
+//! Bytes on a device, which keep the device alive.
+
+use bytemuck::Pod;
+
+use crate::{Device, Error, Result};
+
+pub(crate) struct Buffer {
+    device: Device,
+    address: usize,
+    bytes: usize,
+    owned: bool,
+}
+
+impl Buffer {
+    /// Memory of unspecified content.
+    pub fn allocate(device: &Device, bytes: usize) -> Result<Self> {
+        let owned = bytes > 0;
+        let address = if owned { device.backend.memory().allocate(bytes)? } else { 0 };
+        Ok(Self { device: device.without_workspace(), address, bytes, owned })
+    }
+
+    pub fn upload<T: Pod>(device: &Device, values: &[T]) -> Result<Self> {
+        let buffer = Self::allocate(device, size_of_val(values))?;
+        if !values.is_empty() {
+            // SAFETY: the buffer is as long as the values.
+            unsafe { device.backend.memory().write(buffer.address, bytemuck::cast_slice(values))? };
+        }
+        Ok(buffer)
+    }
+
+    /// # Safety
+    ///
+    /// The range must be memory of `device` that outlives the buffer and the work queued on it.
+    pub unsafe fn borrowed(device: &Device, address: usize, bytes: usize) -> Self {
+        Self { device: device.without_workspace(), address, bytes, owned: false }
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn zero(&mut self) -> Result<()> {
+        match self.bytes {
+            0 => Ok(()),
+            // SAFETY: the range is this buffer's.
+            bytes => unsafe { self.device.backend.memory().zero(self.address, bytes) },
+        }
+    }
+
+    pub fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
+        let mut values = host_vec(self.bytes / size_of::<T>())?;
+        if !values.is_empty() {
+            // SAFETY: the values are no longer than the buffer.
+            unsafe {
+                self.device.backend.memory().read(self.address, bytemuck::cast_slice_mut(&mut values))?
+            };
+        }
+        Ok(values)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.owned {
+            // SAFETY: this queue allocated it, and frees it after the work queued so far.
+            unsafe { self.device.backend.memory().free(self.address, self.bytes) }
+        }
+    }
+}
+
+/// A zeroed vector, or an error where `vec!` would abort.
+pub(crate) fn host_vec<T: Pod>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len)
+        .map_err(|()| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })
+}
+
+/// Refuses a foreign pointer that the hardware could not load from.
+pub(crate) fn check_pointer(operation: &'static str, address: usize, alignment: usize) -> Result<()> {
+    if address != 0 && address.is_multiple_of(alignment) {
+        return Ok(());
+    }
+    let what = format!("the pointer {address:#x}, which is null or not aligned to {alignment} bytes,");
+    Err(Error::Unsupported { operation, what })
+}

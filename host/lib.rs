@@ -1,0 +1,66 @@
+//! Batched linear algebra for small matrices, with every GPU kernel written in Rust.
+//!
+//! ```
+//! use warpmat::{Device, Shape};
+//!
+//! let device = Device::auto()?;                 // or Device::cuda(0)?, Device::cpu()
+//! let a = device.upload(&[0.0f32, 2.0, 4.0, 1.0], Shape::new(1, 2, 2))?;  // count, rows, columns; row-major
+//! let y = device.inverse(&a)?.check()?;         // check() waits, and names the first matrix that failed
+//! assert_eq!(y.to_vec()?, [-0.125, 0.25, 0.5, 0.0]);
+//! # Ok::<(), warpmat::Error>(())
+//! ```
+//!
+//! Every operation is a method of [`Device`], and takes views ([`BatchRef`], [`BatchMut`]) or
+//! references to a [`Batch`]. The plain form allocates its result. The `_into` and `_in_place`
+//! forms never wait, and up to n = 128 they do not allocate.
+//!
+//! # The contract, on every device
+//!
+//! - Each matrix gets a [`Status`]. A failed matrix is filled with NaN and its neighbours are
+//!   unharmed. Status 0 never comes with NaN or infinity.
+//! - Pivoting is partial at every size, with no threshold and no flushing of subnormals.
+//! - On one device, a matrix gives the same bits whatever the run, the size of the batch and its
+//!   place in it.
+//! - Empty batches and 0x0 matrices succeed. Square operations take n up to [`MAX_ORDER`].
+//! - A bad argument gives an [`Error`] before anything is written.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cuda` | [`Device::cuda`]: NVIDIA GPUs, Ampere and later |
+//! | `emulator` | [`Device::emulator`]: the GPU kernels, run and checked on the CPU |
+//! | `ndarray` | conversions from and to `ndarray` arrays |
+
+mod backend;
+mod batch;
+mod buffer;
+mod cpu;
+mod device;
+mod element;
+mod error;
+mod host_memory;
+mod mixed;
+mod ops;
+mod packed;
+mod region;
+mod shape;
+mod status;
+mod view;
+mod workspace;
+
+pub use batch::Batch;
+pub use device::{Device, DeviceKind};
+pub use element::{Element, FullPrecision, ProductOf};
+pub use error::{Error, Result};
+pub use half::{bf16, f16};
+pub use mixed::MixedSizes;
+pub use ops::{Algorithm, Compute, Diagonal, Fill, MatmulOptions, Triangle};
+pub use packed::{Packed, PackedMut, PackedRef};
+pub use shape::{Shape, Strides};
+pub use status::{Outcome, Status};
+pub use view::{BatchMut, BatchRef};
+pub use workspace::{Operation, Workspace};
+
+/// The largest n that the square operations take.
+pub const MAX_ORDER: usize = 8192;
