@@ -1,0 +1,93 @@
+//! Loops over faer and nalgebra, on the same threads as warpmat.
+//!
+//! Both read the row-major data as its transpose, whose inverse is the inverse's transpose.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::lu::partial_pivoting::{factor, inverse};
+use faer::{Mat, MatMut, MatRef, Par};
+use nalgebra::{DMatrix, SMatrix};
+use rayon::prelude::*;
+
+use super::cpu::with_slices;
+use crate::cell::{Cell, Dtype, Op};
+use crate::problem::{Contender, Problem};
+
+const FAER: &str = "faer";
+const NALGEBRA: &str = "nalgebra";
+
+pub fn names(cell: Cell) -> &'static [&'static str] {
+    if cell.op == Op::Inverse && !cell.dtype.is_half() { &[FAER, NALGEBRA] } else { &[] }
+}
+
+pub fn contender(peer: &str, problem: Problem) -> Contender<'static> {
+    let run = match (peer, problem.cell.dtype) {
+        (FAER, Dtype::F64) => |problem| in_parallel::<f64>(problem, faer_loop),
+        (FAER, _) => |problem| in_parallel::<f32>(problem, faer_loop),
+        (_, Dtype::F64) => |problem| in_parallel::<f64>(problem, nalgebra_loop),
+        _ => |problem| in_parallel::<f32>(problem, nalgebra_loop),
+    };
+    let run = move || {
+        run(problem);
+        Ok(())
+    };
+    Contender { writes_status: false, ..Contender::new(&problem, run) }
+}
+
+fn in_parallel<T: warpmat::Element>(problem: Problem, invert: fn(usize, &[T], &mut [T])) {
+    let Cell { n, batch, .. } = problem.cell;
+    let share = batch.div_ceil(4 * rayon::current_num_threads()) * n * n;
+    with_slices(problem.a.span, problem.result.span, |a, y| {
+        a.par_chunks(share).zip(y.par_chunks_mut(share)).for_each(|(a, y)| invert(n, a, y));
+    });
+}
+
+/// faer's low-level calls, so that the loop allocates nothing.
+fn faer_loop<T: faer::traits::RealField>(n: usize, a: &[T], y: &mut [T]) {
+    let scratch = factor::lu_in_place_scratch::<u32, T>(n, n, Par::Seq, Default::default())
+        .or(inverse::inverse_scratch::<u32, T>(n, Par::Seq));
+    let mut scratch = MemBuffer::new(scratch);
+    let (mut lu, mut forward, mut backward) = (Mat::<T>::zeros(n, n), vec![0u32; n], vec![0u32; n]);
+    for (a, y) in a.chunks(n * n).zip(y.chunks_mut(n * n)) {
+        let stack = MemStack::new(&mut scratch);
+        lu.copy_from(MatRef::from_column_major_slice(a, n, n));
+        let (_, rows) = factor::lu_in_place(
+            lu.as_mut(),
+            &mut forward,
+            &mut backward,
+            Par::Seq,
+            stack,
+            Default::default(),
+        );
+        inverse::inverse(
+            MatMut::from_column_major_slice_mut(y, n, n),
+            lu.as_ref(),
+            lu.as_ref(),
+            rows,
+            Par::Seq,
+            stack,
+        );
+    }
+}
+
+/// Fixed sizes where a user would write them. Up to 4, nalgebra uses cofactors and does not pivot.
+fn nalgebra_loop<T: nalgebra::RealField + Copy>(n: usize, a: &[T], y: &mut [T]) {
+    let pairs = a.chunks(n * n).zip(y.chunks_mut(n * n));
+    match n {
+        2 => pairs.for_each(nalgebra_fixed::<T, 2>),
+        3 => pairs.for_each(nalgebra_fixed::<T, 3>),
+        4 => pairs.for_each(nalgebra_fixed::<T, 4>),
+        8 => pairs.for_each(nalgebra_fixed::<T, 8>),
+        16 => pairs.for_each(nalgebra_fixed::<T, 16>),
+        _ => pairs.for_each(|(a, y)| {
+            if let Some(inverse) = DMatrix::from_column_slice(n, n, a).try_inverse() {
+                y.copy_from_slice(inverse.as_slice());
+            }
+        }),
+    }
+}
+
+fn nalgebra_fixed<T: nalgebra::RealField + Copy, const N: usize>((a, y): (&[T], &mut [T])) {
+    if let Some(inverse) = SMatrix::<T, N, N>::from_column_slice(a).try_inverse() {
+        y.copy_from_slice(inverse.as_slice());
+    }
+}

@@ -1,0 +1,89 @@
+//! A GPU, with warpmat and its peers on one stream, timed by events.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use anyhow::Result;
+use cudarc::driver::sys::{self, CUevent_flags};
+use cudarc::driver::{CudaContext, CudaSlice, CudaStream, result};
+use warpmat::Device;
+
+use super::cuda_peers::{self, Peers};
+use super::{Machine, Step};
+use crate::cell::Cell;
+use crate::memory::Span;
+use crate::problem::{Contender, Problem};
+
+/// Clearing so much keeps the GPU busy while the host queues the timed runs behind it.
+const HEAD_START_BYTES: usize = 512 << 20;
+
+pub struct Cuda {
+    peers: Peers,
+    head_start: RefCell<CudaSlice<u8>>,
+    device: Device,
+    /// Last, so that it outlives the device.
+    stream: Arc<CudaStream>,
+}
+
+impl Cuda {
+    pub fn open() -> Result<Self> {
+        Device::cuda_count()?; // says why there is no GPU, where cudarc would panic
+        let context = CudaContext::new(0)?;
+        // SAFETY: there is one stream, so no slice needs events to order its uses.
+        unsafe { context.disable_event_tracking() };
+        let stream = context.new_stream()?;
+        // SAFETY: the stream is of the primary context, and the device and its batches are dropped first.
+        let device = unsafe { Device::from_raw_stream(0, stream.cu_stream().cast())? };
+        let head_start = RefCell::new(stream.alloc_zeros(HEAD_START_BYTES)?);
+        Ok(Self { peers: Peers::new(stream.clone()), head_start, device, stream })
+    }
+}
+
+impl Machine for Cuda {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn describe(&self) -> Result<String> {
+        let mut version = 0;
+        // SAFETY: it writes one integer.
+        unsafe { sys::cuDriverGetVersion(&mut version).result()? };
+        Ok(format!("{}, CUDA {}.{}", self.device.name(), version / 1000, version % 1000 / 10))
+    }
+
+    fn copy(&self, source: Span, target: Span) -> Result<()> {
+        let (from, to) = (source.address() as u64, target.address() as u64);
+        // SAFETY: both spans are live device memory of this length.
+        Ok(unsafe {
+            result::memcpy_dtod_async(to, from, source.bytes().min(target.bytes()), self.stream.cu_stream())
+        }?)
+    }
+
+    fn poison(&self, span: Span) -> Result<()> {
+        // SAFETY: the span is live device memory.
+        Ok(unsafe {
+            result::memset_d8_async(span.address() as u64, u8::MAX, span.bytes(), self.stream.cu_stream())
+        }?)
+    }
+
+    fn time(&self, runs: usize, prepare: Step<'_>, run: Step<'_>) -> Result<Vec<f64>> {
+        let event = || self.stream.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
+        let events = (0..runs).map(|_| Ok((event()?, event()?))).collect::<Result<Vec<_>>>()?;
+        self.stream.memset_zeros(&mut *self.head_start.borrow_mut())?;
+        for (start, end) in &events {
+            prepare()?;
+            start.record(&self.stream)?;
+            run()?;
+            end.record(&self.stream)?;
+        }
+        events.iter().map(|(start, end)| Ok(f64::from(start.elapsed_ms(end)?) * 1e3)).collect()
+    }
+
+    fn peers(&self, cell: Cell) -> &'static [&'static str] {
+        cuda_peers::names(cell)
+    }
+
+    fn contender(&self, peer: &str, problem: &Problem) -> Result<Contender<'_>> {
+        self.peers.contender(self, peer, problem)
+    }
+}

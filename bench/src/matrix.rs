@@ -1,0 +1,95 @@
+//! Plain `f64` matrices on the host, for making inputs and checking results.
+
+use fastrand::Rng;
+
+/// A row-major matrix.
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    pub rows: usize,
+    pub columns: usize,
+    pub values: Vec<f64>,
+}
+
+/// What a random input must be. All are well conditioned, so that a residual says a lot.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// Its large elements are in random places, so that elimination has to pivot.
+    General,
+    Lower,
+    PositiveDefinite,
+}
+
+impl Matrix {
+    pub fn from_fn(rows: usize, columns: usize, mut element: impl FnMut(usize, usize) -> f64) -> Self {
+        let mut values = Vec::with_capacity(rows * columns);
+        for row in 0..rows {
+            values.extend((0..columns).map(|column| element(row, column)));
+        }
+        Self { rows, columns, values }
+    }
+
+    /// Noise whose 2-norm is near 1.15, with 2 added to one element of each row.
+    pub fn random(kind: Kind, rows: usize, columns: usize, rng: &mut Rng) -> Self {
+        let mut large: Vec<_> = (0..columns).collect();
+        if let Kind::General = kind {
+            rng.shuffle(&mut large);
+        }
+        let scale = (columns as f64).sqrt().recip();
+        let dense = Self::from_fn(rows, columns, |i, j| {
+            (2.0 * rng.f64() - 1.0) * scale + if j == large[i % columns] { 2.0 } else { 0.0 }
+        });
+        match kind {
+            Kind::General => dense,
+            Kind::Lower => dense.lower(),
+            Kind::PositiveDefinite => dense.mirrored(),
+        }
+    }
+
+    pub fn at(&self, row: usize, column: usize) -> f64 {
+        self.values[row * self.columns + column]
+    }
+
+    pub fn transposed(&self) -> Self {
+        Self::from_fn(self.columns, self.rows, |i, j| self.at(j, i))
+    }
+
+    /// The lower triangle, with zeros above it.
+    pub fn lower(&self) -> Self {
+        Self::from_fn(self.rows, self.columns, |i, j| if j <= i { self.at(i, j) } else { 0.0 })
+    }
+
+    /// The symmetric matrix with this lower triangle.
+    pub fn mirrored(&self) -> Self {
+        Self::from_fn(self.rows, self.columns, |i, j| self.at(i.max(j), i.min(j)))
+    }
+
+    pub fn one_norm(&self) -> f64 {
+        let mut sums = vec![0.0; self.columns];
+        for row in self.values.chunks(self.columns) {
+            sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value.abs());
+        }
+        sums.into_iter().fold(0.0, f64::max)
+    }
+
+    pub fn times(&self, vector: &[f64]) -> Vec<f64> {
+        self.values.chunks(self.columns).map(|row| row.iter().zip(vector).map(|(a, b)| a * b).sum()).collect()
+    }
+
+    /// The determinant's sign, and the logarithm of its magnitude.
+    pub fn slogdet(&self) -> (f64, f64) {
+        let mut rows: Vec<_> = self.values.chunks(self.columns).map(<[f64]>::to_vec).collect();
+        let (mut sign, mut logarithm) = (1.0, 0.0);
+        for k in 0..self.columns {
+            let larger = |&i: &usize, &j: &usize| rows[i][k].abs().total_cmp(&rows[j][k].abs());
+            let place = (0..rows.len()).max_by(larger).expect("the matrix is square");
+            let pivot = rows.remove(place);
+            sign *= pivot[k].signum() * if place % 2 == 0 { 1.0 } else { -1.0 };
+            logarithm += pivot[k].abs().ln();
+            for row in &mut rows {
+                let factor = row[k] / pivot[k];
+                row[k..].iter_mut().zip(&pivot[k..]).for_each(|(value, above)| *value -= factor * above);
+            }
+        }
+        (sign, logarithm)
+    }
+}
