@@ -1,0 +1,143 @@
+//! Vectors that hold the same element of several matrices, one matrix to a lane.
+
+use std::ops::{Add, Mul, Neg};
+
+use bytemuck::Pod;
+use pulp::Simd;
+
+/// A type that arithmetic is done in.
+pub(super) trait Real:
+    faer::traits::RealField + Pod + Into<f64> + Add<Output = Self> + Mul<Output = Self> + Neg<Output = Self>
+{
+    const SMALLEST_NORMAL: f64;
+    const PRECISION: f64;
+    type Lanes<S: Simd>: Lanes<Real = Self>;
+
+    fn lanes<S: Simd>(simd: S) -> Self::Lanes<S>;
+    fn rounded(value: f64) -> Self;
+
+    #[inline(always)]
+    fn widened(self) -> f64 {
+        self.into()
+    }
+}
+
+/// The vector instructions for one [`Real`]. No lane's result depends on another lane.
+pub(super) trait Lanes: Copy {
+    type Real: Real;
+    type Vector: Pod;
+    type Mask: Copy;
+    const WIDTH: usize = size_of::<Self::Vector>() / size_of::<Self::Real>();
+
+    fn splat(self, value: f64) -> Self::Vector;
+    fn neg(self, a: Self::Vector) -> Self::Vector;
+    fn abs(self, a: Self::Vector) -> Self::Vector;
+    fn sqrt(self, a: Self::Vector) -> Self::Vector;
+    fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn div(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// a b + c, fused where the hardware can.
+    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    fn equal(self, a: Self::Vector, b: Self::Vector) -> Self::Mask;
+    fn greater(self, a: Self::Vector, b: Self::Vector) -> Self::Mask;
+    fn any(self, mask: Self::Mask) -> bool;
+    fn select(self, mask: Self::Mask, if_set: Self::Vector, if_clear: Self::Vector) -> Self::Vector;
+
+    /// `target` += `source` times `factor`.
+    #[inline(always)]
+    fn add_scaled(self, target: &mut [Self::Vector], source: &[Self::Vector], factor: Self::Vector) {
+        for (target, &source) in target.iter_mut().zip(source) {
+            *target = self.mul_add(source, factor, *target);
+        }
+    }
+}
+
+/// A computation that is compiled once for each instruction set.
+///
+/// `run`, and all that it calls, must be `#[inline(always)]` and pass no closure that uses `lanes`:
+/// only code inlined into the dispatch is compiled with the wider instructions.
+pub(super) trait Kernel<T: Real> {
+    fn run<L: Lanes<Real = T>>(self, lanes: L);
+}
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident),*) -> $result:ident = $pulp:ident;)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($argument: Self::Vector),*) -> Self::$result {
+            self.0.$pulp($($argument),*)
+        }
+    )*};
+}
+
+macro_rules! real {
+    (
+        $real:ident, $lanes:ident, $vector:ident, $mask:ident,
+        [$splat:ident, $select:ident, $first_true:ident],
+        $($forwarded:tt)*
+    ) => {
+        #[derive(Clone, Copy)]
+        pub(super) struct $lanes<S>(S);
+
+        impl Real for $real {
+            const SMALLEST_NORMAL: f64 = $real::MIN_POSITIVE as f64;
+            const PRECISION: f64 = $real::EPSILON as f64;
+            type Lanes<S: Simd> = $lanes<S>;
+
+            #[inline(always)]
+            fn lanes<S: Simd>(simd: S) -> $lanes<S> {
+                $lanes(simd)
+            }
+
+            #[inline(always)]
+            fn rounded(value: f64) -> Self {
+                value as $real
+            }
+        }
+
+        impl<S: Simd> Lanes for $lanes<S> {
+            type Real = $real;
+            type Vector = S::$vector;
+            type Mask = S::$mask;
+
+            #[inline(always)]
+            fn splat(self, value: f64) -> Self::Vector {
+                self.0.$splat(value as $real)
+            }
+
+            #[inline(always)]
+            fn any(self, mask: Self::Mask) -> bool {
+                self.0.$first_true(mask) < Self::WIDTH
+            }
+
+            #[inline(always)]
+            fn select(self, mask: Self::Mask, if_set: Self::Vector, if_clear: Self::Vector) -> Self::Vector {
+                self.0.$select(mask, if_set, if_clear)
+            }
+
+            forward! { $($forwarded)* }
+        }
+    };
+}
+
+real! {
+    f32, F32Lanes, f32s, m32s, [splat_f32s, select_f32s, first_true_m32s],
+    neg(a) -> Vector = neg_f32s;
+    abs(a) -> Vector = abs_f32s;
+    sqrt(a) -> Vector = sqrt_f32s;
+    mul(a, b) -> Vector = mul_f32s;
+    div(a, b) -> Vector = div_f32s;
+    mul_add(a, b, c) -> Vector = mul_add_e_f32s;
+    equal(a, b) -> Mask = equal_f32s;
+    greater(a, b) -> Mask = greater_than_f32s;
+}
+
+real! {
+    f64, F64Lanes, f64s, m64s, [splat_f64s, select_f64s, first_true_m64s],
+    neg(a) -> Vector = neg_f64s;
+    abs(a) -> Vector = abs_f64s;
+    sqrt(a) -> Vector = sqrt_f64s;
+    mul(a, b) -> Vector = mul_f64s;
+    div(a, b) -> Vector = div_f64s;
+    mul_add(a, b, c) -> Vector = mul_add_e_f64s;
+    equal(a, b) -> Mask = equal_f64s;
+    greater(a, b) -> Mask = greater_than_f64s;
+}

@@ -1,0 +1,101 @@
+//! C = alpha A B + beta C.
+
+use faer::Accum;
+
+use super::lanes::{Kernel, Lanes, Real};
+use super::matrices::{Matrices, round_to};
+use super::plan::Plan;
+use super::tile::Tile;
+use crate::{Algorithm, Compute, MatmulOptions, Result, Shape};
+
+/// Products with no extent above this go across the lanes. Larger ones fill vectors on their own.
+pub(super) const LARGEST_IN_LANES: usize = 16;
+
+pub(super) fn matmul<T: Real>(
+    a: Matrices<'_>,
+    b: Matrices<'_>,
+    c: Matrices<'_>,
+    options: MatmulOptions,
+) -> Result<()> {
+    let (Shape { count, rows: m, columns: n }, k) = (c.shape(), a.shape().columns);
+    let (alpha, beta) = (T::rounded(options.alpha), T::rounded(options.beta));
+    let plan = match options.algorithm {
+        Algorithm::Tuned => Plan::<T>::new([m, k, n], LARGEST_IN_LANES),
+        Algorithm::Naive => Plan::one_by_one([m, k, n]),
+    };
+    plan.share(count, &|groups| {
+        let (mut left, mut right) = (Tile::new(&plan, m, k)?, Tile::new(&plan, k, n)?);
+        let mut product = Tile::new(&plan, m, n)?;
+        let mut old = (beta.widened() != 0.0).then(|| Tile::new(&plan, m, n)).transpose()?;
+        for group in groups {
+            a.load(&group, &mut left);
+            b.load(&group, &mut right);
+            match (options.algorithm, options.compute) {
+                (Algorithm::Tuned, _) => multiply(&plan, &mut left, &mut right, &mut product),
+                (_, Compute::Widened) => multiply_naively(&left, &right, &mut product, |sum| sum),
+                (_, Compute::Native) => {
+                    multiply_naively(&left, &right, &mut product, |sum| round_to(a.format(), sum));
+                }
+            }
+            product.values_mut().iter_mut().for_each(|sum| *sum = alpha * *sum);
+            if let Some(old) = &mut old {
+                c.load(&group, old);
+                for (new, &old) in product.values_mut().iter_mut().zip(old.values()) {
+                    *new += beta * old;
+                }
+            }
+            c.store(&group, &mut product);
+        }
+        Ok(())
+    })
+}
+
+/// C = A B, in whichever order is fastest.
+pub(super) fn multiply<T: Real>(plan: &Plan<T>, a: &mut Tile<T>, b: &mut Tile<T>, c: &mut Tile<T>) {
+    let Some(par) = plan.faer else {
+        return plan.run(Multiply { a, b, c });
+    };
+    faer::linalg::matmul::matmul(
+        c.matrix_mut(),
+        Accum::Replace,
+        a.matrix(),
+        b.matrix(),
+        T::rounded(1.0),
+        par,
+    );
+}
+
+/// C = A B on tiles of one lane, in ascending k, with nothing fused and `round` applied to each sum.
+fn multiply_naively<T: Real>(a: &Tile<T>, b: &Tile<T>, c: &mut Tile<T>, round: impl Fn(T) -> T) {
+    let Tile { rows, stride, .. } = *c;
+    for (j, column) in c.values_mut().chunks_mut(stride).enumerate() {
+        let sums = &mut column[..rows];
+        bytemuck::fill_zeroes(sums);
+        for (k, terms) in a.values().chunks(a.stride).enumerate() {
+            let factor = T::rounded(b.get(0, k, j));
+            for (sum, &term) in sums.iter_mut().zip(terms) {
+                *sum = round(*sum + term * factor);
+            }
+        }
+    }
+}
+
+struct Multiply<'a, T> {
+    a: &'a mut Tile<T>,
+    b: &'a mut Tile<T>,
+    c: &'a mut Tile<T>,
+}
+
+impl<T: Real> Kernel<T> for Multiply<'_, T> {
+    #[inline(always)]
+    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+        let (mut a, b, mut c) = (self.a.vectors(lanes), self.b.vectors(lanes), self.c.vectors(lanes));
+        for j in 0..c.columns {
+            let sums = c.column(j);
+            bytemuck::fill_zeroes(sums);
+            for k in 0..a.columns {
+                lanes.add_scaled(sums, a.column(k), b[(k, j)]);
+            }
+        }
+    }
+}

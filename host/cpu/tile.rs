@@ -1,0 +1,157 @@
+//! A group of matrices, laid out for computing.
+
+use std::ops::{Index, IndexMut};
+
+use faer::{MatMut, MatRef};
+
+use super::lanes::{Lanes, Real};
+use super::memory::Block;
+use super::plan::{MAX_WIDTH, Plan};
+use crate::{Fill, Result};
+
+/// One matrix to a lane, column-major: element (i, j) of a lane is at `(j * stride + i) * width + lane`.
+///
+/// With one lane it is an ordinary matrix. Lanes beyond a short group hold leftovers, which are
+/// computed with and never stored.
+pub(super) struct Tile<T> {
+    values: Block<T>,
+    pub rows: usize,
+    /// Can be lowered, to leave the last ones out.
+    pub columns: usize,
+    pub stride: usize,
+    pub width: usize,
+}
+
+impl<T: Real> Tile<T> {
+    pub fn new(plan: &Plan<T>, rows: usize, columns: usize) -> Result<Self> {
+        let width = plan.width();
+        // An odd number of cache lines a column, so that a row spreads over the cache's sets.
+        let stride = match (width, rows) {
+            (1, ..32) => rows,
+            (1, _) => (rows.div_ceil(16) | 1) * 16,
+            _ => rows | 1,
+        };
+        let values = Block::zeros(stride.saturating_mul(columns).saturating_mul(width))?;
+        Ok(Self { values, rows, columns, stride, width })
+    }
+
+    /// Every lane's elements, and the zeros that pad the columns.
+    #[inline(always)]
+    pub fn values(&self) -> &[T] {
+        &self.values[..self.columns * self.stride * self.width]
+    }
+
+    #[inline(always)]
+    pub fn values_mut(&mut self) -> &mut [T] {
+        &mut self.values[..self.columns * self.stride * self.width]
+    }
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize, row: usize, column: usize) -> f64 {
+        self.values[(column * self.stride + row) * self.width + lane].widened()
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, row: usize, column: usize, value: f64) {
+        self.values[(column * self.stride + row) * self.width + lane] = T::rounded(value);
+    }
+
+    pub fn diagonal(&self, lane: usize) -> impl Iterator<Item = f64> {
+        (0..self.rows).map(move |k| self.get(lane, k, k))
+    }
+
+    /// Whether each lane is free of NaN and infinity.
+    pub fn finite_lanes(&self) -> [bool; MAX_WIDTH] {
+        // Zero times anything finite is zero, and times anything else NaN. This form vectorises.
+        let mut sums = [T::rounded(0.0); MAX_WIDTH];
+        let mut add = |values: &[T]| {
+            for (sum, &value) in sums.iter_mut().zip(values) {
+                *sum += value * T::rounded(0.0);
+            }
+        };
+        let (chunks, rest) = self.values().as_chunks::<MAX_WIDTH>();
+        chunks.iter().for_each(|chunk| add(chunk));
+        add(rest);
+
+        let mut finite = [true; MAX_WIDTH];
+        for (i, sum) in sums.into_iter().enumerate() {
+            finite[i & (self.width - 1)] &= sum.widened() == 0.0;
+        }
+        finite
+    }
+
+    /// Overwrites what is above the diagonal.
+    pub fn fill_upper(&mut self, fill: Fill) {
+        let Self { stride, width, .. } = *self;
+        let values = &mut *self.values;
+        for j in 1..self.columns {
+            let (before, column) = values.split_at_mut(j * stride * width);
+            let above = &mut column[..j * width];
+            match fill {
+                Fill::Zero => bytemuck::fill_zeroes(above),
+                Fill::Mirror => {
+                    for (i, element) in above.chunks_exact_mut(width).enumerate() {
+                        element.copy_from_slice(&before[(i * stride + j) * width..][..width]);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The only matrix of a tile with one lane.
+    pub fn matrix(&self) -> MatRef<'_, T> {
+        MatRef::from_column_major_slice_with_stride(self.values(), self.rows, self.columns, self.stride)
+    }
+
+    pub fn matrix_mut(&mut self) -> MatMut<'_, T> {
+        let Self { rows, columns, stride, .. } = *self;
+        MatMut::from_column_major_slice_with_stride_mut(self.values_mut(), rows, columns, stride)
+    }
+
+    /// The group as one matrix of vectors.
+    #[inline(always)]
+    pub fn vectors<L: Lanes<Real = T>>(&mut self, _: L) -> Vectors<'_, L::Vector> {
+        debug_assert_eq!(self.width, L::WIDTH);
+        let Self { rows, columns, stride, .. } = *self;
+        Vectors { values: bytemuck::cast_slice_mut(self.values_mut()), rows, columns, stride }
+    }
+}
+
+/// A matrix of vectors, indexed by (row, column).
+pub(super) struct Vectors<'a, V> {
+    values: &'a mut [V],
+    pub rows: usize,
+    pub columns: usize,
+    stride: usize,
+}
+
+impl<V> Vectors<'_, V> {
+    #[inline(always)]
+    pub fn column(&mut self, j: usize) -> &mut [V] {
+        &mut self.values[j * self.stride..][..self.rows]
+    }
+
+    /// Two different columns.
+    #[inline(always)]
+    pub fn column_pair(&mut self, first: usize, second: usize) -> [&mut [V]; 2] {
+        let (first, second) = (first * self.stride, second * self.stride);
+        let columns = [first..first + self.rows, second..second + self.rows];
+        self.values.get_disjoint_mut(columns).expect("two different columns")
+    }
+}
+
+impl<V> Index<(usize, usize)> for Vectors<'_, V> {
+    type Output = V;
+
+    #[inline(always)]
+    fn index(&self, (row, column): (usize, usize)) -> &V {
+        &self.values[column * self.stride + row]
+    }
+}
+
+impl<V> IndexMut<(usize, usize)> for Vectors<'_, V> {
+    #[inline(always)]
+    fn index_mut(&mut self, (row, column): (usize, usize)) -> &mut V {
+        &mut self.values[column * self.stride + row]
+    }
+}

@@ -1,0 +1,111 @@
+//! Finding and reporting the matrices that failed.
+
+use std::ops::Range;
+use std::ptr;
+
+use warpmat_kernels::abi::{Format, NOT_FINITE, Place, SUCCESS};
+
+use super::lanes::Real;
+use super::matrices::{Matrices, round_to};
+use super::plan::MAX_WIDTH;
+use super::tile::Tile;
+
+/// The caller's status: one `i32` a matrix.
+#[derive(Clone, Copy)]
+pub(super) struct Statuses<'a> {
+    address: usize,
+    places: Option<&'a [Place]>,
+}
+
+impl<'a> Statuses<'a> {
+    /// # Safety
+    ///
+    /// As for [`Matrices::new`], with one `i32` at `address` for each matrix of the operands.
+    pub unsafe fn new(address: usize) -> Self {
+        Self { address, places: None }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Matrices::placed`].
+    pub unsafe fn placed(self, places: &'a [Place]) -> Self {
+        Self { places: Some(places), ..self }
+    }
+
+    pub fn get(&self, matrix: usize) -> i32 {
+        // SAFETY: the matrix has a status.
+        unsafe { self.pointer(matrix).read() }
+    }
+
+    fn set(&self, matrix: usize, status: i32) {
+        // SAFETY: the matrix has a status, which is this thread's to write.
+        unsafe { self.pointer(matrix).write(status) }
+    }
+
+    fn pointer(&self, matrix: usize) -> *mut i32 {
+        let index = self.places.map_or(matrix, |places| places[matrix].index as usize);
+        ptr::with_exposed_provenance_mut::<i32>(self.address).wrapping_add(index)
+    }
+}
+
+/// The status so far of each matrix of a group. Its first failure stands.
+#[derive(Clone, Copy)]
+pub(super) struct Verdicts {
+    statuses: [i32; MAX_WIDTH],
+    len: usize,
+}
+
+impl Verdicts {
+    pub fn new(group: &Range<usize>) -> Self {
+        Self { statuses: [SUCCESS; MAX_WIDTH], len: group.len() }
+    }
+
+    pub fn status(&self, lane: usize) -> i32 {
+        self.statuses[lane]
+    }
+
+    /// Fails each lane at the first of its pivots that `refused` holds for, or that is not finite.
+    pub fn check_pivots<I: Iterator<Item = f64>>(
+        &mut self,
+        pivots: impl Fn(usize) -> I,
+        refused: impl Fn(f64) -> bool,
+    ) {
+        self.judge(|lane| match pivots(lane).enumerate().find(|&(_, p)| refused(p) || !p.is_finite()) {
+            None => SUCCESS,
+            Some((k, pivot)) if refused(pivot) => k as i32 + 1,
+            Some(_) => NOT_FINITE,
+        });
+    }
+
+    pub fn check_finite<T: Real>(&mut self, tile: &Tile<T>) {
+        let finite = tile.finite_lanes();
+        self.judge(|lane| if finite[lane] { SUCCESS } else { NOT_FINITE });
+    }
+
+    /// Rounds a result to `format`, and fails the lanes that do not fit.
+    pub fn check_fits<T: Real>(&mut self, tile: &mut Tile<T>, format: Format) {
+        if format != format.widened() {
+            tile.values_mut().iter_mut().for_each(|value| *value = round_to(format, *value));
+        }
+        self.check_finite(tile);
+    }
+
+    /// Gives each lane that has not failed yet the status that `status_of` finds.
+    pub fn judge(&mut self, status_of: impl Fn(usize) -> i32) {
+        for (lane, status) in self.statuses[..self.len].iter_mut().enumerate() {
+            if *status == SUCCESS {
+                *status = status_of(lane);
+            }
+        }
+    }
+
+    /// Writes the statuses, and NaN over the failed matrices of a result that has been stored.
+    pub fn report(&self, group: &Range<usize>, result: Matrices<'_>, statuses: Statuses<'_>) {
+        for (matrix, status) in group.clone().zip(self.statuses) {
+            if status != SUCCESS {
+                result.fill(matrix, f32::NAN);
+            }
+            statuses.set(matrix, status);
+        }
+    }
+}
