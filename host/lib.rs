@@ -41,6 +41,8 @@ mod element;
 mod error;
 mod host_memory;
 mod mixed;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod ops;
 mod packed;
 mod region;
@@ -55,6 +57,8 @@ pub use element::{Element, FullPrecision, ProductOf};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use mixed::MixedSizes;
+#[cfg(feature = "ndarray")]
+pub use ndarray::ArrayBatch;
 pub use ops::{Algorithm, Compute, Diagonal, Fill, MatmulOptions, Triangle};
 pub use packed::{Packed, PackedMut, PackedRef};
 pub use shape::{Shape, Strides};

@@ -163,10 +163,7 @@ impl<'a, T: Element> BatchRef<'a, T> {
     /// Takes a raw slice, so that a mutable view keeps the right to write through it.
     pub(super) fn over_host_memory(device: &'a Device, data: *const [T], shape: Shape) -> Result<Self> {
         let operation = "from_slice";
-        if device.kind() != DeviceKind::Cpu {
-            let (expected, found) = (device.kind().to_string(), DeviceKind::Cpu.to_string());
-            return Err(Error::WrongDevice { operation, operand: "data", expected, found });
-        }
+        device.check_is_cpu(operation, "data")?;
         check_len(operation, "data", shape.checked_len(operation, size_of::<T>())?, data.len())?;
         Ok(Self::new(device, Region::row_major(data.cast::<T>().expose_provenance(), T::FORMAT, shape)))
     }
@@ -181,6 +178,17 @@ impl<'a, T: Element> BatchRef<'a, T> {
             self.strides()
         );
         Err(Error::Unsupported { operation, what })
+    }
+}
+
+impl Device {
+    /// Refuses to lend host memory to a GPU.
+    pub(crate) fn check_is_cpu(&self, operation: &'static str, operand: &'static str) -> Result<()> {
+        if self.kind() == DeviceKind::Cpu {
+            return Ok(());
+        }
+        let (expected, found) = (self.kind().to_string(), DeviceKind::Cpu.to_string());
+        Err(Error::WrongDevice { operation, operand, expected, found })
     }
 }
 
