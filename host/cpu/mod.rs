@@ -17,6 +17,8 @@ mod memory;
 mod plan;
 mod slogdet;
 mod solve;
+#[cfg(test)]
+mod tests;
 mod tile;
 mod triangular;
 mod verdicts;
