@@ -1,0 +1,111 @@
+//! How one device's share of memory is cut into workers and pieces.
+
+use super::OPERATION;
+use crate::{BatchRef, Device, DeviceKind, Element, Error, MAX_ORDER, Operation, Result, Shape};
+
+/// A GPU's piece, with all its operands. It hides a launch, and a thread's share stays in cache.
+const GPU_PIECE_BYTES: usize = 8 << 20;
+/// A CPU's piece, which its whole thread pool works on.
+const CPU_PIECE_BYTES: usize = 64 << 20;
+const ALIGNMENT: usize = 256;
+
+const OPERATIONS: [Operation; 7] = [
+    Operation::Inverse,
+    Operation::TriangularInverse,
+    Operation::Cholesky,
+    Operation::SpdInverse,
+    Operation::Solve,
+    Operation::Slogdet,
+    Operation::InverseGradient,
+];
+
+pub(super) struct Plan {
+    pub workers: usize,
+    /// The matrices in a piece.
+    pub piece: usize,
+    /// Where each input and each output starts in a worker's buffer.
+    pub offsets: Vec<usize>,
+    pub buffer_bytes: usize,
+    /// The largest operand of a piece. They pass through the pinned buffer one by one.
+    pub staging_bytes: usize,
+    /// The device memory that a worker may use for its buffer, its status and its workspace.
+    pub share: usize,
+    /// The workspace that the hungriest operation would like for a piece.
+    pub workspace_bytes: usize,
+}
+
+/// Whether every matrix of `view` is the same memory.
+pub(super) fn is_broadcast<T: Element>(view: &BatchRef<'_, T>) -> bool {
+    view.strides().matrix == 0
+}
+
+fn matrix_bytes<T: Element>(view: &BatchRef<'_, T>) -> usize {
+    Shape { count: 1, ..view.shape() }.len() * size_of::<T>()
+}
+
+impl Plan {
+    pub fn new<T: Element, U: Element>(
+        device: &Device,
+        inputs: &[BatchRef<'_, T>],
+        outputs: &[BatchRef<'_, U>],
+        count: usize,
+        limit: usize,
+        threads: usize,
+    ) -> Result<Self> {
+        // The bytes of each operand: once for a piece, and again for each matrix in it.
+        let operands: Vec<_> = (inputs.iter())
+            .map(|view| if is_broadcast(view) { (matrix_bytes(view), 0) } else { (0, matrix_bytes(view)) })
+            .chain(outputs.iter().map(|view| (0, matrix_bytes(view))))
+            .collect();
+        let fixed = operands.iter().map(|(once, _)| once + ALIGNMENT).fold(0, usize::saturating_add);
+        let each = operands.iter().map(|&(_, each)| each).fold(size_of::<i32>(), usize::saturating_add);
+        if device.kind() == DeviceKind::Cpu {
+            let piece = (CPU_PIECE_BYTES / each).max(rayon::current_num_threads()).min(count);
+            let offsets = Vec::new();
+            return Ok(Self {
+                workers: 1,
+                piece,
+                offsets,
+                buffer_bytes: 0,
+                staging_bytes: 0,
+                share: limit,
+                workspace_bytes: 0,
+            });
+        }
+
+        let needed = fixed.saturating_add(each);
+        if needed > limit {
+            return Err(Error::WorkspaceTooSmall { operation: OPERATION, needed, found: limit });
+        }
+        let workspace = inputs.iter().map(|view| most_workspace(device, view)).max().unwrap_or(0);
+        let workers = (limit / needed.saturating_add(workspace)).clamp(1, threads);
+        let piece =
+            ((limit / workers - fixed) / (each + workspace)).min(GPU_PIECE_BYTES / each).clamp(1, count);
+        let workers = workers.min(count.div_ceil(piece));
+
+        let (mut offsets, mut buffer_bytes, mut staging_bytes) = (Vec::new(), 0, piece * size_of::<i32>());
+        for bytes in operands.into_iter().map(|(once, each)| once + piece * each) {
+            offsets.push(buffer_bytes);
+            buffer_bytes += bytes.next_multiple_of(ALIGNMENT);
+            staging_bytes = staging_bytes.max(bytes);
+        }
+        let (share, workspace_bytes) = (limit / workers, piece * workspace);
+        Ok(Self { workers, piece, offsets, buffer_bytes, staging_bytes, share, workspace_bytes })
+    }
+
+    pub fn status_bytes(&self) -> usize {
+        self.piece * size_of::<i32>()
+    }
+}
+
+/// The most workspace that any operation needs for one matrix of `view`.
+fn most_workspace<T: Element>(device: &Device, view: &BatchRef<'_, T>) -> usize {
+    let Shape { rows, columns, .. } = view.shape();
+    // A single row may be a packed triangle.
+    let n = if rows == 1 { columns.saturating_mul(2).isqrt() } else { rows };
+    if n == 0 || n > MAX_ORDER || (rows != 1 && rows != columns) {
+        return 0;
+    }
+    let needs = OPERATIONS.map(|operation| device.backend.workspace_per_matrix(operation, T::FORMAT, n));
+    needs.into_iter().fold(0, usize::max)
+}

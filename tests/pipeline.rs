@@ -1,0 +1,225 @@
+//! Host data streamed through every device that the build has.
+
+use std::collections::HashMap;
+use std::num::NonZero;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use warpmat::{
+    BatchMut, BatchRef, Device, DeviceKind, Error, MatmulOptions, Pipeline, Result, Shape, Strides, f16,
+};
+
+/// Small enough to cut the batches below into many pieces.
+const LIMIT: usize = 12_000;
+
+fn devices() -> Vec<Device> {
+    let gpu = Device::cuda(0).inspect_err(|error| {
+        assert!(std::env::var_os("WARPMAT_REQUIRE_GPU").is_none(), "{error}");
+        eprintln!("skipped on the GPU: {error}");
+    });
+    [Ok(Device::cpu()), Device::emulator(), gpu].into_iter().flatten().collect()
+}
+
+fn devices_with_their_own_memory() -> impl Iterator<Item = Device> {
+    devices().into_iter().filter(|device| device.kind() != DeviceKind::Cpu)
+}
+
+fn pipeline(devices: &[Device], limit: usize) -> Pipeline {
+    Pipeline::new(devices, limit).unwrap().threads(NonZero::new(3).unwrap())
+}
+
+fn random(shape: Shape) -> Vec<f32> {
+    let mut rng = fastrand::Rng::with_seed(shape.count as u64);
+    (0..shape.count * shape.rows * shape.columns).map(|_| rng.f32() - 0.5).collect()
+}
+
+fn bits(values: &[f32]) -> Vec<u32> {
+    values.iter().map(|value| value.to_bits()).collect()
+}
+
+fn invert(pipeline: &mut Pipeline, a: &[f32], shape: Shape) -> Result<(Vec<f32>, Vec<i32>)> {
+    let (host, mut y, mut status) = (Device::cpu(), vec![7.0; a.len()], vec![7; shape.count]);
+    pipeline.run(
+        [BatchRef::from_slice(&host, a, shape)?],
+        [BatchMut::from_slice(&host, &mut y, shape)?],
+        Some(&mut status),
+        |device, [a], [y], status| device.inverse_into(a, y, status),
+    )?;
+    Ok((y, status))
+}
+
+#[test]
+fn pieces_give_the_bits_and_statuses_of_one_call() -> Result<()> {
+    for device in devices() {
+        // One pipeline for all the shapes, so that it outgrows and reuses its buffers.
+        let mut pipeline = pipeline(&[device.clone(), device.fork()?], LIMIT);
+        for (count, n) in [(2, 2), (701, 3), (1, 1), (23, 17), (702, 3)] {
+            let shape = Shape::new(count, n, n);
+            let mut a = random(shape);
+            a[count / 2 * n * n] = f32::NAN;
+            a[(count - 1) * n * n..].fill(0.0);
+            let (expected, expected_status) = device.inverse(&device.upload(&a, shape)?)?.into_parts();
+            let (y, status) = invert(&mut pipeline, &a, shape)?;
+            assert_eq!(status[count - 1], 1);
+            assert_eq!(status, expected_status.to_vec()?, "{device:?} {shape}");
+            assert_eq!(bits(&y), bits(&expected.to_vec()?), "{device:?} {shape}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_batch_of_many_pieces_is_shared_by_devices_of_different_kinds() -> Result<()> {
+    let shape = Shape::new(3000, 2, 2);
+    let a: Vec<_> = (0..shape.count).flat_map(|m| [1.0, m as f32, 0.0, 2.0]).collect();
+    let expected: Vec<_> = (0..shape.count).flat_map(|m| [1.0, m as f32 / -2.0, 0.0, 0.5]).collect();
+    assert_eq!(invert(&mut pipeline(&devices(), LIMIT), &a, shape)?, (expected, vec![0; shape.count]));
+    Ok(())
+}
+
+#[test]
+fn broadcast_and_strided_operands_keep_their_meaning() -> Result<()> {
+    let (host, count) = (Device::cpu(), 900);
+    let shape = Shape::new(count, 2, 2);
+    let swap = [0.0, 1.0, 1.0, 0.0].map(f16::from_f32);
+    let b: Vec<_> = (0..count).flat_map(|m| [m as f32, 1.0, 2.0, 3.0].map(f16::from_f32)).collect();
+    let expected: Vec<_> = (0..count).flat_map(|m| [1.0, 3.0, 7.0, m as f32, 2.0, 7.0]).collect();
+    for device in devices() {
+        let mut padded = vec![7.0f32; 6 * count];
+        let c = BatchMut::from_slice(&host, &mut padded, Shape::new(count, 2, 3))?;
+        pipeline(&[device], LIMIT).run(
+            [
+                BatchRef::from_slice(&host, &swap, Shape::new(1, 2, 2))?.broadcast(count)?,
+                BatchRef::from_slice(&host, &b, shape)?.strided(0, shape, Strides::column_major(shape))?,
+            ],
+            [c.block(.., ..2)?],
+            None,
+            |device, [a, b], [c], _| device.matmul_into(a, b, c, MatmulOptions::new()),
+        )?;
+        assert_eq!(padded, expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_pieces_in_flight_stay_under_the_limit() -> Result<()> {
+    let (host, shape) = (Device::cpu(), Shape::new(1000, 4, 4));
+    let (a, mut y) = (random(shape), random(shape));
+    for device in devices_with_their_own_memory() {
+        let largest_pieces = Mutex::new(HashMap::new());
+        pipeline(&[device], LIMIT).run(
+            [BatchRef::from_slice(&host, &a, shape)?],
+            [BatchMut::from_slice(&host, &mut y, shape)?],
+            None,
+            |device, [a], [y], _| {
+                largest_pieces.lock().unwrap().entry(a.as_ptr().addr()).or_insert(a.shape().count);
+                device.copy_into(a, y)
+            },
+        )?;
+        let matrices: usize = largest_pieces.into_inner().unwrap().values().sum();
+        assert!((1..=LIMIT).contains(&(matrices * (2 * 64 + 4))), "{matrices} matrices at once");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_workspace_counts_towards_the_limit() -> Result<()> {
+    let shape = Shape::new(1, 130, 130);
+    let (a, operands) = (random(shape), 2 * 130 * 130 * 4 + 1024);
+    for device in devices_with_their_own_memory() {
+        let workspace = device.workspace_size::<f32>(warpmat::Operation::Inverse, shape)?;
+        let refused = invert(&mut pipeline(std::slice::from_ref(&device), operands), &a, shape);
+        assert!(matches!(refused, Err(Error::WorkspaceTooSmall { needed, .. }) if needed == workspace));
+        assert_eq!(invert(&mut pipeline(&[device], operands + workspace), &a, shape)?.1, [0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_limit_below_one_matrix_is_refused_with_a_size_that_works() -> Result<()> {
+    let shape = Shape::new(3, 8, 8);
+    for device in devices_with_their_own_memory() {
+        let with_limit =
+            |limit| invert(&mut pipeline(std::slice::from_ref(&device), limit), &random(shape), shape);
+        let Err(Error::WorkspaceTooSmall { needed, found: 100, .. }) = with_limit(100) else {
+            panic!("{device:?} took a limit of 100 bytes");
+        };
+        assert_eq!(with_limit(needed)?.1, [0; 3]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cpu_works_on_the_callers_memory() -> Result<()> {
+    let (host, shape) = (Device::cpu(), Shape::new(5, 2, 2));
+    let (a, mut y) = (random(shape), vec![0.0f32; 20]);
+    let addresses = (a.as_ptr().addr(), y.as_ptr().addr());
+    pipeline(&[Device::cpu()], 0).run(
+        [BatchRef::from_slice(&host, &a, shape)?],
+        [BatchMut::from_slice(&host, &mut y, shape)?],
+        None,
+        |device, [a], [mut y], _| {
+            assert_eq!((a.as_ptr().addr(), y.as_mut_ptr().addr()), addresses);
+            device.copy_into(a, y)
+        },
+    )?;
+    assert_eq!(y, a);
+    Ok(())
+}
+
+#[test]
+fn empty_batches_and_empty_matrices_succeed() -> Result<()> {
+    for device in devices() {
+        let mut pipeline = pipeline(&[device], LIMIT);
+        assert_eq!(invert(&mut pipeline, &[], Shape::new(0, 3, 3))?, (vec![], vec![]));
+        assert_eq!(invert(&mut pipeline, &[], Shape::new(4, 0, 0))?, (vec![], vec![0; 4]));
+    }
+    Ok(())
+}
+
+#[test]
+fn an_error_ends_the_run_and_leaves_the_pipeline_usable() -> Result<()> {
+    let (host, shape) = (Device::cpu(), Shape::new(5000, 2, 3));
+    let (a, mut y) = (random(shape), vec![7.0f32; 30_000]);
+    for device in devices() {
+        let (mut pipeline, calls) = (pipeline(&[device], LIMIT), AtomicUsize::new(0));
+        let result = pipeline.run(
+            [BatchRef::from_slice(&host, &a, shape)?],
+            [BatchMut::from_slice(&host, &mut y, shape)?],
+            None,
+            |device, [a], [y], status| {
+                calls.fetch_add(1, Ordering::Relaxed);
+                device.inverse_into(a, y, status)
+            },
+        );
+        assert!(matches!(result, Err(Error::NotSquare { .. })));
+        assert!(calls.into_inner() <= 3);
+        assert!(y.iter().all(|&value| value == 7.0));
+        assert_eq!(invert(&mut pipeline, &[4.0], Shape::new(1, 1, 1))?, (vec![0.25], vec![0]));
+    }
+    Ok(())
+}
+
+#[test]
+fn operands_that_disagree_are_refused_before_any_work() -> Result<()> {
+    let host = Device::cpu();
+    let shape = |count| Shape::new(count, 1, 1);
+    let run = |a: BatchRef<'_, f32>, count, statuses| {
+        let mut y = host.zeros::<f32>(shape(count))?;
+        let mut status = vec![0; statuses];
+        pipeline(&[Device::cpu()], LIMIT)
+            .run([a], [y.view_mut()], Some(&mut status), |_, _, _, _| panic!("it ran"))
+    };
+    let a = host.zeros(shape(3))?;
+    let message = |result: Result<()>| result.unwrap_err().to_string();
+    assert_eq!(
+        message(run(a.view(), 2, 3)),
+        "pipeline: `outputs` must have shape (3, 1, 1), but has (2, 1, 1)"
+    );
+    assert_eq!(message(run(a.view(), 3, 4)), "pipeline: `status` must have 3 elements, but has 4");
+    for device in devices_with_their_own_memory() {
+        assert!(matches!(run(device.zeros(shape(3))?.view(), 3, 3), Err(Error::WrongDevice { .. })));
+    }
+    assert!(matches!(Pipeline::new(&[], LIMIT), Err(Error::Unsupported { .. })));
+    Ok(())
+}
