@@ -76,6 +76,8 @@ named_enums! {
         Latency,
         /// A new process with the driver's cache off, beyond creating the context
         FirstCall,
+        /// Four times the grid's batch, from and to pageable host memory
+        Stream,
     }
 }
 

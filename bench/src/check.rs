@@ -14,7 +14,6 @@ pub enum Convention {
     Warpmat,
     /// Column-major and in place: Cholesky leaves the other triangle, a solve is with Aᵀ, and the
     /// determinant is left as LU factors.
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     Lapack,
 }
 

@@ -10,6 +10,7 @@ mod mixed;
 mod plan;
 mod problem;
 mod report;
+mod stream;
 mod subject;
 
 use std::process::{Command, ExitCode};
@@ -29,6 +30,8 @@ struct Arguments {
     task: Option<Task>,
     #[command(flatten)]
     plan: Plan,
+    #[command(flatten)]
+    stream: stream::Settings,
     /// Print one JSON line a measurement, instead of a table
     #[arg(long)]
     json: bool,
@@ -45,18 +48,18 @@ enum Task {
 
 fn main() -> Result<ExitCode> {
     let arguments = Arguments::parse();
-    match arguments.task {
-        None => return run(&arguments.plan, arguments.json),
-        Some(Task::Report(options)) => report::run(&options)?,
+    match &arguments.task {
+        None => return run(&arguments),
+        Some(Task::Report(options)) => report::run(options)?,
         Some(Task::FirstCall { cell }) => {
-            let cell: Cell = serde_json::from_str(&cell)?;
+            let cell: Cell = serde_json::from_str(cell)?;
             println!("{}", Bench::new(&*machine::open(cell.device)?).first_call(cell)?);
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn run(plan: &Plan, json: bool) -> Result<ExitCode> {
+fn run(Arguments { plan, stream, json, .. }: &Arguments) -> Result<ExitCode> {
     let cells = plan.cells();
     ensure!(!cells.is_empty(), "no cell matches the filters");
     let machine = machine::open(plan.device)?;
@@ -69,6 +72,8 @@ fn run(plan: &Plan, json: bool) -> Result<ExitCode> {
         for peer in bench.peers(cell).into_iter().filter(|peer| plan.wants_peer(peer)) {
             let time = match cell.case {
                 Case::FirstCall => first_call_in_child(cell),
+                Case::Stream if peer == FLOOR => stream::floor(&*machine, cell),
+                Case::Stream => stream::time(machine.device(), cell, stream),
                 _ => bench.time(cell, peer),
             };
             match time {
@@ -81,7 +86,7 @@ fn run(plan: &Plan, json: bool) -> Result<ExitCode> {
                 }
             }
         }
-        if json {
+        if *json {
             for record in &records {
                 println!("{}", serde_json::to_string(record)?);
             }

@@ -36,8 +36,9 @@ impl<'a> Bench<'a> {
     pub fn peers(&self, cell: Cell) -> Vec<&'static str> {
         match cell.case {
             Case::Latency | Case::FirstCall => vec![WARPMAT],
+            Case::Tenfold | Case::Stream => vec![WARPMAT, FLOOR],
             _ if cell.op == Op::InverseMixed => vec![WARPMAT, mixed::BY_SIZE, FLOOR],
-            _ if cell.case == Case::Tenfold || cell.layout != Layout::RowMajor => vec![WARPMAT, FLOOR],
+            _ if cell.layout != Layout::RowMajor => vec![WARPMAT, FLOOR],
             _ => [&[WARPMAT], self.machine.peers(cell), &[FLOOR]].concat(),
         }
     }

@@ -32,10 +32,6 @@ pub struct Span {
 }
 
 impl Span {
-    pub fn address(self) -> usize {
-        self.address
-    }
-
     pub fn bytes(self) -> usize {
         self.bytes
     }

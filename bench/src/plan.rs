@@ -113,6 +113,7 @@ impl Plan {
         match cell.case {
             _ if cell.op == Op::InverseMixed => grid.next_multiple_of(crate::mixed::PERIOD),
             Case::Tenfold => 10 * grid,
+            Case::Stream => 4 * grid,
             Case::SmallBatch => 1000,
             Case::Latency => 100,
             Case::FirstCall => 10,
@@ -121,7 +122,7 @@ impl Plan {
     }
 }
 
-fn standard_sizes(Cell { op, dtype, layout, case, .. }: Cell) -> Vec<usize> {
+fn standard_sizes(Cell { op, dtype, layout, case, device, .. }: Cell) -> Vec<usize> {
     let up_to = |limit| (1..=32).chain(SIZES_ABOVE_32).filter(|&n| n <= limit).collect();
     let core = matches!(op, Op::Inverse | Op::TriInverse | Op::Cholesky | Op::Matmul | Op::InverseGrad);
     match (case, layout, op, dtype) {
@@ -134,6 +135,7 @@ fn standard_sizes(Cell { op, dtype, layout, case, .. }: Cell) -> Vec<usize> {
         (Case::SmallBatch, Layout::RowMajor, Op::Inverse, Dtype::F32) => vec![32],
         (Case::Latency, Layout::RowMajor, Op::Inverse, Dtype::F32) => vec![4],
         (Case::FirstCall, Layout::RowMajor, Op::Inverse, Dtype::F32) => vec![32, 128, 256],
+        (Case::Stream, Layout::RowMajor, Op::Inverse, Dtype::F32) if device == Hardware::Cuda => vec![16],
         _ => Vec::new(),
     }
 }

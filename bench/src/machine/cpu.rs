@@ -13,7 +13,11 @@ use crate::memory::Span;
 pub struct Cpu(pub Device);
 
 /// Lends `run` two disjoint spans of host memory.
-pub fn with_slices<T: bytemuck::Pod>(source: Span, target: Span, run: impl FnOnce(&[T], &mut [T])) {
+pub fn with_slices<T: bytemuck::Pod, R>(
+    source: Span,
+    target: Span,
+    run: impl FnOnce(&[T], &mut [T]) -> R,
+) -> R {
     let len = |span: Span| span.bytes() / size_of::<T>();
     // SAFETY: a CPU's spans are initialised host memory, which nothing else uses during the call.
     unsafe {
@@ -35,7 +39,7 @@ impl Machine for Cpu {
 
     fn copy(&self, source: Span, target: Span) -> Result<()> {
         let share = source.bytes().div_ceil(rayon::current_num_threads());
-        with_slices::<u8>(source, target, |source, target| {
+        with_slices::<u8, _>(source, target, |source, target| {
             target
                 .par_chunks_mut(share)
                 .zip(source.par_chunks(share))

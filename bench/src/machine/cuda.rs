@@ -9,8 +9,9 @@ use cudarc::driver::{CudaContext, CudaSlice, CudaStream, result};
 use warpmat::Device;
 
 use super::cuda_peers::{self, Peers};
-use super::{Machine, Step};
+use super::{Cpu, Machine, Step};
 use crate::cell::Cell;
+use crate::measure::median_time;
 use crate::memory::Span;
 use crate::problem::{Contender, Problem};
 
@@ -52,7 +53,7 @@ impl Machine for Cuda {
     }
 
     fn copy(&self, source: Span, target: Span) -> Result<()> {
-        let (from, to) = (source.address() as u64, target.address() as u64);
+        let (from, to) = (source.pointer::<u8>() as u64, target.pointer::<u8>() as u64);
         // SAFETY: both spans are live device memory of this length.
         Ok(unsafe {
             result::memcpy_dtod_async(to, from, source.bytes().min(target.bytes()), self.stream.cu_stream())
@@ -62,7 +63,12 @@ impl Machine for Cuda {
     fn poison(&self, span: Span) -> Result<()> {
         // SAFETY: the span is live device memory.
         Ok(unsafe {
-            result::memset_d8_async(span.address() as u64, u8::MAX, span.bytes(), self.stream.cu_stream())
+            result::memset_d8_async(
+                span.pointer::<u8>() as u64,
+                u8::MAX,
+                span.bytes(),
+                self.stream.cu_stream(),
+            )
         }?)
     }
 
@@ -77,6 +83,24 @@ impl Machine for Cuda {
             end.record(&self.stream)?;
         }
         events.iter().map(|(start, end)| Ok(f64::from(start.elapsed_ms(end)?) * 1e3)).collect()
+    }
+
+    fn two_way_time(&self, bytes: usize) -> Result<f64> {
+        const COPIES: usize = 8;
+        let (context, bytes) = (self.stream.context(), bytes / COPIES);
+        let (up, down) = (&self.stream, context.new_stream()?);
+        let (mut uploaded, downloaded) = (up.alloc_zeros::<u8>(bytes)?, down.alloc_zeros::<u8>(bytes)?);
+        // SAFETY: the host never reads the bytes.
+        let pinned = || unsafe { context.alloc_pinned_with_flags::<u8>(bytes, 0) };
+        let (source, mut target) = (pinned()?, pinned()?);
+        median_time(&Cpu(Device::cpu()), &mut || Ok(()), &mut || {
+            for _ in 0..COPIES {
+                up.memcpy_htod(&source, &mut uploaded)?;
+                down.memcpy_dtoh(&downloaded, &mut target)?;
+            }
+            up.synchronize()?;
+            Ok(down.synchronize()?)
+        })
     }
 
     fn peers(&self, cell: Cell) -> &'static [&'static str] {

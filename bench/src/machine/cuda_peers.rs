@@ -212,7 +212,7 @@ impl Peers {
 
     fn pointers(&self, operand: Operand) -> Result<Pointers> {
         let key @ [first, step, count] =
-            [operand.span.address(), operand.matrix_bytes(), operand.shape.count];
+            [operand.span.pointer::<u8>().addr(), operand.matrix_bytes(), operand.shape.count];
         let mut arrays = self.pointers.borrow_mut();
         let array = match arrays.entry(key) {
             Entry::Occupied(array) => array.into_mut(),

@@ -11,6 +11,7 @@ mod cuda_peers;
 use anyhow::{Result, bail};
 use warpmat::Device;
 
+pub use self::cpu::{Cpu, with_slices};
 use crate::cell::{Cell, Hardware};
 use crate::memory::Span;
 use crate::problem::{Contender, Problem};
@@ -34,6 +35,11 @@ pub trait Machine {
     /// The microseconds of each of `runs` calls of `run`, with `prepare` off the clock before each.
     fn time(&self, runs: usize, prepare: Step<'_>, run: Step<'_>) -> Result<Vec<f64>>;
 
+    /// The microseconds to upload `bytes` and download as many at once, from and to pinned memory.
+    fn two_way_time(&self, _bytes: usize) -> Result<f64> {
+        bail!("there is no link between the host and this device")
+    }
+
     /// The other libraries' routes through a row-major cell.
     fn peers(&self, _cell: Cell) -> &'static [&'static str] {
         &[]
@@ -47,7 +53,7 @@ pub trait Machine {
 
 pub fn open(hardware: Hardware) -> Result<Box<dyn Machine>> {
     match hardware {
-        Hardware::Cpu => Ok(Box::new(cpu::Cpu(Device::cpu()))),
+        Hardware::Cpu => Ok(Box::new(Cpu(Device::cpu()))),
         #[cfg(feature = "cuda")]
         Hardware::Cuda => Ok(Box::new(cuda::Cuda::open()?)),
         #[cfg(not(feature = "cuda"))]

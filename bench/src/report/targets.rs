@@ -42,6 +42,7 @@ pub fn of(cell: Cell) -> Vec<Target> {
         (Case::Skinny, _) => Vec::new(),
         (Case::Tenfold, _) => vec![within(1.1, Grid)],
         (Case::SmallBatch, _) => vec![faster(3.0, BestPeer)],
+        (Case::Stream, _) => vec![within(1.25, Floor)],
         (Case::Latency, _) => vec![within(6.0, Microsecond)],
         (Case::FirstCall, _) => vec![within(1.5e6, Microsecond)],
     }
