@@ -1,0 +1,198 @@
+//! A bad argument gives a typed error that quotes both sides. Nothing is written, and the device
+//! goes on working.
+
+use std::ptr;
+
+use warpmat::{
+    Batch, BatchMut, BatchRef, Compute, Device, Error, MAX_ORDER, MatmulOptions, Operation, PackedRef, Shape,
+    Status, Strides, Triangle, f16,
+};
+
+use crate::harness::{Form, Op, Rig, Views};
+
+on_every_device!(
+    every_operation_checks_every_operand,
+    shapes_that_do_not_fit,
+    lengths_that_do_not_fit,
+    views_beyond_their_memory,
+    outputs_that_overlap,
+    sizes_beyond_the_limits,
+    combinations_that_are_not_offered,
+);
+
+/// Asserts that a call gives this variant, with each of the texts in its message.
+macro_rules! refused {
+    ($call:expr, $variant:ident $(, $text:expr)*) => {
+        let error = $call.map(drop).unwrap_err();
+        assert!(matches!(error, Error::$variant { .. }), "{error:?}");
+        $(assert!(error.to_string().contains($text), "`{error}` does not say `{}`", $text);)*
+    };
+}
+
+fn sevens(device: &Device, shape: Shape) -> Batch<f32> {
+    device.upload(&vec![7.0; shape.count * shape.rows * shape.columns], shape).unwrap()
+}
+
+fn assert_still_works(device: &Device) {
+    let a = device.upload(&[4.0f32], Shape::new(1, 1, 1)).unwrap();
+    assert_eq!(device.inverse(&a).unwrap().check().unwrap().to_vec().unwrap(), [0.25]);
+}
+
+/// Gives each operand in turn the wrong count, and then the wrong queue.
+fn every_operation_checks_every_operand(rig: &Rig) {
+    const STATUS: usize = 4;
+    let (device, other) = (&rig.device, &rig.device.fork().unwrap());
+    for (_, op) in crate::every_operation() {
+        let shapes = op.shapes(2, 3);
+        let has_status = op.writes_status() || op == Op::MaskedGradient;
+        let used = (0..=STATUS).filter(|&i| shapes.get(i).map_or(has_status, |shape| shape.columns > 0));
+        for (culprit, (owner, count)) in used.flat_map(|i| [(i, (device, 5)), (i, (other, 2))]) {
+            let place = |i| if i == culprit { (owner, count) } else { (device, 2) };
+            let [a, b, mut result, mut rcond] =
+                [0, 1, 2, 3].map(|i| sevens(place(i).0, Shape { count: place(i).1, ..shapes[i] }));
+            let status = &mut place(STATUS).0.status(place(STATUS).1).unwrap();
+            let views = Views {
+                n: 3,
+                a: a.view(),
+                b: b.view(),
+                result: result.view_mut(),
+                rcond: rcond.view_mut(),
+                status,
+            };
+            let error =
+                op.enqueue_full(device, Form::Into, views).expect_err(&format!("{op:?}, operand {culprit}"));
+            let fitting = match &error {
+                Error::ShapeMismatch { expected, found, .. } => expected.count + found.count == 7,
+                Error::LengthMismatch { expected, found, .. } => (*expected, *found) == (2, 5),
+                error => count == 2 && matches!(error, Error::WrongDevice { .. }),
+            };
+            assert!(fitting, "{op:?}, operand {culprit}: {error}");
+            assert!(
+                [result, rcond].iter().flat_map(|batch| batch.to_vec().unwrap()).all(|value| value == 7.0)
+            );
+        }
+    }
+    assert_still_works(device);
+}
+
+fn shapes_that_do_not_fit(rig: &Rig) {
+    let device = &rig.device;
+    let (wide, square) = (sevens(device, Shape::new(2, 2, 3)), sevens(device, Shape::new(2, 3, 3)));
+    refused!(device.inverse(&wide), NotSquare, "inverse", "`a`", "(2, 2, 3)");
+    refused!(device.inverse_with_rcond(&wide), NotSquare, "(2, 2, 3)");
+    refused!(
+        device.triangular_inverse(&wide, Triangle::Lower, warpmat::Diagonal::Unit),
+        NotSquare,
+        "triangular_inverse"
+    );
+    refused!(device.cholesky(&wide, Triangle::Upper), NotSquare, "cholesky");
+    refused!(device.spd_inverse(&wide), NotSquare, "spd_inverse");
+    refused!(device.slogdet(&wide), NotSquare, "slogdet");
+    refused!(device.solve(&wide, &square), NotSquare, "solve");
+    refused!(device.inverse_gradient(&wide, &wide, None), NotSquare, "`y`");
+    refused!(device.pack(&wide), NotSquare, "pack");
+    refused!(device.solve(&square, &wide), ShapeMismatch, "solve", "`b`", "(2, 3, 3)", "(2, 2, 3)");
+    refused!(device.matmul(&square, &wide), ShapeMismatch, "matmul", "`b`", "(2, 3, 3)", "(2, 2, 3)");
+    refused!(device.inverse_gradient(&square, &wide, None), ShapeMismatch, "`g`", "(2, 3, 3)", "(2, 2, 3)");
+    refused!(square.view().broadcast(4), ShapeMismatch, "(1, 3, 3)", "(2, 3, 3)");
+    assert_still_works(device);
+}
+
+fn lengths_that_do_not_fit(rig: &Rig) {
+    let device = &rig.device;
+    let mut flat = sevens(device, Shape::new(1, 1, 7));
+    refused!(device.upload(&[0f32; 7], Shape::new(2, 2, 2)), LengthMismatch, "upload", "8", "7");
+    refused!(device.upload_packed(&[0f32; 7], 1, 3), LengthMismatch, "6", "7");
+    refused!(PackedRef::new(&flat, 3), ShapeMismatch, "(1, 1, 6)", "(1, 1, 7)");
+    refused!(flat.view_mut().copy_from_slice(&[0.0; 8]), LengthMismatch, "7", "8");
+    refused!(flat.view().copy_to_slice(&mut [0.0; 6]), LengthMismatch, "7", "6");
+
+    let (sizes, status) = (device.mixed_sizes(&[2, 1]).unwrap(), &mut device.status(2).unwrap());
+    refused!(device.inverse_mixed(&sizes, &flat), LengthMismatch, "inverse_mixed", "5", "7");
+    refused!(device.inverse_mixed_in_place(&sizes, &mut flat, status), LengthMismatch, "5", "7");
+    assert_eq!(flat.to_vec().unwrap(), [7.0; 7]);
+}
+
+fn views_beyond_their_memory(rig: &Rig) {
+    let a = sevens(&rig.device, Shape::new(2, 3, 3));
+    let (view, shape) = (a.view(), a.shape());
+    refused!(view.matrices(1..3), OutOfBounds, "1..3", "2");
+    refused!(view.block(..=usize::MAX, ..), OutOfBounds, "rows");
+    refused!(view.strided(1, shape, Strides::row_major(shape)), OutOfBounds, "1..19", "18");
+    refused!(view.strided(0, shape, Strides::new(-9, 3, 1)), OutOfBounds, "-9");
+    refused!(view.strided(usize::MAX, shape, Strides::new(isize::MAX, isize::MIN, isize::MAX)), OutOfBounds);
+    for pointer in [ptr::null(), view.as_ptr().wrapping_byte_add(2)] {
+        // SAFETY: it is refused before any use.
+        let view = unsafe { BatchRef::from_raw_parts(&rig.device, pointer, shape, view.strides()) };
+        refused!(view, Unsupported, "aligned");
+    }
+}
+
+fn outputs_that_overlap(rig: &Rig) {
+    let (device, shape) = (&rig.device, Shape::new(2, 2, 2));
+    let mut memory = sevens(device, Shape::new(3, 2, 2));
+    refused!(memory.view_mut().strided(0, shape, Strides::new(0, 2, 1)), Overlap, "itself");
+    refused!(memory.view_mut().strided(0, shape, Strides::new(4, 1, 1)), Overlap, "itself");
+
+    let (pointer, strides) = (memory.view_mut().as_mut_ptr(), Strides::row_major(shape));
+    // SAFETY: all three lie in `memory`, and the calls that would alias them are refused.
+    let (a, mut shifted, mut status_within) = unsafe {
+        (
+            BatchRef::from_raw_parts(device, pointer, shape, strides).unwrap(),
+            BatchMut::from_raw_parts(device, pointer.wrapping_add(4), shape, strides).unwrap(),
+            Status::from_raw_parts(device, pointer.wrapping_add(10).cast(), 2).unwrap(),
+        )
+    };
+    refused!(device.inverse_into(a, &mut shifted, &mut device.status(2).unwrap()), Overlap, "`y`", "`a`");
+    refused!(device.matmul_into(a, a, &mut shifted, MatmulOptions::new()), Overlap, "`c`");
+    refused!(device.inverse_in_place(&mut shifted, &mut status_within), Overlap, "`status`");
+    assert_eq!(memory.to_vec().unwrap(), [7.0; 12]);
+}
+
+fn sizes_beyond_the_limits(rig: &Rig) {
+    let device = &rig.device;
+    refused!(device.zeros::<f32>(Shape::new(usize::MAX / 2, 2, 2)), SizeOverflow);
+    refused!(device.upload::<f64>(&[], Shape::new(1 << 32, 1 << 16, 1 << 16)), SizeOverflow);
+    refused!(device.zeros_packed::<f32>(1, usize::MAX), SizeOverflow);
+    refused!(device.status(usize::MAX), SizeOverflow);
+    refused!(device.zeros::<f32>(Shape::new(1 << 46, 4, 4)), OutOfMemory, "4503599627370496");
+    refused!(device.mixed_sizes(&[3, 129]), TooLarge, "129", "128");
+
+    let one = sevens(device, Shape::new(1, 1, 1));
+    let shape = Shape::new(1 << 20, MAX_ORDER + 1, MAX_ORDER + 1);
+    let a = one.view().strided(0, shape, Strides::new(0, 0, 0)).unwrap();
+    refused!(device.inverse(a), TooLarge, "8193", "8192");
+    refused!(device.cholesky(a, Triangle::Lower), TooLarge, "8193", "8192");
+    refused!(device.solve(a, a), TooLarge, "8193", "8192");
+    refused!(device.slogdet(a), TooLarge, "8193", "8192");
+    refused!(device.inverse_gradient(a, a, None), TooLarge, "8193", "8192");
+    refused!(device.workspace_size::<f32>(Operation::Inverse, shape), TooLarge, "8193", "8192");
+    assert_still_works(device);
+}
+
+fn combinations_that_are_not_offered(rig: &Rig) {
+    let (device, shape) = (&rig.device, Shape::new(1, 2, 2));
+    let (a, mut c) = (device.zeros::<f16>(shape).unwrap(), sevens(device, shape));
+    let native = MatmulOptions::new().compute(Compute::Native);
+    refused!(device.matmul_into(&a, &a, &mut c, native), Unsupported, "Native", "f16", "f32");
+    assert_eq!(c.to_vec().unwrap(), [7.0; 4]);
+
+    let other = device.fork().unwrap();
+    refused!(
+        device.inverse_mixed(&device.mixed_sizes(&[2]).unwrap(), c.view().transposed()),
+        Unsupported,
+        "contiguous"
+    );
+    refused!(device.inverse_mixed(&other.mixed_sizes(&[2]).unwrap(), &c), WrongDevice, "`sizes`");
+    refused!(device.with_workspace(other.workspace(256).unwrap()), WrongDevice, "`workspace`");
+    if !rig.is_cpu() {
+        refused!(BatchRef::from_slice(device, &[0f32; 4], shape), WrongDevice, "cpu");
+    }
+}
+
+#[test]
+fn a_missing_gpu_is_named_and_only_auto_falls_back() {
+    refused!(Device::cuda(1000), Unavailable, "cuda:1000");
+    let expected = Device::cuda(0).map_or(warpmat::DeviceKind::Cpu, |gpu| gpu.kind());
+    assert_eq!(Device::auto().unwrap().kind(), expected);
+}

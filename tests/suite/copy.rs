@@ -1,0 +1,70 @@
+//! Copying, packing and unpacking.
+
+use fastrand::Rng;
+use proptest::prelude::*;
+use warpmat::{Fill, Shape};
+
+use crate::generators::{self, Kind};
+use crate::harness::{Answer, Call, Expected, Image, Layout, Op, Operand, Problem, Rig, Suite};
+use crate::reference::{Type, Verdict, equal};
+use crate::triangular::position;
+
+pub const SUITE: Suite = Suite {
+    variants: &[Op::Copy, Op::Pack, Op::Unpack(Fill::Zero), Op::Unpack(Fill::Mirror)],
+    types: Type::ALL,
+    generate,
+    spoil,
+    verify,
+};
+
+contract_tests!(with half storage);
+on_every_device!(rectangles_in_any_layout, packing_follows_kaldi);
+
+fn generate(rng: &mut Rng, call: Call, _: Kind) -> Problem {
+    Problem::of(generators::uniform(rng, call.ty, call.n, call.n))
+}
+
+/// A copy cannot fail: it moves any value as it is.
+fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+    problem.a[position(rng, call)] = if rng.bool() { f64::INFINITY } else { call.ty.tiniest() };
+    Expected::Success
+}
+
+fn verify(call: Call, problem: &Problem, answer: &Answer) -> Verdict {
+    match call.op {
+        Op::Copy => equal(&answer.value, &problem.a),
+        Op::Unpack(Fill::Mirror) => equal(&answer.value, &problem.a.mirrored()),
+        _ => equal(&answer.value, &problem.a.lower()),
+    }
+}
+
+fn rectangles_in_any_layout(rig: &Rig) {
+    let shape = (1..20usize, 1..40usize, 1..40usize)
+        .prop_map(|(count, rows, columns)| Shape::new(count, rows, columns));
+    rig.for_any((shape, Layout::any_output(), Layout::any_output()), |(shape, from, to)| {
+        let rng = &mut Rng::with_seed(0);
+        let matrices: Vec<_> = (0..shape.count)
+            .map(|_| generators::uniform(rng, Type::F32, shape.rows, shape.columns))
+            .collect();
+        let source = Operand::<f32>::new(&rig.device, Image::of(Type::F32, shape, from, &matrices));
+        let mut target = Operand::new(&rig.device, Image::blank(Type::F32, shape, to));
+        rig.device.copy_into(source.view(), target.view_mut()).unwrap();
+        target
+            .written("the target")?
+            .iter()
+            .zip(&matrices)
+            .try_for_each(|(found, expected)| equal(found, expected))
+    });
+}
+
+fn packing_follows_kaldi(rig: &Rig) {
+    let device = &rig.device;
+    let a = device.upload(&[1., 2., 3., 4., 5., 6., 7., 8., 9f32], Shape::new(1, 3, 3)).unwrap();
+    assert_eq!(device.pack(a.view().transposed()).unwrap().to_vec().unwrap(), [1., 2., 5., 3., 6., 9.]);
+
+    let lower = device.pack(&a).unwrap().try_clone().unwrap();
+    assert_eq!((lower.shape(), lower.to_vec().unwrap()), (a.shape(), vec![1., 4., 5., 7., 8., 9.]));
+    let unpacked = |fill| device.unpack(&lower, fill).unwrap().to_vec().unwrap();
+    assert_eq!(unpacked(Fill::Zero), [1., 0., 0., 4., 5., 0., 7., 8., 9.]);
+    assert_eq!(unpacked(Fill::Mirror), [1., 4., 7., 4., 5., 8., 7., 8., 9.]);
+}

@@ -1,0 +1,157 @@
+//! Matrices laid out among guard elements, on the host and on a device.
+
+use warpmat::{Batch, BatchMut, BatchRef, Device, Element, Shape, Status, Strides, bf16, f16};
+
+use super::{Form, Layout, Op, Views};
+use crate::reference::{Matrix, Type, Verdict};
+
+pub trait Real: Element {
+    fn from_bits(bits: u64) -> Self;
+    fn bits(self) -> u64;
+    fn enqueue(op: Op, device: &Device, form: Form, views: Views<'_, Self>) -> warpmat::Result<()>;
+}
+
+macro_rules! reals {
+    ($($type:ty => $enqueue:ident),*) => {$(
+        impl Real for $type {
+            fn from_bits(bits: u64) -> Self {
+                <$type>::from_bits(bits as _)
+            }
+
+            fn bits(self) -> u64 {
+                self.to_bits().into()
+            }
+
+            fn enqueue(op: Op, device: &Device, form: Form, views: Views<'_, Self>) -> warpmat::Result<()> {
+                op.$enqueue(device, form, views)
+            }
+        }
+    )*};
+}
+reals!(f32 => enqueue_full, f64 => enqueue_full, f16 => enqueue_any, bf16 => enqueue_any);
+
+/// The bits of a whole buffer, and where in it the matrices are.
+#[derive(Clone)]
+pub struct Image {
+    ty: Type,
+    pub shape: Shape,
+    pub first: usize,
+    pub strides: Strides,
+    pub bits: Vec<u64>,
+}
+
+impl Image {
+    /// Nothing but guards, which are NaNs that no operation makes: reading one spoils a result.
+    pub fn blank(ty: Type, shape: Shape, layout: Layout) -> Self {
+        let (first, strides, len) = layout.place(shape);
+        Self { ty, shape, first, strides, bits: vec![guard(ty); len] }
+    }
+
+    pub fn of(ty: Type, shape: Shape, layout: Layout, matrices: &[Matrix]) -> Self {
+        let mut image = Self::blank(ty, shape, layout);
+        for (m, matrix) in matrices.iter().enumerate() {
+            assert_eq!((matrix.rows, matrix.columns), (shape.rows, shape.columns));
+            matrix.positions().for_each(|at| image.set(m, at, ty.encode(matrix[at])));
+        }
+        image
+    }
+
+    pub fn set(&mut self, m: usize, at: (usize, usize), bits: u64) {
+        let index = self.index(m, at);
+        self.bits[index] = bits;
+    }
+
+    pub fn get(&self, m: usize, at: (usize, usize)) -> u64 {
+        self.bits[self.index(m, at)]
+    }
+
+    pub fn matrix(&self, m: usize) -> Matrix {
+        Matrix::from_fn(self.shape.rows, self.shape.columns, |i, j| self.ty.decode(self.get(m, (i, j))))
+    }
+
+    /// Every element of the matrices was written, and no other.
+    pub fn check_written(&self, name: &str) -> Verdict {
+        let mut rest = self.bits.clone();
+        for m in 0..self.shape.count {
+            for at in (0..self.shape.rows).flat_map(|i| (0..self.shape.columns).map(move |j| (i, j))) {
+                if std::mem::replace(&mut rest[self.index(m, at)], guard(self.ty)) == guard(self.ty) {
+                    return Err(format!(
+                        "{name}: element {at:?} of matrix {m} is unwritten, or comes from a guard"
+                    ));
+                }
+            }
+        }
+        match rest.iter().position(|&bits| bits != guard(self.ty)) {
+            None => Ok(()),
+            Some(index) => {
+                let (offset, strides) = (index as isize - self.first as isize, self.strides);
+                Err(format!("{name}: the guard at offset {offset} was overwritten (strides {strides})"))
+            }
+        }
+    }
+
+    fn index(&self, m: usize, (i, j): (usize, usize)) -> usize {
+        let Strides { matrix, row, column } = self.strides;
+        (self.first as isize + m as isize * matrix + i as isize * row + j as isize * column) as usize
+    }
+}
+
+fn guard(ty: Type) -> u64 {
+    (u64::MAX >> (64 - 8 * ty.bytes())) - 0x5a
+}
+
+/// An [`Image`] on a device.
+pub struct Operand<T: Element> {
+    buffer: Batch<T>,
+    image: Image,
+}
+
+impl<T: Real> Operand<T> {
+    pub fn new(device: &Device, image: Image) -> Self {
+        let buffer = device.upload(&elements(&image), Shape::new(1, 1, image.bits.len())).unwrap();
+        Self { buffer, image }
+    }
+
+    pub fn view(&self) -> BatchRef<'_, T> {
+        self.buffer.view().strided(self.image.first, self.image.shape, self.image.strides).unwrap()
+    }
+
+    pub fn view_mut(&mut self) -> BatchMut<'_, T> {
+        self.buffer.view_mut().strided(self.image.first, self.image.shape, self.image.strides).unwrap()
+    }
+
+    /// Puts back what it was made with, at the same address.
+    pub fn restore(&mut self) {
+        self.buffer.view_mut().copy_from_slice(&elements(&self.image)).unwrap();
+    }
+
+    pub fn download(&self) -> Result<Image, String> {
+        let bits =
+            self.buffer.to_vec().map_err(|error| error.to_string())?.into_iter().map(T::bits).collect();
+        Ok(Image { bits, ..self.image })
+    }
+
+    pub fn check_unchanged(&self, name: &str) -> Verdict {
+        if self.download()?.bits == self.image.bits { Ok(()) } else { Err(format!("{name} was changed")) }
+    }
+
+    /// The matrices, of an output that must have been written exactly.
+    pub fn written(&self, name: &str) -> Result<Vec<Matrix>, String> {
+        let image = self.download()?;
+        image.check_written(name)?;
+        Ok((0..image.shape.count).map(|m| image.matrix(m)).collect())
+    }
+}
+
+impl Operand<f32> {
+    /// Lends the elements as a status, which then has guards and starts with no valid value.
+    pub fn with_status<R>(&mut self, run: impl FnOnce(&mut Status) -> R) -> R {
+        let (pointer, count) = (self.view_mut().as_mut_ptr().cast(), self.image.shape.count);
+        // SAFETY: the buffer outlives the status, and is freed in the order of the same queue.
+        run(&mut unsafe { Status::from_raw_parts(self.buffer.device(), pointer, count) }.unwrap())
+    }
+}
+
+fn elements<T: Real>(image: &Image) -> Vec<T> {
+    image.bits.iter().map(|&bits| T::from_bits(bits)).collect()
+}

@@ -1,0 +1,207 @@
+//! The device under test, and how much work it is given.
+
+use std::env;
+use std::fmt::Debug;
+use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
+use warpmat::{Device, DeviceKind, Error};
+
+use crate::reference::{Type, Verdict};
+
+/// Makes `name::cpu`, `name::emulator` and `name::cuda` of each `fn name(&Rig)`.
+macro_rules! on_every_device {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            use $crate::harness::{Access, Target, run};
+
+            #[test]
+            fn cpu() {
+                run(Target::Cpu, Access::Shared, super::$name);
+            }
+
+            #[test]
+            #[cfg_attr(not(feature = "emulator"), ignore = "needs the feature `emulator`")]
+            fn emulator() {
+                run(Target::Emulator, Access::Shared, super::$name);
+            }
+
+            #[test]
+            fn cuda() {
+                run(Target::Cuda, Access::Shared, super::$name);
+            }
+        }
+    )+};
+}
+
+/// Makes only `name::cuda` of each `fn name(&Rig)`.
+macro_rules! on_the_gpu {
+    ($access:ident: $($name:ident),+ $(,)?) => {$(
+        mod $name {
+            use $crate::harness::{Access, Target, run};
+
+            #[test]
+            fn cuda() {
+                run(Target::Cuda, Access::$access, super::$name);
+            }
+        }
+    )+};
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target {
+    Cpu,
+    Emulator,
+    Cuda,
+}
+
+/// What a test needs of the machine.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Shared,
+    /// Too much work for a light run.
+    Heavy,
+    /// Heavy, and it fills or measures memory, so no other test runs meanwhile.
+    Alone,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Effort {
+    /// Each size once, with few matrices: `WARPMAT_LIGHT=1`, for compute-sanitizer and valgrind.
+    Light,
+    /// Every size, with the variants and layouts spread over them: the emulator.
+    Moderate,
+    Full,
+}
+
+pub struct Rig {
+    pub device: Device,
+    pub effort: Effort,
+}
+
+static MACHINE: RwLock<()> = RwLock::new(());
+
+/// The tests fork this, to load each kernel once.
+static GPU: LazyLock<warpmat::Result<Device>> = LazyLock::new(|| Device::cuda(0));
+
+fn flag(name: &str) -> bool {
+    env::var_os(name).is_some_and(|value| value == "1")
+}
+
+/// Writes past the test runner's capture, which would hide it.
+pub fn skip(reason: &str) {
+    let test = std::thread::current();
+    let _ = writeln!(io::stderr(), "SKIPPED {}: {reason}", test.name().unwrap_or_default());
+}
+
+pub fn run(target: Target, access: Access, body: fn(&Rig)) {
+    let effort = match target {
+        _ if flag("WARPMAT_LIGHT") => Effort::Light,
+        Target::Emulator => Effort::Moderate,
+        Target::Cpu | Target::Cuda => Effort::Full,
+    };
+    if target == Target::Cuda
+        && let Err(error @ Error::Unavailable { .. }) = &*GPU
+    {
+        assert!(!flag("WARPMAT_REQUIRE_GPU"), "WARPMAT_REQUIRE_GPU=1, but {error}");
+        return skip("no GPU");
+    }
+    if effort == Effort::Light && access != Access::Shared {
+        return skip("too heavy for WARPMAT_LIGHT=1");
+    }
+    let _alone = (access == Access::Alone).then(|| MACHINE.write().unwrap_or_else(PoisonError::into_inner));
+    let _shared = (access != Access::Alone).then(|| MACHINE.read().unwrap_or_else(PoisonError::into_inner));
+    let device = match target {
+        Target::Cpu => Device::cpu(),
+        Target::Emulator => Device::emulator().unwrap(),
+        Target::Cuda => GPU.as_ref().unwrap().fork().unwrap(),
+    };
+    body(&Rig { device, effort });
+}
+
+/// Checks every case, and goes on after a failure, so that one run shows the fault's extent.
+pub fn each<C: Copy + Debug>(cases: impl IntoIterator<Item = C>, mut check: impl FnMut(C) -> Verdict) {
+    const SHOWN: usize = 6;
+    const MOST_PANICS: usize = 3;
+    let (mut failed, mut panics) = (Vec::new(), 0);
+    for case in cases {
+        match panic::catch_unwind(AssertUnwindSafe(|| check(case))) {
+            Ok(Ok(())) => continue,
+            Ok(Err(message)) if failed.len() < SHOWN => eprintln!("{case:?}: {message}"),
+            Ok(Err(_)) => {}
+            Err(_) => panics += 1,
+        }
+        failed.push(case);
+        assert!(panics < MOST_PANICS, "gave up after the failures of {failed:?}");
+    }
+    assert!(failed.is_empty(), "failed: {failed:?}");
+}
+
+impl Rig {
+    pub fn by_effort<T>(&self, light: T, moderate: T, full: T) -> T {
+        match self.effort {
+            Effort::Light => light,
+            Effort::Moderate => moderate,
+            Effort::Full => full,
+        }
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.device.kind() == DeviceKind::Cpu
+    }
+
+    /// Every small n, and both sides of each boundary between kernels.
+    pub fn all_sizes(&self) -> Vec<usize> {
+        let around = |sizes: &'static [usize]| sizes.iter().flat_map(|n| n - 1..=n + 1);
+        let on_chip = (1..=33).chain(around(&[40, 48, 56, 64, 80, 96, 112, 128]));
+        let blocked = around(&[192, 256]).chain([300]);
+        chosen(on_chip.chain(blocked.filter(|&n| self.effort > Effort::Light || n == 193)))
+    }
+
+    /// A size or two for each family of kernels.
+    pub fn some_sizes(&self) -> Vec<usize> {
+        let sizes: &[usize] = match self.effort {
+            Effort::Light => &[2, 7, 16, 29, 50, 100, 130],
+            Effort::Moderate => &[1, 2, 3, 4, 7, 8, 11, 16, 19, 24, 31, 32, 33, 48, 64, 65, 128, 131],
+            Effort::Full => return self.all_sizes(),
+        };
+        chosen(sizes.iter().copied())
+    }
+
+    /// Enough matrices of `elements` each for several blocks and a ragged tail.
+    pub fn count(&self, ty: Type, elements: usize) -> usize {
+        let bytes = self.by_effort(6_000, 20_000, 50_000);
+        let least = match elements {
+            ..=4225 => self.by_effort(2, 3, 9),
+            4226..=16641 => self.by_effort(1, 2, 5),
+            _ => self.by_effort(1, 1, 3),
+        };
+        ((bytes / (elements.max(4) * ty.widened().bytes())) | 1).max(least)
+    }
+
+    /// Checks a property on seeded random values, and shrinks the first that fails.
+    pub fn for_any<S: Strategy>(&self, strategy: S, property: impl Fn(S::Value) -> Verdict) {
+        let seed = env::var("WARPMAT_SEED").map_or(0, |seed| seed.parse().expect("WARPMAT_SEED is a number"));
+        let config = Config {
+            cases: self.by_effort(12, 64, 256),
+            rng_seed: RngSeed::Fixed(seed),
+            failure_persistence: None,
+            max_shrink_iters: 48,
+            ..Config::default()
+        };
+        let outcome =
+            TestRunner::new(config).run(&strategy, |value| property(value).map_err(TestCaseError::fail));
+        outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    }
+}
+
+/// `sizes`, unless `WARPMAT_SIZES=5,17` names others.
+fn chosen(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
+    match env::var("WARPMAT_SIZES") {
+        Ok(list) => list.split(',').map(|n| n.parse().expect("WARPMAT_SIZES is a list of numbers")).collect(),
+        Err(_) => sizes.collect(),
+    }
+}

@@ -1,0 +1,159 @@
+//! Batches beyond a grid's dimension, and beyond 32-bit offsets.
+
+use fastrand::Rng;
+use warpmat::{Batch, BatchMut, Device, Error, Shape, Status, Strides};
+
+use crate::harness::{Call, Form, Op, Rig, Suite, Views, each};
+use crate::reference::{Type, Verdict};
+
+on_the_gpu!(Heavy: counts_beyond_65536);
+on_the_gpu!(Alone: elements_beyond_2_to_the_32, a_product_beyond_2_to_the_31_elements);
+
+/// Flat memory for `a`, `b`, the result, `rcond` and the status, which the cases share.
+struct Arena([Batch<f32>; 5]);
+
+fn flat(device: &Device, len: usize) -> warpmat::Result<Batch<f32>> {
+    device.zeros(Shape::new(1, 1, len))
+}
+
+fn shaped(memory: &mut Batch<f32>, shape: Shape) -> BatchMut<'_, f32> {
+    memory.view_mut().strided(0, shape, Strides::row_major(shape)).unwrap()
+}
+
+impl Arena {
+    fn new(device: &Device, elements: usize, count: usize) -> warpmat::Result<Self> {
+        let [a, b, result, rcond, status] =
+            [elements, elements, elements, count, count].map(|len| flat(device, len));
+        Ok(Self([a?, b?, result?, rcond?, status?]))
+    }
+
+    /// Runs `op` on a batch of one repeated matrix, with others at the ends and in the middle,
+    /// and gives the bits of every output at those places.
+    fn run(&mut self, device: &Device, call: Call, inputs: &[Batch<f32>; 2], count: usize) -> Vec<u32> {
+        let places = [0, 1, count / 2, count - 2, count - 1];
+        let [a, b, result, rcond] = call.op.shapes(count, call.n);
+        let shapes = [a, b, result, rcond, Shape::new(count, 1, 1)];
+        let mut memory = self.0.iter_mut();
+        let mut views = shapes.map(|shape| shaped(memory.next().unwrap(), shape));
+        for (i, view) in views.iter_mut().enumerate() {
+            let matrix = |m: usize| inputs[i].view().matrices(m..=m).unwrap();
+            if i < inputs.len() {
+                device.copy_into(matrix(places.len()).broadcast(count).unwrap(), &mut *view).unwrap();
+            }
+            for (m, place) in places.into_iter().enumerate() {
+                let mut target = view.view_mut().matrices(place..=place).unwrap();
+                let Shape { rows, columns, .. } = target.shape();
+                let stale = if i == 4 && !call.op.writes_status() { 0.0 } else { -7.0 };
+                match i < inputs.len() {
+                    true => device.copy_into(matrix(m), target).unwrap(),
+                    false => target.copy_from_slice(&vec![stale; rows * columns]).unwrap(),
+                }
+            }
+        }
+
+        let [a, b, result, rcond, statuses] = &mut views;
+        // SAFETY: the arena outlives the status, and nothing else uses these elements meanwhile.
+        let status =
+            &mut unsafe { Status::from_raw_parts(device, statuses.as_mut_ptr().cast(), count) }.unwrap();
+        let operands = Views {
+            n: call.n,
+            a: a.view(),
+            b: b.view(),
+            result: result.view_mut(),
+            rcond: rcond.view_mut(),
+            status,
+        };
+        call.op.enqueue_full(device, Form::Into, operands).unwrap();
+
+        let at =
+            |view: &BatchMut<'_, f32>, place| view.view().matrices(place..=place).unwrap().to_vec().unwrap();
+        views[2..]
+            .iter()
+            .flat_map(|view| places.map(|place| at(view, place)))
+            .flatten()
+            .map(f32::to_bits)
+            .collect()
+    }
+
+    /// The matrices of a huge batch get the bits that they get in a small one.
+    fn check(&mut self, rig: &Rig, suite: &Suite, call: Call, count: usize) -> Verdict {
+        let problems = suite.benign(&mut Rng::with_seed(0), call, 6);
+        suite.check(rig, call, &problems)?;
+        let [a, b, ..] = call.images(&problems);
+        let inputs = [a, b].map(|image| {
+            let len = image.shape.count * image.shape.rows * image.shape.columns;
+            let values: Vec<_> = image.bits[..len].iter().map(|&bits| f32::from_bits(bits as u32)).collect();
+            rig.device.upload(&values, image.shape).unwrap()
+        });
+        let (small, huge) =
+            (self.run(&rig.device, call, &inputs, 7), self.run(&rig.device, call, &inputs, count));
+        match small.iter().zip(&huge).position(|(small, huge)| small != huge) {
+            None => Ok(()),
+            Some(at) => Err(format!("{call:?} on {count} matrices: output {at} of {} differs", small.len())),
+        }
+    }
+}
+
+fn counts_beyond_65536(rig: &Rig) {
+    let count = 65_537;
+    let mut arena = Arena::new(&rig.device, count * 130 * 130, count).unwrap();
+    for (suite, op) in crate::every_operation() {
+        each([2, 17, 66, 130], |n| arena.check(rig, suite, Call::new(op, Type::F32, n), count));
+    }
+}
+
+/// The largest operand of each operation has more than 2³² elements. That takes 55 GB.
+fn elements_beyond_2_to_the_32(rig: &Rig) {
+    const ELEMENTS: usize = 1 << 32;
+    let mut arena = match Arena::new(&rig.device, ELEMENTS + (1 << 20), ELEMENTS / 15) {
+        Err(Error::OutOfMemory { .. }) => return crate::harness::skip("the GPU has too little free memory"),
+        arena => arena.unwrap(),
+    };
+    let mut seen = Vec::new();
+    for (suite, op) in crate::every_operation() {
+        if seen.contains(&std::mem::discriminant(&op)) {
+            continue;
+        }
+        seen.push(std::mem::discriminant(&op));
+        let sizes: &[usize] = if matches!(op, Op::Inverse | Op::Product) { &[5, 48, 130] } else { &[5, 48] };
+        each(sizes, |&n| {
+            let largest = op.shapes(1, n).map(|shape| shape.rows * shape.columns).into_iter().max().unwrap();
+            arena.check(rig, suite, Call::new(op, Type::F32, n), ELEMENTS / largest + 3)
+        });
+    }
+    mixed_sizes_beyond(rig, &mut arena.0[0], ELEMENTS);
+}
+
+/// Zero matrices of order 64 come first, and the one that matters lies beyond them.
+fn mixed_sizes_beyond(rig: &Rig, memory: &mut Batch<f32>, elements: usize) {
+    let (device, values) = (&rig.device, [0.0f32, 2.0, 4.0, 1.0]);
+    let sizes = [vec![2], vec![64; elements / 4096], vec![2]].concat();
+    let (sizes, mut status) = (device.mixed_sizes(&sizes).unwrap(), device.status(sizes.len()).unwrap());
+    let mut a = shaped(memory, Shape::new(sizes.elements() / 4, 2, 2));
+    let (zero, count) = (device.zeros(Shape::new(1, 2, 2)).unwrap(), a.shape().count);
+    device.copy_into(zero.view().broadcast(count).unwrap(), &mut a).unwrap();
+    for m in [0, count - 1] {
+        a.view_mut().matrices(m..=m).unwrap().copy_from_slice(&values).unwrap();
+    }
+    device.inverse_mixed_in_place(&sizes, &mut a, &mut status).unwrap();
+    for m in [0, count - 1] {
+        assert_eq!(a.view().matrices(m..=m).unwrap().to_vec().unwrap(), [-0.125, 0.25, 0.5, 0.0]);
+    }
+    assert!(status.to_vec().unwrap() == [vec![0], vec![1; elements / 4096], vec![0]].concat());
+}
+
+fn a_product_beyond_2_to_the_31_elements(rig: &Rig) {
+    let (device, count) = (&rig.device, (1 << 21) + 1);
+    let left = |m: usize, i: usize| (m % 251 + i + 1) as f32;
+    let a: Vec<_> = (0..count * 32).map(|at| left(at / 32, at % 32)).collect();
+    let a = device.upload(&a, Shape::new(count, 32, 1)).unwrap();
+    let b = device.upload(&(1..=32u8).map(f32::from).collect::<Vec<_>>(), Shape::new(1, 1, 32)).unwrap();
+    let b = device.copy(b.view().broadcast(count).unwrap()).unwrap();
+    let nan = device.upload(&[f32::NAN; 1024], Shape::new(1, 32, 32)).unwrap();
+    let mut c = device.copy(nan.view().broadcast(count).unwrap()).unwrap();
+    device.matmul_into(&a, &b, &mut c, warpmat::MatmulOptions::new()).unwrap();
+    for m in [0, 1 << 20, count - 2, count - 1] {
+        let expected = (0..1024).map(|at| left(m, at / 32) * (at % 32 + 1) as f32);
+        assert!(c.view().matrices(m..=m).unwrap().to_vec().unwrap().into_iter().eq(expected), "matrix {m}");
+    }
+}

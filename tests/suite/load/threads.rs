@@ -1,0 +1,94 @@
+use std::any::Any;
+use std::process::Command;
+use std::sync::Barrier;
+use std::{env, thread};
+
+use fastrand::Rng;
+use warpmat::{Device, Shape};
+
+use crate::harness::{Answer, Call, Problem, Rig};
+use crate::reference::Type;
+
+on_every_device!(sixteen_give_the_bits_of_one, anything_can_be_dropped_with_work_in_flight);
+on_the_gpu!(Heavy: sixteen_race_to_load_the_kernels);
+
+/// Half of the threads share one queue and one workspace, and half have forks.
+fn sixteen_give_the_bits_of_one(rig: &Rig) {
+    const THREADS: usize = 16;
+    let sizes: &[usize] = rig.by_effort(&[5], &[5], &[5, 32, 70, 130]);
+    let operations = crate::every_operation().enumerate().map(|(i, (suite, op))| {
+        let call = Call::new(op, Type::F32, sizes[i % sizes.len()]);
+        (call, suite.benign(&mut Rng::with_seed(0), call, 3))
+    });
+    let work: Vec<(Call, Vec<Problem>)> = operations.collect();
+    let run_all = |device: &Device| -> Vec<Answer> {
+        work.iter().flat_map(|(call, problems)| call.run(device, problems).unwrap()).collect()
+    };
+
+    let shared = rig.device.with_workspace(rig.device.workspace(4 << 20).unwrap()).unwrap();
+    let devices = (0..THREADS).map(|i| if i % 2 == 0 { shared.clone() } else { rig.device.fork().unwrap() });
+    let (devices, start): (Vec<_>, _) = (devices.collect(), Barrier::new(THREADS));
+    let raced: Vec<_> = thread::scope(|scope| {
+        let race = |device| {
+            start.wait();
+            run_all(device)
+        };
+        let threads: Vec<_> = devices.iter().map(|device| scope.spawn(move || race(device))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    });
+    let alone = run_all(&rig.device);
+    for (i, answers) in raced.iter().enumerate() {
+        let differing = answers.iter().zip(&alone).position(|(ours, theirs)| !ours.same_bits(theirs));
+        assert!(differing.is_none(), "thread {i}: {:?}", differing.map(|m| work[m / 3].0));
+    }
+}
+
+/// The test above, in a process that has loaded nothing yet.
+fn sixteen_race_to_load_the_kernels(_: &Rig) {
+    let test = "load::threads::sixteen_give_the_bits_of_one::cuda";
+    let mut command = Command::new(env::current_exe().unwrap());
+    let output = command.args(["--exact", test]).env("WARPMAT_REQUIRE_GPU", "1").output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.contains("1 passed"), "{report}");
+}
+
+/// Memory freed too early would go to the next allocation, which is filled with NaN.
+fn anything_can_be_dropped_with_work_in_flight(rig: &Rig) {
+    let rng = &mut Rng::with_seed(0);
+    for round in 0..rig.by_effort(6, 6, 48) {
+        let n = [2, 32, 130][round % 3];
+        let shape = Shape::new(rig.by_effort(1, 1, 200_000 / (n * n)), n, n);
+        let diagonal = |value: f32| {
+            (0..shape.count * n * n).map(move |at| if at % (n * n) % (n + 1) == 0 { value } else { 0.0 })
+        };
+        let root = match rig.device.kind() {
+            warpmat::DeviceKind::Cuda(ordinal) if round < 3 => Device::cuda(ordinal).unwrap(),
+            _ => rig.device.fork().unwrap(),
+        };
+        let fork = root.fork().unwrap();
+        let device = fork.with_workspace(fork.workspace(8 << 20).unwrap()).unwrap();
+        let a = device.upload(&diagonal(4.0).collect::<Vec<_>>(), shape).unwrap();
+        let (y, status) = device.inverse(&a).unwrap().into_parts();
+        let kept = device.copy(&y).unwrap();
+        let abandoned = device.inverse(&y).unwrap();
+
+        let mut others: Vec<Box<dyn Any>> = vec![
+            Box::new(root),
+            Box::new(fork),
+            Box::new(device),
+            Box::new(a),
+            Box::new(y),
+            Box::new(status),
+            Box::new(abandoned),
+        ];
+        rng.shuffle(&mut others);
+        if round % 2 == 1 {
+            others.insert(rng.usize(..others.len()), Box::new(kept));
+            continue;
+        }
+        drop(others);
+        let _reuse = rig.device.upload(&vec![f32::NAN; shape.count * n * n], shape).unwrap();
+        assert!(kept.to_vec().unwrap().into_iter().eq(diagonal(0.25)), "round {round}, n = {n}");
+    }
+    rig.device.synchronize().unwrap();
+}

@@ -1,0 +1,84 @@
+use fastrand::Rng;
+
+use crate::generators::{self, Kind};
+use crate::harness::{Answer, Call, Expected, Op, Problem, Rig, Suite, each};
+use crate::inverse;
+use crate::reference::{BOUND, Matrix, Type, Verdict, below, close, residual};
+
+pub const SUITE: Suite = Suite {
+    variants: &[Op::Solve(1), Op::Solve(3), Op::Solve(1), Op::Solve(9)],
+    types: Type::FULL,
+    generate,
+    spoil,
+    verify,
+};
+
+contract_tests!();
+on_every_device!(any_number_of_right_hand_sides, subnormal_pivots_divide, a_result_that_overflows_fails);
+
+/// B = A X for a modest X, on which multiplying by the inverse leaves a large residual.
+fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
+    let Op::Solve(columns) = call.op else { unreachable!() };
+    let problem = inverse::generate(rng, call, kind);
+    let b = problem.a.times(&generators::uniform(rng, call.ty, call.n, columns)).rounded(call.ty);
+    problem.with(b)
+}
+
+fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+    if problem.b.columns == 0 || rng.u8(..3) > 0 {
+        return inverse::spoil(rng, call, problem);
+    }
+    let at = (generators::index(rng, call.n), generators::index(rng, problem.b.columns));
+    problem.b[at] = generators::non_finite(rng);
+    Expected::NonFinite
+}
+
+fn verify(call: Call, problem: &Problem, answer: &Answer) -> Verdict {
+    let (a, x) = (&problem.a, &answer.value);
+    if x.columns == 0 {
+        return Ok(());
+    }
+    let ratio = residual(a, x, &problem.b) / a.norm() / x.norm() / (call.n as f64 * call.ty.roundoff());
+    below("AX - B", ratio, BOUND)
+}
+
+/// A failure that shows only in a late column must still fill the early ones with NaN.
+fn any_number_of_right_hand_sides(rig: &Rig) {
+    let columns: &[usize] =
+        rig.by_effort(&[0, 35], &[0, 2, 33, 140], &[0, 2, 4, 5, 8, 16, 17, 32, 33, 64, 129, 300]);
+    let sizes: &[usize] =
+        rig.by_effort(&[3, 40, 130], &[3, 17, 40, 130], &[1, 2, 3, 8, 17, 32, 40, 64, 128, 130]);
+    each(sizes.iter().flat_map(|&n| columns.iter().map(move |&columns| (n, columns))), |(n, columns)| {
+        let rng = &mut Rng::with_seed((n * columns + n) as u64);
+        let call = Call::new(Op::Solve(columns), Type::FULL[rng.usize(..2)], n);
+        let mut problems = SUITE.problems(rng, call, if n > 32 { 2 } else { 7 });
+        problems.push(SUITE.spoilt(rng, call));
+        if let Some(last) = problems[0].b.values.last_mut() {
+            *last = f64::NAN;
+            problems[0].expected = Expected::NonFinite;
+        }
+        SUITE.check(rig, if rng.bool() { call.in_place() } else { call }, &problems)
+    });
+}
+
+/// The pivots' reciprocals overflow, but the solution is small integers.
+fn subnormal_pivots_divide(rig: &Rig) {
+    Suite { variants: &[Op::Solve(1)], ..SUITE }.at_some_sizes(rig, |rng, call| {
+        let (p, x) =
+            (generators::permutation(rng, call.n), Matrix::from_fn(call.n, 1, |i, _| i as f64 + 1.0));
+        let problem = Problem::of(p.scaled(call.ty.tiniest())).with(p.times(&x).scaled(call.ty.tiniest()));
+        let integers =
+            |_, answer: &Answer| close(&answer.value, &x, |i, j| 4.0 * call.ty.rounding_error(x[(i, j)]));
+        call.check(&rig.device, &[problem], integers).map(drop)
+    });
+}
+
+fn a_result_that_overflows_fails(rig: &Rig) {
+    SUITE.at_some_sizes(rig, |rng, call| {
+        let mut problems = SUITE.benign(rng, call, 2);
+        problems[0].a = generators::permutation(rng, call.n).scaled(0.25);
+        *problems[0].b.values.last_mut().unwrap() = call.ty.huge();
+        problems[0].expected = Expected::NonFinite;
+        SUITE.check(rig, call, &problems)
+    });
+}

@@ -1,0 +1,95 @@
+use fastrand::Rng;
+use warpmat::{Error, Operation, Shape, Triangle, Workspace};
+
+use crate::harness::{Call, Image, Layout, Op, Operand, Rig, Suite, each};
+use crate::reference::Type;
+use crate::{cholesky, gradient, inverse, slogdet, solve, spd_inverse, triangular};
+
+on_every_device!(its_size_is_bounded, a_given_one_serves_and_a_short_one_is_refused);
+on_the_gpu!(Heavy: a_batch_in_several_pieces_is_right_throughout);
+
+const OPERATIONS: [(Operation, &Suite); 7] = [
+    (Operation::Inverse, &inverse::SUITE),
+    (Operation::TriangularInverse, &triangular::SUITE),
+    (Operation::Cholesky, &cholesky::SUITE),
+    (Operation::SpdInverse, &spd_inverse::SUITE),
+    (Operation::Solve, &solve::SUITE),
+    (Operation::Slogdet, &slogdet::SUITE),
+    (Operation::InverseGradient, &gradient::SUITE),
+];
+
+fn its_size_is_bounded(rig: &Rig) {
+    for (operation, _) in OPERATIONS {
+        let size = |count, n| rig.device.workspace_size::<f32>(operation, Shape::new(count, n, n)).unwrap();
+        assert_eq!((0..=128).find(|&n| size(1_000_000, n) > 0), None, "{operation:?}");
+        assert_eq!(size(0, 1000), 0, "{operation:?}");
+        for n in [129, 1000, 8192] {
+            assert!(size(1, n) <= 3 * 4 * n * n, "{operation:?} at n = {n} needs {}", size(1, n));
+            assert!(size(1_000_000, n) <= size(1, n).max(512 << 20), "{operation:?} at n = {n}");
+        }
+    }
+}
+
+/// The workspace starts as NaN, and has guards round it.
+fn a_given_one_serves_and_a_short_one_is_refused(rig: &Rig) {
+    let (count, n) = (2, 140);
+    each(0..OPERATIONS.len(), |index| {
+        let (operation, suite) = OPERATIONS[index];
+        let call = Call::new(suite.variants[0], Type::F32, n);
+        let problems = suite.benign(&mut Rng::with_seed(0), call, count);
+        let needed = rig.device.workspace_size::<f32>(operation, Shape::new(count, n, n)).unwrap();
+
+        let blank = Image::blank(Type::F32, Shape::new(1, 1, needed.div_ceil(4)), Layout::ROW_MAJOR);
+        let mut memory = Operand::<f32>::new(&rig.device, blank.clone());
+        // SAFETY: `memory` outlives the workspace, and is read only after the call.
+        let workspace =
+            unsafe { Workspace::from_raw_parts(&rig.device, memory.view_mut().as_mut_ptr().cast(), needed) };
+        let device = rig.device.with_workspace(workspace.unwrap()).unwrap();
+        suite.check(&Rig { device, ..*rig }, call, &problems)?;
+        let (after, used) = (memory.download()?.bits, blank.first..blank.first + blank.shape.columns);
+        assert!(
+            (0..after.len()).all(|i| used.contains(&i) || after[i] == blank.bits[i]),
+            "{operation:?} overran"
+        );
+
+        if needed > 0 {
+            let short = rig.device.with_workspace(rig.device.workspace(needed - 1).unwrap()).unwrap();
+            let error = call.prepare(&rig.device, &problems).enqueue(&short).unwrap_err();
+            assert!(
+                matches!(error, Error::WorkspaceTooSmall { needed: told, .. } if told == needed),
+                "{error}"
+            );
+        }
+        Ok(())
+    });
+}
+
+/// Matrix m is (m + 1) I, with one element that makes the last piece's last matrix fail.
+fn a_batch_in_several_pieces_is_right_throughout(rig: &Rig) {
+    let (device, n, count) = (&rig.device, 130, 20_001);
+    let shape = Shape::new(count, n, n);
+    let one = device.workspace_size::<f32>(Operation::Inverse, Shape::new(1, n, n)).unwrap();
+    assert!(2 * device.workspace_size::<f32>(Operation::Inverse, shape).unwrap() < count * one);
+
+    let diagonals = (Shape::new(count, 1, n), warpmat::Strides::new((n * n) as isize, 0, n as isize + 1));
+    let value = |m: usize| if m + 1 == count { 0.0 } else { (m + 1) as f32 };
+    let values: Vec<_> = (0..count * n).map(|i| value(i / n)).collect();
+    let mut a = device.zeros::<f32>(shape).unwrap();
+    a.view_mut().strided(0, diagonals.0, diagonals.1).unwrap().copy_from_slice(&values).unwrap();
+
+    each([Op::Inverse, Op::SpdInverse, Op::Cholesky(Triangle::Lower)], |op| {
+        let (outcome, power) = match op {
+            Op::Inverse => (device.inverse(&a), -1.0),
+            Op::SpdInverse => (device.spd_inverse(&a), -1.0),
+            _ => (device.cholesky(&a, Triangle::Lower), 0.5),
+        };
+        let (y, status) = outcome.unwrap().into_parts();
+        let error = status.check().unwrap_err();
+        assert!(matches!(error, Error::Failed { failures: 1, index, .. } if index == count - 1), "{error}");
+        let found = y.view().strided(0, diagonals.0, diagonals.1).unwrap().to_vec().unwrap();
+        let right = |i: usize| (found[i] / values[i].powf(power) - 1.0).abs() < 1e-6;
+        (0..(count - 1) * n)
+            .find(|&i| !right(i))
+            .map_or(Ok(()), |i| Err(format!("matrix {} is wrong", i / n)))
+    });
+}
