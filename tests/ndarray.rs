@@ -5,6 +5,12 @@ use ndarray::{
 };
 use warpmat::{BatchMut, Device, DeviceKind, Error, Shape};
 
+/// The GPU if there is one, which a GPU run insists on.
+fn best_device() -> Device {
+    let required = std::env::var_os("WARPMAT_REQUIRE_GPU").is_some();
+    if required { Device::cuda(0) } else { Device::auto() }.unwrap()
+}
+
 /// Distinct, well-conditioned matrices.
 fn sample(shape: &[usize]) -> ArrayD<f64> {
     let mut rng = fastrand::Rng::with_seed(7);
@@ -21,7 +27,7 @@ fn inverts_and_is_borrowed(array: ArrayViewD<'_, f64>) -> bool {
         Array3::from_shape_vec((array.len() / (n * n), n, n), array.iter().copied().collect()).unwrap()
     };
     let mut borrowed = false;
-    for device in [Device::cpu(), Device::auto().unwrap()] {
+    for device in [Device::cpu(), best_device()] {
         let a = device.load_array(array.view()).unwrap();
         let y = a.to_array(&device.inverse(&a).unwrap().check().unwrap()).unwrap();
         assert_eq!(y.shape(), array.shape());
@@ -76,7 +82,7 @@ fn unevenly_spaced_matrices_are_copied_in_order() {
 #[test]
 fn results_and_statuses_keep_the_leading_dimensions() {
     let array = Array4::from_shape_vec((2, 3, 1, 1), vec![1.0f32, 2.0, 0.0, 4.0, f32::NAN, 8.0]).unwrap();
-    let device = Device::auto().unwrap();
+    let device = best_device();
     let a = device.load_array(&array).unwrap();
     let (y, status) = device.inverse(&a).unwrap().into_parts();
     assert_eq!(a.to_status_array(&status).unwrap(), array![[0, 0, 1], [0, -1, 0]]);
@@ -86,7 +92,7 @@ fn results_and_statuses_keep_the_leading_dimensions() {
 
 #[test]
 fn empty_arrays_keep_their_shape() {
-    let device = Device::auto().unwrap();
+    let device = best_device();
     for shape in [[0, 3, 2, 2], [3, 0, 2, 2], [2, 3, 0, 0]] {
         let array = sample(&shape);
         let a = device.load_array(&array).unwrap();
