@@ -36,7 +36,7 @@ pub(super) struct Plan {
 
 /// Whether every matrix of `view` is the same memory.
 pub(super) fn is_broadcast<T: Element>(view: &BatchRef<'_, T>) -> bool {
-    view.strides().matrix == 0
+    view.strides().matrix == 0 && view.shape().count > 1
 }
 
 fn matrix_bytes<T: Element>(view: &BatchRef<'_, T>) -> usize {
