@@ -47,6 +47,7 @@ enum Task {
 }
 
 fn main() -> Result<ExitCode> {
+    sigpipe::reset();
     let arguments = Arguments::parse();
     match &arguments.task {
         None => return run(&arguments),

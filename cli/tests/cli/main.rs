@@ -1,0 +1,6 @@
+//! The command line as a user runs it, in a directory of its own.
+
+mod bad_input;
+mod files;
+mod operations;
+mod sandbox;
