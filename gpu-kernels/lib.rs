@@ -1,5 +1,54 @@
 //! The GPU kernels of warpmat.
+//!
+//! Built for `nvptx64` this is the device code. Built for the host it describes the kernels, and
+//! with the feature `emulator` runs the same source on a [`arch::Machine`].
+//!
+//! Nothing here is marked `#[inline]`: the PTX build inlines every call and unrolls every loop of
+//! constant length, which is what keeps the arrays in registers.
 
-#![no_std]
+#![cfg_attr(target_arch = "nvptx64", no_std)]
+#![cfg_attr(
+    target_arch = "nvptx64",
+    feature(abi_ptx, asm_experimental_arch, link_llvm_intrinsics, stdarch_nvptx)
+)]
+#![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
+#![cfg_attr(
+    any(one_family, not(any(target_arch = "nvptx64", feature = "emulator"))),
+    allow(dead_code, unused_imports, reason = "not every kernel's body is built")
+)]
 
 pub mod abi;
+pub mod arch;
+pub mod catalog;
+
+mod blocked;
+mod elementwise;
+mod gradient;
+mod image;
+mod inverse;
+mod lu;
+mod matmul;
+mod pivot;
+mod probe;
+mod real;
+mod stage;
+mod strided;
+mod sums;
+mod team;
+mod tile;
+mod triangular;
+
+/// The source of a kernel.
+trait Program {
+    /// The one parameter, from [`abi`].
+    type Args;
+    const GEOMETRY: abi::Geometry;
+
+    /// The work of one thread.
+    ///
+    /// # Safety
+    ///
+    /// `args` must describe live memory that nothing else uses during the launch, and the grid and
+    /// shared memory must be those that the host plans for `args` and `GEOMETRY`.
+    unsafe fn run(args: &Self::Args);
+}

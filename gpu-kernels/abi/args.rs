@@ -1,0 +1,228 @@
+//! Each kernel's one parameter.
+
+#![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
+
+use super::{Images, Report, Spans, Staged, Strided};
+
+/// Y = A⁻¹, on chip.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct InverseArgs {
+    pub spans: Spans,
+    pub n: u32,
+    pub a: Staged,
+    pub y: Staged,
+    pub rcond: Strided,
+    pub status: Report,
+}
+
+/// What becomes of the elements above the diagonal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Above {
+    /// They are left as they are, or do not exist.
+    Keep,
+    Zero,
+    /// They are those below the diagonal.
+    Mirror,
+    /// They are copied like the rest.
+    Copy,
+}
+
+/// Cholesky, the triangular inverse, or both and then the symmetric inverse, on chip.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct TriangularArgs {
+    pub spans: Spans,
+    pub n: u32,
+    pub a: Staged,
+    pub y: Staged,
+    pub status: Report,
+    pub above: Above,
+    pub factor: bool,
+    pub invert: bool,
+    pub unit: bool,
+    pub keep_diagonal: bool,
+    pub packed: bool,
+}
+
+/// LU on chip, and from it A X = B or, where `slogdet` is given, that.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct LuArgs {
+    pub spans: Spans,
+    pub n: u32,
+    pub a: Staged,
+    pub b: Strided,
+    pub x: Strided,
+    pub right_hand_sides: u64,
+    pub status: Report,
+    pub slogdet: Strided,
+}
+
+/// The factors in C = alpha A B + beta C, already rounded to the precision of the sums.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Scaling {
+    pub alpha: f64,
+    pub beta: f64,
+}
+
+/// A product whose operands fit in shared memory.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SpanProductArgs {
+    pub spans: Spans,
+    pub rows: u32,
+    pub columns: u32,
+    pub depth: u32,
+    pub a: Staged,
+    pub b: Staged,
+    pub c: Staged,
+    pub scaling: Scaling,
+}
+
+/// The elements that a grid covers.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Extent {
+    pub count: u64,
+    pub rows: u64,
+    pub columns: u64,
+    /// Neighbouring threads take neighbouring rows, not columns.
+    pub down_columns: bool,
+}
+
+/// A product of any size.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ProductArgs {
+    /// Of C.
+    pub extent: Extent,
+    pub depth: u64,
+    pub a: Strided,
+    pub b: Strided,
+    pub c: Strided,
+    pub scaling: Scaling,
+    /// In the thin kernel, a sum is shared among 2 to this power lanes.
+    pub lanes_log2: u32,
+    /// In the naive kernel, round each partial sum to the element type.
+    pub native: bool,
+}
+
+/// D = -Yᵀ G Yᵀ with Y and G in shared memory.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SpanGradientArgs {
+    pub spans: Spans,
+    pub n: u32,
+    pub y: Staged,
+    pub g: Staged,
+    pub d: Staged,
+    /// Where Yᵀ G goes, if it cannot replace G.
+    pub middle: Images,
+    pub middle_replaces_g: bool,
+    pub status: u64,
+}
+
+/// D = -Yᵀ G Yᵀ, a strip of rows a block.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct StripGradientArgs {
+    pub n: u32,
+    pub y: Strided,
+    pub g: Strided,
+    pub d: Strided,
+    pub status: u64,
+}
+
+/// A copy that can convert, pack, unpack and replace failed matrices.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct CopyArgs {
+    pub extent: Extent,
+    /// If absent, every element is `constant`.
+    pub source: Strided,
+    pub target: Strided,
+    pub above: Above,
+    pub keep_diagonal: bool,
+    /// If given, every element of a failed matrix is `constant`.
+    pub status: u64,
+    pub constant: f32,
+}
+
+/// Fails the matrices that hold an element which is not finite once stored as `stored`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ScanArgs {
+    pub extent: Extent,
+    pub source: Strided,
+    pub stored: super::Format,
+    pub status: Report,
+}
+
+/// LU of a tall panel in place, a block a matrix.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PanelArgs {
+    pub rows: u32,
+    pub columns: u32,
+    pub panel: Strided,
+    /// Column k is how far below row k its pivot was, as a `u32`.
+    pub pivots: Strided,
+    pub status: Report,
+}
+
+/// Makes a panel's row exchanges in other columns, a thread a column.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ExchangeArgs {
+    pub count: u64,
+    pub columns: u64,
+    pub steps: u32,
+    /// The columns that have them already.
+    pub skip: [u32; 2],
+    pub backwards: bool,
+    pub target: Strided,
+    pub pivots: Strided,
+}
+
+/// B = L⁻¹ B for one diagonal block, a thread a column.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SubstituteArgs {
+    pub n: u32,
+    pub columns: u64,
+    pub unit: bool,
+    pub l: Strided,
+    pub b: Strided,
+}
+
+/// A summary of large matrices, a warp to each result.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SummaryArgs {
+    pub count: u64,
+    pub n: u32,
+    pub source: Strided,
+    /// For the determinant, the pivots.
+    pub pivots: Strided,
+    pub status: u64,
+    pub result: Strided,
+}
+
+/// Runs each primitive once, so that a test can compare the emulator with the hardware.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ProbeArgs {
+    /// Four `f64` a thread.
+    pub input: u64,
+    /// [`ProbeArgs::RESULTS`] `f64` a thread.
+    pub output: u64,
+}
+
+impl ProbeArgs {
+    pub const RESULTS: usize = 40;
+    /// The results before this one are approximations, good to two units in the last place.
+    pub const FIRST_EXACT: usize = 4;
+}

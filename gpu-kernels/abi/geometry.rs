@@ -1,0 +1,39 @@
+//! The sizes from which the host plans a launch.
+
+use super::Format;
+
+/// What a kernel's team of threads can hold.
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    /// The input's format or, for a kernel that takes several, the format it computes in.
+    pub format: Format,
+    /// The most rows of a result, or of a tile of it.
+    pub rows: u32,
+    /// The most columns of the same.
+    pub columns: u32,
+    /// The threads that work on one matrix. A team of more than a warp is a whole block.
+    pub team: u32,
+    /// The shared memory that each team needs besides its operands.
+    pub scratch: u32,
+    /// The lowest compute capability that runs it, as in `sm_80`.
+    pub capability: u32,
+}
+
+impl Geometry {
+    /// A kernel whose threads work alone, on matrices of any size.
+    pub const fn unbounded(format: Format) -> Self {
+        Self { format, rows: u32::MAX, columns: u32::MAX, team: 1, scratch: 0, capability: 80 }
+    }
+}
+
+/// A run keeps its place within a line of this many bytes, so that a warp's accesses fill whole lines.
+pub const RUN_ALIGNMENT: u32 = 128;
+
+/// The consecutive matrices in which one thread of an elementwise kernel takes the same element.
+pub const MATRICES_A_THREAD: usize = 4;
+
+/// The most columns that the blocked LU factors in one launch.
+pub const PANEL_COLUMNS: usize = 16;
+
+/// The order of the diagonal blocks in the blocked triangular algorithms.
+pub const DIAGONAL_BLOCK: usize = 64;

@@ -1,0 +1,145 @@
+//! Descriptions of operands.
+
+use super::Format;
+
+/// Matrices in device memory that a kernel reads or writes element by element.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Strided {
+    /// Element (0, 0, 0).
+    pub address: u64,
+    /// The stride between matrices.
+    pub matrix: i64,
+    /// The stride between rows.
+    pub row: i64,
+    /// The stride between columns.
+    pub column: i64,
+    /// How the elements are stored.
+    pub format: Format,
+    /// Row i starts i(i+1)/2 columns in.
+    pub packed: bool,
+    /// Its lines are contiguous and start on 16-byte boundaries.
+    pub chunked: bool,
+}
+
+impl Strided {
+    /// An optional operand that was not given.
+    pub const ABSENT: Self =
+        Self { address: 0, matrix: 0, row: 0, column: 0, format: Format::F32, packed: false, chunked: false };
+}
+
+/// How a batch is cut into spans: the consecutive matrices that one block takes.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Spans {
+    /// The matrices in the batch.
+    pub count: u64,
+    /// The matrices in each span but the last.
+    pub len: u32,
+}
+
+/// How a span moves between device memory and shared memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Route {
+    /// It has no gaps in either place: 16 bytes at a time, and single elements at its ragged ends.
+    Run,
+    /// Line by line, 16 bytes at a time.
+    Chunks,
+    /// Element by element, for any strides.
+    Elements,
+}
+
+/// A number to divide by with one multiplication. Dividend times divisor must be under 2^31.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Modulus {
+    value: u32,
+    reciprocal: u32,
+}
+
+impl Modulus {
+    /// Prepares to divide by `value`, which is not 0.
+    pub fn new(value: u32) -> Self {
+        Self { value, reciprocal: (1u32 << 31).div_ceil(value) }
+    }
+
+    /// The divisor.
+    pub fn get(self) -> u32 {
+        self.value
+    }
+
+    /// The quotient and the remainder.
+    pub fn split(self, dividend: u32) -> (u32, u32) {
+        let quotient = ((u64::from(2 * dividend) * u64::from(self.reciprocal)) >> 32) as u32;
+        (quotient, dividend - quotient * self.value)
+    }
+}
+
+/// Where a span's matrices lie in shared memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Images {
+    /// The start of the area, from the start of shared memory.
+    pub offset: u32,
+    /// The stride between matrices; 0 where one broadcast matrix serves all.
+    pub matrix: u32,
+    /// The stride between rows.
+    pub row: u32,
+    /// The stride between columns.
+    pub column: u32,
+}
+
+/// An operand that passes through shared memory.
+///
+/// Each matrix is `lines` lines of `pieces` pieces, a piece being what the `route` moves at once.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Staged {
+    /// Element (0, 0, 0).
+    pub address: u64,
+    /// The stride between matrices in device memory.
+    pub matrix_stride: i64,
+    /// The stride between lines there.
+    pub line_stride: i64,
+    /// The stride between pieces there.
+    pub piece_stride: i64,
+    /// For mixed sizes, each matrix's [`Place`], which stands in for `matrix_stride`.
+    pub places: u64,
+    /// How the span moves.
+    pub route: Route,
+    /// How the elements are stored, in both places.
+    pub format: Format,
+    /// The lines in a matrix.
+    pub lines: Modulus,
+    /// The pieces in a line; in a run, its bytes.
+    pub pieces: Modulus,
+    /// The stride between lines in shared memory.
+    pub line_pitch: u32,
+    /// The layout in shared memory.
+    pub images: Images,
+}
+
+/// Where one matrix of a batch of mixed sizes is.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Place {
+    /// Its first element's index in the flat data.
+    pub offset: u64,
+    /// Its index in the batch, and so in the status.
+    pub index: u64,
+}
+
+/// Where a kernel writes each matrix's status.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Report {
+    /// One `i32` a matrix.
+    pub address: u64,
+    /// For mixed sizes, each matrix's [`Place`].
+    pub places: u64,
+    /// The pivots that come before this kernel's, in a blocked algorithm.
+    pub earlier_pivots: i32,
+    /// Whether to keep an earlier failure, in a blocked algorithm.
+    pub merge: bool,
+}

@@ -1,0 +1,59 @@
+//! The hardware's primitives. Each has a PTX body and an emulated one.
+//!
+//! The names follow `cuda_std`. Warp primitives need all 32 lanes to call them together.
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod machine;
+pub mod math;
+pub mod memory;
+pub mod mma;
+pub mod shared;
+pub mod thread;
+pub mod warp;
+
+#[cfg(not(target_arch = "nvptx64"))]
+pub use machine::{Machine, Position, Site, Space, with_machine};
+
+/// Chooses between a primitive's two bodies.
+macro_rules! bodies {
+    (ptx => $ptx:expr, emulated => $emulated:expr $(,)?) => {{
+        #[cfg(target_arch = "nvptx64")]
+        let result = $ptx;
+        #[cfg(not(target_arch = "nvptx64"))]
+        let result = $emulated;
+        result
+    }};
+}
+use bodies;
+
+/// One PTX instruction that maps registers to a register, and does nothing else.
+#[cfg(target_arch = "nvptx64")]
+macro_rules! pure {
+    ($text:literal, $output:ident $(, $class:ident $input:expr)*) => {{
+        let result;
+        // SAFETY: the instruction touches only its operands.
+        unsafe { core::arch::asm!($text, out($output) result, $(in($class) $input,)* options(pure, nomem, nostack)) };
+        result
+    }};
+}
+#[cfg(target_arch = "nvptx64")]
+use pure;
+
+/// Hides a constant from rustc, so that a loop up to it stays rolled in the PTX.
+pub fn opaque(value: u32) -> u32 {
+    bodies!(ptx => pure!("mov.u32 {}, {};", reg32, reg32 value), emulated => value)
+}
+
+/// Leaves a note that the build script turns into `.maxnreg`, which Rust has no way to write.
+#[cfg(target_arch = "nvptx64")]
+pub fn cap_registers<const REGISTERS: u32>() {
+    // SAFETY: it is a comment.
+    unsafe { core::arch::asm!("// registers: {}", const REGISTERS, options(nomem, nostack)) }
+}
+
+#[cfg(target_arch = "nvptx64")]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    // SAFETY: a trap ends the launch with an error.
+    unsafe { core::arch::nvptx::trap() }
+}

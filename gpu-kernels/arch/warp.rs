@@ -1,0 +1,121 @@
+//! Exchanges between the 32 lanes of a warp.
+
+#[cfg(not(target_arch = "nvptx64"))]
+use {super::machine::machine, core::panic::Location};
+
+use super::{bodies, thread};
+
+/// The lanes in a warp.
+pub const WARP: u32 = 32;
+
+#[cfg(target_arch = "nvptx64")]
+const ALL_LANES: u32 = u32::MAX;
+
+#[cfg(target_arch = "nvptx64")]
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.bar.warp.sync"]
+    safe fn barrier(lanes: u32);
+    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
+    safe fn shuffle_index(lanes: u32, value: u32, source: u32, clamp: u32) -> u32;
+    #[link_name = "llvm.nvvm.shfl.sync.bfly.i32"]
+    safe fn shuffle_butterfly(lanes: u32, value: u32, mask: u32, clamp: u32) -> u32;
+    #[link_name = "llvm.nvvm.redux.sync.umax"]
+    safe fn reduce_max(value: u32, lanes: u32) -> u32;
+    #[link_name = "llvm.nvvm.vote.ballot.sync"]
+    safe fn ballot(lanes: u32, flag: bool) -> u32;
+}
+
+/// A value that fits one or two registers.
+pub trait Shuffled: Copy {
+    /// Whether it takes two.
+    const WIDE: bool = size_of::<Self>() == 8;
+    /// Its bits.
+    fn to_lanes(self) -> u64;
+    /// The value with these bits.
+    fn from_lanes(bits: u64) -> Self;
+}
+
+macro_rules! shuffled {
+    ($($type:ty as $bits:ty),*) => {$(
+        impl Shuffled for $type {
+            fn to_lanes(self) -> u64 {
+                <$bits>::from_ne_bytes(self.to_ne_bytes()) as u64
+            }
+            fn from_lanes(bits: u64) -> Self {
+                Self::from_ne_bytes((bits as $bits).to_ne_bytes())
+            }
+        }
+    )*};
+}
+shuffled!(u32 as u32, u64 as u64, f32 as u32, f64 as u64);
+
+#[cfg(target_arch = "nvptx64")]
+fn by_register<V: Shuffled>(value: V, shuffle: impl Fn(u32) -> u32) -> V {
+    let bits = value.to_lanes();
+    let high = if V::WIDE { shuffle((bits >> 32) as u32) } else { 0 };
+    V::from_lanes(u64::from(high) << 32 | u64::from(shuffle(bits as u32)))
+}
+
+/// The thread's index in its warp.
+pub fn lane_id() -> u32 {
+    thread::thread_idx_x() % WARP
+}
+
+/// Waits for the warp, and orders its memory accesses.
+#[track_caller]
+pub fn sync_warp() {
+    bodies!(ptx => barrier(ALL_LANES), emulated => machine().sync_warp(Location::caller()))
+}
+
+/// The `value` of lane `source % width` in this lane's group of `width`, a power of two.
+#[track_caller]
+pub fn warp_shuffle_idx<V: Shuffled>(value: V, source: u32, width: u32) -> V {
+    if width == 1 {
+        return value;
+    }
+    bodies! {
+        ptx => by_register(value, |bits| shuffle_index(ALL_LANES, bits, source, (WARP - width) << 8 | (WARP - 1))),
+        emulated => {
+            let lane = lane_id() / width * width + source % width;
+            V::from_lanes(machine().exchange(Location::caller(), value.to_lanes())[lane as usize])
+        },
+    }
+}
+
+/// The `value` of lane `lane_id() ^ mask`.
+#[track_caller]
+pub fn warp_shuffle_xor<V: Shuffled>(value: V, mask: u32) -> V {
+    bodies! {
+        ptx => by_register(value, |bits| shuffle_butterfly(ALL_LANES, bits, mask, WARP - 1)),
+        emulated => V::from_lanes(machine().exchange(Location::caller(), value.to_lanes())[(lane_id() ^ mask) as usize]),
+    }
+}
+
+/// The largest `value` in the warp.
+#[track_caller]
+pub fn warp_reduce_max(value: u32) -> u32 {
+    bodies! {
+        ptx => reduce_max(value, ALL_LANES),
+        emulated => machine().exchange(Location::caller(), value.into()).into_iter().fold(0, u64::max) as u32,
+    }
+}
+
+/// Bit i is lane i's `flag`.
+#[track_caller]
+pub fn warp_vote_ballot(flag: bool) -> u32 {
+    bodies! {
+        ptx => ballot(ALL_LANES, flag),
+        emulated => machine().exchange(Location::caller(), flag.into()).into_iter().rfold(0, |all, one| all << 1 | one) as u32,
+    }
+}
+
+/// Combines `value` over each group of `width` lanes, and gives every lane the result.
+#[track_caller]
+pub fn warp_reduce<V: Shuffled>(mut value: V, width: u32, combine: impl Fn(V, V) -> V) -> V {
+    for mask in [1, 2, 4, 8, 16] {
+        if mask < width {
+            value = combine(value, warp_shuffle_xor(value, mask));
+        }
+    }
+    value
+}

@@ -1,0 +1,88 @@
+//! One matrix in shared memory.
+
+use crate::abi::Format;
+use crate::arch::memory::Word;
+use crate::real::Real;
+use crate::team::Team;
+
+/// An address and two strides, in bytes. An element's address is its row's plus its column's offset.
+#[derive(Clone, Copy)]
+pub struct Image {
+    pub address: u32,
+    pub row: u32,
+    pub column: u32,
+    pub format: Format,
+    /// Row i starts i(i+1)/2 columns in.
+    pub packed: bool,
+}
+
+impl Image {
+    pub fn new(address: u32, row: u32, column: u32, format: Format) -> Self {
+        Self { address, row, column, format, packed: false }
+    }
+
+    pub fn transposed(self) -> Self {
+        Self { row: self.column, column: self.row, ..self }
+    }
+
+    /// The same image, with a format that the compiler knows.
+    pub fn holding(self, format: Format) -> Self {
+        Self { format, ..self }
+    }
+
+    /// Runs `body` on this image with its format as a constant.
+    pub fn specialise<T: Real, R>(self, mut body: impl FnMut(Self) -> R) -> R {
+        T::specialise(self.format, |format| body(self.holding(format)))
+    }
+
+    pub fn row_address(self, i: u32) -> u32 {
+        self.address + if self.packed { i * (i + 1) / 2 * self.column } else { i * self.row }
+    }
+
+    pub fn at(self, i: u32, j: u32) -> u32 {
+        self.row_address(i) + j * self.column
+    }
+
+    pub fn get<T: Real>(self, i: u32, j: u32) -> T {
+        self.load(self.at(i, j))
+    }
+
+    pub fn set<T: Real>(self, i: u32, j: u32, value: T) {
+        self.store(self.at(i, j), value);
+    }
+
+    pub fn load<T: Real>(self, address: u32) -> T {
+        if T::widens(self.format) {
+            T::widen(self.format, u16::load_shared(address))
+        } else {
+            T::load_shared(address)
+        }
+    }
+
+    pub fn store<T: Real>(self, address: u32, value: T) {
+        if T::widens(self.format) {
+            value.narrow(self.format).store_shared(address)
+        } else {
+            value.store_shared(address)
+        }
+    }
+
+    /// Marks a failed matrix of order `n`, with the whole team.
+    pub fn fill_with_nan<T: Real, L: Team>(self, n: u32) {
+        for i in strided(L::lane(), n, L::SIZE) {
+            for j in 0..if self.packed { i + 1 } else { n } {
+                self.set(i, j, T::NAN);
+            }
+        }
+    }
+}
+
+/// `start`, `start + step` and so on below `end`. Unlike `step_by`, it needs no division.
+pub fn strided(start: u32, end: u32, step: u32) -> impl Iterator<Item = u32> {
+    let mut next = start;
+    core::iter::from_fn(move || {
+        let current = next;
+        next += step;
+        (current < end).then_some(current)
+    })
+}

@@ -1,0 +1,142 @@
+use core::array;
+use core::marker::PhantomData;
+
+use crate::abi::{Above, Geometry};
+use crate::arch::opaque;
+use crate::image::Image;
+use crate::real::Real;
+use crate::team::{Relay, Team};
+
+/// A lower triangle, with its columns dealt out in turn like its rows.
+///
+/// Registers wholly above the diagonal are never touched, so they do not exist. Those that straddle
+/// it hold junk in the lanes above it.
+pub struct LowerTile<T, L, const R: usize, const C: usize> {
+    pub values: [[T; C]; R],
+    relay: Relay,
+    team: PhantomData<L>,
+}
+
+/// Step `k` of an algorithm, whose diagonal element is in register (`r`, `c`) of some lane.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub k: u32,
+    pub r: usize,
+    pub c: usize,
+}
+
+impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
+    pub const GEOMETRY: Geometry = {
+        let width = C as u32 * L::ACROSS;
+        assert!(L::DOWN.is_multiple_of(L::ACROSS) && R as u32 * L::DOWN >= width);
+        let scratch = Relay::bytes::<T, L>(R);
+        Geometry { rows: width, columns: width, team: L::SIZE, scratch, ..Geometry::unbounded(T::FORMAT) }
+    };
+
+    /// The register row in which register column `c` meets the diagonal.
+    pub const fn diagonal_row(c: usize) -> usize {
+        c * L::ACROSS as usize / L::DOWN as usize
+    }
+
+    /// Runs `body` for each register that holds part of the triangle.
+    pub fn for_each_register(mut body: impl FnMut(usize, usize)) {
+        for r in 0..R {
+            for c in 0..C {
+                if r >= Self::diagonal_row(c) {
+                    body(r, c);
+                }
+            }
+        }
+    }
+
+    /// Runs `body` for k from 0 to `n`, unrolled just so far that the step's registers are constants.
+    pub fn for_each_step(n: u32, mut body: impl FnMut(Step)) {
+        for c in 0..C {
+            let first = c as u32 * L::ACROSS;
+            let step = |k| Step { k, r: Self::diagonal_row(c), c };
+            if first >= n {
+            } else if L::ACROSS == 1 {
+                body(step(first));
+            } else {
+                let (mut k, end) = (opaque(first), n.min(first + L::ACROSS));
+                loop {
+                    body(step(k));
+                    k += 1;
+                    if k == end {
+                        break;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Reads nothing above the diagonal.
+    pub fn load(image: Image, n: u32, scratch: u32) -> Self {
+        let mut values = [[T::ZERO; C]; R];
+        image.specialise::<T, _>(|image| {
+            Self::for_each_register(|r, c| {
+                let i = L::dealt_row(r).min(n - 1);
+                let limit = if r == Self::diagonal_row(c) { i } else { n - 1 };
+                values[r][c] = image.get(i, L::dealt_column(c).min(limit));
+            });
+        });
+        Self { values, relay: Relay::new::<T, L>(scratch, R), team: PhantomData }
+    }
+
+    /// Whether this lane has the step's column.
+    pub fn holds_column(step: Step) -> bool {
+        L::ACROSS == 1 || L::dealt_column(step.c) == step.k
+    }
+
+    /// This lane's rows of the step's column, from register `step.r` on, and the diagonal element.
+    pub fn column(&mut self, step: Step) -> ([T; R], T) {
+        let column = self.relay.column::<T, L, R>(
+            array::from_fn(|r| self.values[r][step.c]),
+            step.r,
+            step.k % L::ACROSS,
+        );
+        (column, L::from_row(column[step.r], step.k))
+    }
+
+    /// Overwrites the step's column, from register `step.r` on.
+    pub fn set_column(&mut self, step: Step, column: [T; R]) {
+        for r in 0..R {
+            if r >= step.r {
+                self.values[r][step.c] =
+                    if Self::holds_column(step) { column[r] } else { self.values[r][step.c] };
+            }
+        }
+    }
+
+    /// Whether register (`r`, `c`) of this lane is an element of a triangle of order `n`.
+    fn is_element(r: usize, c: usize, n: u32) -> bool {
+        (L::dealt_row(r) < n) & (r > Self::diagonal_row(c) || L::dealt_column(c) <= L::dealt_row(r))
+    }
+
+    /// Whether all this lane's elements are below `limit` in magnitude, and so none is NaN.
+    pub fn is_below(&self, limit: T, n: u32) -> bool {
+        let mut all = true;
+        Self::for_each_register(|r, c| all &= !Self::is_element(r, c, n) | (self.values[r][c].abs() < limit));
+        all
+    }
+
+    pub fn store(&self, image: Image, n: u32, above: Above, keep_diagonal: bool) {
+        let is_diagonal = |r, c| r == Self::diagonal_row(c) && L::dealt_column(c) == L::dealt_row(r);
+        image.specialise::<T, _>(|image| {
+            Self::for_each_register(|r, c| {
+                if Self::is_element(r, c, n) & !(is_diagonal(r, c) & keep_diagonal) {
+                    image.set(L::dealt_row(r), L::dealt_column(c), self.values[r][c]);
+                }
+            });
+            if above != Above::Keep {
+                let full = Image { packed: false, ..image };
+                Self::for_each_register(|r, c| {
+                    let value = if above == Above::Mirror { self.values[r][c] } else { T::ZERO };
+                    if Self::is_element(r, c, n) & !is_diagonal(r, c) {
+                        full.set(L::dealt_column(c), L::dealt_row(r), value);
+                    }
+                });
+            }
+        });
+    }
+}

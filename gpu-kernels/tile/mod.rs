@@ -1,0 +1,11 @@
+//! A matrix in a team's registers.
+//!
+//! Each lane holds `R` rows by `C` columns. Rows are dealt out in turn: a lane's row r is the
+//! matrix's row `r * DOWN + lane row`. A matrix smaller than the tile is padded with copies of its
+//! last row and column, which cost no predicate to load and never reach a result.
+
+mod lower;
+mod rolling;
+
+pub use lower::LowerTile;
+pub use rolling::RollingTile;

@@ -1,0 +1,136 @@
+use core::array;
+use core::marker::PhantomData;
+
+use crate::abi::Geometry;
+use crate::arch::memory::Word;
+use crate::arch::warp::WARP;
+use crate::image::Image;
+use crate::real::Real;
+use crate::team::{Relay, Team};
+
+/// A full matrix for elimination, whose columns roll through the registers.
+///
+/// Each lane has `C` consecutive columns, and every step moves them one register down. Column k is
+/// therefore in register 0 at step k, and the loop over the steps needs no unrolling.
+pub struct RollingTile<T, L, const R: usize, const C: usize> {
+    values: [[T; C]; R],
+    relay: Relay,
+    team: PhantomData<L>,
+}
+
+impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
+    const WIDTH: u32 = C as u32 * L::ACROSS;
+    const RELAY_BYTES: u32 = Relay::bytes::<T, L>(R);
+
+    /// The scratch holds the relay, then a table of one word a column. An odd number of words keeps
+    /// the tables of a warp's teams in different banks.
+    pub const GEOMETRY: Geometry = {
+        assert!(R as u32 * L::DOWN >= Self::WIDTH && R as u32 * L::DOWN <= 128);
+        let scratch = Self::RELAY_BYTES + 4 * (Self::WIDTH | 1);
+        Geometry {
+            rows: Self::WIDTH,
+            columns: Self::WIDTH,
+            team: L::SIZE,
+            scratch,
+            ..Geometry::unbounded(T::FORMAT)
+        }
+    };
+
+    /// The address of the table in a team's `scratch`.
+    pub fn table(scratch: u32) -> u32 {
+        scratch + Self::RELAY_BYTES
+    }
+
+    pub fn load(image: Image, n: u32, scratch: u32) -> Self {
+        let values = image.specialise::<T, _>(|image| {
+            array::from_fn(|r| {
+                array::from_fn(|c| {
+                    image.get(L::dealt_row(r).min(n - 1), (L::column() * C as u32 + c as u32).min(n - 1))
+                })
+            })
+        });
+        Self { values, relay: Relay::new::<T, L>(scratch, R), team: PhantomData }
+    }
+
+    /// Whether this lane has column `k`.
+    pub fn holds_column(k: u32) -> bool {
+        L::ACROSS == 1 || L::column() == k / C as u32
+    }
+
+    /// This lane's rows of column `k`, at step `k`.
+    pub fn column(&mut self, k: u32) -> [T; R] {
+        self.relay.column::<T, L, R>(array::from_fn(|r| self.values[r][0]), 0, k / C as u32)
+    }
+
+    /// This lane's columns of row `i`, which is the same throughout the team.
+    pub fn row(&self, i: u32) -> [T; C] {
+        let share = |row: [T; C]| array::from_fn(|c| L::from_row(row[c], i));
+        // Registers cannot be indexed. A warp with one matrix can branch to the row; others select.
+        if L::SIZE >= WARP {
+            let mut row = [T::ZERO; C];
+            for r in 0..R {
+                if (i / L::DOWN).min(R as u32 - 1) == r as u32 {
+                    row = share(self.values[r]);
+                }
+            }
+            row
+        } else {
+            share(array::from_fn(|c| Self::select(array::from_fn(|r| self.values[r][c]), i)))
+        }
+    }
+
+    /// Of a lane's rows of a column, the one in the same register as row `i`.
+    pub fn select(column: [T; R], i: u32) -> T {
+        (1..R).fold(column[0], |chosen, r| if i / L::DOWN == r as u32 { column[r] } else { chosen })
+    }
+
+    /// Ends step `k`: subtracts `multipliers` times `row`, replaces column `k`, and rolls.
+    pub fn eliminate(&mut self, k: u32, multipliers: [T; R], row: [T; C], replacement: [T; R]) {
+        for r in 0..R {
+            let updated: [T; C] = array::from_fn(|c| (-multipliers[r]).fma(row[c], self.values[r][c]));
+            let rolled_out = if Self::holds_column(k) { replacement[r] } else { updated[0] };
+            self.values[r] = array::from_fn(|c| if c + 1 < C { updated[c + 1] } else { rolled_out });
+        }
+    }
+
+    pub fn scale_rows(&mut self, factors: [T; R]) {
+        self.values = array::from_fn(|r| array::from_fn(|c| self.values[r][c] * factors[r]));
+    }
+
+    /// Whether all this lane's magnitudes are below `limit`, and so none is NaN.
+    pub fn is_below(&self, limit: T) -> bool {
+        (0..R).fold(true, |all, r| (0..C).fold(all, |all, c| all & (self.values[r][c].abs() < limit)))
+    }
+
+    /// After `n` steps, undoes the pivoting while storing, if `wanted`.
+    ///
+    /// The row that was the pivot of step k becomes row k, and column k takes that row's number.
+    /// `steps` has each row's step, and a padding row's own number.
+    pub fn store_unpivoted(&self, image: Image, n: u32, steps: [u32; R], scratch: u32, wanted: bool) {
+        const PADDING: u32 = u32::MAX;
+        let (table, columns) = (Self::table(scratch), C as u32);
+        if wanted && L::column() == 0 {
+            for r in 0..R {
+                let (i, k) = (L::dealt_row(r), steps[r]);
+                let rolled = k / columns * columns + (k + columns * n - n) % columns;
+                if k < Self::WIDTH {
+                    (if i < n { i * image.column } else { PADDING }).store_shared(table + 4 * rolled);
+                }
+            }
+        }
+        L::sync();
+        if wanted {
+            image.specialise::<T, _>(|image| {
+                let offsets: [u32; C] =
+                    array::from_fn(|c| u32::load_shared(table + 4 * (L::column() * columns + c as u32)));
+                for r in 0..R {
+                    for c in 0..C {
+                        if (steps[r] < n) & (offsets[c] != PADDING) {
+                            image.store(image.row_address(steps[r]) + offsets[c], self.values[r][c]);
+                        }
+                    }
+                }
+            });
+        }
+    }
+}
