@@ -39,14 +39,15 @@ impl<T: Real> Program for Copy<T> {
     unsafe fn run(args: &CopyArgs) {
         let (i, j, matrices) = locate(&args.extent);
         let above = if j > i { args.above } else { Above::Copy };
-        let kept = above == Above::Keep || (i == j && args.keep_diagonal);
+        let kept = !args.source.is_given() || above == Above::Keep || (i == j && args.keep_diagonal);
         if j > i && args.target.packed {
             return;
         }
         let source =
             if above == Above::Mirror { element(args.source, j, i) } else { element(args.source, i, j) };
         let target = element(args.target, i, j);
-        let is_read = args.source.is_given() && !kept && above != Above::Zero;
+        let fills_all = !args.source.is_given() && args.status == 0;
+        let is_read = !kept && above != Above::Zero;
 
         // SAFETY: `locate` gives elements of the extent, which the operands and the status cover.
         unsafe {
@@ -60,8 +61,8 @@ impl<T: Real> Program for Copy<T> {
             // All the loads come first, so that they overlap.
             let values =
                 matrices.map(|m| m.filter(|_| is_read).map_or(T::ZERO, |m| source.only(m).get(0u32, 0u32)));
-            let constant = matrices
-                .map(|m| m.is_some_and(|m| !args.source.is_given() || status_of(args.status, m) != SUCCESS));
+            let constant =
+                matrices.map(|m| m.is_some_and(|m| fills_all || status_of(args.status, m) != SUCCESS));
             for index in 0..MATRICES_A_THREAD {
                 if let Some(m) = matrices[index].filter(|_| constant[index] || !kept) {
                     target.only(m).set(

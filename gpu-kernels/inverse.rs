@@ -53,8 +53,8 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Inverse<T, L,
 impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
     /// Writes `y`, which may lie over `a`, and gives the status.
     fn invert(a: Image, y: Image, n: u32, scratch: u32, live: bool) -> i32 {
-        let (mut careful, mut pending, mut status) = (false, live, SUCCESS);
-        loop {
+        let (mut careful, mut pending) = (false, live);
+        let status = loop {
             let mut tile = RollingTile::<T, L, R, C>::load(a, n, scratch);
             let mut pivoting = Pivoting::new(n);
             let mut outcome = SUCCESS;
@@ -67,14 +67,14 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
                 outcome = NOT_FINITE;
             }
             tile.store_unpivoted(y, n, pivoting.steps(), scratch, pending && outcome == SUCCESS);
-            status = if pending { outcome } else { SUCCESS };
+            let status = if pending { outcome } else { SUCCESS };
             pending = status != SUCCESS;
             L::sync();
             if careful || !L::any_in_step(pending) {
-                break;
+                break status;
             }
             careful = true;
-        }
+        };
         if pending {
             y.fill_with_nan::<T, L>(n);
         }

@@ -110,8 +110,19 @@ pub(crate) enum TriangularTask {
     SpdInverse,
 }
 
+impl TriangularTask {
+    pub fn operation(self) -> Operation {
+        match self {
+            Self::Inverse(_) => Operation::TriangularInverse,
+            Self::Cholesky => Operation::Cholesky,
+            Self::SpdInverse => Operation::SpdInverse,
+        }
+    }
+}
+
 /// Device memory that one call may use as it likes, aligned to 256 bytes.
 #[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(not(any(feature = "cuda", feature = "emulator")), allow(dead_code, reason = "the CPU needs none"))]
 pub(crate) struct Scratch {
     pub address: usize,
     pub bytes: usize,

@@ -71,7 +71,10 @@ impl Device {
 
     /// The number of NVIDIA GPUs, or [`Error::Unavailable`] with the reason why none can be seen.
     pub fn cuda_count() -> Result<usize> {
-        Err(feature_off("cuda", "cuda"))
+        cfg_select! {
+            feature = "cuda" => crate::cuda::count("cuda"),
+            _ => Err(feature_off("cuda", "cuda")),
+        }
     }
 
     /// The GPU kernels, run lane by lane on the CPU, for tests on machines without a GPU.
@@ -79,7 +82,10 @@ impl Device {
     /// It is thousands of times slower than a GPU. Gives [`Error::Unavailable`] without the
     /// feature `emulator`.
     pub fn emulator() -> Result<Self> {
-        Err(feature_off("emulator", "emulator"))
+        cfg_select! {
+            feature = "emulator" => Ok(Self::on_gpu(crate::emulator::Emulator::default())),
+            _ => Err(feature_off("emulator", "emulator")),
+        }
     }
 
     /// A second queue on the same hardware. It shares loaded kernels, but not batches.
@@ -127,12 +133,20 @@ impl Device {
         Err(Error::WrongDevice { operation, operand, expected, found })
     }
 
-    fn open_cuda(ordinal: usize, stream: Option<*mut c_void>) -> Result<Self> {
-        let _ = stream;
-        Err(feature_off(DeviceKind::Cuda(ordinal), "cuda"))
+    fn open_cuda(ordinal: usize, _stream: Option<*mut c_void>) -> Result<Self> {
+        cfg_select! {
+            feature = "cuda" => crate::cuda::Cuda::open(ordinal, _stream).map(Self::on_gpu),
+            _ => Err(feature_off(DeviceKind::Cuda(ordinal), "cuda")),
+        }
+    }
+
+    #[cfg(any(feature = "cuda", feature = "emulator"))]
+    fn on_gpu(queue: impl crate::gpu::Queue) -> Self {
+        Self::new(Arc::new(crate::gpu::Gpu::new(queue)))
     }
 }
 
+#[cfg(not(all(feature = "cuda", feature = "emulator")))]
 fn feature_off(device: impl ToString, feature: &str) -> Error {
     let reason = format!("warpmat was built without the feature `{feature}`");
     Error::Unavailable { device: device.to_string(), reason }

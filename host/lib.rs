@@ -36,9 +36,15 @@ mod backend;
 mod batch;
 mod buffer;
 mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod device;
 mod element;
+#[cfg(feature = "emulator")]
+mod emulator;
 mod error;
+#[cfg(any(feature = "cuda", feature = "emulator"))]
+mod gpu;
 mod host_memory;
 mod mixed;
 #[cfg(feature = "ndarray")]

@@ -141,7 +141,7 @@ pub struct StripGradientArgs {
 #[repr(C)]
 pub struct CopyArgs {
     pub extent: Extent,
-    /// If absent, every element is `constant`.
+    /// If absent, only `constant` is written: without a status, everywhere.
     pub source: Strided,
     pub target: Strided,
     pub above: Above,

@@ -3,5 +3,5 @@
 mod panel;
 mod span;
 
-pub use panel::{Panels, Resident, Source, add_streamed_product};
-pub use span::{Slot, Span};
+pub use panel::{Panels, Resident, add_streamed_product};
+pub use span::Span;

@@ -1,8 +1,7 @@
 use super::validate::{Call, Operand, check_order};
 use crate::backend::TriangularTask;
 use crate::{
-    Batch, BatchMut, BatchRef, Device, Element, Operation, Outcome, Packed, PackedMut, PackedRef, Result,
-    Shape, Status,
+    Batch, BatchMut, BatchRef, Device, Element, Outcome, Packed, PackedMut, PackedRef, Result, Shape, Status,
 };
 
 const OPERATION: &str = "triangular_inverse";
@@ -152,10 +151,10 @@ impl Device {
         y: Option<Operand<'_>>,
         status: &mut Status,
     ) -> Result<()> {
-        let (name, operation) = match task {
-            TriangularTask::Inverse(_) => (OPERATION, Operation::TriangularInverse),
-            TriangularTask::Cholesky => (super::cholesky::OPERATION, Operation::Cholesky),
-            TriangularTask::SpdInverse => (super::spd_inverse::OPERATION, Operation::SpdInverse),
+        let name = match task {
+            TriangularTask::Inverse(_) => OPERATION,
+            TriangularTask::Cholesky => super::cholesky::OPERATION,
+            TriangularTask::SpdInverse => super::spd_inverse::OPERATION,
         };
         let mut call = Call::new(self, name);
         let a = call.reads_square(a)?;
@@ -169,7 +168,7 @@ impl Device {
             Triangle::Upper => (a.transposed(), y.transposed()),
         };
         // SAFETY: validated above.
-        call.with_scratch(operation, a, |scratch| unsafe {
+        call.with_scratch(task.operation(), a, |scratch| unsafe {
             self.backend.triangular(task, a, y, status_address, scratch)
         })
     }
