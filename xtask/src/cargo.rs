@@ -1,0 +1,57 @@
+//! Runs cargo, and reads from its messages where it put things.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use xshell::cmd;
+
+use crate::Project;
+
+#[derive(Default)]
+pub struct Build {
+    pub executables: Vec<Executable>,
+    ptx_directory: Option<PathBuf>,
+}
+
+pub struct Executable {
+    pub path: PathBuf,
+    /// The name of its cargo target.
+    pub name: String,
+    /// `lib`, `bin`, `test` or `example`.
+    pub kind: String,
+    /// Whether it is a test runner, as a `lib` always is and a `bin` may be.
+    pub is_test: bool,
+    pub manifest: PathBuf,
+}
+
+impl Build {
+    pub fn run(project: &Project, arguments: &[&str]) -> Result<Self> {
+        let command = cmd!(project.sh, "cargo {arguments...} --message-format=json-render-diagnostics");
+        eprintln!("$ {command}");
+        let mut build = Self::default();
+        for line in command.read()?.lines() {
+            let message: Value = serde_json::from_str(line)?;
+            build.executables.extend(Executable::from_message(&message));
+            let ptx = message["out_dir"].as_str().map(|out| Path::new(out).join("ptx"));
+            build.ptx_directory = ptx.filter(|ptx| ptx.is_dir()).or(build.ptx_directory);
+        }
+        Ok(build)
+    }
+
+    pub fn ptx_directory(&self) -> Result<&Path> {
+        self.ptx_directory.as_deref().context("the build script wrote no PTX")
+    }
+}
+
+impl Executable {
+    fn from_message(message: &Value) -> Option<Self> {
+        Some(Self {
+            path: message["executable"].as_str()?.into(),
+            name: message["target"]["name"].as_str()?.into(),
+            kind: message["target"]["kind"][0].as_str()?.into(),
+            is_test: message["profile"]["test"].as_bool()?,
+            manifest: message["manifest_path"].as_str()?.into(),
+        })
+    }
+}

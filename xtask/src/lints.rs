@@ -1,0 +1,32 @@
+//! The checks that only read the source: rustfmt, clippy and rustdoc.
+
+use anyhow::Result;
+use xshell::{Cmd, cmd};
+
+use crate::Project;
+
+pub fn host(project: &Project) -> Result<()> {
+    let candle = "--manifest-path=candle/Cargo.toml";
+    cmd!(project.sh, "cargo fmt --all --check").run()?;
+    cmd!(project.sh, "cargo fmt {candle} --check").run()?;
+    for scope in [&["--workspace", "--all-features"][..], &["--workspace"], &[candle]] {
+        cargo(project).arg("clippy").args(scope).args(["--all-targets", "--", "-Dwarnings"]).run()?;
+    }
+    Ok(())
+}
+
+/// The kernels as the GPU sees them, with the PTX bodies of `arch`.
+pub fn device(project: &Project) -> Result<()> {
+    let clippy = "clippy -p warpmat-kernels -Zbuild-std=core --target nvptx64-nvidia-cuda -- -Dwarnings";
+    Ok(cargo(project).args(clippy.split(' ')).env("RUSTC_BOOTSTRAP", "1").run()?)
+}
+
+pub fn docs(project: &Project) -> Result<()> {
+    Ok(cargo(project).args(["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "-Dwarnings").run()?)
+}
+
+/// `DOCS_RS` skips the PTX build. It also makes cust leave out libcuda, which cargo would remember
+/// for later builds, so these commands get a target directory of their own.
+fn cargo(project: &Project) -> Cmd<'_> {
+    cmd!(project.sh, "cargo").env("DOCS_RS", "1").env("CARGO_TARGET_DIR", project.target.join("lint"))
+}

@@ -1,0 +1,141 @@
+//! The steps of `cargo xtask test`.
+
+use std::cell::{OnceCell, RefCell};
+use std::env;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use xshell::cmd;
+
+use crate::cargo::Build;
+use crate::{Project, consumer, lints, ptx, tools};
+
+type Step = (&'static str, fn(&Run) -> Result<()>);
+
+const STEPS: [Step; 8] = [
+    ("lints", lints),
+    ("docs", |run| lints::docs(run.project)),
+    ("tests", tests),
+    ("examples", examples),
+    ("valgrind", valgrind),
+    ("ptx", ptx),
+    ("candle", candle),
+    ("consumer", |run| consumer::check(run.project, run.has_cuda())),
+];
+
+const FEATURES_WITHOUT_CUDA: &str = "--features=warpmat/emulator,warpmat/ndarray,warpmat-cli/emulator";
+
+struct Run<'a> {
+    project: &'a Project,
+    cuda: OnceCell<bool>,
+    skipped: RefCell<Vec<String>>,
+}
+
+pub fn step_names() -> String {
+    STEPS.map(|(name, _)| name).join(" ")
+}
+
+/// Runs the chosen steps, or all. It goes on after a failure, so that one run shows every fault.
+pub fn run(project: &Project, chosen: &[&str]) -> Result<()> {
+    for name in chosen {
+        ensure!(STEPS.iter().any(|step| step.0 == *name), "no step `{name}`; there are: {}", step_names());
+    }
+    let run = Run { project, cuda: OnceCell::new(), skipped: RefCell::default() };
+    let mut summary = String::new();
+    let mut failed = Vec::new();
+    for (name, step) in STEPS.into_iter().filter(|(name, _)| chosen.is_empty() || chosen.contains(name)) {
+        eprintln!("\n== {name}");
+        let (start, skips) = (Instant::now(), run.skipped.borrow().len());
+        let verdict = match step(&run) {
+            Ok(()) if run.skipped.borrow().len() > skips => "incomplete".to_owned(),
+            Ok(()) => "ok".to_owned(),
+            Err(error) => {
+                failed.push(name);
+                format!("FAILED: {error:#}")
+            }
+        };
+        let line = format!("{name:9}{:5} s  {verdict}\n", start.elapsed().as_secs());
+        eprint!("{line}");
+        summary += &line;
+    }
+
+    eprint!("\n== summary\n{summary}");
+    let skipped = run.skipped.into_inner();
+    skipped.iter().for_each(|what| eprintln!("SKIPPED {what}"));
+    ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
+    ensure!(skipped.is_empty() || !env::var("CI").is_ok_and(|ci| ci == "true"), "CI=true allows no skips");
+    Ok(())
+}
+
+impl Run<'_> {
+    /// The tool, or else a note that `what` goes unchecked.
+    fn or_skip<T>(&self, tool: Result<T>, what: &str) -> Option<T> {
+        tool.inspect_err(|error| self.skipped.borrow_mut().push(format!("{what}: {error:#}"))).ok()
+    }
+
+    fn has_cuda(&self) -> bool {
+        let enable = || self.or_skip(tools::enable_cuda(self.project), "every build with `cuda`").is_some();
+        *self.cuda.get_or_init(enable)
+    }
+
+    fn has_gpu(&self) -> bool {
+        self.has_cuda() && tools::has_gpu(&self.project.sh)
+    }
+
+    /// Four steps use this one command, so that faer and the PTX are built once for them all.
+    fn cargo_test(&self, option: &'static str) -> [&'static str; 4] {
+        let features = if self.has_cuda() { "--all-features" } else { FEATURES_WITHOUT_CUDA };
+        ["test", "--workspace", features, option]
+    }
+
+    fn build(&self) -> Result<Build> {
+        Build::run(self.project, &self.cargo_test("--no-run"))
+    }
+}
+
+fn lints(run: &Run) -> Result<()> {
+    lints::host(run.project)?;
+    match run.or_skip(tools::rust_src(run.project), "clippy on the device target") {
+        Some(()) => lints::device(run.project),
+        None => Ok(()),
+    }
+}
+
+fn tests(run: &Run) -> Result<()> {
+    let arguments = run.cargo_test("--no-fail-fast");
+    let require_gpu = run.has_gpu().then_some(("WARPMAT_REQUIRE_GPU", "1"));
+    Ok(cmd!(run.project.sh, "cargo {arguments...}").envs(require_gpu).run()?)
+}
+
+fn examples(run: &Run) -> Result<()> {
+    let examples = run.build()?.executables.into_iter().filter(|executable| executable.kind == "example");
+    for example in examples.filter(|example| example.name != "cudarc" || run.has_gpu()) {
+        let program = example.path;
+        cmd!(run.project.sh, "{program}").run()?;
+    }
+    Ok(())
+}
+
+fn valgrind(run: &Run) -> Result<()> {
+    let found = tools::on_path("valgrind").context("it is not on the PATH");
+    let Some(valgrind) = run.or_skip(found, "valgrind") else { return Ok(()) };
+    let suite = run.build()?.executables.into_iter().find(|executable| executable.name == "suite");
+    let suite = suite.context("there is no test `suite`")?.path;
+    let filter = ["views::", "--skip", "::emulator", "--skip", "::cuda"];
+    let command = cmd!(run.project.sh, "{valgrind} --quiet --error-exitcode=1 {suite} {filter...}");
+    Ok(command.env("WARPMAT_LIGHT", "1").run()?)
+}
+
+fn ptx(run: &Run) -> Result<()> {
+    let ptxas = run.has_cuda().then(|| tools::ptxas(run.project)).context("there is no build with `cuda`");
+    match run.or_skip(ptxas.flatten(), "the PTX check") {
+        Some(ptxas) => ptx::check(&ptxas, run.build()?.ptx_directory()?),
+        None => Ok(()),
+    }
+}
+
+/// Only on the CPU: candle's own `cuda` feature needs nvcc and the whole toolkit.
+fn candle(run: &Run) -> Result<()> {
+    let command = cmd!(run.project.sh, "cargo test --manifest-path=candle/Cargo.toml");
+    Ok(command.env_remove("WARPMAT_REQUIRE_GPU").run()?)
+}
