@@ -27,9 +27,12 @@ mod ptx {
     const TARGET: &str = "nvptx64-nvidia-cuda";
     const TARGET_FLAGS: [&str; 2] = ["-Ctarget-cpu=sm_80", "-Ctarget-feature=+ptx78"];
 
-    /// A tile stays in registers only if every call is inlined and every loop over it unrolled.
-    const KERNEL_FLAGS: [&str; 5] = [
+    const KERNEL_FLAGS: [&str; 7] = [
         "--emit=asm",
+        // Neither rustc nor LLVM may copy a barrier into the two arms of a branch.
+        "-Zmir-opt-level=1",
+        "-Cllvm-args=-force-attribute=convergent",
+        // A tile stays in registers only if every call is inlined and every loop over it unrolled.
         "-Cllvm-args=-inline-threshold=1000000",
         "-Cllvm-args=-unroll-threshold=100000",
         "-Cllvm-args=-unroll-runtime=false",
@@ -133,7 +136,8 @@ mod ptx {
             let registers = note("// registers: ")?;
             let lines =
                 body.lines().map(str::trim).filter(|line| !line.is_empty() && !line.ends_with("inline asm"));
-            let body = lines.collect::<Vec<_>>().join("\n");
+            let body =
+                lines.map(|line| unpack_by_shift(line).unwrap_or(line.into())).collect::<Vec<_>>().join("\n");
             Some((
                 name.to_owned(),
                 format!("{header}{ENTRY}{name}({parameter}\n.maxnreg {registers}\n{{\n{body}\n}}\n"),
@@ -143,6 +147,17 @@ mod ptx {
             .split(ENTRY)
             .map(|entry| module(entry).ok_or("rustc wrote PTX of an unknown form".into()))
             .collect()
+    }
+
+    /// Rewrites `mov.b64 {low, high}, whole;`. ptxas 13.0 takes that `high` for a low half, and moves
+    /// multiplications across it.
+    fn unpack_by_shift(line: &str) -> Option<String> {
+        let (halves, whole) = line.strip_prefix("mov.b64")?.trim().strip_prefix('{')?.split_once("},")?;
+        let ((low, high), whole) = (halves.split_once(',')?, whole.trim_end_matches(';'));
+        let low = if low == "_" { String::new() } else { format!("cvt.u32.u64 {low},{whole}; ") };
+        Some(format!(
+            "{low}{{ .reg .b64 shifted; shr.u64 shifted,{whole}, 32; cvt.u32.u64{high}, shifted; }}"
+        ))
     }
 
     /// Writes each module, plain for tools and compressed for the library, and a sorted table of them.

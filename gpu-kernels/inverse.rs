@@ -9,6 +9,7 @@ use core::marker::PhantomData;
 
 use crate::Program;
 use crate::abi::{Geometry, InverseArgs, NOT_FINITE, SUCCESS};
+use crate::arch::opaque;
 use crate::image::{Image, strided};
 use crate::pivot::{Pivoting, first_failure};
 use crate::real::{Divisor, Real};
@@ -53,47 +54,52 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Inverse<T, L,
 impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
     /// Writes `y`, which may lie over `a`, and gives the status.
     fn invert(a: Image, y: Image, n: u32, scratch: u32, live: bool) -> i32 {
-        let (mut careful, mut pending) = (false, live);
-        let status = loop {
-            let mut tile = RollingTile::<T, L, R, C>::load(a, n, scratch);
-            let mut pivoting = Pivoting::new(n);
-            let mut outcome = SUCCESS;
-            if careful {
-                outcome = Self::eliminate_carefully(&mut tile, &mut pivoting, n);
-            } else {
-                Self::eliminate_quickly(&mut tile, &mut pivoting, n);
-            }
-            if L::any(!tile.is_below(T::overflow(y.format))) && outcome == SUCCESS {
-                outcome = NOT_FINITE;
-            }
-            tile.store_unpivoted(y, n, pivoting.steps(), scratch, pending && outcome == SUCCESS);
-            let status = if pending { outcome } else { SUCCESS };
-            pending = status != SUCCESS;
-            L::sync();
-            if careful || !L::any_in_step(pending) {
-                break status;
-            }
-            careful = true;
-        };
-        if pending {
+        let pending = Self::pass(a, y, n, scratch, live, Self::eliminate_quickly) != SUCCESS;
+        if !L::any_in_step(pending) {
+            return SUCCESS;
+        }
+        // With n hidden, the quick pass does not keep its addresses in registers for this one.
+        let status = Self::pass(a, y, opaque(n), scratch, pending, Self::eliminate_carefully);
+        if status != SUCCESS {
             y.fill_with_nan::<T, L>(n);
         }
         status
     }
 
+    /// Writes `y` if it is `wanted` and comes out right. An unwanted matrix counts as a success.
+    fn pass(
+        a: Image,
+        y: Image,
+        n: u32,
+        scratch: u32,
+        wanted: bool,
+        eliminate: impl Fn(&mut RollingTile<T, L, R, C>, &mut Pivoting<L, R>, u32) -> i32,
+    ) -> i32 {
+        let (mut tile, mut pivoting) = (RollingTile::load(a, n, scratch), Pivoting::new(n));
+        let mut status = eliminate(&mut tile, &mut pivoting, n);
+        if L::any(!tile.is_below(T::overflow(y.format))) && status == SUCCESS {
+            status = NOT_FINITE;
+        }
+        tile.store_unpivoted(y, n, pivoting.steps(), scratch, wanted && status == SUCCESS);
+        L::sync();
+        if wanted { status } else { SUCCESS }
+    }
+
     /// Leaves something that is not finite in the tile unless every pivot was moderate.
-    fn eliminate_quickly(tile: &mut RollingTile<T, L, R, C>, pivoting: &mut Pivoting<L, R>, n: u32) {
+    fn eliminate_quickly(tile: &mut RollingTile<T, L, R, C>, pivoting: &mut Pivoting<L, R>, n: u32) -> i32 {
         let mut pivots = array::from_fn(|r| if pivoting.is_candidate(r) { T::NAN } else { T::ONE });
         for k in 0..n {
             let column = tile.column(k);
-            let i = pivoting.choose(column);
-            let pivot = Self::step(tile, k, column, i, Divisor::moderate);
-            pivoting.retire(i, k);
-            pivots = Self::in_row(i, pivot, pivots);
+            RollingTile::<T, L, R, C>::specialise_row(pivoting.choose(column), |i| {
+                let pivot = Self::step(tile, k, column, i, Divisor::moderate);
+                pivoting.retire(i, k);
+                pivots = Self::in_row(i, pivot, pivots);
+            });
         }
         let reciprocal =
             |pivot: T| if pivot.abs() < T::HUGE { Divisor::moderate(pivot).divide(T::ONE) } else { T::NAN };
         tile.scale_rows(pivots.map(reciprocal));
+        SUCCESS
     }
 
     /// Scales each pivot row at once, so that rows of very different size do not overflow.

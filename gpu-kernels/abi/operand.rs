@@ -69,10 +69,9 @@ impl Modulus {
         self.value
     }
 
-    /// The quotient and the remainder.
-    pub fn split(self, dividend: u32) -> (u32, u32) {
-        let quotient = ((u64::from(2 * dividend) * u64::from(self.reciprocal)) >> 32) as u32;
-        (quotient, dividend - quotient * self.value)
+    /// The quotient.
+    pub fn divide(self, dividend: u32) -> u32 {
+        crate::arch::math::high_product(2 * dividend, self.reciprocal)
     }
 }
 
@@ -116,6 +115,8 @@ pub struct Staged {
     pub pieces: Modulus,
     /// The stride between lines in shared memory.
     pub line_pitch: u32,
+    /// Whether each piece follows the last in device memory, through the whole span.
+    pub gapless: bool,
     /// The layout in shared memory.
     pub images: Images,
 }

@@ -67,6 +67,11 @@ impl Instructions for f64 {
     }
 }
 
+/// The high half of `a * b`.
+pub fn high_product(a: u32, b: u32) -> u32 {
+    bodies!(ptx => pure!("mul.hi.u32 {}, {}, {};", reg32, reg32 a, reg32 b), emulated => ((u64::from(a) * u64::from(b)) >> 32) as u32)
+}
+
 /// Widens the bits of an `f16`.
 pub fn f16_to_f32(bits: u16) -> f32 {
     bodies!(ptx => pure!("cvt.f32.f16 {}, {};", reg32, reg16 bits), emulated => half::f16::from_bits(bits).to_f32())

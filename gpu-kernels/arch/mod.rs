@@ -44,6 +44,20 @@ pub fn opaque(value: u32) -> u32 {
     bodies!(ptx => pure!("mov.u32 {}, {};", reg32, reg32 value), emulated => value)
 }
 
+/// `if condition { yes } else { no }`, which rustc cannot turn into an index: that would move an
+/// array out of the registers.
+pub fn choose<V: warp::Shuffled>(condition: bool, yes: V, no: V) -> V {
+    bodies! {
+        ptx => V::from_lanes(if V::WIDE {
+            pure!("{{ .reg .pred p; setp.ne.u32 p, {1}, 0; selp.b64 {0}, {2}, {3}, p; }}", reg64, reg32 u32::from(condition), reg64 yes.to_lanes(), reg64 no.to_lanes())
+        } else {
+            let bits: u32 = pure!("{{ .reg .pred p; setp.ne.u32 p, {1}, 0; selp.b32 {0}, {2}, {3}, p; }}", reg32, reg32 u32::from(condition), reg32 yes.to_lanes() as u32, reg32 no.to_lanes() as u32);
+            bits.into()
+        }),
+        emulated => if condition { yes } else { no },
+    }
+}
+
 /// Leaves a note that the build script turns into `.maxnreg`, which Rust has no way to write.
 #[cfg(target_arch = "nvptx64")]
 pub fn cap_registers<const REGISTERS: u32>() {

@@ -16,14 +16,16 @@ pub fn dynamic_shared_mem() -> u32 {
     bodies!(ptx => super::pure!("mov.u32 {}, dynamic_shared;", reg32), emulated => 0)
 }
 
+/// The hardware has no asynchronous copy of fewer bytes.
+pub const NARROWEST_COPY: u32 = 4;
+
 /// Starts to copy one `W` from device memory. Bytes beyond the first `valid` become zero.
 ///
 /// # Safety
 ///
 /// The `valid` bytes at `source` must lie in an operand of the launch.
 pub unsafe fn copy_async<W: Word>(target: u32, source: u64, valid: u32) {
-    if W::BYTES == 2 {
-        // The hardware has no such copy this narrow.
+    if W::BYTES < NARROWEST_COPY {
         // SAFETY: the caller vouches for the address.
         return if valid > 0 { unsafe { u16::load_global(source) } } else { 0 }.store_shared(target);
     }

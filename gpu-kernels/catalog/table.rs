@@ -33,7 +33,7 @@ catalog! {
         inverse_f32_20  = Inverse<f32, Lanes<8, 1>, 3, 20>,    64, 128;
         inverse_f32_24  = Inverse<f32, Lanes<8, 1>, 3, 24>,    64, 144;
         inverse_f32_28  = Inverse<f32, Lanes<8, 2>, 4, 14>,    64, 128;
-        inverse_f32_32  = Inverse<f32, Lanes<8, 2>, 4, 16>,    64, 128;
+        inverse_f32_32  = Inverse<f32, Lanes<16, 2>, 2, 16>,   32,  80;
         inverse_f32_40  = Inverse<f32, Lanes<8, 4>, 5, 10>,    64, 128;
         inverse_f32_48  = Inverse<f32, Lanes<16, 2>, 3, 24>,   64, 144;
         inverse_f32_64  = Inverse<f32, Lanes<16, 4>, 4, 16>,   64, 128;

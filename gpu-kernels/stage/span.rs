@@ -1,10 +1,12 @@
 //! Whole small matrices, a span of them a block.
 
+use core::array;
+
 use crate::abi::{Format, Images, Place, RUN_ALIGNMENT, Route, Spans, Staged};
 use crate::arch::memory::{Chunk, Word};
-use crate::arch::shared::{commit_copies, copy_async, dynamic_shared_mem, wait_for_copies};
+use crate::arch::shared::{NARROWEST_COPY, commit_copies, copy_async, dynamic_shared_mem, wait_for_copies};
 use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, thread_idx_x};
-use crate::arch::warp::{WARP, lane_id};
+use crate::arch::warp::{WARP, lane_id, warp_vote_ballot};
 use crate::image::{Image, strided};
 use crate::real::Real;
 use crate::team::Team;
@@ -50,17 +52,25 @@ impl Span {
         unsafe { Self { len, ..self }.transfer::<T>(operand, Direction::In) }
     }
 
-    /// Waits for the loads, and runs `body` for each matrix that falls to this thread's team.
+    /// Waits for the loads, and runs `body` for each matrix that falls to this thread's team: at
+    /// most one, unless the team is a single lane.
     pub fn for_each<L: Team>(self, mut body: impl FnMut(Slot)) {
         commit_copies();
         wait_for_copies::<0>();
         sync_threads();
-        if !L::IN_ONE_WARP {
-            return body(Slot { span: self, position: 0, live: true });
-        }
-        for first in strided(thread_idx_x() / WARP * (WARP / L::SIZE), self.len, block_dim_x() / L::SIZE) {
+        let first = thread_idx_x() / WARP * (WARP / L::SIZE);
+        let slot = |first: u32| {
             let position = first + lane_id() / L::SIZE;
-            body(Slot { span: self, position: position.min(self.len - 1), live: position < self.len });
+            Slot { span: self, position: position.min(self.len - 1), live: position < self.len }
+        };
+        // A loop would hoist every address out of `body`, and only the smallest tiles have room for that.
+        if L::SIZE == 1 {
+            strided(first, self.len, block_dim_x()).map(slot).for_each(body);
+        } else if !L::IN_ONE_WARP {
+            body(Slot { span: self, position: 0, live: true });
+        } else if warp_vote_ballot(first < self.len) != 0 {
+            // The vote tells ptxas that the warp stays together, which spares each shuffle a test.
+            body(slot(first));
         }
     }
 
@@ -106,66 +116,70 @@ impl Span {
         let body_start = start.next_multiple_of(Chunk::BYTES);
         let body_end = (end - end % Chunk::BYTES).max(body_start);
 
-        let (own, step) = (thread_idx_x() * Chunk::BYTES, block_dim_x() * Chunk::BYTES);
-        for offset in strided(if own < body_start { own + step } else { own }, body_end, step) {
-            // SAFETY: the chunk lies within the run.
-            unsafe { direction.transfer::<Chunk>(shared + offset, global + u64::from(offset)) };
-        }
+        let first =
+            thread_idx_x() + if thread_idx_x() * Chunk::BYTES < body_start { block_dim_x() } else { 0 };
+        let addresses =
+            |chunk: u32| (shared + chunk * Chunk::BYTES, global + u64::from(chunk) * u64::from(Chunk::BYTES));
+        // SAFETY: these chunks lie within the run.
+        unsafe { direction.transfer_all::<Chunk>(first, body_end / Chunk::BYTES, addresses) };
 
         // The first threads take the elements before the chunks and after them.
         let ragged = start + thread_idx_x() * Element::BYTES;
         let offset = if ragged < body_start { ragged } else { ragged + (body_end - body_start) };
         if offset < end {
             // SAFETY: the element lies within the run.
-            unsafe { direction.transfer::<Element>(shared + offset, global + u64::from(offset)) };
+            unsafe { direction.transfer::<Element, 1>([(shared + offset, global + u64::from(offset))]) };
         }
     }
 
     unsafe fn transfer_lines<Piece: Word>(self, operand: &Staged, direction: Direction) {
-        if operand.places == 0 {
-            let address = self.address(operand);
-            // SAFETY: passed on.
-            unsafe {
-                self.transfer_pieces::<Piece>(operand, direction, |matrix| {
-                    advance(address, matrix, operand.matrix_stride)
+        let (address, lines, pieces) = (self.address(operand), operand.lines.get(), operand.pieces.get());
+        // What a line adds beyond its pieces, and a matrix beyond its lines.
+        let line_gap = operand.line_stride.wrapping_sub(operand.piece_stride.wrapping_mul(pieces.into()));
+        let matrix_gap = operand.matrix_stride.wrapping_sub(operand.line_stride.wrapping_mul(lines.into()));
+        // SAFETY: passed on. With places, there is one for each matrix, and each lies within the flat data.
+        unsafe {
+            if Piece::BYTES < Chunk::BYTES && operand.places != 0 {
+                self.transfer_pieces::<Piece>(operand, direction, |matrix, _, piece| {
+                    let start = Place::load(operand.places, self.first + u64::from(matrix)).offset;
+                    let element = start + u64::from(piece - matrix * lines * pieces);
+                    operand.address + element * u64::from(Piece::BYTES)
                 })
-            }
-        } else if Piece::BYTES < Chunk::BYTES {
-            // SAFETY: there is a place for each matrix, and each lies within the flat data.
-            unsafe {
-                self.transfer_pieces::<Piece>(operand, direction, |matrix| {
-                    operand.address
-                        + Place::load(operand.places, self.first + u64::from(matrix)).offset
-                            * u64::from(Piece::BYTES)
+            } else if operand.gapless {
+                self.transfer_pieces::<Piece>(operand, direction, |_, _, piece| {
+                    address + u64::from(piece) * u64::from(Piece::BYTES)
+                })
+            } else {
+                self.transfer_pieces::<Piece>(operand, direction, |matrix, line, piece| {
+                    advance(
+                        advance(advance(address, matrix, matrix_gap), line, line_gap),
+                        piece,
+                        operand.piece_stride,
+                    )
                 })
             }
         }
     }
 
+    /// `global` gives a piece's address from its matrix, line and number, all counted through the span.
     unsafe fn transfer_pieces<Piece: Word>(
         self,
         operand: &Staged,
         direction: Direction,
-        matrix_address: impl Fn(u32) -> u64,
+        global: impl Fn(u32, u32, u32) -> u64,
     ) {
+        let (lines, pieces) = (operand.lines.get(), operand.pieces.get());
+        let line_gap = operand.line_pitch.wrapping_sub(pieces * Piece::BYTES);
+        let matrix_gap = operand.images.matrix.wrapping_sub(lines * operand.line_pitch);
         let images = dynamic_shared_mem() + operand.images.offset;
-        let per_matrix = operand.lines.get() * operand.pieces.get();
-        let offsets = |line: u32, piece: u32| {
-            let global = advance(advance(0, line, operand.line_stride), piece, operand.piece_stride);
-            (images + line * operand.line_pitch + piece * Piece::BYTES, global)
+        let addresses = |piece: u32| {
+            let line = operand.pieces.divide(piece);
+            let matrix = operand.lines.divide(line);
+            let gaps = line.wrapping_mul(line_gap).wrapping_add(matrix.wrapping_mul(matrix_gap));
+            ((images + piece * Piece::BYTES).wrapping_add(gaps), global(matrix, line, piece))
         };
-        for index in strided(thread_idx_x(), self.len * per_matrix, block_dim_x()) {
-            let (rest, piece) = operand.pieces.split(index);
-            let (matrix, line) = operand.lines.split(rest);
-            let (shared, global) = offsets(line, piece);
-            // SAFETY: the piece is one of a matrix of the span.
-            unsafe {
-                direction.transfer::<Piece>(
-                    shared + matrix * operand.images.matrix,
-                    matrix_address(matrix).wrapping_add(global),
-                )
-            };
-        }
+        // SAFETY: these are the pieces of the span's matrices.
+        unsafe { direction.transfer_all::<Piece>(thread_idx_x(), self.len * lines * pieces, addresses) }
     }
 }
 
@@ -174,12 +188,40 @@ fn advance(address: u64, steps: u32, stride: i64) -> u64 {
 }
 
 impl Direction {
-    unsafe fn transfer<W: Word>(self, shared: u32, global: u64) {
-        // SAFETY: the caller vouches for `global`.
+    /// Moves this thread's pieces from `first` up to `end`, given each one's shared and global address.
+    unsafe fn transfer_all<W: Word>(self, first: u32, end: u32, addresses: impl Fn(u32) -> (u32, u64)) {
+        /// The pieces whose loads are in flight together.
+        const GROUP: usize = 4;
+        let (mut piece, step) = (first, block_dim_x());
+        // SAFETY: the caller vouches for the addresses.
+        unsafe {
+            while piece + (GROUP as u32 - 1) * step < end {
+                self.transfer::<W, GROUP>(array::from_fn(|index| addresses(piece + index as u32 * step)));
+                piece += GROUP as u32 * step;
+            }
+            strided(piece, end, step).for_each(|piece| self.transfer::<W, 1>([addresses(piece)]));
+        }
+    }
+
+    unsafe fn transfer<W: Word, const N: usize>(self, addresses: [(u32, u64); N]) {
+        // SAFETY: the caller vouches for the global addresses.
         unsafe {
             match self {
-                Self::In => copy_async::<W>(shared, global, W::BYTES),
-                Self::Out => W::load_shared(shared).store_global(global),
+                Self::In if W::BYTES >= NARROWEST_COPY => {
+                    for (shared, global) in addresses {
+                        copy_async::<W>(shared, global, W::BYTES);
+                    }
+                }
+                Self::In => {
+                    for (shared, word) in addresses.map(|(shared, global)| (shared, W::load_global(global))) {
+                        word.store_shared(shared);
+                    }
+                }
+                Self::Out => {
+                    for (word, global) in addresses.map(|(shared, global)| (W::load_shared(shared), global)) {
+                        word.store_global(global);
+                    }
+                }
             }
         }
     }

@@ -2,6 +2,7 @@ use core::array;
 use core::marker::PhantomData;
 
 use crate::abi::Geometry;
+use crate::arch::choose;
 use crate::arch::memory::Word;
 use crate::arch::warp::WARP;
 use crate::image::Image;
@@ -25,7 +26,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
     /// The scratch holds the relay, then a table of one word a column. An odd number of words keeps
     /// the tables of a warp's teams in different banks.
     pub const GEOMETRY: Geometry = {
-        assert!(R as u32 * L::DOWN >= Self::WIDTH && R as u32 * L::DOWN <= 128);
+        assert!(R as u32 * L::DOWN >= Self::WIDTH && R as u32 * L::DOWN <= 128 && R <= 6);
         let scratch = Self::RELAY_BYTES + 4 * (Self::WIDTH | 1);
         Geometry {
             rows: Self::WIDTH,
@@ -62,26 +63,33 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
         self.relay.column::<T, L, R>(array::from_fn(|r| self.values[r][0]), 0, k / C as u32)
     }
 
-    /// This lane's columns of row `i`, which is the same throughout the team.
-    pub fn row(&self, i: u32) -> [T; C] {
-        let share = |row: [T; C]| array::from_fn(|c| L::from_row(row[c], i));
-        // Registers cannot be indexed. A warp with one matrix can branch to the row; others select.
-        if L::SIZE >= WARP {
-            let mut row = [T::ZERO; C];
-            for r in 0..R {
-                if (i / L::DOWN).min(R as u32 - 1) == r as u32 {
-                    row = share(self.values[r]);
-                }
-            }
-            row
-        } else {
-            share(array::from_fn(|c| Self::select(array::from_fn(|r| self.values[r][c]), i)))
+    /// Runs `body` on row number `i`, which is the same throughout the team.
+    ///
+    /// Registers cannot be indexed, so reading a row takes a choice for each element. A warp with
+    /// only one matrix branches instead, to a copy of `body` in which the register is a constant.
+    pub fn specialise_row(i: u32, mut body: impl FnMut(u32)) {
+        if L::SIZE < WARP {
+            return body(i);
         }
+        let mut branch = |r: u32| body(r.min(R as u32 - 1) * L::DOWN + i % L::DOWN);
+        match i / L::DOWN {
+            0 if R > 1 => branch(0),
+            1 if R > 2 => branch(1),
+            2 if R > 3 => branch(2),
+            3 if R > 4 => branch(3),
+            4 if R > 5 => branch(4),
+            _ => branch(R as u32 - 1),
+        }
+    }
+
+    /// This lane's columns of row `i`.
+    pub fn row(&self, i: u32) -> [T; C] {
+        array::from_fn(|c| L::from_row(Self::select(array::from_fn(|r| self.values[r][c]), i), i))
     }
 
     /// Of a lane's rows of a column, the one in the same register as row `i`.
     pub fn select(column: [T; R], i: u32) -> T {
-        (1..R).fold(column[0], |chosen, r| if i / L::DOWN == r as u32 { column[r] } else { chosen })
+        (1..R).fold(column[0], |chosen, r| choose(i / L::DOWN == r as u32, column[r], chosen))
     }
 
     /// Ends step `k`: subtracts `multipliers` times `row`, replaces column `k`, and rolls.

@@ -8,7 +8,7 @@ use super::operand::CHUNK;
 use super::{Card, Grid};
 use crate::region::Region;
 
-/// The input that a block takes, where its teams' first matrices are less: enough to hide its start.
+/// Lanes that work alone take several matrices each, until their block has this much to hide its start.
 const SPAN_BYTES: usize = 4096;
 
 /// A small batch is spread over this many blocks a processor before its spans grow.
@@ -104,6 +104,7 @@ impl Staging {
             lines: Modulus::new(moved_lines as u32),
             pieces: Modulus::new(pieces as u32),
             line_pitch: line_pitch as u32,
+            gapless: is_run,
             images: Images { offset: 0, matrix: bytes as u32, row: row as u32, column: column as u32 },
         };
         Self { staged, bytes }
@@ -148,7 +149,7 @@ impl<const N: usize> Plan<N> {
     ) -> Self {
         let teams = teams(kernel);
         let rounds = match kernel.geometry.team {
-            ..=WARP => {
+            1 => {
                 let largest = stagings.iter().map(|staging| staging.bytes).max().unwrap_or(1);
                 (SPAN_BYTES / (teams * largest)).min(count / (teams * BLOCKS_A_PROCESSOR * card.processors))
             }
