@@ -27,13 +27,15 @@ mod ptx {
     const TARGET: &str = "nvptx64-nvidia-cuda";
     const TARGET_FLAGS: [&str; 2] = ["-Ctarget-cpu=sm_80", "-Ctarget-feature=+ptx78"];
 
-    const KERNEL_FLAGS: [&str; 7] = [
+    const KERNEL_FLAGS: [&str; 9] = [
         "--emit=asm",
+        "-Cno-vectorize-slp",
+        "-Cno-vectorize-loops",
         // Neither rustc nor LLVM may copy a barrier into the two arms of a branch.
         "-Zmir-opt-level=1",
         "-Cllvm-args=-force-attribute=convergent",
         // A tile stays in registers only if every call is inlined and every loop over it unrolled.
-        "-Cllvm-args=-inline-threshold=1000000",
+        "-Cllvm-args=-force-attribute=alwaysinline",
         "-Cllvm-args=-unroll-threshold=100000",
         "-Cllvm-args=-unroll-runtime=false",
         "-Cllvm-args=-unroll-allow-partial=false",

@@ -27,7 +27,7 @@ impl<M: Sums> Program for SpanGradient<M> {
             span.load::<M::Real>(&y);
             span.load::<M::Real>(&g);
         }
-        span.for_each::<M::Team>(|slot| {
+        span.for_each::<M::Team>(Self::GEOMETRY, |slot| {
             // SAFETY: the slot is a matrix of the launch.
             let failed = unsafe { status_of(args.status, slot.index()) } != SUCCESS;
             M::Real::specialise(y.format, |format| {

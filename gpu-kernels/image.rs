@@ -1,7 +1,9 @@
 //! One matrix in shared memory.
 
 use crate::abi::Format;
-use crate::arch::memory::Word;
+use crate::arch::memory::{Chunk, Word};
+use crate::arch::opaque;
+use crate::arch::warp::warp_vote_ballot;
 use crate::real::Real;
 use crate::team::Team;
 
@@ -37,6 +39,23 @@ impl Image {
 
     pub fn row_address(self, i: u32) -> u32 {
         self.address + if self.packed { i * (i + 1) / 2 * self.column } else { i * self.row }
+    }
+
+    /// The offsets of columns `first`, `first + step` and so on, where any beyond `last` repeats it.
+    pub fn column_offsets<const C: usize>(self, first: u32, step: u32, last: u32) -> [u32; C] {
+        let mut next = first * self.column;
+        core::array::from_fn(|_| {
+            // Hidden from rustc, each is one instruction, and not a multiplication for every element.
+            let offset = opaque(next.min(last * self.column));
+            next = offset + step * self.column;
+            offset
+        })
+    }
+
+    /// Whether rows of `n` elements of `T` are whole, aligned chunks, in all the warp's images.
+    pub fn has_chunks<T: Real>(self, n: u32) -> bool {
+        let aligned = (self.address | self.row | (n * T::BYTES)).is_multiple_of(Chunk::BYTES);
+        !T::widens(self.format) && self.column == T::BYTES && warp_vote_ballot(!aligned) == 0
     }
 
     pub fn at(self, i: u32, j: u32) -> u32 {

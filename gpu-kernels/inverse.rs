@@ -10,7 +10,7 @@ use core::marker::PhantomData;
 use crate::Program;
 use crate::abi::{Geometry, InverseArgs, NOT_FINITE, SUCCESS};
 use crate::arch::opaque;
-use crate::image::{Image, strided};
+use crate::image::Image;
 use crate::pivot::{Pivoting, first_failure};
 use crate::real::{Divisor, Real};
 use crate::stage::Span;
@@ -18,6 +18,12 @@ use crate::team::{Relay, Team};
 use crate::tile::RollingTile;
 
 pub struct Inverse<T, L, const R: usize, const C: usize>(PhantomData<(T, L)>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Care {
+    Quick,
+    Full,
+}
 
 impl<T: Real, L: Team, const R: usize, const C: usize> Program for Inverse<T, L, R, C> {
     type Args = InverseArgs;
@@ -27,7 +33,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Inverse<T, L,
         let (span, n) = (Span::of_block(args.spans), args.n);
         // SAFETY: `a` is an operand.
         unsafe { span.load::<T>(&args.a) };
-        span.for_each::<L>(|slot| {
+        span.for_each::<L>(Self::GEOMETRY, |slot| {
             let (a, y) = (slot.image(&args.a), slot.image(&args.y));
             let scratch = slot.scratch::<L>(Self::GEOMETRY.scratch);
             let norm_a = if args.rcond.is_given() { Self::mean_norm(a, n, scratch) } else { T::ZERO };
@@ -54,12 +60,12 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Inverse<T, L,
 impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
     /// Writes `y`, which may lie over `a`, and gives the status.
     fn invert(a: Image, y: Image, n: u32, scratch: u32, live: bool) -> i32 {
-        let pending = Self::pass(a, y, n, scratch, live, Self::eliminate_quickly) != SUCCESS;
+        let pending = Self::pass(a, y, n, scratch, live, Care::Quick) != SUCCESS;
         if !L::any_in_step(pending) {
             return SUCCESS;
         }
         // With n hidden, the quick pass does not keep its addresses in registers for this one.
-        let status = Self::pass(a, y, opaque(n), scratch, pending, Self::eliminate_carefully);
+        let status = Self::pass(a, y, opaque(n), scratch, pending, Care::Full);
         if status != SUCCESS {
             y.fill_with_nan::<T, L>(n);
         }
@@ -73,11 +79,19 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
         n: u32,
         scratch: u32,
         wanted: bool,
-        eliminate: impl Fn(&mut RollingTile<T, L, R, C>, &mut Pivoting<L, R>, u32) -> i32,
+        care: Care,
     ) -> i32 {
         let (mut tile, mut pivoting) = (RollingTile::load(a, n, scratch), Pivoting::new(n));
-        let mut status = eliminate(&mut tile, &mut pivoting, n);
-        if L::any(!tile.is_below(T::overflow(y.format))) && status == SUCCESS {
+        let mut status = match care {
+            Care::Quick => Self::eliminate_quickly(&mut tile, &mut pivoting, n),
+            Care::Full => Self::eliminate_carefully(&mut tile, &mut pivoting, n),
+        };
+        let fits = if care == Care::Quick && !T::widens(y.format) {
+            tile.sum_of_products().is_finite()
+        } else {
+            tile.is_below(T::overflow(y.format))
+        };
+        if L::any(!fits) && status == SUCCESS {
             status = NOT_FINITE;
         }
         tile.store_unpivoted(y, n, pivoting.steps(), scratch, wanted && status == SUCCESS);
@@ -88,12 +102,16 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
     /// Leaves something that is not finite in the tile unless every pivot was moderate.
     fn eliminate_quickly(tile: &mut RollingTile<T, L, R, C>, pivoting: &mut Pivoting<L, R>, n: u32) -> i32 {
         let mut pivots = array::from_fn(|r| if pivoting.is_candidate(r) { T::NAN } else { T::ONE });
+        let mut column = tile.column(0);
+        let mut chosen = pivoting.choose(column);
         for k in 0..n {
-            let column = tile.column(k);
-            RollingTile::<T, L, R, C>::specialise_row(pivoting.choose(column), |i| {
+            RollingTile::<T, L, R, C>::specialise_row(chosen, |i| {
                 let pivot = Self::step(tile, k, column, i, Divisor::moderate);
                 pivoting.retire(i, k);
                 pivots = Self::in_row(i, pivot, pivots);
+                // The search for the next pivot is a long chain, which hides behind this step's update.
+                column = tile.column(k + 1);
+                chosen = pivoting.choose(column);
             });
         }
         let reciprocal =
@@ -144,10 +162,18 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
     fn mean_norm(image: Image, n: u32, scratch: u32) -> T {
         L::sync();
         let weight = T::of_f32(n as f32).rough_reciprocal();
-        let largest = image.specialise::<T, _>(|image| {
-            let mean = |j| (0..n).fold(T::ZERO, |mean, i| image.get::<T>(i, j).abs().fma(weight, mean));
-            strided(L::lane(), n, L::SIZE).map(mean).fold(T::ZERO, T::larger)
+        // The columns are dealt out to the lanes, at most `R` each.
+        let columns: [u32; R] = image.column_offsets(L::lane(), L::SIZE, n - 1);
+        let mut means = [T::ZERO; R];
+        image.specialise::<T, _>(|image| {
+            for i in 0..n {
+                let row = opaque(image.row_address(i));
+                for r in 0..(C * L::ACROSS as usize).div_ceil(L::SIZE as usize) {
+                    means[r] = image.load::<T>(columns[r] + row).abs().fma(weight, means[r]);
+                }
+            }
         });
+        let largest = (1..R).fold(means[0], |largest, r| largest.larger(means[r]));
         let largest = Relay::new::<T, L>(scratch, R).largest::<T, L>(largest);
         L::sync();
         largest

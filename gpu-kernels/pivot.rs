@@ -6,7 +6,6 @@
 use core::marker::PhantomData;
 
 use crate::abi::{NOT_FINITE, SUCCESS};
-use crate::arch::warp::{WARP, warp_reduce, warp_reduce_max};
 use crate::real::Real;
 use crate::team::Team;
 
@@ -64,7 +63,7 @@ impl<L: Team, const R: usize> Pivoting<L, R> {
         let best =
             (0..R).fold(0, |best, r| (column[r].high_bits() & self.masks[r] | register_bits(r)).max(best));
         let key = best | !L::row() & (L::DOWN - 1);
-        if L::SIZE >= WARP { warp_reduce_max(key) } else { warp_reduce(key, L::DOWN, u32::max) }
+        L::largest_in_column(key)
     }
 }
 

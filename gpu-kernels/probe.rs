@@ -5,6 +5,7 @@ use crate::abi::{Format, Geometry, ProbeArgs};
 use crate::arch::math::{self, Instructions};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::{mma, shared, thread, warp};
+use crate::real::Real;
 
 /// Each thread gets a positive number of any size and three small integers, whose products are exact.
 pub struct Probe<const HOPPER: bool>;
@@ -46,11 +47,9 @@ impl<const HOPPER: bool> Program for Probe<HOPPER> {
         emit(warp::warp_vote_ballot(a > b).into());
         emit(u32::from(thread::sync_threads_or(a + b + c > 18.0)).into());
 
-        for (format, narrow) in
-            [(Format::F16, math::f32_to_f16 as fn(f32) -> u16), (Format::Bf16, math::f32_to_bf16)]
-        {
-            let pair =
-                |low: f64, high: f64| u32::from(narrow(high as f32)) << 16 | u32::from(narrow(low as f32));
+        for index in 0..2 {
+            let format = if index == 0 { Format::F16 } else { Format::Bf16 };
+            let pair = |low: f64, high: f64| u32::from(high.narrow(format)) << 16 | u32::from(low.narrow(format));
             let mut sums = [a as f32, b as f32, c as f32, 1.0];
             mma::mma_half(
                 format,
@@ -77,8 +76,8 @@ impl<const HOPPER: bool> Program for Probe<HOPPER> {
         Chunk::load_shared(own + 16).into_iter().for_each(|word| emit(word.into()));
         emit(u32::load_shared(own + 4).into());
         emit(u32::load_shared(own + 8).into());
-        for transposed in [false, true] {
-            mma::load_blocks(own + 16, transposed).into_iter().for_each(|word| emit(word.into()));
+        for index in 0..2 {
+            mma::load_blocks(own + 16, index == 1).into_iter().for_each(|word| emit(word.into()));
         }
     }
 }

@@ -4,7 +4,7 @@ use core::ops::{Add, Mul, Neg, Sub};
 
 use crate::abi::Format;
 use crate::arch::math::{self, Instructions};
-use crate::arch::memory::Word;
+use crate::arch::memory::{Chunk, Word};
 use crate::arch::warp::Shuffled;
 
 pub trait Real:
@@ -18,6 +18,7 @@ pub trait Real:
     + Neg<Output = Self>
 {
     const FORMAT: Format;
+    const IN_A_CHUNK: usize = size_of::<Chunk>() / size_of::<Self>();
     const ZERO: Self;
     const ONE: Self;
     const NAN: Self;
@@ -36,6 +37,12 @@ pub trait Real:
     fn abs(self) -> Self;
     /// The sign, the exponent and the top of the mantissa.
     fn high_bits(self) -> u32;
+
+    /// Element `index` of a line, from the chunk that holds it.
+    fn of_chunk(chunk: Chunk, index: usize) -> Self {
+        let word = |index: usize| u64::from(chunk[index % chunk.len()]);
+        Self::from_lanes(if Self::WIDE { word(2 * index + 1) << 32 | word(2 * index) } else { word(index) })
+    }
 
     fn is_finite(self) -> bool {
         self.abs() < Self::INFINITY

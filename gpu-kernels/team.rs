@@ -1,7 +1,7 @@
 //! The threads that share one matrix.
 
 use crate::arch::thread::{sync_threads, sync_threads_or, thread_idx_x};
-use crate::arch::warp::{WARP, lane_id, sync_warp, warp_reduce, warp_shuffle_idx, warp_vote_ballot};
+use crate::arch::warp::{WARP, lane_id, sync_warp, warp_reduce, warp_reduce_max, warp_shuffle_idx, warp_vote_ballot};
 use crate::real::Real;
 
 /// A grid of `DOWN` by `ACROSS` lanes, numbered down its columns; both are powers of two.
@@ -56,6 +56,21 @@ pub trait Team {
     #[track_caller]
     fn any_in_step(flag: bool) -> bool {
         if Self::SIZE < WARP { warp_vote_ballot(flag) != 0 } else { flag }
+    }
+
+    /// The largest `key` in a column of lanes, where all the team's columns have the same keys.
+    #[track_caller]
+    fn largest_in_column(key: u32) -> u32 {
+        if Self::SIZE >= WARP {
+            warp_reduce_max(key)
+        } else if Self::DOWN == WARP / 2 {
+            let in_first = lane_id() < Self::DOWN;
+            let first = warp_reduce_max(if in_first { key } else { 0 });
+            let second = warp_reduce_max(if in_first { 0 } else { key });
+            if in_first { first } else { second }
+        } else {
+            warp_reduce(key, Self::DOWN, u32::max)
+        }
     }
 
     /// The `value` of the lane in this column that was dealt row `i`.

@@ -24,7 +24,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Triangular<T,
         let (span, n) = (Span::of_block(args.spans), args.n);
         // SAFETY: `a` is an operand.
         unsafe { span.load::<T>(&args.a) };
-        span.for_each::<L>(|slot| {
+        span.for_each::<L>(Self::GEOMETRY, |slot| {
             let [a, y] =
                 [&args.a, &args.y].map(|operand| Image { packed: args.packed, ..slot.image(operand) });
             let mut tile = LowerTile::<T, L, R, C>::load(a, n, slot.scratch::<L>(Self::GEOMETRY.scratch));

@@ -15,6 +15,9 @@ pub struct Geometry {
     pub team: u32,
     /// The shared memory that each team needs besides its operands.
     pub scratch: u32,
+    /// Whether a team can take several matrices in turn. The loop hoists addresses into registers,
+    /// which only small tiles have room for.
+    pub repeats: bool,
     /// The lowest compute capability that runs it, as in `sm_80`.
     pub capability: u32,
 }
@@ -22,7 +25,7 @@ pub struct Geometry {
 impl Geometry {
     /// A kernel whose threads work alone, on matrices of any size.
     pub const fn unbounded(format: Format) -> Self {
-        Self { format, rows: u32::MAX, columns: u32::MAX, team: 1, scratch: 0, capability: 80 }
+        Self { format, rows: u32::MAX, columns: u32::MAX, team: 1, scratch: 0, repeats: false, capability: 80 }
     }
 }
 

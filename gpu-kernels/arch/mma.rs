@@ -64,12 +64,12 @@ pub fn mma_f64<const HOPPER: bool>(a: [f64; 2], b: f64, sums: &mut [f64; 4]) {
                     in(reg64) a[0], in(reg64) a[1], in(reg64) b, options(nomem, nostack),
                 )
             } else {
-                for (a, left, right) in [(a[0], s0, s1), (a[1], s2, s3)] {
-                    asm!(
-                        "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {{{0}, {1}}}, {{{2}}}, {{{3}}}, {{{0}, {1}}};",
-                        inout(reg64) *left, inout(reg64) *right, in(reg64) a, in(reg64) b, options(nomem, nostack),
-                    )
-                }
+                asm!(
+                    "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {{{0}, {1}}}, {{{4}}}, {{{6}}}, {{{0}, {1}}};",
+                    "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {{{2}, {3}}}, {{{5}}}, {{{6}}}, {{{2}, {3}}};",
+                    inout(reg64) *s0, inout(reg64) *s1, inout(reg64) *s2, inout(reg64) *s3,
+                    in(reg64) a[0], in(reg64) a[1], in(reg64) b, options(nomem, nostack),
+                )
             }
         },
         emulated => accumulate(sums, a.map(|a| exchange(a.to_bits())), exchange(b.to_bits()), |sum, a, b| {

@@ -44,6 +44,12 @@ pub fn opaque(value: u32) -> u32 {
     bodies!(ptx => pure!("mov.u32 {}, {};", reg32, reg32 value), emulated => value)
 }
 
+/// Keeps ptxas, which sees through [`opaque`], from unrolling the loop that this starts.
+pub fn stay_rolled() {
+    // SAFETY: a pragma.
+    bodies!(ptx => unsafe { core::arch::asm!(".pragma \"nounroll\";", options(nomem, nostack)) }, emulated => {})
+}
+
 /// `if condition { yes } else { no }`, which rustc cannot turn into an index: that would move an
 /// array out of the registers.
 pub fn choose<V: warp::Shuffled>(condition: bool, yes: V, no: V) -> V {

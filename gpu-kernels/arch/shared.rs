@@ -6,7 +6,7 @@ use core::arch::{asm, global_asm};
 use super::bodies;
 #[cfg(not(target_arch = "nvptx64"))]
 use super::machine::machine;
-use super::memory::Word;
+use super::memory::{Chunk, Word};
 
 #[cfg(target_arch = "nvptx64")]
 global_asm!(".extern .shared .align 128 .b8 dynamic_shared[];");
@@ -16,16 +16,14 @@ pub fn dynamic_shared_mem() -> u32 {
     bodies!(ptx => super::pure!("mov.u32 {}, dynamic_shared;", reg32), emulated => 0)
 }
 
-/// The hardware has no asynchronous copy of fewer bytes.
-pub const NARROWEST_COPY: u32 = 4;
-
 /// Starts to copy one `W` from device memory. Bytes beyond the first `valid` become zero.
 ///
 /// # Safety
 ///
 /// The `valid` bytes at `source` must lie in an operand of the launch.
 pub unsafe fn copy_async<W: Word>(target: u32, source: u64, valid: u32) {
-    if W::BYTES < NARROWEST_COPY {
+    if W::BYTES == 2 {
+        // The hardware has no such copy this narrow.
         // SAFETY: the caller vouches for the address.
         return if valid > 0 { unsafe { u16::load_global(source) } } else { 0 }.store_shared(target);
     }
@@ -39,6 +37,26 @@ pub unsafe fn copy_async<W: Word>(target: u32, source: u64, valid: u32) {
             }
         },
         emulated => machine().copy_async(target, source, W::BYTES as usize, valid as usize),
+    }
+}
+
+/// Starts to copy a whole chunk. `scattered` ones pass through L1, which fetches a sector once
+/// however its two chunks land.
+///
+/// # Safety
+///
+/// The chunk at `source` must lie in an operand of the launch.
+pub unsafe fn copy_chunk_async(target: u32, source: u64, scattered: bool) {
+    if !scattered {
+        // SAFETY: passed on.
+        return unsafe { copy_async::<Chunk>(target, source, Chunk::BYTES) };
+    }
+    bodies! {
+        // SAFETY: the caller vouches for the address.
+        ptx => unsafe {
+            asm!("cp.async.ca.shared.global [{}], [{}], 16;", in(reg32) target, in(reg64) source, options(nostack))
+        },
+        emulated => machine().copy_async(target, source, size_of::<Chunk>(), size_of::<Chunk>()),
     }
 }
 

@@ -112,7 +112,7 @@ pub fn warp_vote_ballot(flag: bool) -> u32 {
 /// Combines `value` over each group of `width` lanes, and gives every lane the result.
 #[track_caller]
 pub fn warp_reduce<V: Shuffled>(mut value: V, width: u32, combine: impl Fn(V, V) -> V) -> V {
-    for mask in [1, 2, 4, 8, 16] {
+    for mask in (0..WARP.ilog2()).map(|bit| 1 << bit) {
         if mask < width {
             value = combine(value, warp_shuffle_xor(value, mask));
         }

@@ -62,11 +62,13 @@ impl<T: Real> Program for Panel<T> {
                         );
                     let multiplier = divisor.divide(row[0]);
                     rest.set(0u32, 0u32, multiplier);
-                    for offset in (1..PANEL_COLUMNS).filter(|&offset| exists(offset)) {
-                        let value = (-multiplier)
-                            .fma(T::load_shared(pivot_row + (k + offset as u32) * T::BYTES), row[offset]);
-                        rest.set(0u32, offset as u32, value);
-                        best = if offset == 1 { key(value, i).max(best) } else { best };
+                    for offset in 1..PANEL_COLUMNS {
+                        if exists(offset) {
+                            let value = (-multiplier)
+                                .fma(T::load_shared(pivot_row + (k + offset as u32) * T::BYTES), row[offset]);
+                            rest.set(0u32, offset as u32, value);
+                            best = if offset == 1 { key(value, i).max(best) } else { best };
+                        }
                     }
                 }
             }

@@ -28,7 +28,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Lu<T, L, R, C
         let span = Span::of_block(args.spans);
         // SAFETY: `a` is an operand.
         unsafe { span.load::<T>(&args.a) };
-        span.for_each::<L>(|slot| {
+        span.for_each::<L>(Self::GEOMETRY, |slot| {
             let (a, m) = (slot.image(&args.a).holding(T::FORMAT), slot.index());
             let factors =
                 Factors::<T, L, R>::new::<C>(a, args.n, slot.scratch::<L>(Self::GEOMETRY.scratch), slot.live);

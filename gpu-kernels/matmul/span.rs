@@ -28,7 +28,7 @@ impl<S: Stored, M: Sums<Real = S::Real>> Program for SpanProduct<S, M> {
                 span.load::<S::Real>(&c);
             }
         }
-        span.for_each::<M::Team>(|slot| {
+        span.for_each::<M::Team>(Self::GEOMETRY, |slot| {
             let (a, b) =
                 (Factor::exact(slot.image(&a), rows), Factor::exact(slot.image(&b).transposed(), columns));
             let mut sums = M::product(a, b, depth);

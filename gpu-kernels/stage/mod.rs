@@ -2,6 +2,7 @@
 
 mod panel;
 mod span;
+mod transfer;
 
 pub use panel::{Panels, Resident, add_streamed_product};
 pub use span::Span;

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use crate::abi::{Format, Strided};
 use crate::arch::memory::{Chunk, Word};
-use crate::arch::opaque;
+use crate::arch::{opaque, stay_rolled};
 use crate::arch::shared::{commit_copies, copy_async, wait_for_copies};
 use crate::arch::thread::sync_threads;
 use crate::image::Image;
@@ -85,31 +85,29 @@ impl<S: Stored> Panels<S> {
         }
     }
 
-    /// Copies `shape` = (lines, elements a line) from `source`, of which `valid` exist.
-    unsafe fn copy<L: Team, Piece: Word>(
-        source: Strided,
-        shape: (u32, u32),
-        valid: (u32, u32),
-        target: Image,
-    ) {
+    /// Copies `shape` = (lines, elements a line) from `source`, of which `valid` exist, or else all.
+    unsafe fn copy<L: Team, Piece: Word>(source: Strided, shape: (u32, u32), valid: Option<(u32, u32)>, target: Image) {
         let pieces_a_line = shape.1 * Self::ELEMENT / Piece::BYTES;
         let pieces = shape.0 * pieces_a_line;
-        // Single elements are too many to unroll.
+        // Only whole panels are worth unrolling.
         let rounds = pieces.div_ceil(L::SIZE);
-        for round in 0..if Piece::BYTES == Chunk::BYTES { rounds } else { opaque(rounds) } {
-            let index = round * L::SIZE + L::lane();
-            let (line, element) =
-                (index / pieces_a_line, index % pieces_a_line * (Piece::BYTES / Self::ELEMENT));
-            let rest = if line < valid.0 { valid.1.saturating_sub(element) * Self::ELEMENT } else { 0 };
-            if pieces.is_multiple_of(L::SIZE) || index < pieces {
+        for round in 0..if valid.is_none() { rounds } else { opaque(rounds) } {
+            if valid.is_some() {
+                stay_rolled();
+            }
+            let (line, piece) = match L::SIZE % pieces_a_line {
+                0 => (round * (L::SIZE / pieces_a_line) + L::lane() / pieces_a_line, L::lane() % pieces_a_line),
+                _ => ((round * L::SIZE + L::lane()) / pieces_a_line, (round * L::SIZE + L::lane()) % pieces_a_line),
+            };
+            let element = piece * (Piece::BYTES / Self::ELEMENT);
+            let bytes = match valid {
+                None => Piece::BYTES,
+                Some((lines, _)) if line >= lines => 0,
+                Some((_, elements)) => (elements.saturating_sub(element) * Self::ELEMENT).min(Piece::BYTES),
+            };
+            if pieces.is_multiple_of(L::SIZE) || line < shape.0 {
                 // SAFETY: only the bytes that exist are read.
-                unsafe {
-                    copy_async::<Piece>(
-                        target.at(line, element),
-                        source.at(line, element),
-                        rest.min(Piece::BYTES),
-                    )
-                };
+                unsafe { copy_async::<Piece>(target.at(line, element), source.at(line, element), bytes) };
             }
         }
     }
@@ -139,15 +137,12 @@ impl<S: Stored> Source for Panels<S> {
         };
         // SAFETY: `valid` is the part of the panel that lies within the operand.
         unsafe {
+            let contiguous = Strided { column: Self::ELEMENT.into(), ..source };
             match (source.chunked, Self::ELEMENT) {
-                (true, _) => Self::copy::<L, Chunk>(
-                    Strided { column: Self::ELEMENT.into(), ..source },
-                    shape,
-                    valid,
-                    target,
-                ),
-                (false, 2) => Self::copy::<L, u16>(source, shape, valid, target),
-                (false, _) => Self::copy::<L, S::Real>(source, shape, valid, target),
+                (true, _) if valid == shape => Self::copy::<L, Chunk>(contiguous, shape, None, target),
+                (true, _) => Self::copy::<L, Chunk>(contiguous, shape, Some(valid), target),
+                (false, 2) => Self::copy::<L, u16>(source, shape, Some(valid), target),
+                (false, _) => Self::copy::<L, S::Real>(source, shape, Some(valid), target),
             }
         }
     }

@@ -9,6 +9,7 @@ pub use half::HalfSums;
 pub use scalar::ScalarSums;
 
 use crate::abi::{Format, Geometry};
+use crate::arch::opaque;
 use crate::arch::warp::{WARP, lane_id};
 use crate::image::Image;
 use crate::real::Real;
@@ -51,6 +52,8 @@ pub trait Sums: Sized {
 
     /// [`for_each`](Self::for_each), within the first `rows` and `columns`.
     fn for_each_within(&mut self, rows: u32, columns: u32, mut body: impl FnMut(u32, u32, &mut Self::Real)) {
+        // If rustc saw that the two are equal, it would keep max(i, j) in a register for every sum.
+        let columns = opaque(columns);
         self.for_each(|i, j, sum| {
             if (i < rows) & (j < columns) {
                 body(i, j, sum);
@@ -73,6 +76,7 @@ pub const fn geometry<M: Sums>(format: Format, scratch: u32) -> Geometry {
         columns: M::COLUMNS,
         team: M::Team::SIZE,
         scratch,
+        repeats: M::Team::IN_ONE_WARP && M::ROWS * M::COLUMNS * format.bytes() as u32 <= 64 * M::Team::SIZE,
         capability: M::CAPABILITY,
     }
 }

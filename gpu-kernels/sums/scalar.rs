@@ -20,16 +20,24 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Sums for ScalarSums<T, L,
     }
 
     fn add_product(&mut self, a: Factor, b: Factor, depth: u32) {
-        let a_rows: [u32; R] = array::from_fn(|r| a.row_address(L::dealt_row(r)));
-        let b_rows: [u32; C] = array::from_fn(|c| b.row_address(L::dealt_column(c)));
-        for k in 0..opaque(depth) {
-            let a_k: [T; R] = array::from_fn(|r| a.image.load(a_rows[r] + k * a.image.column));
-            let b_k: [T; C] = array::from_fn(|c| b.image.load(b_rows[c] + k * b.image.column));
+        // Hidden from rustc, a row's address and k's offset stay two registers, which the load adds.
+        let hide = |factor: Factor, value: u32| if factor.padded { value } else { opaque(value) };
+        let a_rows: [u32; R] = array::from_fn(|r| hide(a, a.row_address(L::dealt_row(r))));
+        let b_rows: [u32; C] = array::from_fn(|c| hide(b, b.row_address(L::dealt_column(c))));
+        let mut add = |k: u32| {
+            let (a_offset, b_offset) = (hide(a, k * a.image.column), hide(b, k * b.image.column));
+            let a_k: [T; R] = array::from_fn(|r| a.image.load(a_rows[r] + a_offset));
+            let b_k: [T; C] = array::from_fn(|c| b.image.load(b_rows[c] + b_offset));
             for r in 0..R {
                 for c in 0..C {
                     self.0[r][c] = a_k[r].fma(b_k[c], self.0[r][c]);
                 }
             }
+        };
+        // Two steps a turn let the loads of one hide behind the sums of the other.
+        let steps = if a.padded && b.padded { 2 } else { 1 };
+        for turn in 0..opaque(depth / steps) {
+            (0..steps).for_each(|step| add(turn * steps + step));
         }
     }
 

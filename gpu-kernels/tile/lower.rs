@@ -30,7 +30,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
         let width = C as u32 * L::ACROSS;
         assert!(L::DOWN.is_multiple_of(L::ACROSS) && R as u32 * L::DOWN >= width);
         let scratch = Relay::bytes::<T, L>(R);
-        Geometry { rows: width, columns: width, team: L::SIZE, scratch, ..Geometry::unbounded(T::FORMAT) }
+        Geometry { rows: width, columns: width, team: L::SIZE, scratch, repeats: L::SIZE == 1, ..Geometry::unbounded(T::FORMAT) }
     };
 
     /// The register row in which register column `c` meets the diagonal.
@@ -73,11 +73,13 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
     /// Reads nothing above the diagonal.
     pub fn load(image: Image, n: u32, scratch: u32) -> Self {
         let mut values = [[T::ZERO; C]; R];
+        let row = |r| L::dealt_row(r).min(n - 1);
+        let rows: [u32; R] = array::from_fn(|r| opaque(image.row_address(row(r))));
         image.specialise::<T, _>(|image| {
+            let offsets: [u32; C] = image.column_offsets(L::column(), L::ACROSS, n - 1);
             Self::for_each_register(|r, c| {
-                let i = L::dealt_row(r).min(n - 1);
-                let limit = if r == Self::diagonal_row(c) { i } else { n - 1 };
-                values[r][c] = image.get(i, L::dealt_column(c).min(limit));
+                let limit = if r == Self::diagonal_row(c) { row(r) * image.column } else { u32::MAX };
+                values[r][c] = image.load(rows[r] + offsets[c].min(limit));
             });
         });
         Self { values, relay: Relay::new::<T, L>(scratch, R), team: PhantomData }
@@ -108,34 +110,35 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
         }
     }
 
-    /// Whether register (`r`, `c`) of this lane is an element of a triangle of order `n`.
-    fn is_element(r: usize, c: usize, n: u32) -> bool {
-        (L::dealt_row(r) < n) & (r > Self::diagonal_row(c) || L::dealt_column(c) <= L::dealt_row(r))
+    /// Whether register (`r`, `c`) of this lane lies above the diagonal.
+    fn is_above(r: usize, c: usize) -> bool {
+        r == Self::diagonal_row(c) && L::dealt_column(c) > L::dealt_row(r)
     }
 
     /// Whether all this lane's elements are below `limit` in magnitude, and so none is NaN.
     pub fn is_below(&self, limit: T, n: u32) -> bool {
-        let mut all = true;
-        Self::for_each_register(|r, c| all &= !Self::is_element(r, c, n) | (self.values[r][c].abs() < limit));
-        all
+        let mut rows = [true; R];
+        Self::for_each_register(|r, c| rows[r] &= Self::is_above(r, c) | (self.values[r][c].abs() < limit));
+        (0..R).fold(true, |all, r| all & (rows[r] | (L::dealt_row(r) >= n)))
     }
 
     pub fn store(&self, image: Image, n: u32, above: Above, keep_diagonal: bool) {
-        let is_diagonal = |r, c| r == Self::diagonal_row(c) && L::dealt_column(c) == L::dealt_row(r);
+        let full = Image { packed: false, ..image };
         image.specialise::<T, _>(|image| {
-            Self::for_each_register(|r, c| {
-                if Self::is_element(r, c, n) & !(is_diagonal(r, c) & keep_diagonal) {
-                    image.set(L::dealt_row(r), L::dealt_column(c), self.values[r][c]);
-                }
-            });
+            self.store_lines(image, n, keep_diagonal, |value| value);
             if above != Above::Keep {
-                let full = Image { packed: false, ..image };
-                Self::for_each_register(|r, c| {
-                    let value = if above == Above::Mirror { self.values[r][c] } else { T::ZERO };
-                    if Self::is_element(r, c, n) & !is_diagonal(r, c) {
-                        full.set(L::dealt_column(c), L::dealt_row(r), value);
-                    }
-                });
+                let mirror = |value| if above == Above::Mirror { value } else { T::ZERO };
+                self.store_lines(full.holding(image.format).transposed(), n, true, mirror);
+            }
+        });
+    }
+
+    fn store_lines(&self, image: Image, n: u32, skip_diagonal: bool, convert: impl Fn(T) -> T) {
+        let rows: [u32; R] = array::from_fn(|r| opaque(image.row_address(L::dealt_row(r))));
+        Self::for_each_register(|r, c| {
+            let (i, j) = (L::dealt_row(r), L::dealt_column(c));
+            if (i < n) & (r > Self::diagonal_row(c) || j + u32::from(skip_diagonal) <= i) {
+                image.store(rows[r] + opaque(j * image.column), convert(self.values[r][c]));
             }
         });
     }

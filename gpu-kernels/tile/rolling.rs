@@ -2,9 +2,9 @@ use core::array;
 use core::marker::PhantomData;
 
 use crate::abi::Geometry;
-use crate::arch::choose;
-use crate::arch::memory::Word;
-use crate::arch::warp::WARP;
+use crate::arch::memory::{Chunk, Word};
+use crate::arch::warp::{WARP, warp_vote_ballot};
+use crate::arch::{choose, opaque};
 use crate::image::Image;
 use crate::real::Real;
 use crate::team::{Relay, Team};
@@ -23,16 +23,17 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
     const WIDTH: u32 = C as u32 * L::ACROSS;
     const RELAY_BYTES: u32 = Relay::bytes::<T, L>(R);
 
-    /// The scratch holds the relay, then a table of one word a column. An odd number of words keeps
+    /// The scratch holds the relay, then a table of one word a column. An odd number of chunks keeps
     /// the tables of a warp's teams in different banks.
     pub const GEOMETRY: Geometry = {
         assert!(R as u32 * L::DOWN >= Self::WIDTH && R as u32 * L::DOWN <= 128 && R <= 6);
-        let scratch = Self::RELAY_BYTES + 4 * (Self::WIDTH | 1);
+        let scratch = Self::RELAY_BYTES + Chunk::BYTES * (Self::WIDTH.div_ceil(4) | 1);
         Geometry {
             rows: Self::WIDTH,
             columns: Self::WIDTH,
             team: L::SIZE,
             scratch,
+            repeats: L::SIZE == 1,
             ..Geometry::unbounded(T::FORMAT)
         }
     };
@@ -42,14 +43,24 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
         scratch + Self::RELAY_BYTES
     }
 
+    /// Padding repeats the last row and the last columns.
     pub fn load(image: Image, n: u32, scratch: u32) -> Self {
-        let values = image.specialise::<T, _>(|image| {
-            array::from_fn(|r| {
-                array::from_fn(|c| {
-                    image.get(L::dealt_row(r).min(n - 1), (L::column() * C as u32 + c as u32).min(n - 1))
-                })
-            })
-        });
+        let rows: [u32; R] = array::from_fn(|r| opaque(image.row_address(L::dealt_row(r).min(n - 1))));
+        let (mut values, first) = ([[T::ZERO; C]; R], L::column() * C as u32);
+        if L::SIZE > 1 && C.is_multiple_of(T::IN_A_CHUNK) && image.has_chunks::<T>(n) {
+            let offsets: [u32; C] = image.column_offsets(first, T::IN_A_CHUNK as u32, n - T::IN_A_CHUNK as u32);
+            for index in 0..C / T::IN_A_CHUNK {
+                for r in 0..R {
+                    let chunk = Chunk::load_shared(rows[r] + offsets[index]);
+                    (0..T::IN_A_CHUNK).for_each(|c| values[r][index * T::IN_A_CHUNK + c] = T::of_chunk(chunk, c));
+                }
+            }
+        } else {
+            image.specialise::<T, _>(|image| {
+                let offsets: [u32; C] = image.column_offsets(first, 1, n - 1);
+                (0..C).for_each(|c| (0..R).for_each(|r| values[r][c] = image.load(rows[r] + offsets[c])));
+            });
+        }
         Self { values, relay: Relay::new::<T, L>(scratch, R), team: PhantomData }
     }
 
@@ -60,18 +71,25 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
 
     /// This lane's rows of column `k`, at step `k`.
     pub fn column(&mut self, k: u32) -> [T; R] {
-        self.relay.column::<T, L, R>(array::from_fn(|r| self.values[r][0]), 0, k / C as u32)
+        self.relay.column::<T, L, R>(array::from_fn(|r| self.values[r][0]), 0, k / C as u32 % L::ACROSS)
     }
 
     /// Runs `body` on row number `i`, which is the same throughout the team.
     ///
-    /// Registers cannot be indexed, so reading a row takes a choice for each element. A warp with
-    /// only one matrix branches instead, to a copy of `body` in which the register is a constant.
+    /// Registers cannot be indexed, so reading a row takes a choice for each element. Where the whole
+    /// warp wants one register, it branches instead, to a copy of `body` in which that is a constant.
     pub fn specialise_row(i: u32, mut body: impl FnMut(u32)) {
-        if L::SIZE < WARP {
+        let in_register = |r: u32| r.min(R as u32 - 1) * L::DOWN + i % L::DOWN;
+        if L::SIZE == WARP / 2 && R == 2 {
+            return match warp_vote_ballot(i < L::DOWN) {
+                u32::MAX => body(in_register(0)),
+                0 => body(in_register(1)),
+                _ => body(i),
+            };
+        } else if L::SIZE < WARP {
             return body(i);
         }
-        let mut branch = |r: u32| body(r.min(R as u32 - 1) * L::DOWN + i % L::DOWN);
+        let mut branch = |r: u32| body(in_register(r));
         match i / L::DOWN {
             0 if R > 1 => branch(0),
             1 if R > 2 => branch(1),
@@ -110,35 +128,52 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
         (0..R).fold(true, |all, r| (0..C).fold(all, |all, c| all & (self.values[r][c].abs() < limit)))
     }
 
+    /// Not finite if any of this lane's elements is not, or if two of them are huge. It takes half
+    /// the instructions of a comparison for each.
+    pub fn sum_of_products(&self) -> T {
+        let row = |row: &[T; C]| (0..C.div_ceil(2)).fold(T::ZERO, |sum, c| row[c].fma(row[C - 1 - c], sum));
+        (1..R).fold(row(&self.values[0]), |sum, r| sum + row(&self.values[r]))
+    }
+
     /// After `n` steps, undoes the pivoting while storing, if `wanted`.
     ///
     /// The row that was the pivot of step k becomes row k, and column k takes that row's number.
     /// `steps` has each row's step, and a padding row's own number.
     pub fn store_unpivoted(&self, image: Image, n: u32, steps: [u32; R], scratch: u32, wanted: bool) {
-        const PADDING: u32 = u32::MAX;
+        // A lane with whole rows has rolled its padding to the front, and can store it where a later
+        // column will overwrite it. Other lanes must skip theirs.
+        let padding = if L::ACROSS == 1 { 0 } else { u32::MAX };
         let (table, columns) = (Self::table(scratch), C as u32);
         if wanted && L::column() == 0 {
             for r in 0..R {
                 let (i, k) = (L::dealt_row(r), steps[r]);
                 let rolled = k / columns * columns + (k + columns * n - n) % columns;
                 if k < Self::WIDTH {
-                    (if i < n { i * image.column } else { PADDING }).store_shared(table + 4 * rolled);
+                    (if i < n { i * image.column } else { padding }).store_shared(table + 4 * rolled);
                 }
             }
         }
         L::sync();
-        if wanted {
-            image.specialise::<T, _>(|image| {
-                let offsets: [u32; C] =
-                    array::from_fn(|c| u32::load_shared(table + 4 * (L::column() * columns + c as u32)));
+        if !wanted {
+            return;
+        }
+        let own = table + 4 * L::column() * columns;
+        let in_chunks = if L::ACROSS == 1 || C.is_multiple_of(4) { C / 4 * 4 } else { 0 };
+        let rows: [u32; R] = array::from_fn(|r| opaque(image.row_address(steps[r])));
+        image.specialise::<T, _>(|image| {
+            let mut offsets = Chunk::default();
+            for c in 0..C {
+                if c >= in_chunks {
+                    offsets[c % 4] = u32::load_shared(own + 4 * c as u32);
+                } else if c % 4 == 0 {
+                    offsets = Chunk::load_shared(own + 4 * c as u32);
+                }
                 for r in 0..R {
-                    for c in 0..C {
-                        if (steps[r] < n) & (offsets[c] != PADDING) {
-                            image.store(image.row_address(steps[r]) + offsets[c], self.values[r][c]);
-                        }
+                    if (steps[r] < n) & (L::ACROSS == 1 || offsets[c % 4] != padding) {
+                        image.store(rows[r] + offsets[c % 4], self.values[r][c]);
                     }
                 }
-            });
-        }
+            }
+        });
     }
 }

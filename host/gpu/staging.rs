@@ -8,8 +8,8 @@ use super::operand::CHUNK;
 use super::{Card, Grid};
 use crate::region::Region;
 
-/// Lanes that work alone take several matrices each, until their block has this much to hide its start.
-const SPAN_BYTES: usize = 4096;
+/// Teams that can take several matrices each do so, until their block has this much to hide its start.
+const SPAN_BYTES: usize = 8192;
 
 /// A small batch is spread over this many blocks a processor before its spans grow.
 const BLOCKS_A_PROCESSOR: usize = 8;
@@ -105,6 +105,7 @@ impl Staging {
             pieces: Modulus::new(pieces as u32),
             line_pitch: line_pitch as u32,
             gapless: is_run,
+            scattered: !(pieces * CHUNK).is_multiple_of(ALIGNMENT),
             images: Images { offset: 0, matrix: bytes as u32, row: row as u32, column: column as u32 },
         };
         Self { staged, bytes }
@@ -148,12 +149,12 @@ impl<const N: usize> Plan<N> {
         overwrite: bool,
     ) -> Self {
         let teams = teams(kernel);
-        let rounds = match kernel.geometry.team {
-            1 => {
+        let rounds = match kernel.geometry.repeats {
+            true => {
                 let largest = stagings.iter().map(|staging| staging.bytes).max().unwrap_or(1);
                 (SPAN_BYTES / (teams * largest)).min(count / (teams * BLOCKS_A_PROCESSOR * card.processors))
             }
-            _ => 1,
+            false => 1,
         };
         let mut len = teams * rounds.max(1);
         loop {

@@ -41,7 +41,7 @@ impl<Q: Queue> Gpu<Q> {
             // SAFETY: passed on, and the piece lies within the scratch.
             unsafe {
                 let report = self.start(&piece, status)?;
-                self.run_copy(Some(piece.of(a)), l, Copying { above: Above::Zero, ..Copying::WHOLE })?;
+                self.run_copy(Some(piece.of(a)), l, Copying { above: Above::Keep, ..Copying::WHOLE })?;
                 let result = match task {
                     TriangularTask::Cholesky => self.cholesky(l, report).map(|()| l)?,
                     TriangularTask::Inverse(diagonal) => {
