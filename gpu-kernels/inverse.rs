@@ -14,10 +14,29 @@ use crate::image::Image;
 use crate::pivot::{Pivoting, first_failure};
 use crate::real::{Divisor, Real};
 use crate::stage::Span;
-use crate::team::{Relay, Team};
+use crate::team::Team;
 use crate::tile::RollingTile;
 
 pub struct Inverse<T, L, const R: usize, const C: usize>(PhantomData<(T, L)>);
+
+/// One team's matrix. `y` may lie over `a`.
+#[derive(Clone, Copy)]
+struct Task {
+    a: Image,
+    y: Image,
+    n: u32,
+    scratch: u32,
+    /// Whether to take the norms.
+    measured: bool,
+    /// If not, the team only keeps its warp in step.
+    wanted: bool,
+}
+
+struct Verdict<T> {
+    status: i32,
+    /// The 1-norms of A and Y, over n.
+    norms: [T; 2],
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Care {
@@ -35,17 +54,12 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Inverse<T, L,
         unsafe { span.load::<T>(&args.a) };
         span.for_each::<L>(Self::GEOMETRY, |slot| {
             let (a, y) = (slot.image(&args.a), slot.image(&args.y));
-            let scratch = slot.scratch::<L>(Self::GEOMETRY.scratch);
-            let norm_a = if args.rcond.is_given() { Self::mean_norm(a, n, scratch) } else { T::ZERO };
-
-            let status = Self::invert(a, y, n, scratch, slot.live);
-
-            if args.rcond.is_given() {
-                let rcond = reciprocal_condition(norm_a, Self::mean_norm(y, n, scratch), n, status);
-                if slot.leads::<L>() {
-                    // SAFETY: `rcond` has an element for each matrix.
-                    unsafe { args.rcond.only(slot.index()).set(0u32, 0u32, rcond) };
-                }
+            let (scratch, measured) = (slot.scratch::<L>(Self::GEOMETRY.scratch), args.rcond.is_given());
+            let Verdict { status, norms } = Self::invert(Task { a, y, n, scratch, measured, wanted: slot.live });
+            if measured && slot.leads::<L>() {
+                let rcond = reciprocal_condition(norms[0], norms[1], n, status);
+                // SAFETY: `rcond` has an element for each matrix.
+                unsafe { args.rcond.only(slot.index()).set(0u32, 0u32, rcond) };
             }
             if slot.leads::<L>() {
                 // SAFETY: the slot is a matrix of the launch.
@@ -58,30 +72,24 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Inverse<T, L,
 }
 
 impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
-    /// Writes `y`, which may lie over `a`, and gives the status.
-    fn invert(a: Image, y: Image, n: u32, scratch: u32, live: bool) -> i32 {
-        let pending = Self::pass(a, y, n, scratch, live, Care::Quick) != SUCCESS;
+    fn invert(task: Task) -> Verdict<T> {
+        let quick = Self::pass(task, Care::Quick);
+        let pending = quick.status != SUCCESS;
         if !L::any_in_step(pending) {
-            return SUCCESS;
+            return quick;
         }
         // With n hidden, the quick pass does not keep its addresses in registers for this one.
-        let status = Self::pass(a, y, opaque(n), scratch, pending, Care::Full);
-        if status != SUCCESS {
-            y.fill_with_nan::<T, L>(n);
+        let careful = Self::pass(Task { n: opaque(task.n), wanted: pending, ..task }, Care::Full);
+        if careful.status != SUCCESS {
+            task.y.fill_with_nan::<T, L>(task.n);
         }
-        status
+        if pending { careful } else { quick }
     }
 
-    /// Writes `y` if it is `wanted` and comes out right. An unwanted matrix counts as a success.
-    fn pass(
-        a: Image,
-        y: Image,
-        n: u32,
-        scratch: u32,
-        wanted: bool,
-        care: Care,
-    ) -> i32 {
+    /// Writes `y` if it comes out right. An unwanted matrix counts as a success.
+    fn pass(Task { a, y, n, scratch, measured, wanted }: Task, care: Care) -> Verdict<T> {
         let (mut tile, mut pivoting) = (RollingTile::load(a, n, scratch), Pivoting::new(n));
+        let norm_a = if measured { tile.mean_norm(n, false) } else { T::ZERO };
         let mut status = match care {
             Care::Quick => Self::eliminate_quickly(&mut tile, &mut pivoting, n),
             Care::Full => Self::eliminate_carefully(&mut tile, &mut pivoting, n),
@@ -95,8 +103,9 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
             status = NOT_FINITE;
         }
         tile.store_unpivoted(y, n, pivoting.steps(), scratch, wanted && status == SUCCESS);
+        let norm_y = if measured { tile.mean_norm(n, true) } else { T::ZERO };
         L::sync();
-        if wanted { status } else { SUCCESS }
+        Verdict { status: if wanted { status } else { SUCCESS }, norms: [norm_a, norm_y] }
     }
 
     /// Leaves something that is not finite in the tile unless every pivot was moderate.
@@ -156,27 +165,6 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
     /// `column` with `value` in row `i`.
     fn in_row(i: u32, value: T, column: [T; R]) -> [T; R] {
         array::from_fn(|r| if L::dealt_row(r) == i { value } else { column[r] })
-    }
-
-    /// The 1-norm over n, which cannot overflow.
-    fn mean_norm(image: Image, n: u32, scratch: u32) -> T {
-        L::sync();
-        let weight = T::of_f32(n as f32).rough_reciprocal();
-        // The columns are dealt out to the lanes, at most `R` each.
-        let columns: [u32; R] = image.column_offsets(L::lane(), L::SIZE, n - 1);
-        let mut means = [T::ZERO; R];
-        image.specialise::<T, _>(|image| {
-            for i in 0..n {
-                let row = opaque(image.row_address(i));
-                for r in 0..(C * L::ACROSS as usize).div_ceil(L::SIZE as usize) {
-                    means[r] = image.load::<T>(columns[r] + row).abs().fma(weight, means[r]);
-                }
-            }
-        });
-        let largest = (1..R).fold(means[0], |largest, r| largest.larger(means[r]));
-        let largest = Relay::new::<T, L>(scratch, R).largest::<T, L>(largest);
-        L::sync();
-        largest
     }
 }
 

@@ -34,7 +34,6 @@ pub trait Real:
     fn of_f32(value: f32) -> Self;
     fn to_f32(self) -> f32;
     fn to_f64(self) -> f64;
-    fn abs(self) -> Self;
     /// The sign, the exponent and the top of the mantissa.
     fn high_bits(self) -> u32;
 
@@ -115,9 +114,6 @@ macro_rules! real {
             }
             fn to_f64(self) -> f64 {
                 self as f64
-            }
-            fn abs(self) -> Self {
-                $type::abs(self)
             }
             fn high_bits(self) -> u32 {
                 (self.to_bits() >> (8 * size_of::<Self>() - 32)) as u32

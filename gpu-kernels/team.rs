@@ -1,7 +1,8 @@
 //! The threads that share one matrix.
 
+use crate::arch::choose;
 use crate::arch::thread::{sync_threads, sync_threads_or, thread_idx_x};
-use crate::arch::warp::{WARP, lane_id, sync_warp, warp_reduce, warp_reduce_max, warp_shuffle_idx, warp_vote_ballot};
+use crate::arch::warp::{WARP, lane_id, sync_warp, warp_reduce, warp_reduce_max, warp_shuffle_idx, warp_shuffle_xor, warp_vote_ballot};
 use crate::real::Real;
 
 /// A grid of `DOWN` by `ACROSS` lanes, numbered down its columns; both are powers of two.
@@ -71,6 +72,21 @@ pub trait Team {
         } else {
             warp_reduce(key, Self::DOWN, u32::max)
         }
+    }
+
+    /// Adds each of `values` up over a column of lanes, shares the totals out, and gives this lane's largest.
+    fn largest_total<T: Real, const C: usize>(mut values: [T; C]) -> T {
+        for round in 0..Self::DOWN.ilog2() {
+            // Each lane keeps one half, and hands the other to its partner.
+            let (len, is_upper) = (C.div_ceil(1 << round), Self::row() >> round & 1 == 1);
+            for c in 0..C {
+                if c < len.div_ceil(2) {
+                    let (low, high) = (values[c], values[(c + len.div_ceil(2)).min(len - 1)]);
+                    values[c] = choose(is_upper, high, low) + warp_shuffle_xor(choose(is_upper, low, high), 1 << round);
+                }
+            }
+        }
+        (1..C.div_ceil(Self::DOWN as usize)).fold(values[0], |largest, c| largest.larger(values[c]))
     }
 
     /// The `value` of the lane in this column that was dealt row `i`.

@@ -8,15 +8,15 @@ use core::marker::PhantomData;
 use crate::Program;
 use crate::abi::{Above, Geometry, NOT_FINITE, SUCCESS, TriangularArgs};
 use crate::image::Image;
-use crate::pivot::first_failure;
 use crate::real::{Divisor, Real, root_and_reciprocal};
 use crate::stage::Span;
 use crate::team::Team;
 use crate::tile::LowerTile;
 
-pub struct Triangular<T, L, const R: usize, const C: usize>(PhantomData<(T, L)>);
+/// A `PACKED` kernel takes only packed triangles of `T`, and so never runs all three stages.
+pub struct Triangular<T, L, const R: usize, const C: usize, const PACKED: bool = false>(PhantomData<(T, L)>);
 
-impl<T: Real, L: Team, const R: usize, const C: usize> Program for Triangular<T, L, R, C> {
+impl<T: Real, L: Team, const R: usize, const C: usize, const PACKED: bool> Program for Triangular<T, L, R, C, PACKED> {
     type Args = TriangularArgs;
     const GEOMETRY: Geometry = LowerTile::<T, L, R, C>::GEOMETRY;
 
@@ -25,15 +25,27 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Triangular<T,
         // SAFETY: `a` is an operand.
         unsafe { span.load::<T>(&args.a) };
         span.for_each::<L>(Self::GEOMETRY, |slot| {
-            let [a, y] =
-                [&args.a, &args.y].map(|operand| Image { packed: args.packed, ..slot.image(operand) });
+            let [a, y] = [&args.a, &args.y].map(|operand| match PACKED {
+                true => Image { packed: true, ..slot.image(operand).holding(T::FORMAT) },
+                false => Image { packed: args.packed, ..slot.image(operand) },
+            });
             let mut tile = LowerTile::<T, L, R, C>::load(a, n, slot.scratch::<L>(Self::GEOMETRY.scratch));
+            let mut diagonal = [T::ONE; R];
+            if !args.factor && !args.unit {
+                diagonal = LowerTile::<T, L, R, C>::load_diagonal(a, n);
+            }
             L::sync();
 
-            let mut status = if args.factor { tile.factor(n) } else { SUCCESS };
+            let mut status = if args.factor {
+                let pivots = tile.factor(n);
+                diagonal = pivots.map(|pivot| if args.invert { root_and_reciprocal(pivot).0 } else { pivot });
+                first_failure_in::<L, R>(pivots.map(|pivot| (pivot > T::ZERO, pivot != T::INFINITY)))
+            } else {
+                first_failure_in::<L, R>(diagonal.map(|value| (value != T::ZERO, true)))
+            };
             if args.invert {
-                status = tile.invert(n, args.unit, status);
-                if args.factor {
+                tile.invert(n, diagonal);
+                if args.factor && !PACKED {
                     tile.multiply_by_transpose(Image { packed: false, ..y.holding(T::FORMAT) }, n, slot.live);
                 }
                 if L::any(!tile.is_below(T::overflow(y.format), n)) && status == SUCCESS {
@@ -42,7 +54,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Triangular<T,
             }
 
             if slot.live && status == SUCCESS {
-                tile.store(y, n, args.above, args.keep_diagonal);
+                tile.store(y, n, if PACKED { Above::Keep } else { args.above }, args.keep_diagonal);
             } else if slot.live {
                 y.fill_with_nan::<T, L>(n);
             }
@@ -56,17 +68,33 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Triangular<T,
     }
 }
 
+/// The status, from whether each of this lane's pivots is usable, and whether it is finite.
+fn first_failure_in<L: Team, const R: usize>(pivots: [(bool, bool); R]) -> i32 {
+    // The complement makes the first row's key the largest. Its lowest bit tells the two failures apart.
+    let key = |r: usize| match pivots[r] {
+        (true, true) => 0,
+        (usable, _) => !(2 * L::dealt_row(r) + u32::from(usable)),
+    };
+    match L::largest_in_column((0..R).map(key).fold(0, u32::max)) {
+        0 => SUCCESS,
+        key if !key & 1 == 1 => NOT_FINITE,
+        key => (!key / 2 + 1) as i32,
+    }
+}
+
 impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
-    /// A = L Lᵀ, a column a step. Whatever is not finite in a row reaches that row's pivot, so the
-    /// pivots alone give the status.
-    fn factor(&mut self, n: u32) -> i32 {
-        let mut status = SUCCESS;
+    /// A = L Lᵀ, a column a step. It gives the pivots of this lane's rows, which alone decide the
+    /// status: whatever is not finite in a row reaches that row's pivot.
+    fn factor(&mut self, n: u32) -> [T; R] {
+        let mut pivots = [T::ONE; R];
         Self::for_each_step(n, |step| {
-            let (column, pivot) = self.column(step);
-            status = first_failure(status, step.k, pivot > T::ZERO, pivot != T::INFINITY);
+            let column = self.column(step);
+            let pivot = L::from_row(column[step.r], step.k);
             let (root, reciprocal) = root_and_reciprocal(pivot);
             let mut l = column.map(|value| value * reciprocal);
-            l[step.r] = if L::dealt_row(step.r) == step.k { root } else { l[step.r] };
+            if L::dealt_row(step.r) == step.k {
+(l[step.r], pivots[step.r]) = (root, pivot);
+}
             self.set_column(step, l);
 
             // Every later column j loses l times l[j].
@@ -82,17 +110,15 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
                 }
             }
         });
-        status
+        pivots
     }
 
     /// Solves L X = I by forward substitution, with X taking the place of L a column a step.
-    fn invert(&mut self, n: u32, unit: bool, mut status: i32) -> i32 {
+    fn invert(&mut self, n: u32, diagonal: [T; R]) {
+        let reciprocals = diagonal.map(|value| Divisor::new(value).divide(T::ONE));
         Self::for_each_step(n, |step| {
-            let (mut l, diagonal) = self.column(step);
-            let diagonal = if unit { T::ONE } else { diagonal };
-            status = first_failure(status, step.k, diagonal != T::ZERO, true);
-            let i = L::dealt_row(step.r);
-            let scale = if i == step.k { Divisor::new(diagonal).divide(T::ONE) } else { T::ONE };
+            let (mut l, i) = (self.column(step), L::dealt_row(step.r));
+            let scale = if i == step.k { reciprocals[step.r] } else { T::ONE };
             l[step.r] = if i > step.k { l[step.r] } else { T::ZERO };
             self.set_column(
                 step,
@@ -113,7 +139,6 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
                 }
             }
         });
-        status
     }
 
     /// Replaces X by the lower triangle of Xᵀ X. X passes through `buffer`, where any lane can read any row.

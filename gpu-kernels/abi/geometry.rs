@@ -32,8 +32,11 @@ impl Geometry {
 /// A run keeps its place within a line of this many bytes, so that a warp's accesses fill whole lines.
 pub const RUN_ALIGNMENT: u32 = 128;
 
+/// Lines of up to this many bytes come to shared memory faster through L1.
+pub const SHORT_LINE: u32 = 64;
+
 /// The consecutive matrices in which one thread of an elementwise kernel takes the same element.
-pub const MATRICES_A_THREAD: usize = 4;
+pub const MATRICES_A_THREAD: usize = 8;
 
 /// The most columns that the blocked LU factors in one launch.
 pub const PANEL_COLUMNS: usize = 16;

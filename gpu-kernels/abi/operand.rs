@@ -117,7 +117,7 @@ pub struct Staged {
     pub line_pitch: u32,
     /// Whether each piece follows the last in device memory, through the whole span.
     pub gapless: bool,
-    /// Whether padding in shared memory cuts up the 128-byte lines of device memory.
+    /// Whether its lines are no longer than [`SHORT_LINE`](super::SHORT_LINE).
     pub scattered: bool,
     /// The layout in shared memory.
     pub images: Images,

@@ -17,6 +17,9 @@ pub trait Instructions: Copy {
     /// `self * b + c`, rounded once. Rust never fuses these by itself.
     fn fma(self, b: Self, c: Self) -> Self;
 
+    /// The magnitude. rustc's own can become a mask, which the next instruction cannot absorb.
+    fn abs(self) -> Self;
+
     /// `1 / self` within two units in the last place. Where `self` or the result is subnormal,
     /// zero or infinite, it is zero or not finite.
     fn rough_reciprocal(self) -> Self;
@@ -34,6 +37,10 @@ macro_rules! flushed {
 }
 
 impl Instructions for f32 {
+    fn abs(self) -> Self {
+        bodies!(ptx => pure!("abs.f32 {}, {};", reg32, reg32 self), emulated => self.abs())
+    }
+
     fn fma(self, b: Self, c: Self) -> Self {
         bodies!(ptx => fused_f32(self, b, c), emulated => self.mul_add(b, c))
     }
@@ -48,6 +55,10 @@ impl Instructions for f32 {
 }
 
 impl Instructions for f64 {
+    fn abs(self) -> Self {
+        bodies!(ptx => pure!("abs.f64 {}, {};", reg64, reg64 self), emulated => self.abs())
+    }
+
     fn fma(self, b: Self, c: Self) -> Self {
         bodies!(ptx => fused_f64(self, b, c), emulated => self.mul_add(b, c))
     }

@@ -40,17 +40,12 @@ pub unsafe fn copy_async<W: Word>(target: u32, source: u64, valid: u32) {
     }
 }
 
-/// Starts to copy a whole chunk. `scattered` ones pass through L1, which fetches a sector once
-/// however its two chunks land.
+/// Starts to copy a chunk through L1. Without that, a sector is fetched again for each short line it lands in.
 ///
 /// # Safety
 ///
 /// The chunk at `source` must lie in an operand of the launch.
-pub unsafe fn copy_chunk_async(target: u32, source: u64, scattered: bool) {
-    if !scattered {
-        // SAFETY: passed on.
-        return unsafe { copy_async::<Chunk>(target, source, Chunk::BYTES) };
-    }
+pub unsafe fn copy_chunk_cached(target: u32, source: u64) {
     bodies! {
         // SAFETY: the caller vouches for the address.
         ptx => unsafe {

@@ -24,7 +24,7 @@ catalog! {
         inverse_f32_1   = Inverse<f32, Lanes<1, 1>, 1, 1>,    64,  32;
         inverse_f32_2   = Inverse<f32, Lanes<1, 1>, 2, 2>,    64,  40;
         inverse_f32_3   = Inverse<f32, Lanes<1, 1>, 3, 3>,    64,  56;
-        inverse_f32_4   = Inverse<f32, Lanes<1, 1>, 4, 4>,    64,  64;
+        inverse_f32_4   = Inverse<f32, Lanes<1, 1>, 4, 4>,    64,  72;
         inverse_f32_5   = Inverse<f32, Lanes<1, 1>, 5, 5>,    64,  96;
         inverse_f32_6   = Inverse<f32, Lanes<2, 1>, 3, 6>,    64,  72;
         inverse_f32_8   = Inverse<f32, Lanes<2, 1>, 4, 8>,    32,  96;
@@ -37,13 +37,14 @@ catalog! {
         inverse_f32_20  = Inverse<f32, Lanes<8, 1>, 3, 20>,   32, 128;
         inverse_f32_22  = Inverse<f32, Lanes<8, 1>, 3, 22>,   32, 128;
         inverse_f32_24  = Inverse<f32, Lanes<8, 1>, 3, 24>,   32, 128;
-        inverse_f32_26  = Inverse<f32, Lanes<16, 1>, 2, 26>,  32, 128;
-        inverse_f32_28  = Inverse<f32, Lanes<16, 1>, 2, 28>,  32, 128;
+        inverse_f32_26  = Inverse<f32, Lanes<16, 1>, 2, 26>,  32,  96;
+        inverse_f32_27  = Inverse<f32, Lanes<16, 1>, 2, 27>,  32,  96;
+        inverse_f32_28  = Inverse<f32, Lanes<16, 1>, 2, 28>,  32,  96;
         inverse_f32_30  = Inverse<f32, Lanes<16, 1>, 2, 30>,  32, 128;
         inverse_f32_32  = Inverse<f32, Lanes<16, 1>, 2, 32>,  32, 128;
         inverse_f32_40  = Inverse<f32, Lanes<8, 4>, 5, 10>,   64, 128;
         inverse_f32_48  = Inverse<f32, Lanes<16, 2>, 3, 24>,  64, 168;
-        inverse_f32_56  = Inverse<f32, Lanes<16, 4>, 4, 14>,  64, 128;
+        inverse_f32_56  = Inverse<f32, Lanes<16, 2>, 4, 28>,  32, 168;
         inverse_f32_64  = Inverse<f32, Lanes<16, 4>, 4, 16>,  64, 128;
         inverse_f32_80  = Inverse<f32, Lanes<16, 4>, 5, 20>,  64, 168;
         inverse_f32_96  = Inverse<f32, Lanes<32, 4>, 3, 24>, 128, 128;
@@ -61,8 +62,8 @@ catalog! {
         inverse_f64_18  = Inverse<f64, Lanes<8, 1>, 3, 18>,   32, 168;
         inverse_f64_20  = Inverse<f64, Lanes<8, 1>, 3, 20>,   32, 255;
         inverse_f64_24  = Inverse<f64, Lanes<8, 1>, 3, 24>,   32, 255;
-        inverse_f64_26  = Inverse<f64, Lanes<16, 1>, 2, 26>,  32, 255;
-        inverse_f64_28  = Inverse<f64, Lanes<16, 1>, 2, 28>,  32, 255;
+        inverse_f64_26  = Inverse<f64, Lanes<16, 2>, 2, 13>,  32, 128;
+        inverse_f64_28  = Inverse<f64, Lanes<16, 2>, 2, 14>,  32, 128;
         inverse_f64_32  = Inverse<f64, Lanes<16, 2>, 2, 16>,  32, 128;
         inverse_f64_40  = Inverse<f64, Lanes<8, 4>, 5, 10>,   64, 255;
         inverse_f64_48  = Inverse<f64, Lanes<16, 4>, 3, 12>,  64, 168;
@@ -83,38 +84,50 @@ catalog! {
         triangular_f32_12  = Triangular<f32, Lanes<2, 1>, 6, 12>,   64,  96;
         triangular_f32_16  = Triangular<f32, Lanes<4, 1>, 4, 16>,   64,  80;
         triangular_f32_20  = Triangular<f32, Lanes<4, 1>, 5, 20>,   32, 128;
-        triangular_f32_24  = Triangular<f32, Lanes<4, 1>, 6, 24>,   32, 168;
-        triangular_f32_26  = Triangular<f32, Lanes<8, 1>, 4, 26>,   32, 128;
-        triangular_f32_28  = Triangular<f32, Lanes<8, 1>, 4, 28>,   32, 128;
-        triangular_f32_32  = Triangular<f32, Lanes<8, 1>, 4, 32>,   32, 128;
-        triangular_f32_36  = Triangular<f32, Lanes<4, 4>, 9, 9>,    32, 128;
+        triangular_f32_24  = Triangular<f32, Lanes<4, 2>, 6, 12>,   64, 128;
+        triangular_f32_28  = Triangular<f32, Lanes<4, 2>, 7, 14>,   32, 128;
+        triangular_f32_32  = Triangular<f32, Lanes<4, 2>, 8, 16>,   32, 168;
+        triangular_f32_36  = Triangular<f32, Lanes<4, 2>, 9, 18>,   32, 168;
         triangular_f32_40  = Triangular<f32, Lanes<4, 4>, 10, 10>,  32, 128;
         triangular_f32_48  = Triangular<f32, Lanes<4, 4>, 12, 12>,  32, 168;
         triangular_f32_56  = Triangular<f32, Lanes<8, 4>, 7, 14>,   32, 128;
-        triangular_f32_64  = Triangular<f32, Lanes<8, 4>, 8, 16>,   32, 128;
+        triangular_f32_64  = Triangular<f32, Lanes<8, 4>, 8, 16>,   32, 168;
         triangular_f32_72  = Triangular<f32, Lanes<8, 4>, 9, 18>,   32, 168;
         triangular_f32_96  = Triangular<f32, Lanes<8, 8>, 12, 12>,  64, 168;
-        triangular_f32_128 = Triangular<f32, Lanes<8, 8>, 16, 16>,  64, 232;
+        triangular_f32_128 = Triangular<f32, Lanes<16, 8>, 8, 16>, 128, 168;
         triangular_f64_1   = Triangular<f64, Lanes<1, 1>, 1, 1>,    64,  40;
         triangular_f64_2   = Triangular<f64, Lanes<1, 1>, 2, 2>,    64,  64;
         triangular_f64_3   = Triangular<f64, Lanes<1, 1>, 3, 3>,    64,  80;
         triangular_f64_4   = Triangular<f64, Lanes<1, 1>, 4, 4>,    64,  96;
         triangular_f64_6   = Triangular<f64, Lanes<2, 1>, 3, 6>,    64,  96;
         triangular_f64_8   = Triangular<f64, Lanes<4, 1>, 2, 8>,    64,  80;
+        triangular_f64_10  = Triangular<f64, Lanes<4, 1>, 3, 10>,   32,  96;
         triangular_f64_12  = Triangular<f64, Lanes<4, 1>, 3, 12>,   64, 128;
         triangular_f64_16  = Triangular<f64, Lanes<4, 1>, 4, 16>,   32, 128;
         triangular_f64_20  = Triangular<f64, Lanes<4, 1>, 5, 20>,   32, 168;
-        triangular_f64_24  = Triangular<f64, Lanes<8, 1>, 3, 24>,   32, 168;
-        triangular_f64_28  = Triangular<f64, Lanes<8, 1>, 4, 28>,   32, 255;
-        triangular_f64_32  = Triangular<f64, Lanes<8, 1>, 4, 32>,   32, 255;
+        triangular_f64_24  = Triangular<f64, Lanes<4, 2>, 6, 12>,   32, 168;
+        triangular_f64_28  = Triangular<f64, Lanes<4, 4>, 7, 7>,    32, 128;
+        triangular_f64_32  = Triangular<f64, Lanes<4, 4>, 8, 8>,    32, 168;
         triangular_f64_36  = Triangular<f64, Lanes<4, 4>, 9, 9>,    32, 168;
-        triangular_f64_40  = Triangular<f64, Lanes<4, 4>, 10, 10>,  32, 168;
+        triangular_f64_40  = Triangular<f64, Lanes<4, 4>, 10, 10>,  32, 255;
         triangular_f64_48  = Triangular<f64, Lanes<8, 4>, 6, 12>,   32, 168;
         triangular_f64_56  = Triangular<f64, Lanes<8, 4>, 7, 14>,   32, 255;
         triangular_f64_64  = Triangular<f64, Lanes<8, 4>, 8, 16>,   32, 255;
-        triangular_f64_72  = Triangular<f64, Lanes<8, 8>, 9, 9>,    64, 168;
+        triangular_f64_72  = Triangular<f64, Lanes<8, 4>, 9, 18>,   32, 255;
         triangular_f64_96  = Triangular<f64, Lanes<8, 8>, 12, 12>,  64, 255;
         triangular_f64_128 = Triangular<f64, Lanes<16, 8>, 8, 16>, 128, 255;
+    }
+
+    /// Packed triangles have half the bytes to hide their arithmetic behind, and so repay longer code.
+    PACKED: TriangularArgs in "triangular" {
+        packed_f32_24  = Triangular<f32, Lanes<4, 1>, 6, 24, true>,   32, 168;
+        packed_f32_26  = Triangular<f32, Lanes<4, 1>, 7, 26, true>,   32, 168;
+        packed_f32_28  = Triangular<f32, Lanes<8, 1>, 4, 28, true>,   32, 128;
+        packed_f32_32  = Triangular<f32, Lanes<8, 1>, 4, 32, true>,   32, 128;
+        packed_f32_128 = Triangular<f32, Lanes<8, 8>, 16, 16, true>,  64, 255;
+        packed_f64_24  = Triangular<f64, Lanes<8, 1>, 3, 24, true>,   32, 168;
+        packed_f64_28  = Triangular<f64, Lanes<8, 1>, 4, 28, true>,   32, 255;
+        packed_f64_32  = Triangular<f64, Lanes<8, 1>, 4, 32, true>,   32, 255;
     }
 
     /// The solve and the log-determinant.
@@ -150,10 +163,10 @@ catalog! {
         product_f32_4         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,    64,  80;
         product_f32_16x1      = SpanProduct<f32, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,    64,  64;
         product_f32_6         = SpanProduct<f32, ScalarSums<f32, Lanes<2, 2>, 3, 3>>,    64,  64;
-        product_f32_8         = SpanProduct<f32, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,    64,  80;
+        product_f32_8         = SpanProduct<f32, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,    64,  96;
         product_f32_64x1      = SpanProduct<f32, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,   64,  64;
         product_f32_12        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 2>, 3, 6>>,    64,  80;
-        product_f32_16        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 4, 4>>,    64,  80;
+        product_f32_16        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 4, 4>>,    64,  96;
         product_f32_64x4      = SpanProduct<f32, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,   64,  80;
         product_f32_20        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 5, 5>>,    64,  80;
         product_f32_24        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 6, 6>>,    64,  96;
@@ -188,7 +201,7 @@ catalog! {
         product_f16_4         = SpanProduct<F16, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,    64,  80;
         product_f16_16x1      = SpanProduct<F16, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,    64,  64;
         product_f16_6         = SpanProduct<F16, ScalarSums<f32, Lanes<2, 2>, 3, 3>>,    64,  64;
-        product_f16_8         = SpanProduct<F16, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,    64,  80;
+        product_f16_8         = SpanProduct<F16, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,    64,  96;
         product_f16_10        = SpanProduct<F16, ScalarSums<f32, Lanes<2, 1>, 5, 10>>,   32, 128;
         product_f16_64x1      = SpanProduct<F16, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,   64,  64;
         product_f16_12        = SpanProduct<F16, ScalarSums<f32, Lanes<2, 2>, 6, 6>>,    64, 128;
@@ -206,7 +219,7 @@ catalog! {
         product_bf16_4        = SpanProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,   64,  80;
         product_bf16_16x1     = SpanProduct<Bf16, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,   64,  64;
         product_bf16_6        = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 3, 3>>,   64,  64;
-        product_bf16_8        = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,   64,  80;
+        product_bf16_8        = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,   64,  96;
         product_bf16_10       = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 1>, 5, 10>>,  32, 128;
         product_bf16_64x1     = SpanProduct<Bf16, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,  64,  64;
         product_bf16_12       = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 6, 6>>,   64, 128;
@@ -225,7 +238,7 @@ catalog! {
         tiled_f32_32        = TiledProduct<f32, ScalarSums<f32, Lanes<8, 8>, 4, 4>>,    64,  96;
         tiled_f32_128x16    = TiledProduct<f32, ScalarSums<f32, Lanes<16, 4>, 8, 4>>,   64, 128;
         tiled_f32_64        = TiledProduct<f32, ScalarSums<f32, Lanes<8, 8>, 8, 8>>,    64, 168;
-        tiled_f32_128       = TiledProduct<f32, ScalarSums<f32, Lanes<8, 16>, 16, 8>>, 128, 255;
+        tiled_f32_128       = TiledProduct<f32, ScalarSums<f32, Lanes<16, 8>, 8, 16>>, 128, 255;
         tiled_f64_32        = TiledProduct<f64, DoubleSums<2, 1, 1, 4>>,                64,  96;
         tiled_f64_128x16    = TiledProduct<f64, DoubleSums<4, 1, 2, 2>>,               128, 128;
         tiled_f64_64_hopper = TiledProduct<f64, DoubleSums<2, 2, 2, 4, true>>,         128, 168;
@@ -267,16 +280,17 @@ catalog! {
         gradient_f32_10        = SpanGradient<ScalarSums<f32, Lanes<2, 2>, 5, 5>>,    64,  80;
         gradient_f32_12        = SpanGradient<ScalarSums<f32, Lanes<2, 2>, 6, 6>>,    64,  96;
         gradient_f32_14        = SpanGradient<ScalarSums<f32, Lanes<2, 2>, 7, 7>>,    32, 128;
-        gradient_f32_16        = SpanGradient<ScalarSums<f32, Lanes<2, 2>, 8, 8>>,    32, 128;
+        gradient_f32_15        = SpanGradient<ScalarSums<f32, Lanes<4, 1>, 4, 15>>,   32, 128;
+        gradient_f32_16        = SpanGradient<ScalarSums<f32, Lanes<4, 2>, 4, 8>>,    64,  96;
         gradient_f32_20        = SpanGradient<ScalarSums<f32, Lanes<4, 2>, 5, 10>>,   32, 128;
         gradient_f32_24        = SpanGradient<ScalarSums<f32, Lanes<4, 2>, 6, 12>>,   32, 128;
         gradient_f32_28        = SpanGradient<ScalarSums<f32, Lanes<4, 4>, 7, 7>>,    64, 128;
-        gradient_f32_32        = SpanGradient<ScalarSums<f32, Lanes<4, 4>, 8, 8>>,    64, 128;
+        gradient_f32_32        = SpanGradient<ScalarSums<f32, Lanes<8, 4>, 4, 8>>,    64,  80;
         gradient_f32_40        = SpanGradient<ScalarSums<f32, Lanes<8, 4>, 5, 10>>,   64, 128;
         gradient_f32_48        = SpanGradient<ScalarSums<f32, Lanes<8, 4>, 6, 12>>,   64, 168;
-        gradient_f32_56        = SpanGradient<ScalarSums<f32, Lanes<8, 8>, 7, 7>>,    64, 128;
-        gradient_f32_64        = SpanGradient<ScalarSums<f32, Lanes<8, 8>, 8, 8>>,    64, 128;
-        gradient_f32_72x80     = SpanGradient<ScalarSums<f32, Lanes<8, 16>, 9, 5>>,  128, 128;
+        gradient_f32_56        = SpanGradient<ScalarSums<f32, Lanes<8, 8>, 7, 7>>,    64, 168;
+        gradient_f32_64        = SpanGradient<ScalarSums<f32, Lanes<8, 8>, 8, 8>>,    64, 168;
+        gradient_f32_72x80     = SpanGradient<ScalarSums<f32, Lanes<8, 16>, 9, 5>>,  128, 168;
         gradient_f32_96        = SpanGradient<ScalarSums<f32, Lanes<8, 16>, 12, 6>>, 128, 168;
         gradient_f64_1         = SpanGradient<ScalarSums<f64, Lanes<1, 1>, 1, 1>>,    64,  40;
         gradient_f64_2         = SpanGradient<ScalarSums<f64, Lanes<1, 1>, 2, 2>>,    64,  48;
@@ -285,7 +299,7 @@ catalog! {
         gradient_f64_6         = SpanGradient<ScalarSums<f64, Lanes<2, 2>, 3, 3>>,    64,  64;
         gradient_f64_8         = SpanGradient<ScalarSums<f64, Lanes<2, 2>, 4, 4>>,    64,  80;
         gradient_f64_12        = SpanGradient<ScalarSums<f64, Lanes<4, 2>, 3, 6>>,    64,  80;
-        gradient_f64_16        = SpanGradient<DoubleSums<1, 1, 1, 2>>,                64,  64;
+        gradient_f64_16        = SpanGradient<DoubleSums<1, 1, 1, 2>>,                64,  80;
         gradient_f64_32x24     = SpanGradient<DoubleSums<1, 1, 2, 3>>,                64, 128;
         gradient_f64_32        = SpanGradient<DoubleSums<1, 1, 2, 4>>,                64, 128;
         gradient_f64_48        = SpanGradient<DoubleSums<3, 1, 1, 6>>,                96, 128;
@@ -305,14 +319,14 @@ catalog! {
 
     /// Copies, packing and conversion.
     COPY: CopyArgs in "gradient" {
-        copy_f32 = Copy<f32>, 256,  48;
-        copy_f64 = Copy<f64>, 256,  48;
+        copy_f32 = Copy<f32>, 256,  80;
+        copy_f64 = Copy<f64>, 256,  80;
     }
 
     /// The check of a blocked result.
     SCAN: ScanArgs in "gradient" {
-        scan_f32 = Scan<f32>, 256,  40;
-        scan_f64 = Scan<f64>, 256,  40;
+        scan_f32 = Scan<f32>, 256,  64;
+        scan_f64 = Scan<f64>, 256,  64;
     }
 
     /// LU of a tall panel. Short ones get fewer threads.

@@ -2,10 +2,10 @@
 
 use core::marker::PhantomData;
 
-use crate::abi::{Format, Strided};
+use crate::abi::{Format, SHORT_LINE, Strided};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::{opaque, stay_rolled};
-use crate::arch::shared::{commit_copies, copy_async, wait_for_copies};
+use crate::arch::shared::{commit_copies, copy_async, copy_chunk_cached, wait_for_copies};
 use crate::arch::thread::sync_threads;
 use crate::image::Image;
 use crate::real::Stored;
@@ -13,7 +13,8 @@ use crate::sums::{Factor, Sums};
 use crate::team::Team;
 
 /// The panels of an operand that are in shared memory at once: one in use, the others on their way.
-const STAGES: u32 = 3;
+const STAGES: u32 = 3
+;
 
 /// The values of k in a panel.
 const fn panel_depth(format: Format) -> u32 {
@@ -107,7 +108,13 @@ impl<S: Stored> Panels<S> {
             };
             if pieces.is_multiple_of(L::SIZE) || line < shape.0 {
                 // SAFETY: only the bytes that exist are read.
-                unsafe { copy_async::<Piece>(target.at(line, element), source.at(line, element), bytes) };
+                unsafe {
+                    let (target, source) = (target.at(line, element), source.at(line, element));
+                    match valid {
+                        None if shape.1 * Self::ELEMENT <= SHORT_LINE => copy_chunk_cached(target, source),
+                        _ => copy_async::<Piece>(target, source, bytes),
+                    }
+                };
             }
         }
     }

@@ -5,7 +5,7 @@ use core::array;
 use super::Span;
 use crate::abi::{Place, Route, Staged};
 use crate::arch::memory::{Chunk, Word};
-use crate::arch::shared::{copy_async, copy_chunk_async, dynamic_shared_mem};
+use crate::arch::shared::{copy_async, copy_chunk_cached, dynamic_shared_mem};
 use crate::arch::thread::{block_dim_x, thread_idx_x};
 use crate::image::strided;
 use crate::real::Real;
@@ -33,9 +33,10 @@ impl Span {
                     Some(ragged) => direction.move_piece::<T>(ragged),
                     None => {}
                 },
-                Route::Chunks if operand.gapless => self.transfer_gapless(operand, direction),
+                Route::Chunks if operand.gapless => self.transfer_gapless::<Chunk>(operand, direction),
                 Route::Chunks => self.transfer_pieces::<Chunk>(operand, direction),
                 Route::Elements if narrow => self.transfer_pieces::<u16>(operand, direction),
+                Route::Elements if operand.gapless => self.transfer_gapless::<T>(operand, direction),
                 Route::Elements => self.transfer_pieces::<T>(operand, direction),
             }
         }
@@ -53,20 +54,19 @@ impl Span {
 
         let first = thread_idx_x() + if thread_idx_x() * Chunk::BYTES < body_start { block_dim_x() } else { 0 };
         // SAFETY: these chunks lie within the run.
-        unsafe { direction.move_chunks(first, body_end / Chunk::BYTES, false, |chunk| at(chunk * Chunk::BYTES)) };
+        unsafe { direction.move_all::<Chunk>(first, body_end / Chunk::BYTES, false, |chunk| at(chunk * Chunk::BYTES)) };
 
         let ragged = start + thread_idx_x() * element;
         let offset = if ragged < body_start { ragged } else { ragged + (body_end - body_start) };
         (offset < end).then(|| at(offset))
     }
 
-    unsafe fn transfer_gapless(self, operand: &Staged, direction: Direction) {
-        let addresses = |chunk| {
-            let global = self.address(operand) + u64::from(chunk) * u64::from(Chunk::BYTES);
-            (Piece::locate::<Chunk>(operand, chunk).shared, global)
+    unsafe fn transfer_gapless<W: Word>(self, operand: &Staged, direction: Direction) {
+        let addresses = |index| {
+            (Piece::locate::<W>(operand, index).shared, self.address(operand) + u64::from(index) * u64::from(W::BYTES))
         };
-        // SAFETY: these are the chunks of the span's matrices.
-        unsafe { direction.move_chunks(thread_idx_x(), self.pieces(operand), operand.scattered, addresses) }
+        // SAFETY: these are the pieces of the span's matrices.
+        unsafe { direction.move_all::<W>(thread_idx_x(), self.pieces(operand), operand.scattered, addresses) }
     }
 
     unsafe fn transfer_pieces<W: Word>(self, operand: &Staged, direction: Direction) {
@@ -117,29 +117,30 @@ fn advance(address: u64, steps: u32, stride: i64) -> u64 {
 }
 
 impl Direction {
-    /// Moves this thread's chunks, from number `first` up to `end`.
-    unsafe fn move_chunks(self, first: u32, end: u32, scattered: bool, addresses: impl Fn(u32) -> Addresses) {
-        /// The chunks that share one turn of the loop, and whose loads are in flight together.
+    /// Moves this thread's pieces, from number `first` up to `end`.
+    unsafe fn move_all<W: Word>(self, first: u32, end: u32, scattered: bool, addresses: impl Fn(u32) -> Addresses) {
+        /// The pieces that share one turn of the loop, and whose loads are in flight together.
         const GROUP: usize = 4;
         let (mut next, step) = (first, block_dim_x());
         // SAFETY: the caller vouches for the addresses.
         unsafe {
             while next + (GROUP as u32 - 1) * step < end {
-                self.move_group::<GROUP>(array::from_fn(|index| addresses(next + index as u32 * step)), scattered);
+                self.move_group::<W, GROUP>(array::from_fn(|index| addresses(next + index as u32 * step)), scattered);
                 next += GROUP as u32 * step;
             }
-            strided(next, end, step).for_each(|chunk| self.move_group([addresses(chunk)], scattered));
+            strided(next, end, step).for_each(|piece| self.move_group::<W, 1>([addresses(piece)], scattered));
         }
     }
 
-    unsafe fn move_group<const N: usize>(self, group: [Addresses; N], scattered: bool) {
+    unsafe fn move_group<W: Word, const N: usize>(self, group: [Addresses; N], scattered: bool) {
         // SAFETY: the caller vouches for the addresses.
         unsafe {
             match self {
-                Self::In => (0..N).for_each(|index| copy_chunk_async(group[index].0, group[index].1, scattered)),
+                Self::In if W::BYTES == Chunk::BYTES && scattered => (0..N).for_each(|index| copy_chunk_cached(group[index].0, group[index].1)),
+ Self::In => (0..N).for_each(|index| self.move_piece::<W>(group[index])),
                 Self::Out => {
-                    let chunks: [_; N] = array::from_fn(|index| Chunk::load_shared(group[index].0));
-                    (0..N).for_each(|index| chunks[index].store_global(group[index].1));
+                    let words: [_; N] = array::from_fn(|index| W::load_shared(group[index].0));
+                    (0..N).for_each(|index| words[index].store_global(group[index].1));
                 }
             }
         }

@@ -85,19 +85,19 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
         Self { values, relay: Relay::new::<T, L>(scratch, R), team: PhantomData }
     }
 
+    /// This lane's rows of the diagonal. Padding repeats the last.
+    pub fn load_diagonal(image: Image, n: u32) -> [T; R] {
+        array::from_fn(|r| image.get(L::dealt_row(r).min(n - 1), L::dealt_row(r).min(n - 1)))
+    }
+
     /// Whether this lane has the step's column.
     pub fn holds_column(step: Step) -> bool {
         L::ACROSS == 1 || L::dealt_column(step.c) == step.k
     }
 
-    /// This lane's rows of the step's column, from register `step.r` on, and the diagonal element.
-    pub fn column(&mut self, step: Step) -> ([T; R], T) {
-        let column = self.relay.column::<T, L, R>(
-            array::from_fn(|r| self.values[r][step.c]),
-            step.r,
-            step.k % L::ACROSS,
-        );
-        (column, L::from_row(column[step.r], step.k))
+    /// This lane's rows of the step's column, from register `step.r` on.
+    pub fn column(&mut self, step: Step) -> [T; R] {
+        self.relay.column::<T, L, R>(array::from_fn(|r| self.values[r][step.c]), step.r, step.k % L::ACROSS)
     }
 
     /// Overwrites the step's column, from register `step.r` on.

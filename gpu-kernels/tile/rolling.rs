@@ -80,7 +80,8 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
     /// warp wants one register, it branches instead, to a copy of `body` in which that is a constant.
     pub fn specialise_row(i: u32, mut body: impl FnMut(u32)) {
         let in_register = |r: u32| r.min(R as u32 - 1) * L::DOWN + i % L::DOWN;
-        if L::SIZE == WARP / 2 && R == 2 {
+        // Two teams agree half the time, which pays unless the tile leaves no registers for the copies.
+        if L::SIZE == WARP / 2 && R == 2 && C < 32 {
             return match warp_vote_ballot(i < L::DOWN) {
                 u32::MAX => body(in_register(0)),
                 0 => body(in_register(1)),
@@ -112,11 +113,12 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
 
     /// Ends step `k`: subtracts `multipliers` times `row`, replaces column `k`, and rolls.
     pub fn eliminate(&mut self, k: u32, multipliers: [T; R], row: [T; C], replacement: [T; R]) {
-        for r in 0..R {
-            let updated: [T; C] = array::from_fn(|c| (-multipliers[r]).fma(row[c], self.values[r][c]));
-            let rolled_out = if Self::holds_column(k) { replacement[r] } else { updated[0] };
-            self.values[r] = array::from_fn(|c| if c + 1 < C { updated[c + 1] } else { rolled_out });
+        let updated = |values: &[[T; C]; R], r: usize, c: usize| (-multipliers[r]).fma(row[c], values[r][c]);
+        let last: [T; R] = array::from_fn(|r| if Self::holds_column(k) { replacement[r] } else { updated(&self.values, r, 0) });
+        for c in 1..C {
+            (0..R).for_each(|r| self.values[r][c - 1] = updated(&self.values, r, c));
         }
+        (0..R).for_each(|r| self.values[r][C - 1] = last[r]);
     }
 
     pub fn scale_rows(&mut self, factors: [T; R]) {
@@ -133,6 +135,21 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
     pub fn sum_of_products(&self) -> T {
         let row = |row: &[T; C]| (0..C.div_ceil(2)).fold(T::ZERO, |sum, c| row[c].fma(row[C - 1 - c], sum));
         (1..R).fold(row(&self.values[0]), |sum, r| sum + row(&self.values[r]))
+    }
+
+    /// The 1-norm over n, which cannot overflow, of the tile as loaded or, if `inverted`, after n steps.
+    pub fn mean_norm(&mut self, n: u32, inverted: bool) -> T {
+        let weight = T::of_f32(n as f32).rough_reciprocal();
+        let weights: [T; R] = array::from_fn(|r| if L::dealt_row(r) < n { weight } else { T::ZERO });
+        // Bit c says that register c has padding. As loaded, that only repeats other columns.
+        let (columns, roll) = (n.saturating_sub(L::column() * C as u32).min(C as u32), n % C as u32);
+        let unrolled = (1u64 << C) - (1 << columns);
+        let padding = if inverted { ((unrolled << C | unrolled) >> roll) as u32 } else { 0 };
+        let means = array::from_fn(|c| {
+            let mean = (0..R).fold(T::ZERO, |mean, r| self.values[r][c].abs().fma(weights[r], mean));
+            if padding >> c & 1 != 0 { T::ZERO } else { mean }
+        });
+        self.relay.largest::<T, L>(L::largest_total::<T, C>(means))
     }
 
     /// After `n` steps, undoes the pivoting while storing, if `wanted`.

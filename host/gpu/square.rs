@@ -1,7 +1,7 @@
 //! The inverses and the factorisations of matrices that fit on chip: one launch each.
 
 use warpmat_kernels::abi::{Above, Format, InverseArgs, LuArgs, Report, TriangularArgs};
-use warpmat_kernels::catalog::{INVERSE, Kernel, LU, TRIANGULAR};
+use warpmat_kernels::catalog::{INVERSE, Kernel, LU, PACKED, TRIANGULAR};
 
 use super::operand::{optional, report};
 use super::staging::{Plan, Staging, most_bytes};
@@ -52,6 +52,13 @@ impl<Q: Queue> Gpu<Q> {
         self.smallest(list, a.format, a.shape.rows).expect("what does not fit on chip has a workspace")
     }
 
+    fn triangular_kernel(&self, a: Region) -> &'static Kernel<TriangularArgs> {
+        let general = self.kernel_for(TRIANGULAR, a);
+        let sizes = a.shape.rows as u32..=general.geometry.rows;
+        let packed = |kernel: &&Kernel<_>| a.packed && sizes.contains(&kernel.geometry.rows);
+        self.candidates(PACKED, a.format).find(packed).unwrap_or(general)
+    }
+
     /// `status.places`, if given, also says where the matrices are.
     pub(super) unsafe fn inverse_on_chip(
         &self,
@@ -88,7 +95,7 @@ impl<Q: Queue> Gpu<Q> {
         y: Region,
         status: Report,
     ) -> Result<()> {
-        let (kernel, (above, keep_diagonal)) = (self.kernel_for(TRIANGULAR, a), task.unread_parts(a, y));
+        let (kernel, (above, keep_diagonal)) = (self.triangular_kernel(a), task.unread_parts(a, y));
         // In place the two images coincide, so what the kernel leaves alone goes back as it came.
         let stagings = [a, y].map(|region| Staging::new(kernel, region));
         let Plan { spans, grid, operands } = Plan::new(self.card, kernel, a.shape.count, stagings, true);

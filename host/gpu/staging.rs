@@ -1,6 +1,6 @@
 //! Lays out a span's operands in shared memory, and decides how each gets there.
 
-use warpmat_kernels::abi::{Format, Images, Modulus, RUN_ALIGNMENT, Route, Spans, Staged};
+use warpmat_kernels::abi::{Format, Images, Modulus, RUN_ALIGNMENT, Route, SHORT_LINE, Spans, Staged};
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::Kernel;
 
@@ -105,7 +105,7 @@ impl Staging {
             pieces: Modulus::new(pieces as u32),
             line_pitch: line_pitch as u32,
             gapless: is_run,
-            scattered: !(pieces * CHUNK).is_multiple_of(ALIGNMENT),
+            scattered: pieces * CHUNK <= SHORT_LINE as usize,
             images: Images { offset: 0, matrix: bytes as u32, row: row as u32, column: column as u32 },
         };
         Self { staged, bytes }

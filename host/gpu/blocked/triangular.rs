@@ -1,5 +1,7 @@
 //! Substitution, the triangular inverse and Cholesky, by halves.
 
+use std::ops::Range;
+
 use warpmat_kernels::abi::{Above, DIAGONAL_BLOCK, Report, SubstituteArgs};
 use warpmat_kernels::catalog::SUBSTITUTE;
 
@@ -108,25 +110,31 @@ impl<Q: Queue> Gpu<Q> {
         }
     }
 
-    /// Writes all of X = L⁻¹. It substitutes with L22, because multiplying by its inverse loses accuracy.
-    pub(super) unsafe fn invert_lower(
-        &self,
-        l: Region,
-        x: Region,
-        diagonal: Diagonal,
-        status: Report,
-    ) -> Result<()> {
+    /// Writes X = L⁻¹ over a whole square of the workspace.
+    pub(super) unsafe fn invert_lower(&self, l: Region, x: Region, diagonal: Diagonal, status: Report) -> Result<()> {
+        // SAFETY: passed on, and a piece's squares follow each other without gaps.
+        unsafe {
+            self.queue.zero(x.address, x.shape.count * x.strides.matrix as usize * x.format.bytes())?;
+            self.invert_rows(l, x, diagonal, status, 0..l.shape.rows)
+        }
+    }
+
+    /// Solves L X = I for `rows`, which have had every earlier row's update. It substitutes with the
+    /// diagonal blocks, because multiplying by their inverses loses accuracy.
+    unsafe fn invert_rows(&self, l: Region, x: Region, diagonal: Diagonal, status: Report, rows: Range<usize>) -> Result<()> {
         // SAFETY: passed on, for blocks that do not meet.
         unsafe {
-            if l.shape.rows <= DIAGONAL_BLOCK {
-                return self.triangular_on_chip(TriangularTask::Inverse(diagonal), l, x, status);
+            if rows.len() <= DIAGONAL_BLOCK {
+                let [block, inverse] = [l, x].map(|square| square.block(rows.clone(), rows.clone()));
+                self.triangular_on_chip(TriangularTask::Inverse(diagonal), block, inverse, after(status, rows.start))?;
+                return self.substitute(block, Triangle::Lower, diagonal, x.block(rows.clone(), 0..rows.start));
             }
-            let ([l11, l21, _, l22], [x11, x21, x12, x22]) = (quarters(l), quarters(x));
-            self.run_copy(None, x12, Copying::WHOLE)?;
-            self.invert_lower(l11, x11, diagonal, status)?;
-            self.multiply(l21, x11, x21, MatmulOptions::new().alpha(-1.0))?;
-            self.substitute(l22, Triangle::Lower, diagonal, x21)?;
-            self.invert_lower(l22, x22, diagonal, after(status, l11.shape.rows))
+            let middle = rows.start + halves(rows.len(), DIAGONAL_BLOCK).0.end;
+            let (first, second) = (rows.start..middle, middle..rows.end);
+            self.invert_rows(l, x, diagonal, status, first.clone())?;
+            let [solved, pending] = [&first, &second].map(|rows| x.block(rows.clone(), 0..middle));
+            self.multiply(l.block(second.clone(), first), solved, pending, SUBTRACT)?;
+            self.invert_rows(l, x, diagonal, status, second)
         }
     }
 
