@@ -55,7 +55,8 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Inverse<T, L,
         span.for_each::<L>(Self::GEOMETRY, |slot| {
             let (a, y) = (slot.image(&args.a), slot.image(&args.y));
             let (scratch, measured) = (slot.scratch::<L>(Self::GEOMETRY.scratch), args.rcond.is_given());
-            let Verdict { status, norms } = Self::invert(Task { a, y, n, scratch, measured, wanted: slot.live });
+            let Verdict { status, norms } =
+                Self::invert(Task { a, y, n, scratch, measured, wanted: slot.live });
             if measured && slot.leads::<L>() {
                 let rcond = reciprocal_condition(norms[0], norms[1], n, status);
                 // SAFETY: `rcond` has an element for each matrix.

@@ -49,7 +49,8 @@ impl<const HOPPER: bool> Program for Probe<HOPPER> {
 
         for index in 0..2 {
             let format = if index == 0 { Format::F16 } else { Format::Bf16 };
-            let pair = |low: f64, high: f64| u32::from(high.narrow(format)) << 16 | u32::from(low.narrow(format));
+            let pair =
+                |low: f64, high: f64| u32::from(high.narrow(format)) << 16 | u32::from(low.narrow(format));
             let mut sums = [a as f32, b as f32, c as f32, 1.0];
             mma::mma_half(
                 format,

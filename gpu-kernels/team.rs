@@ -2,7 +2,10 @@
 
 use crate::arch::choose;
 use crate::arch::thread::{sync_threads, sync_threads_or, thread_idx_x};
-use crate::arch::warp::{WARP, lane_id, sync_warp, warp_reduce, warp_reduce_max, warp_shuffle_idx, warp_shuffle_xor, warp_vote_ballot};
+use crate::arch::warp::{
+    WARP, lane_id, sync_warp, warp_reduce, warp_reduce_max, warp_shuffle_idx, warp_shuffle_xor,
+    warp_vote_ballot,
+};
 use crate::real::Real;
 
 /// A grid of `DOWN` by `ACROSS` lanes, numbered down its columns; both are powers of two.
@@ -82,7 +85,8 @@ pub trait Team {
             for c in 0..C {
                 if c < len.div_ceil(2) {
                     let (low, high) = (values[c], values[(c + len.div_ceil(2)).min(len - 1)]);
-                    values[c] = choose(is_upper, high, low) + warp_shuffle_xor(choose(is_upper, low, high), 1 << round);
+                    values[c] = choose(is_upper, high, low)
+                        + warp_shuffle_xor(choose(is_upper, low, high), 1 << round);
                 }
             }
         }

@@ -16,7 +16,9 @@ use crate::tile::LowerTile;
 /// A `PACKED` kernel takes only packed triangles of `T`, and so never runs all three stages.
 pub struct Triangular<T, L, const R: usize, const C: usize, const PACKED: bool = false>(PhantomData<(T, L)>);
 
-impl<T: Real, L: Team, const R: usize, const C: usize, const PACKED: bool> Program for Triangular<T, L, R, C, PACKED> {
+impl<T: Real, L: Team, const R: usize, const C: usize, const PACKED: bool> Program
+    for Triangular<T, L, R, C, PACKED>
+{
     type Args = TriangularArgs;
     const GEOMETRY: Geometry = LowerTile::<T, L, R, C>::GEOMETRY;
 
@@ -93,8 +95,8 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
             let (root, reciprocal) = root_and_reciprocal(pivot);
             let mut l = column.map(|value| value * reciprocal);
             if L::dealt_row(step.r) == step.k {
-(l[step.r], pivots[step.r]) = (root, pivot);
-}
+                (l[step.r], pivots[step.r]) = (root, pivot);
+            }
             self.set_column(step, l);
 
             // Every later column j loses l times l[j].

@@ -32,6 +32,16 @@ pub(crate) trait Memory {
     unsafe fn write(&self, address: usize, source: &[u8]) -> Result<()>;
     /// Copies to the host, and waits.
     unsafe fn read(&self, address: usize, target: &mut [u8]) -> Result<()>;
+    /// [`write`](Self::write) that need not wait. `source` must stay unchanged until the queue has been waited for.
+    unsafe fn start_write(&self, address: usize, source: *const [u8]) -> Result<()> {
+        // SAFETY: passed on.
+        unsafe { self.write(address, &*source) }
+    }
+    /// [`read`](Self::read) that need not wait. `target` must stay unused until the queue has been waited for.
+    unsafe fn start_read(&self, address: usize, target: *mut [u8]) -> Result<()> {
+        // SAFETY: passed on.
+        unsafe { self.read(address, &mut *target) }
+    }
     /// Zeroed, aligned host memory that `read` and `write` copy fastest: pinned, on a GPU.
     fn allocate_staging(&self, bytes: usize) -> Result<usize>;
     unsafe fn free_staging(&self, address: usize, bytes: usize);

@@ -94,7 +94,8 @@ impl Device {
     ///
     /// It is 0 on the CPU, and on a GPU for matrices that fit on chip: up to n = 128, or a little
     /// less for `f64` on cards with under 140 KB of shared memory. It is at most 512 MiB, unless
-    /// one matrix needs more; that is a little over twice the matrix's size in `f32` or `f64`.
+    /// one matrix needs more; that is a little over twice the matrix's size in `f32` or `f64`,
+    /// and three times for the gradient of a 16-bit matrix.
     pub fn workspace_size<T: Element>(&self, operation: Operation, shape: Shape) -> Result<usize> {
         check_order("workspace_size", "shape", shape)?;
         Ok(self.workspace_within(PIECE_BYTES, operation, T::FORMAT, shape))

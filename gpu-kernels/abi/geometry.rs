@@ -25,7 +25,15 @@ pub struct Geometry {
 impl Geometry {
     /// A kernel whose threads work alone, on matrices of any size.
     pub const fn unbounded(format: Format) -> Self {
-        Self { format, rows: u32::MAX, columns: u32::MAX, team: 1, scratch: 0, repeats: false, capability: 80 }
+        Self {
+            format,
+            rows: u32::MAX,
+            columns: u32::MAX,
+            team: 1,
+            scratch: 0,
+            repeats: false,
+            capability: 80,
+        }
     }
 }
 

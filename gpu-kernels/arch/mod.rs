@@ -64,6 +64,17 @@ pub fn choose<V: warp::Shuffled>(condition: bool, yes: V, no: V) -> V {
     }
 }
 
+/// Leaves a kernel's reason for spilling where `cargo xtask ptx` looks for it.
+#[cfg(target_arch = "nvptx64")]
+macro_rules! allow_spills {
+    ($reason:literal) => {
+        // SAFETY: a comment.
+        unsafe { core::arch::asm!(concat!("// local memory: ", $reason), options(nomem, nostack)) }
+    };
+}
+#[cfg(target_arch = "nvptx64")]
+pub(crate) use allow_spills;
+
 /// Leaves a note that the build script turns into `.maxnreg`, which Rust has no way to write.
 #[cfg(target_arch = "nvptx64")]
 pub fn cap_registers<const REGISTERS: u32>() {

@@ -5,8 +5,8 @@ use core::marker::PhantomData;
 use crate::Program;
 use crate::abi::{DIAGONAL_BLOCK, Geometry, SubstituteArgs};
 use crate::arch::memory::{Chunk, Word};
-use crate::arch::shared::{commit_copies, copy_async, dynamic_shared_mem, wait_for_copies};
 use crate::arch::opaque;
+use crate::arch::shared::{commit_copies, copy_async, dynamic_shared_mem, wait_for_copies};
 use crate::arch::thread::{block_idx_x, sync_threads, thread_idx_x};
 use crate::image::Image;
 use crate::real::{Divisor, Real};
@@ -26,8 +26,11 @@ impl<T: Real> Substitute<T> {
 
 impl<T: Real> Program for Substitute<T> {
     type Args = SubstituteArgs;
-    const GEOMETRY: Geometry =
-        Geometry { team: ORDER, scratch: Self::L_BYTES + ORDER * Self::B_PITCH, ..Geometry::unbounded(T::FORMAT) };
+    const GEOMETRY: Geometry = Geometry {
+        team: ORDER,
+        scratch: Self::L_BYTES + ORDER * Self::B_PITCH,
+        ..Geometry::unbounded(T::FORMAT)
+    };
 
     unsafe fn run(args: &SubstituteArgs) {
         let (m, group) = split(block_idx_x().into(), args.columns.div_ceil(ORDER.into()));
@@ -49,7 +52,9 @@ impl<T: Real> Program for Substitute<T> {
                 let valid = if own <= i && i < n { T::BYTES } else { 0 };
                 copy_async::<T>(l.at(i, own), args.l.only(m).at(i, own), valid);
             }
-            own_lines.clone().for_each(|line| copy_async::<T>(lines.at(line, own), stored.at(line, own), T::BYTES));
+            own_lines
+                .clone()
+                .for_each(|line| copy_async::<T>(lines.at(line, own), stored.at(line, own), T::BYTES));
         }
         commit_copies();
         wait_for_copies::<0>();

@@ -26,7 +26,7 @@ pub struct Kernel<A> {
 /// The build script compiles each `family` as a crate of its own, so that they build in parallel.
 macro_rules! catalog {
     ($($(#[$doc:meta])* $list:ident: $args:ident in $family:literal {
-        $($name:ident = $program:ty, $threads:literal, $registers:literal;)*
+        $($name:ident = $program:ty, $threads:literal, $registers:literal $(, $spills:literal)?;)*
     })*) => {
         #[allow(non_camel_case_types, dead_code)]
         enum Id { $($($name,)*)* Count }
@@ -57,6 +57,7 @@ macro_rules! catalog {
                 #[unsafe(no_mangle)]
                 unsafe extern "ptx-kernel" fn $name(args: $args) {
                     crate::arch::cap_registers::<$registers>();
+                    $(crate::arch::allow_spills!($spills);)?
                     // SAFETY: whoever launches a kernel vouches for its arguments.
                     unsafe { <$program>::run(&args) }
                 }

@@ -2,6 +2,9 @@
 //!
 //! `Lanes<D, A>, R, C` is a team of D by A lanes with R by C elements each. The host takes the
 //! first kernel of a list that fits the problem and the card, so each list runs from small to large.
+//!
+//! A kernel that spills, for sm_80 or sm_90, ends with its reason. "occupancy": a higher cap would
+//! cost each scheduler a warp. "register limit": there is no higher cap.
 
 use super::catalog;
 use crate::Program;
@@ -36,40 +39,40 @@ catalog! {
         inverse_f32_18  = Inverse<f32, Lanes<8, 1>, 3, 18>,   32, 128;
         inverse_f32_20  = Inverse<f32, Lanes<8, 1>, 3, 20>,   32, 128;
         inverse_f32_22  = Inverse<f32, Lanes<8, 1>, 3, 22>,   32, 128;
-        inverse_f32_24  = Inverse<f32, Lanes<8, 1>, 3, 24>,   32, 128;
-        inverse_f32_26  = Inverse<f32, Lanes<16, 1>, 2, 26>,  32,  96;
-        inverse_f32_27  = Inverse<f32, Lanes<16, 1>, 2, 27>,  32,  96;
-        inverse_f32_28  = Inverse<f32, Lanes<16, 1>, 2, 28>,  32,  96;
+        inverse_f32_24  = Inverse<f32, Lanes<8, 1>, 3, 24>,   32, 128, "occupancy";
+        inverse_f32_26  = Inverse<f32, Lanes<16, 1>, 2, 26>,  32,  96, "occupancy";
+        inverse_f32_27  = Inverse<f32, Lanes<16, 1>, 2, 27>,  32,  96, "occupancy";
+        inverse_f32_28  = Inverse<f32, Lanes<16, 1>, 2, 28>,  32,  96, "occupancy";
         inverse_f32_30  = Inverse<f32, Lanes<16, 1>, 2, 30>,  32, 128;
-        inverse_f32_32  = Inverse<f32, Lanes<16, 1>, 2, 32>,  32, 128;
+        inverse_f32_32  = Inverse<f32, Lanes<16, 1>, 2, 32>,  32, 128, "occupancy";
         inverse_f32_40  = Inverse<f32, Lanes<8, 4>, 5, 10>,   64, 128;
         inverse_f32_48  = Inverse<f32, Lanes<16, 2>, 3, 24>,  64, 168;
-        inverse_f32_56  = Inverse<f32, Lanes<16, 2>, 4, 28>,  32, 168;
+        inverse_f32_56  = Inverse<f32, Lanes<16, 2>, 4, 28>,  32, 168, "occupancy";
         inverse_f32_64  = Inverse<f32, Lanes<16, 4>, 4, 16>,  64, 128;
         inverse_f32_80  = Inverse<f32, Lanes<16, 4>, 5, 20>,  64, 168;
-        inverse_f32_96  = Inverse<f32, Lanes<32, 4>, 3, 24>, 128, 128;
+        inverse_f32_96  = Inverse<f32, Lanes<32, 4>, 3, 24>, 128, 128, "occupancy";
         inverse_f32_128 = Inverse<f32, Lanes<32, 8>, 4, 16>, 256, 128;
         inverse_f64_1   = Inverse<f64, Lanes<1, 1>, 1, 1>,    64,  40;
         inverse_f64_2   = Inverse<f64, Lanes<1, 1>, 2, 2>,    64,  64;
         inverse_f64_3   = Inverse<f64, Lanes<1, 1>, 3, 3>,    64,  80;
-        inverse_f64_4   = Inverse<f64, Lanes<1, 1>, 4, 4>,    64,  96;
+        inverse_f64_4   = Inverse<f64, Lanes<1, 1>, 4, 4>,    64, 128;
         inverse_f64_6   = Inverse<f64, Lanes<2, 1>, 3, 6>,    64,  96;
         inverse_f64_8   = Inverse<f64, Lanes<4, 1>, 2, 8>,    64,  96;
         inverse_f64_10  = Inverse<f64, Lanes<4, 1>, 3, 10>,   32, 128;
         inverse_f64_12  = Inverse<f64, Lanes<4, 1>, 3, 12>,   32, 168;
         inverse_f64_14  = Inverse<f64, Lanes<8, 1>, 2, 14>,   32, 128;
-        inverse_f64_16  = Inverse<f64, Lanes<8, 1>, 2, 16>,   32, 128;
-        inverse_f64_18  = Inverse<f64, Lanes<8, 1>, 3, 18>,   32, 168;
+        inverse_f64_16  = Inverse<f64, Lanes<8, 1>, 2, 16>,   32, 128, "occupancy";
+        inverse_f64_18  = Inverse<f64, Lanes<8, 1>, 3, 18>,   32, 168, "occupancy";
         inverse_f64_20  = Inverse<f64, Lanes<8, 1>, 3, 20>,   32, 255;
         inverse_f64_24  = Inverse<f64, Lanes<8, 1>, 3, 24>,   32, 255;
         inverse_f64_26  = Inverse<f64, Lanes<16, 2>, 2, 13>,  32, 128;
-        inverse_f64_28  = Inverse<f64, Lanes<16, 2>, 2, 14>,  32, 128;
-        inverse_f64_32  = Inverse<f64, Lanes<16, 2>, 2, 16>,  32, 128;
+        inverse_f64_28  = Inverse<f64, Lanes<16, 2>, 2, 14>,  32, 128, "occupancy";
+        inverse_f64_32  = Inverse<f64, Lanes<16, 2>, 2, 16>,  32, 128, "occupancy";
         inverse_f64_40  = Inverse<f64, Lanes<8, 4>, 5, 10>,   64, 255;
         inverse_f64_48  = Inverse<f64, Lanes<16, 4>, 3, 12>,  64, 168;
         inverse_f64_64  = Inverse<f64, Lanes<16, 4>, 4, 16>,  64, 255;
-        inverse_f64_80  = Inverse<f64, Lanes<16, 8>, 5, 10>, 128, 168;
-        inverse_f64_96  = Inverse<f64, Lanes<32, 8>, 3, 12>, 256, 128;
+        inverse_f64_80  = Inverse<f64, Lanes<16, 8>, 5, 10>, 128, 168, "occupancy";
+        inverse_f64_96  = Inverse<f64, Lanes<32, 8>, 3, 12>, 256, 128, "occupancy";
         inverse_f64_128 = Inverse<f64, Lanes<32, 8>, 4, 16>, 256, 255;
     }
 
@@ -103,18 +106,18 @@ catalog! {
         triangular_f64_8   = Triangular<f64, Lanes<4, 1>, 2, 8>,    64,  80;
         triangular_f64_10  = Triangular<f64, Lanes<4, 1>, 3, 10>,   32,  96;
         triangular_f64_12  = Triangular<f64, Lanes<4, 1>, 3, 12>,   64, 128;
-        triangular_f64_16  = Triangular<f64, Lanes<4, 1>, 4, 16>,   32, 128;
+        triangular_f64_16  = Triangular<f64, Lanes<4, 1>, 4, 16>,   32, 128, "occupancy";
         triangular_f64_20  = Triangular<f64, Lanes<4, 1>, 5, 20>,   32, 168;
         triangular_f64_24  = Triangular<f64, Lanes<4, 2>, 6, 12>,   32, 168;
-        triangular_f64_28  = Triangular<f64, Lanes<4, 4>, 7, 7>,    32, 128;
-        triangular_f64_32  = Triangular<f64, Lanes<4, 4>, 8, 8>,    32, 168;
-        triangular_f64_36  = Triangular<f64, Lanes<4, 4>, 9, 9>,    32, 168;
+        triangular_f64_28  = Triangular<f64, Lanes<4, 4>, 7, 7>,    32, 128, "occupancy";
+        triangular_f64_32  = Triangular<f64, Lanes<4, 4>, 8, 8>,    32, 168, "occupancy";
+        triangular_f64_36  = Triangular<f64, Lanes<4, 4>, 9, 9>,    32, 168, "occupancy";
         triangular_f64_40  = Triangular<f64, Lanes<4, 4>, 10, 10>,  32, 255;
         triangular_f64_48  = Triangular<f64, Lanes<8, 4>, 6, 12>,   32, 168;
         triangular_f64_56  = Triangular<f64, Lanes<8, 4>, 7, 14>,   32, 255;
         triangular_f64_64  = Triangular<f64, Lanes<8, 4>, 8, 16>,   32, 255;
-        triangular_f64_72  = Triangular<f64, Lanes<8, 4>, 9, 18>,   32, 255;
-        triangular_f64_96  = Triangular<f64, Lanes<8, 8>, 12, 12>,  64, 255;
+        triangular_f64_72  = Triangular<f64, Lanes<8, 4>, 9, 18>,   32, 255, "register limit";
+        triangular_f64_96  = Triangular<f64, Lanes<8, 8>, 12, 12>,  64, 255, "register limit";
         triangular_f64_128 = Triangular<f64, Lanes<16, 8>, 8, 16>, 128, 255;
     }
 
@@ -186,7 +189,7 @@ catalog! {
         product_f64_6         = SpanProduct<f64, ScalarSums<f64, Lanes<2, 2>, 3, 3>>,    64,  64;
         product_f64_8         = SpanProduct<f64, ScalarSums<f64, Lanes<2, 2>, 4, 4>>,    64,  80;
         product_f64_64x1      = SpanProduct<f64, ScalarSums<f64, Lanes<16, 1>, 4, 1>>,   64,  64;
-        product_f64_12        = SpanProduct<f64, ScalarSums<f64, Lanes<4, 2>, 3, 6>>,    64,  80;
+        product_f64_12        = SpanProduct<f64, ScalarSums<f64, Lanes<4, 2>, 3, 6>>,    64,  96;
         product_f64_16        = SpanProduct<f64, DoubleSums<1, 1, 1, 2>>,                64,  64;
         product_f64_64x4      = SpanProduct<f64, ScalarSums<f64, Lanes<16, 1>, 4, 4>>,   64,  80;
         product_f64_32x24     = SpanProduct<f64, DoubleSums<1, 1, 2, 3>>,                64, 128;
@@ -207,6 +210,7 @@ catalog! {
         product_f16_12        = SpanProduct<F16, ScalarSums<f32, Lanes<2, 2>, 6, 6>>,    64, 128;
         product_f16_16        = SpanProduct<F16, HalfSums<1, 1, 1, 1>>,                  64,  64;
         product_f16_64x4      = SpanProduct<F16, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,   64,  80;
+        product_f16_18        = SpanProduct<F16, ScalarSums<f32, Lanes<4, 2>, 5, 9>>,    32,  96, "occupancy";
         product_f16_20        = SpanProduct<F16, ScalarSums<f32, Lanes<4, 2>, 5, 10>>,   32, 128;
         product_f16_32        = SpanProduct<F16, HalfSums<1, 1, 2, 2>>,                  64, 128;
         product_f16_48        = SpanProduct<F16, HalfSums<1, 1, 3, 3>>,                  64, 168;
@@ -225,6 +229,7 @@ catalog! {
         product_bf16_12       = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 6, 6>>,   64, 128;
         product_bf16_16       = SpanProduct<Bf16, HalfSums<1, 1, 1, 1>>,                 64,  64;
         product_bf16_64x4     = SpanProduct<Bf16, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,  64,  80;
+        product_bf16_18       = SpanProduct<Bf16, ScalarSums<f32, Lanes<4, 2>, 5, 9>>,   32,  96, "occupancy";
         product_bf16_20       = SpanProduct<Bf16, ScalarSums<f32, Lanes<4, 2>, 5, 10>>,  32, 128;
         product_bf16_32       = SpanProduct<Bf16, HalfSums<1, 1, 2, 2>>,                 64, 128;
         product_bf16_48       = SpanProduct<Bf16, HalfSums<1, 1, 3, 3>>,                 64, 168;
@@ -238,7 +243,7 @@ catalog! {
         tiled_f32_32        = TiledProduct<f32, ScalarSums<f32, Lanes<8, 8>, 4, 4>>,    64,  96;
         tiled_f32_128x16    = TiledProduct<f32, ScalarSums<f32, Lanes<16, 4>, 8, 4>>,   64, 128;
         tiled_f32_64        = TiledProduct<f32, ScalarSums<f32, Lanes<8, 8>, 8, 8>>,    64, 168;
-        tiled_f32_128       = TiledProduct<f32, ScalarSums<f32, Lanes<16, 8>, 8, 16>>, 128, 255;
+        tiled_f32_128       = TiledProduct<f32, ScalarSums<f32, Lanes<16, 8>, 8, 16>>, 128, 255, "register limit";
         tiled_f64_32        = TiledProduct<f64, DoubleSums<2, 1, 1, 4>>,                64,  96;
         tiled_f64_128x16    = TiledProduct<f64, DoubleSums<4, 1, 2, 2>>,               128, 128;
         tiled_f64_64_hopper = TiledProduct<f64, DoubleSums<2, 2, 2, 4, true>>,         128, 168;
@@ -246,11 +251,11 @@ catalog! {
         tiled_f16_32        = TiledProduct<F16, HalfSums<2, 1, 1, 2>>,                  64,  96;
         tiled_f16_128x16    = TiledProduct<F16, HalfSums<4, 1, 2, 1>>,                 128, 128;
         tiled_f16_64        = TiledProduct<F16, HalfSums<2, 2, 2, 2>>,                 128, 128;
-        tiled_f16_128       = TiledProduct<F16, HalfSums<2, 2, 4, 4>>,                 128, 255;
+        tiled_f16_128       = TiledProduct<F16, HalfSums<2, 2, 4, 4>>,                 128, 255, "register limit";
         tiled_bf16_32       = TiledProduct<Bf16, HalfSums<2, 1, 1, 2>>,                 64,  96;
         tiled_bf16_128x16   = TiledProduct<Bf16, HalfSums<4, 1, 2, 1>>,                128, 128;
         tiled_bf16_64       = TiledProduct<Bf16, HalfSums<2, 2, 2, 2>>,                128, 128;
-        tiled_bf16_128      = TiledProduct<Bf16, HalfSums<2, 2, 4, 4>>,                128, 255;
+        tiled_bf16_128      = TiledProduct<Bf16, HalfSums<2, 2, 4, 4>>,                128, 255, "register limit";
     }
 
     /// Products with very few rows or columns.
@@ -283,22 +288,23 @@ catalog! {
         gradient_f32_15        = SpanGradient<ScalarSums<f32, Lanes<4, 1>, 4, 15>>,   32, 128;
         gradient_f32_16        = SpanGradient<ScalarSums<f32, Lanes<4, 2>, 4, 8>>,    64,  96;
         gradient_f32_20        = SpanGradient<ScalarSums<f32, Lanes<4, 2>, 5, 10>>,   32, 128;
-        gradient_f32_24        = SpanGradient<ScalarSums<f32, Lanes<4, 2>, 6, 12>>,   32, 128;
+        gradient_f32_24        = SpanGradient<ScalarSums<f32, Lanes<4, 2>, 6, 12>>,   32, 128, "occupancy";
         gradient_f32_28        = SpanGradient<ScalarSums<f32, Lanes<4, 4>, 7, 7>>,    64, 128;
-        gradient_f32_32        = SpanGradient<ScalarSums<f32, Lanes<8, 4>, 4, 8>>,    64,  80;
+        gradient_f32_30        = SpanGradient<ScalarSums<f32, Lanes<8, 2>, 4, 15>>,   32, 128, "occupancy";
+        gradient_f32_32        = SpanGradient<ScalarSums<f32, Lanes<8, 4>, 4, 8>>,    64,  80, "occupancy";
         gradient_f32_40        = SpanGradient<ScalarSums<f32, Lanes<8, 4>, 5, 10>>,   64, 128;
         gradient_f32_48        = SpanGradient<ScalarSums<f32, Lanes<8, 4>, 6, 12>>,   64, 168;
         gradient_f32_56        = SpanGradient<ScalarSums<f32, Lanes<8, 8>, 7, 7>>,    64, 168;
-        gradient_f32_64        = SpanGradient<ScalarSums<f32, Lanes<8, 8>, 8, 8>>,    64, 168;
+        gradient_f32_64        = SpanGradient<ScalarSums<f32, Lanes<8, 8>, 8, 8>>,    64, 168, "occupancy";
         gradient_f32_72x80     = SpanGradient<ScalarSums<f32, Lanes<8, 16>, 9, 5>>,  128, 168;
-        gradient_f32_96        = SpanGradient<ScalarSums<f32, Lanes<8, 16>, 12, 6>>, 128, 168;
+        gradient_f32_96        = SpanGradient<ScalarSums<f32, Lanes<8, 16>, 12, 6>>, 128, 168, "occupancy";
         gradient_f64_1         = SpanGradient<ScalarSums<f64, Lanes<1, 1>, 1, 1>>,    64,  40;
         gradient_f64_2         = SpanGradient<ScalarSums<f64, Lanes<1, 1>, 2, 2>>,    64,  48;
         gradient_f64_3         = SpanGradient<ScalarSums<f64, Lanes<1, 1>, 3, 3>>,    64,  64;
         gradient_f64_4         = SpanGradient<ScalarSums<f64, Lanes<1, 1>, 4, 4>>,    64,  80;
         gradient_f64_6         = SpanGradient<ScalarSums<f64, Lanes<2, 2>, 3, 3>>,    64,  64;
         gradient_f64_8         = SpanGradient<ScalarSums<f64, Lanes<2, 2>, 4, 4>>,    64,  80;
-        gradient_f64_12        = SpanGradient<ScalarSums<f64, Lanes<4, 2>, 3, 6>>,    64,  80;
+        gradient_f64_12        = SpanGradient<ScalarSums<f64, Lanes<4, 2>, 3, 6>>,    64,  96;
         gradient_f64_16        = SpanGradient<DoubleSums<1, 1, 1, 2>>,                64,  80;
         gradient_f64_32x24     = SpanGradient<DoubleSums<1, 1, 2, 3>>,                64, 128;
         gradient_f64_32        = SpanGradient<DoubleSums<1, 1, 2, 4>>,                64, 128;

@@ -131,18 +131,16 @@ impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
                 body(j, array::from_fn(|r| live & (j < columns) & (L::dealt_row(r) < self.n)));
             }
         };
-        // SAFETY: each access is to an element that exists.
         let store = |j: u64, exists: [bool; R], values: [T; R]| {
+            // SAFETY: each access is to an element that exists.
             (0..R).filter(|&r| exists[r]).for_each(|r| unsafe { x.set(L::dealt_row(r), j, values[r]) })
         };
 
         let mut finite = true;
         for_each_column(&mut |j, exists| {
             // SAFETY: as above.
-            let values = self.substitute(
-                rows,
-                array::from_fn(|r| if exists[r] { unsafe { b.get(rows[r], j) } } else { T::ZERO }),
-            );
+            let load = |r: usize| if exists[r] { unsafe { b.get(rows[r], j) } } else { T::ZERO };
+            let values = self.substitute(rows, array::from_fn(load));
             finite &= (0..R).fold(true, |all, r| all & (!exists[r] | values[r].is_finite()));
             store(j, exists, values);
         });

@@ -4,17 +4,16 @@ use core::marker::PhantomData;
 
 use crate::abi::{Format, SHORT_LINE, Strided};
 use crate::arch::memory::{Chunk, Word};
-use crate::arch::{opaque, stay_rolled};
 use crate::arch::shared::{commit_copies, copy_async, copy_chunk_cached, wait_for_copies};
 use crate::arch::thread::sync_threads;
+use crate::arch::{opaque, stay_rolled};
 use crate::image::Image;
 use crate::real::Stored;
 use crate::sums::{Factor, Sums};
 use crate::team::Team;
 
 /// The panels of an operand that are in shared memory at once: one in use, the others on their way.
-const STAGES: u32 = 3
-;
+const STAGES: u32 = 3;
 
 /// The values of k in a panel.
 const fn panel_depth(format: Format) -> u32 {
@@ -87,7 +86,12 @@ impl<S: Stored> Panels<S> {
     }
 
     /// Copies `shape` = (lines, elements a line) from `source`, of which `valid` exist, or else all.
-    unsafe fn copy<L: Team, Piece: Word>(source: Strided, shape: (u32, u32), valid: Option<(u32, u32)>, target: Image) {
+    unsafe fn copy<L: Team, Piece: Word>(
+        source: Strided,
+        shape: (u32, u32),
+        valid: Option<(u32, u32)>,
+        target: Image,
+    ) {
         let pieces_a_line = shape.1 * Self::ELEMENT / Piece::BYTES;
         let pieces = shape.0 * pieces_a_line;
         // Only whole panels are worth unrolling.
@@ -97,8 +101,13 @@ impl<S: Stored> Panels<S> {
                 stay_rolled();
             }
             let (line, piece) = match L::SIZE % pieces_a_line {
-                0 => (round * (L::SIZE / pieces_a_line) + L::lane() / pieces_a_line, L::lane() % pieces_a_line),
-                _ => ((round * L::SIZE + L::lane()) / pieces_a_line, (round * L::SIZE + L::lane()) % pieces_a_line),
+                0 => {
+                    (round * (L::SIZE / pieces_a_line) + L::lane() / pieces_a_line, L::lane() % pieces_a_line)
+                }
+                _ => (
+                    (round * L::SIZE + L::lane()) / pieces_a_line,
+                    (round * L::SIZE + L::lane()) % pieces_a_line,
+                ),
             };
             let element = piece * (Piece::BYTES / Self::ELEMENT);
             let bytes = match valid {

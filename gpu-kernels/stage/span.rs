@@ -55,7 +55,9 @@ impl Span {
             Slot { span: self, position: position.min(self.len - 1), live: position < self.len }
         };
         // The vote tells ptxas that the warp stays together, which spares each shuffle a test.
-        let has_work = |&first: &u32| if L::SIZE == 1 { first < self.len } else { warp_vote_ballot(first < self.len) != 0 };
+        let has_work = |&first: &u32| {
+            if L::SIZE == 1 { first < self.len } else { warp_vote_ballot(first < self.len) != 0 }
+        };
         if !L::IN_ONE_WARP {
             body(Slot { span: self, position: 0, live: true });
         } else if geometry.repeats {
@@ -84,7 +86,6 @@ impl Span {
     pub(super) fn shift(self, operand: &Staged) -> u32 {
         if operand.route == Route::Run { self.address(operand) as u32 % RUN_ALIGNMENT } else { 0 }
     }
-
 }
 
 impl Slot {

@@ -28,11 +28,13 @@ impl Span {
         // SAFETY: passed on, with pieces of the size that the route and the format call for.
         unsafe {
             match operand.route {
-                Route::Run => match self.transfer_run(operand, direction, if narrow { 2 } else { T::BYTES }) {
-                    Some(ragged) if narrow => direction.move_piece::<u16>(ragged),
-                    Some(ragged) => direction.move_piece::<T>(ragged),
-                    None => {}
-                },
+                Route::Run => {
+                    match self.transfer_run(operand, direction, if narrow { 2 } else { T::BYTES }) {
+                        Some(ragged) if narrow => direction.move_piece::<u16>(ragged),
+                        Some(ragged) => direction.move_piece::<T>(ragged),
+                        None => {}
+                    }
+                }
                 Route::Chunks if operand.gapless => self.transfer_gapless::<Chunk>(operand, direction),
                 Route::Chunks => self.transfer_pieces::<Chunk>(operand, direction),
                 Route::Elements if narrow => self.transfer_pieces::<u16>(operand, direction),
@@ -47,14 +49,19 @@ impl Span {
         // Offsets count from the aligned line in which the run starts, in both spaces.
         let start = self.shift(operand);
         let end = start + self.len * operand.pieces.get();
-        let (shared, global) = (dynamic_shared_mem() + operand.images.offset, self.address(operand) - u64::from(start));
+        let (shared, global) =
+            (dynamic_shared_mem() + operand.images.offset, self.address(operand) - u64::from(start));
         let at = |offset: u32| (shared + offset, global + u64::from(offset));
         let body_start = start.next_multiple_of(Chunk::BYTES);
         let body_end = (end - end % Chunk::BYTES).max(body_start);
 
-        let first = thread_idx_x() + if thread_idx_x() * Chunk::BYTES < body_start { block_dim_x() } else { 0 };
+        let first =
+            thread_idx_x() + if thread_idx_x() * Chunk::BYTES < body_start { block_dim_x() } else { 0 };
         // SAFETY: these chunks lie within the run.
-        unsafe { direction.move_all::<Chunk>(first, body_end / Chunk::BYTES, false, |chunk| at(chunk * Chunk::BYTES)) };
+        unsafe {
+            direction
+                .move_all::<Chunk>(first, body_end / Chunk::BYTES, false, |chunk| at(chunk * Chunk::BYTES))
+        };
 
         let ragged = start + thread_idx_x() * element;
         let offset = if ragged < body_start { ragged } else { ragged + (body_end - body_start) };
@@ -63,7 +70,10 @@ impl Span {
 
     unsafe fn transfer_gapless<W: Word>(self, operand: &Staged, direction: Direction) {
         let addresses = |index| {
-            (Piece::locate::<W>(operand, index).shared, self.address(operand) + u64::from(index) * u64::from(W::BYTES))
+            (
+                Piece::locate::<W>(operand, index).shared,
+                self.address(operand) + u64::from(index) * u64::from(W::BYTES),
+            )
         };
         // SAFETY: these are the pieces of the span's matrices.
         unsafe { direction.move_all::<W>(thread_idx_x(), self.pieces(operand), operand.scattered, addresses) }
@@ -108,7 +118,11 @@ impl Piece {
         let line_gap = operand.line_pitch.wrapping_sub(operand.pieces.get() * W::BYTES);
         let matrix_gap = operand.images.matrix.wrapping_sub(operand.lines.get() * operand.line_pitch);
         let gaps = line.wrapping_mul(line_gap).wrapping_add(matrix.wrapping_mul(matrix_gap));
-        Self { matrix, line, shared: (dynamic_shared_mem() + operand.images.offset + index * W::BYTES).wrapping_add(gaps) }
+        Self {
+            matrix,
+            line,
+            shared: (dynamic_shared_mem() + operand.images.offset + index * W::BYTES).wrapping_add(gaps),
+        }
     }
 }
 
@@ -118,14 +132,23 @@ fn advance(address: u64, steps: u32, stride: i64) -> u64 {
 
 impl Direction {
     /// Moves this thread's pieces, from number `first` up to `end`.
-    unsafe fn move_all<W: Word>(self, first: u32, end: u32, scattered: bool, addresses: impl Fn(u32) -> Addresses) {
+    unsafe fn move_all<W: Word>(
+        self,
+        first: u32,
+        end: u32,
+        scattered: bool,
+        addresses: impl Fn(u32) -> Addresses,
+    ) {
         /// The pieces that share one turn of the loop, and whose loads are in flight together.
         const GROUP: usize = 4;
         let (mut next, step) = (first, block_dim_x());
         // SAFETY: the caller vouches for the addresses.
         unsafe {
             while next + (GROUP as u32 - 1) * step < end {
-                self.move_group::<W, GROUP>(array::from_fn(|index| addresses(next + index as u32 * step)), scattered);
+                self.move_group::<W, GROUP>(
+                    array::from_fn(|index| addresses(next + index as u32 * step)),
+                    scattered,
+                );
                 next += GROUP as u32 * step;
             }
             strided(next, end, step).for_each(|piece| self.move_group::<W, 1>([addresses(piece)], scattered));
@@ -136,8 +159,10 @@ impl Direction {
         // SAFETY: the caller vouches for the addresses.
         unsafe {
             match self {
-                Self::In if W::BYTES == Chunk::BYTES && scattered => (0..N).for_each(|index| copy_chunk_cached(group[index].0, group[index].1)),
- Self::In => (0..N).for_each(|index| self.move_piece::<W>(group[index])),
+                Self::In if W::BYTES == Chunk::BYTES && scattered => {
+                    (0..N).for_each(|index| copy_chunk_cached(group[index].0, group[index].1))
+                }
+                Self::In => (0..N).for_each(|index| self.move_piece::<W>(group[index])),
                 Self::Out => {
                     let words: [_; N] = array::from_fn(|index| W::load_shared(group[index].0));
                     (0..N).for_each(|index| words[index].store_global(group[index].1));

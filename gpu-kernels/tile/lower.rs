@@ -30,7 +30,14 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
         let width = C as u32 * L::ACROSS;
         assert!(L::DOWN.is_multiple_of(L::ACROSS) && R as u32 * L::DOWN >= width);
         let scratch = Relay::bytes::<T, L>(R);
-        Geometry { rows: width, columns: width, team: L::SIZE, scratch, repeats: L::SIZE == 1, ..Geometry::unbounded(T::FORMAT) }
+        Geometry {
+            rows: width,
+            columns: width,
+            team: L::SIZE,
+            scratch,
+            repeats: L::SIZE == 1,
+            ..Geometry::unbounded(T::FORMAT)
+        }
     };
 
     /// The register row in which register column `c` meets the diagonal.

@@ -48,11 +48,13 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
         let rows: [u32; R] = array::from_fn(|r| opaque(image.row_address(L::dealt_row(r).min(n - 1))));
         let (mut values, first) = ([[T::ZERO; C]; R], L::column() * C as u32);
         if L::SIZE > 1 && C.is_multiple_of(T::IN_A_CHUNK) && image.has_chunks::<T>(n) {
-            let offsets: [u32; C] = image.column_offsets(first, T::IN_A_CHUNK as u32, n - T::IN_A_CHUNK as u32);
+            let offsets: [u32; C] =
+                image.column_offsets(first, T::IN_A_CHUNK as u32, n - T::IN_A_CHUNK as u32);
             for index in 0..C / T::IN_A_CHUNK {
                 for r in 0..R {
                     let chunk = Chunk::load_shared(rows[r] + offsets[index]);
-                    (0..T::IN_A_CHUNK).for_each(|c| values[r][index * T::IN_A_CHUNK + c] = T::of_chunk(chunk, c));
+                    (0..T::IN_A_CHUNK)
+                        .for_each(|c| values[r][index * T::IN_A_CHUNK + c] = T::of_chunk(chunk, c));
                 }
             }
         } else {
@@ -80,15 +82,18 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
     /// warp wants one register, it branches instead, to a copy of `body` in which that is a constant.
     pub fn specialise_row(i: u32, mut body: impl FnMut(u32)) {
         let in_register = |r: u32| r.min(R as u32 - 1) * L::DOWN + i % L::DOWN;
-        // Two teams agree half the time, which pays unless the tile leaves no registers for the copies.
-        if L::SIZE == WARP / 2 && R == 2 && C < 32 {
+        if L::SIZE < WARP {
+            // Two teams agree half the time, which pays unless the tile leaves no registers for the
+            // copies. For `f64` any branch pays: without one, ptxas rolls the tile by moves.
+            let either = L::SIZE == WARP / 2 && R == 2 && C < 32;
+            if !(either || T::WIDE && L::SIZE > 1) {
+                return body(i);
+            }
             return match warp_vote_ballot(i < L::DOWN) {
                 u32::MAX => body(in_register(0)),
-                0 => body(in_register(1)),
+                0 if either => body(in_register(1)),
                 _ => body(i),
             };
-        } else if L::SIZE < WARP {
-            return body(i);
         }
         let mut branch = |r: u32| body(in_register(r));
         match i / L::DOWN {
@@ -114,7 +119,10 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
     /// Ends step `k`: subtracts `multipliers` times `row`, replaces column `k`, and rolls.
     pub fn eliminate(&mut self, k: u32, multipliers: [T; R], row: [T; C], replacement: [T; R]) {
         let updated = |values: &[[T; C]; R], r: usize, c: usize| (-multipliers[r]).fma(row[c], values[r][c]);
-        let last: [T; R] = array::from_fn(|r| if Self::holds_column(k) { replacement[r] } else { updated(&self.values, r, 0) });
+        let last: [T; R] =
+            array::from_fn(
+                |r| if Self::holds_column(k) { replacement[r] } else { updated(&self.values, r, 0) },
+            );
         for c in 1..C {
             (0..R).for_each(|r| self.values[r][c - 1] = updated(&self.values, r, c));
         }

@@ -132,35 +132,31 @@ impl Memory for Cuda {
     }
 
     unsafe fn write(&self, address: usize, source: &[u8]) -> Result<()> {
-        self.context.within(|| {
-            // SAFETY: the caller vouches for the range, and `source` is borrowed until the wait below.
-            unsafe {
-                driver::cuMemcpyHtoDAsync_v2(
-                    address as u64,
-                    source.as_ptr().cast(),
-                    source.len(),
-                    self.stream,
-                )
-            }
-            .check("cuMemcpyHtoDAsync")
-        })?;
+        // SAFETY: passed on, and `source` is borrowed until the wait.
+        unsafe { self.start_write(address, source)? };
         self.synchronize()
     }
 
     unsafe fn read(&self, address: usize, target: &mut [u8]) -> Result<()> {
-        self.context.within(|| {
-            // SAFETY: the caller vouches for the range, and `target` is borrowed until the wait below.
-            unsafe {
-                driver::cuMemcpyDtoHAsync_v2(
-                    target.as_mut_ptr().cast(),
-                    address as u64,
-                    target.len(),
-                    self.stream,
-                )
-            }
-            .check("cuMemcpyDtoHAsync")
-        })?;
+        // SAFETY: passed on, and `target` is borrowed until the wait.
+        unsafe { self.start_read(address, target)? };
         self.synchronize()
+    }
+
+    unsafe fn start_write(&self, address: usize, source: *const [u8]) -> Result<()> {
+        self.context.within(|| {
+            // SAFETY: the caller vouches for both ranges.
+            unsafe { driver::cuMemcpyHtoDAsync_v2(address as u64, source.cast(), source.len(), self.stream) }
+                .check("cuMemcpyHtoDAsync")
+        })
+    }
+
+    unsafe fn start_read(&self, address: usize, target: *mut [u8]) -> Result<()> {
+        self.context.within(|| {
+            // SAFETY: the caller vouches for both ranges.
+            unsafe { driver::cuMemcpyDtoHAsync_v2(target.cast(), address as u64, target.len(), self.stream) }
+                .check("cuMemcpyDtoHAsync")
+        })
     }
 
     fn allocate_staging(&self, bytes: usize) -> Result<usize> {

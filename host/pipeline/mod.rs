@@ -1,6 +1,7 @@
 //! Host data of any size, streamed through devices in pieces.
 
 mod plan;
+mod staging;
 mod worker;
 
 use std::num::NonZero;

@@ -26,8 +26,6 @@ pub(super) struct Plan {
     /// Where each input and each output starts in a worker's buffer.
     pub offsets: Vec<usize>,
     pub buffer_bytes: usize,
-    /// The largest operand of a piece. They pass through the pinned buffer one by one.
-    pub staging_bytes: usize,
     /// The device memory that a worker may use for its buffer, its status and its workspace.
     pub share: usize,
     /// The workspace that the hungriest operation would like for a piece.
@@ -67,7 +65,6 @@ impl Plan {
                 piece,
                 offsets,
                 buffer_bytes: 0,
-                staging_bytes: 0,
                 share: limit,
                 workspace_bytes: 0,
             });
@@ -83,14 +80,18 @@ impl Plan {
             ((limit / workers - fixed) / (each + workspace)).min(GPU_PIECE_BYTES / each).clamp(1, count);
         let workers = workers.min(count.div_ceil(piece));
 
-        let (mut offsets, mut buffer_bytes, mut staging_bytes) = (Vec::new(), 0, piece * size_of::<i32>());
+        let (mut offsets, mut buffer_bytes) = (Vec::new(), 0);
         for bytes in operands.into_iter().map(|(once, each)| once + piece * each) {
             offsets.push(buffer_bytes);
             buffer_bytes += bytes.next_multiple_of(ALIGNMENT);
-            staging_bytes = staging_bytes.max(bytes);
         }
         let (share, workspace_bytes) = (limit / workers, piece * workspace);
-        Ok(Self { workers, piece, offsets, buffer_bytes, staging_bytes, share, workspace_bytes })
+        Ok(Self { workers, piece, offsets, buffer_bytes, share, workspace_bytes })
+    }
+
+    /// The pinned buffer is laid out like the device's, and ends with the status.
+    pub fn staging_bytes(&self) -> usize {
+        self.buffer_bytes + self.status_bytes()
     }
 
     pub fn status_bytes(&self) -> usize {

@@ -1,12 +1,11 @@
 //! One thread's queue and buffers.
 
+use std::array;
 use std::ops::Range;
-use std::{array, ptr, slice};
-
-use bytemuck::Pod;
 
 use super::plan::{Plan, is_broadcast};
-use super::{Job, OPERATION, Queue};
+use super::staging::Staging;
+use super::{Job, OPERATION, Piece, Queue};
 use crate::buffer::Buffer;
 use crate::ops::check_len;
 use crate::region::Region;
@@ -28,7 +27,7 @@ impl Worker {
         let largest =
             plan.share.saturating_sub(plan.workspace_bytes + plan.status_bytes()).max(plan.buffer_bytes);
         let unfit = |(buffer, staging): &mut (Buffer, Staging)| {
-            !(plan.buffer_bytes..=largest).contains(&buffer.bytes()) || staging.bytes < plan.staging_bytes
+            !(plan.buffer_bytes..=largest).contains(&buffer.bytes()) || staging.bytes() < plan.staging_bytes()
         };
         match self.memory.take_if(unfit).is_some() {
             // Until the queue gets to it, the memory is not free for the other workers.
@@ -54,7 +53,7 @@ impl Worker {
             Some(memory) => memory,
             none => none.insert((
                 Buffer::allocate(&self.device, plan.buffer_bytes)?,
-                Staging::new(&self.device, plan.staging_bytes)?,
+                Staging::new(&self.device, plan.staging_bytes())?,
             )),
         };
         let device = &Device {
@@ -63,37 +62,70 @@ impl Worker {
         };
         let address = |operand: usize| buffer.address() + plan.offsets[operand];
 
-        let mut first = true;
+        let deliver = |staging: &mut Staging, piece: Option<Piece<'_>>| {
+            let Some((matrices, status)) = piece else { return Ok(()) };
+            if let Some(status) = status {
+                status.copy_from_slice(staging.elements(plan.buffer_bytes, matrices.len())?);
+            }
+            job.outputs.iter().zip(&plan.offsets[I..]).try_for_each(|(host, &offset)| {
+                let mut target = BatchMut::new(host.matrices(matrices.clone())?);
+                target.copy_from_slice(staging.elements(offset, target.shape().len())?)
+            })
+        };
+
+        // The thread packs a piece while the last one comes down, and delivers that while this one goes up.
+        let mut last = None;
         while let Some((matrices, host_status)) = queue.take(plan.piece) {
             let count = matrices.len();
+            let sources = job.inputs.map(|host| match is_broadcast(&host) {
+                true => host.matrices(..usize::from(last.is_none())),
+                false => host.matrices(matrices.clone()),
+            });
+            let mut lens = [0; I];
+            for (i, source) in sources.into_iter().enumerate() {
+                let source = source?;
+                lens[i] = source.shape().len();
+                source.copy_to_slice(staging.elements(plan.offsets[i], lens[i])?)?;
+            }
+            staging.wait()?;
+
             let mut inputs: [_; I] = array::from_fn(|i| slot(device, address(i), &job.inputs[i], count));
-            for (input, host) in inputs.iter_mut().zip(&job.inputs) {
-                if is_broadcast(host) {
-                    *input = input.matrices(..1)?;
-                    if first {
-                        staging.transfer(host.matrices(..1)?, *input)?;
-                    }
-                    *input = input.broadcast(count)?;
-                } else {
-                    staging.transfer(host.matrices(matrices.clone())?, *input)?;
+            for (i, input) in inputs.iter_mut().enumerate() {
+                // SAFETY: the plan gives each input that much room in the buffer.
+                unsafe { staging.start_upload(plan.offsets[i], address(i), lens[i] * size_of::<T>())? };
+                if is_broadcast(&job.inputs[i]) {
+                    *input = input.matrices(..1)?.broadcast(count)?;
                 }
             }
-            first = false;
-
             let outputs: [_; O] = array::from_fn(|o| slot(device, address(I + o), &job.outputs[o], count));
             let mut status = device.status(count)?;
-            (job.work)(device, inputs, outputs.map(BatchMut::new), &mut status)?;
+            let worked = (job.work)(device, inputs, outputs.map(BatchMut::new), &mut status);
+            deliver(staging, last.take())?;
+            worked?;
+            staging.wait()?;
 
-            for (output, host) in outputs.into_iter().zip(&job.outputs) {
-                staging.transfer(output, host.matrices(matrices.clone())?)?;
+            // SAFETY: each output is contiguous, and the status is as long as was checked.
+            unsafe {
+                for (output, &offset) in outputs.iter().zip(&plan.offsets[I..]) {
+                    staging.start_download(
+                        output.region.address,
+                        offset,
+                        output.shape().len() * size_of::<U>(),
+                    )?;
+                }
+                if host_status.is_some() {
+                    check_status(device, &status, count)?;
+                    staging.start_download(
+                        status.region().address,
+                        plan.buffer_bytes,
+                        count * size_of::<i32>(),
+                    )?;
+                }
             }
-            if let Some(host_status) = host_status {
-                let staged = staging.elements(count);
-                read_status(&status, staged)?;
-                host_status.copy_from_slice(staged);
-            }
+            last = Some((matrices, host_status));
         }
-        device.synchronize()
+        deliver(staging, last)?;
+        staging.wait()
     }
 }
 
@@ -131,50 +163,16 @@ where
         let outputs = job.outputs.map(|host| BatchMut::new(adopt(device, host, &matrices)));
         (job.work)(device, inputs, outputs, &mut status)?;
         if let Some(host_status) = host_status {
-            read_status(&status, host_status)?;
+            check_status(device, &status, host_status.len())?;
+            BatchRef::<f32>::new(device, status.region())
+                .copy_to_slice(bytemuck::cast_slice_mut(host_status))?;
         }
     }
     Ok(())
 }
 
-/// Checks the length, because `work` could have swapped the status for another.
-fn read_status(status: &Status, target: &mut [i32]) -> Result<()> {
-    check_len(OPERATION, "status", target.len(), status.count())?;
-    BatchRef::<f32>::new(status.buffer.device(), status.region())
-        .copy_to_slice(bytemuck::cast_slice_mut(target))
-}
-
-/// Host memory that the device copies from and to at the full rate of its link.
-struct Staging {
-    device: Device,
-    address: usize,
-    bytes: usize,
-}
-
-impl Staging {
-    fn new(device: &Device, bytes: usize) -> Result<Self> {
-        Ok(Self { device: device.clone(), address: device.backend.memory().allocate_staging(bytes)?, bytes })
-    }
-
-    fn elements<T: Pod>(&mut self, len: usize) -> &mut [T] {
-        // SAFETY: the memory is ours and initialised, and no copy is in flight between calls.
-        let bytes = unsafe {
-            slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut::<u8>(self.address), self.bytes)
-        };
-        bytemuck::cast_slice_mut(&mut bytes[..len * size_of::<T>()])
-    }
-
-    /// Copies `source` to `target`, which the caller holds exclusively.
-    fn transfer<T: Element>(&mut self, source: BatchRef<'_, T>, target: BatchRef<'_, T>) -> Result<()> {
-        let elements = self.elements(source.shape().len());
-        source.copy_to_slice(elements)?;
-        BatchMut::new(target).copy_from_slice(elements)
-    }
-}
-
-impl Drop for Staging {
-    fn drop(&mut self) {
-        // SAFETY: `new` allocated it on this device, and no copy is in flight.
-        unsafe { self.device.backend.memory().free_staging(self.address, self.bytes) }
-    }
+/// `work` could have swapped the status for another.
+fn check_status(device: &Device, status: &Status, count: usize) -> Result<()> {
+    device.check_owns(OPERATION, "status", status.buffer.device())?;
+    check_len(OPERATION, "status", count, status.count())
 }

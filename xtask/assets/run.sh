@@ -53,7 +53,9 @@ for part in "${parts[@]}"; do
         tests) for program in "$bin"/test-*; do run "${program##*/}" "$program" "$@"; done ;;
         examples) for program in "$bin"/example-*; do run "${program##*/}" "$program"; done ;;
         memcheck | racecheck)
+            # Some tests run out of memory on purpose, which would count as an API error.
             WARPMAT_LIGHT=1 run "$part" compute-sanitizer --tool "$part" --error-exitcode 1 \
+                --report-api-errors no \
                 "$bin/test-suite" --skip ::cpu --skip ::emulator "$@"
             ;;
         bench) run bench "$bin/warpmat-bench" "$@" ;;

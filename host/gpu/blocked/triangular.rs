@@ -10,7 +10,7 @@ use crate::backend::{Scratch, TriangularTask};
 use crate::gpu::elementwise::Copying;
 use crate::gpu::{Gpu, Grid, Queue};
 use crate::region::Region;
-use crate::{Diagonal, MatmulOptions, Result, Triangle};
+use crate::{Diagonal, MatmulOptions, Operation, Result, Triangle};
 
 /// Splitting a symmetric update saves a quarter of its work, which pays for two launches above this order.
 const WHOLE_UPDATE: usize = 256;
@@ -111,7 +111,13 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     /// Writes X = L⁻¹ over a whole square of the workspace.
-    pub(super) unsafe fn invert_lower(&self, l: Region, x: Region, diagonal: Diagonal, status: Report) -> Result<()> {
+    pub(super) unsafe fn invert_lower(
+        &self,
+        l: Region,
+        x: Region,
+        diagonal: Diagonal,
+        status: Report,
+    ) -> Result<()> {
         // SAFETY: passed on, and a piece's squares follow each other without gaps.
         unsafe {
             self.queue.zero(x.address, x.shape.count * x.strides.matrix as usize * x.format.bytes())?;
@@ -121,13 +127,30 @@ impl<Q: Queue> Gpu<Q> {
 
     /// Solves L X = I for `rows`, which have had every earlier row's update. It substitutes with the
     /// diagonal blocks, because multiplying by their inverses loses accuracy.
-    unsafe fn invert_rows(&self, l: Region, x: Region, diagonal: Diagonal, status: Report, rows: Range<usize>) -> Result<()> {
+    unsafe fn invert_rows(
+        &self,
+        l: Region,
+        x: Region,
+        diagonal: Diagonal,
+        status: Report,
+        rows: Range<usize>,
+    ) -> Result<()> {
         // SAFETY: passed on, for blocks that do not meet.
         unsafe {
-            if rows.len() <= DIAGONAL_BLOCK {
+            if self.fits_on_chip(Operation::TriangularInverse, l.format, rows.len()) {
                 let [block, inverse] = [l, x].map(|square| square.block(rows.clone(), rows.clone()));
-                self.triangular_on_chip(TriangularTask::Inverse(diagonal), block, inverse, after(status, rows.start))?;
-                return self.substitute(block, Triangle::Lower, diagonal, x.block(rows.clone(), 0..rows.start));
+                self.triangular_on_chip(
+                    TriangularTask::Inverse(diagonal),
+                    block,
+                    inverse,
+                    after(status, rows.start),
+                )?;
+                return self.substitute(
+                    block,
+                    Triangle::Lower,
+                    diagonal,
+                    x.block(rows.clone(), 0..rows.start),
+                );
             }
             let middle = rows.start + halves(rows.len(), DIAGONAL_BLOCK).0.end;
             let (first, second) = (rows.start..middle, middle..rows.end);
@@ -142,7 +165,7 @@ impl<Q: Queue> Gpu<Q> {
     unsafe fn cholesky(&self, a: Region, status: Report) -> Result<()> {
         // SAFETY: passed on, for blocks that do not meet.
         unsafe {
-            if a.shape.rows <= DIAGONAL_BLOCK {
+            if self.fits_on_chip(Operation::Cholesky, a.format, a.shape.rows) {
                 return self.triangular_on_chip(TriangularTask::Cholesky, a, a, status);
             }
             let [a11, a21, _, a22] = quarters(a);
