@@ -4,9 +4,9 @@
 use core::arch::{asm, global_asm};
 
 use super::bodies;
+use super::memory::Word;
 #[cfg(not(target_arch = "nvptx64"))]
-use super::machine::machine;
-use super::memory::{Chunk, Word};
+use super::{machine::machine, memory::Chunk};
 
 #[cfg(target_arch = "nvptx64")]
 global_asm!(".extern .shared .align 128 .b8 dynamic_shared[];");

@@ -35,8 +35,8 @@ impl Cuda {
         let context = Context::of(ordinal)?;
         let (mut stream, owns_stream) = (stream.unwrap_or_default().cast(), stream.is_none());
         if owns_stream {
-            // SAFETY: the context is current.
             let create = || {
+                // SAFETY: the context is current.
                 unsafe { driver::cuStreamCreate(&mut stream, StreamFlags::NON_BLOCKING.bits()) }
                     .check("cuStreamCreate")
             };
@@ -118,15 +118,16 @@ impl Memory for Cuda {
     }
 
     unsafe fn free(&self, address: usize, _: usize) {
-        // SAFETY: the caller vouches for the allocation. After a failure, the next call reports the cause.
+        // After a failure, the next call reports the cause.
         let _ = self.context.within(|| {
+            // SAFETY: the caller vouches for the allocation.
             unsafe { driver::cuMemFreeAsync(address as u64, self.stream) }.check("cuMemFreeAsync")
         });
     }
 
     unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
-        // SAFETY: the caller vouches for the range.
         self.context.within(|| {
+            // SAFETY: the caller vouches for the range.
             unsafe { driver::cuMemsetD8Async(address as u64, 0, bytes, self.stream) }.check("cuMemsetD8Async")
         })
     }

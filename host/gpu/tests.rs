@@ -9,12 +9,14 @@ use crate::{Batch, Device, Diagonal, Shape, Triangle};
 /// A GeForce of the Ampere generation.
 const SMALL_CARD: Card = Card { capability: 86, shared_bytes: 99 << 10, processors: 1 };
 
+type Call = fn(&Device, &Batch<f64>) -> Result<Batch<f64>>;
+
 fn agrees_with_the_cpu_as_a_small_card(queue: impl Queue) {
     let small = Device::new(Arc::new(Gpu { queue, card: SMALL_CARD }));
     let workspace = |n| small.workspace_size::<f64>(Operation::Inverse, Shape::new(1, n, n)).unwrap();
     assert!(workspace(96) == 0 && workspace(128) > 0);
 
-    let operations: [fn(&Device, &Batch<f64>) -> Result<Batch<f64>>; 7] = [
+    let operations: [Call; 7] = [
         |device, a| device.inverse(a)?.check(),
         |device, a| device.triangular_inverse(a, Triangle::Upper, Diagonal::NonUnit)?.check(),
         |device, a| device.spd_inverse(a)?.check(),
