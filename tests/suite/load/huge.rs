@@ -105,7 +105,7 @@ fn counts_beyond_65536(rig: &Rig) {
 /// The largest operand of each operation has more than 2³² elements. That takes 55 GB.
 fn elements_beyond_2_to_the_32(rig: &Rig) {
     const ELEMENTS: usize = 1 << 32;
-    let mut arena = match Arena::new(&rig.device, ELEMENTS + (1 << 20), ELEMENTS / 15) {
+    let mut arena = match Arena::new(&rig.device, ELEMENTS + (1 << 20), ELEMENTS / 15 + 3) {
         Err(Error::OutOfMemory { .. }) => return crate::harness::skip("the GPU has too little free memory"),
         arena => arena.unwrap(),
     };
