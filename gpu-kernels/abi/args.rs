@@ -173,15 +173,25 @@ pub struct PanelArgs {
     pub status: Report,
 }
 
-/// Makes a panel's row exchanges in other columns, a thread a column.
+/// Makes one panel's row exchanges in the factors' other columns.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PanelExchangeArgs {
+    pub count: u64,
+    pub n: u32,
+    /// The panel's first column, a multiple of [`PANEL_COLUMNS`](super::PANEL_COLUMNS).
+    pub first_step: u32,
+    pub lu: Strided,
+    pub pivots: Strided,
+}
+
+/// Makes all of a factorisation's row exchanges in another matrix, a thread a column.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ExchangeArgs {
     pub count: u64,
     pub columns: u64,
     pub steps: u32,
-    /// The columns that have them already.
-    pub skip: [u32; 2],
     pub backwards: bool,
     pub target: Strided,
     pub pivots: Strided,

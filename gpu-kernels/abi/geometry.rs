@@ -49,5 +49,8 @@ pub const MATRICES_A_THREAD: usize = 8;
 /// The most columns that the blocked LU factors in one launch.
 pub const PANEL_COLUMNS: usize = 16;
 
+/// The columns in which one warp makes a panel's row exchanges.
+pub const COLUMNS_A_WARP: usize = 8;
+
 /// The order of the diagonal blocks in the blocked triangular algorithms.
 pub const DIAGONAL_BLOCK: usize = 64;

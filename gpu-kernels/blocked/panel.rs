@@ -3,16 +3,16 @@
 use core::array;
 use core::marker::PhantomData;
 
+use super::exchange::exchange;
 use crate::Program;
-use crate::abi::{ExchangeArgs, Geometry, PANEL_COLUMNS, PanelArgs, SUCCESS, Strided};
+use crate::abi::{Geometry, PANEL_COLUMNS, PanelArgs, SUCCESS};
 use crate::arch::memory::Word;
 use crate::arch::shared::dynamic_shared_mem;
-use crate::arch::thread::{self, block_dim_x, block_idx_x, sync_threads, thread_idx_x};
+use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, thread_idx_x};
 use crate::arch::warp::{WARP, lane_id, warp_reduce};
 use crate::image::strided;
 use crate::pivot::first_failure;
 use crate::real::{Divisor, Real};
-use crate::strided::split;
 
 /// The low bits of a key, which hold the row: enough for n = 8192.
 const ROW_BITS: u64 = 0x1fff;
@@ -92,39 +92,4 @@ fn largest_in_block(key: u64, keys: u32) -> u64 {
     }
     sync_threads();
     warp_reduce(u64::load_shared(keys + 8 * lane_id().min(block_dim_x() / WARP - 1)), WARP, u64::max)
-}
-
-/// Swaps rows `k` and `chosen` in column `j`, and gives what is now in row `k`.
-unsafe fn exchange<T: Real>(matrix: Strided, k: u32, chosen: u32, j: u64) -> T {
-    // SAFETY: the caller vouches for both elements.
-    unsafe {
-        let (old, new): (T, T) = (matrix.get(k, j), matrix.get(chosen, j));
-        matrix.set(chosen, j, old);
-        matrix.set(k, j, new);
-        new
-    }
-}
-
-pub struct Exchange<T>(PhantomData<T>);
-
-impl<T: Real> Program for Exchange<T> {
-    type Args = ExchangeArgs;
-    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
-
-    unsafe fn run(args: &ExchangeArgs) {
-        let (m, j) = split(thread::index(), args.columns);
-        if m >= args.count || (u64::from(args.skip[0])..u64::from(args.skip[1])).contains(&j) {
-            return;
-        }
-        for step in 0..args.steps {
-            let k = if args.backwards { args.steps - 1 - step } else { step };
-            // SAFETY: the panel chose each pivot among the target's rows, and the column is this thread's.
-            unsafe {
-                let distance = u32::load_global(args.pivots.only(m).at(0u32, k));
-                if distance != 0 {
-                    exchange::<T>(args.target.only(m).holding(T::FORMAT), k, k + distance, j);
-                }
-            }
-        }
-    }
 }

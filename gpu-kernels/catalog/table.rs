@@ -9,7 +9,7 @@
 use super::catalog;
 use crate::Program;
 use crate::abi::*;
-use crate::blocked::{ColumnMeans, Condition, Exchange, LogDeterminant, Panel, Substitute};
+use crate::blocked::{ColumnMeans, Condition, Exchange, LogDeterminant, Panel, PanelExchange, Substitute};
 use crate::elementwise::{Copy, Scan};
 use crate::gradient::{SpanGradient, StripGradient};
 use crate::inverse::Inverse;
@@ -341,7 +341,13 @@ catalog! {
         panel_f64 = Panel<f64>, 512, 128;
     }
 
-    /// Row exchanges.
+    /// A panel's row exchanges, in the other columns.
+    PANEL_EXCHANGE: PanelExchangeArgs in "gradient" {
+        panel_exchange_f32 = PanelExchange<f32>, 128,  40;
+        panel_exchange_f64 = PanelExchange<f64>, 128,  64;
+    }
+
+    /// All the row exchanges, in another matrix.
     EXCHANGE: ExchangeArgs in "gradient" {
         exchange_f32 = Exchange<f32>, 128,  40;
         exchange_f64 = Exchange<f64>, 128,  40;

@@ -4,9 +4,13 @@
 
 use std::ops::Range;
 
-use warpmat_kernels::abi::{ExchangeArgs, PANEL_COLUMNS, PanelArgs, Report, SummaryArgs};
+use warpmat_kernels::abi::{
+    COLUMNS_A_WARP, ExchangeArgs, PANEL_COLUMNS, PanelArgs, PanelExchangeArgs, Report, SummaryArgs,
+};
 use warpmat_kernels::arch::warp::WARP;
-use warpmat_kernels::catalog::{COLUMN_MEANS, CONDITION, EXCHANGE, Kernel, LOG_DETERMINANT, PANEL};
+use warpmat_kernels::catalog::{
+    COLUMN_MEANS, CONDITION, EXCHANGE, Kernel, LOG_DETERMINANT, PANEL, PANEL_EXCHANGE,
+};
 
 use super::{Piece, SUBTRACT, after, halves};
 use crate::backend::Scratch;
@@ -24,16 +28,15 @@ struct Factors {
 }
 
 impl Factors {
-    /// The exchanges of `steps`, in every column of `target`.
-    fn exchanges(&self, steps: Range<usize>, target: Region) -> ExchangeArgs {
+    /// P, applied to `target`.
+    fn exchanges(&self, target: Region) -> ExchangeArgs {
         ExchangeArgs {
             count: target.shape.count as u64,
             columns: target.shape.columns as u64,
-            steps: steps.len() as u32,
-            skip: [0, 0],
+            steps: target.shape.rows as u32,
             backwards: false,
-            target: target.block(steps.start..target.shape.rows, 0..target.shape.columns).strided(),
-            pivots: self.pivots.block(0..1, steps).strided(),
+            target: target.strided(),
+            pivots: self.pivots.strided(),
         }
     }
 
@@ -76,7 +79,7 @@ impl<Q: Queue> Gpu<Q> {
                     factors.status,
                 )?;
                 self.substitute(factors.lu.transposed(), Triangle::Upper, Diagonal::Unit, x.transposed())?;
-                self.exchange(ExchangeArgs { backwards: true, ..factors.exchanges(0..n, x.transposed()) })?;
+                self.exchange(ExchangeArgs { backwards: true, ..factors.exchanges(x.transposed()) })?;
                 self.scan(x, y.format, factors.status)?;
                 self.run_copy(Some(x), piece.of(y), Copying::result(status))?;
                 if let Some(rcond) = rcond {
@@ -108,7 +111,7 @@ impl<Q: Queue> Gpu<Q> {
                 if x != b {
                     self.run_copy(Some(b), x, Copying::WHOLE)?;
                 }
-                self.exchange(factors.exchanges(0..a.shape.rows, x))?;
+                self.exchange(factors.exchanges(x))?;
                 self.substitute(factors.lu, Triangle::Lower, Diagonal::Unit, x)?;
                 self.substitute(factors.lu, Triangle::Upper, Diagonal::NonUnit, x)?;
                 self.scan(x, x.format, factors.status)?;
@@ -165,8 +168,7 @@ impl<Q: Queue> Gpu<Q> {
                     status: after(status, first),
                 };
                 self.launch(kernel, Grid { threads, ..Grid::of_blocks(kernel, lu.shape.count) }, &args)?;
-                let skip = [first as u32, columns.end as u32];
-                return self.exchange(ExchangeArgs { skip, ..factors.exchanges(columns, lu) });
+                return self.exchange_beside_panel(factors, first);
             }
             let (left, right) = halves(columns.len(), PANEL_COLUMNS);
             let (below, u12) = (left.end..rows, rest.block(left.clone(), right.clone()));
@@ -175,6 +177,20 @@ impl<Q: Queue> Gpu<Q> {
             self.multiply(rest.block(below.clone(), left.clone()), u12, rest.block(below, right), SUBTRACT)?;
             self.factor(factors, first + left.end..columns.end)
         }
+    }
+
+    unsafe fn exchange_beside_panel(&self, Factors { lu, pivots, .. }: Factors, first: usize) -> Result<()> {
+        let (kernel, count, n) = (self.only(PANEL_EXCHANGE, lu.format), lu.shape.count, lu.shape.rows);
+        let args = PanelExchangeArgs {
+            count: count as u64,
+            n: n as u32,
+            first_step: first as u32,
+            lu: lu.strided(),
+            pivots: pivots.strided(),
+        };
+        let warps = count * n.div_ceil(COLUMNS_A_WARP);
+        // SAFETY: passed on, with a warp for each group of columns.
+        unsafe { self.launch(kernel, Grid::of_threads(kernel, warps * WARP as usize), &args) }
     }
 
     unsafe fn exchange(&self, args: ExchangeArgs) -> Result<()> {
