@@ -67,9 +67,9 @@ impl<T: Real> Program for PanelExchange<T> {
             return;
         }
         let step = args.first_step + lane_id() % STEPS;
+        let pivot = args.pivots.only(m).at(0u32, step);
         // SAFETY: there is a pivot for each step below n.
-        let chosen = step
-            + if step < args.n { unsafe { u32::load_global(args.pivots.only(m).at(0u32, step)) } } else { 0 };
+        let chosen = step + if step < args.n { unsafe { u32::load_global(pivot) } } else { 0 };
         let row = if lane_id() < STEPS { step } else { chosen };
         let mut source = row;
         for later in 0..STEPS {
