@@ -6,7 +6,9 @@ use core::array;
 use core::marker::PhantomData;
 
 use crate::Program;
-use crate::abi::{Above, Geometry, NOT_FINITE, SUCCESS, TriangularArgs};
+use crate::abi::{Above, Geometry, NOT_FINITE, SUCCESS, TriangularArgs, UnstagedArgs};
+use crate::arch::shared::dynamic_shared_mem;
+use crate::arch::thread::block_idx_x;
 use crate::image::Image;
 use crate::real::{Divisor, Real, root_and_reciprocal};
 use crate::stage::Span;
@@ -41,7 +43,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize, const PACKED: bool> Progr
             let mut status = if args.factor {
                 let pivots = tile.factor(n);
                 diagonal = pivots.map(|pivot| if args.invert { root_and_reciprocal(pivot).0 } else { pivot });
-                first_failure_in::<L, R>(pivots.map(|pivot| (pivot > T::ZERO, pivot != T::INFINITY)))
+                cholesky_status::<T, L, R>(pivots)
             } else {
                 first_failure_in::<L, R>(diagonal.map(|value| (value != T::ZERO, true)))
             };
@@ -68,6 +70,40 @@ impl<T: Real, L: Team, const R: usize, const C: usize, const PACKED: bool> Progr
         // SAFETY: `y` is an output.
         unsafe { span.store::<T>(&args.y) };
     }
+}
+
+/// Cholesky straight between device memory and the registers of a whole block.
+pub struct UnstagedCholesky<T, L, const R: usize, const C: usize>(PhantomData<(T, L)>);
+
+impl<T: Real, L: Team, const R: usize, const C: usize> Program for UnstagedCholesky<T, L, R, C> {
+    type Args = UnstagedArgs;
+    const GEOMETRY: Geometry = LowerTile::<T, L, R, C>::GEOMETRY;
+
+    unsafe fn run(args: &UnstagedArgs) {
+        let (m, n) = (u64::from(block_idx_x()), args.n);
+        let [a, l] = [args.a, args.l].map(|operand| operand.only(m).holding(T::FORMAT));
+        // SAFETY: the block has matrix `m` to itself, and the barriers of `factor` lie between the
+        // reads of the triangle and its writes.
+        unsafe {
+            let mut tile = LowerTile::<T, L, R, C>::fetch(a, n, dynamic_shared_mem());
+            if args.zero_above {
+                l.fill::<T, L>(n, T::ZERO, |i, j| j > i);
+            }
+            let status = cholesky_status::<T, L, R>(tile.factor(n));
+            if status == SUCCESS {
+                tile.deliver(l, n);
+            } else {
+                l.fill::<T, L>(n, T::NAN, |i, j| j <= i || !l.packed);
+            }
+            if L::lane() == 0 {
+                args.status.write(m, status);
+            }
+        }
+    }
+}
+
+fn cholesky_status<T: Real, L: Team, const R: usize>(pivots: [T; R]) -> i32 {
+    first_failure_in::<L, R>(pivots.map(|pivot| (pivot > T::ZERO, pivot != T::INFINITY)))
 }
 
 /// The status, from whether each of this lane's pivots is usable, and whether it is finite.

@@ -46,6 +46,17 @@ pub struct TriangularArgs {
     pub packed: bool,
 }
 
+/// Cholesky with no image in shared memory, a matrix a block.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct UnstagedArgs {
+    pub n: u32,
+    pub a: Strided,
+    pub l: Strided,
+    pub status: Report,
+    pub zero_above: bool,
+}
+
 /// LU on chip, and from it A X = B or, where `slogdet` is given, that.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

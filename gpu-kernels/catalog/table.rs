@@ -19,7 +19,7 @@ use crate::probe::Probe;
 use crate::real::{Bf16, F16};
 use crate::sums::{DoubleSums, HalfSums, ScalarSums};
 use crate::team::Lanes;
-use crate::triangular::Triangular;
+use crate::triangular::{Triangular, UnstagedCholesky};
 
 catalog! {
     /// Gauss-Jordan.
@@ -131,6 +131,11 @@ catalog! {
         packed_f64_24  = Triangular<f64, Lanes<8, 1>, 3, 24, true>,   32, 168;
         packed_f64_28  = Triangular<f64, Lanes<8, 1>, 4, 28, true>,   32, 255;
         packed_f64_32  = Triangular<f64, Lanes<8, 1>, 4, 32, true>,   32, 255;
+    }
+
+    /// Cholesky of matrices whose image would leave no room for a second block on their processor.
+    UNSTAGED: UnstagedArgs in "triangular" {
+        unstaged_f64_128 = UnstagedCholesky<f64, Lanes<16, 8>, 8, 16>, 128, 255;
     }
 
     /// The solve and the log-determinant.

@@ -1,7 +1,7 @@
 use core::array;
 use core::marker::PhantomData;
 
-use crate::abi::{Above, Geometry};
+use crate::abi::{Above, Geometry, Strided};
 use crate::arch::opaque;
 use crate::image::Image;
 use crate::real::Real;
@@ -90,6 +90,40 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
             });
         });
         Self { values, relay: Relay::new::<T, L>(scratch, R), team: PhantomData }
+    }
+
+    /// Loads from device memory. Padding and the junk above the diagonal are zero.
+    ///
+    /// # Safety
+    ///
+    /// `matrix` must have a lower triangle of order `n`.
+    pub unsafe fn fetch(matrix: Strided, n: u32, scratch: u32) -> Self {
+        let mut values = [[T::ZERO; C]; R];
+        // SAFETY: the element is in the triangle.
+        Self::for_each_element(matrix, n, |r, c, element| values[r][c] = unsafe { element.get(0u32, 0u32) });
+        Self { values, relay: Relay::new::<T, L>(scratch, R), team: PhantomData }
+    }
+
+    /// Stores to device memory.
+    ///
+    /// # Safety
+    ///
+    /// `matrix` must be an output with a lower triangle of order `n`.
+    pub unsafe fn deliver(&self, matrix: Strided, n: u32) {
+        // SAFETY: the element is in the triangle.
+        Self::for_each_element(matrix, n, |r, c, element| unsafe {
+            element.set(0u32, 0u32, self.values[r][c])
+        });
+    }
+
+    /// Runs `body` for each register of this lane that holds an element of the triangle.
+    fn for_each_element(matrix: Strided, n: u32, mut body: impl FnMut(usize, usize, Strided)) {
+        let rows: [_; R] = array::from_fn(|r| matrix.element(L::dealt_row(r).into(), L::column().into()));
+        Self::for_each_register(|r, c| {
+            if (L::dealt_row(r) < n) & !Self::is_above(r, c) {
+                body(r, c, rows[r].from(0, 0, c as u64 * u64::from(L::ACROSS)));
+            }
+        });
     }
 
     /// This lane's rows of the diagonal. Padding repeats the last.

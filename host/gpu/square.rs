@@ -1,11 +1,11 @@
 //! The inverses and the factorisations of matrices that fit on chip: one launch each.
 
-use warpmat_kernels::abi::{Above, Format, InverseArgs, LuArgs, Report, TriangularArgs};
-use warpmat_kernels::catalog::{INVERSE, Kernel, LU, PACKED, TRIANGULAR};
+use warpmat_kernels::abi::{Above, Format, InverseArgs, LuArgs, Report, TriangularArgs, UnstagedArgs};
+use warpmat_kernels::catalog::{INVERSE, Kernel, LU, PACKED, TRIANGULAR, UNSTAGED};
 
 use super::operand::{optional, report};
 use super::staging::{Plan, Staging, most_bytes};
-use super::{Gpu, Queue};
+use super::{Gpu, Grid, Queue};
 use crate::backend::TriangularTask;
 use crate::mixed::SizeClass;
 use crate::region::Region;
@@ -96,12 +96,22 @@ impl<Q: Queue> Gpu<Q> {
         status: Report,
     ) -> Result<()> {
         let (kernel, (above, keep_diagonal)) = (self.triangular_kernel(a), task.unread_parts(a, y));
+        let n = a.shape.rows as u32;
+        let same_class = |unstaged: &&Kernel<_>| unstaged.geometry.rows == kernel.geometry.rows;
+        if task == TriangularTask::Cholesky
+            && let Some(kernel) = self.candidates(UNSTAGED, a.format).find(same_class)
+        {
+            let zero_above = above == Above::Zero;
+            let args = UnstagedArgs { n, a: a.strided(), l: y.strided(), status, zero_above };
+            // SAFETY: passed on, with a block a matrix.
+            return unsafe { self.launch(kernel, Grid::of_blocks(kernel, a.shape.count), &args) };
+        }
         // In place the two images coincide, so what the kernel leaves alone goes back as it came.
         let stagings = [a, y].map(|region| Staging::new(kernel, region));
         let Plan { spans, grid, operands } = Plan::new(self.card, kernel, a.shape.count, stagings, true);
         let args = TriangularArgs {
             spans,
-            n: a.shape.rows as u32,
+            n,
             a: operands[0],
             y: operands[1],
             status,
