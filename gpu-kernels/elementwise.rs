@@ -4,7 +4,9 @@ use core::array;
 use core::marker::PhantomData;
 
 use crate::Program;
-use crate::abi::{Above, CopyArgs, Extent, Geometry, MATRICES_A_THREAD, NOT_FINITE, SUCCESS, ScanArgs};
+use crate::abi::{
+    Above, CopyArgs, Extent, Geometry, MATRICES_A_THREAD, NOT_FINITE, SUCCESS, ScanArgs, Strided,
+};
 use crate::arch::memory::Word;
 use crate::arch::thread;
 use crate::real::Real;
@@ -22,6 +24,11 @@ fn locate(extent: &Extent) -> (u64, u64, [Option<u64>; MATRICES_A_THREAD]) {
     )
 }
 
+/// Element (`i`, `j`) of each matrix, full or packed.
+fn element(operand: Strided, i: u64, j: u64) -> Strided {
+    if operand.packed { operand.from(0, 0, i * (i + 1) / 2 + j) } else { operand.from(0, i, j) }
+}
+
 /// Copies between any two formats that `T` computes. Within one format, the bits are kept.
 pub struct Copy<T>(PhantomData<T>);
 
@@ -37,8 +44,8 @@ impl<T: Real> Program for Copy<T> {
             return;
         }
         let source =
-            if above == Above::Mirror { args.source.element(j, i) } else { args.source.element(i, j) };
-        let target = args.target.element(i, j);
+            if above == Above::Mirror { element(args.source, j, i) } else { element(args.source, i, j) };
+        let target = element(args.target, i, j);
         let fills_all = !args.source.is_given() && args.status == 0;
         let is_read = !kept && above != Above::Zero;
 

@@ -4,10 +4,7 @@ use core::mem::offset_of;
 
 use crate::abi::{Extent, Format, Place, Report, SUCCESS, Strided};
 use crate::arch::memory::Word;
-use crate::arch::warp::{WARP, lane_id};
-use crate::image::strided;
 use crate::real::Real;
-use crate::team::Team;
 
 impl Strided {
     pub(crate) fn is_given(&self) -> bool {
@@ -21,11 +18,6 @@ impl Strided {
             .wrapping_add(offset(i, self.row))
             .wrapping_add(offset(j, self.column));
         Self { address, ..self }
-    }
-
-    /// Each matrix from element (`i`, `j`) on along its row, full or packed.
-    pub(crate) fn element(self, i: u64, j: u64) -> Self {
-        if self.packed { self.from(0, 0, i * (i + 1) / 2 + j) } else { self.from(0, i, j) }
     }
 
     /// Matrix `m` on its own.
@@ -73,24 +65,6 @@ impl Strided {
                 value.narrow(self.format).store_global(address)
             } else {
                 value.store_global(address)
-            }
-        }
-    }
-
-    /// Sets the `chosen` elements of a square matrix, with a whole block and a warp a line.
-    ///
-    /// # Safety
-    ///
-    /// The first matrix must have those elements, and be an output.
-    pub(crate) unsafe fn fill<T: Real, L: Team>(self, n: u32, value: T, chosen: impl Fn(u32, u32) -> bool) {
-        let by_columns = self.row.unsigned_abs() < self.column.unsigned_abs();
-        for line in strided(L::lane() / WARP, n, L::SIZE / WARP) {
-            for place in strided(lane_id(), n, WARP) {
-                let (i, j) = if by_columns { (place, line) } else { (line, place) };
-                if chosen(i, j) {
-                    // SAFETY: the caller vouches for the element.
-                    unsafe { self.element(i.into(), j.into()).set(0u32, 0u32, value) };
-                }
             }
         }
     }

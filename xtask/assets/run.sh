@@ -53,10 +53,13 @@ for part in "${parts[@]}"; do
         tests) for program in "$bin"/test-*; do run "${program##*/}" "$program" "$@"; done ;;
         examples) for program in "$bin"/example-*; do run "${program##*/}" "$program"; done ;;
         memcheck | racecheck)
+            skipped=(--skip ::cpu --skip ::emulator)
+            # racecheck loses track of launches that come from several threads, and hangs.
+            [[ $part == racecheck ]] && skipped+=(--skip load::threads)
             # Some tests run out of memory on purpose, which would count as an API error.
             WARPMAT_LIGHT=1 run "$part" compute-sanitizer --tool "$part" --error-exitcode 1 \
                 --report-api-errors no \
-                "$bin/test-suite" --skip ::cpu --skip ::emulator "$@"
+                "$bin/test-suite" "${skipped[@]}" "$@"
             ;;
         bench) run bench "$bin/warpmat-bench" "$@" ;;
         warpmat) run warpmat "$bin/warpmat" "$@" ;;
