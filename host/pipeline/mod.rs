@@ -2,6 +2,7 @@
 
 mod plan;
 mod staging;
+mod uncached;
 mod worker;
 
 use std::num::NonZero;

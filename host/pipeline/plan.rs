@@ -3,8 +3,10 @@
 use super::OPERATION;
 use crate::{BatchRef, Device, DeviceKind, Element, Error, MAX_ORDER, Operation, Result, Shape};
 
-/// A GPU's piece, with all its operands. It hides a launch, and a thread's share stays in cache.
-const GPU_PIECE_BYTES: usize = 8 << 20;
+/// A GPU's piece, with all its operands. It hides the driver's calls, and all threads' pieces stay in cache.
+const GPU_PIECE_BYTES: usize = 3 << 20;
+/// The same for large matrices, which have many more launches to hide.
+const BLOCKED_PIECE_BYTES: usize = 8 << 20;
 /// A CPU's piece, which its whole thread pool works on.
 const CPU_PIECE_BYTES: usize = 64 << 20;
 const ALIGNMENT: usize = 256;
@@ -76,8 +78,8 @@ impl Plan {
         }
         let workspace = inputs.iter().map(|view| most_workspace(device, view)).max().unwrap_or(0);
         let workers = (limit / needed.saturating_add(workspace)).clamp(1, threads);
-        let piece =
-            ((limit / workers - fixed) / (each + workspace)).min(GPU_PIECE_BYTES / each).clamp(1, count);
+        let piece_bytes = if workspace == 0 { GPU_PIECE_BYTES } else { BLOCKED_PIECE_BYTES };
+        let piece = ((limit / workers - fixed) / (each + workspace)).min(piece_bytes / each).clamp(1, count);
         let workers = workers.min(count.div_ceil(piece));
 
         let (mut offsets, mut buffer_bytes) = (Vec::new(), 0);

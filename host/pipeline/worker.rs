@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::plan::{Plan, is_broadcast};
 use super::staging::Staging;
-use super::{Job, OPERATION, Piece, Queue};
+use super::{Job, OPERATION, Piece, Queue, uncached};
 use crate::buffer::Buffer;
 use crate::ops::check_len;
 use crate::region::Region;
@@ -69,12 +69,13 @@ impl Worker {
             }
             job.outputs.iter().zip(&plan.offsets[I..]).try_for_each(|(host, &offset)| {
                 let mut target = BatchMut::new(host.matrices(matrices.clone())?);
-                target.copy_from_slice(staging.elements(offset, target.shape().len())?)
+                let elements = staging.elements(offset, target.shape().len())?;
+                uncached::deliver(elements, &mut target)
             })
         };
 
         // The thread packs a piece while the last one comes down, and delivers that while this one goes up.
-        let mut last = None;
+        let (mut last, mut status) = (None, device.status(0)?);
         while let Some((matrices, host_status)) = queue.take(plan.piece) {
             let count = matrices.len();
             let sources = job.inputs.map(|host| match is_broadcast(&host) {
@@ -98,7 +99,11 @@ impl Worker {
                 }
             }
             let outputs: [_; O] = array::from_fn(|o| slot(device, address(I + o), &job.outputs[o], count));
-            let mut status = device.status(count)?;
+            if status.count() != count {
+                // The limit has room for one status only.
+                drop(status);
+                status = device.status(count)?;
+            }
             let worked = (job.work)(device, inputs, outputs.map(BatchMut::new), &mut status);
             deliver(staging, last.take())?;
             worked?;
