@@ -72,7 +72,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize, const PACKED: bool> Progr
     }
 }
 
-/// Cholesky straight between device memory and the registers of a whole block.
+/// Cholesky of full storage, straight between device memory and the registers of a whole block.
 pub struct UnstagedCholesky<T, L, const R: usize, const C: usize>(PhantomData<(T, L)>);
 
 impl<T: Real, L: Team, const R: usize, const C: usize> Program for UnstagedCholesky<T, L, R, C> {
@@ -87,13 +87,12 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for UnstagedChole
         unsafe {
             let mut tile = LowerTile::<T, L, R, C>::fetch(a, n, dynamic_shared_mem());
             if args.zero_above {
-                l.fill::<T, L>(n, T::ZERO, |i, j| j > i);
+                LowerTile::<T, L, R, C>::fill_above(l, n, T::ZERO);
             }
             let status = cholesky_status::<T, L, R>(tile.factor(n));
-            if status == SUCCESS {
-                tile.deliver(l, n);
-            } else {
-                l.fill::<T, L>(n, T::NAN, |i, j| j <= i || !l.packed);
+            tile.deliver(l, n, status != SUCCESS);
+            if status != SUCCESS {
+                LowerTile::<T, L, R, C>::fill_above(l, n, T::NAN);
             }
             if L::lane() == 0 {
                 args.status.write(m, status);

@@ -96,32 +96,45 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
     ///
     /// # Safety
     ///
-    /// `matrix` must have a lower triangle of order `n`.
+    /// `matrix` must be of order `n`, in full storage.
     pub unsafe fn fetch(matrix: Strided, n: u32, scratch: u32) -> Self {
         let mut values = [[T::ZERO; C]; R];
         // SAFETY: the element is in the triangle.
-        Self::for_each_element(matrix, n, |r, c, element| values[r][c] = unsafe { element.get(0u32, 0u32) });
+        Self::for_each_element(n, |r, c, i, j| values[r][c] = unsafe { matrix.get(i, j) });
         Self { values, relay: Relay::new::<T, L>(scratch, R), team: PhantomData }
     }
 
-    /// Stores to device memory.
+    /// Stores to device memory, with NaN for a matrix that `failed`.
     ///
     /// # Safety
     ///
-    /// `matrix` must be an output with a lower triangle of order `n`.
-    pub unsafe fn deliver(&self, matrix: Strided, n: u32) {
-        // SAFETY: the element is in the triangle.
-        Self::for_each_element(matrix, n, |r, c, element| unsafe {
-            element.set(0u32, 0u32, self.values[r][c])
+    /// As for `fetch`, and `matrix` must be an output.
+    pub unsafe fn deliver(&self, matrix: Strided, n: u32, failed: bool) {
+        Self::for_each_element(n, |r, c, i, j| {
+            // SAFETY: the element is in the triangle.
+            unsafe { matrix.set(i, j, if failed { T::NAN } else { self.values[r][c] }) }
         });
     }
 
-    /// Runs `body` for each register of this lane that holds an element of the triangle.
-    fn for_each_element(matrix: Strided, n: u32, mut body: impl FnMut(usize, usize, Strided)) {
-        let rows: [_; R] = array::from_fn(|r| matrix.element(L::dealt_row(r).into(), L::column().into()));
+    /// Sets every element above the diagonal in device memory.
+    ///
+    /// # Safety
+    ///
+    /// As for `deliver`.
+    pub unsafe fn fill_above(matrix: Strided, n: u32, value: T) {
+        Self::for_each_element(n, |r, c, i, j| {
+            if r > Self::diagonal_row(c) || i != j {
+                // SAFETY: the matrix is square.
+                unsafe { matrix.set(j, i, value) }
+            }
+        });
+    }
+
+    /// Runs `body` for each register (r, c) of this lane that holds an element (i, j) of the triangle.
+    fn for_each_element(n: u32, mut body: impl FnMut(usize, usize, u32, u32)) {
         Self::for_each_register(|r, c| {
             if (L::dealt_row(r) < n) & !Self::is_above(r, c) {
-                body(r, c, rows[r].from(0, 0, c as u64 * u64::from(L::ACROSS)));
+                body(r, c, L::dealt_row(r), L::dealt_column(c));
             }
         });
     }

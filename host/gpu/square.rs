@@ -99,6 +99,7 @@ impl<Q: Queue> Gpu<Q> {
         let n = a.shape.rows as u32;
         let same_class = |unstaged: &&Kernel<_>| unstaged.geometry.rows == kernel.geometry.rows;
         if task == TriangularTask::Cholesky
+            && !a.packed
             && let Some(kernel) = self.candidates(UNSTAGED, a.format).find(same_class)
         {
             let zero_above = above == Above::Zero;
