@@ -81,7 +81,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for UnstagedChole
 
     unsafe fn run(args: &UnstagedArgs) {
         let (m, n) = (u64::from(block_idx_x()), args.n);
-        let [a, l] = [args.a, args.l].map(|operand| operand.only(m).holding(T::FORMAT));
+        let [a, l] = [args.a, args.l].map(|operand| operand.only(m));
         // SAFETY: the block has matrix `m` to itself, and the barriers of `factor` lie between the
         // reads of the triangle and its writes.
         unsafe {

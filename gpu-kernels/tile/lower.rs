@@ -96,11 +96,11 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
     ///
     /// # Safety
     ///
-    /// `matrix` must be of order `n`, in full storage.
+    /// `matrix` must be of order `n`, in full storage, and hold `T`.
     pub unsafe fn fetch(matrix: Strided, n: u32, scratch: u32) -> Self {
         let mut values = [[T::ZERO; C]; R];
         // SAFETY: the element is in the triangle.
-        Self::for_each_element(n, |r, c, i, j| values[r][c] = unsafe { matrix.get(i, j) });
+        Self::for_each_element(matrix, n, |r, c, address| values[r][c] = unsafe { T::load_global(address) });
         Self { values, relay: Relay::new::<T, L>(scratch, R), team: PhantomData }
     }
 
@@ -110,9 +110,10 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
     ///
     /// As for `fetch`, and `matrix` must be an output.
     pub unsafe fn deliver(&self, matrix: Strided, n: u32, failed: bool) {
-        Self::for_each_element(n, |r, c, i, j| {
+        Self::for_each_element(matrix, n, |r, c, address| {
+            let value = if failed { T::NAN } else { self.values[r][c] };
             // SAFETY: the element is in the triangle.
-            unsafe { matrix.set(i, j, if failed { T::NAN } else { self.values[r][c] }) }
+            unsafe { value.store_global(address) }
         });
     }
 
@@ -122,19 +123,20 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
     ///
     /// As for `deliver`.
     pub unsafe fn fill_above(matrix: Strided, n: u32, value: T) {
-        Self::for_each_element(n, |r, c, i, j| {
-            if r > Self::diagonal_row(c) || i != j {
+        Self::for_each_element(matrix.transposed(), n, |r, c, address| {
+            if r > Self::diagonal_row(c) || L::dealt_row(r) != L::dealt_column(c) {
                 // SAFETY: the matrix is square.
-                unsafe { matrix.set(j, i, value) }
+                unsafe { value.store_global(address) }
             }
         });
     }
 
-    /// Runs `body` for each register (r, c) of this lane that holds an element (i, j) of the triangle.
-    fn for_each_element(n: u32, mut body: impl FnMut(usize, usize, u32, u32)) {
+    /// Runs `body` for each register of this lane that holds an element of the triangle, with its address.
+    fn for_each_element(matrix: Strided, n: u32, mut body: impl FnMut(usize, usize, u64)) {
+        let rows: [_; R] = array::from_fn(|r| matrix.from(0, L::dealt_row(r).into(), L::column().into()));
         Self::for_each_register(|r, c| {
             if (L::dealt_row(r) < n) & !Self::is_above(r, c) {
-                body(r, c, L::dealt_row(r), L::dealt_column(c));
+                body(r, c, rows[r].at(0u32, c as u32 * L::ACROSS));
             }
         });
     }
