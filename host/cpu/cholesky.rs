@@ -1,38 +1,20 @@
 //! A = L Lᵀ, in place in a tile's lower triangle.
 
-use faer::Par;
-use faer::linalg::cholesky::llt::factor::{LltError, cholesky_in_place};
-use warpmat_kernels::abi::{NOT_FINITE, SUCCESS};
-
+use super::blocked;
 use super::lanes::{Kernel, Lanes, Real};
-use super::lu::with_faer_stack;
 use super::plan::Plan;
 use super::tile::Tile;
 use super::verdicts::Verdicts;
 
 /// Any element that is not finite reaches its row's pivot, so the pivots are the whole check.
 pub(super) fn factor<T: Real>(plan: &Plan<T>, tile: &mut Tile<T>, verdicts: &mut Verdicts) {
-    if let Some(par) = plan.faer {
-        let status = factor_by_faer(tile, par);
-        verdicts.judge(|_| status);
+    if plan.blocked {
+        blocked::factor_cholesky(tile.matrix_mut());
     } else {
         plan.run(Factor(tile));
-        // The root of a negative pivot is NaN.
-        verdicts.check_pivots(|lane| tile.diagonal(lane), |root| root == 0.0 || root.is_nan());
     }
-}
-
-fn factor_by_faer<T: Real>(tile: &mut Tile<T>, par: Par) -> i32 {
-    let first_infinite = tile.diagonal(0).position(|element| element == f64::INFINITY);
-    let no_regularisation = Default::default();
-    let outcome = with_faer_stack(|stack| {
-        cholesky_in_place(tile.matrix_mut(), no_regularisation, par, stack, Default::default())
-    });
-    match outcome {
-        Ok(_) => SUCCESS,
-        Err(LltError::NonPositivePivot { index }) if first_infinite == Some(index) => NOT_FINITE,
-        Err(LltError::NonPositivePivot { index }) => index as i32 + 1,
-    }
+    // The root of a negative pivot is NaN.
+    verdicts.check_pivots(|lane| tile.diagonal(lane), |root| root == 0.0 || root.is_nan());
 }
 
 struct Factor<'a, T>(&'a mut Tile<T>);

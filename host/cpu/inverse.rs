@@ -1,19 +1,17 @@
-//! The general inverse: Gauss-Jordan across the lanes, and faer's LU for large matrices.
+//! The general inverse: Gauss-Jordan across the lanes, and a blocked LU for large matrices.
 
 use std::ops::Range;
 
-use faer::Par;
-use faer::linalg::triangular_inverse::invert_upper_triangular;
-use faer::linalg::triangular_solve::solve_unit_upper_triangular_in_place;
 use warpmat_kernels::abi::SUCCESS;
 
+use super::blocked;
 use super::lanes::{Kernel, Lanes, Real};
 use super::lu::{Lu, bring_up_pivot};
 use super::matrices::Matrices;
 use super::plan::{MAX_WIDTH, Plan};
 use super::tile::{Tile, Vectors};
 use super::verdicts::{Statuses, Verdicts};
-use crate::{MAX_ORDER, Result, Shape};
+use crate::{Diagonal, MAX_ORDER, Result, Shape, Triangle};
 
 pub(super) fn inverse<T: Real>(
     a: Matrices<'_>,
@@ -25,9 +23,9 @@ pub(super) fn inverse<T: Real>(
     let plan = Plan::<T>::square(n);
     plan.share(count, &|groups| {
         let mut tile = Tile::new(&plan, n, n)?;
-        let mut method = match plan.faer {
-            Some(par) => Method::Factor(Lu::new(&plan, n)?, par),
-            None => Method::GaussJordan { swaps: Tile::new(&plan, n, 1)?, pivots: Tile::new(&plan, n, 1)? },
+        let mut method = match plan.blocked {
+            true => Method::Factor(Lu::new(&plan, n)?),
+            false => Method::GaussJordan { swaps: Tile::new(&plan, n, 1)?, pivots: Tile::new(&plan, n, 1)? },
         };
         let mut rconds = Tile::new(&plan, 1, 1)?;
         for group in groups {
@@ -57,7 +55,7 @@ pub(super) fn inverse<T: Real>(
 /// A way to invert, and its working memory.
 enum Method<T> {
     GaussJordan { swaps: Tile<T>, pivots: Tile<T> },
-    Factor(Lu<T>, Par),
+    Factor(Lu<T>),
 }
 
 impl<T: Real> Method<T> {
@@ -72,10 +70,10 @@ impl<T: Real> Method<T> {
                 verdicts.check_pivots(|lane| (0..y.rows).map(move |k| pivots.get(lane, k, 0)), |p| p == 0.0);
                 verdicts
             }
-            Self::Factor(lu, par) => {
+            Self::Factor(lu) => {
                 let verdicts = lu.factor(a, group);
                 if verdicts.status(0) == SUCCESS {
-                    invert_factors(lu, y, *par);
+                    invert_factors(lu, y);
                 }
                 verdicts
             }
@@ -83,12 +81,12 @@ impl<T: Real> Method<T> {
     }
 }
 
-/// Solves Y Pᵀ L = U⁻¹ as LAPACK does. faer's own U⁻¹ L⁻¹ would not bound the residual Y A − I.
-fn invert_factors<T: Real>(lu: &Lu<T>, y: &mut Tile<T>, par: Par) {
-    let factors = lu.factors.matrix();
+/// Solves Y Pᵀ L = U⁻¹ as LAPACK does. The product U⁻¹ L⁻¹ would not bound the residual Y A − I.
+fn invert_factors<T: Real>(lu: &Lu<T>, y: &mut Tile<T>) {
+    let transposed = lu.factors.matrix().transposed();
     bytemuck::fill_zeroes(y.values_mut());
-    invert_upper_triangular(y.matrix_mut(), factors, par);
-    solve_unit_upper_triangular_in_place(factors.transpose(), y.matrix_mut().transpose_mut(), par);
+    blocked::invert_lower(transposed, y.matrix_mut().transposed());
+    blocked::substitute(transposed, Triangle::Upper, Diagonal::Unit, y.matrix_mut().transposed());
     let mut y = y.vectors(T::lanes(pulp::Scalar));
     for k in (0..y.rows).rev() {
         let other = lu.swaps.get(0, k, 0) as usize;

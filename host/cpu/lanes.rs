@@ -1,16 +1,15 @@
-//! Vectors that hold the same element of several matrices, one matrix to a lane.
+//! Vector instructions, chosen at run time. A lane is a small matrix, or a row of a large one.
 
-use std::ops::{Add, Mul, Neg};
+use std::marker::PhantomData;
+use std::ops::{Add, AddAssign, Mul, Neg};
 
 use bytemuck::Pod;
-use pulp::Simd;
+use pulp::{Arch, Simd, WithSimd};
 
 /// A type that arithmetic is done in.
 pub(super) trait Real:
-    faer::traits::RealField + Pod + Into<f64> + Add<Output = Self> + Mul<Output = Self> + Neg<Output = Self>
+    Pod + Send + Sync + Into<f64> + Add<Output = Self> + AddAssign + Mul<Output = Self> + Neg<Output = Self>
 {
-    const SMALLEST_NORMAL: f64;
-    const PRECISION: f64;
     type Lanes<S: Simd>: Lanes<Real = Self>;
 
     fn lanes<S: Simd>(simd: S) -> Self::Lanes<S>;
@@ -28,7 +27,11 @@ pub(super) trait Lanes: Copy {
     type Vector: Pod;
     type Mask: Copy;
     const WIDTH: usize = size_of::<Self::Vector>() / size_of::<Self::Real>();
+    const REGISTERS: usize;
 
+    /// The first `WIDTH` values, with zeros for those that are missing.
+    fn load(self, values: &[Self::Real]) -> Self::Vector;
+    fn store(self, values: &mut [Self::Real], a: Self::Vector);
     fn splat(self, value: f64) -> Self::Vector;
     fn neg(self, a: Self::Vector) -> Self::Vector;
     fn abs(self, a: Self::Vector) -> Self::Vector;
@@ -59,6 +62,19 @@ pub(super) trait Kernel<T: Real> {
     fn run<L: Lanes<Real = T>>(self, lanes: L);
 }
 
+/// Runs `kernel` with the instructions of `arch`.
+pub(super) fn dispatch<T: Real>(arch: Arch, kernel: impl Kernel<T>) {
+    struct Dispatch<T, K>(K, PhantomData<T>);
+    impl<T: Real, K: Kernel<T>> WithSimd for Dispatch<T, K> {
+        type Output = ();
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) {
+            self.0.run(T::lanes(simd));
+        }
+    }
+    arch.dispatch(Dispatch(kernel, PhantomData));
+}
+
 macro_rules! forward {
     ($($name:ident($($argument:ident),*) -> $result:ident = $pulp:ident;)*) => {$(
         #[inline(always)]
@@ -71,15 +87,13 @@ macro_rules! forward {
 macro_rules! real {
     (
         $real:ident, $lanes:ident, $vector:ident, $mask:ident,
-        [$splat:ident, $select:ident, $first_true:ident],
+        [$splat:ident, $select:ident, $first_true:ident, $load:ident, $store:ident],
         $($forwarded:tt)*
     ) => {
         #[derive(Clone, Copy)]
         pub(super) struct $lanes<S>(S);
 
         impl Real for $real {
-            const SMALLEST_NORMAL: f64 = $real::MIN_POSITIVE as f64;
-            const PRECISION: f64 = $real::EPSILON as f64;
             type Lanes<S: Simd> = $lanes<S>;
 
             #[inline(always)]
@@ -97,6 +111,23 @@ macro_rules! real {
             type Real = $real;
             type Vector = S::$vector;
             type Mask = S::$mask;
+            const REGISTERS: usize = S::REGISTER_COUNT;
+
+            #[inline(always)]
+            fn load(self, values: &[$real]) -> Self::Vector {
+                match values.get(..Self::WIDTH) {
+                    Some(whole) => bytemuck::pod_read_unaligned(bytemuck::cast_slice(whole)),
+                    None => self.0.$load(values),
+                }
+            }
+
+            #[inline(always)]
+            fn store(self, values: &mut [$real], a: Self::Vector) {
+                match values.get_mut(..Self::WIDTH) {
+                    Some(whole) => whole.copy_from_slice(bytemuck::cast_slice(&[a])),
+                    None => self.0.$store(values, a),
+                }
+            }
 
             #[inline(always)]
             fn splat(self, value: f64) -> Self::Vector {
@@ -119,7 +150,7 @@ macro_rules! real {
 }
 
 real! {
-    f32, F32Lanes, f32s, m32s, [splat_f32s, select_f32s, first_true_m32s],
+    f32, F32Lanes, f32s, m32s, [splat_f32s, select_f32s, first_true_m32s, partial_load_f32s, partial_store_f32s],
     neg(a) -> Vector = neg_f32s;
     abs(a) -> Vector = abs_f32s;
     sqrt(a) -> Vector = sqrt_f32s;
@@ -131,7 +162,7 @@ real! {
 }
 
 real! {
-    f64, F64Lanes, f64s, m64s, [splat_f64s, select_f64s, first_true_m64s],
+    f64, F64Lanes, f64s, m64s, [splat_f64s, select_f64s, first_true_m64s, partial_load_f64s, partial_store_f64s],
     neg(a) -> Vector = neg_f64s;
     abs(a) -> Vector = abs_f64s;
     sqrt(a) -> Vector = sqrt_f64s;

@@ -1,7 +1,6 @@
 //! C = alpha A B + beta C.
 
-use faer::Accum;
-
+use super::blocked::{Sign, accumulate};
 use super::lanes::{Kernel, Lanes, Real};
 use super::matrices::{Matrices, round_to};
 use super::plan::Plan;
@@ -52,17 +51,11 @@ pub(super) fn matmul<T: Real>(
 
 /// C = A B, in whichever order is fastest.
 pub(super) fn multiply<T: Real>(plan: &Plan<T>, a: &mut Tile<T>, b: &mut Tile<T>, c: &mut Tile<T>) {
-    let Some(par) = plan.faer else {
+    if !plan.blocked {
         return plan.run(Multiply { a, b, c });
-    };
-    faer::linalg::matmul::matmul(
-        c.matrix_mut(),
-        Accum::Replace,
-        a.matrix(),
-        b.matrix(),
-        T::rounded(1.0),
-        par,
-    );
+    }
+    bytemuck::fill_zeroes(c.values_mut());
+    accumulate(c.matrix_mut(), Sign::Plus, a.matrix(), b.matrix());
 }
 
 /// C = A B on tiles of one lane, in ascending k, with nothing fused and `round` applied to each sum.

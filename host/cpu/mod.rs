@@ -2,9 +2,10 @@
 //!
 //! Every operation copies a group of matrices into a [`Tile`](tile::Tile), computes there, and
 //! copies the result out, so that the arithmetic sees neither strides nor 16-bit formats. Small
-//! matrices go several at a time, one to a vector lane, and large ones one at a time through faer.
+//! matrices go several at a time, one to a vector lane, and large ones one at a time in blocks.
 //! The size alone decides which, so a matrix's bits do not depend on its batch.
 
+mod blocked;
 mod cholesky;
 mod copy;
 mod gradient;

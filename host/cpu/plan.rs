@@ -3,11 +3,10 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use faer::Par;
-use pulp::{Arch, Simd, WithSimd};
+use pulp::Arch;
 use rayon::prelude::*;
 
-use super::lanes::{Kernel, Lanes, Real};
+use super::lanes::{Kernel, Lanes, Real, dispatch};
 use crate::Result;
 
 /// The most lanes that a vector has: `f32` in 512 bits.
@@ -16,8 +15,8 @@ pub(super) const MAX_WIDTH: usize = 16;
 /// Factorisations up to this n go across the lanes. Above it a group outgrows the L2 cache.
 const LARGEST_IN_LANES: usize = 48;
 
-/// From this n, faer's threads share each matrix, and only one is held in a tile at a time.
-const SMALLEST_SHARED: usize = 512;
+/// Above this n, the threads share one matrix at a time, so that memory does not grow with their number.
+const LARGEST_A_THREAD: usize = 1024;
 
 /// The multiply-adds that repay waking a thread: some tens of microseconds.
 const WORK_PER_TASK: usize = 1 << 18;
@@ -30,8 +29,9 @@ const WORK_PER_ELEMENT: usize = 16;
 pub(super) struct Plan<T> {
     /// The instructions for [`Kernel`]s.
     arch: Arch,
-    /// The threads for each matrix, if the matrices are faer's to compute.
-    pub faer: Option<Par>,
+    /// Whether the matrices go one by one through [`blocked`](super::blocked).
+    pub blocked: bool,
+    one_at_a_time: bool,
     work_per_matrix: usize,
     real: PhantomData<T>,
 }
@@ -48,16 +48,16 @@ impl<T: Real> Plan<T> {
         if extents.iter().all(|&extent| extent <= largest_in_lanes) {
             return Self { arch: Arch::new(), ..one_by_one };
         }
-        let shared = extents.iter().all(|&extent| extent >= SMALLEST_SHARED);
-        Self { faer: Some(if shared { Par::rayon(0) } else { Par::Seq }), ..one_by_one }
+        let one_at_a_time = extents.iter().all(|&extent| extent > LARGEST_A_THREAD);
+        Self { blocked: true, one_at_a_time, ..one_by_one }
     }
 
-    /// With neither lanes nor faer.
+    /// With neither lanes nor blocks.
     pub fn one_by_one([m, k, n]: [usize; 3]) -> Self {
         let elements = (m * k).saturating_add(k * n).saturating_add(m * n);
         let work_per_matrix =
             (m * n).saturating_mul(k).saturating_add(elements.saturating_mul(WORK_PER_ELEMENT));
-        Self { arch: Arch::Scalar, faer: None, work_per_matrix, real: PhantomData }
+        Self { arch: Arch::Scalar, blocked: false, one_at_a_time: false, work_per_matrix, real: PhantomData }
     }
 
     /// The matrices in a group.
@@ -76,25 +76,14 @@ impl<T: Real> Plan<T> {
 
     /// Runs `kernel` on vectors of [`width`](Self::width) lanes.
     pub fn run(&self, kernel: impl Kernel<T>) {
-        struct Dispatch<T, K>(K, PhantomData<T>);
-        impl<T: Real, K: Kernel<T>> WithSimd for Dispatch<T, K> {
-            type Output = ();
-            #[inline(always)]
-            fn with_simd<S: Simd>(self, simd: S) {
-                self.0.run(T::lanes(simd));
-            }
-        }
-        self.arch.dispatch(Dispatch(kernel, PhantomData));
+        dispatch(self.arch, kernel);
     }
 
     /// Shares `count` matrices among tasks. Each task makes its tiles once, and goes through its groups.
     pub fn share(&self, count: usize, task: &(dyn Fn(Groups) -> Result<()> + Sync)) -> Result<()> {
         let width = self.width();
         let task = |matrices| task(Groups { matrices, width });
-        match self.faer {
-            Some(Par::Rayon(_)) => task(0..count),
-            _ => share(count, width, self.work_per_matrix, &task),
-        }
+        if self.one_at_a_time { task(0..count) } else { share(count, width, self.work_per_matrix, &task) }
     }
 }
 

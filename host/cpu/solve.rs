@@ -1,14 +1,13 @@
 //! A X = B, from the LU factors.
 
-use faer::linalg::triangular_solve::{solve_unit_lower_triangular_in_place, solve_upper_triangular_in_place};
-
+use super::blocked;
 use super::lanes::{Kernel, Lanes, Real};
 use super::lu::{Lu, swap_rows};
 use super::matrices::Matrices;
 use super::plan::Plan;
 use super::tile::Tile;
 use super::verdicts::Statuses;
-use crate::{Result, Shape};
+use crate::{Diagonal, Result, Shape, Triangle};
 
 /// The right-hand sides held at once, which bounds the tile however many there are.
 const COLUMNS_AT_ONCE: usize = 256;
@@ -41,15 +40,12 @@ pub(super) fn solve<T: Real>(
 }
 
 fn substitute<T: Real>(plan: &Plan<T>, lu: &mut Lu<T>, b: &mut Tile<T>) {
-    let Some(par) = lu.faer else {
+    if !plan.blocked {
         return plan.run(Substitute { lu, b });
-    };
-    let Tile { rows, stride, .. } = *b;
-    for column in b.values_mut().chunks_mut(stride) {
-        (0..rows).for_each(|k| column.swap(k, lu.swaps.get(0, k, 0) as usize));
     }
-    solve_unit_lower_triangular_in_place(lu.factors.matrix(), b.matrix_mut(), par);
-    solve_upper_triangular_in_place(lu.factors.matrix(), b.matrix_mut(), par);
+    blocked::exchange_rows(b.matrix_mut(), lu.exchanges());
+    blocked::substitute(lu.factors.matrix(), Triangle::Lower, Diagonal::Unit, b.matrix_mut());
+    blocked::substitute(lu.factors.matrix(), Triangle::Upper, Diagonal::NonUnit, b.matrix_mut());
 }
 
 struct Substitute<'a, T> {

@@ -1,8 +1,8 @@
-//! The places where faer's arithmetic alone would break the contract, on both sides of each route.
+//! The edges of the contract, in lanes and in blocks.
 
 use crate::{Device, Shape, Triangle};
 
-const ORDERS: [usize; 5] = [3, 48, 49, 128, 129];
+const ORDERS: [usize; 5] = [3, 48, 49, 128, 300];
 
 fn diagonal(n: usize, value: f64) -> Vec<f64> {
     (0..n * n).map(|i| if i / n == i % n { value } else { 0.0 }).collect()
@@ -14,9 +14,9 @@ fn random(len: usize) -> Vec<f64> {
 }
 
 #[test]
-fn equal_rows_give_a_zero_pivot_up_to_128() -> crate::Result<()> {
+fn equal_rows_give_a_zero_pivot() -> crate::Result<()> {
     let device = Device::cpu();
-    for n in ORDERS.into_iter().filter(|&n| n <= 128) {
+    for n in ORDERS {
         let mut a = random(n * n);
         a.copy_within(..n, (n - 1) * n);
         let (_, status) = device.inverse(&device.upload(&a, Shape::new(1, n, n))?)?.into_parts();

@@ -2,8 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use faer::{MatMut, MatRef};
-
+use super::blocked::{View, ViewMut};
 use super::lanes::{Lanes, Real};
 use super::memory::Block;
 use super::plan::{MAX_WIDTH, Plan};
@@ -99,13 +98,13 @@ impl<T: Real> Tile<T> {
     }
 
     /// The only matrix of a tile with one lane.
-    pub fn matrix(&self) -> MatRef<'_, T> {
-        MatRef::from_column_major_slice_with_stride(self.values(), self.rows, self.columns, self.stride)
+    pub fn matrix(&self) -> View<'_, T> {
+        View::column_major(self.values(), self.rows, self.columns, self.stride)
     }
 
-    pub fn matrix_mut(&mut self) -> MatMut<'_, T> {
+    pub fn matrix_mut(&mut self) -> ViewMut<'_, T> {
         let Self { rows, columns, stride, .. } = *self;
-        MatMut::from_column_major_slice_with_stride_mut(self.values_mut(), rows, columns, stride)
+        ViewMut::column_major(self.values_mut(), rows, columns, stride)
     }
 
     /// The group as one matrix of vectors.

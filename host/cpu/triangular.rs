@@ -2,11 +2,9 @@
 
 use std::mem;
 
-use faer::Accum;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::linalg::triangular_inverse::invert_lower_triangular;
 use warpmat_kernels::abi::SUCCESS;
 
+use super::blocked::{self, Sign};
 use super::cholesky;
 use super::lanes::{Kernel, Lanes, Real};
 use super::matrices::{Matrices, Part};
@@ -38,8 +36,8 @@ pub(super) fn run<T: Real>(
     let plan = Plan::<T>::square(n);
     plan.share(count, &|groups| {
         let mut tile = Tile::new(&plan, n, n)?;
-        // faer inverts and multiplies out of place.
-        let needs_spare = plan.faer.is_some() && task != TriangularTask::Cholesky;
+        // Blocks are inverted and multiplied out of place.
+        let needs_spare = plan.blocked && task != TriangularTask::Cholesky;
         let mut spare = Tile::new(&plan, n, if needs_spare { n } else { 0 })?;
         for group in groups {
             let mut verdicts = Verdicts::new(&group);
@@ -82,21 +80,21 @@ fn prepare_diagonal<T: Real>(diagonal: Diagonal, tile: &mut Tile<T>, verdicts: &
 
 /// L becomes L⁻¹.
 fn invert<T: Real>(plan: &Plan<T>, tile: &mut Tile<T>, spare: &mut Tile<T>) {
-    let Some(par) = plan.faer else {
+    if !plan.blocked {
         return plan.run(Invert(tile));
-    };
-    invert_lower_triangular(spare.matrix_mut(), tile.matrix(), par);
+    }
+    bytemuck::fill_zeroes(spare.values_mut());
+    blocked::invert_lower(tile.matrix(), spare.matrix_mut());
     mem::swap(tile, spare);
 }
 
 /// L becomes the lower triangle of Lᵀ L.
 fn multiply_by_transpose<T: Real>(plan: &Plan<T>, tile: &mut Tile<T>, spare: &mut Tile<T>) {
-    let Some(par) = plan.faer else {
+    if !plan.blocked {
         return plan.run(MultiplyByTranspose(tile));
-    };
-    let (l, lower, upper) = (tile.matrix(), BlockStructure::TriangularLower, BlockStructure::TriangularUpper);
-    let one = T::rounded(1.0);
-    triangular::matmul(spare.matrix_mut(), lower, Accum::Replace, l.transpose(), upper, l, lower, one, par);
+    }
+    bytemuck::fill_zeroes(spare.values_mut());
+    blocked::accumulate_lower(spare.matrix_mut(), Sign::Plus, tile.matrix().transposed());
     mem::swap(tile, spare);
 }
 

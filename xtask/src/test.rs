@@ -82,7 +82,7 @@ impl Run<'_> {
         self.has_cuda() && tools::has_gpu(&self.project.sh)
     }
 
-    /// Four steps use this one command, so that faer and the PTX are built once for them all.
+    /// Four steps use this one command, so that the PTX is built once for them all.
     fn cargo_test(&self, option: &'static str) -> [&'static str; 4] {
         let features = if self.has_cuda() { "--all-features" } else { FEATURES_WITHOUT_CUDA };
         ["test", "--workspace", features, option]
