@@ -2,7 +2,6 @@
 
 mod plan;
 mod staging;
-mod uncached;
 mod worker;
 
 use std::num::NonZero;

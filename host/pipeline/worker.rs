@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::plan::{Plan, is_broadcast};
 use super::staging::Staging;
-use super::{Job, OPERATION, Piece, Queue, uncached};
+use super::{Job, OPERATION, Piece, Queue};
 use crate::buffer::Buffer;
 use crate::ops::check_len;
 use crate::region::Region;
@@ -70,7 +70,7 @@ impl Worker {
             job.outputs.iter().zip(&plan.offsets[I..]).try_for_each(|(host, &offset)| {
                 let mut target = BatchMut::new(host.matrices(matrices.clone())?);
                 let elements = staging.elements(offset, target.shape().len())?;
-                uncached::deliver(elements, &mut target)
+                target.copy_from_slice(elements)
             })
         };
 
