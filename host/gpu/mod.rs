@@ -8,18 +8,21 @@ mod elementwise;
 mod gradient;
 mod matmul;
 mod operand;
+mod rehearsal;
 mod square;
 mod staging;
 #[cfg(all(test, feature = "emulator"))]
 mod tests;
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 
 use warpmat_kernels::abi::{Above, Format, Geometry};
 use warpmat_kernels::catalog::Kernel;
 
 use self::elementwise::Copying;
 use self::operand::report;
+use self::rehearsal::Mode;
 use crate::backend::{Backend, Memory, Operations, Scratch, TriangularTask};
 use crate::mixed::SizeClass;
 use crate::region::Region;
@@ -33,10 +36,26 @@ pub(crate) trait Queue: Memory + Send + Sync + Sized + 'static {
     fn fork(&self) -> Result<Self>;
     fn synchronize(&self) -> Result<()>;
 
+    /// Gets `modules` ready to launch, all at once. The launch of one that fails will say why.
+    fn preload(&self, _modules: &BTreeSet<Module>) {}
+
     /// # Safety
     ///
     /// `args` must describe live memory of this queue, and `grid` must be the one planned for them.
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()>;
+}
+
+/// A kernel's code, whatever its parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Module {
+    pub id: usize,
+    pub name: &'static str,
+}
+
+impl Module {
+    pub fn of<A>(kernel: &Kernel<A>) -> Self {
+        Self { id: kernel.id, name: kernel.name }
+    }
 }
 
 /// What planning needs to know of a GPU.
@@ -68,13 +87,18 @@ impl Grid {
 }
 
 pub(crate) struct Gpu<Q> {
-    queue: Q,
+    queue: Arc<Q>,
     card: Card,
+    mode: Mode,
 }
 
 impl<Q: Queue> Gpu<Q> {
     pub fn new(queue: Q) -> Self {
-        Self { card: queue.card(), queue }
+        Self::for_card(queue.card(), queue)
+    }
+
+    fn for_card(card: Card, queue: Q) -> Self {
+        Self { queue: Arc::new(queue), card, mode: Mode::Live(Mutex::default()) }
     }
 
     /// The kernels of a list that take `format` and that this card can run.
@@ -99,7 +123,7 @@ impl<Q: Queue> Gpu<Q> {
 
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
         match i32::try_from(grid.blocks) {
-            Ok(0) => Ok(()),
+            Ok(blocks) if blocks == 0 || !self.mode.admits(Module::of(kernel)) => Ok(()),
             // SAFETY: passed on.
             Ok(_) => unsafe { self.queue.launch(kernel, grid, args) },
             Err(_) => Err(Error::Unsupported {
@@ -107,6 +131,11 @@ impl<Q: Queue> Gpu<Q> {
                 what: format!("a grid of {} blocks", grid.blocks),
             }),
         }
+    }
+
+    unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
+        // SAFETY: passed on.
+        if self.mode.is_live() { unsafe { self.queue.zero(address, bytes) } } else { Ok(()) }
     }
 }
 
@@ -120,7 +149,7 @@ impl<Q: Queue> Backend for Gpu<Q> {
     }
 
     fn fork(&self) -> Result<Arc<dyn Backend>> {
-        Ok(Arc::new(Self { queue: self.queue.fork()?, card: self.card }))
+        Ok(Arc::new(Self::for_card(self.card, self.queue.fork()?)))
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -128,7 +157,7 @@ impl<Q: Queue> Backend for Gpu<Q> {
     }
 
     fn memory(&self) -> &dyn Memory {
-        &self.queue
+        &*self.queue
     }
 }
 
@@ -169,7 +198,9 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match scratch.bytes {
                 0 => self.inverse_on_chip(a, y, rcond, report(status)),
-                _ => self.inverse_blocked(a, y, rcond, status, scratch),
+                _ => self.rehearsed(Operation::Inverse, a, |gpu| {
+                    gpu.inverse_blocked(a, y, rcond, status, scratch)
+                }),
             }
         }
     }
@@ -191,7 +222,9 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match scratch.bytes {
                 0 => self.triangular_on_chip(task, a, y, report(status)),
-                _ => self.triangular_blocked(task, a, y, status, scratch),
+                _ => self.rehearsed(task.operation(), a, |gpu| {
+                    gpu.triangular_blocked(task, a, y, status, scratch)
+                }),
             }
         }
     }
@@ -201,7 +234,7 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match scratch.bytes {
                 0 => self.lu_on_chip(a, Some((b, x)), None, status),
-                _ => self.solve_blocked(a, b, x, status, scratch),
+                _ => self.rehearsed(Operation::Solve, a, |gpu| gpu.solve_blocked(a, b, x, status, scratch)),
             }
         }
     }
@@ -211,7 +244,7 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match scratch.bytes {
                 0 => self.lu_on_chip(a, None, Some(result), 0),
-                _ => self.slogdet_blocked(a, result, scratch),
+                _ => self.rehearsed(Operation::Slogdet, a, |gpu| gpu.slogdet_blocked(a, result, scratch)),
             }
         }
     }
@@ -233,7 +266,9 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match scratch.bytes {
                 0 => self.gradient_on_chip(y, g, status, d),
-                _ => self.gradient_blocked(y, g, status, d, scratch),
+                _ => self.rehearsed(Operation::InverseGradient, y, |gpu| {
+                    gpu.gradient_blocked(y, g, status, d, scratch)
+                }),
             }
         }
     }

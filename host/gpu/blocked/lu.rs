@@ -72,12 +72,7 @@ impl<Q: Queue> Gpu<Q> {
                     self.summarise(COLUMN_MEANS, n, factors.summary(factors.lu, piece.vectors(1..2)))?;
                 }
                 self.factor(factors, 0..n)?;
-                self.invert_lower(
-                    factors.lu.transposed(),
-                    x.transposed(),
-                    Diagonal::NonUnit,
-                    factors.status,
-                )?;
+                self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, None)?;
                 self.substitute(factors.lu.transposed(), Triangle::Upper, Diagonal::Unit, x.transposed())?;
                 self.exchange(ExchangeArgs { backwards: true, ..factors.exchanges(x.transposed()) })?;
                 self.scan(x, y.format, factors.status)?;

@@ -10,7 +10,7 @@ use crate::backend::{Scratch, TriangularTask};
 use crate::gpu::elementwise::Copying;
 use crate::gpu::{Gpu, Grid, Queue};
 use crate::region::Region;
-use crate::{Diagonal, MatmulOptions, Operation, Result, Triangle};
+use crate::{Diagonal, MatmulOptions, Operation, Result, Strides, Triangle};
 
 /// Splitting a symmetric update saves a quarter of its work, which pays for two launches above this order.
 const WHOLE_UPDATE: usize = 256;
@@ -48,13 +48,13 @@ impl<Q: Queue> Gpu<Q> {
                     TriangularTask::Cholesky => self.cholesky(l, report).map(|()| l)?,
                     TriangularTask::Inverse(diagonal) => {
                         let x = piece.square(1);
-                        self.invert_lower(l, x, diagonal, report)?;
+                        self.invert_lower(l, x, diagonal, Some(report))?;
                         self.scan(x, y.format, report).map(|()| x)?
                     }
                     TriangularTask::SpdInverse => {
                         let x = piece.square(1);
                         self.cholesky(l, report)?;
-                        self.invert_lower(l, x, Diagonal::NonUnit, report)?;
+                        self.invert_lower(l, x, Diagonal::NonUnit, Some(report))?;
                         self.multiply(x.transposed(), x, l, MatmulOptions::new())?;
                         self.scan(l, y.format, report).map(|()| l)?
                     }
@@ -111,16 +111,24 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     /// Writes X = L⁻¹ over a whole square of the workspace.
+    ///
+    /// With no `status` to report a zero pivot to, it needs only substitution, and spares the first
+    /// call the triangular kernel, which is the slowest to compile.
     pub(super) unsafe fn invert_lower(
         &self,
         l: Region,
         x: Region,
         diagonal: Diagonal,
-        status: Report,
+        status: Option<Report>,
     ) -> Result<()> {
         // SAFETY: passed on, and a piece's squares follow each other without gaps.
         unsafe {
-            self.queue.zero(x.address, x.shape.count * x.strides.matrix as usize * x.format.bytes())?;
+            self.zero(x.address, x.shape.count * x.strides.matrix as usize * x.format.bytes())?;
+            if status.is_none() {
+                let strides = Strides { column: x.strides.row + x.strides.column, ..x.strides };
+                let ones = Region { strides, ..x.block(0..1, 0..x.shape.columns) };
+                self.run_copy(None, ones, Copying { constant: 1.0, ..Copying::WHOLE })?;
+            }
             self.invert_rows(l, x, diagonal, status, 0..l.shape.rows)
         }
     }
@@ -132,13 +140,18 @@ impl<Q: Queue> Gpu<Q> {
         l: Region,
         x: Region,
         diagonal: Diagonal,
-        status: Report,
+        status: Option<Report>,
         rows: Range<usize>,
     ) -> Result<()> {
         // SAFETY: passed on, for blocks that do not meet.
         unsafe {
-            if self.fits_on_chip(Operation::TriangularInverse, l.format, rows.len()) {
-                let [block, inverse] = [l, x].map(|square| square.block(rows.clone(), rows.clone()));
+            let [block, inverse] = [l, x].map(|square| square.block(rows.clone(), rows.clone()));
+            if status.is_none() && rows.len() <= DIAGONAL_BLOCK {
+                return self.substitute(block, Triangle::Lower, diagonal, x.block(rows.clone(), 0..rows.end));
+            }
+            if let Some(status) = status
+                && self.fits_on_chip(Operation::TriangularInverse, l.format, rows.len())
+            {
                 self.triangular_on_chip(
                     TriangularTask::Inverse(diagonal),
                     block,
