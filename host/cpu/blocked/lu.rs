@@ -48,14 +48,14 @@ impl<T: Real> Kernel<T> for Panel<'_, T> {
     fn run<L: Lanes<Real = T>>(self, lanes: L) {
         let Self { mut a, swaps } = self;
         let columns = swaps.len();
-        for k in 0..columns {
+        for (k, swap) in swaps.iter_mut().enumerate() {
             let (mut largest, mut row) = (0.0, k);
             for (i, value) in a.column(k).iter().enumerate().skip(k) {
                 if value.widened().abs() > largest {
                     (largest, row) = (value.widened().abs(), i);
                 }
             }
-            swaps[k] = T::rounded(row as f64);
+            *swap = T::rounded(row as f64);
             (0..columns).for_each(|j| a.column(j).swap(k, row));
 
             let [mut done, mut rest] = a.reborrow().split_columns(k + 1);

@@ -52,8 +52,8 @@ impl<T: Real> Kernel<T> for Leaf<'_, T> {
         let Aligned(x) = &mut Aligned([[L::Vector::zeroed(); ABREAST]; LEAF]);
         for sides in pieces(sides, ABREAST * L::WIDTH) {
             let mut b = b.block(sides, 0..n);
-            for i in 0..n {
-                b.view().gather(lanes, row(i), &mut x[i]);
+            for (i, vectors) in x[..n].iter_mut().enumerate() {
+                b.view().gather(lanes, row(i), vectors);
             }
             for i in 0..n {
                 let mut sums = x[i];
@@ -68,8 +68,8 @@ impl<T: Real> Kernel<T> for Leaf<'_, T> {
                 }
                 x[i] = sums;
             }
-            for i in 0..n {
-                b.scatter(lanes, row(i), &x[i]);
+            for (i, vectors) in x[..n].iter().enumerate() {
+                b.scatter(lanes, row(i), vectors);
             }
         }
     }
