@@ -17,12 +17,14 @@ mod ptx {
     use std::fmt::Write;
     use std::path::{Path, PathBuf};
     use std::process::Command;
-    use std::{env, fs};
+    use std::{env, fs, io, thread};
 
     type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-    /// The families of the catalog. Each is a crate of its own, so that they build in parallel.
-    const FAMILIES: [&str; 5] = ["inverse", "triangular", "product", "tiled", "gradient"];
+    /// The crates among which the catalog's kernels are dealt out, so that they build in parallel.
+    const SHARES: usize = 8;
+
+    const REGISTERS_NOTE: &str = "// registers: ";
 
     const TARGET: &str = "nvptx64-nvidia-cuda";
     const TARGET_FLAGS: [&str; 2] = ["-Ctarget-cpu=sm_80", "-Ctarget-feature=+ptx78"];
@@ -50,8 +52,8 @@ mod ptx {
         let mut modules = BTreeMap::new();
         if env::var_os("DOCS_RS").is_none() {
             check_rust_src()?;
-            for family in compile(&source, &out.join("kernels"))? {
-                modules.extend(split(&family)?);
+            for share in compile(&source, &out.join("kernels"))? {
+                modules.extend(split(&share)?);
             }
         }
         embed(&modules, &out)
@@ -67,23 +69,23 @@ mod ptx {
         }
     }
 
-    /// Builds the families in a workspace of their own, and gives the PTX of each.
+    /// Builds the shares in a workspace of their own, and gives the PTX of each.
     fn compile(source: &Path, workspace: &Path) -> Result<Vec<String>> {
+        let shares: Vec<_> = (0..SHARES).map(|share| format!("share_{share}_of_{SHARES}")).collect();
         let mut manifest = format!(
             "cargo-features = ['profile-rustflags']\n\
-             [workspace]\nresolver = '3'\nmembers = {FAMILIES:?}\n\
+             [workspace]\nresolver = '3'\nmembers = {shares:?}\n\
              [profile.release]\nlto = 'fat'\ncodegen-units = 1\n"
         );
-        for family in FAMILIES {
-            let (library, selected) = (source.join("lib.rs"), format!("--cfg=family={family:?}"));
+        let (library, flags) = (source.join("lib.rs"), [&KERNEL_FLAGS[..], &["--cap-lints=allow"]].concat());
+        for share in &shares {
             let package = format!(
-                "[package]\nname = '{family}'\nedition = '2024'\n\
+                "[package]\nname = '{share}'\nedition = '2024'\n\
                  [lib]\npath = {library:?}\ncrate-type = ['staticlib']\n"
             );
-            fs::create_dir_all(workspace.join(family))?;
-            fs::write(workspace.join(family).join("Cargo.toml"), package)?;
-            let flags = [&KERNEL_FLAGS[..], &["--cfg=one_family", &selected, "--cap-lints=allow"]].concat();
-            writeln!(manifest, "[profile.release.package.{family}]\nrustflags = {flags:?}")?;
+            fs::create_dir_all(workspace.join(share))?;
+            fs::write(workspace.join(share).join("Cargo.toml"), package)?;
+            writeln!(manifest, "[profile.release.package.{share}]\nrustflags = {flags:?}")?;
         }
         fs::write(workspace.join("Cargo.toml"), manifest)?;
 
@@ -105,14 +107,14 @@ mod ptx {
         if !cargo.status()?.success() {
             return Err("gpu-kernels did not compile to PTX; `cargo build -vv` shows why".into());
         }
-        FAMILIES.iter().map(|family| newest_assembly(&products.join("deps"), family)).collect()
+        shares.iter().map(|share| newest_assembly(&products.join("deps"), share)).collect()
     }
 
     /// The file's name holds a hash, and one of an earlier compiler may lie beside it.
-    fn newest_assembly(directory: &Path, family: &str) -> Result<String> {
+    fn newest_assembly(directory: &Path, share: &str) -> Result<String> {
         let files = fs::read_dir(directory)?.flatten().filter(|file| {
             let name = file.file_name().to_string_lossy().into_owned();
-            name.starts_with(&format!("{family}-")) && name.ends_with(".s")
+            name.starts_with(&format!("{share}-")) && name.ends_with(".s")
         });
         let newest = files.max_by_key(|file| file.metadata().and_then(|data| data.modified()).ok());
         Ok(fs::read_to_string(newest.ok_or("rustc wrote no PTX")?.path())?)
@@ -121,7 +123,7 @@ mod ptx {
     /// One module a kernel, because the driver compiles a whole module when it loads it.
     fn split(ptx: &str) -> Result<Vec<(String, String)>> {
         const ENTRY: &str = ".visible .entry ";
-        let (header, entries) = ptx.split_once(ENTRY).ok_or("a family has no kernels")?;
+        let (header, entries) = ptx.split_once(ENTRY).ok_or("a share has no kernels")?;
         let is_shared = |line: &&str| {
             [".version", ".target", ".address_size", ".extern .shared"]
                 .iter()
@@ -135,7 +137,7 @@ mod ptx {
             // What Rust cannot declare, `arch` leaves as notes.
             let note = |key: &str| body.split_once(key).and_then(|(_, rest)| rest.lines().next());
             let header = header.replace("sm_80", note("// target: ").unwrap_or("sm_80"));
-            let registers = note("// registers: ")?;
+            let registers = note(REGISTERS_NOTE)?;
             let lines =
                 body.lines().map(str::trim).filter(|line| !line.is_empty() && !line.ends_with("inline asm"));
             let body =
@@ -147,6 +149,8 @@ mod ptx {
         };
         entries
             .split(ENTRY)
+            // The kernels of the other shares are empty.
+            .filter(|entry| entry.contains(REGISTERS_NOTE))
             .map(|entry| module(entry).ok_or("rustc wrote PTX of an unknown form".into()))
             .collect()
     }
@@ -169,13 +173,26 @@ mod ptx {
             fs::remove_dir_all(&directory)?;
         }
         fs::create_dir(&directory)?;
-        let mut table = String::new();
-        for (name, module) in modules {
-            let compressed = directory.join(format!("{name}.deflate"));
-            fs::write(directory.join(format!("{name}.ptx")), module)?;
-            fs::write(&compressed, miniz_oxide::deflate::compress_to_vec(module.as_bytes(), 6))?;
-            writeln!(table, "({name:?}, include_bytes!({compressed:?})),")?;
-        }
+        let modules: Vec<_> = modules.iter().collect();
+        let write = |part: &[(&String, &String)]| -> io::Result<String> {
+            let mut table = String::new();
+            for (name, module) in part {
+                let compressed = directory.join(format!("{name}.deflate"));
+                fs::write(directory.join(format!("{name}.ptx")), module)?;
+                fs::write(&compressed, miniz_oxide::deflate::compress_to_vec(module.as_bytes(), 6))?;
+                table += &format!("({name:?}, include_bytes!({compressed:?})),\n");
+            }
+            Ok(table)
+        };
+        // A build script is not optimised, so deflating is slow.
+        let table = thread::scope(|scope| {
+            let parts = modules.chunks(modules.len().div_ceil(SHARES).max(1));
+            let writers: Vec<_> = parts.map(|part| scope.spawn(|| write(part))).collect();
+            writers
+                .into_iter()
+                .map(|writer| writer.join().expect("it does not panic"))
+                .collect::<io::Result<String>>()
+        })?;
         Ok(fs::write(out.join("modules.rs"), format!("&[\n{table}]"))?)
     }
 }

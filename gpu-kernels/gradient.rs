@@ -13,9 +13,11 @@ use crate::sums::{Factor, Sums, geometry};
 use crate::team::Team;
 
 /// A team a matrix, with Y and G whole in shared memory. It takes every format that `M` widens.
-pub struct SpanGradient<M>(PhantomData<M>);
+///
+/// The same team makes Yᵀ G in `First`. With 16-bit Y and G, that can be the tensor cores.
+pub struct SpanGradient<M, First = M>(PhantomData<(M, First)>);
 
-impl<M: Sums> Program for SpanGradient<M> {
+impl<M: Sums, First: Sums<Real = M::Real>> Program for SpanGradient<M, First> {
     type Args = SpanGradientArgs;
     const GEOMETRY: Geometry = geometry::<M>(M::Real::FORMAT, 0);
 
@@ -36,7 +38,7 @@ impl<M: Sums> Program for SpanGradient<M> {
                     .holding(M::Real::FORMAT);
 
                 let mut sums =
-                    M::product(Factor::exact(y.transposed(), n), Factor::exact(g.transposed(), n), n);
+                    First::product(Factor::exact(y.transposed(), n), Factor::exact(g.transposed(), n), n);
                 M::Team::sync();
                 if slot.live {
                     sums.for_each_within(n, n, |i, j, sum| middle.set(i, j, *sum));

@@ -52,10 +52,19 @@ impl Image {
         })
     }
 
-    /// Whether rows of `n` elements of `T` are whole, aligned chunks, in all the warp's images.
-    pub fn has_chunks<T: Real>(self, n: u32) -> bool {
-        let aligned = (self.address | self.row | (n * T::BYTES)).is_multiple_of(Chunk::BYTES);
-        !T::widens(self.format) && self.column == T::BYTES && warp_vote_ballot(!aligned) == 0
+    /// Whether rows of `n` elements of `bytes` are whole, aligned chunks, in all the warp's images.
+    pub fn has_chunks(self, n: u32, bytes: u32) -> bool {
+        let aligned = (self.address | self.row | (n * bytes)).is_multiple_of(Chunk::BYTES);
+        self.column == bytes && warp_vote_ballot(!aligned) == 0
+    }
+
+    /// Element `index` of one of its chunks.
+    pub fn of_chunk<T: Real>(self, chunk: Chunk, index: usize) -> T {
+        if T::widens(self.format) {
+            T::widen(self.format, (chunk[index / 2] >> (index % 2 * 16)) as u16)
+        } else {
+            T::of_chunk(chunk, index)
+        }
     }
 
     pub fn at(self, i: u32, j: u32) -> u32 {

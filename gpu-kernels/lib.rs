@@ -13,8 +13,8 @@
 )]
 #![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
 #![cfg_attr(
-    any(one_family, not(any(target_arch = "nvptx64", feature = "emulator"))),
-    allow(dead_code, unused_imports, reason = "not every kernel's body is built")
+    not(any(target_arch = "nvptx64", feature = "emulator")),
+    allow(dead_code, unused_imports, reason = "no kernel's body is built")
 )]
 
 pub mod abi;

@@ -140,9 +140,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
                     let l_j = L::from_row(l[Self::diagonal_row(c)], L::dealt_column(c));
                     let is_later = c > step.c || L::dealt_column(c) > step.k;
                     for r in 0..R {
-                        if r >= Self::diagonal_row(c) && is_later {
-                            self.values[r][c] = (-l[r]).fma(l_j, self.values[r][c]);
-                        }
+                        self.add_if((r >= Self::diagonal_row(c)) & is_later, r, c, -l[r], l_j);
                     }
                 }
             }
@@ -169,9 +167,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
                     let x_k = L::from_row(self.values[step.r][c], step.k);
                     let is_solved = c < step.c || L::dealt_column(c) <= step.k;
                     for r in 0..R {
-                        if r >= step.r && is_solved {
-                            self.values[r][c] = (-l[r]).fma(x_k, self.values[r][c]);
-                        }
+                        self.add_if((r >= step.r) & is_solved, r, c, -l[r], x_k);
                     }
                 }
             }
@@ -196,9 +192,13 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
                     if Self::diagonal_row(c) <= last {
                         let by_column = x(L::dealt_column(c), Self::diagonal_row(c) == last);
                         for r in 0..R {
-                            if r >= Self::diagonal_row(c) && r <= last {
-                                self.values[r][c] = by_row[r].fma(by_column, self.values[r][c]);
-                            }
+                            self.add_if(
+                                (r >= Self::diagonal_row(c)) & (r <= last),
+                                r,
+                                c,
+                                by_row[r],
+                                by_column,
+                            );
                         }
                     }
                 }

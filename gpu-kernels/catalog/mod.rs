@@ -21,11 +21,21 @@ pub struct Kernel<A> {
     pub emulated: Option<unsafe fn(&A)>,
 }
 
+/// Whether kernel `id` has its body here. The build script deals them out to crates named `share_3_of_8`
+/// and so on, which compile in parallel.
+#[cfg(target_arch = "nvptx64")]
+const fn is_in_this_share(id: usize) -> bool {
+    match env!("CARGO_CRATE_NAME").as_bytes() {
+        [b's', .., share, b'_', b'o', b'f', b'_', shares] => {
+            id % (*shares - b'0') as usize == (*share - b'0') as usize
+        }
+        _ => true,
+    }
+}
+
 /// Declares lists of kernels: entry points on the device, and [`Kernel`]s on the host.
-///
-/// The build script compiles each `family` as a crate of its own, so that they build in parallel.
 macro_rules! catalog {
-    ($($(#[$doc:meta])* $list:ident: $args:ident in $family:literal {
+    ($($(#[$doc:meta])* $list:ident: $args:ident {
         $($name:ident = $program:ty, $threads:literal, $registers:literal $(, $spills:literal)?;)*
     })*) => {
         #[allow(non_camel_case_types, dead_code)]
@@ -53,13 +63,15 @@ macro_rules! catalog {
             }),*];
 
             $(
-                #[cfg(all(target_arch = "nvptx64", any(not(one_family), family = $family)))]
+                #[cfg(target_arch = "nvptx64")]
                 #[unsafe(no_mangle)]
                 unsafe extern "ptx-kernel" fn $name(args: $args) {
-                    crate::arch::cap_registers::<$registers>();
-                    $(crate::arch::allow_spills!($spills);)?
-                    // SAFETY: whoever launches a kernel vouches for its arguments.
-                    unsafe { <$program>::run(&args) }
+                    if const { super::is_in_this_share(Id::$name as usize) } {
+                        crate::arch::cap_registers::<$registers>();
+                        $(crate::arch::allow_spills!($spills);)?
+                        // SAFETY: whoever launches a kernel vouches for its arguments.
+                        unsafe { <$program>::run(&args) }
+                    }
                 }
             )*
         )*

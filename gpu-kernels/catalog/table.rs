@@ -23,8 +23,8 @@ use crate::triangular::{Triangular, UnstagedCholesky};
 
 catalog! {
     /// Gauss-Jordan.
-    INVERSE: InverseArgs in "inverse" {
-        inverse_f32_1   = Inverse<f32, Lanes<1, 1>, 1, 1>,    64,  32;
+    INVERSE: InverseArgs {
+        inverse_f32_1   = Inverse<f32, Lanes<1, 1>, 1, 1>,   128,  32;
         inverse_f32_2   = Inverse<f32, Lanes<1, 1>, 2, 2>,    64,  40;
         inverse_f32_3   = Inverse<f32, Lanes<1, 1>, 3, 3>,    64,  56;
         inverse_f32_4   = Inverse<f32, Lanes<1, 1>, 4, 4>,    64,  72;
@@ -36,8 +36,8 @@ catalog! {
         inverse_f32_13  = Inverse<f32, Lanes<4, 1>, 4, 13>,   32, 128;
         inverse_f32_14  = Inverse<f32, Lanes<4, 1>, 4, 14>,   32, 128;
         inverse_f32_16  = Inverse<f32, Lanes<4, 1>, 4, 16>,   32, 128;
-        inverse_f32_18  = Inverse<f32, Lanes<8, 1>, 3, 18>,   32, 128;
-        inverse_f32_20  = Inverse<f32, Lanes<8, 1>, 3, 20>,   32, 128;
+        inverse_f32_18  = Inverse<f32, Lanes<4, 1>, 5, 18>,   32, 168;
+        inverse_f32_20  = Inverse<f32, Lanes<4, 1>, 5, 20>,   32, 168;
         inverse_f32_22  = Inverse<f32, Lanes<8, 1>, 3, 22>,   32, 128;
         inverse_f32_24  = Inverse<f32, Lanes<8, 1>, 3, 24>,   32, 128, "occupancy";
         inverse_f32_26  = Inverse<f32, Lanes<16, 1>, 2, 26>,  32,  96, "occupancy";
@@ -52,7 +52,7 @@ catalog! {
         inverse_f32_80  = Inverse<f32, Lanes<16, 4>, 5, 20>,  64, 168;
         inverse_f32_96  = Inverse<f32, Lanes<32, 4>, 3, 24>, 128, 128, "occupancy";
         inverse_f32_128 = Inverse<f32, Lanes<32, 8>, 4, 16>, 256, 128;
-        inverse_f64_1   = Inverse<f64, Lanes<1, 1>, 1, 1>,    64,  40;
+        inverse_f64_1   = Inverse<f64, Lanes<1, 1>, 1, 1>,   128,  40;
         inverse_f64_2   = Inverse<f64, Lanes<1, 1>, 2, 2>,    64,  64;
         inverse_f64_3   = Inverse<f64, Lanes<1, 1>, 3, 3>,    64,  80;
         inverse_f64_4   = Inverse<f64, Lanes<1, 1>, 4, 4>,    64, 128;
@@ -77,7 +77,7 @@ catalog! {
     }
 
     /// Cholesky, the triangular inverse and the positive definite inverse.
-    TRIANGULAR: TriangularArgs in "triangular" {
+    TRIANGULAR: TriangularArgs {
         triangular_f32_1   = Triangular<f32, Lanes<1, 1>, 1, 1>,    64,  32;
         triangular_f32_2   = Triangular<f32, Lanes<1, 1>, 2, 2>,    64,  40;
         triangular_f32_3   = Triangular<f32, Lanes<1, 1>, 3, 3>,    64,  56;
@@ -122,7 +122,7 @@ catalog! {
     }
 
     /// Packed triangles have half the bytes to hide their arithmetic behind, and so repay longer code.
-    PACKED: TriangularArgs in "triangular" {
+    PACKED: TriangularArgs {
         packed_f32_24  = Triangular<f32, Lanes<4, 1>, 6, 24, true>,   32, 168;
         packed_f32_26  = Triangular<f32, Lanes<4, 1>, 7, 26, true>,   32, 168;
         packed_f32_28  = Triangular<f32, Lanes<8, 1>, 4, 28, true>,   32, 128;
@@ -134,13 +134,13 @@ catalog! {
     }
 
     /// Cholesky of matrices whose image would leave no room for a second block on their processor.
-    UNSTAGED: UnstagedArgs in "triangular" {
+    UNSTAGED: UnstagedArgs {
         unstaged_f64_128 = UnstagedCholesky<f64, Lanes<16, 8>, 8, 16>, 128, 255;
     }
 
     /// The solve and the log-determinant.
-    LU: LuArgs in "inverse" {
-        lu_f32_1   = Lu<f32, Lanes<1, 1>, 1, 1>,    64,  48;
+    LU: LuArgs {
+        lu_f32_1   = Lu<f32, Lanes<1, 1>, 1, 1>,   128,  48;
         lu_f32_2   = Lu<f32, Lanes<1, 1>, 2, 2>,    64,  64;
         lu_f32_4   = Lu<f32, Lanes<1, 1>, 4, 4>,    64,  80;
         lu_f32_8   = Lu<f32, Lanes<4, 1>, 2, 8>,    64,  80;
@@ -151,7 +151,7 @@ catalog! {
         lu_f32_48  = Lu<f32, Lanes<16, 2>, 3, 24>,  64, 168;
         lu_f32_64  = Lu<f32, Lanes<16, 4>, 4, 16>,  64, 168;
         lu_f32_128 = Lu<f32, Lanes<32, 8>, 4, 16>, 256, 128;
-        lu_f64_1   = Lu<f64, Lanes<1, 1>, 1, 1>,    64,  64;
+        lu_f64_1   = Lu<f64, Lanes<1, 1>, 1, 1>,   128,  64;
         lu_f64_2   = Lu<f64, Lanes<1, 1>, 2, 2>,    64,  80;
         lu_f64_4   = Lu<f64, Lanes<1, 1>, 4, 4>,    64, 128;
         lu_f64_8   = Lu<f64, Lanes<4, 1>, 2, 8>,    64, 128;
@@ -164,7 +164,7 @@ catalog! {
     }
 
     /// Products whose operands fit in shared memory.
-    SPAN_PRODUCT: SpanProductArgs in "product" {
+    SPAN_PRODUCT: SpanProductArgs {
         product_f32_1         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 1, 1>>,    64,  40;
         product_f32_2         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 2, 2>>,    64,  48;
         product_f32_3         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 3, 3>>,    64,  64;
@@ -244,7 +244,7 @@ catalog! {
     }
 
     /// Larger products. The host takes the tile that wastes least.
-    TILED_PRODUCT: ProductArgs in "tiled" {
+    TILED_PRODUCT: ProductArgs {
         tiled_f32_32        = TiledProduct<f32, ScalarSums<f32, Lanes<8, 8>, 4, 4>>,    64,  96;
         tiled_f32_128x16    = TiledProduct<f32, ScalarSums<f32, Lanes<16, 4>, 8, 4>>,   64, 128;
         tiled_f32_64        = TiledProduct<f32, ScalarSums<f32, Lanes<8, 8>, 8, 8>>,    64, 168;
@@ -264,7 +264,7 @@ catalog! {
     }
 
     /// Products with very few rows or columns.
-    THIN_PRODUCT: ProductArgs in "product" {
+    THIN_PRODUCT: ProductArgs {
         thin_f32  = Thin<f32>,  128,  96;
         thin_f64  = Thin<f64>,  128,  64;
         thin_f16  = Thin<F16>,  128,  96;
@@ -272,7 +272,7 @@ catalog! {
     }
 
     /// Products in a fixed order.
-    NAIVE_PRODUCT: ProductArgs in "product" {
+    NAIVE_PRODUCT: ProductArgs {
         naive_f32  = Naive<f32>,  128,  64;
         naive_f64  = Naive<f64>,  128,  64;
         naive_f16  = Naive<F16>,  128,  64;
@@ -280,7 +280,7 @@ catalog! {
     }
 
     /// Gradients whose operands fit in shared memory.
-    SPAN_GRADIENT: SpanGradientArgs in "gradient" {
+    SPAN_GRADIENT: SpanGradientArgs {
         gradient_f32_1         = SpanGradient<ScalarSums<f32, Lanes<1, 1>, 1, 1>>,    64,  40;
         gradient_f32_2         = SpanGradient<ScalarSums<f32, Lanes<1, 1>, 2, 2>>,    64,  48;
         gradient_f32_3         = SpanGradient<ScalarSums<f32, Lanes<1, 1>, 3, 3>>,    64,  64;
@@ -293,6 +293,7 @@ catalog! {
         gradient_f32_15        = SpanGradient<ScalarSums<f32, Lanes<4, 1>, 4, 15>>,   32, 128;
         gradient_f32_16        = SpanGradient<ScalarSums<f32, Lanes<4, 2>, 4, 8>>,    64,  96;
         gradient_f32_20        = SpanGradient<ScalarSums<f32, Lanes<4, 2>, 5, 10>>,   32, 128;
+        gradient_f32_22        = SpanGradient<ScalarSums<f32, Lanes<4, 2>, 6, 11>>,   32, 128;
         gradient_f32_24        = SpanGradient<ScalarSums<f32, Lanes<4, 2>, 6, 12>>,   32, 128, "occupancy";
         gradient_f32_28        = SpanGradient<ScalarSums<f32, Lanes<4, 4>, 7, 7>>,    64, 128;
         gradient_f32_30        = SpanGradient<ScalarSums<f32, Lanes<8, 2>, 4, 15>>,   32, 128, "occupancy";
@@ -319,8 +320,13 @@ catalog! {
         gradient_f64_80_hopper = SpanGradient<DoubleSums<5, 1, 1, 10, true>>,        160, 168;
     }
 
+    /// Gradients of `f16` and `bf16` that nearly fill the tensor cores' blocks.
+    HALF_GRADIENT: SpanGradientArgs {
+        half_gradient_32 = SpanGradient<ScalarSums<f32, Lanes<8, 4>, 4, 8>, HalfSums<1, 1, 2, 2>>, 64, 80;
+    }
+
     /// Gradients up to n = 128.
-    STRIP_GRADIENT: StripGradientArgs in "tiled" {
+    STRIP_GRADIENT: StripGradientArgs {
         strip_f32_64x128        = StripGradient<f32, ScalarSums<f32, Lanes<8, 16>, 8, 8>>,  128, 168;
         strip_f64_32x128_hopper = StripGradient<f64, DoubleSums<1, 4, 2, 4, true>>,         128, 168;
         strip_f64_32x128        = StripGradient<f64, DoubleSums<1, 4, 2, 4>>,               128, 168;
@@ -329,61 +335,61 @@ catalog! {
     }
 
     /// Copies, packing and conversion.
-    COPY: CopyArgs in "gradient" {
+    COPY: CopyArgs {
         copy_f32 = Copy<f32>, 256,  80;
         copy_f64 = Copy<f64>, 256,  80;
     }
 
     /// The check of a blocked result.
-    SCAN: ScanArgs in "gradient" {
+    SCAN: ScanArgs {
         scan_f32 = Scan<f32>, 256,  64;
         scan_f64 = Scan<f64>, 256,  64;
     }
 
     /// LU of a tall panel. Short ones get fewer threads.
-    PANEL: PanelArgs in "gradient" {
+    PANEL: PanelArgs {
         panel_f32 = Panel<f32>, 512,  96;
         panel_f64 = Panel<f64>, 512, 128;
     }
 
     /// A panel's row exchanges, in the other columns.
-    PANEL_EXCHANGE: PanelExchangeArgs in "gradient" {
+    PANEL_EXCHANGE: PanelExchangeArgs {
         panel_exchange_f32 = PanelExchange<f32>, 128,  40;
         panel_exchange_f64 = PanelExchange<f64>, 128,  64;
     }
 
     /// All the row exchanges, in another matrix.
-    EXCHANGE: ExchangeArgs in "gradient" {
+    EXCHANGE: ExchangeArgs {
         exchange_f32 = Exchange<f32>, 128,  40;
         exchange_f64 = Exchange<f64>, 128,  40;
     }
 
     /// Substitution with a diagonal block.
-    SUBSTITUTE: SubstituteArgs in "gradient" {
+    SUBSTITUTE: SubstituteArgs {
         substitute_f32 = Substitute<f32>,  64, 128;
         substitute_f64 = Substitute<f64>,  64, 255;
     }
 
     /// The first half of a large 1-norm.
-    COLUMN_MEANS: SummaryArgs in "gradient" {
+    COLUMN_MEANS: SummaryArgs {
         column_means_f32 = ColumnMeans<f32>, 128,  40;
         column_means_f64 = ColumnMeans<f64>, 128,  40;
     }
 
     /// rcond of a large matrix.
-    CONDITION: SummaryArgs in "gradient" {
+    CONDITION: SummaryArgs {
         condition_f32 = Condition<f32>, 128,  40;
         condition_f64 = Condition<f64>, 128,  40;
     }
 
     /// The log-determinant of a large matrix.
-    LOG_DETERMINANT: SummaryArgs in "gradient" {
+    LOG_DETERMINANT: SummaryArgs {
         log_determinant_f32 = LogDeterminant<f32>,  32,  64;
         log_determinant_f64 = LogDeterminant<f64>,  32,  64;
     }
 
     /// The primitives, for their test.
-    PROBE: ProbeArgs in "gradient" {
+    PROBE: ProbeArgs {
         probe_hopper = Probe<true>,   64, 128;
         probe        = Probe<false>,  64, 128;
     }

@@ -29,6 +29,9 @@ impl Span {
         unsafe {
             match operand.route {
                 Route::Run => {
+                    // Narrow elements go in pairs where they can, as one alone has no asynchronous copy.
+                    let ends = self.shift(operand) | (self.len * operand.pieces.get());
+                    let narrow = narrow && !ends.is_multiple_of(T::BYTES);
                     match self.transfer_run(operand, direction, if narrow { 2 } else { T::BYTES }) {
                         Some(ragged) if narrow => direction.move_piece::<u16>(ragged),
                         Some(ragged) => direction.move_piece::<T>(ragged),
@@ -44,7 +47,7 @@ impl Span {
         }
     }
 
-    /// Moves the whole chunks, and gives each of the first threads an element before or after them.
+    /// Moves the whole chunks, and gives each of the first threads an `element` before or after them.
     unsafe fn transfer_run(self, operand: &Staged, direction: Direction, element: u32) -> Option<Addresses> {
         // Offsets count from the aligned line in which the run starts, in both spaces.
         let start = self.shift(operand);

@@ -1,4 +1,5 @@
 use core::array;
+use core::hint::select_unpredictable;
 use core::marker::PhantomData;
 
 use crate::abi::{Above, Geometry, Strided};
@@ -164,6 +165,12 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
                     if Self::holds_column(step) { column[r] } else { self.values[r][step.c] };
             }
         }
+    }
+
+    /// Adds `a` times `b` to a register, if `wanted`. A branch, once unrolled, would be slow to compile.
+    pub fn add_if(&mut self, wanted: bool, r: usize, c: usize, a: T, b: T) {
+        let value = &mut self.values[r][c];
+        *value = select_unpredictable(wanted, a.fma(b, *value), *value);
     }
 
     /// Whether register (`r`, `c`) of this lane lies above the diagonal.

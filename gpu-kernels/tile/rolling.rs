@@ -47,18 +47,26 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
     pub fn load(image: Image, n: u32, scratch: u32) -> Self {
         let rows: [u32; R] = array::from_fn(|r| opaque(image.row_address(L::dealt_row(r).min(n - 1))));
         let (mut values, first) = ([[T::ZERO; C]; R], L::column() * C as u32);
-        if L::SIZE > 1 && C.is_multiple_of(T::IN_A_CHUNK) && image.has_chunks::<T>(n) {
-            let offsets: [u32; C] =
-                image.column_offsets(first, T::IN_A_CHUNK as u32, n - T::IN_A_CHUNK as u32);
-            for index in 0..C / T::IN_A_CHUNK {
+        let has_chunks = |image: Image, bytes: u32| {
+            L::SIZE > 1 && (C as u32 * bytes).is_multiple_of(Chunk::BYTES) && image.has_chunks(n, bytes)
+        };
+        let by_chunks = |image: Image, values: &mut [[T; C]; R]| {
+            let len = Chunk::BYTES as usize / image.format.bytes();
+            let offsets: [u32; C] = image.column_offsets(first, len as u32, n - len as u32);
+            for index in 0..C / len {
                 for r in 0..R {
                     let chunk = Chunk::load_shared(rows[r] + offsets[index]);
-                    (0..T::IN_A_CHUNK)
-                        .for_each(|c| values[r][index * T::IN_A_CHUNK + c] = T::of_chunk(chunk, c));
+                    (0..len).for_each(|c| values[r][index * len + c] = image.of_chunk(chunk, c));
                 }
             }
+        };
+        if !T::widens(image.format) && has_chunks(image, T::BYTES) {
+            by_chunks(image.holding(T::FORMAT), &mut values);
         } else {
             image.specialise::<T, _>(|image| {
+                if T::widens(image.format) && has_chunks(image, 2) {
+                    return by_chunks(image, &mut values);
+                }
                 let offsets: [u32; C] = image.column_offsets(first, 1, n - 1);
                 (0..C).for_each(|c| (0..R).for_each(|r| values[r][c] = image.load(rows[r] + offsets[c])));
             });

@@ -1,7 +1,7 @@
 //! The gradient in one launch: of whole matrices if they fit in shared memory, or else of strips.
 
 use warpmat_kernels::abi::{Format, SpanGradientArgs, StripGradientArgs};
-use warpmat_kernels::catalog::{Kernel, SPAN_GRADIENT, STRIP_GRADIENT};
+use warpmat_kernels::catalog::{HALF_GRADIENT, Kernel, SPAN_GRADIENT, STRIP_GRADIENT};
 
 use super::staging::{Plan, Staging, most_bytes};
 use super::{Gpu, Grid, Queue};
@@ -15,8 +15,13 @@ impl<Q: Queue> Gpu<Q> {
 
     fn span_gradient(&self, format: Format, n: usize) -> Option<&'static Kernel<SpanGradientArgs>> {
         let holds = |kernel: &&Kernel<_>| n <= kernel.geometry.rows.min(kernel.geometry.columns) as usize;
-        let kernel = self.candidates(SPAN_GRADIENT, format.widened()).find(holds)?;
-        let middle = if format == format.widened() { 0 } else { most_bytes(format.widened(), n, n) };
+        let mut kernel = self.candidates(SPAN_GRADIENT, format.widened()).find(holds)?;
+        let mut middle = 0;
+        if format != format.widened() {
+            let same_class = |half: &&Kernel<_>| half.geometry.rows == kernel.geometry.rows && holds(half);
+            kernel = self.candidates(HALF_GRADIENT, format.widened()).find(same_class).unwrap_or(kernel);
+            middle = most_bytes(format.widened(), n, n);
+        }
         (2 * most_bytes(format, n, n) + middle <= self.card.shared_bytes).then_some(kernel)
     }
 
