@@ -179,7 +179,7 @@ mod ptx {
             for (name, module) in part {
                 let compressed = directory.join(format!("{name}.deflate"));
                 fs::write(directory.join(format!("{name}.ptx")), module)?;
-                fs::write(&compressed, miniz_oxide::deflate::compress_to_vec(module.as_bytes(), 6))?;
+                fs::write(&compressed, miniz_oxide::deflate::compress_to_vec(module.as_bytes(), 5))?;
                 table += &format!("({name:?}, include_bytes!({compressed:?})),\n");
             }
             Ok(table)

@@ -1,5 +1,7 @@
 //! Every kernel that is built, and what the host needs to choose and launch it.
 
+#[cfg(target_arch = "nvptx64")]
+mod share;
 mod table;
 
 pub use table::*;
@@ -19,18 +21,6 @@ pub struct Kernel<A> {
     pub threads: u32,
     /// The work of one thread, for the emulator. It is absent without that feature.
     pub emulated: Option<unsafe fn(&A)>,
-}
-
-/// Whether kernel `id` has its body here. The build script deals them out to crates named `share_3_of_8`
-/// and so on, which compile in parallel.
-#[cfg(target_arch = "nvptx64")]
-const fn is_in_this_share(id: usize) -> bool {
-    match env!("CARGO_CRATE_NAME").as_bytes() {
-        [b's', .., share, b'_', b'o', b'f', b'_', shares] => {
-            id % (*shares - b'0') as usize == (*share - b'0') as usize
-        }
-        _ => true,
-    }
 }
 
 /// Declares lists of kernels: entry points on the device, and [`Kernel`]s on the host.
@@ -66,12 +56,10 @@ macro_rules! catalog {
                 #[cfg(target_arch = "nvptx64")]
                 #[unsafe(no_mangle)]
                 unsafe extern "ptx-kernel" fn $name(args: $args) {
-                    if const { super::is_in_this_share(Id::$name as usize) } {
-                        crate::arch::cap_registers::<$registers>();
-                        $(crate::arch::allow_spills!($spills);)?
-                        // SAFETY: whoever launches a kernel vouches for its arguments.
-                        unsafe { <$program>::run(&args) }
-                    }
+                    use super::share::{InShare, is_in_this_share};
+                    type Own = InShare<{ is_in_this_share(Id::$name as usize) }>;
+                    // SAFETY: whoever launches a kernel vouches for its arguments.
+                    unsafe { Own::run::<$program, $registers>(&args, || { $(crate::arch::allow_spills!($spills);)? }) }
                 }
             )*
         )*
