@@ -39,8 +39,12 @@ pub trait Real:
 
     /// Element `index` of a line, from the chunk that holds it.
     fn of_chunk(chunk: Chunk, index: usize) -> Self {
-        let word = |index: usize| u64::from(chunk[index % chunk.len()]);
-        Self::from_lanes(if Self::WIDE { word(2 * index + 1) << 32 | word(2 * index) } else { word(index) })
+        let word = |index: usize| chunk[index % chunk.len()];
+        Self::from_lanes(if Self::WIDE {
+            math::join(word(2 * index), word(2 * index + 1))
+        } else {
+            word(index).into()
+        })
     }
 
     fn is_finite(self) -> bool {

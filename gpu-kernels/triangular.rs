@@ -6,9 +6,10 @@ use core::array;
 use core::marker::PhantomData;
 
 use crate::Program;
-use crate::abi::{Above, Geometry, NOT_FINITE, SUCCESS, TriangularArgs, UnstagedArgs};
+use crate::abi::{Above, Geometry, NOT_FINITE, SUCCESS, Stages, TriangularArgs, UnstagedArgs};
 use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::thread::block_idx_x;
+use crate::arch::variant;
 use crate::image::Image;
 use crate::real::{Divisor, Real, root_and_reciprocal};
 use crate::stage::Span;
@@ -26,6 +27,8 @@ impl<T: Real, L: Team, const R: usize, const C: usize, const PACKED: bool> Progr
 
     unsafe fn run(args: &TriangularArgs) {
         let (span, n) = (Span::of_block(args.spans), args.n);
+        let [factor, invert] =
+            [Stages::Factor, Stages::Invert].map(|stage| variant(args.stages as u32) & stage as u32 != 0);
         // SAFETY: `a` is an operand.
         unsafe { span.load::<T>(&args.a) };
         span.for_each::<L>(Self::GEOMETRY, |slot| {
@@ -35,21 +38,21 @@ impl<T: Real, L: Team, const R: usize, const C: usize, const PACKED: bool> Progr
             });
             let mut tile = LowerTile::<T, L, R, C>::load(a, n, slot.scratch::<L>(Self::GEOMETRY.scratch));
             let mut diagonal = [T::ONE; R];
-            if !args.factor && !args.unit {
+            if !factor && !args.unit {
                 diagonal = LowerTile::<T, L, R, C>::load_diagonal(a, n);
             }
             L::sync();
 
-            let mut status = if args.factor {
+            let mut status = if factor {
                 let pivots = tile.factor(n);
-                diagonal = pivots.map(|pivot| if args.invert { root_and_reciprocal(pivot).0 } else { pivot });
+                diagonal = pivots.map(|pivot| if invert { root_and_reciprocal(pivot).0 } else { pivot });
                 cholesky_status::<T, L, R>(pivots)
             } else {
                 first_failure_in::<L, R>(diagonal.map(|value| (value != T::ZERO, true)))
             };
-            if args.invert {
+            if invert {
                 tile.invert(n, diagonal);
-                if args.factor && !PACKED {
+                if factor && !PACKED {
                     tile.multiply_by_transpose(Image { packed: false, ..y.holding(T::FORMAT) }, n, slot.live);
                 }
                 if L::any(!tile.is_below(T::overflow(y.format), n)) && status == SUCCESS {

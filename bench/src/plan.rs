@@ -134,7 +134,10 @@ fn standard_sizes(Cell { op, dtype, layout, case, device, .. }: Cell) -> Vec<usi
         (Case::Tenfold, Layout::RowMajor, _, Dtype::F32) if core => vec![32, 128, 256, 1024],
         (Case::SmallBatch, Layout::RowMajor, Op::Inverse, Dtype::F32) => vec![32],
         (Case::Latency, Layout::RowMajor, Op::Inverse, Dtype::F32) => vec![4],
-        (Case::FirstCall, Layout::RowMajor, Op::Inverse, Dtype::F32) => vec![32, 128, 256],
+        (Case::FirstCall, Layout::RowMajor, Op::Inverse, Dtype::F32 | Dtype::F64) => vec![32, 128, 256],
+        (Case::FirstCall, Layout::RowMajor, Op::TriInverse | Op::Cholesky | Op::SpdInverse, Dtype::F32) => {
+            vec![32, 128]
+        }
         (Case::Stream, Layout::RowMajor, Op::Inverse, Dtype::F32) if device == Hardware::Cuda => vec![16],
         _ => Vec::new(),
     }

@@ -29,7 +29,17 @@ pub enum Above {
     Copy,
 }
 
-/// Cholesky, the triangular inverse, or both and then the symmetric inverse, on chip.
+/// What a triangular kernel runs, a bit a stage. It is the launch's variant.
+#[derive(Clone, Copy, Debug)]
+#[repr(u32)]
+pub enum Stages {
+    Factor = 1,
+    Invert = 2,
+    /// And then the product that makes the symmetric inverse.
+    Both = 3,
+}
+
+/// Cholesky, the triangular inverse or the positive definite inverse, on chip.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct TriangularArgs {
@@ -39,8 +49,7 @@ pub struct TriangularArgs {
     pub y: Staged,
     pub status: Report,
     pub above: Above,
-    pub factor: bool,
-    pub invert: bool,
+    pub stages: Stages,
     pub unit: bool,
     pub keep_diagonal: bool,
     pub packed: bool,

@@ -83,6 +83,11 @@ pub fn high_product(a: u32, b: u32) -> u32 {
     bodies!(ptx => pure!("mul.hi.u32 {}, {}, {};", reg32, reg32 a, reg32 b), emulated => ((u64::from(a) * u64::from(b)) >> 32) as u32)
 }
 
+/// Two registers as one. Written as a shift, it takes four instructions, and slows ptxas down.
+pub fn join(low: u32, high: u32) -> u64 {
+    bodies!(ptx => pure!("mov.b64 {}, {{{}, {}}};", reg64, reg32 low, reg32 high), emulated => u64::from(high) << 32 | u64::from(low))
+}
+
 /// Widens the bits of an `f16`.
 pub fn f16_to_f32(bits: u16) -> f32 {
     bodies!(ptx => pure!("cvt.f32.f16 {}, {};", reg32, reg16 bits), emulated => half::f16::from_bits(bits).to_f32())

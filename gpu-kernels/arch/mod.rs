@@ -44,6 +44,17 @@ pub fn opaque(value: u32) -> u32 {
     bodies!(ptx => pure!("mov.u32 {}, {};", reg32, reg32 value), emulated => value)
 }
 
+/// `value`, which must be the launch's variant.
+///
+/// The host writes the variant into the PTX before the driver compiles it, so ptxas drops the code
+/// that it rules out. rustc and the library hold the kernel only once.
+pub fn variant(value: u32) -> u32 {
+    bodies! {
+        ptx => pure!("{{ .reg .b32 variant; mov.u32 variant, {1}; /* variant */ mov.u32 {0}, variant; }}", reg32, reg32 value),
+        emulated => value,
+    }
+}
+
 /// Keeps ptxas, which sees through [`opaque`], from unrolling the loop that this starts.
 pub fn stay_rolled() {
     // SAFETY: a pragma.

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use cust::sys::{CUfunc_st, CUfunction, CUfunction_attribute, CUjit_option, CUmodule};
+use warpmat_kernels::abi::{VARIANTS, with_variant};
 use warpmat_kernels::catalog::KERNELS;
 
 use super::driver;
@@ -19,7 +20,7 @@ const LOG_BYTES: usize = 16 << 10;
 
 /// The loaded kernels of one context, which must be current during every call.
 pub(super) struct Kernels {
-    slots: Vec<Slot>,
+    slots: Vec<[Slot; VARIANTS as usize]>,
     shared_bytes: usize,
 }
 
@@ -32,22 +33,22 @@ struct Slot {
 
 impl Kernels {
     pub fn new(card: Card) -> Self {
-        Self { slots: (0..KERNELS).map(|_| Slot::default()).collect(), shared_bytes: card.shared_bytes }
+        Self { slots: (0..KERNELS).map(|_| Default::default()).collect(), shared_bytes: card.shared_bytes }
     }
 
     pub fn is_loaded(&self, module: Module) -> bool {
-        !self.slots[module.id].function.load(Ordering::Acquire).is_null()
+        !self.slots[module.id][module.variant as usize].function.load(Ordering::Acquire).is_null()
     }
 
     pub fn function(&self, module: Module) -> Result<CUfunction> {
-        let slot = &self.slots[module.id];
+        let slot = &self.slots[module.id][module.variant as usize];
         let function = slot.function.load(Ordering::Acquire);
-        if function.is_null() { self.load(slot, module.name) } else { Ok(function) }
+        if function.is_null() { self.load(slot, module) } else { Ok(function) }
     }
 
     /// A failure is not remembered: it may be for want of memory that is freed later.
     #[cold]
-    fn load(&self, slot: &Slot, name: &str) -> Result<CUfunction> {
+    fn load(&self, slot: &Slot, Module { name, variant, .. }: Module) -> Result<CUfunction> {
         let _loading = slot.loading.lock().unwrap_or_else(PoisonError::into_inner);
         let mut function = slot.function.load(Ordering::Acquire);
         if function.is_null() {
@@ -55,6 +56,7 @@ impl Kernels {
                 MODULES.iter().find(|module| module.0 == name).expect("built without DOCS_RS");
             let ptx =
                 miniz_oxide::inflate::decompress_to_vec(deflated).expect("the build script deflated it");
+            let ptx = with_variant(str::from_utf8(&ptx).expect("PTX is text"), variant);
             let [ptx, name] = [ptx, name.into()].map(|text| CString::new(text).expect("PTX is text"));
             let module = compile(&ptx)?;
             let shared = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;

@@ -95,7 +95,7 @@ impl Queue for Cuda {
         let (blocks, shared_bytes) = (grid.blocks as u32, grid.shared_bytes as u32);
         let mut parameter = ptr::from_ref(args).cast_mut().cast();
         self.context.within(|| {
-            let function = self.context.kernels.function(Module::of(kernel))?;
+            let function = self.context.kernels.function(Module::of(kernel, grid))?;
             // SAFETY: the kernel's one parameter is an `A`, which the driver copies and the caller vouches for.
             unsafe {
                 driver::cuLaunchKernel(

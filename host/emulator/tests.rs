@@ -27,7 +27,7 @@ fn run(emulator: &Emulator, program: fn(&Args), faulty: bool) -> Result<[u32; TH
         emulated: Some(program as unsafe fn(&Args)),
     };
     let (memory, mut words) = (emulator.allocate(BYTES)?, [0; THREADS as usize]);
-    let grid = Grid { blocks: 1, threads: THREADS, shared_bytes: BYTES };
+    let grid = Grid { blocks: 1, threads: THREADS, shared_bytes: BYTES, variant: 0 };
     // SAFETY: the emulator checks each access of the kernel, and the memory is as long as the words.
     unsafe {
         emulator.zero(memory, BYTES)?;

@@ -50,11 +50,12 @@ pub(crate) trait Queue: Memory + Send + Sync + Sized + 'static {
 pub(crate) struct Module {
     pub id: usize,
     pub name: &'static str,
+    pub variant: u32,
 }
 
 impl Module {
-    pub fn of<A>(kernel: &Kernel<A>) -> Self {
-        Self { id: kernel.id, name: kernel.name }
+    pub fn of<A>(kernel: &Kernel<A>, grid: Grid) -> Self {
+        Self { id: kernel.id, name: kernel.name, variant: grid.variant }
     }
 }
 
@@ -73,12 +74,14 @@ pub(crate) struct Grid {
     pub blocks: usize,
     pub threads: u32,
     pub shared_bytes: usize,
+    /// See [`variant`](warpmat_kernels::arch::variant).
+    pub variant: u32,
 }
 
 impl Grid {
     /// `blocks` of the kernel's own size, with only its scratch in shared memory.
     fn of_blocks<A>(kernel: &Kernel<A>, blocks: usize) -> Self {
-        Self { blocks, threads: kernel.threads, shared_bytes: kernel.geometry.scratch as usize }
+        Self { blocks, threads: kernel.threads, shared_bytes: kernel.geometry.scratch as usize, variant: 0 }
     }
 
     fn of_threads<A>(kernel: &Kernel<A>, threads: usize) -> Self {
@@ -123,7 +126,7 @@ impl<Q: Queue> Gpu<Q> {
 
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
         match i32::try_from(grid.blocks) {
-            Ok(blocks) if blocks == 0 || !self.mode.admits(Module::of(kernel)) => Ok(()),
+            Ok(blocks) if blocks == 0 || !self.mode.admits(Module::of(kernel, grid)) => Ok(()),
             // SAFETY: passed on.
             Ok(_) => unsafe { self.queue.launch(kernel, grid, args) },
             Err(_) => Err(Error::Unsupported {

@@ -1,6 +1,8 @@
 //! The inverses and the factorisations of matrices that fit on chip: one launch each.
 
-use warpmat_kernels::abi::{Above, Format, InverseArgs, LuArgs, Report, TriangularArgs, UnstagedArgs};
+use warpmat_kernels::abi::{
+    Above, Format, InverseArgs, LuArgs, Report, Stages, TriangularArgs, UnstagedArgs,
+};
 use warpmat_kernels::catalog::{INVERSE, Kernel, LU, PACKED, TRIANGULAR, UNSTAGED};
 
 use super::operand::{optional, report};
@@ -110,6 +112,11 @@ impl<Q: Queue> Gpu<Q> {
         // In place the two images coincide, so what the kernel leaves alone goes back as it came.
         let stagings = [a, y].map(|region| Staging::new(kernel, region));
         let Plan { spans, grid, operands } = Plan::new(self.card, kernel, a.shape.count, stagings, true);
+        let stages = match task {
+            TriangularTask::Cholesky => Stages::Factor,
+            TriangularTask::Inverse(_) => Stages::Invert,
+            TriangularTask::SpdInverse => Stages::Both,
+        };
         let args = TriangularArgs {
             spans,
             n,
@@ -117,14 +124,13 @@ impl<Q: Queue> Gpu<Q> {
             y: operands[1],
             status,
             above,
-            factor: !matches!(task, TriangularTask::Inverse(_)),
-            invert: task != TriangularTask::Cholesky,
+            stages,
             unit: task.is_unit(),
             keep_diagonal,
             packed: a.packed,
         };
         // SAFETY: passed on, with the grid planned for these operands.
-        unsafe { self.launch(kernel, grid, &args) }
+        unsafe { self.launch(kernel, Grid { variant: stages as u32, ..grid }, &args) }
     }
 
     /// Solves a `system` (B, X), or writes `slogdet`.

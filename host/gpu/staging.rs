@@ -182,6 +182,6 @@ impl<const N: usize> Plan<N> {
             operands[N - 1].images.offset = operands[host].images.offset;
         }
         let blocks = (spans.count as usize).div_ceil(len);
-        Self { spans, grid: Grid { blocks, threads: kernel.threads, shared_bytes: end }, operands }
+        Self { spans, grid: Grid { shared_bytes: end, ..Grid::of_blocks(kernel, blocks) }, operands }
     }
 }

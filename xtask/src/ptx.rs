@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
+use warpmat_kernels::abi::{VARIANTS, with_variant};
+use xshell::{Shell, cmd};
 
 /// The compute capabilities to assemble for.
 const ARCHITECTURES: [u32; 2] = [80, 90];
@@ -26,7 +27,7 @@ struct Usage {
 }
 
 pub fn check(ptxas: &Path, directory: &Path) -> Result<()> {
-    let mut modules = xshell::Shell::new()?.read_dir(directory)?;
+    let mut modules = Shell::new()?.read_dir(directory)?;
     modules.retain(|path| path.extension().is_some_and(|extension| extension == "ptx"));
     ensure!(!modules.is_empty(), "{} holds no PTX; is DOCS_RS set?", directory.display());
     eprintln!("Assembling the {} modules in {}", modules.len(), directory.display());
@@ -66,7 +67,9 @@ impl Kernel {
         let module = fs::read_to_string(path)?;
         let oldest: u32 = after(&module, ".target sm_").context("no .target")?.parse()?;
         ensure!(ARCHITECTURES.iter().any(|&sm| sm >= oldest), "sm_{oldest} is not checked");
-        let usage = ARCHITECTURES.map(|sm| (sm >= oldest).then(|| Usage::measure(ptxas, path, sm)));
+        let mut variants: Vec<_> = (1..VARIANTS).map(|variant| with_variant(&module, variant)).collect();
+        variants.dedup();
+        let usage = ARCHITECTURES.map(|sm| (sm >= oldest).then(|| Usage::measure(ptxas, &variants, sm)));
         Ok(Self {
             name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             usage: usage.into_iter().map(Option::transpose).collect::<Result<_>>()?,
@@ -80,15 +83,18 @@ impl Kernel {
 }
 
 impl Usage {
-    fn measure(ptxas: &Path, module: &Path, sm: u32) -> Result<Self> {
-        let arguments = ["--verbose", &format!("--gpu-name=sm_{sm}"), "--output-file=/dev/null"];
-        let output = Command::new(ptxas).args(arguments).arg(module).output().context("cannot run ptxas")?;
-        let report = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "ptxas failed for sm_{sm}:\n{report}");
+    fn measure(ptxas: &Path, variants: &[String], sm: u32) -> Result<Self> {
+        let (sh, gpu, mut report) = (Shell::new()?, format!("sm_{sm}"), String::new());
+        for ptx in variants {
+            let assemble = cmd!(sh, "{ptxas} --verbose --gpu-name={gpu} --output-file=/dev/null -");
+            let output = assemble.stdin(ptx).ignore_status().output()?;
+            report += &String::from_utf8_lossy(&output.stderr);
+            ensure!(output.status.success(), "ptxas failed for {gpu}:\n{report}");
+        }
         Self::parse(&report).with_context(|| format!("ptxas wrote a report of an unknown form:\n{report}"))
     }
 
-    /// The report has figures for each function of the module. The largest count.
+    /// The report has figures for each function of each variant. The largest count.
     fn parse(report: &str) -> Option<Self> {
         let largest = |unit: &str| {
             let before = report.match_indices(unit).map(|(at, _)| &report[..at]);
