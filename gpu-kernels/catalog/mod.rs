@@ -58,8 +58,9 @@ macro_rules! catalog {
                 unsafe extern "ptx-kernel" fn $name(args: $args) {
                     use super::share::{InShare, is_in_this_share};
                     type Own = InShare<{ is_in_this_share(Id::$name as usize) }>;
+                    let leave_notes = || { $(crate::arch::allow_spills!($spills);)? };
                     // SAFETY: whoever launches a kernel vouches for its arguments.
-                    unsafe { Own::run::<$program, $registers>(&args, || { $(crate::arch::allow_spills!($spills);)? }) }
+                    unsafe { Own::run::<$program, $registers>(&args, leave_notes) }
                 }
             )*
         )*
