@@ -6,7 +6,7 @@ use warpmat_kernels::abi::{
 use warpmat_kernels::catalog::{INVERSE, Kernel, LU, PACKED, TRIANGULAR, UNSTAGED};
 
 use super::operand::{optional, report};
-use super::staging::{Plan, Staging, most_bytes};
+use super::staging::{Plan, Staging, most_bytes, with_porters};
 use super::{Gpu, Grid, Queue};
 use crate::backend::TriangularTask;
 use crate::mixed::SizeClass;
@@ -73,6 +73,7 @@ impl<Q: Queue> Gpu<Q> {
         let stagings = [a, y].map(|region| Staging::with_places(kernel, region, status.places as usize));
         let Plan { spans, grid, operands: [a, y] } =
             Plan::new(self.card, kernel, a.shape.count, stagings, true);
+        let grid = if status.places == 0 { grid } else { with_porters(self.card, kernel, spans, grid) };
         // SAFETY: passed on, with the grid planned for these operands.
         unsafe { self.launch(kernel, grid, &InverseArgs { spans, n, a, y, rcond: optional(rcond), status }) }
     }

@@ -132,6 +132,19 @@ fn spread(bytes: usize, teams: usize) -> usize {
     CHUNK * if teams == 1 { chunks } else { (chunks + step).next_multiple_of(2 * step) - step }
 }
 
+/// Fills idle processors with warps that have no matrix, and only help to move the span.
+///
+/// That pays where it moves an element at a time, as a mixed batch does.
+pub(super) fn with_porters<A>(card: Card, kernel: &Kernel<A>, spans: Spans, grid: Grid) -> Grid {
+    /// A processor has room for so many threads, whatever their registers.
+    const RESIDENT_THREADS: usize = 256;
+    if kernel.geometry.team > WARP || spans.len as usize > teams(kernel) {
+        return grid;
+    }
+    let room = (card.processors * RESIDENT_THREADS / grid.blocks.max(1)).min(RESIDENT_THREADS) as u32;
+    Grid { threads: grid.threads.max(room / WARP * WARP), ..grid }
+}
+
 /// A launch of a kernel whose blocks each take a span.
 pub(super) struct Plan<const N: usize> {
     pub spans: Spans,
