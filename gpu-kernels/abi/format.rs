@@ -1,5 +1,5 @@
 /// How an element is stored. The 16-bit formats are computed in `f32`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Format {
     /// IEEE binary32.

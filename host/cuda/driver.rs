@@ -64,18 +64,6 @@ unsafe extern "C" {
         stream: CUstream,
     ) -> Code;
 
-    pub fn cuLibraryLoadData(
-        library: *mut *mut c_void,
-        image: *const c_void,
-        compiler_options: *mut c_void,
-        compiler_values: *mut c_void,
-        compiler_count: c_uint,
-        library_options: *mut c_void,
-        library_values: *mut c_void,
-        library_count: c_uint,
-    ) -> Code;
-    pub fn cuLibraryGetModule(module: *mut CUmodule, library: *mut c_void) -> Code;
-    pub fn cuLibraryUnload(library: *mut c_void) -> Code;
     pub fn cuModuleLoadDataEx(
         module: *mut CUmodule,
         image: *const c_void,
@@ -104,10 +92,6 @@ impl Code {
     const SUCCESS: Self = Self(0);
     const OUT_OF_MEMORY: Self = Self(2);
 
-    pub fn is_success(self) -> bool {
-        self == Self::SUCCESS
-    }
-
     pub fn check(self, call: &'static str) -> Result<()> {
         self.check_with_log(call, "")
     }
@@ -119,7 +103,7 @@ impl Code {
 
     /// Like `check`, with the compiler's `log`, if it wrote one, for the description.
     pub fn check_with_log(self, call: &'static str, log: &str) -> Result<()> {
-        if self.is_success() {
+        if self == Self::SUCCESS {
             return Ok(());
         }
         let name = self.text(cuGetErrorName).unwrap_or_else(|| format!("CUDA error {}", self.0));

@@ -7,11 +7,11 @@ use std::sync::{Mutex, PoisonError};
 
 use cust::sys::{CUfunc_st, CUfunction, CUfunction_attribute, CUjit_option, CUmodule};
 use warpmat_kernels::abi::{VARIANTS, with_variant};
-use warpmat_kernels::catalog::KERNELS;
+use warpmat_kernels::catalog::{KERNELS, Kernel};
 
 use super::driver;
 use crate::Result;
-use crate::gpu::{Card, Module};
+use crate::gpu::Card;
 
 /// Each kernel's name and its deflated PTX.
 static MODULES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
@@ -27,7 +27,7 @@ pub(super) struct Kernels {
 #[derive(Default)]
 struct Slot {
     function: AtomicPtr<CUfunc_st>,
-    /// Held while loading, so that threads compile different kernels at once, and none twice.
+    /// Held while loading, so that no kernel is compiled twice.
     loading: Mutex<()>,
 }
 
@@ -36,19 +36,15 @@ impl Kernels {
         Self { slots: (0..KERNELS).map(|_| Default::default()).collect(), shared_bytes: card.shared_bytes }
     }
 
-    pub fn is_loaded(&self, module: Module) -> bool {
-        !self.slots[module.id][module.variant as usize].function.load(Ordering::Acquire).is_null()
-    }
-
-    pub fn function(&self, module: Module) -> Result<CUfunction> {
-        let slot = &self.slots[module.id][module.variant as usize];
+    pub fn function<A>(&self, kernel: &Kernel<A>, variant: u32) -> Result<CUfunction> {
+        let slot = &self.slots[kernel.id][variant as usize];
         let function = slot.function.load(Ordering::Acquire);
-        if function.is_null() { self.load(slot, module) } else { Ok(function) }
+        if function.is_null() { self.load(slot, kernel.name, variant) } else { Ok(function) }
     }
 
     /// A failure is not remembered: it may be for want of memory that is freed later.
     #[cold]
-    fn load(&self, slot: &Slot, Module { name, variant, .. }: Module) -> Result<CUfunction> {
+    fn load(&self, slot: &Slot, name: &str, variant: u32) -> Result<CUfunction> {
         let _loading = slot.loading.lock().unwrap_or_else(PoisonError::into_inner);
         let mut function = slot.function.load(Ordering::Acquire);
         if function.is_null() {
@@ -73,24 +69,7 @@ impl Kernels {
     }
 }
 
-/// The driver compiles libraries for several threads at once, and modules for one at a time.
 pub(super) fn compile(ptx: &CStr) -> Result<CUmodule> {
-    let (mut library, mut module, none) = (ptr::null_mut(), ptr::null_mut(), ptr::null_mut());
-    // SAFETY: there are no options, and the driver copies the text. Only an unused library is unloaded.
-    unsafe {
-        let text = ptx.as_ptr().cast();
-        if driver::cuLibraryLoadData(&mut library, text, none, none, 0, none, none, 0).is_success() {
-            if driver::cuLibraryGetModule(&mut module, library).is_success() {
-                return Ok(module);
-            }
-            let _ = driver::cuLibraryUnload(library);
-        }
-    }
-    compile_with_log(ptx)
-}
-
-/// A library takes no log, because the driver may compile it again later, for another context.
-fn compile_with_log(ptx: &CStr) -> Result<CUmodule> {
     let (mut module, mut log) = (ptr::null_mut(), vec![0u8; LOG_BYTES]);
     let mut options =
         [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];

@@ -4,9 +4,8 @@ mod context;
 mod driver;
 mod kernels;
 
-use std::collections::BTreeSet;
 use std::ffi::c_void;
-use std::{ptr, thread};
+use std::ptr;
 
 use cust::stream::StreamFlags;
 use cust::sys::{CU_MEMHOSTALLOC_PORTABLE, CUstream};
@@ -15,7 +14,7 @@ use warpmat_kernels::catalog::Kernel;
 use self::context::Context;
 pub(crate) use self::context::count;
 use crate::backend::Memory;
-use crate::gpu::{Card, Grid, Module, Queue};
+use crate::gpu::{Card, Grid, Queue};
 use crate::{DeviceKind, Result};
 
 /// A stream. All of a device's copies, allocations and kernels go on it.
@@ -81,21 +80,11 @@ impl Queue for Cuda {
             .within(|| unsafe { driver::cuStreamSynchronize(self.stream) }.check("cuStreamSynchronize"))
     }
 
-    fn preload(&self, modules: &BTreeSet<Module>) {
-        let Context { kernels, .. } = self.context;
-        thread::scope(|scope| {
-            for &module in modules.iter().filter(|&&module| !kernels.is_loaded(module)) {
-                let load = move || self.context.within(|| kernels.function(module).map(drop));
-                let _ = thread::Builder::new().spawn_scoped(scope, load);
-            }
-        });
-    }
-
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
         let (blocks, shared_bytes) = (grid.blocks as u32, grid.shared_bytes as u32);
         let mut parameter = ptr::from_ref(args).cast_mut().cast();
         self.context.within(|| {
-            let function = self.context.kernels.function(Module::of(kernel, grid))?;
+            let function = self.context.kernels.function(kernel, grid.variant)?;
             // SAFETY: the kernel's one parameter is an `A`, which the driver copies and the caller vouches for.
             unsafe {
                 driver::cuLaunchKernel(

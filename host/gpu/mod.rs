@@ -8,21 +8,18 @@ mod elementwise;
 mod gradient;
 mod matmul;
 mod operand;
-mod rehearsal;
 mod square;
 mod staging;
 #[cfg(all(test, feature = "emulator"))]
 mod tests;
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use warpmat_kernels::abi::{Above, Format, Geometry};
 use warpmat_kernels::catalog::Kernel;
 
 use self::elementwise::Copying;
 use self::operand::report;
-use self::rehearsal::Mode;
 use crate::backend::{Backend, Memory, Operations, Scratch, TriangularTask};
 use crate::mixed::SizeClass;
 use crate::region::Region;
@@ -36,27 +33,10 @@ pub(crate) trait Queue: Memory + Send + Sync + Sized + 'static {
     fn fork(&self) -> Result<Self>;
     fn synchronize(&self) -> Result<()>;
 
-    /// Gets `modules` ready to launch, all at once. The launch of one that fails will say why.
-    fn preload(&self, _modules: &BTreeSet<Module>) {}
-
     /// # Safety
     ///
     /// `args` must describe live memory of this queue, and `grid` must be the one planned for them.
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()>;
-}
-
-/// A kernel's code, whatever its parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Module {
-    pub id: usize,
-    pub name: &'static str,
-    pub variant: u32,
-}
-
-impl Module {
-    pub fn of<A>(kernel: &Kernel<A>, grid: Grid) -> Self {
-        Self { id: kernel.id, name: kernel.name, variant: grid.variant }
-    }
 }
 
 /// What planning needs to know of a GPU.
@@ -90,18 +70,13 @@ impl Grid {
 }
 
 pub(crate) struct Gpu<Q> {
-    queue: Arc<Q>,
+    queue: Q,
     card: Card,
-    mode: Mode,
 }
 
 impl<Q: Queue> Gpu<Q> {
     pub fn new(queue: Q) -> Self {
-        Self::for_card(queue.card(), queue)
-    }
-
-    fn for_card(card: Card, queue: Q) -> Self {
-        Self { queue: Arc::new(queue), card, mode: Mode::Live(Mutex::default()) }
+        Self { card: queue.card(), queue }
     }
 
     /// The kernels of a list that take `format` and that this card can run.
@@ -126,7 +101,7 @@ impl<Q: Queue> Gpu<Q> {
 
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
         match i32::try_from(grid.blocks) {
-            Ok(blocks) if blocks == 0 || !self.mode.admits(Module::of(kernel, grid)) => Ok(()),
+            Ok(0) => Ok(()),
             // SAFETY: passed on.
             Ok(_) => unsafe { self.queue.launch(kernel, grid, args) },
             Err(_) => Err(Error::Unsupported {
@@ -134,11 +109,6 @@ impl<Q: Queue> Gpu<Q> {
                 what: format!("a grid of {} blocks", grid.blocks),
             }),
         }
-    }
-
-    unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
-        // SAFETY: passed on.
-        if self.mode.is_live() { unsafe { self.queue.zero(address, bytes) } } else { Ok(()) }
     }
 }
 
@@ -152,7 +122,7 @@ impl<Q: Queue> Backend for Gpu<Q> {
     }
 
     fn fork(&self) -> Result<Arc<dyn Backend>> {
-        Ok(Arc::new(Self::for_card(self.card, self.queue.fork()?)))
+        Ok(Arc::new(Self { queue: self.queue.fork()?, card: self.card }))
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -160,7 +130,7 @@ impl<Q: Queue> Backend for Gpu<Q> {
     }
 
     fn memory(&self) -> &dyn Memory {
-        &*self.queue
+        &self.queue
     }
 }
 
@@ -201,9 +171,7 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match scratch.bytes {
                 0 => self.inverse_on_chip(a, y, rcond, report(status)),
-                _ => self.rehearsed(Operation::Inverse, a, |gpu| {
-                    gpu.inverse_blocked(a, y, rcond, status, scratch)
-                }),
+                _ => self.inverse_blocked(a, y, rcond, status, scratch),
             }
         }
     }
@@ -225,9 +193,7 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match scratch.bytes {
                 0 => self.triangular_on_chip(task, a, y, report(status)),
-                _ => self.rehearsed(task.operation(), a, |gpu| {
-                    gpu.triangular_blocked(task, a, y, status, scratch)
-                }),
+                _ => self.triangular_blocked(task, a, y, status, scratch),
             }
         }
     }
@@ -237,7 +203,7 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match scratch.bytes {
                 0 => self.lu_on_chip(a, Some((b, x)), None, status),
-                _ => self.rehearsed(Operation::Solve, a, |gpu| gpu.solve_blocked(a, b, x, status, scratch)),
+                _ => self.solve_blocked(a, b, x, status, scratch),
             }
         }
     }
@@ -247,7 +213,7 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match scratch.bytes {
                 0 => self.lu_on_chip(a, None, Some(result), 0),
-                _ => self.rehearsed(Operation::Slogdet, a, |gpu| gpu.slogdet_blocked(a, result, scratch)),
+                _ => self.slogdet_blocked(a, result, scratch),
             }
         }
     }
@@ -269,9 +235,7 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match scratch.bytes {
                 0 => self.gradient_on_chip(y, g, status, d),
-                _ => self.rehearsed(Operation::InverseGradient, y, |gpu| {
-                    gpu.gradient_blocked(y, g, status, d, scratch)
-                }),
+                _ => self.gradient_blocked(y, g, status, d, scratch),
             }
         }
     }

@@ -12,7 +12,7 @@ const SMALL_CARD: Card = Card { capability: 86, shared_bytes: 99 << 10, processo
 type Call = fn(&Device, &Batch<f64>) -> Result<Batch<f64>>;
 
 fn agrees_with_the_cpu_as_a_small_card(queue: impl Queue) {
-    let small = Device::new(Arc::new(Gpu::for_card(SMALL_CARD, queue)));
+    let small = Device::new(Arc::new(Gpu { queue, card: SMALL_CARD }));
     let workspace = |n| small.workspace_size::<f64>(Operation::Inverse, Shape::new(1, n, n)).unwrap();
     assert!(workspace(96) == 0 && workspace(128) > 0);
 
@@ -45,22 +45,6 @@ fn agrees_with_the_cpu_as_a_small_card(queue: impl Queue) {
 #[test]
 fn a_small_card_is_served_on_the_emulator() {
     agrees_with_the_cpu_as_a_small_card(Emulator::default());
-}
-
-#[test]
-fn a_rehearsal_finds_the_kernels_and_writes_nothing() -> Result<()> {
-    let gpu = Arc::new(Gpu { mode: Mode::Rehearsal(Mutex::default()), ..Gpu::new(Emulator::default()) });
-    let (device, shape) = (Device::new(gpu.clone()), Shape::new(1, 130, 130));
-    let ones = vec![1f32; shape.len()];
-    let (a, mut y) = (device.upload(&ones, shape)?, device.upload(&ones, shape)?);
-    device.inverse_into(&a, &mut y, &mut device.status(1)?)?;
-    assert!(y.to_vec()? == ones);
-
-    let Mode::Rehearsal(modules) = &gpu.mode else { unreachable!() };
-    let names: Vec<_> = modules.lock().unwrap().iter().map(|module| module.name).collect();
-    assert!(["copy_f32", "panel_f32", "substitute_f32", "scan_f32"].iter().all(|name| names.contains(name)));
-    assert!(!names.iter().any(|name| name.starts_with("triangular")), "{names:?}");
-    Ok(())
 }
 
 #[cfg(feature = "cuda")]

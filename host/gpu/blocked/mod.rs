@@ -98,7 +98,7 @@ impl<Q: Queue> Gpu<Q> {
     /// Clears a piece's status, for steps that each add their failures.
     unsafe fn start(&self, piece: &Piece, status: usize) -> Result<Report> {
         // SAFETY: the status has an entry for each of the piece's matrices.
-        unsafe { self.zero(status, size_of::<i32>() * piece.matrices.len())? };
+        unsafe { self.queue.zero(status, size_of::<i32>() * piece.matrices.len())? };
         Ok(Report { merge: true, ..report(status) })
     }
 }

@@ -123,7 +123,7 @@ impl<Q: Queue> Gpu<Q> {
     ) -> Result<()> {
         // SAFETY: passed on, and a piece's squares follow each other without gaps.
         unsafe {
-            self.zero(x.address, x.shape.count * x.strides.matrix as usize * x.format.bytes())?;
+            self.queue.zero(x.address, x.shape.count * x.strides.matrix as usize * x.format.bytes())?;
             if status.is_none() {
                 let strides = Strides { column: x.strides.row + x.strides.column, ..x.strides };
                 let ones = Region { strides, ..x.block(0..1, 0..x.shape.columns) };
