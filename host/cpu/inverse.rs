@@ -6,7 +6,7 @@ use warpmat_kernels::abi::SUCCESS;
 
 use super::blocked;
 use super::lanes::{Kernel, Lanes, Real};
-use super::lu::{Lu, bring_up_pivot};
+use super::lu::{Lu, bring_up_pivot, partners};
 use super::matrices::Matrices;
 use super::plan::{MAX_WIDTH, Plan};
 use super::tile::{Tile, Vectors};
@@ -138,13 +138,11 @@ impl<T: Real> Kernel<T> for GaussJordan<'_, T> {
 /// Exchanges column `k` with each lane's `other` column, which is not left of it.
 #[inline(always)]
 fn swap_columns<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize, other: L::Vector) {
-    for j in k + 1..a.columns {
+    for j in partners::<L>(k, other) {
         let chosen = lanes.equal(other, lanes.splat(j as f64));
-        if lanes.any(chosen) {
-            let [left, right] = a.column_pair(k, j);
-            for (left, right) in left.iter_mut().zip(right) {
-                (*left, *right) = (lanes.select(chosen, *right, *left), lanes.select(chosen, *left, *right));
-            }
+        let [left, right] = a.column_pair(k, j);
+        for (left, right) in left.iter_mut().zip(right) {
+            lanes.swap(chosen, left, right);
         }
     }
 }

@@ -36,14 +36,22 @@ pub(super) trait Lanes: Copy {
     fn neg(self, a: Self::Vector) -> Self::Vector;
     fn abs(self, a: Self::Vector) -> Self::Vector;
     fn sqrt(self, a: Self::Vector) -> Self::Vector;
+    fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn mul(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn div(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// a b + c, fused where the hardware can.
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     fn equal(self, a: Self::Vector, b: Self::Vector) -> Self::Mask;
     fn greater(self, a: Self::Vector, b: Self::Vector) -> Self::Mask;
-    fn any(self, mask: Self::Mask) -> bool;
     fn select(self, mask: Self::Mask, if_set: Self::Vector, if_clear: Self::Vector) -> Self::Vector;
+
+    /// Exchanges `a` and `b` in the lanes of `mask`. Two selects would compile to a masked store, which
+    /// is many times slower on AMD's processors.
+    #[inline(always)]
+    fn swap(self, mask: Self::Mask, a: &mut Self::Vector, b: &mut Self::Vector) {
+        let difference = self.select(mask, self.xor(*a, *b), self.splat(0.0));
+        (*a, *b) = (self.xor(*a, difference), self.xor(*b, difference));
+    }
 
     /// `target` += `source` times `factor`.
     #[inline(always)]
@@ -87,7 +95,7 @@ macro_rules! forward {
 macro_rules! real {
     (
         $real:ident, $lanes:ident, $vector:ident, $mask:ident,
-        [$splat:ident, $select:ident, $first_true:ident, $load:ident, $store:ident],
+        [$splat:ident, $select:ident, $load:ident, $store:ident],
         $($forwarded:tt)*
     ) => {
         #[derive(Clone, Copy)]
@@ -135,11 +143,6 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn any(self, mask: Self::Mask) -> bool {
-                self.0.$first_true(mask) < Self::WIDTH
-            }
-
-            #[inline(always)]
             fn select(self, mask: Self::Mask, if_set: Self::Vector, if_clear: Self::Vector) -> Self::Vector {
                 self.0.$select(mask, if_set, if_clear)
             }
@@ -150,10 +153,11 @@ macro_rules! real {
 }
 
 real! {
-    f32, F32Lanes, f32s, m32s, [splat_f32s, select_f32s, first_true_m32s, partial_load_f32s, partial_store_f32s],
+    f32, F32Lanes, f32s, m32s, [splat_f32s, select_f32s, partial_load_f32s, partial_store_f32s],
     neg(a) -> Vector = neg_f32s;
     abs(a) -> Vector = abs_f32s;
     sqrt(a) -> Vector = sqrt_f32s;
+    xor(a, b) -> Vector = xor_f32s;
     mul(a, b) -> Vector = mul_f32s;
     div(a, b) -> Vector = div_f32s;
     mul_add(a, b, c) -> Vector = mul_add_e_f32s;
@@ -162,10 +166,11 @@ real! {
 }
 
 real! {
-    f64, F64Lanes, f64s, m64s, [splat_f64s, select_f64s, first_true_m64s, partial_load_f64s, partial_store_f64s],
+    f64, F64Lanes, f64s, m64s, [splat_f64s, select_f64s, partial_load_f64s, partial_store_f64s],
     neg(a) -> Vector = neg_f64s;
     abs(a) -> Vector = abs_f64s;
     sqrt(a) -> Vector = sqrt_f64s;
+    xor(a, b) -> Vector = xor_f64s;
     mul(a, b) -> Vector = mul_f64s;
     div(a, b) -> Vector = div_f64s;
     mul_add(a, b, c) -> Vector = mul_add_e_f64s;

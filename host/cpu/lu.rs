@@ -1,6 +1,7 @@
 //! P A = L U with partial pivoting, and the pivoting that the inverse shares with it.
 
 use std::ops::Range;
+use std::{iter, slice};
 
 use super::blocked;
 use super::lanes::{Kernel, Lanes, Real};
@@ -87,14 +88,23 @@ pub(super) fn bring_up_pivot<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>,
 /// Exchanges row `k` with each lane's `other` row, which is not above it.
 #[inline(always)]
 pub(super) fn swap_rows<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize, other: L::Vector) {
-    for i in k + 1..a.rows {
+    for i in partners::<L>(k, other) {
         let chosen = lanes.equal(other, lanes.splat(i as f64));
-        if lanes.any(chosen) {
-            for j in 0..a.columns {
-                let (upper, lower) = (a[(k, j)], a[(i, j)]);
-                a[(k, j)] = lanes.select(chosen, lower, upper);
-                a[(i, j)] = lanes.select(chosen, upper, lower);
-            }
+        for column in a.each_column() {
+            let (upper, lower) = column[..=i].split_at_mut(i);
+            lanes.swap(chosen, &mut upper[k], &mut lower[0]);
         }
     }
+}
+
+/// The numbers besides `k` that some lane of `others` holds, each once. All are below 64.
+#[inline(always)]
+pub(super) fn partners<L: Lanes>(k: usize, others: L::Vector) -> impl Iterator<Item = usize> {
+    let numbers: &[L::Real] = bytemuck::cast_slice(slice::from_ref(&others));
+    let mut set = numbers.iter().fold(0u64, |set, number| set | 1 << number.widened() as u8) & !(1 << k);
+    iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        lowest
+    })
 }

@@ -1,5 +1,6 @@
-//! Moves between the caller's memory and tiles.
+//! An operand in the caller's memory, and which of its elements go where in a tile.
 
+use std::array::from_fn;
 use std::ops::Range;
 use std::ptr;
 
@@ -9,6 +10,7 @@ use warpmat_kernels::abi::{Format, Place};
 use super::lanes::Real;
 use super::plan::MAX_WIDTH;
 use super::tile::Tile;
+use super::transfer::{ABREAST, Direction, Load, Places, Store, Stored};
 use crate::Shape;
 use crate::region::Region;
 
@@ -18,6 +20,17 @@ pub(super) enum Part {
     All,
     Lower,
     StrictlyLower,
+}
+
+impl Part {
+    /// How many of a row's `columns` it has. No row has fewer than the one before.
+    fn len(self, row: usize, columns: usize) -> usize {
+        match self {
+            Self::All => columns,
+            Self::Lower => columns.min(row + 1),
+            Self::StrictlyLower => columns.min(row),
+        }
+    }
 }
 
 /// An operand. It is reached element by element, as other people's data may lie in its gaps.
@@ -83,18 +96,12 @@ impl<'a> Matrices<'a> {
         if self.part != Part::All {
             bytemuck::fill_zeroes(tile.values_mut());
         }
-        with_stored!(self.format(), S => self.visit(group, tile, |element: *mut S, value| {
-            // SAFETY: it is one of our elements.
-            *value = T::rounded(unsafe { element.read() }.widen());
-        }));
+        with_stored!(self.format(), S => self.transfer::<Load, S, T>(group, tile));
     }
 
     /// Copies the lanes of `tile` to the matrices of `group`.
     pub fn store<T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
-        with_stored!(self.format(), S => self.visit(group, tile, |element: *mut S, value| {
-            // SAFETY: it is one of our elements.
-            unsafe { element.write(S::narrow(value.widened())) };
-        }));
+        with_stored!(self.format(), S => self.transfer::<Store, S, T>(group, tile));
     }
 
     /// Sets the whole of one matrix, whatever the part.
@@ -119,11 +126,10 @@ impl<'a> Matrices<'a> {
         }
     }
 
-    /// Pairs each element of the part with its value in the tile.
+    /// Moves each element of the part to or from the tile.
     ///
     /// It takes one row of every matrix before the next, so that the tile's row stays in cache.
-    #[inline(always)]
-    fn visit<S, T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>, pair: impl Fn(*mut S, &mut T)) {
+    fn transfer<D: Direction, S: Stored, T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
         let Shape { rows, columns, .. } = self.shape();
         let Tile { stride, width, .. } = *tile;
         assert!(group.len() <= width && (tile.rows, tile.columns) == (rows, columns));
@@ -131,21 +137,31 @@ impl<'a> Matrices<'a> {
         let mut starts = [0; MAX_WIDTH];
         starts.iter_mut().zip(group.clone()).for_each(|(start, matrix)| *start = self.start(matrix));
 
+        let elements = |row: usize, lane: usize| {
+            let offset = self.region.at(0, row, 0).wrapping_sub(self.region.address);
+            ptr::with_exposed_provenance_mut::<S>(starts[lane].wrapping_add(offset))
+        };
+        let places = |row: usize, lane: usize| Places {
+            first: values.wrapping_add(row * width + lane),
+            value_step: stride * width,
+            element_step: self.region.strides.column,
+        };
+        // Rows go abreast where they are neighbours in the tile: across its lanes, or down its only one.
+        let (lanes_abreast, rows_abreast) =
+            (group.len() / ABREAST * ABREAST, if width == 1 { rows / ABREAST * ABREAST } else { 0 });
         for row in 0..rows {
-            let row_offset = self.region.at(0, row, 0).wrapping_sub(self.region.address);
-            let len = match self.part {
-                Part::All => columns,
-                Part::Lower => columns.min(row + 1),
-                Part::StrictlyLower => columns.min(row),
-            };
-            for (lane, start) in starts[..group.len()].iter().enumerate() {
-                let mut element = ptr::with_exposed_provenance_mut::<S>(start.wrapping_add(row_offset));
-                let mut value = values.wrapping_add(row * width + lane);
-                for _ in 0..len {
-                    // SAFETY: by the assertion, the lane, the row and the column are within the tile.
-                    pair(element, unsafe { &mut *value });
-                    element = element.wrapping_offset(self.region.strides.column);
-                    value = value.wrapping_add(stride * width);
+            let len = self.part.len(row, columns);
+            let shared = if row < rows_abreast { self.part.len(row - row % ABREAST, columns) } else { 0 };
+            // SAFETY: the elements are ours, and by the assertion their places are within the tile.
+            unsafe {
+                if row < rows_abreast && row % ABREAST == 0 {
+                    places(row, 0).transfer::<D, S, ABREAST>(from_fn(|i| elements(row + i, 0)), 0..shared);
+                }
+                for lane in (0..lanes_abreast).step_by(ABREAST) {
+                    places(row, lane).transfer::<D, S, ABREAST>(from_fn(|i| elements(row, lane + i)), 0..len);
+                }
+                for lane in lanes_abreast..group.len() {
+                    places(row, lane).transfer::<D, S, 1>([elements(row, lane)], shared..len);
                 }
             }
         }
@@ -156,34 +172,4 @@ impl<'a> Matrices<'a> {
 #[inline(always)]
 pub(super) fn round_to<T: Real>(format: Format, value: T) -> T {
     T::rounded(with_stored!(format, S => S::narrow(value.widened()).widen()))
-}
-
-/// An element in memory. Values pass through `f64`, which is exact and compiles to nothing.
-trait Stored: Copy {
-    fn widen(self) -> f64;
-    /// `value` must be exact in the type that this one is computed in.
-    fn narrow(value: f64) -> Self;
-}
-
-macro_rules! stored {
-    ($($type:ty: $computed:ty, $narrow:expr;)*) => {$(
-        impl Stored for $type {
-            #[inline(always)]
-            fn widen(self) -> f64 {
-                <$computed>::from(self).into()
-            }
-
-            #[inline(always)]
-            fn narrow(value: f64) -> Self {
-                $narrow(value as $computed)
-            }
-        }
-    )*};
-}
-
-stored! {
-    f32: f32, f32::from;
-    f64: f64, f64::from;
-    f16: f32, f16::from_f32;
-    bf16: f32, bf16::from_f32;
 }

@@ -21,6 +21,7 @@ mod solve;
 #[cfg(test)]
 mod tests;
 mod tile;
+mod transfer;
 mod triangular;
 mod verdicts;
 

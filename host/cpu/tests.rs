@@ -59,6 +59,19 @@ fn cholesky_reports_its_first_bad_pivot() -> crate::Result<()> {
 }
 
 #[test]
+fn a_nan_in_any_place_fails_its_own_matrix_only() -> crate::Result<()> {
+    let device = Device::cpu();
+    for n in [1, 2, 3, 7, 49] {
+        // Every other matrix has a NaN, one place further on each time.
+        let mut a: Vec<_> = diagonal(n, 1.0).repeat(2 * n * n).into_iter().map(|x| x as f32).collect();
+        (0..n * n).for_each(|place| a[2 * place * n * n + place] = f32::NAN);
+        let (_, status) = device.inverse(&device.upload(&a, Shape::new(2 * n * n, n, n))?)?.into_parts();
+        assert_eq!(status.to_vec()?, [-1, 0].repeat(n * n), "n = {n}");
+    }
+    Ok(())
+}
+
+#[test]
 fn the_number_of_threads_does_not_change_the_bits() -> crate::Result<()> {
     let device = Device::cpu();
     for shape in [Shape::new(5000, 5, 5), Shape::new(1, 520, 520)] {

@@ -2,8 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
+use pulp::Arch;
+
 use super::blocked::{View, ViewMut};
-use super::lanes::{Lanes, Real};
+use super::lanes::{Kernel, Lanes, Real, dispatch};
 use super::memory::Block;
 use super::plan::{MAX_WIDTH, Plan};
 use crate::{Fill, Result};
@@ -61,21 +63,8 @@ impl<T: Real> Tile<T> {
 
     /// Whether each lane is free of NaN and infinity.
     pub fn finite_lanes(&self) -> [bool; MAX_WIDTH] {
-        // Zero times anything finite is zero, and times anything else NaN. This form vectorises.
-        let mut sums = [T::rounded(0.0); MAX_WIDTH];
-        let mut add = |values: &[T]| {
-            for (sum, &value) in sums.iter_mut().zip(values) {
-                *sum += value * T::rounded(0.0);
-            }
-        };
-        let (chunks, rest) = self.values().as_chunks::<MAX_WIDTH>();
-        chunks.iter().for_each(|chunk| add(chunk));
-        add(rest);
-
         let mut finite = [true; MAX_WIDTH];
-        for (i, sum) in sums.into_iter().enumerate() {
-            finite[i & (self.width - 1)] &= sum.widened() == 0.0;
-        }
+        dispatch(Arch::new(), FindNonFinite { tile: self, finite: &mut finite });
         finite
     }
 
@@ -116,6 +105,39 @@ impl<T: Real> Tile<T> {
     }
 }
 
+struct FindNonFinite<'a, T> {
+    tile: &'a Tile<T>,
+    finite: &'a mut [bool; MAX_WIDTH],
+}
+
+impl<T: Real> Kernel<T> for FindNonFinite<'_, T> {
+    #[inline(always)]
+    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+        // Zero times anything finite is zero, and times anything else NaN. Four sums hide the latency.
+        let zero = lanes.splat(0.0);
+        let mut sums = [zero; 4];
+        let mut chunks = self.tile.values().chunks_exact(sums.len() * L::WIDTH);
+        for chunk in &mut chunks {
+            for (sum, values) in sums.iter_mut().zip(chunk.chunks_exact(L::WIDTH)) {
+                *sum = lanes.mul_add(lanes.load(values), zero, *sum);
+            }
+        }
+        let mut total = zero;
+        for values in chunks.remainder().chunks(L::WIDTH) {
+            total = lanes.mul_add(lanes.load(values), zero, total);
+        }
+        for sum in sums {
+            total = lanes.mul_add(sum, zero, total);
+        }
+        // A tile is as wide as a vector, or has one lane.
+        for (i, total) in bytemuck::cast_slice::<_, T>(&[total]).iter().enumerate() {
+            if total.widened().is_nan() {
+                self.finite[i % self.tile.width] = false;
+            }
+        }
+    }
+}
+
 /// A matrix of vectors, indexed by (row, column).
 pub(super) struct Vectors<'a, V> {
     values: &'a mut [V],
@@ -128,6 +150,12 @@ impl<V> Vectors<'_, V> {
     #[inline(always)]
     pub fn column(&mut self, j: usize) -> &mut [V] {
         &mut self.values[j * self.stride..][..self.rows]
+    }
+
+    /// Each with its padding.
+    #[inline(always)]
+    pub fn each_column(&mut self) -> impl Iterator<Item = &mut [V]> {
+        self.values.chunks_mut(self.stride)
     }
 
     /// Two different columns.

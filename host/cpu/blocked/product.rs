@@ -9,9 +9,6 @@ use pulp::Arch;
 use super::{Aligned, View, ViewMut, middle, pieces};
 use crate::cpu::lanes::{Kernel, Lanes, Real, dispatch};
 
-/// The vectors in a column of a patch.
-const TALLEST: usize = 3;
-
 /// Whole patches cover a multiple of this, in either direction and for every vector width.
 pub(super) const WHOLE_PATCHES: usize = 48;
 
@@ -63,17 +60,17 @@ struct Product<'a, T> {
 impl<T: Real> Kernel<T> for Product<'_, T> {
     #[inline(always)]
     fn run<L: Lanes<Real = T>>(self, lanes: L) {
-        // The sums take three quarters of the registers.
-        if L::REGISTERS >= 32 { self.in_patches::<L, 8>(lanes) } else { self.in_patches::<L, 4>(lanes) }
+        // The sums take three quarters of the registers. Three by four would spill from sixteen.
+        if L::REGISTERS >= 32 { self.in_patches::<L, 3, 8>(lanes) } else { self.in_patches::<L, 2, 6>(lanes) }
     }
 }
 
 impl<T: Real> Product<'_, T> {
-    /// With patches of `C` columns.
+    /// With patches of `R` vectors by `C` columns.
     #[inline(always)]
-    fn in_patches<L: Lanes<Real = T>, const C: usize>(self, lanes: L) {
+    fn in_patches<L: Lanes<Real = T>, const R: usize, const C: usize>(self, lanes: L) {
         let Self { mut c, sign, a, b } = self;
-        let ((m, n), height) = (c.size(), TALLEST * L::WIDTH);
+        let ((m, n), height) = (c.size(), R * L::WIDTH);
         let mut packed = ArrayVec::<_, { DEPTH * PATCHES }>::new();
         for terms in pieces(a.size().1, DEPTH) {
             for rows in pieces(m, PATCHES * height) {
@@ -82,7 +79,7 @@ impl<T: Real> Product<'_, T> {
                 for rows in pieces(rows.len(), height) {
                     let a = a.block(rows, 0..terms.len());
                     for k in 0..terms.len() {
-                        packed.push(Aligned([L::Vector::zeroed(); TALLEST]));
+                        packed.push(Aligned([L::Vector::zeroed(); R]));
                         let Aligned(column) = packed.last_mut().expect("just pushed");
                         a.gather(lanes, k, column);
                     }
@@ -99,10 +96,11 @@ impl<T: Real> Product<'_, T> {
                     let b = b.block(terms.clone(), columns.clone());
                     for (rows, a) in pieces(rows.len(), height).zip(packed.chunks(terms.len())) {
                         let c = c.block(rows.clone(), columns.clone());
-                        match rows.len().div_ceil(L::WIDTH) {
-                            1 => add_to_patch::<L, 1, C>(lanes, c, a, b),
-                            2 => add_to_patch::<L, 2, C>(lanes, c, a, b),
-                            _ => add_to_patch::<L, TALLEST, C>(lanes, c, a, b),
+                        match (rows.len().div_ceil(L::WIDTH), columns.len()) {
+                            (1, _) => add_to_patch::<L, 1, C, R>(lanes, c, a, b),
+                            (2, ..=4) => add_to_patch::<L, 2, 4, R>(lanes, c, a, b),
+                            (2, _) => add_to_patch::<L, 2, C, R>(lanes, c, a, b),
+                            _ => add_to_patch::<L, R, C, R>(lanes, c, a, b),
                         }
                     }
                 }
@@ -111,12 +109,12 @@ impl<T: Real> Product<'_, T> {
     }
 }
 
-/// For a patch of `R` vectors by at most `C` columns. A narrow one repeats its last column.
+/// For a patch of `R` of the `PACKED` vectors by at most `C` columns. A narrow one repeats its last column.
 #[inline(always)]
-fn add_to_patch<L: Lanes, const R: usize, const C: usize>(
+fn add_to_patch<L: Lanes, const R: usize, const C: usize, const PACKED: usize>(
     lanes: L,
     mut c: ViewMut<'_, L::Real>,
-    a: &[Aligned<[L::Vector; TALLEST]>],
+    a: &[Aligned<[L::Vector; PACKED]>],
     b: View<'_, L::Real>,
 ) {
     let (rows, width) = c.size();
@@ -143,6 +141,15 @@ fn add_to_patch<L: Lanes, const R: usize, const C: usize>(
 
 #[test]
 fn every_shape_of_patch_is_exact_on_small_integers() {
+    /// The patch of a CPU with 32 registers, on any CPU.
+    struct Large<'a>(Product<'a, f32>);
+    impl Kernel<f32> for Large<'_> {
+        #[inline(always)]
+        fn run<L: Lanes<Real = f32>>(self, lanes: L) {
+            self.0.in_patches::<L, 3, 8>(lanes);
+        }
+    }
+
     let mut arches = vec![Arch::Scalar, Arch::new()];
     #[cfg(target_arch = "x86_64")]
     arches.extend(pulp::x86::V3::try_new().map(Arch::V3));
@@ -157,14 +164,16 @@ fn every_shape_of_patch_is_exact_on_small_integers() {
             (View::column_major(&a, depth, m, depth).transposed(), View::column_major(&b, depth, n, depth));
         let expected =
             |(i, j)| if i == m { 1.0 } else { (0..depth).fold(1.0, |c, k| c - a[(i, k)] * b[(k, j)]) };
-        for &arch in &arches {
+        for (arch, large) in arches.iter().flat_map(|&arch| [(arch, false), (arch, true)]) {
             let mut c = vec![1.0; (m + 1) * n];
-            dispatch(
-                arch,
-                Product { c: ViewMut::column_major(&mut c, m, n, m + 1), sign: Sign::Minus, a, b },
-            );
+            let product = Product { c: ViewMut::column_major(&mut c, m, n, m + 1), sign: Sign::Minus, a, b };
+            if large {
+                dispatch(arch, Large(product))
+            } else {
+                dispatch(arch, product)
+            }
             let places = (0..n).flat_map(|j| (0..=m).map(move |i| (i, j)));
-            assert!(places.map(expected).eq(c), "{arch:?}: {m} x {depth} x {n}");
+            assert!(places.map(expected).eq(c), "{arch:?}, large {large}: {m} x {depth} x {n}");
         }
     }
 }

@@ -70,14 +70,23 @@ impl<'a, T: Real> View<'a, T> {
 
     /// Copies column `j`, in any layout, to the start of `vectors`.
     #[inline(always)]
-    pub fn gather<L: Lanes<Real = T>>(self, lanes: L, j: usize, vectors: &mut [L::Vector]) {
-        if self.is_column_major() {
+    pub fn gather<L: Lanes<Real = T>, const N: usize>(
+        self,
+        lanes: L,
+        j: usize,
+        vectors: &mut [L::Vector; N],
+    ) {
+        if !self.is_column_major() {
+            assert!(j < self.columns);
+            for (i, value) in bytemuck::cast_slice_mut(vectors)[..self.rows].iter_mut().enumerate() {
+                // SAFETY: the slice ends at the last row, and the column was checked.
+                *value = unsafe { self.get_unchecked(i, j) };
+            }
+        } else if self.rows == N * L::WIDTH {
+            bytemuck::cast_slice_mut(vectors).copy_from_slice(self.column(j));
+        } else {
             for (vector, values) in vectors.iter_mut().zip(self.column(j).chunks(L::WIDTH)) {
                 *vector = lanes.load(values);
-            }
-        } else {
-            for (i, value) in bytemuck::cast_slice_mut(vectors)[..self.rows].iter_mut().enumerate() {
-                *value = self[(i, j)];
             }
         }
     }
@@ -147,8 +156,10 @@ impl<'a, T: Real> ViewMut<'a, T> {
                 lanes.store(values, vector);
             }
         } else {
+            assert!(j < self.0.columns);
             for (i, &value) in bytemuck::cast_slice(vectors)[..self.0.rows].iter().enumerate() {
-                self[(i, j)] = value;
+                // SAFETY: the slice ends at the last row, and the column was checked.
+                unsafe { self.0.at(i, j).cast_mut().write(value) };
             }
         }
     }
