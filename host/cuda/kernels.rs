@@ -18,17 +18,16 @@ static MODULES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/modules.r
 
 const LOG_BYTES: usize = 16 << 10;
 
+/// Held while loading, so that no kernel is compiled twice and no two threads start the driver's compiler.
+static LOADING: Mutex<()> = Mutex::new(());
+
+/// Null until its kernel is loaded.
+type Slot = AtomicPtr<CUfunc_st>;
+
 /// The loaded kernels of one context, which must be current during every call.
 pub(super) struct Kernels {
     slots: Vec<[Slot; VARIANTS as usize]>,
     shared_bytes: usize,
-}
-
-#[derive(Default)]
-struct Slot {
-    function: AtomicPtr<CUfunc_st>,
-    /// Held while loading, so that no kernel is compiled twice.
-    loading: Mutex<()>,
 }
 
 impl Kernels {
@@ -38,15 +37,15 @@ impl Kernels {
 
     pub fn function<A>(&self, kernel: &Kernel<A>, variant: u32) -> Result<CUfunction> {
         let slot = &self.slots[kernel.id][variant as usize];
-        let function = slot.function.load(Ordering::Acquire);
+        let function = slot.load(Ordering::Acquire);
         if function.is_null() { self.load(slot, kernel.name, variant) } else { Ok(function) }
     }
 
     /// A failure is not remembered: it may be for want of memory that is freed later.
     #[cold]
     fn load(&self, slot: &Slot, name: &str, variant: u32) -> Result<CUfunction> {
-        let _loading = slot.loading.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut function = slot.function.load(Ordering::Acquire);
+        let _loading = LOADING.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut function = slot.load(Ordering::Acquire);
         if function.is_null() {
             let (_, deflated) =
                 MODULES.iter().find(|module| module.0 == name).expect("built without DOCS_RS");
@@ -63,7 +62,7 @@ impl Kernels {
                 driver::cuFuncSetAttribute(function, shared, self.shared_bytes as i32)
                     .check("cuFuncSetAttribute")?;
             }
-            slot.function.store(function, Ordering::Release);
+            slot.store(function, Ordering::Release);
         }
         Ok(function)
     }
