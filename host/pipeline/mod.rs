@@ -81,7 +81,8 @@ impl Pipeline {
     /// a matrix, as in [`Status`]; pass `None` for an operation that has none.
     ///
     /// `work` gets a device and one piece of each operand on it. It must write all of its outputs
-    /// without reading them. Whatever it allocates is outside the limit, so use the `_into` forms.
+    /// without reading them, and the status too if one is asked for. Whatever it allocates is outside
+    /// the limit, so use the `_into` forms.
     ///
     /// A limit that cannot hold one matrix of each operand gives [`Error::WorkspaceTooSmall`]. The
     /// first error from `work` ends the run, and pieces that were done by then stay written.
