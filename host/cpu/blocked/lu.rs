@@ -49,12 +49,7 @@ impl<T: Real> Kernel<T> for Panel<'_, T> {
         let Self { mut a, swaps } = self;
         let columns = swaps.len();
         for (k, swap) in swaps.iter_mut().enumerate() {
-            let (mut largest, mut row) = (0.0, k);
-            for (i, value) in a.column(k).iter().enumerate().skip(k) {
-                if value.widened().abs() > largest {
-                    (largest, row) = (value.widened().abs(), i);
-                }
-            }
+            let row = k + first_largest(lanes, &a.column(k)[k..]);
             *swap = T::rounded(row as f64);
             (0..columns).for_each(|j| a.column(j).swap(k, row));
 
@@ -72,4 +67,16 @@ impl<T: Real> Kernel<T> for Panel<'_, T> {
             }
         }
     }
+}
+
+/// The place of the first value of the largest magnitude, where NaN counts for nothing.
+#[inline(always)]
+fn first_largest<L: Lanes>(lanes: L, values: &[L::Real]) -> usize {
+    let mut largest = lanes.splat(0.0);
+    for values in values.chunks(L::WIDTH) {
+        let magnitudes = lanes.abs(lanes.load(values));
+        largest = lanes.select(lanes.greater(magnitudes, largest), magnitudes, largest);
+    }
+    let largest = bytemuck::cast_slice::<_, L::Real>(&[largest]).iter().fold(0.0, |a, b| b.widened().max(a));
+    values.iter().position(|value| value.widened().abs() == largest).unwrap_or(0)
 }
