@@ -1,4 +1,4 @@
-//! An operand in the caller's memory, and which of its elements go where in a tile.
+//! Moves between the caller's memory and tiles.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -10,9 +10,11 @@ use warpmat_kernels::abi::{Format, Place};
 use super::lanes::Real;
 use super::plan::MAX_WIDTH;
 use super::tile::Tile;
-use super::transfer::{ABREAST, Direction, Load, Places, Store, Stored};
 use crate::Shape;
 use crate::region::Region;
+
+/// So many rows move together, which shares the loop's work and the tile's cache lines among them.
+const ABREAST: usize = 4;
 
 /// The elements of each matrix that are loaded or stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,12 +98,18 @@ impl<'a> Matrices<'a> {
         if self.part != Part::All {
             bytemuck::fill_zeroes(tile.values_mut());
         }
-        with_stored!(self.format(), S => self.transfer::<Load, S, T>(group, tile));
+        with_stored!(self.format(), S => self.visit(group, tile, |element: *mut S, value| {
+            // SAFETY: it is one of our elements.
+            *value = T::rounded(unsafe { element.read() }.widen());
+        }));
     }
 
     /// Copies the lanes of `tile` to the matrices of `group`.
     pub fn store<T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
-        with_stored!(self.format(), S => self.transfer::<Store, S, T>(group, tile));
+        with_stored!(self.format(), S => self.visit(group, tile, |element: *mut S, value| {
+            // SAFETY: it is one of our elements.
+            unsafe { element.write(S::narrow(value.widened())) };
+        }));
     }
 
     /// Sets the whole of one matrix, whatever the part.
@@ -126,10 +134,11 @@ impl<'a> Matrices<'a> {
         }
     }
 
-    /// Moves each element of the part to or from the tile.
+    /// Pairs each element of the part with its value in the tile.
     ///
     /// It takes one row of every matrix before the next, so that the tile's row stays in cache.
-    fn transfer<D: Direction, S: Stored, T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
+    #[inline(always)]
+    fn visit<S, T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>, pair: impl Fn(*mut S, &mut T)) {
         let Shape { rows, columns, .. } = self.shape();
         let Tile { stride, width, .. } = *tile;
         assert!(group.len() <= width && (tile.rows, tile.columns) == (rows, columns));
@@ -152,17 +161,50 @@ impl<'a> Matrices<'a> {
         for row in 0..rows {
             let len = self.part.len(row, columns);
             let shared = if row < rows_abreast { self.part.len(row - row % ABREAST, columns) } else { 0 };
-            // SAFETY: the elements are ours, and by the assertion their places are within the tile.
+            // SAFETY: by the assertion, the lanes, the rows and the columns are within the tile.
             unsafe {
                 if row < rows_abreast && row % ABREAST == 0 {
-                    places(row, 0).transfer::<D, S, ABREAST>(from_fn(|i| elements(row + i, 0)), 0..shared);
+                    places(row, 0).visit::<S, ABREAST>(from_fn(|i| elements(row + i, 0)), 0..shared, &pair);
                 }
                 for lane in (0..lanes_abreast).step_by(ABREAST) {
-                    places(row, lane).transfer::<D, S, ABREAST>(from_fn(|i| elements(row, lane + i)), 0..len);
+                    places(row, lane).visit::<S, ABREAST>(
+                        from_fn(|i| elements(row, lane + i)),
+                        0..len,
+                        &pair,
+                    );
                 }
                 for lane in lanes_abreast..group.len() {
-                    places(row, lane).transfer::<D, S, 1>([elements(row, lane)], shared..len);
+                    places(row, lane).visit([elements(row, lane)], shared..len, &pair);
                 }
+            }
+        }
+    }
+}
+
+/// Where some rows go in a tile: side by side, with column 0 at `first`.
+struct Places<T> {
+    first: *mut T,
+    /// From one column to the next, in the tile and in the caller's memory.
+    value_step: usize,
+    element_step: isize,
+}
+
+impl<T> Places<T> {
+    /// # Safety
+    ///
+    /// The places of these `columns` of `N` rows must lie in a tile that nothing else uses.
+    #[inline(always)]
+    unsafe fn visit<S, const N: usize>(
+        self,
+        rows: [*mut S; N],
+        columns: Range<usize>,
+        pair: &impl Fn(*mut S, &mut T),
+    ) {
+        for j in columns {
+            // SAFETY: passed on.
+            let values = unsafe { &mut *self.first.add(j * self.value_step).cast::<[T; N]>() };
+            for (row, value) in rows.into_iter().zip(values) {
+                pair(row.wrapping_offset((j as isize).wrapping_mul(self.element_step)), value);
             }
         }
     }
@@ -172,4 +214,34 @@ impl<'a> Matrices<'a> {
 #[inline(always)]
 pub(super) fn round_to<T: Real>(format: Format, value: T) -> T {
     T::rounded(with_stored!(format, S => S::narrow(value.widened()).widen()))
+}
+
+/// An element in memory. Values pass through `f64`, which is exact and compiles to nothing.
+trait Stored: Copy {
+    fn widen(self) -> f64;
+    /// `value` must be exact in the type that this one is computed in.
+    fn narrow(value: f64) -> Self;
+}
+
+macro_rules! stored {
+    ($($type:ty: $computed:ty, $narrow:expr;)*) => {$(
+        impl Stored for $type {
+            #[inline(always)]
+            fn widen(self) -> f64 {
+                <$computed>::from(self).into()
+            }
+
+            #[inline(always)]
+            fn narrow(value: f64) -> Self {
+                $narrow(value as $computed)
+            }
+        }
+    )*};
+}
+
+stored! {
+    f32: f32, f32::from;
+    f64: f64, f64::from;
+    f16: f32, f16::from_f32;
+    bf16: f32, bf16::from_f32;
 }

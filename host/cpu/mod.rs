@@ -21,7 +21,6 @@ mod solve;
 #[cfg(test)]
 mod tests;
 mod tile;
-mod transfer;
 mod triangular;
 mod verdicts;
 
