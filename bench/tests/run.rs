@@ -57,3 +57,10 @@ fn the_report_names_missed_targets_and_winning_peers() {
         assert!(report.contains(expected), "{expected} is not in {report}");
     }
 }
+
+#[test]
+fn a_slow_first_call_is_reported_in_seconds() {
+    let line = r#"{"op":"inverse","dtype":"f32","n":256,"batch":10,"case":"first-call","peer":"warpmat","us":3460000}"#;
+    let report = report("first-call.jsonl", line);
+    assert!(report.contains("| inverse f32 first-call | at most 1.5 s | 256 (3.46) |"), "{report}");
+}

@@ -11,6 +11,7 @@ use crate::mixed::BY_SIZE;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Baseline {
     Microsecond,
+    Second,
     Floor,
     /// The fastest other library. A packed cell is compared with its routine for full storage.
     BestPeer,
@@ -56,6 +57,7 @@ impl Results {
     pub fn over(&self, cell: Cell, baseline: Baseline) -> Option<f64> {
         let baseline = match baseline {
             Baseline::Microsecond => (cell.batch as f64).recip(),
+            Baseline::Second => 1e6 / cell.batch as f64,
             Baseline::Floor => self.time_a_matrix(cell, FLOOR)?,
             Baseline::BestPeer => self.best_peer(cell)?.1,
             Baseline::Peer(peer) => self.time_a_matrix(cell, peer)?,

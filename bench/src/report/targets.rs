@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::results::Baseline::{self, BestPeer, F32, Floor, Grid, Inverse, Microsecond, Peer, RowMajor};
+use super::results::Baseline::{
+    self, BestPeer, F32, Floor, Grid, Inverse, Microsecond, Peer, RowMajor, Second,
+};
 use crate::cell::{Case, Cell, Dtype, Hardware, Layout, Op};
 use crate::mixed::BY_SIZE;
 
@@ -44,7 +46,7 @@ pub fn of(cell: Cell) -> Vec<Target> {
         (Case::SmallBatch, _) => vec![faster(3.0, BestPeer)],
         (Case::Stream, _) => vec![within(1.25, Floor)],
         (Case::Latency, _) => vec![within(6.0, Microsecond)],
-        (Case::FirstCall, _) => vec![within(1.5e6, Microsecond)],
+        (Case::FirstCall, _) => vec![within(1.5, Second)],
     }
 }
 
@@ -91,6 +93,7 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let baseline = match self.baseline {
             Microsecond => return write!(f, "at most {} µs", self.limit),
+            Second => return write!(f, "at most {} s", self.limit),
             Floor => "the floor",
             BestPeer => "the best peer",
             Peer(peer) => peer,
