@@ -112,7 +112,7 @@ catalog! {
         triangular_f64_20  = Triangular<f64, Lanes<4, 1>, 5, 20>,   32, 168;
         triangular_f64_24  = Triangular<f64, Lanes<4, 2>, 6, 12>,   32, 168;
         triangular_f64_28  = Triangular<f64, Lanes<4, 4>, 7, 7>,    32, 128, "occupancy";
-        triangular_f64_32  = Triangular<f64, Lanes<4, 4>, 8, 8>,    32, 168, "occupancy";
+        triangular_f64_32  = Triangular<f64, Lanes<4, 4>, 8, 8>,    32, 168;
         triangular_f64_36  = Triangular<f64, Lanes<4, 4>, 9, 9>,    32, 168, "occupancy";
         triangular_f64_40  = Triangular<f64, Lanes<4, 4>, 10, 10>,  32, 255;
         triangular_f64_48  = Triangular<f64, Lanes<8, 4>, 6, 12>,   32, 168;
