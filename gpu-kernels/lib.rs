@@ -21,22 +21,9 @@ pub mod abi;
 pub mod arch;
 pub mod catalog;
 
-mod blocked;
-mod elementwise;
-mod gradient;
-mod image;
-mod inverse;
-mod lu;
-mod matmul;
-mod pivot;
-mod probe;
-mod real;
-mod stage;
-mod strided;
-mod sums;
-mod team;
-mod tile;
-mod triangular;
+mod algorithms;
+mod layout;
+mod number;
 
 /// The source of a kernel.
 trait Program {

@@ -33,46 +33,26 @@
 //! | `ndarray` | conversions from and to `ndarray` arrays |
 
 mod backend;
-mod batch;
-mod buffer;
-mod cpu;
-#[cfg(feature = "cuda")]
-mod cuda;
-mod device;
-mod element;
-#[cfg(feature = "emulator")]
-mod emulator;
-mod error;
-#[cfg(any(feature = "cuda", feature = "emulator"))]
-mod gpu;
-mod host_memory;
-mod mixed;
-#[cfg(feature = "ndarray")]
-mod ndarray;
+mod base;
+mod data;
+mod interop;
 mod ops;
-mod packed;
 mod pipeline;
-mod region;
-mod shape;
-mod status;
-mod view;
-mod workspace;
 
-pub use batch::Batch;
-pub use device::{Device, DeviceKind};
-pub use element::{Element, FullPrecision, ProductOf};
-pub use error::{Error, Result};
+pub use base::checks::MAX_ORDER;
+pub use base::device_kind::DeviceKind;
+pub use base::element::{Element, FullPrecision, ProductOf};
+pub use base::error::{Error, Result};
+pub use base::options::{Algorithm, Compute, Diagonal, Fill, MatmulOptions, Operation, Triangle};
+pub use base::shape::{Shape, Strides};
+pub use data::batch::Batch;
+pub use data::device::Device;
+pub use data::mixed::MixedSizes;
+pub use data::packed::{Packed, PackedMut, PackedRef};
+pub use data::status::{Outcome, Status};
+pub use data::view::{BatchMut, BatchRef};
+pub use data::workspace::Workspace;
 pub use half::{bf16, f16};
-pub use mixed::MixedSizes;
 #[cfg(feature = "ndarray")]
-pub use ndarray::ArrayBatch;
-pub use ops::{Algorithm, Compute, Diagonal, Fill, MatmulOptions, Triangle};
-pub use packed::{Packed, PackedMut, PackedRef};
+pub use interop::ndarray::ArrayBatch;
 pub use pipeline::Pipeline;
-pub use shape::{Shape, Strides};
-pub use status::{Outcome, Status};
-pub use view::{BatchMut, BatchRef};
-pub use workspace::{Operation, Workspace};
-
-/// The largest n that the square operations take.
-pub const MAX_ORDER: usize = 8192;

@@ -11,17 +11,19 @@ use super::catalog;
 #[cfg(not(target_arch = "nvptx64"))]
 use crate::Program;
 use crate::abi::*;
-use crate::blocked::{ColumnMeans, Condition, Exchange, LogDeterminant, Panel, PanelExchange, Substitute};
-use crate::elementwise::{Copy, Scan};
-use crate::gradient::{SpanGradient, StripGradient};
-use crate::inverse::Inverse;
-use crate::lu::Lu;
-use crate::matmul::{Naive, SpanProduct, Thin, TiledProduct};
-use crate::probe::Probe;
-use crate::real::{Bf16, F16};
-use crate::sums::{DoubleSums, HalfSums, ScalarSums};
-use crate::team::Lanes;
-use crate::triangular::{Triangular, UnstagedCholesky};
+use crate::algorithms::blocked::{
+    ColumnMeans, Condition, Exchange, LogDeterminant, Panel, PanelExchange, Substitute,
+};
+use crate::algorithms::elementwise::{Copy, Scan};
+use crate::algorithms::gradient::{SpanGradient, StripGradient};
+use crate::algorithms::inverse::Inverse;
+use crate::algorithms::lu::Lu;
+use crate::algorithms::matmul::{Naive, SpanProduct, Thin, TiledProduct};
+use crate::algorithms::probe::Probe;
+use crate::algorithms::triangular::{Triangular, UnstagedCholesky};
+use crate::layout::sums::{DoubleSums, HalfSums, ScalarSums};
+use crate::layout::team::Lanes;
+use crate::number::real::{Bf16, F16};
 
 catalog! {
     /// Gauss-Jordan.

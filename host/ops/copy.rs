@@ -1,15 +1,6 @@
-use super::validate::{Call, Operand, check_square};
-use crate::{Batch, BatchMut, BatchRef, Device, Element, Packed, PackedMut, PackedRef, Result};
-
-/// What unpacking writes above the diagonal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Fill {
-    /// Zeros, for a triangular matrix.
-    Zero,
-    /// The lower triangle's mirror image, for a symmetric matrix.
-    Mirror,
-}
+use super::validate::{Call, Operand};
+use crate::base::checks::check_square;
+use crate::{Batch, BatchMut, BatchRef, Device, Element, Fill, Packed, PackedMut, PackedRef, Result};
 
 /// # Copies
 impl Device {

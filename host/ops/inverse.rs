@@ -1,4 +1,5 @@
-use super::validate::{Call, Operand, check_order};
+use super::validate::{Call, Operand};
+use crate::base::checks::check_order;
 use crate::{Batch, BatchMut, BatchRef, Device, Element, Operation, Outcome, Result, Shape, Status};
 
 const OPERATION: &str = "inverse";

@@ -1,6 +1,7 @@
 use warpmat_kernels::abi::Format;
 
-use super::validate::{Call, Operand, check_len};
+use super::validate::{Call, Operand};
+use crate::base::checks::check_len;
 use crate::{
     Batch, BatchMut, BatchRef, Device, Element, Error, MixedSizes, Operation, Outcome, Result, Status,
 };

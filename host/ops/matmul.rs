@@ -1,76 +1,11 @@
-use super::validate::{Call, Operand, check_shape};
-use crate::{Batch, BatchMut, BatchRef, Device, Element, Error, ProductOf, Result, Shape};
+use super::validate::{Call, Operand};
+use crate::base::checks::check_shape;
+use crate::{
+    Algorithm, Batch, BatchMut, BatchRef, Compute, Device, Element, Error, MatmulOptions, ProductOf, Result,
+    Shape,
+};
 
 const OPERATION: &str = "matmul";
-
-/// The type that a product's sums are kept in. For `f32` and `f64` the two are the same.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Compute {
-    /// `f16` and `bf16` accumulate in `f32`.
-    #[default]
-    Widened,
-    /// The sum is rounded to the element type after each term: s ← round(f32(s) + f32(a) f32(b)).
-    ///
-    /// For `f16` and `bf16` the order then decides the result, so this always runs as
-    /// [`Algorithm::Naive`]. It is MegEngine's default mode. The output cannot be wider.
-    Native,
-}
-
-/// How a product is computed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Algorithm {
-    /// The fastest kernel for the shape. `f32` is never computed as TF32.
-    #[default]
-    Tuned,
-    /// One thread an element, in ascending k, with each product and each sum rounded: the same
-    /// bits on every device.
-    Naive,
-}
-
-/// The options of [`Device::matmul_into`]. The default is C = A B.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[must_use]
-pub struct MatmulOptions {
-    pub(crate) alpha: f64,
-    pub(crate) beta: f64,
-    pub(crate) compute: Compute,
-    pub(crate) algorithm: Algorithm,
-}
-
-impl MatmulOptions {
-    /// alpha = 1 and beta = 0, widened and tuned.
-    pub const fn new() -> Self {
-        Self { alpha: 1.0, beta: 0.0, compute: Compute::Widened, algorithm: Algorithm::Tuned }
-    }
-
-    /// Scales the product. It is rounded to `f32` unless the elements are `f64`.
-    pub const fn alpha(self, alpha: f64) -> Self {
-        Self { alpha, ..self }
-    }
-
-    /// Scales what C held, and is rounded like alpha. With 0, C is not read.
-    pub const fn beta(self, beta: f64) -> Self {
-        Self { beta, ..self }
-    }
-
-    /// Sets the type of the sums.
-    pub const fn compute(self, compute: Compute) -> Self {
-        Self { compute, ..self }
-    }
-
-    /// Sets the algorithm.
-    pub const fn algorithm(self, algorithm: Algorithm) -> Self {
-        Self { algorithm, ..self }
-    }
-}
-
-impl Default for MatmulOptions {
-    fn default() -> Self {
-        Self::new()
-    }
-}
 
 /// # Products
 impl Device {

@@ -11,8 +11,3 @@ mod solve;
 mod spd_inverse;
 mod triangular;
 mod validate;
-
-pub use copy::Fill;
-pub use matmul::{Algorithm, Compute, MatmulOptions};
-pub use triangular::{Diagonal, Triangle};
-pub(crate) use validate::{check_len, check_order, check_shape};

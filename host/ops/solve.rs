@@ -1,4 +1,5 @@
-use super::validate::{Call, Operand, check_order, check_shape};
+use super::validate::{Call, Operand};
+use crate::base::checks::{check_order, check_shape};
 use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Operation, Outcome, Result, Shape, Status};
 
 const OPERATION: &str = "solve";

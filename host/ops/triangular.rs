@@ -1,28 +1,12 @@
-use super::validate::{Call, Operand, check_order};
+use super::validate::{Call, Operand};
 use crate::backend::TriangularTask;
+use crate::base::checks::check_order;
 use crate::{
-    Batch, BatchMut, BatchRef, Device, Element, Outcome, Packed, PackedMut, PackedRef, Result, Shape, Status,
+    Batch, BatchMut, BatchRef, Device, Diagonal, Element, Outcome, Packed, PackedMut, PackedRef, Result,
+    Shape, Status, Triangle,
 };
 
 const OPERATION: &str = "triangular_inverse";
-
-/// The triangle of a matrix that is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Triangle {
-    /// On and below the diagonal.
-    Lower,
-    /// On and above the diagonal.
-    Upper,
-}
-
-/// Whether a triangular matrix's diagonal is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Diagonal {
-    /// The diagonal is read.
-    NonUnit,
-    /// The diagonal is taken to be all ones, whatever is stored there.
-    Unit,
-}
 
 /// # Triangular inverse
 impl Device {

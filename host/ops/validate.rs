@@ -1,46 +1,11 @@
 //! The checks that the operations share.
 
 use crate::backend::Scratch;
-use crate::region::Region;
+use crate::base::checks::{check_len, check_order, check_shape};
+use crate::base::region::Region;
 use crate::{
-    BatchMut, BatchRef, Device, Element, Error, MAX_ORDER, Operation, PackedMut, PackedRef, Result, Shape,
-    Status,
+    BatchMut, BatchRef, Device, Element, Error, Operation, PackedMut, PackedRef, Result, Shape, Status,
 };
-
-pub(crate) fn check_len(
-    operation: &'static str,
-    operand: &'static str,
-    expected: usize,
-    found: usize,
-) -> Result<()> {
-    if expected == found {
-        Ok(())
-    } else {
-        Err(Error::LengthMismatch { operation, operand, expected, found })
-    }
-}
-
-pub(crate) fn check_shape(
-    operation: &'static str,
-    operand: &'static str,
-    expected: Shape,
-    found: Shape,
-) -> Result<()> {
-    if expected == found { Ok(()) } else { Err(Error::ShapeMismatch { operation, operand, expected, found }) }
-}
-
-pub(super) fn check_square(operation: &'static str, operand: &'static str, found: Shape) -> Result<()> {
-    if found.rows == found.columns { Ok(()) } else { Err(Error::NotSquare { operation, operand, found }) }
-}
-
-/// Refuses matrices that are not square, or too large for a square operation.
-pub(crate) fn check_order(operation: &'static str, operand: &'static str, shape: Shape) -> Result<()> {
-    check_square(operation, operand, shape)?;
-    match shape.rows {
-        ..=MAX_ORDER => Ok(()),
-        found => Err(Error::TooLarge { operation, operand, limit: MAX_ORDER, found }),
-    }
-}
 
 /// A view of any kind and element type, under its parameter's name.
 #[derive(Clone, Copy)]

@@ -11,7 +11,7 @@ use std::{fmt, panic, thread};
 
 use self::plan::Plan;
 use self::worker::Worker;
-use crate::ops::{check_len, check_shape};
+use crate::base::checks::{check_len, check_shape};
 use crate::{BatchMut, BatchRef, Device, DeviceKind, Element, Error, Result, Shape, Status};
 
 const OPERATION: &str = "pipeline";

@@ -6,10 +6,10 @@ use std::ops::Range;
 use super::plan::{Plan, is_broadcast};
 use super::staging::Staging;
 use super::{Job, OPERATION, Piece, Queue};
-use crate::buffer::Buffer;
-use crate::ops::check_len;
-use crate::region::Region;
-use crate::workspace::Supply;
+use crate::base::checks::check_len;
+use crate::base::region::Region;
+use crate::data::buffer::Buffer;
+use crate::data::workspace::Supply;
 use crate::{BatchMut, BatchRef, Device, DeviceKind, Element, Result, Shape, Status};
 
 pub(super) struct Worker {

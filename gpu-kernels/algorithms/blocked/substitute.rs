@@ -1,0 +1,94 @@
+//! Forward substitution with one diagonal block.
+
+use core::marker::PhantomData;
+
+use crate::Program;
+use crate::abi::{DIAGONAL_BLOCK, Geometry, SubstituteArgs};
+use crate::arch::memory::{Chunk, Word};
+use crate::arch::opaque;
+use crate::arch::shared::{commit_copies, copy_async, dynamic_shared_mem, wait_for_copies};
+use crate::arch::thread::{block_idx_x, sync_threads, thread_idx_x};
+use crate::layout::image::Image;
+use crate::layout::strided::split;
+use crate::number::real::{Divisor, Real};
+
+/// The order of L, and the columns of B that a block takes: one a thread.
+const ORDER: u32 = DIAGONAL_BLOCK as u32;
+
+/// L is in shared memory, and each thread has a whole column of B in its registers.
+pub struct Substitute<T>(PhantomData<T>);
+
+impl<T: Real> Substitute<T> {
+    const L_BYTES: u32 = ORDER * ORDER * T::BYTES;
+    /// An odd pitch keeps both B's rows and its columns in different banks.
+    const B_PITCH: u32 = (ORDER + 1) * T::BYTES;
+}
+
+impl<T: Real> Program for Substitute<T> {
+    type Args = SubstituteArgs;
+    const GEOMETRY: Geometry = Geometry {
+        team: ORDER,
+        scratch: Self::L_BYTES + ORDER * Self::B_PITCH,
+        ..Geometry::unbounded(T::FORMAT)
+    };
+
+    unsafe fn run(args: &SubstituteArgs) {
+        let (m, group) = split(block_idx_x().into(), args.columns.div_ceil(ORDER.into()));
+        let (n, own, first) = (args.n, thread_idx_x(), group * u64::from(ORDER));
+        let columns = (args.columns - first).min(ORDER.into()) as u32;
+        let l = Image::new(dynamic_shared_mem(), ORDER * T::BYTES, T::BYTES, T::FORMAT);
+        let b = Image::new(l.address + Self::L_BYTES, Self::B_PITCH, T::BYTES, T::FORMAT);
+
+        // Neighbouring threads move neighbouring elements of B, whichever way it lies.
+        let stored = args.b.from(m, 0, first);
+        let (stored, lines, (count, len)) = match stored.column.unsigned_abs() <= stored.row.unsigned_abs() {
+            true => (stored, b, (n, columns)),
+            false => (stored.transposed(), b.transposed(), (columns, n)),
+        };
+        let own_lines = 0..if own < len { count } else { 0 };
+        // SAFETY: only elements of the triangle are read, and of this block's columns of B.
+        unsafe {
+            for i in 0..opaque(ORDER) {
+                let valid = if own <= i && i < n { T::BYTES } else { 0 };
+                copy_async::<T>(l.at(i, own), args.l.only(m).at(i, own), valid);
+            }
+            own_lines
+                .clone()
+                .for_each(|line| copy_async::<T>(lines.at(line, own), stored.at(line, own), T::BYTES));
+        }
+        commit_copies();
+        wait_for_copies::<0>();
+        sync_threads();
+        if own < columns {
+            solve::<T>(l, Image { address: b.at(0, own), ..b }, n, args.unit);
+        }
+        sync_threads();
+        for line in own_lines {
+            // SAFETY: the element is in this block's columns.
+            unsafe { lines.get::<T>(line, own).store_global(stored.at(line, own)) };
+        }
+    }
+}
+
+/// Replaces the first column of `b` by L⁻¹ times it.
+fn solve<T: Real>(l: Image, b: Image, n: u32, unit: bool) {
+    let mut x = [T::ZERO; DIAGONAL_BLOCK];
+    for i in 0..DIAGONAL_BLOCK {
+        let row = i as u32;
+        if row < n {
+            // Two sums halve the chain of dependent operations.
+            let (mut sums, mut chunk) = ([b.get(row, 0), T::ZERO], Chunk::default());
+            for k in 0..DIAGONAL_BLOCK {
+                if k <= i && k % T::IN_A_CHUNK == 0 {
+                    chunk = Chunk::load_shared(l.at(row, k as u32));
+                }
+                if k < i {
+                    sums[k % 2] = (-T::of_chunk(chunk, k)).fma(x[k], sums[k % 2]);
+                }
+            }
+            let sum = sums[0] + sums[1];
+            x[i] = if unit { sum } else { Divisor::new(T::of_chunk(chunk, i)).divide(sum) };
+            b.set(row, 0, x[i]);
+        }
+    }
+}

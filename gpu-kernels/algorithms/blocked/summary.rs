@@ -1,0 +1,97 @@
+//! Norms and determinants of large matrices, a warp to each number.
+
+use core::marker::PhantomData;
+
+use crate::Program;
+use crate::abi::{Geometry, SummaryArgs};
+use crate::algorithms::inverse::reciprocal_condition;
+use crate::algorithms::lu::Determinant;
+use crate::arch::memory::Word;
+use crate::arch::thread;
+use crate::arch::warp::{WARP, lane_id, warp_reduce};
+use crate::layout::image::strided;
+use crate::layout::strided::{split, status_of};
+use crate::number::real::Real;
+
+fn warp_index() -> u64 {
+    thread::index() / u64::from(WARP)
+}
+
+/// Writes a row: the mean magnitude in each column.
+pub struct ColumnMeans<T>(PhantomData<T>);
+
+impl<T: Real> Program for ColumnMeans<T> {
+    type Args = SummaryArgs;
+    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
+
+    unsafe fn run(args: &SummaryArgs) {
+        let (m, j) = split(warp_index(), args.n.into());
+        if m >= args.count {
+            return;
+        }
+        let weight = T::of_f32(args.n as f32).rough_reciprocal();
+        // SAFETY: the source is n by n, and the result has n columns.
+        unsafe {
+            let add = |mean, i| args.source.only(m).get::<T>(i, j).abs().fma(weight, mean);
+            let mean = warp_reduce(strided(lane_id(), args.n, WARP).fold(T::ZERO, add), WARP, |a, b| a + b);
+            if lane_id() == 0 {
+                args.result.only(m).set(0u32, j, mean);
+            }
+        }
+    }
+}
+
+/// Writes rcond, from two rows of column means: A's and its inverse's.
+pub struct Condition<T>(PhantomData<T>);
+
+impl<T: Real> Program for Condition<T> {
+    type Args = SummaryArgs;
+    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
+
+    unsafe fn run(args: &SummaryArgs) {
+        let m = warp_index();
+        if m >= args.count {
+            return;
+        }
+        // SAFETY: the source is 2 by n, and the status and the result have an entry for each matrix.
+        unsafe {
+            let [a, y] = [0u32, 1].map(|i| {
+                let own = strided(lane_id(), args.n, WARP)
+                    .map(|j| args.source.only(m).get(i, j))
+                    .fold(T::ZERO, T::larger);
+                warp_reduce(own, WARP, T::larger)
+            });
+            if lane_id() == 0 {
+                args.result.only(m).set(
+                    0u32,
+                    0u32,
+                    reciprocal_condition(a, y, args.n, status_of(args.status, m)),
+                );
+            }
+        }
+    }
+}
+
+/// Writes the sign and the logarithm, from a finished LU.
+pub struct LogDeterminant<T>(PhantomData<T>);
+
+impl<T: Real> Program for LogDeterminant<T> {
+    type Args = SummaryArgs;
+    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
+
+    unsafe fn run(args: &SummaryArgs) {
+        let m = warp_index();
+        if m >= args.count || lane_id() != 0 {
+            return;
+        }
+        let mut determinant = Determinant::ONE;
+        // SAFETY: there are n pivots, and the status and the result have an entry for each matrix.
+        unsafe {
+            for k in 0..args.n {
+                determinant.multiply(args.source.only(m).get::<T>(k, k).to_f64());
+                determinant.exchange_rows((u32::load_global(args.pivots.only(m).at(0u32, k)) != 0).into());
+            }
+            determinant.write::<T>(args.result.only(m), status_of(args.status, m));
+        }
+    }
+}

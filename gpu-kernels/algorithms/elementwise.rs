@@ -1,0 +1,99 @@
+//! Kernels in which a thread takes one element of a few consecutive matrices.
+
+use core::array;
+use core::marker::PhantomData;
+
+use crate::Program;
+use crate::abi::{
+    Above, CopyArgs, Extent, Geometry, MATRICES_A_THREAD, NOT_FINITE, SUCCESS, ScanArgs, Strided,
+};
+use crate::arch::memory::Word;
+use crate::arch::thread;
+use crate::layout::strided::status_of;
+use crate::number::real::Real;
+
+/// The thread's row and column, and those of its matrices that exist.
+fn locate(extent: &Extent) -> (u64, u64, [Option<u64>; MATRICES_A_THREAD]) {
+    let (group, i, j) = extent.locate(thread::index());
+    (
+        i,
+        j,
+        array::from_fn(|index| {
+            Some(group * MATRICES_A_THREAD as u64 + index as u64).filter(|&m| m < extent.count)
+        }),
+    )
+}
+
+/// Element (`i`, `j`) of each matrix, full or packed.
+fn element(operand: Strided, i: u64, j: u64) -> Strided {
+    if operand.packed { operand.from(0, 0, i * (i + 1) / 2 + j) } else { operand.from(0, i, j) }
+}
+
+/// Copies between any two formats that `T` computes. Within one format, the bits are kept.
+pub struct Copy<T>(PhantomData<T>);
+
+impl<T: Real> Program for Copy<T> {
+    type Args = CopyArgs;
+    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
+
+    unsafe fn run(args: &CopyArgs) {
+        let (i, j, matrices) = locate(&args.extent);
+        let above = if j > i { args.above } else { Above::Copy };
+        let kept = !args.source.is_given() || above == Above::Keep || (i == j && args.keep_diagonal);
+        if j > i && args.target.packed {
+            return;
+        }
+        let source =
+            if above == Above::Mirror { element(args.source, j, i) } else { element(args.source, i, j) };
+        let target = element(args.target, i, j);
+        let fills_all = !args.source.is_given() && args.status == 0;
+        let is_read = !kept && above != Above::Zero;
+
+        // SAFETY: `locate` gives elements of the extent, which the operands and the status cover.
+        unsafe {
+            if is_read && args.status == 0 && T::widens(source.format) && source.format == target.format {
+                let bits = matrices.map(|m| m.map(|m| (m, u16::load_global(source.only(m).address))));
+                return bits
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(m, bits)| bits.store_global(target.only(m).address));
+            }
+            // All the loads come first, so that they overlap.
+            let values =
+                matrices.map(|m| m.filter(|_| is_read).map_or(T::ZERO, |m| source.only(m).get(0u32, 0u32)));
+            let constant =
+                matrices.map(|m| m.is_some_and(|m| fills_all || status_of(args.status, m) != SUCCESS));
+            for index in 0..MATRICES_A_THREAD {
+                if let Some(m) = matrices[index].filter(|_| constant[index] || !kept) {
+                    target.only(m).set(
+                        0u32,
+                        0u32,
+                        if constant[index] { T::of_f32(args.constant) } else { values[index] },
+                    );
+                }
+            }
+        }
+    }
+}
+
+pub struct Scan<T>(PhantomData<T>);
+
+impl<T: Real> Program for Scan<T> {
+    type Args = ScanArgs;
+    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
+
+    unsafe fn run(args: &ScanArgs) {
+        let (i, j, matrices) = locate(&args.extent);
+        // SAFETY: `locate` gives elements of the extent. Threads that race for a status write the same value.
+        unsafe {
+            let values =
+                matrices.map(|m| m.map_or(T::ZERO, |m| args.source.holding(T::FORMAT).only(m).get(i, j)));
+            for index in 0..MATRICES_A_THREAD {
+                let fits = values[index].abs() < T::overflow(args.stored);
+                if let Some(m) = matrices[index].filter(|_| !fits) {
+                    args.status.write(m, NOT_FINITE);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Partial pivoting without moving rows.
+//!
+//! A candidate's key is its magnitude's top bits with its row's number below them, so one integer
+//! maximum gives the pivot and its row. Near ties go to the first row.
+
+use core::marker::PhantomData;
+
+use crate::abi::{NOT_FINITE, SUCCESS};
+use crate::layout::team::Team;
+use crate::number::real::Real;
+
+const ROW_BITS: u32 = 0x7f;
+const MAGNITUDE_BITS: u32 = 0x7fff_ffff & !ROW_BITS;
+
+/// Which of this lane's rows have been pivots.
+pub struct Pivoting<L, const R: usize> {
+    /// A candidate has `MAGNITUDE_BITS`, and any other row its step, which masks its magnitude away.
+    masks: [u32; R],
+    team: PhantomData<L>,
+}
+
+impl<L: Team, const R: usize> Pivoting<L, R> {
+    pub fn new(n: u32) -> Self {
+        let masks =
+            core::array::from_fn(|r| if L::dealt_row(r) < n { MAGNITUDE_BITS } else { L::dealt_row(r) });
+        Self { masks, team: PhantomData }
+    }
+
+    /// The pivot's row, if the pivot is a normal number. Otherwise it is any number below 128.
+    pub fn choose<T: Real>(&self, column: [T; R]) -> u32 {
+        !self.best_key(column) & ROW_BITS
+    }
+
+    /// The pivot's row, however small the pivot, or nothing if all candidates are zero.
+    pub fn choose_exactly<T: Real>(&self, column: [T; R]) -> Option<u32> {
+        let mut key = self.best_key(column);
+        let subnormal = key < T::TINY.high_bits();
+        if L::any_in_step(subnormal) {
+            let boosted = self.best_key(column.map(|value| value * T::BOOST));
+            key = if subnormal { boosted } else { key };
+        }
+        (key > ROW_BITS).then_some(!key & ROW_BITS)
+    }
+
+    /// Records that row `i` is the pivot of step `k`.
+    pub fn retire(&mut self, i: u32, k: u32) {
+        for r in 0..R {
+            self.masks[r] = if L::dealt_row(r) == i { k } else { self.masks[r] };
+        }
+    }
+
+    pub fn is_candidate(&self, r: usize) -> bool {
+        self.masks[r] == MAGNITUDE_BITS
+    }
+
+    /// Each row's step, once all have had one. A padding row has its own number.
+    pub fn steps(&self) -> [u32; R] {
+        self.masks
+    }
+
+    fn best_key<T: Real>(&self, column: [T; R]) -> u32 {
+        let register_bits = |r: usize| !(r as u32 * L::DOWN) & ROW_BITS & !(L::DOWN - 1);
+        let best =
+            (0..R).fold(0, |best, r| (column[r].high_bits() & self.masks[r] | register_bits(r)).max(best));
+        let key = best | !L::row() & (L::DOWN - 1);
+        L::largest_in_column(key)
+    }
+}
+
+/// The status after step `k`, whose pivot was `usable` or not, and `finite` or not.
+pub fn first_failure(status: i32, k: u32, usable: bool, finite: bool) -> i32 {
+    let step = if usable { if finite { SUCCESS } else { NOT_FINITE } } else { k as i32 + 1 };
+    if status == SUCCESS { step } else { status }
+}

@@ -1,0 +1,8 @@
+//! Where a matrix lies, and which lane holds what.
+
+pub mod image;
+pub mod stage;
+pub mod strided;
+pub mod sums;
+pub mod team;
+pub mod tile;

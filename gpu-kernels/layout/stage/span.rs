@@ -1,0 +1,121 @@
+//! Whole small matrices, a span of them a block.
+
+use super::transfer::Direction;
+use crate::abi::{Format, Geometry, Images, RUN_ALIGNMENT, Route, Spans, Staged};
+use crate::arch::shared::{commit_copies, dynamic_shared_mem, wait_for_copies};
+use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, thread_idx_x};
+use crate::arch::warp::{WARP, lane_id, warp_vote_ballot};
+use crate::layout::image::{Image, strided};
+use crate::layout::team::Team;
+use crate::number::real::Real;
+
+/// The consecutive matrices that this block works on.
+///
+/// Shared memory starts with each team's scratch, and the operands' images follow.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub(super) first: u64,
+    pub(super) len: u32,
+}
+
+/// One team's matrix.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    span: Span,
+    position: u32,
+    /// A team past the span's end shadows the last matrix, to keep its warp in step, and writes nothing.
+    pub live: bool,
+}
+
+impl Span {
+    pub fn of_block(spans: Spans) -> Self {
+        let first = u64::from(block_idx_x()) * u64::from(spans.len);
+        Self { first, len: (spans.count - first).min(spans.len.into()) as u32 }
+    }
+
+    /// Starts to bring an operand into shared memory.
+    ///
+    /// # Safety
+    ///
+    /// `operand` must be one of the launch.
+    pub unsafe fn load<T: Real>(self, operand: &Staged) {
+        let len = if operand.images.matrix == 0 { 1 } else { self.len };
+        // SAFETY: passed on.
+        unsafe { Self { len, ..self }.transfer::<T>(operand, Direction::In) }
+    }
+
+    /// Waits for the loads, and runs `body` for each matrix that falls to this thread's team.
+    pub fn for_each<L: Team>(self, geometry: Geometry, mut body: impl FnMut(Slot)) {
+        commit_copies();
+        wait_for_copies::<0>();
+        sync_threads();
+        let first = thread_idx_x() / WARP * (WARP / L::SIZE);
+        let slot = |first: u32| {
+            let position = first + lane_id() / L::SIZE;
+            Slot { span: self, position: position.min(self.len - 1), live: position < self.len }
+        };
+        // The vote tells ptxas that the warp stays together, which spares each shuffle a test.
+        let has_work = |&first: &u32| {
+            if L::SIZE == 1 { first < self.len } else { warp_vote_ballot(first < self.len) != 0 }
+        };
+        if !L::IN_ONE_WARP {
+            body(Slot { span: self, position: 0, live: true });
+        } else if geometry.repeats {
+            strided(first, u32::MAX, block_dim_x() / L::SIZE).take_while(has_work).map(slot).for_each(body);
+        } else if has_work(&first) {
+            body(slot(first));
+        }
+    }
+
+    /// Waits for every team, and writes an operand's images to device memory.
+    ///
+    /// # Safety
+    ///
+    /// `operand` must be an output of the launch.
+    pub unsafe fn store<T: Real>(self, operand: &Staged) {
+        sync_threads();
+        // SAFETY: passed on.
+        unsafe { self.transfer::<T>(operand, Direction::Out) }
+    }
+
+    pub(super) fn address(self, operand: &Staged) -> u64 {
+        operand.address.wrapping_add(self.first.wrapping_mul(operand.matrix_stride as u64))
+    }
+
+    /// How far into its area the first image starts.
+    pub(super) fn shift(self, operand: &Staged) -> u32 {
+        if operand.route == Route::Run { self.address(operand) as u32 % RUN_ALIGNMENT } else { 0 }
+    }
+}
+
+impl Slot {
+    /// The matrix's index in the launch.
+    pub fn index(self) -> u64 {
+        self.span.first + u64::from(self.position)
+    }
+
+    /// Whether this is the one lane that speaks for the matrix.
+    pub fn leads<L: Team>(self) -> bool {
+        self.live && L::lane() == 0
+    }
+
+    pub fn image(self, operand: &Staged) -> Image {
+        let image = self.image_in(operand.images, operand.format);
+        Image { address: image.address + self.span.shift(operand), ..image }
+    }
+
+    /// The matrix's image in an area that is never staged.
+    pub fn image_in(self, images: Images, format: Format) -> Image {
+        Image::new(
+            dynamic_shared_mem() + images.offset + self.position * images.matrix,
+            images.row,
+            images.column,
+            format,
+        )
+    }
+
+    /// The team's own shared memory, where each team has `bytes`.
+    pub fn scratch<L: Team>(self, bytes: u32) -> u32 {
+        dynamic_shared_mem() + thread_idx_x() / L::SIZE * bytes
+    }
+}

@@ -1,0 +1,3 @@
+//! The types that kernels compute in.
+
+pub mod real;

@@ -1,0 +1,195 @@
+//! Borrowed blocks of one matrix, which can be transposed and split.
+
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut, Range};
+use std::slice;
+
+use crate::backend::cpu::lanes::{Lanes, Real};
+
+/// Element (i, j) is at `start + i * down + j * across`, and no two share a place.
+#[derive(Clone, Copy)]
+pub(in crate::backend::cpu) struct View<'a, T> {
+    start: *const T,
+    rows: usize,
+    columns: usize,
+    down: usize,
+    across: usize,
+    values: PhantomData<&'a T>,
+}
+
+pub(in crate::backend::cpu) struct ViewMut<'a, T>(View<'a, T>, PhantomData<&'a mut T>);
+
+// SAFETY: a view stands for a reference to its elements, and `ViewMut` is not `Copy`.
+unsafe impl<T: Send + Sync> Send for View<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for View<'_, T> {}
+
+impl<'a, T: Real> View<'a, T> {
+    pub fn column_major(values: &'a [T], rows: usize, columns: usize, stride: usize) -> Self {
+        assert!(rows <= stride && columns * stride <= values.len());
+        Self { start: values.as_ptr(), rows, columns, down: 1, across: stride, values: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> (usize, usize) {
+        (self.rows, self.columns)
+    }
+
+    #[inline(always)]
+    pub fn is_column_major(self) -> bool {
+        self.down == 1
+    }
+
+    #[inline(always)]
+    pub fn transposed(self) -> Self {
+        Self { rows: self.columns, columns: self.rows, down: self.across, across: self.down, ..self }
+    }
+
+    #[inline(always)]
+    pub fn block(self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        assert!(rows.end <= self.rows && columns.end <= self.columns);
+        Self { start: self.at(rows.start, columns.start), rows: rows.len(), columns: columns.len(), ..self }
+    }
+
+    /// # Safety
+    ///
+    /// The element must lie in the view.
+    #[inline(always)]
+    pub unsafe fn get_unchecked(self, i: usize, j: usize) -> T {
+        // SAFETY: passed on.
+        unsafe { *self.at(i, j) }
+    }
+
+    /// The view must be column-major.
+    #[inline(always)]
+    pub fn column(self, j: usize) -> &'a [T] {
+        assert!(self.is_column_major() && j < self.columns);
+        // SAFETY: these elements are ours, and adjacent.
+        unsafe { slice::from_raw_parts(self.at(0, j), self.rows) }
+    }
+
+    /// Copies column `j`, in any layout, to the start of `vectors`.
+    #[inline(always)]
+    pub fn gather<L: Lanes<Real = T>, const N: usize>(
+        self,
+        lanes: L,
+        j: usize,
+        vectors: &mut [L::Vector; N],
+    ) {
+        if !self.is_column_major() {
+            assert!(j < self.columns);
+            for (i, value) in bytemuck::cast_slice_mut(vectors)[..self.rows].iter_mut().enumerate() {
+                // SAFETY: the slice ends at the last row, and the column was checked.
+                *value = unsafe { self.get_unchecked(i, j) };
+            }
+        } else if self.rows == N * L::WIDTH {
+            bytemuck::cast_slice_mut(vectors).copy_from_slice(self.column(j));
+        } else {
+            for (vector, values) in vectors.iter_mut().zip(self.column(j).chunks(L::WIDTH)) {
+                *vector = lanes.load(values);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn at(self, i: usize, j: usize) -> *const T {
+        self.start.wrapping_add(i * self.down + j * self.across)
+    }
+}
+
+impl<'a, T: Real> ViewMut<'a, T> {
+    pub fn column_major(values: &'a mut [T], rows: usize, columns: usize, stride: usize) -> Self {
+        assert!(rows <= stride && columns * stride <= values.len());
+        let start = values.as_mut_ptr();
+        Self(View { start, rows, columns, down: 1, across: stride, values: PhantomData }, PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn view(&self) -> View<'_, T> {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn size(&self) -> (usize, usize) {
+        self.0.size()
+    }
+
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> ViewMut<'_, T> {
+        ViewMut(self.0, PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn transposed(self) -> Self {
+        Self(self.0.transposed(), PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn block(&mut self, rows: Range<usize>, columns: Range<usize>) -> ViewMut<'_, T> {
+        ViewMut(self.0.block(rows, columns), PhantomData)
+    }
+
+    /// The rows before `i`, and the rest.
+    #[inline(always)]
+    pub fn split_rows(self, i: usize) -> [Self; 2] {
+        [0..i, i..self.0.rows].map(|rows| Self(self.0.block(rows, 0..self.0.columns), PhantomData))
+    }
+
+    #[inline(always)]
+    pub fn split_columns(self, j: usize) -> [Self; 2] {
+        self.transposed().split_rows(j).map(Self::transposed)
+    }
+
+    /// The view must be column-major.
+    #[inline(always)]
+    pub fn column(&mut self, j: usize) -> &mut [T] {
+        assert!(self.0.is_column_major() && j < self.0.columns);
+        // SAFETY: these elements are ours alone, and adjacent.
+        unsafe { slice::from_raw_parts_mut(self.0.at(0, j).cast_mut(), self.0.rows) }
+    }
+
+    /// Undoes [`View::gather`].
+    #[inline(always)]
+    pub fn scatter<L: Lanes<Real = T>>(&mut self, lanes: L, j: usize, vectors: &[L::Vector]) {
+        if self.0.is_column_major() {
+            for (&vector, values) in vectors.iter().zip(self.column(j).chunks_mut(L::WIDTH)) {
+                lanes.store(values, vector);
+            }
+        } else {
+            assert!(j < self.0.columns);
+            for (i, &value) in bytemuck::cast_slice(vectors)[..self.0.rows].iter().enumerate() {
+                // SAFETY: the slice ends at the last row, and the column was checked.
+                unsafe { self.0.at(i, j).cast_mut().write(value) };
+            }
+        }
+    }
+}
+
+impl<T: Real> Index<(usize, usize)> for View<'_, T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, (i, j): (usize, usize)) -> &T {
+        assert!(i < self.rows && j < self.columns);
+        // SAFETY: the element is ours.
+        unsafe { &*self.at(i, j) }
+    }
+}
+
+impl<T: Real> Index<(usize, usize)> for ViewMut<'_, T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, place: (usize, usize)) -> &T {
+        &self.0[place]
+    }
+}
+
+impl<T: Real> IndexMut<(usize, usize)> for ViewMut<'_, T> {
+    #[inline(always)]
+    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut T {
+        assert!(i < self.0.rows && j < self.0.columns);
+        // SAFETY: the element is ours alone.
+        unsafe { &mut *self.0.at(i, j).cast_mut() }
+    }
+}

@@ -1,0 +1,247 @@
+//! Moves between the caller's memory and tiles.
+
+use std::array::from_fn;
+use std::ops::Range;
+use std::ptr;
+
+use half::{bf16, f16};
+use warpmat_kernels::abi::{Format, Place};
+
+use super::lanes::Real;
+use super::plan::MAX_WIDTH;
+use super::tile::Tile;
+use crate::Shape;
+use crate::base::region::Region;
+
+/// So many rows move together, which shares the loop's work and the tile's cache lines among them.
+const ABREAST: usize = 4;
+
+/// The elements of each matrix that are loaded or stored.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Part {
+    All,
+    Lower,
+    StrictlyLower,
+}
+
+impl Part {
+    /// How many of a row's `columns` it has. No row has fewer than the one before.
+    fn len(self, row: usize, columns: usize) -> usize {
+        match self {
+            Self::All => columns,
+            Self::Lower => columns.min(row + 1),
+            Self::StrictlyLower => columns.min(row),
+        }
+    }
+}
+
+/// An operand. It is reached element by element, as other people's data may lie in its gaps.
+#[derive(Clone, Copy)]
+pub(super) struct Matrices<'a> {
+    region: Region,
+    part: Part,
+    places: Option<&'a [Place]>,
+}
+
+/// Evaluates `body` with `$stored` naming the type of `format`.
+macro_rules! with_stored {
+    ($format:expr, $stored:ident => $body:expr) => {
+        with_stored!($format, $stored => $body; F32 f32, F64 f64, F16 f16, Bf16 bf16)
+    };
+    ($format:expr, $stored:ident => $body:expr; $($variant:ident $type:ty),*) => {
+        match $format {$(
+            Format::$variant => {
+                type $stored = $type;
+                $body
+            }
+        )*}
+    };
+}
+
+impl<'a> Matrices<'a> {
+    /// # Safety
+    ///
+    /// `region` must be live host memory while this is used, and writable if it is stored to. While
+    /// one thread writes a matrix, no other may touch it: each keeps to the groups that it is given.
+    pub unsafe fn new(region: Region) -> Self {
+        Self { region, part: Part::All, places: None }
+    }
+
+    /// The same matrices, each starting at its place instead of a stride after the one before.
+    ///
+    /// # Safety
+    ///
+    /// The conditions of `new` must hold for the matrices at these places.
+    pub unsafe fn placed(self, places: &'a [Place]) -> Self {
+        Self { places: Some(places), ..self }
+    }
+
+    pub fn only(self, part: Part) -> Self {
+        Self { part, ..self }
+    }
+
+    pub fn columns(self, columns: Range<usize>) -> Self {
+        assert!(columns.end <= self.shape().columns);
+        Self { region: self.region.block(0..self.shape().rows, columns), ..self }
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.region.shape
+    }
+
+    pub fn format(&self) -> Format {
+        self.region.format
+    }
+
+    /// Copies the matrices of `group` to the lanes of `tile`, with zeros outside the part.
+    pub fn load<T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
+        if self.part != Part::All {
+            bytemuck::fill_zeroes(tile.values_mut());
+        }
+        with_stored!(self.format(), S => self.visit(group, tile, |element: *mut S, value| {
+            // SAFETY: it is one of our elements.
+            *value = T::rounded(unsafe { element.read() }.widen());
+        }));
+    }
+
+    /// Copies the lanes of `tile` to the matrices of `group`.
+    pub fn store<T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
+        with_stored!(self.format(), S => self.visit(group, tile, |element: *mut S, value| {
+            // SAFETY: it is one of our elements.
+            unsafe { element.write(S::narrow(value.widened())) };
+        }));
+    }
+
+    /// Sets the whole of one matrix, whatever the part.
+    pub fn fill(&self, matrix: usize, value: f32) {
+        let stored = Region { address: self.start(matrix), ..self.region.as_stored() };
+        for row in 0..stored.shape.rows {
+            for column in 0..stored.shape.columns {
+                let address = stored.at(0, row, column);
+                // SAFETY: it is one of our elements.
+                with_stored!(self.format(), S => unsafe {
+                    ptr::with_exposed_provenance_mut::<S>(address).write(S::narrow(value.into()));
+                });
+            }
+        }
+    }
+
+    fn start(&self, matrix: usize) -> usize {
+        assert!(matrix < self.shape().count);
+        match self.places {
+            Some(places) => self.region.address + places[matrix].offset as usize * self.format().bytes(),
+            None => self.region.at(matrix, 0, 0),
+        }
+    }
+
+    /// Pairs each element of the part with its value in the tile.
+    ///
+    /// It takes one row of every matrix before the next, so that the tile's row stays in cache.
+    #[inline(always)]
+    fn visit<S, T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>, pair: impl Fn(*mut S, &mut T)) {
+        let Shape { rows, columns, .. } = self.shape();
+        let Tile { stride, width, .. } = *tile;
+        assert!(group.len() <= width && (tile.rows, tile.columns) == (rows, columns));
+        let values = tile.values_mut().as_mut_ptr();
+        let mut starts = [0; MAX_WIDTH];
+        starts.iter_mut().zip(group.clone()).for_each(|(start, matrix)| *start = self.start(matrix));
+
+        let elements = |row: usize, lane: usize| {
+            let offset = self.region.at(0, row, 0).wrapping_sub(self.region.address);
+            ptr::with_exposed_provenance_mut::<S>(starts[lane].wrapping_add(offset))
+        };
+        let places = |row: usize, lane: usize| Places {
+            first: values.wrapping_add(row * width + lane),
+            value_step: stride * width,
+            element_step: self.region.strides.column,
+        };
+        // Rows go abreast where they are neighbours in the tile: across its lanes, or down its only one.
+        let (lanes_abreast, rows_abreast) =
+            (group.len() / ABREAST * ABREAST, if width == 1 { rows / ABREAST * ABREAST } else { 0 });
+        for row in 0..rows {
+            let len = self.part.len(row, columns);
+            let shared = if row < rows_abreast { self.part.len(row - row % ABREAST, columns) } else { 0 };
+            // SAFETY: by the assertion, the lanes, the rows and the columns are within the tile.
+            unsafe {
+                if row < rows_abreast && row % ABREAST == 0 {
+                    places(row, 0).visit::<S, ABREAST>(from_fn(|i| elements(row + i, 0)), 0..shared, &pair);
+                }
+                for lane in (0..lanes_abreast).step_by(ABREAST) {
+                    places(row, lane).visit::<S, ABREAST>(
+                        from_fn(|i| elements(row, lane + i)),
+                        0..len,
+                        &pair,
+                    );
+                }
+                for lane in lanes_abreast..group.len() {
+                    places(row, lane).visit([elements(row, lane)], shared..len, &pair);
+                }
+            }
+        }
+    }
+}
+
+/// Where some rows go in a tile: side by side, with column 0 at `first`.
+struct Places<T> {
+    first: *mut T,
+    /// From one column to the next, in the tile and in the caller's memory.
+    value_step: usize,
+    element_step: isize,
+}
+
+impl<T> Places<T> {
+    /// # Safety
+    ///
+    /// The places of these `columns` of `N` rows must lie in a tile that nothing else uses.
+    #[inline(always)]
+    unsafe fn visit<S, const N: usize>(
+        self,
+        rows: [*mut S; N],
+        columns: Range<usize>,
+        pair: &impl Fn(*mut S, &mut T),
+    ) {
+        for j in columns {
+            // SAFETY: passed on.
+            let values = unsafe { &mut *self.first.add(j * self.value_step).cast::<[T; N]>() };
+            for (row, value) in rows.into_iter().zip(values) {
+                pair(row.wrapping_offset((j as isize).wrapping_mul(self.element_step)), value);
+            }
+        }
+    }
+}
+
+/// `value`, rounded as storing it in `format` would round it.
+#[inline(always)]
+pub(super) fn round_to<T: Real>(format: Format, value: T) -> T {
+    T::rounded(with_stored!(format, S => S::narrow(value.widened()).widen()))
+}
+
+/// An element in memory. Values pass through `f64`, which is exact and compiles to nothing.
+trait Stored: Copy {
+    fn widen(self) -> f64;
+    /// `value` must be exact in the type that this one is computed in.
+    fn narrow(value: f64) -> Self;
+}
+
+macro_rules! stored {
+    ($($type:ty: $computed:ty, $narrow:expr;)*) => {$(
+        impl Stored for $type {
+            #[inline(always)]
+            fn widen(self) -> f64 {
+                <$computed>::from(self).into()
+            }
+
+            #[inline(always)]
+            fn narrow(value: f64) -> Self {
+                $narrow(value as $computed)
+            }
+        }
+    )*};
+}
+
+stored! {
+    f32: f32, f32::from;
+    f64: f64, f64::from;
+    f16: f32, f16::from_f32;
+    bf16: f32, bf16::from_f32;
+}

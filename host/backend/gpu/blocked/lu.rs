@@ -1,0 +1,214 @@
+//! LU with partial pivoting by halves, and from it the inverse, the solve and the determinant.
+//!
+//! The factors are column-major, so that a panel's threads read neighbouring addresses.
+
+use std::ops::Range;
+
+use warpmat_kernels::abi::{
+    COLUMNS_A_WARP, ExchangeArgs, PANEL_COLUMNS, PanelArgs, PanelExchangeArgs, Report, SummaryArgs,
+};
+use warpmat_kernels::arch::warp::WARP;
+use warpmat_kernels::catalog::{
+    COLUMN_MEANS, CONDITION, EXCHANGE, Kernel, LOG_DETERMINANT, PANEL, PANEL_EXCHANGE,
+};
+
+use super::{Piece, SUBTRACT, after, halves};
+use crate::backend::Scratch;
+use crate::backend::gpu::elementwise::Copying;
+use crate::backend::gpu::{Gpu, Grid, Queue};
+use crate::base::region::Region;
+use crate::{Diagonal, Operation, Result, Triangle};
+
+/// P A = L U.
+#[derive(Clone, Copy)]
+struct Factors {
+    lu: Region,
+    pivots: Region,
+    status: Report,
+}
+
+impl Factors {
+    /// P, applied to `target`.
+    fn exchanges(&self, target: Region) -> ExchangeArgs {
+        ExchangeArgs {
+            count: target.shape.count as u64,
+            columns: target.shape.columns as u64,
+            steps: target.shape.rows as u32,
+            backwards: false,
+            target: target.strided(),
+            pivots: self.pivots.strided(),
+        }
+    }
+
+    fn summary(&self, source: Region, result: Region) -> SummaryArgs {
+        SummaryArgs {
+            count: source.shape.count as u64,
+            n: source.shape.columns as u32,
+            source: source.strided(),
+            pivots: self.pivots.strided(),
+            status: self.status.address,
+            result: result.strided(),
+        }
+    }
+}
+
+impl<Q: Queue> Gpu<Q> {
+    /// As LAPACK does it: inverts U, solves X L = U⁻¹, and exchanges X's columns.
+    pub(in crate::backend::gpu) unsafe fn inverse_blocked(
+        &self,
+        a: Region,
+        y: Region,
+        rcond: Option<Region>,
+        status: usize,
+        scratch: Scratch,
+    ) -> Result<()> {
+        let n = a.shape.rows;
+        for piece in Piece::all(Operation::Inverse, a, scratch) {
+            let (x, status) = (piece.square(1).transposed(), piece.status(status));
+            // SAFETY: passed on, and the piece lies within the scratch.
+            unsafe {
+                let factors = self.load(&piece, a, status)?;
+                if rcond.is_some() {
+                    self.summarise(COLUMN_MEANS, n, factors.summary(factors.lu, piece.vectors(1..2)))?;
+                }
+                self.factor(factors, 0..n)?;
+                self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, None)?;
+                self.substitute(factors.lu.transposed(), Triangle::Upper, Diagonal::Unit, x.transposed())?;
+                self.exchange(ExchangeArgs { backwards: true, ..factors.exchanges(x.transposed()) })?;
+                self.scan(x, y.format, factors.status)?;
+                self.run_copy(Some(x), piece.of(y), Copying::result(status))?;
+                if let Some(rcond) = rcond {
+                    self.summarise(COLUMN_MEANS, n, factors.summary(x, piece.vectors(2..3)))?;
+                    self.summarise(CONDITION, 1, factors.summary(piece.vectors(1..3), piece.of(rcond)))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(in crate::backend::gpu) unsafe fn solve_blocked(
+        &self,
+        a: Region,
+        b: Region,
+        x: Region,
+        status: usize,
+        scratch: Scratch,
+    ) -> Result<()> {
+        for piece in Piece::all(Operation::Solve, a, scratch) {
+            let (b, x, status) = (piece.of(b), piece.of(x), piece.status(status));
+            // SAFETY: passed on, and the piece lies within the scratch.
+            unsafe {
+                let factors = self.load(&piece, a, status)?;
+                self.factor(factors, 0..a.shape.rows)?;
+                if x.shape.is_empty() {
+                    continue;
+                }
+                if x != b {
+                    self.run_copy(Some(b), x, Copying::WHOLE)?;
+                }
+                self.exchange(factors.exchanges(x))?;
+                self.substitute(factors.lu, Triangle::Lower, Diagonal::Unit, x)?;
+                self.substitute(factors.lu, Triangle::Upper, Diagonal::NonUnit, x)?;
+                self.scan(x, x.format, factors.status)?;
+                self.run_copy(None, x, Copying::result(status))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(in crate::backend::gpu) unsafe fn slogdet_blocked(
+        &self,
+        a: Region,
+        result: Region,
+        scratch: Scratch,
+    ) -> Result<()> {
+        for piece in Piece::all(Operation::Slogdet, a, scratch) {
+            // SAFETY: passed on, and the piece lies within the scratch.
+            unsafe {
+                let factors = self.load(&piece, a, piece.own_status())?;
+                // A zero pivot could otherwise come first, and hide a NaN.
+                self.scan(factors.lu, a.format, factors.status)?;
+                self.factor(factors, 0..a.shape.rows)?;
+                self.summarise(LOG_DETERMINANT, 1, factors.summary(factors.lu, piece.of(result)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies a piece of `a` to where it will be factored.
+    unsafe fn load(&self, piece: &Piece, a: Region, status: usize) -> Result<Factors> {
+        let lu = piece.square(0).transposed();
+        // SAFETY: passed on.
+        unsafe {
+            self.run_copy(Some(piece.of(a)), lu, Copying::WHOLE)?;
+            Ok(Factors { lu, pivots: piece.vectors(0..1), status: self.start(piece, status)? })
+        }
+    }
+
+    /// Factors `columns`, which have had every earlier column's update.
+    unsafe fn factor(&self, factors: Factors, columns: Range<usize>) -> Result<()> {
+        let (Factors { lu, pivots, status }, first) = (factors, columns.start);
+        let rest = lu.block(first..lu.shape.rows, columns.clone());
+        let rows = rest.shape.rows;
+        // SAFETY: passed on, for blocks that do not meet.
+        unsafe {
+            if columns.len() <= PANEL_COLUMNS {
+                let kernel = self.only(PANEL, lu.format);
+                let threads = kernel.threads.min((rows as u32).next_multiple_of(WARP));
+                let args = PanelArgs {
+                    rows: rows as u32,
+                    columns: columns.len() as u32,
+                    panel: rest.strided(),
+                    pivots: pivots.block(0..1, columns.clone()).strided(),
+                    status: after(status, first),
+                };
+                self.launch(kernel, Grid { threads, ..Grid::of_blocks(kernel, lu.shape.count) }, &args)?;
+                return self.exchange_beside_panel(factors, first);
+            }
+            let (left, right) = halves(columns.len(), PANEL_COLUMNS);
+            let (below, u12) = (left.end..rows, rest.block(left.clone(), right.clone()));
+            self.factor(factors, first..first + left.end)?;
+            self.substitute(rest.block(left.clone(), left.clone()), Triangle::Lower, Diagonal::Unit, u12)?;
+            self.multiply(rest.block(below.clone(), left.clone()), u12, rest.block(below, right), SUBTRACT)?;
+            self.factor(factors, first + left.end..columns.end)
+        }
+    }
+
+    unsafe fn exchange_beside_panel(&self, Factors { lu, pivots, .. }: Factors, first: usize) -> Result<()> {
+        let (kernel, count, n) = (self.only(PANEL_EXCHANGE, lu.format), lu.shape.count, lu.shape.rows);
+        let args = PanelExchangeArgs {
+            count: count as u64,
+            n: n as u32,
+            first_step: first as u32,
+            lu: lu.strided(),
+            pivots: pivots.strided(),
+        };
+        let warps = count * n.div_ceil(COLUMNS_A_WARP);
+        // SAFETY: passed on, with a warp for each group of columns.
+        unsafe { self.launch(kernel, Grid::of_threads(kernel, warps * WARP as usize), &args) }
+    }
+
+    unsafe fn exchange(&self, args: ExchangeArgs) -> Result<()> {
+        let kernel = self.only(EXCHANGE, args.target.format);
+        // SAFETY: passed on, with a thread for each column.
+        unsafe { self.launch(kernel, Grid::of_threads(kernel, (args.count * args.columns) as usize), &args) }
+    }
+
+    /// Runs a kernel that gives `results` numbers for each matrix.
+    unsafe fn summarise(
+        &self,
+        list: &'static [Kernel<SummaryArgs>],
+        results: usize,
+        args: SummaryArgs,
+    ) -> Result<()> {
+        let kernel = self.only(list, args.source.format);
+        // SAFETY: passed on, with a warp for each result.
+        unsafe {
+            self.launch(
+                kernel,
+                Grid::of_threads(kernel, args.count as usize * results * WARP as usize),
+                &args,
+            )
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Substitution, the triangular inverse and Cholesky, by halves.
+
+use std::ops::Range;
+
+use warpmat_kernels::abi::{Above, DIAGONAL_BLOCK, Report, SubstituteArgs};
+use warpmat_kernels::catalog::SUBSTITUTE;
+
+use super::{Piece, SUBTRACT, after, halves};
+use crate::backend::gpu::elementwise::Copying;
+use crate::backend::gpu::{Gpu, Grid, Queue};
+use crate::backend::{Scratch, TriangularTask};
+use crate::base::region::Region;
+use crate::{Diagonal, MatmulOptions, Operation, Result, Strides, Triangle};
+
+/// Splitting a symmetric update saves a quarter of its work, which pays for two launches above this order.
+const WHOLE_UPDATE: usize = 256;
+
+/// The blocks 11, 21, 12 and 22 of square matrices.
+fn quarters(square: Region) -> [Region; 4] {
+    let (first, second) = halves(square.shape.rows, DIAGONAL_BLOCK);
+    [(&first, &first), (&second, &first), (&first, &second), (&second, &second)]
+        .map(|(rows, columns)| square.block(rows.clone(), columns.clone()))
+}
+
+/// The rows of `b` that go with the two diagonal blocks of [`quarters`].
+fn stacked(b: Region) -> [Region; 2] {
+    let (first, second) = halves(b.shape.rows, DIAGONAL_BLOCK);
+    [first, second].map(|rows| b.block(rows, 0..b.shape.columns))
+}
+
+impl<Q: Queue> Gpu<Q> {
+    pub(in crate::backend::gpu) unsafe fn triangular_blocked(
+        &self,
+        task: TriangularTask,
+        a: Region,
+        y: Region,
+        status: usize,
+        scratch: Scratch,
+    ) -> Result<()> {
+        let (above, keep_diagonal) = task.unread_parts(a, y);
+        for piece in Piece::all(task.operation(), a, scratch) {
+            let (l, status) = (piece.square(0), piece.status(status));
+            // SAFETY: passed on, and the piece lies within the scratch.
+            unsafe {
+                let report = self.start(&piece, status)?;
+                self.run_copy(Some(piece.of(a)), l, Copying { above: Above::Keep, ..Copying::WHOLE })?;
+                let result = match task {
+                    TriangularTask::Cholesky => self.cholesky(l, report).map(|()| l)?,
+                    TriangularTask::Inverse(diagonal) => {
+                        let x = piece.square(1);
+                        self.invert_lower(l, x, diagonal, Some(report))?;
+                        self.scan(x, y.format, report).map(|()| x)?
+                    }
+                    TriangularTask::SpdInverse => {
+                        let x = piece.square(1);
+                        self.cholesky(l, report)?;
+                        self.invert_lower(l, x, Diagonal::NonUnit, Some(report))?;
+                        self.multiply(x.transposed(), x, l, MatmulOptions::new())?;
+                        self.scan(l, y.format, report).map(|()| l)?
+                    }
+                };
+                self.run_copy(
+                    Some(result),
+                    piece.of(y),
+                    Copying { above, keep_diagonal, ..Copying::result(status) },
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces B by the solution of T X = B.
+    pub(super) unsafe fn substitute(
+        &self,
+        t: Region,
+        triangle: Triangle,
+        diagonal: Diagonal,
+        b: Region,
+    ) -> Result<()> {
+        let (count, n, columns) = (b.shape.count, b.shape.rows, b.shape.columns);
+        if n > DIAGONAL_BLOCK {
+            let ([t11, t21, t12, t22], [b1, b2]) = (quarters(t), stacked(b));
+            let (first, coupling, second) = match triangle {
+                Triangle::Lower => ((t11, b1), t21, (t22, b2)),
+                Triangle::Upper => ((t22, b2), t12, (t11, b1)),
+            };
+            // SAFETY: passed on, for blocks that do not meet.
+            unsafe {
+                self.substitute(first.0, triangle, diagonal, first.1)?;
+                self.multiply(coupling, first.1, second.1, SUBTRACT)?;
+                return self.substitute(second.0, triangle, diagonal, second.1);
+            }
+        }
+        // Read from its last element to its first, an upper triangle is a lower one.
+        let (l, b) = match triangle {
+            Triangle::Lower => (t, b),
+            Triangle::Upper => (t.upside_down().transposed().upside_down().transposed(), b.upside_down()),
+        };
+        let kernel = self.only(SUBSTITUTE, l.format);
+        let unit = diagonal == Diagonal::Unit;
+        let args =
+            SubstituteArgs { n: n as u32, columns: columns as u64, unit, l: l.strided(), b: b.strided() };
+        // SAFETY: passed on, with a thread for each column.
+        unsafe {
+            self.launch(
+                kernel,
+                Grid::of_blocks(kernel, count * columns.div_ceil(kernel.threads as usize)),
+                &args,
+            )
+        }
+    }
+
+    /// Writes X = L⁻¹ over a whole square of the workspace.
+    ///
+    /// With no `status` to report a zero pivot to, it needs only substitution, and spares the first
+    /// call the triangular kernel, which is the slowest to compile.
+    pub(super) unsafe fn invert_lower(
+        &self,
+        l: Region,
+        x: Region,
+        diagonal: Diagonal,
+        status: Option<Report>,
+    ) -> Result<()> {
+        // SAFETY: passed on, and a piece's squares follow each other without gaps.
+        unsafe {
+            self.queue.zero(x.address, x.shape.count * x.strides.matrix as usize * x.format.bytes())?;
+            if status.is_none() {
+                let strides = Strides { column: x.strides.row + x.strides.column, ..x.strides };
+                let ones = Region { strides, ..x.block(0..1, 0..x.shape.columns) };
+                self.run_copy(None, ones, Copying { constant: 1.0, ..Copying::WHOLE })?;
+            }
+            self.invert_rows(l, x, diagonal, status, 0..l.shape.rows)
+        }
+    }
+
+    /// Solves L X = I for `rows`, which have had every earlier row's update. It substitutes with the
+    /// diagonal blocks, because multiplying by their inverses loses accuracy.
+    unsafe fn invert_rows(
+        &self,
+        l: Region,
+        x: Region,
+        diagonal: Diagonal,
+        status: Option<Report>,
+        rows: Range<usize>,
+    ) -> Result<()> {
+        // SAFETY: passed on, for blocks that do not meet.
+        unsafe {
+            let [block, inverse] = [l, x].map(|square| square.block(rows.clone(), rows.clone()));
+            if status.is_none() && rows.len() <= DIAGONAL_BLOCK {
+                return self.substitute(block, Triangle::Lower, diagonal, x.block(rows.clone(), 0..rows.end));
+            }
+            if let Some(status) = status
+                && self.fits_on_chip(Operation::TriangularInverse, l.format, rows.len())
+            {
+                self.triangular_on_chip(
+                    TriangularTask::Inverse(diagonal),
+                    block,
+                    inverse,
+                    after(status, rows.start),
+                )?;
+                return self.substitute(
+                    block,
+                    Triangle::Lower,
+                    diagonal,
+                    x.block(rows.clone(), 0..rows.start),
+                );
+            }
+            let middle = rows.start + halves(rows.len(), DIAGONAL_BLOCK).0.end;
+            let (first, second) = (rows.start..middle, middle..rows.end);
+            self.invert_rows(l, x, diagonal, status, first.clone())?;
+            let [solved, pending] = [&first, &second].map(|rows| x.block(rows.clone(), 0..middle));
+            self.multiply(l.block(second.clone(), first), solved, pending, SUBTRACT)?;
+            self.invert_rows(l, x, diagonal, status, second)
+        }
+    }
+
+    /// Factors the lower triangle in place, and leaves junk above it.
+    unsafe fn cholesky(&self, a: Region, status: Report) -> Result<()> {
+        // SAFETY: passed on, for blocks that do not meet.
+        unsafe {
+            if self.fits_on_chip(Operation::Cholesky, a.format, a.shape.rows) {
+                return self.triangular_on_chip(TriangularTask::Cholesky, a, a, status);
+            }
+            let [a11, a21, _, a22] = quarters(a);
+            self.cholesky(a11, status)?;
+            self.substitute(a11, Triangle::Lower, Diagonal::NonUnit, a21.transposed())?;
+            self.subtract_square(a21, a22)?;
+            self.cholesky(a22, after(status, a11.shape.rows))
+        }
+    }
+
+    /// C -= A Aᵀ, at least in the lower triangle.
+    unsafe fn subtract_square(&self, a: Region, c: Region) -> Result<()> {
+        // SAFETY: passed on, for blocks that do not meet.
+        unsafe {
+            if c.shape.rows <= WHOLE_UPDATE {
+                return self.multiply(a, a.transposed(), c, SUBTRACT);
+            }
+            let ([a1, a2], [c11, c21, _, c22]) = (stacked(a), quarters(c));
+            self.subtract_square(a1, c11)?;
+            self.multiply(a2, a1.transposed(), c21, SUBTRACT)?;
+            self.subtract_square(a2, c22)
+        }
+    }
+}

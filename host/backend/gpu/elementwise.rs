@@ -1,0 +1,63 @@
+//! Copies and scans.
+
+use warpmat_kernels::abi::{Above, CopyArgs, Format, MATRICES_A_THREAD, Report, ScanArgs};
+use warpmat_kernels::catalog::{COPY, Kernel, SCAN};
+
+use super::operand::optional;
+use super::{Gpu, Grid, Queue};
+use crate::Result;
+use crate::base::region::Region;
+
+/// Which elements a copy leaves out or replaces. See [`CopyArgs`].
+#[derive(Clone, Copy)]
+pub(super) struct Copying {
+    pub above: Above,
+    pub keep_diagonal: bool,
+    pub status: Option<usize>,
+    pub constant: f32,
+}
+
+impl Copying {
+    pub const WHOLE: Self = Self { above: Above::Copy, keep_diagonal: false, status: None, constant: 0.0 };
+
+    /// A result, in which failed matrices become NaN.
+    pub fn result(status: usize) -> Self {
+        Self { status: Some(status), constant: f32::NAN, ..Self::WHOLE }
+    }
+}
+
+fn covering<A>(kernel: &Kernel<A>, region: Region) -> Grid {
+    let shape = region.shape;
+    Grid::of_threads(kernel, shape.count.div_ceil(MATRICES_A_THREAD) * shape.rows * shape.columns)
+}
+
+impl<Q: Queue> Gpu<Q> {
+    pub(super) unsafe fn run_copy(
+        &self,
+        source: Option<Region>,
+        target: Region,
+        copying: Copying,
+    ) -> Result<()> {
+        let kernel = self.only(COPY, target.format.widened());
+        let Copying { above, keep_diagonal, status, constant } = copying;
+        let args = CopyArgs {
+            extent: target.extent(),
+            source: optional(source),
+            target: target.strided(),
+            above,
+            keep_diagonal,
+            status: status.unwrap_or(0) as u64,
+            constant,
+        };
+        // SAFETY: passed on, with a thread for each element.
+        unsafe { self.launch(kernel, covering(kernel, target), &args) }
+    }
+
+    /// Fails the matrices with an element that is not finite once `stored`.
+    pub(super) unsafe fn scan(&self, source: Region, stored: Format, status: Report) -> Result<()> {
+        let kernel = self.only(SCAN, source.format);
+        let args = ScanArgs { extent: source.extent(), source: source.strided(), stored, status };
+        // SAFETY: passed on, with a thread for each element.
+        unsafe { self.launch(kernel, covering(kernel, source), &args) }
+    }
+}

@@ -1,0 +1,161 @@
+//! Products: whole in shared memory if they fit, and otherwise by elements or by tiles.
+
+use warpmat_kernels::abi::{Extent, Format, Geometry, ProductArgs, Scaling, SpanProductArgs};
+use warpmat_kernels::catalog::{Kernel, NAIVE_PRODUCT, SPAN_PRODUCT, THIN_PRODUCT, TILED_PRODUCT};
+
+use super::staging::{Plan, Staging, most_bytes, teams};
+use super::{Gpu, Grid, Queue};
+use crate::base::region::Region;
+use crate::{Algorithm, Compute, MatmulOptions, Result, Shape};
+
+/// The most input that a block of several teams takes, and of one. More would leave too few
+/// blocks on a processor to hide their loads.
+const SHARED_SPAN_BYTES: usize = 40 << 10;
+const LONE_SPAN_BYTES: usize = 104 << 10;
+
+/// Beyond this, streaming k beats waiting for all of it.
+const LONGEST_SPAN_DEPTH: usize = 256;
+
+/// A result with no more rows or columns than this would leave any tile nearly empty.
+const THIN: usize = 4;
+
+/// The rows or columns of sums that cost as much as loading one row or column of a tile.
+const LOAD_COST: f64 = 24.0;
+
+#[derive(Clone, Copy)]
+struct Product {
+    a: Region,
+    b: Region,
+    c: Region,
+    options: MatmulOptions,
+}
+
+impl Product {
+    /// Cᵀ = Bᵀ Aᵀ, which has the same sums.
+    fn transposed(self) -> Self {
+        Self { a: self.b.transposed(), b: self.a.transposed(), c: self.c.transposed(), ..self }
+    }
+
+    /// Both ways round, first the one in which C is column-major.
+    fn orientations(self) -> [Self; 2] {
+        if self.c.is_column_major() { [self, self.transposed()] } else { [self.transposed(), self] }
+    }
+
+    fn depth(&self) -> usize {
+        self.a.shape.columns
+    }
+
+    fn scaling(&self) -> Scaling {
+        let round = |value: f64| if self.a.format == Format::F64 { value } else { f64::from(value as f32) };
+        Scaling { alpha: round(self.options.alpha), beta: round(self.options.beta) }
+    }
+
+    fn args(&self) -> ProductArgs {
+        ProductArgs {
+            extent: self.c.extent(),
+            depth: self.depth() as u64,
+            a: self.a.strided(),
+            b: self.b.strided(),
+            c: self.c.strided(),
+            scaling: self.scaling(),
+            lanes_log2: 0,
+            native: self.options.compute == Compute::Native,
+        }
+    }
+
+    fn tiles(&self, tile: Geometry) -> usize {
+        self.c.shape.rows.div_ceil(tile.rows as usize) * self.c.shape.columns.div_ceil(tile.columns as usize)
+    }
+}
+
+impl<Q: Queue> Gpu<Q> {
+    pub(super) unsafe fn multiply(
+        &self,
+        a: Region,
+        b: Region,
+        c: Region,
+        options: MatmulOptions,
+    ) -> Result<()> {
+        let product = Product { a, b, c, options };
+        // SAFETY: passed on.
+        unsafe {
+            if options.algorithm == Algorithm::Naive || product.depth() == 0 {
+                let kernel = self.only(NAIVE_PRODUCT, a.format);
+                self.launch(kernel, Grid::of_threads(kernel, c.shape.len()), &product.args())
+            } else if let Some((kernel, product)) = self.span_kernel(product) {
+                self.multiply_spans(kernel, product)
+            } else if c.shape.rows.min(c.shape.columns) <= THIN {
+                self.multiply_thin(product)
+            } else {
+                self.multiply_tiles(product)
+            }
+        }
+    }
+
+    fn span_kernel(&self, product: Product) -> Option<(&'static Kernel<SpanProductArgs>, Product)> {
+        let Product { a, b, c, .. } = product;
+        let (kernel, product) = self.candidates(SPAN_PRODUCT, a.format).find_map(|kernel| {
+            let Geometry { rows, columns, .. } = kernel.geometry;
+            let holds = |shape: Shape| shape.rows <= rows as usize && shape.columns <= columns as usize;
+            Some((kernel, product.orientations().into_iter().find(|product| holds(product.c.shape))?))
+        })?;
+        if product.depth() > LONGEST_SPAN_DEPTH {
+            return None;
+        }
+        let input = teams(kernel) * (c.shape.rows + c.shape.columns) * product.depth() * a.format.bytes();
+        let most: usize = [a, b, c].iter().map(|x| most_bytes(x.format, x.shape.rows, x.shape.columns)).sum();
+        let limit = if teams(kernel) > 1 { SHARED_SPAN_BYTES } else { LONE_SPAN_BYTES };
+        (input <= limit && most <= self.card.shared_bytes).then_some((kernel, product))
+    }
+
+    unsafe fn multiply_spans(&self, kernel: &Kernel<SpanProductArgs>, product: Product) -> Result<()> {
+        let (Product { a, b, c, .. }, scaling) = (product, product.scaling());
+        let [rows, columns, depth] = [c.shape.rows, c.shape.columns, product.depth()].map(|len| len as u32);
+        let stagings =
+            [Staging::read_only(kernel, a), Staging::read_only(kernel, b), Staging::new(kernel, c)];
+        let Plan { spans, grid, operands: [a, b, c] } =
+            Plan::new(self.card, kernel, c.shape.count, stagings, scaling.beta == 0.0);
+        // SAFETY: passed on, with the grid planned for these operands.
+        unsafe {
+            self.launch(kernel, grid, &SpanProductArgs { spans, rows, columns, depth, a, b, c, scaling })
+        }
+    }
+
+    unsafe fn multiply_thin(&self, product: Product) -> Result<()> {
+        /// The terms that make a lane worth its share of the reduction.
+        const TERMS_A_LANE: usize = 8;
+        let Shape { rows, columns, .. } = product.c.shape;
+        let tall = if rows >= columns { product } else { product.transposed() };
+        // Lanes go the way that the large operand lies, unless it has too few rows to occupy them.
+        let shares_sums = !tall.a.is_column_major() || tall.a.shape.rows <= THIN;
+        let lanes_log2 = if shares_sums { (tall.depth() / TERMS_A_LANE).clamp(1, 32).ilog2() } else { 0 };
+        let args = ProductArgs {
+            extent: Extent { down_columns: false, ..tall.c.extent() },
+            lanes_log2,
+            ..tall.args()
+        };
+        let kernel = self.only(THIN_PRODUCT, tall.a.format);
+        // SAFETY: passed on, with those lanes for each element.
+        unsafe {
+            self.launch(
+                kernel,
+                Grid::of_threads(kernel, tall.c.shape.len().saturating_mul(1 << lanes_log2)),
+                &args,
+            )
+        }
+    }
+
+    unsafe fn multiply_tiles(&self, product: Product) -> Result<()> {
+        let cost = |(kernel, product): &(&Kernel<_>, Product)| {
+            let (rows, columns) = (f64::from(kernel.geometry.rows), f64::from(kernel.geometry.columns));
+            product.tiles(kernel.geometry) as f64 * (rows * columns + LOAD_COST * (rows + columns))
+        };
+        let (kernel, product) = (self.candidates(TILED_PRODUCT, product.a.format))
+            .flat_map(|kernel| product.orientations().map(|product| (kernel, product)))
+            .min_by(|first, second| cost(first).total_cmp(&cost(second)))
+            .expect("the catalog covers every format on every card");
+        let grid = Grid::of_blocks(kernel, product.c.shape.count * product.tiles(kernel.geometry));
+        // SAFETY: passed on, with a block for each tile.
+        unsafe { self.launch(kernel, grid, &product.args()) }
+    }
+}

@@ -1,0 +1,55 @@
+//! Regions, as the kernels take them.
+
+use warpmat_kernels::abi::{Extent, Report, Strided};
+
+use crate::base::region::Region;
+use crate::{Shape, Strides};
+
+/// The widest access, and the alignment that it needs.
+pub(super) const CHUNK: usize = 16;
+
+/// A status that is written afresh.
+pub(super) fn report(status: usize) -> Report {
+    Report { address: status as u64, places: 0, earlier_pivots: 0, merge: false }
+}
+
+impl Region {
+    /// The matrix, row and column strides in bytes. A dimension of one element has none.
+    pub(super) fn byte_strides(&self) -> [i64; 3] {
+        let (Shape { count, rows, columns }, Strides { matrix, row, column }) = (self.shape, self.strides);
+        [(count, matrix), (rows, row), (columns, column)]
+            .map(|(extent, stride)| if extent > 1 { stride as i64 * self.format.bytes() as i64 } else { 0 })
+    }
+
+    /// Whether a column's elements lie closer together than a row's.
+    pub(super) fn is_column_major(&self) -> bool {
+        let [_, row, column] = self.byte_strides().map(i64::unsigned_abs);
+        !self.packed && self.shape.rows > 1 && (self.shape.columns == 1 || row < column)
+    }
+
+    pub(super) fn strided(&self) -> Strided {
+        let [matrix, row, column] = self.byte_strides();
+        let (inner, outer) = if row.abs() < column.abs() { (row, column) } else { (column, row) };
+        let chunked = inner == self.format.bytes() as i64
+            && [self.address as i64, matrix, outer].iter().all(|bytes| bytes % CHUNK as i64 == 0);
+        let Self { format, packed, .. } = *self;
+        Strided { address: self.address as u64, matrix, row, column, format, packed, chunked }
+    }
+
+    /// Its elements, with neighbouring threads on neighbouring addresses.
+    pub(super) fn extent(&self) -> Extent {
+        let Shape { count, rows, columns } = self.shape;
+        let down_columns = self.is_column_major();
+        Extent { count: count as u64, rows: rows as u64, columns: columns as u64, down_columns }
+    }
+
+    /// The same matrices from the last row to the first.
+    pub(super) fn upside_down(self) -> Self {
+        let strides = Strides { row: self.strides.row.wrapping_neg(), ..self.strides };
+        Self { address: self.at(0, self.shape.rows - 1, 0), strides, ..self }
+    }
+}
+
+pub(super) fn optional(region: Option<Region>) -> Strided {
+    region.map_or(Strided::ABSENT, |region| region.strided())
+}

@@ -1,0 +1,200 @@
+//! Lays out a span's operands in shared memory, and decides how each gets there.
+
+use warpmat_kernels::abi::{Format, Images, Modulus, RUN_ALIGNMENT, Route, SHORT_LINE, Spans, Staged};
+use warpmat_kernels::arch::warp::WARP;
+use warpmat_kernels::catalog::Kernel;
+
+use super::operand::CHUNK;
+use super::{Card, Grid};
+use crate::base::region::Region;
+
+/// Teams that can take several matrices each do so, until their block has this much to hide its start.
+const SPAN_BYTES: usize = 8192;
+
+/// A small batch is spread over this many blocks a processor before its spans grow.
+const BLOCKS_A_PROCESSOR: usize = 8;
+
+const ALIGNMENT: usize = RUN_ALIGNMENT as usize;
+
+/// No layout of one matrix takes more shared memory than this.
+pub(super) fn most_bytes(format: Format, rows: usize, columns: usize) -> usize {
+    rows * columns * format.bytes() + rows.max(columns) * CHUNK + 4 * ALIGNMENT
+}
+
+pub(super) fn teams<A>(kernel: &Kernel<A>) -> usize {
+    (kernel.threads / kernel.geometry.team) as usize
+}
+
+/// An operand on its way to a place in shared memory.
+#[derive(Clone, Copy)]
+pub(super) struct Staging {
+    staged: Staged,
+    /// What one matrix takes there.
+    bytes: usize,
+}
+
+impl Staging {
+    /// For an operand of which each matrix has its own image, as it must if the kernel writes there.
+    pub fn new<A>(kernel: &Kernel<A>, region: Region) -> Self {
+        Self::with_places(kernel, region, 0)
+    }
+
+    /// For an operand that is only read, so that one image can serve a whole broadcast.
+    pub fn read_only<A>(kernel: &Kernel<A>, region: Region) -> Self {
+        if region.strides.matrix != 0 || region.shape.count == 1 {
+            return Self::new(kernel, region);
+        }
+        let mut staging = Self::new(kernel, region.matrices(0..1));
+        staging.staged.images.matrix = 0;
+        staging.staged.matrix_stride = 0;
+        staging
+    }
+
+    /// For matrices that lie where a table of `places` says, unless that is 0.
+    pub fn with_places<A>(kernel: &Kernel<A>, region: Region, places: usize) -> Self {
+        let stored = region.as_stored();
+        let by_columns = stored.is_column_major();
+        let stored = if by_columns { stored.transposed() } else { stored };
+        let (lines, element) = (stored.shape.rows, region.format.bytes());
+        let line_bytes = stored.shape.columns * element;
+        let [matrix_stride, line_stride, element_stride] = stored.byte_strides();
+
+        let whole_lines = line_bytes == element || element_stride == element as i64;
+        let whole_matrices = whole_lines && (lines == 1 || line_stride == line_bytes as i64);
+        let aligned = |bytes: [i64; 2]| {
+            places == 0
+                && [region.address as i64, matrix_stride, bytes[0], bytes[1]]
+                    .iter()
+                    .all(|b| b % CHUNK as i64 == 0)
+        };
+        let team = kernel.geometry.team;
+        // Lanes that read down a column need its elements in different banks.
+        let crowded = team > 1 && lines > 1 && line_bytes.is_multiple_of(2 * CHUNK);
+        let padded_line = line_bytes + if crowded { CHUNK } else { 0 };
+        let pitch = |bytes: usize| spread(bytes, (WARP / team).max(1) as usize);
+        let dense = lines * line_bytes;
+        let is_run = places == 0 && stored.is_contiguous();
+
+        // Each layout is its route, its lines, the pieces in each, and its line and matrix pitches.
+        let (route, moved_lines, pieces, line_pitch, bytes) =
+            if crowded && whole_lines && aligned([line_stride, 0]) {
+                (Route::Chunks, lines, line_bytes / CHUNK, padded_line, pitch(lines * padded_line))
+            } else if whole_matrices && aligned([dense as i64, 0]) && !(is_run && pitch(dense) == dense) {
+                (Route::Chunks, 1, dense / CHUNK, line_bytes, pitch(dense))
+            } else if is_run
+                && (element == 2 || !crowded && (!dense.is_multiple_of(2 * CHUNK) || pitch(dense) == dense))
+            {
+                (Route::Run, 1, dense, line_bytes, dense)
+            } else if whole_lines && aligned([line_stride, line_bytes as i64]) {
+                (Route::Chunks, lines, line_bytes / CHUNK, line_bytes, pitch(dense))
+            } else {
+                let line_pitch = (stored.shape.columns | 1) * element;
+                (Route::Elements, lines, stored.shape.columns, line_pitch, lines * line_pitch)
+            };
+
+        let (row, column) = if by_columns { (element, line_pitch) } else { (line_pitch, element) };
+        let staged = Staged {
+            address: region.address as u64,
+            matrix_stride,
+            line_stride,
+            piece_stride: if route == Route::Chunks { CHUNK as i64 } else { element_stride },
+            places: places as u64,
+            route,
+            format: region.format,
+            lines: Modulus::new(moved_lines as u32),
+            pieces: Modulus::new(pieces as u32),
+            line_pitch: line_pitch as u32,
+            gapless: is_run,
+            scattered: pieces * CHUNK <= SHORT_LINE as usize,
+            images: Images { offset: 0, matrix: bytes as u32, row: row as u32, column: column as u32 },
+        };
+        Self { staged, bytes }
+    }
+
+    /// Whether each matrix's image of `self` would lie on its own image of `other`, and on no other.
+    fn coincides_with(&self, other: &Self) -> bool {
+        let shift =
+            |staged: &Staged| (staged.route == Route::Run).then_some(staged.address % ALIGNMENT as u64);
+        self.staged.images.matrix == other.staged.images.matrix && shift(&self.staged) == shift(&other.staged)
+    }
+
+    fn area(&self, len: usize) -> usize {
+        let images = if self.staged.images.matrix == 0 { 1 } else { len };
+        let shift = if self.staged.route == Route::Run { ALIGNMENT } else { 0 };
+        (images * self.bytes + shift).next_multiple_of(ALIGNMENT)
+    }
+}
+
+/// The least pitch for `bytes`, in whole chunks, that starts a warp's `teams` matrices in different banks.
+fn spread(bytes: usize, teams: usize) -> usize {
+    const BANKS: usize = 8; // of a chunk each
+    let (chunks, step) = (bytes.div_ceil(CHUNK), (BANKS / teams).max(1));
+    CHUNK * if teams == 1 { chunks } else { (chunks + step).next_multiple_of(2 * step) - step }
+}
+
+/// Fills idle processors with warps that have no matrix, and only help to move the span.
+///
+/// That pays where it moves an element at a time, as a mixed batch does.
+pub(super) fn with_porters<A>(card: Card, kernel: &Kernel<A>, spans: Spans, grid: Grid) -> Grid {
+    /// A processor has room for so many threads, whatever their registers.
+    const RESIDENT_THREADS: usize = 256;
+    if kernel.geometry.team > WARP || spans.len as usize > teams(kernel) {
+        return grid;
+    }
+    let room = (card.processors * RESIDENT_THREADS / grid.blocks.max(1)).min(RESIDENT_THREADS) as u32;
+    Grid { threads: grid.threads.max(room / WARP * WARP), ..grid }
+}
+
+/// A launch of a kernel whose blocks each take a span.
+pub(super) struct Plan<const N: usize> {
+    pub spans: Spans,
+    pub grid: Grid,
+    pub operands: [Staged; N],
+}
+
+impl<const N: usize> Plan<N> {
+    /// If `overwrite`, the last operand is an output that may take the place of another.
+    pub fn new<A>(
+        card: Card,
+        kernel: &Kernel<A>,
+        count: usize,
+        stagings: [Staging; N],
+        overwrite: bool,
+    ) -> Self {
+        let teams = teams(kernel);
+        let rounds = match kernel.geometry.repeats {
+            true => {
+                let largest = stagings.iter().map(|staging| staging.bytes).max().unwrap_or(1);
+                (SPAN_BYTES / (teams * largest)).min(count / (teams * BLOCKS_A_PROCESSOR * card.processors))
+            }
+            false => 1,
+        };
+        let mut len = teams * rounds.max(1);
+        loop {
+            let plan =
+                Self::with_len(kernel, Spans { count: count as u64, len: len as u32 }, &stagings, overwrite);
+            if plan.grid.shared_bytes <= card.shared_bytes || len == 1 {
+                return plan;
+            }
+            len /= 2;
+        }
+    }
+
+    fn with_len<A>(kernel: &Kernel<A>, spans: Spans, stagings: &[Staging; N], overwrite: bool) -> Self {
+        let (len, output) = (spans.len as usize, &stagings[N - 1]);
+        let host =
+            (0..N - 1).find(|&input| overwrite && (len == 1 || output.coincides_with(&stagings[input])));
+
+        let mut end = (teams(kernel) * kernel.geometry.scratch as usize).next_multiple_of(ALIGNMENT);
+        let mut operands = stagings.map(|staging| staging.staged);
+        for index in 0..N - usize::from(host.is_some()) {
+            operands[index].images.offset = end as u32;
+            end += stagings[index].area(len).max(if host == Some(index) { output.area(len) } else { 0 });
+        }
+        if let Some(host) = host {
+            operands[N - 1].images.offset = operands[host].images.offset;
+        }
+        let blocks = (spans.count as usize).div_ceil(len);
+        Self { spans, grid: Grid { shared_bytes: end, ..Grid::of_blocks(kernel, blocks) }, operands }
+    }
+}

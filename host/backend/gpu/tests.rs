@@ -1,0 +1,106 @@
+//! What the public API cannot reach: the primitives one by one, and the choices for a smaller card.
+
+use fastrand::Rng;
+
+use super::*;
+use crate::backend::emulator::Emulator;
+use crate::{Batch, Device, Diagonal, Shape, Triangle};
+
+/// A GeForce of the Ampere generation.
+const SMALL_CARD: Card = Card { capability: 86, shared_bytes: 99 << 10, processors: 1 };
+
+type Call = fn(&Device, &Batch<f64>) -> Result<Batch<f64>>;
+
+fn agrees_with_the_cpu_as_a_small_card(queue: impl Queue) {
+    let small = Device::new(Arc::new(Gpu { queue, card: SMALL_CARD }));
+    let workspace = |n| small.workspace_size::<f64>(Operation::Inverse, Shape::new(1, n, n)).unwrap();
+    assert!(workspace(96) == 0 && workspace(128) > 0);
+
+    let operations: [Call; 7] = [
+        |device, a| device.inverse(a)?.check(),
+        |device, a| device.triangular_inverse(a, Triangle::Upper, Diagonal::NonUnit)?.check(),
+        |device, a| device.spd_inverse(a)?.check(),
+        |device, a| device.solve(a, a.view().transposed())?.check(),
+        |device, a| device.slogdet(a),
+        |device, a| device.matmul(a, a),
+        |device, a| device.inverse_gradient(a, a, None),
+    ];
+    let mut rng = Rng::with_seed(0);
+    for n in [64, 80, 108, 112, 128] {
+        let dominant = |index| if index % (n + 1) == 0 { 2.0 } else { rng.f64() / n as f64 };
+        let values: Vec<f64> = (0..n * n).map(dominant).collect();
+        for (index, operation) in operations.iter().enumerate() {
+            let [found, expected] = [&small, &Device::cpu()].map(|device| {
+                operation(device, &device.upload(&values, Shape::new(1, n, n)).unwrap())
+                    .unwrap()
+                    .to_vec()
+                    .unwrap()
+            });
+            let close = found.iter().zip(&expected).all(|(found, expected)| (found - expected).abs() < 1e-12);
+            assert!(close, "operation {index} at n = {n}");
+        }
+    }
+}
+
+#[test]
+fn a_small_card_is_served_on_the_emulator() {
+    agrees_with_the_cpu_as_a_small_card(Emulator::default());
+}
+
+#[cfg(feature = "cuda")]
+mod cuda {
+    use warpmat_kernels::abi::ProbeArgs;
+    use warpmat_kernels::catalog::PROBE;
+
+    use super::*;
+    use crate::backend::cuda::tests::gpu;
+
+    #[test]
+    fn a_small_card_is_served() {
+        gpu().into_iter().for_each(agrees_with_the_cpu_as_a_small_card);
+    }
+
+    fn probe(queue: &impl Queue, kernel: &Kernel<ProbeArgs>, input: &[[f64; 4]]) -> Vec<f64> {
+        let mut results = vec![0.0; input.len() * ProbeArgs::RESULTS];
+        let sizes = [size_of_val(input), size_of_val(&*results)];
+        let [from, to] = sizes.map(|bytes| queue.allocate(bytes).unwrap());
+        // SAFETY: each thread has its inputs, and room for its results.
+        unsafe {
+            queue.write(from, bytemuck::cast_slice(input)).unwrap();
+            let args = ProbeArgs { input: from as u64, output: to as u64 };
+            queue.launch(kernel, Grid::of_threads(kernel, input.len()), &args).unwrap();
+            queue.read(to, bytemuck::cast_slice_mut(&mut results)).unwrap();
+            queue.free(from, sizes[0]);
+            queue.free(to, sizes[1]);
+        }
+        results
+    }
+
+    #[test]
+    fn each_emulated_primitive_agrees_with_the_hardware() {
+        let Some(gpu) = gpu() else { return };
+        let mut rng = Rng::with_seed(0);
+        let mut thread = |_| {
+            let positive = (1.0 + rng.f64()) * 2f64.powi(rng.i32(-140..126));
+            [positive, rng.i8(-8..8).into(), rng.i8(-8..8).into(), rng.i8(-8..8).into()]
+        };
+        let input: Vec<_> = (0..4096).map(&mut thread).collect();
+        for kernel in PROBE.iter().filter(|kernel| kernel.geometry.capability <= gpu.card().capability) {
+            let (real, emulated) = (probe(&gpu, kernel, &input), probe(&Emulator::default(), kernel, &input));
+            for (index, (real, emulated)) in real.into_iter().zip(emulated).enumerate() {
+                let result = index % ProbeArgs::RESULTS;
+                let tolerance = match result {
+                    ProbeArgs::FIRST_EXACT.. => 0.0,
+                    0 | 1 => 2.0 * f64::from(f32::EPSILON),
+                    _ => 2.0 * f64::EPSILON,
+                };
+                let agree = real == emulated || (real - emulated).abs() <= tolerance * emulated.abs();
+                assert!(
+                    agree,
+                    "{}, result {result}: {real:e} on the GPU, {emulated:e} emulated",
+                    kernel.name
+                );
+            }
+        }
+    }
+}

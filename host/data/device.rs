@@ -1,0 +1,147 @@
+//! Where the work runs.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::backend::Backend;
+use crate::data::workspace::Supply;
+use crate::{DeviceKind, Error, Result};
+
+/// One ordered queue of work on a GPU, the emulator or the CPU.
+///
+/// Every [`Batch`](crate::Batch) belongs to one queue, so the order of borrows on the host is the
+/// order of execution on the GPU. A clone is the same queue, and [`fork`](Self::fork) makes
+/// another. Devices and batches can be dropped in any order, with work in flight.
+#[derive(Clone)]
+pub struct Device {
+    pub(crate) backend: Arc<dyn Backend>,
+    pub(crate) workspace: Supply,
+}
+
+impl Device {
+    /// The first GPU if it can be used, and otherwise the CPU. [`kind`](Self::kind) says which.
+    ///
+    /// A GPU that is there but fails, as when its memory is full, is an error.
+    pub fn auto() -> Result<Self> {
+        match Self::cuda(0) {
+            Err(Error::Unavailable { .. }) => Ok(Self::cpu()),
+            other => other,
+        }
+    }
+
+    /// The CPU. Its calls finish before they return, and large ones use rayon's thread pool.
+    pub fn cpu() -> Self {
+        Self::new(Arc::new(crate::backend::cpu::Cpu))
+    }
+
+    /// A new queue on the NVIDIA GPU with this ordinal, in its primary context.
+    ///
+    /// Gives [`Error::Unavailable`] without the feature `cuda`, without such a GPU, or on one
+    /// older than Ampere.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        Self::open_cuda(ordinal, None)
+    }
+
+    /// A device that queues its work on a CUDA stream of the caller's.
+    ///
+    /// A null `stream` is the default stream. No call leaves the thread's current context changed.
+    ///
+    /// # Safety
+    ///
+    /// `stream` must be a `CUstream` of the primary context of GPU `ordinal`, which is the context
+    /// that the CUDA runtime and cudarc use. It must stay alive until the device, its clones and
+    /// everything allocated on them have been dropped. It must not be the per-thread default
+    /// stream, unless they all stay on this thread.
+    pub unsafe fn from_raw_stream(ordinal: usize, stream: *mut c_void) -> Result<Self> {
+        Self::open_cuda(ordinal, Some(stream))
+    }
+
+    /// The number of NVIDIA GPUs, or [`Error::Unavailable`] with the reason why none can be seen.
+    pub fn cuda_count() -> Result<usize> {
+        cfg_select! {
+            feature = "cuda" => crate::backend::cuda::count("cuda"),
+            _ => Err(feature_off("cuda", "cuda")),
+        }
+    }
+
+    /// The GPU kernels, run lane by lane on the CPU, for tests on machines without a GPU.
+    ///
+    /// It is thousands of times slower than a GPU. Gives [`Error::Unavailable`] without the
+    /// feature `emulator`.
+    pub fn emulator() -> Result<Self> {
+        cfg_select! {
+            feature = "emulator" => Ok(Self::on_gpu(crate::backend::emulator::Emulator::default())),
+            _ => Err(feature_off("emulator", "emulator")),
+        }
+    }
+
+    /// A second queue on the same hardware. It shares loaded kernels, but not batches.
+    pub fn fork(&self) -> Result<Self> {
+        self.backend.fork().map(Self::new)
+    }
+
+    /// Which hardware this is.
+    pub fn kind(&self) -> DeviceKind {
+        self.backend.kind()
+    }
+
+    /// The hardware's name, such as `NVIDIA H100 80GB HBM3`.
+    pub fn name(&self) -> &str {
+        self.backend.name()
+    }
+
+    /// Waits for the work queued so far.
+    pub fn synchronize(&self) -> Result<()> {
+        self.backend.synchronize()
+    }
+
+    pub(crate) fn new(backend: Arc<dyn Backend>) -> Self {
+        Self { backend, workspace: Supply::default() }
+    }
+
+    pub(crate) fn without_workspace(&self) -> Self {
+        Self::new(self.backend.clone())
+    }
+
+    /// Refuses an operand of another queue.
+    pub(crate) fn check_owns(
+        &self,
+        operation: &'static str,
+        operand: &'static str,
+        owner: &Self,
+    ) -> Result<()> {
+        if Arc::ptr_eq(&self.backend, &owner.backend) {
+            return Ok(());
+        }
+        let (expected, found) = match (self.kind(), owner.kind()) {
+            (ours, theirs) if ours == theirs => ("this one".to_owned(), format!("another queue of {theirs}")),
+            (ours, theirs) => (ours.to_string(), theirs.to_string()),
+        };
+        Err(Error::WrongDevice { operation, operand, expected, found })
+    }
+
+    fn open_cuda(ordinal: usize, _stream: Option<*mut c_void>) -> Result<Self> {
+        cfg_select! {
+            feature = "cuda" => crate::backend::cuda::Cuda::open(ordinal, _stream).map(Self::on_gpu),
+            _ => Err(feature_off(DeviceKind::Cuda(ordinal), "cuda")),
+        }
+    }
+
+    #[cfg(any(feature = "cuda", feature = "emulator"))]
+    fn on_gpu(queue: impl crate::backend::gpu::Queue) -> Self {
+        Self::new(Arc::new(crate::backend::gpu::Gpu::new(queue)))
+    }
+}
+
+#[cfg(not(all(feature = "cuda", feature = "emulator")))]
+fn feature_off(device: impl ToString, feature: &str) -> Error {
+    let reason = format!("warpmat was built without the feature `{feature}`");
+    Error::Unavailable { device: device.to_string(), reason }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({}, {})", self.kind(), self.name())
+    }
+}

@@ -1,0 +1,10 @@
+//! Devices, and what lives in their memory.
+
+pub mod batch;
+pub mod buffer;
+pub mod device;
+pub mod mixed;
+pub mod packed;
+pub mod status;
+pub mod view;
+pub mod workspace;

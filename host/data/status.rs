@@ -1,0 +1,134 @@
+//! Which matrices failed.
+
+use std::fmt;
+
+use warpmat_kernels::abi::{Format, SUCCESS};
+
+use crate::base::region::Region;
+use crate::data::buffer::{Buffer, check_pointer};
+use crate::{Device, Error, Result, Shape};
+
+/// One `i32` a matrix, on the device.
+///
+/// | Value | Meaning |
+/// |---|---|
+/// | 0 | success |
+/// | k > 0 | pivot k, counted from 1 as in LAPACK, is zero or, in Cholesky, not positive |
+/// | -1 | the input holds NaN or infinity, or the result does not fit the type |
+///
+/// Where both failures apply, either may be reported. A matrix that is singular but for rounding
+/// has no zero pivot: [`Device::inverse_with_rcond`] finds those.
+pub struct Status {
+    pub(crate) buffer: Buffer,
+}
+
+impl Device {
+    /// A status for `count` matrices, all 0, for the `_into` and `_in_place` forms to overwrite.
+    pub fn status(&self, count: usize) -> Result<Status> {
+        let mut status = Status::allocate(self, "status", count)?;
+        status.buffer.zero()?;
+        Ok(status)
+    }
+}
+
+impl Status {
+    /// A status of unspecified content, for `operation` to fill.
+    pub(crate) fn allocate(device: &Device, operation: &'static str, count: usize) -> Result<Self> {
+        Ok(Self { buffer: Buffer::allocate(device, bytes_for(operation, count)?)? })
+    }
+
+    /// A status in memory that warpmat did not allocate, and will not free.
+    ///
+    /// # Safety
+    ///
+    /// The `count` values at `pointer` must meet the conditions of
+    /// [`BatchMut::from_raw_parts`](crate::BatchMut::from_raw_parts) for as long as the status is used.
+    pub unsafe fn from_raw_parts(device: &Device, pointer: *mut i32, count: usize) -> Result<Self> {
+        let (address, bytes) = (pointer.expose_provenance(), bytes_for("from_raw_parts", count)?);
+        if count > 0 {
+            check_pointer("from_raw_parts", address, size_of::<i32>())?;
+        }
+        // SAFETY: the caller vouches for the range.
+        Ok(Self { buffer: unsafe { Buffer::borrowed(device, address, bytes) } })
+    }
+
+    /// The number of matrices.
+    pub fn count(&self) -> usize {
+        self.buffer.bytes() / size_of::<i32>()
+    }
+
+    /// Waits, and copies the values to the host.
+    pub fn to_vec(&self) -> Result<Vec<i32>> {
+        self.buffer.to_vec()
+    }
+
+    /// Waits, and gives [`Error::Failed`] if any matrix failed.
+    pub fn check(&self) -> Result<()> {
+        let values = self.to_vec()?;
+        let mut failed = values.iter().enumerate().filter(|&(_, &status)| status != SUCCESS);
+        match failed.next() {
+            None => Ok(()),
+            Some((index, &status)) => {
+                Err(Error::Failed { failures: 1 + failed.count(), count: values.len(), index, status })
+            }
+        }
+    }
+
+    /// The memory that it covers, for overlap checks.
+    pub(crate) fn region(&self) -> Region {
+        Region::row_major(self.buffer.address(), Format::F32, Shape::new(self.count(), 1, 1))
+    }
+}
+
+fn bytes_for(operation: &'static str, count: usize) -> Result<usize> {
+    Ok(Shape::new(count, 1, 1).checked_len(operation, size_of::<i32>())? * size_of::<i32>())
+}
+
+impl fmt::Debug for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Status({}) on {}", self.count(), self.buffer.device().kind())
+    }
+}
+
+/// A result in which some matrices may have failed.
+///
+/// ```
+/// # use warpmat::{Device, Shape};
+/// let device = Device::auto()?;
+/// let a = device.upload(&[2.0f32, 0.0], Shape::new(2, 1, 1))?;
+/// let (y, status) = device.inverse(&a)?.into_parts();
+/// assert_eq!(status.to_vec()?, [0, 1]);
+/// assert!(y.to_vec()?[1].is_nan());
+/// # Ok::<(), warpmat::Error>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "some matrices may have failed: call `check` or `into_parts`"]
+pub struct Outcome<B> {
+    value: B,
+    status: Status,
+}
+
+impl<B> Outcome<B> {
+    /// Allocates a status, and lets `run` fill it and `value`.
+    pub(crate) fn fill(
+        device: &Device,
+        operation: &'static str,
+        count: usize,
+        mut value: B,
+        run: impl FnOnce(&mut B, &mut Status) -> Result<()>,
+    ) -> Result<Self> {
+        let mut status = Status::allocate(device, operation, count)?;
+        run(&mut value, &mut status)?;
+        Ok(Self { value, status })
+    }
+
+    /// Waits, and gives the result, or [`Error::Failed`] if any matrix failed.
+    pub fn check(self) -> Result<B> {
+        self.status.check().map(|()| self.value)
+    }
+
+    /// The result and its status, both still on the device, without waiting.
+    pub fn into_parts(self) -> (B, Status) {
+        (self.value, self.status)
+    }
+}

@@ -1,0 +1,129 @@
+//! Device memory for the blocked algorithms to work in.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use warpmat_kernels::abi::Format;
+
+use crate::backend::Scratch;
+use crate::base::checks::check_order;
+use crate::data::buffer::{Buffer, check_pointer};
+use crate::{Device, Element, Error, Operation, Result, Shape};
+
+/// A batch goes through in pieces whose workspace is at most this, or one matrix's if that is more.
+const PIECE_BYTES: usize = 512 << 20;
+
+/// Device memory for operations on large matrices, supplied by the caller.
+///
+/// Above n = 128 a GPU needs memory to work in. By default each call takes it from the device's
+/// pool and gives it back, without waiting. To allocate it once, or in your own memory:
+///
+/// ```
+/// # use warpmat::{Device, Operation, Shape};
+/// let device = Device::auto()?;
+/// let shape = Shape::new(2, 200, 200);
+/// let bytes = device.workspace_size::<f32>(Operation::Inverse, shape)?;
+/// let device = device.with_workspace(device.workspace(bytes)?)?;
+///
+/// let (mut a, mut status) = (device.zeros::<f32>(shape)?, device.status(2)?);
+/// device.inverse_in_place(&mut a, &mut status)?; // allocates no device memory
+/// assert_eq!(status.to_vec()?, [1, 1]);
+/// # Ok::<(), warpmat::Error>(())
+/// ```
+pub struct Workspace(Buffer);
+
+impl Workspace {
+    /// A workspace in memory that warpmat did not allocate, and will not free.
+    ///
+    /// `pointer` must be aligned to 256 bytes, as CUDA's allocations are.
+    ///
+    /// # Safety
+    ///
+    /// The `bytes` at `pointer` must meet the conditions of
+    /// [`BatchMut::from_raw_parts`](crate::BatchMut::from_raw_parts) for as long as the workspace is used.
+    pub unsafe fn from_raw_parts(device: &Device, pointer: *mut u8, bytes: usize) -> Result<Self> {
+        let address = pointer.expose_provenance();
+        if bytes > 0 {
+            check_pointer("from_raw_parts", address, 256)?;
+        }
+        // SAFETY: the caller vouches for the range.
+        Ok(Self(unsafe { Buffer::borrowed(device, address, bytes) }))
+    }
+}
+
+impl fmt::Debug for Workspace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Workspace({} bytes) on {}", self.0.bytes(), self.0.device().kind())
+    }
+}
+
+/// Where a device handle gets its workspace.
+#[derive(Clone, Default)]
+pub(crate) enum Supply {
+    /// From the pool, for each call.
+    #[default]
+    Pool,
+    /// From the pool, in pieces of at most so many bytes.
+    Capped(usize),
+    /// Locked while a call queues its kernels, so that two threads' kernels do not interleave.
+    Given(Arc<Mutex<Workspace>>),
+}
+
+impl Device {
+    /// The bytes of workspace that `operation` needs for square matrices of `shape`.
+    ///
+    /// It is 0 on the CPU, and on a GPU for matrices that fit on chip: up to n = 128, or a little
+    /// less for `f64` on cards with under 140 KB of shared memory. It is at most 512 MiB, unless
+    /// one matrix needs more; that is a little over twice the matrix's size in `f32` or `f64`,
+    /// and three times for the gradient of a 16-bit matrix.
+    pub fn workspace_size<T: Element>(&self, operation: Operation, shape: Shape) -> Result<usize> {
+        check_order("workspace_size", "shape", shape)?;
+        Ok(self.workspace_within(PIECE_BYTES, operation, T::FORMAT, shape))
+    }
+
+    /// Allocates a workspace.
+    pub fn workspace(&self, bytes: usize) -> Result<Workspace> {
+        Buffer::allocate(self, bytes).map(Workspace)
+    }
+
+    /// The same queue, with every call through the new handle working in `workspace`.
+    ///
+    /// A call that needs more than it holds gives [`Error::WorkspaceTooSmall`].
+    pub fn with_workspace(&self, workspace: Workspace) -> Result<Self> {
+        self.check_owns("with_workspace", "workspace", workspace.0.device())?;
+        Ok(Self { backend: self.backend.clone(), workspace: Supply::Given(Arc::new(Mutex::new(workspace))) })
+    }
+
+    /// Lends `run` the workspace for a call named `name`.
+    pub(crate) fn with_scratch(
+        &self,
+        name: &'static str,
+        operation: Operation,
+        format: Format,
+        shape: Shape,
+        run: impl FnOnce(Scratch) -> Result<()>,
+    ) -> Result<()> {
+        let piece = if let Supply::Capped(cap) = self.workspace { cap.min(PIECE_BYTES) } else { PIECE_BYTES };
+        let needed = self.workspace_within(piece, operation, format, shape);
+        let too_small = |found| Err(Error::WorkspaceTooSmall { operation: name, needed, found });
+        let lend = |buffer: &Buffer| run(Scratch { address: buffer.address(), bytes: needed });
+        match &self.workspace {
+            Supply::Given(workspace) if needed > 0 => {
+                let Workspace(buffer) = &*workspace.lock().unwrap_or_else(PoisonError::into_inner);
+                if buffer.bytes() < needed { too_small(buffer.bytes()) } else { lend(buffer) }
+            }
+            &Supply::Capped(cap) if cap < needed => too_small(cap),
+            _ => lend(&Buffer::allocate(self, needed)?),
+        }
+    }
+
+    fn workspace_within(&self, piece: usize, operation: Operation, format: Format, shape: Shape) -> usize {
+        if shape.is_empty() {
+            return 0;
+        }
+        match self.backend.workspace_per_matrix(operation, format, shape.rows) {
+            0 => 0,
+            each => each * (piece / each).clamp(1, shape.count),
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Arrays that other programs describe.
+
+#[cfg(feature = "ndarray")]
+pub mod ndarray;
