@@ -4,13 +4,13 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "_cuda")]
     if let Err(error) = ptx::build() {
         println!("cargo::error={error}");
     }
 }
 
-#[cfg(feature = "cuda")]
+#[cfg(feature = "_cuda")]
 mod ptx {
     use std::collections::BTreeMap;
     use std::error::Error;

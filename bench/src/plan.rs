@@ -17,7 +17,7 @@ const SKINNY_SHAPES: [[usize; 3]; 6] =
 #[derive(Args)]
 pub struct Plan {
     /// Where to run
-    #[arg(long, default_value = if cfg!(feature = "cuda") { "cuda" } else { "cpu" })]
+    #[arg(long, default_value = if cfg!(feature = "_cuda") { "cuda" } else { "cpu" })]
     pub device: Hardware,
     /// Operations [default: all]
     #[arg(long, value_delimiter = ',')]

@@ -1,11 +1,11 @@
 //! What the CPU, the emulator and CUDA each provide.
 
 pub mod cpu;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "_cuda")]
 pub mod cuda;
 #[cfg(feature = "emulator")]
 pub mod emulator;
-#[cfg(any(feature = "cuda", feature = "emulator"))]
+#[cfg(any(feature = "_cuda", feature = "emulator"))]
 pub mod gpu;
 mod host_memory;
 
@@ -149,7 +149,10 @@ pub(crate) struct SizeClass {
 
 /// Device memory that one call may use as it likes, aligned to 256 bytes.
 #[derive(Clone, Copy, Debug, Default)]
-#[cfg_attr(not(any(feature = "cuda", feature = "emulator")), allow(dead_code, reason = "the CPU needs none"))]
+#[cfg_attr(
+    not(any(feature = "_cuda", feature = "emulator")),
+    allow(dead_code, reason = "the CPU needs none")
+)]
 pub(crate) struct Scratch {
     pub address: usize,
     pub bytes: usize,

@@ -60,7 +60,7 @@ impl Device {
     /// The number of NVIDIA GPUs, or [`Error::Unavailable`] with the reason why none can be seen.
     pub fn cuda_count() -> Result<usize> {
         cfg_select! {
-            feature = "cuda" => crate::backend::cuda::count("cuda"),
+            feature = "_cuda" => crate::backend::cuda::count("cuda"),
             _ => Err(feature_off("cuda", "cuda")),
         }
     }
@@ -123,18 +123,18 @@ impl Device {
 
     fn open_cuda(ordinal: usize, _stream: Option<*mut c_void>) -> Result<Self> {
         cfg_select! {
-            feature = "cuda" => crate::backend::cuda::Cuda::open(ordinal, _stream).map(Self::on_gpu),
+            feature = "_cuda" => crate::backend::cuda::Cuda::open(ordinal, _stream).map(Self::on_gpu),
             _ => Err(feature_off(DeviceKind::Cuda(ordinal), "cuda")),
         }
     }
 
-    #[cfg(any(feature = "cuda", feature = "emulator"))]
+    #[cfg(any(feature = "_cuda", feature = "emulator"))]
     fn on_gpu(queue: impl crate::backend::gpu::Queue) -> Self {
         Self::new(Arc::new(crate::backend::gpu::Gpu::new(queue)))
     }
 }
 
-#[cfg(not(all(feature = "cuda", feature = "emulator")))]
+#[cfg(not(all(feature = "_cuda", feature = "emulator")))]
 fn feature_off(device: impl ToString, feature: &str) -> Error {
     let reason = format!("warpmat was built without the feature `{feature}`");
     Error::Unavailable { device: device.to_string(), reason }

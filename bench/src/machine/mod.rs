@@ -3,9 +3,9 @@
 mod cpu;
 #[cfg(feature = "cpu-peers")]
 mod cpu_peers;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "_cuda")]
 mod cuda;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "_cuda")]
 mod cuda_peers;
 
 use anyhow::{Result, bail};
@@ -54,9 +54,9 @@ pub trait Machine {
 pub fn open(hardware: Hardware) -> Result<Box<dyn Machine>> {
     match hardware {
         Hardware::Cpu => Ok(Box::new(Cpu(Device::cpu()))),
-        #[cfg(feature = "cuda")]
+        #[cfg(feature = "_cuda")]
         Hardware::Cuda => Ok(Box::new(cuda::Cuda::open()?)),
-        #[cfg(not(feature = "cuda"))]
+        #[cfg(not(feature = "_cuda"))]
         Hardware::Cuda => bail!("build with `--features cuda` to time a GPU"),
     }
 }

@@ -6,15 +6,12 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use cust::sys::{CUfunc_st, CUfunction, CUfunction_attribute, CUjit_option, CUmodule};
-use warpmat_kernels::abi::{VARIANTS, with_variant};
+use warpmat_kernels::abi::VARIANTS;
 use warpmat_kernels::catalog::{KERNELS, Kernel};
 
-use super::driver;
+use super::{driver, images};
 use crate::Result;
 use crate::backend::gpu::Card;
-
-/// Each kernel's name and its deflated PTX.
-static MODULES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
 const LOG_BYTES: usize = 16 << 10;
 
@@ -27,12 +24,12 @@ type Slot = AtomicPtr<CUfunc_st>;
 /// The loaded kernels of one context, which must be current during every call.
 pub(super) struct Kernels {
     slots: Vec<[Slot; VARIANTS as usize]>,
-    shared_bytes: usize,
+    card: Card,
 }
 
 impl Kernels {
     pub fn new(card: Card) -> Self {
-        Self { slots: (0..KERNELS).map(|_| Default::default()).collect(), shared_bytes: card.shared_bytes }
+        Self { slots: (0..KERNELS).map(|_| Default::default()).collect(), card }
     }
 
     pub fn function<A>(&self, kernel: &Kernel<A>, variant: u32) -> Result<CUfunction> {
@@ -47,19 +44,18 @@ impl Kernels {
         let _loading = LOADING.lock().unwrap_or_else(PoisonError::into_inner);
         let mut function = slot.load(Ordering::Acquire);
         if function.is_null() {
-            let (_, deflated) =
-                MODULES.iter().find(|module| module.0 == name).expect("built without DOCS_RS");
-            let ptx =
-                miniz_oxide::inflate::decompress_to_vec(deflated).expect("the build script deflated it");
-            let ptx = with_variant(str::from_utf8(&ptx).expect("PTX is text"), variant);
-            let [ptx, name] = [ptx, name.into()].map(|text| CString::new(text).expect("PTX is text"));
-            let module = compile(&ptx)?;
+            let cubin = images::cubin(name, variant, self.card.capability);
+            let module = match cubin.and_then(|cubin| load_image(&cubin).ok()) {
+                Some(module) => module,
+                None => compile(&images::ptx(name, variant))?,
+            };
+            let name = CString::new(name).expect("a kernel's name is an identifier");
             let shared = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the module is loaded, and is never unloaded.
             unsafe {
                 driver::cuModuleGetFunction(&mut function, module, name.as_ptr())
                     .check("cuModuleGetFunction")?;
-                driver::cuFuncSetAttribute(function, shared, self.shared_bytes as i32)
+                driver::cuFuncSetAttribute(function, shared, self.card.shared_bytes as i32)
                     .check("cuFuncSetAttribute")?;
             }
             slot.store(function, Ordering::Release);
@@ -69,6 +65,10 @@ impl Kernels {
 }
 
 pub(super) fn compile(ptx: &CStr) -> Result<CUmodule> {
+    load_image(ptx.to_bytes_with_nul())
+}
+
+fn load_image(image: &[u8]) -> Result<CUmodule> {
     let (mut module, mut log) = (ptr::null_mut(), vec![0u8; LOG_BYTES]);
     let mut options =
         [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -77,7 +77,7 @@ pub(super) fn compile(ptx: &CStr) -> Result<CUmodule> {
     let code = unsafe {
         driver::cuModuleLoadDataEx(
             &mut module,
-            ptx.as_ptr().cast(),
+            image.as_ptr().cast(),
             2,
             options.as_mut_ptr(),
             values.as_mut_ptr(),
@@ -85,9 +85,4 @@ pub(super) fn compile(ptx: &CStr) -> Result<CUmodule> {
     };
     let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
     code.check_with_log("cuModuleLoadDataEx", &log).map(|()| module)
-}
-
-#[test]
-fn every_kernel_of_the_catalog_has_a_module() {
-    assert_eq!(MODULES.len(), KERNELS);
 }

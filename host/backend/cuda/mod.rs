@@ -2,6 +2,7 @@
 
 mod context;
 mod driver;
+mod images;
 mod kernels;
 
 use std::ffi::c_void;

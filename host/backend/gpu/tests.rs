@@ -47,7 +47,7 @@ fn a_small_card_is_served_on_the_emulator() {
     agrees_with_the_cpu_as_a_small_card(Emulator::default());
 }
 
-#[cfg(feature = "cuda")]
+#[cfg(feature = "_cuda")]
 mod cuda {
     use warpmat_kernels::abi::ProbeArgs;
     use warpmat_kernels::catalog::PROBE;
