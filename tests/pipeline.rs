@@ -1,13 +1,14 @@
 //! Host data streamed through every device that the build has.
 
-use std::collections::HashMap;
 use std::num::NonZero;
-use std::sync::Mutex;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, mpsc};
+use std::thread;
+use std::time::Duration;
 
-use warpmat::{
-    BatchMut, BatchRef, Device, DeviceKind, Error, MatmulOptions, Pipeline, Result, Shape, Strides, f16,
-};
+use rayon::prelude::*;
+use warpmat::{BatchMut, BatchRef, Device, Error, MatmulOptions, Pipeline, Result, Shape, Strides, f16};
 
 /// Small enough to cut the batches below into many pieces.
 const LIMIT: usize = 12_000;
@@ -20,8 +21,11 @@ fn devices() -> Vec<Device> {
     [Ok(Device::cpu()), Device::emulator(), gpu].into_iter().flatten().collect()
 }
 
-fn devices_with_their_own_memory() -> impl Iterator<Item = Device> {
-    devices().into_iter().filter(|device| device.kind() != DeviceKind::Cpu)
+/// The emulator and the GPU. Where the build has neither, the tests that need one are ignored.
+fn devices_with_their_own_memory() -> Vec<Device> {
+    let devices = devices().split_off(1);
+    assert!(!devices.is_empty() || cfg!(not(feature = "emulator")));
+    devices
 }
 
 fn pipeline(devices: &[Device], limit: usize) -> Pipeline {
@@ -102,27 +106,30 @@ fn broadcast_and_strided_operands_keep_their_meaning() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(any(feature = "emulator", feature = "cuda")), ignore = "needs the emulator or a GPU")]
 fn the_pieces_in_flight_stay_under_the_limit() -> Result<()> {
     let (host, shape) = (Device::cpu(), Shape::new(1000, 4, 4));
     let (a, mut y) = (random(shape), random(shape));
     for device in devices_with_their_own_memory() {
-        let largest_pieces = Mutex::new(HashMap::new());
+        let largest = AtomicUsize::new(0);
         pipeline(&[device], LIMIT).run(
             [BatchRef::from_slice(&host, &a, shape)?],
             [BatchMut::from_slice(&host, &mut y, shape)?],
             None,
             |device, [a], [y], _| {
-                largest_pieces.lock().unwrap().entry(a.as_ptr().addr()).or_insert(a.shape().count);
+                largest.fetch_max(a.shape().count, Ordering::Relaxed);
                 device.copy_into(a, y)
             },
         )?;
-        let matrices: usize = largest_pieces.into_inner().unwrap().values().sum();
-        assert!((1..=LIMIT).contains(&(matrices * (2 * 64 + 4))), "{matrices} matrices at once");
+        // Each of the three workers has room for such a piece, whether or not it got to take one.
+        let bytes = 3 * largest.into_inner() * (2 * 64 + 4);
+        assert!((LIMIT / 2..=LIMIT).contains(&bytes), "{bytes} bytes at once");
     }
     Ok(())
 }
 
 #[test]
+#[cfg_attr(not(any(feature = "emulator", feature = "cuda")), ignore = "needs the emulator or a GPU")]
 fn the_workspace_counts_towards_the_limit() -> Result<()> {
     let shape = Shape::new(1, 130, 130);
     let (a, operands) = (random(shape), 2 * 130 * 130 * 4 + 1024);
@@ -136,6 +143,7 @@ fn the_workspace_counts_towards_the_limit() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(any(feature = "emulator", feature = "cuda")), ignore = "needs the emulator or a GPU")]
 fn a_limit_below_one_matrix_is_refused_with_a_size_that_works() -> Result<()> {
     let shape = Shape::new(3, 8, 8);
     for device in devices_with_their_own_memory() {
@@ -221,5 +229,86 @@ fn operands_that_disagree_are_refused_before_any_work() -> Result<()> {
         assert!(matches!(run(device.zeros(shape(3))?.view(), 3, 3), Err(Error::WrongDevice { .. })));
     }
     assert!(matches!(Pipeline::new(&[], LIMIT), Err(Error::Unsupported { .. })));
+    Ok(())
+}
+
+/// Fails, where a deadlock would hang the tests.
+fn within_a_minute(work: impl FnOnce() + Send + 'static) {
+    let (done, wait) = mpsc::channel();
+    thread::spawn(move || done.send(work()));
+    wait.recv_timeout(Duration::from_secs(60)).expect("the work must end");
+}
+
+/// Transposes matrices through strided views, with enough of them for the host's copies to use threads.
+fn transpose(pipeline: &mut Pipeline) {
+    let (host, shape) = (Device::cpu(), Shape::new(4000, 8, 8));
+    let (a, mut y) = (random(shape), vec![0.0f32; 4000 * 64]);
+    let input = BatchRef::from_slice(&host, &a, shape).unwrap().transposed();
+    let output = BatchMut::from_slice(&host, &mut y, shape).unwrap();
+    let work = pipeline.run([input], [output], None, |_, [a], [mut y], _| {
+        // The caller's closure may use rayon too.
+        assert_eq!((0..100).into_par_iter().sum::<i32>(), 4950);
+        y.copy_from_slice(&a.to_vec()?)
+    });
+    work.unwrap();
+    assert!((0..y.len()).all(|i| y[i] == a[i / 64 * 64 + i % 8 * 8 + i / 8 % 8]));
+}
+
+#[test]
+fn pipelines_run_from_every_thread_of_a_pool_at_once() {
+    within_a_minute(|| {
+        for device in devices() {
+            let run = || transpose(&mut pipeline(std::slice::from_ref(&device), usize::MAX));
+            rayon::broadcast(|_| run());
+            rayon::broadcast(|_| thread::scope(|scope| scope.spawn(run).join().unwrap()));
+            rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(run);
+        }
+    });
+}
+
+#[test]
+fn the_tasks_of_a_pool_share_one_pipeline_behind_a_lock() {
+    within_a_minute(|| {
+        for device in devices() {
+            let shared = Mutex::new(pipeline(&[device], usize::MAX));
+            (0..8).into_par_iter().for_each(|_| transpose(&mut shared.lock().unwrap()));
+        }
+    });
+}
+
+#[test]
+fn a_pipeline_runs_inside_another() {
+    within_a_minute(|| {
+        let a = Device::cpu().zeros::<f32>(Shape::new(1, 1, 1)).unwrap();
+        let nested =
+            pipeline(&[Device::cpu()], 0).run::<f32, f32, 1, 0>([a.view()], [], None, |_, _, _, _| {
+                transpose(&mut pipeline(&[Device::cpu()], 0));
+                Ok(())
+            });
+        nested.unwrap();
+    });
+}
+
+#[test]
+fn a_panic_stops_the_other_workers_and_reaches_the_caller() -> Result<()> {
+    let one = Device::cpu().zeros::<f32>(Shape::new(1, 1, 1))?;
+    // Hundreds of pieces on a CPU too, in no memory.
+    let many = one.view().strided(0, Shape::new(1 << 33, 0, 0), Strides::new(1, 1, 1))?;
+    for device in devices() {
+        let (mut pipeline, calls) = (pipeline(&[device.clone(), device], LIMIT), AtomicUsize::new(0));
+        let fault = panic::catch_unwind(AssertUnwindSafe(|| {
+            pipeline.run::<f32, f32, 1, 0>([many], [], None, |_, _, _, _| {
+                match calls.fetch_add(1, Ordering::Relaxed) {
+                    0 => panic::resume_unwind(Box::new("planted")),
+                    1..40 => thread::sleep(Duration::from_millis(100)),
+                    _ => panic!("the others went on"),
+                }
+                Ok(())
+            })
+        }));
+        assert!(calls.into_inner() < 40);
+        assert_eq!(fault.unwrap_err().downcast_ref(), Some(&"planted"));
+        assert_eq!(invert(&mut pipeline, &[4.0], Shape::new(1, 1, 1))?, (vec![0.25], vec![0]));
+    }
     Ok(())
 }

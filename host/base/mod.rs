@@ -7,3 +7,4 @@ pub mod error;
 pub mod options;
 pub mod region;
 pub mod shape;
+pub mod threads;

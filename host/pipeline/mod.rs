@@ -1,18 +1,19 @@
 //! Host data of any size, streamed through devices in pieces.
 
-mod plan;
-mod staging;
+mod job;
+mod partition;
+mod pinned;
+mod transfer;
 mod worker;
 
 use std::num::NonZero;
-use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
-use std::{fmt, panic, thread};
+use std::{array, fmt, panic, thread};
 
-use self::plan::Plan;
+use self::job::{Backlog, Job};
+use self::partition::Partition;
 use self::worker::Worker;
-use crate::base::checks::{check_len, check_shape};
-use crate::{BatchMut, BatchRef, Device, DeviceKind, Element, Error, Result, Shape, Status};
+use crate::base::threads::cannot_start;
+use crate::{BatchMut, BatchRef, Device, Element, Error, Result, Status};
 
 const OPERATION: &str = "pipeline";
 
@@ -24,6 +25,9 @@ const MOST_THREADS: usize = 16;
 /// Several threads feed each GPU, each with its own queue and pinned buffer, so that uploads,
 /// kernels and downloads overlap. The buffers are kept from one [`run`](Self::run) to the next. A
 /// CPU works on the data where it is.
+///
+/// A pipeline can be run from any thread, those of a rayon pool too: it works only on threads of its
+/// own, and the caller sleeps. For a CPU it starts as many as the first caller's rayon pool has.
 ///
 /// ```
 /// use warpmat::{BatchMut, BatchRef, Device, Pipeline, Shape};
@@ -45,7 +49,7 @@ const MOST_THREADS: usize = 16;
 /// ```
 pub struct Pipeline {
     /// Each device, with the workers that it has needed so far.
-    crews: Vec<(Device, Vec<Worker>)>,
+    devices: Vec<(Device, Vec<Worker>)>,
     memory_limit: usize,
     threads: usize,
 }
@@ -62,7 +66,7 @@ impl Pipeline {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
         let threads = (cores / devices.len()).clamp(2, MOST_THREADS);
         Ok(Self {
-            crews: devices.iter().map(|device| (device.clone(), Vec::new())).collect(),
+            devices: devices.iter().map(|device| (device.clone(), Vec::new())).collect(),
             memory_limit,
             threads,
         })
@@ -85,104 +89,63 @@ impl Pipeline {
     /// the limit, so use the `_into` forms.
     ///
     /// A limit that cannot hold one matrix of each operand gives [`Error::WorkspaceTooSmall`]. The
-    /// first error from `work` ends the run, and pieces that were done by then stay written.
+    /// first error or panic in `work` ends the run, and pieces that were done by then stay written.
     pub fn run<T: Element, U: Element, const I: usize, const O: usize>(
         &mut self,
         inputs: [BatchRef<'_, T>; I],
         outputs: [BatchMut<'_, U>; O],
-        mut status: Option<&mut [i32]>,
+        status: Option<&mut [i32]>,
         work: impl for<'p> Fn(&'p Device, [BatchRef<'p, T>; I], [BatchMut<'p, U>; O], &mut Status) -> Result<()>
         + Sync,
     ) -> Result<()> {
-        let job = Job { inputs, outputs: outputs.map(|output| output.0), work };
-        let count = job.validate()?;
-        if let Some(status) = &mut status {
-            check_len(OPERATION, "status", count, status.len())?;
-        }
-        if count == 0 {
+        let work = |device: &Device, inputs: &[_], outputs: &[_], status: &mut Status| {
+            let inputs = array::from_fn(|i| BatchRef::new(device, inputs[i]));
+            let outputs = array::from_fn(|o| BatchMut::new(BatchRef::new(device, outputs[o])));
+            work(device, inputs, outputs, status)
+        };
+        let inputs = inputs.map(|view| (view.device, view.region));
+        let outputs = outputs.map(|BatchMut(view)| (view.device, view.region));
+        self.run_job(&Job::new(&inputs, &outputs, status.as_deref(), &work)?, status)
+    }
+
+    fn run_job(&mut self, job: &Job<'_>, status: Option<&mut [i32]>) -> Result<()> {
+        if job.count == 0 {
             return Ok(());
         }
-
-        let mut plans = Vec::new();
-        for (device, workers) in &mut self.crews {
-            let plan = Plan::new(device, &job.inputs, &job.outputs, count, self.memory_limit, self.threads)?;
-            workers.truncate(plan.workers);
-            workers.iter_mut().try_for_each(|worker| worker.release_unless_fit_for(&plan))?;
-            while workers.len() < plan.workers {
-                workers.push(Worker::new(device.fork()?));
+        let mut partitions = Vec::new();
+        for (device, workers) in &mut self.devices {
+            let partition = Partition::new(device, job, self.memory_limit, self.threads)?;
+            workers.truncate(partition.workers);
+            workers.iter_mut().try_for_each(|worker| worker.release_unless_fit_for(&partition))?;
+            while workers.len() < partition.workers {
+                workers.push(Worker::new(device.fork()?, &partition)?);
             }
-            plans.push(plan);
+            partitions.push(partition);
         }
 
-        let (job, queue) = (&job, &Queue(Mutex::new((0..count, status))));
+        // Plain threads wait for the workers' pools. If the caller did, rayon would give it other tasks
+        // meanwhile, and one of those could want a lock that the caller holds.
+        let backlog = &Backlog::new(job.count, status);
         thread::scope(|scope| {
             let mut threads = Vec::new();
-            for ((_, workers), plan) in self.crews.iter_mut().zip(&plans) {
+            for ((_, workers), partition) in self.devices.iter_mut().zip(&partitions) {
                 for worker in workers {
-                    threads.push(
-                        scope.spawn(move || worker.run(job, plan, queue).inspect_err(|_| queue.close())),
-                    );
+                    let run = move || worker.run(job, partition, backlog);
+                    let thread = thread::Builder::new().spawn_scoped(scope, run);
+                    threads.push(thread.inspect_err(|_| backlog.clear()).map_err(cannot_start)?);
                 }
             }
-            threads
-                .into_iter()
-                .try_for_each(|thread| thread.join().unwrap_or_else(|fault| panic::resume_unwind(fault)))
+            let join = |thread: thread::ScopedJoinHandle<'_, _>| {
+                thread.join().unwrap_or_else(|fault| panic::resume_unwind(fault))
+            };
+            threads.into_iter().map(join).fold(Ok(()), Result::and)
         })
     }
 }
 
 impl fmt::Debug for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let devices: Vec<_> = self.crews.iter().map(|(device, _)| device.kind()).collect();
+        let devices: Vec<_> = self.devices.iter().map(|(device, _)| device.kind()).collect();
         write!(f, "Pipeline({devices:?}, {} bytes each)", self.memory_limit)
-    }
-}
-
-/// The arguments of one run. Each piece of the outputs is written by the one worker that took it.
-struct Job<'a, T: Element, U: Element, const I: usize, const O: usize, W> {
-    inputs: [BatchRef<'a, T>; I],
-    outputs: [BatchRef<'a, U>; O],
-    work: W,
-}
-
-impl<T: Element, U: Element, const I: usize, const O: usize, W> Job<'_, T, U, I, O, W> {
-    /// The count, if all the operands have it and are on a CPU.
-    fn validate(&self) -> Result<usize> {
-        let inputs = self.inputs.iter().map(|view| ("inputs", view.device.kind(), view.shape()));
-        let outputs = self.outputs.iter().map(|view| ("outputs", view.device.kind(), view.shape()));
-        let mut count = None;
-        for (operand, kind, shape) in inputs.chain(outputs) {
-            if kind != DeviceKind::Cpu {
-                let (expected, found) = (DeviceKind::Cpu.to_string(), kind.to_string());
-                return Err(Error::WrongDevice { operation: OPERATION, operand, expected, found });
-            }
-            check_shape(
-                OPERATION,
-                operand,
-                Shape { count: *count.get_or_insert(shape.count), ..shape },
-                shape,
-            )?;
-        }
-        Ok(count.unwrap_or(0))
-    }
-}
-
-/// Some matrices, and their part of the caller's status.
-type Piece<'a> = (Range<usize>, Option<&'a mut [i32]>);
-
-/// What no worker has taken yet.
-struct Queue<'a>(Mutex<Piece<'a>>);
-
-impl<'a> Queue<'a> {
-    fn take(&self, most: usize) -> Option<Piece<'a>> {
-        let (rest, status) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let taken = rest.start..rest.start + most.min(rest.len());
-        rest.start = taken.end;
-        let status = status.as_mut().and_then(|status| status.split_off_mut(..taken.len()));
-        (!taken.is_empty()).then_some((taken, status))
-    }
-
-    fn close(&self) {
-        self.take(usize::MAX);
     }
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::lanes::{Kernel, Lanes, Real, dispatch};
 use crate::Result;
+use crate::base::threads::pool_size;
 
 /// The most lanes that a vector has: `f32` in 512 bits.
 pub(super) const MAX_WIDTH: usize = 16;
@@ -99,8 +100,9 @@ pub(super) fn share(
     if count < 2 * smallest {
         return task(0..count);
     }
+    let Ok(threads) = pool_size() else { return task(0..count) };
     // Several pieces a thread, so that one slow thread does not hold up the rest.
-    let piece = count.div_ceil(4 * rayon::current_num_threads()).next_multiple_of(step).max(smallest);
+    let piece = count.div_ceil(4 * threads).next_multiple_of(step).max(smallest);
     (0..count.div_ceil(piece)).into_par_iter().try_for_each(|i| task(i * piece..count.min((i + 1) * piece)))
 }
 

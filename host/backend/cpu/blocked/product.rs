@@ -8,6 +8,7 @@ use pulp::Arch;
 
 use super::{Aligned, View, ViewMut, middle, pieces};
 use crate::backend::cpu::lanes::{Kernel, Lanes, Real, dispatch};
+use crate::base::threads::pool_size;
 
 /// Whole patches cover a multiple of this, in either direction and for every vector width.
 pub(super) const WHOLE_PATCHES: usize = 48;
@@ -36,7 +37,7 @@ pub(in crate::backend::cpu) fn accumulate<T: Real>(
     }
     let ((m, n), depth) = (c.size(), a.size().1);
     assert!(a.size() == (m, depth) && b.size() == (depth, n));
-    if (m * n).saturating_mul(depth) < SHARED_WORK || m.max(n) < 4 * WHOLE_PATCHES {
+    if (m * n).saturating_mul(depth) < SHARED_WORK || m.max(n) < 4 * WHOLE_PATCHES || pool_size().is_err() {
         dispatch(Arch::new(), Product { c, sign, a, b });
     } else if m > n {
         let i = middle(m, WHOLE_PATCHES);

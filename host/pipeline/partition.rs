@@ -1,7 +1,10 @@
 //! How one device's share of memory is cut into workers and pieces.
 
 use super::OPERATION;
-use crate::{BatchRef, Device, DeviceKind, Element, Error, MAX_ORDER, Operation, Result, Shape};
+use super::job::Job;
+use crate::base::region::Region;
+use crate::base::threads::pool_size;
+use crate::{Device, DeviceKind, Error, MAX_ORDER, Operation, Result, Shape};
 
 /// A GPU's piece, with all its operands. It hides the driver's calls, and all threads' pieces stay in cache.
 const GPU_PIECE_BYTES: usize = 3 << 20;
@@ -21,8 +24,10 @@ const OPERATIONS: [Operation; 7] = [
     Operation::InverseGradient,
 ];
 
-pub(super) struct Plan {
+pub(super) struct Partition {
     pub workers: usize,
+    /// The size of each worker's thread pool.
+    pub threads_each: usize,
     /// The matrices in a piece.
     pub piece: usize,
     /// Where each input and each output starts in a worker's buffer.
@@ -30,28 +35,22 @@ pub(super) struct Plan {
     pub buffer_bytes: usize,
     /// The device memory that a worker may use for its buffer, its status and its workspace.
     pub share: usize,
-    /// The workspace that the hungriest operation would like for a piece.
+    /// The workspace that the most demanding operation would like for a piece.
     pub workspace_bytes: usize,
 }
 
 /// Whether every matrix of `view` is the same memory.
-pub(super) fn is_broadcast<T: Element>(view: &BatchRef<'_, T>) -> bool {
-    view.strides().matrix == 0 && view.shape().count > 1
+pub(super) fn is_broadcast(view: &Region) -> bool {
+    view.strides.matrix == 0 && view.shape.count > 1
 }
 
-fn matrix_bytes<T: Element>(view: &BatchRef<'_, T>) -> usize {
-    Shape { count: 1, ..view.shape() }.len() * size_of::<T>()
+fn matrix_bytes(view: &Region) -> usize {
+    Shape { count: 1, ..view.shape }.len() * view.format.bytes()
 }
 
-impl Plan {
-    pub fn new<T: Element, U: Element>(
-        device: &Device,
-        inputs: &[BatchRef<'_, T>],
-        outputs: &[BatchRef<'_, U>],
-        count: usize,
-        limit: usize,
-        threads: usize,
-    ) -> Result<Self> {
+impl Partition {
+    pub fn new(device: &Device, job: &Job<'_>, limit: usize, threads: usize) -> Result<Self> {
+        let &Job { ref inputs, ref outputs, count, .. } = job;
         // The bytes of each operand: once for a piece, and again for each matrix in it.
         let operands: Vec<_> = (inputs.iter())
             .map(|view| if is_broadcast(view) { (matrix_bytes(view), 0) } else { (0, matrix_bytes(view)) })
@@ -60,10 +59,12 @@ impl Plan {
         let fixed = operands.iter().map(|(once, _)| once + ALIGNMENT).fold(0, usize::saturating_add);
         let each = operands.iter().map(|&(_, each)| each).fold(size_of::<i32>(), usize::saturating_add);
         if device.kind() == DeviceKind::Cpu {
-            let piece = (CPU_PIECE_BYTES / each).max(rayon::current_num_threads()).min(count);
+            let threads_each = pool_size()?;
+            let piece = (CPU_PIECE_BYTES / each).max(threads_each).min(count);
             let offsets = Vec::new();
             return Ok(Self {
                 workers: 1,
+                threads_each,
                 piece,
                 offsets,
                 buffer_bytes: 0,
@@ -88,11 +89,11 @@ impl Plan {
             buffer_bytes += bytes.next_multiple_of(ALIGNMENT);
         }
         let (share, workspace_bytes) = (limit / workers, piece * workspace);
-        Ok(Self { workers, piece, offsets, buffer_bytes, share, workspace_bytes })
+        Ok(Self { workers, threads_each: 1, piece, offsets, buffer_bytes, share, workspace_bytes })
     }
 
     /// The pinned buffer is laid out like the device's, and ends with the status.
-    pub fn staging_bytes(&self) -> usize {
+    pub fn pinned_bytes(&self) -> usize {
         self.buffer_bytes + self.status_bytes()
     }
 
@@ -102,13 +103,13 @@ impl Plan {
 }
 
 /// The most workspace that any operation needs for one matrix of `view`.
-fn most_workspace<T: Element>(device: &Device, view: &BatchRef<'_, T>) -> usize {
-    let Shape { rows, columns, .. } = view.shape();
+fn most_workspace(device: &Device, view: &Region) -> usize {
+    let Shape { rows, columns, .. } = view.shape;
     // A single row may be a packed triangle.
     let n = if rows == 1 { columns.saturating_mul(2).isqrt() } else { rows };
     if n == 0 || n > MAX_ORDER || (rows != 1 && rows != columns) {
         return 0;
     }
-    let needs = OPERATIONS.map(|operation| device.backend.workspace_per_matrix(operation, T::FORMAT, n));
+    let needs = OPERATIONS.map(|operation| device.backend.workspace_per_matrix(operation, view.format, n));
     needs.into_iter().fold(0, usize::max)
 }
