@@ -12,6 +12,7 @@ use crate::arguments::{Compute, Operation, Product, Storage};
 use crate::input::Input;
 use crate::job::{CHUNK_BYTES, Failures, Job, Sink, Source, Tally};
 use crate::real::{Precision, Real};
+use crate::report::say;
 
 type Outcome = Result<Option<Failures>>;
 
@@ -119,19 +120,22 @@ fn inverse<T: Real>(job: &Job<'_>, a: Source, y: Sink<'_, T>, rcond_path: Option
         columns: 1,
         watcher: Some(&mut watcher),
     };
-    let (precision, y) = (a.input.precision, Sink { watcher: None, ..y });
+    let (precision, y) = (
+        if T::EPSILON == f64::EPSILON { Precision::Double } else { Precision::Single },
+        Sink { watcher: None, ..y },
+    );
     let failures = job.run([a], [y, rcond], |device, [a], [y, rcond], status| {
         device.inverse_with_rcond_into(a, y, rcond, status)
     })?;
     if let Some(first) = doubtful.first {
-        eprintln!(
+        say(format!(
             "warning: {} of {} matrices have rcond below the epsilon of {precision}, {:.1e}, so their inverses \
              may have no correct digit; the first is {}",
             doubtful.count,
             job.count(),
             T::EPSILON,
             job.name_matrix(first)
-        );
+        ));
     }
     Ok(failures)
 }

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use anyhow::Result;
 use warpmat::Device;
 
+use crate::report::say;
+
 /// The value of `--device`.
 #[derive(Clone, Copy)]
 pub enum Choice {
@@ -50,7 +52,7 @@ pub fn list() -> Result<()> {
     for device in gpus.into_iter().chain([Ok(Device::cpu()), Device::emulator()]) {
         match device {
             Ok(device) => writeln!(io::stdout(), "{:<10}{}", device.kind(), device.name())?,
-            Err(error) => eprintln!("{error}"),
+            Err(error) => say(error),
         }
     }
     Ok(())

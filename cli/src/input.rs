@@ -2,18 +2,15 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{BufReader, Read, Seek};
+use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar};
 use warpmat::f16;
 
+use crate::header;
 use crate::real::{Precision, Real, zeros};
-
-const MAGIC: &[u8] = b"\x93NUMPY";
-/// NumPy's own limit on a header.
-const LONGEST_HEADER: usize = 10_000;
 
 /// An array whose header has been checked against the file's length.
 pub struct Input {
@@ -33,9 +30,8 @@ impl Input {
     fn read_header(path: &Path) -> Result<Self> {
         ensure!(fs::metadata(path)?.is_file(), "not a regular file");
         let mut file = File::open(path)?;
-        check_header_length(&file)?;
-        file.rewind()?;
-        let header = NpyHeader::from_reader(&mut file).context("the .npy header is not valid")?;
+        let (header, data_start) = header::read(&file)?;
+        file.seek(SeekFrom::Start(data_start))?;
 
         let number = match header.dtype() {
             DType::Plain(number) => (number.type_char(), number.size_field()),
@@ -48,13 +44,16 @@ impl Input {
                 Precision::Double
             }
             (TypeChar::Complex, _) => bail!("complex numbers ({}) are not supported", header.dtype().descr()),
+            (TypeChar::DateTime | TypeChar::TimeDelta, _) => {
+                bail!("it holds dates or durations ({}), not real numbers", header.dtype().descr())
+            }
             _ => bail!("its type {} is not float16, float32, float64 or an integer", header.dtype().descr()),
         };
 
         let shape =
             header.shape().iter().map(|&extent| usize::try_from(extent)).collect::<Result<Vec<_>, _>>()?;
         let needed = checked_len(&shape)? as u64 * number.1;
-        let found = file.metadata()?.len().saturating_sub(file.stream_position()?);
+        let found = file.metadata()?.len().saturating_sub(data_start);
         ensure!(
             needed <= found,
             "cut short: shape {} needs {needed} bytes of data, but it holds {found}",
@@ -111,26 +110,6 @@ impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} with shape {}", self.path.display(), Tuple(&self.shape))
     }
-}
-
-/// npyz allocates whatever length the header claims, and recurses into every bracket.
-fn check_header_length(file: &File) -> Result<()> {
-    let mut start = Vec::new();
-    file.take(12 + LONGEST_HEADER as u64).read_to_end(&mut start)?;
-    let (len, rest) = match start.strip_prefix(MAGIC).context("not a .npy file")? {
-        &[1, _, a, b, ref rest @ ..] => (usize::from(u16::from_le_bytes([a, b])), rest),
-        &[2 | 3, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]) as usize, rest),
-        [version @ (0 | 4..), ..] => bail!("version {version} of the .npy format is not supported"),
-        _ => bail!("cut short inside its header"),
-    };
-    ensure!(len <= LONGEST_HEADER, "its header claims {len} bytes, and the limit is {LONGEST_HEADER}");
-    let text = rest.get(..len).context("cut short inside its header")?;
-    // An array of numbers has one dictionary, with one tuple in it.
-    ensure!(
-        text.iter().filter(|byte| b"{[(".contains(byte)).count() <= 2,
-        "it holds records, not real numbers"
-    );
-    Ok(())
 }
 
 /// The number of elements, if any part of `shape` can be addressed as `f64`.

@@ -6,13 +6,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use npyz::AutoSerialize;
 use warpmat::{BatchMut, BatchRef, Device, Pipeline, Shape, Status};
 
 use crate::arguments::{Common, StatusFile};
 use crate::input::{Input, Tuple};
 use crate::interrupt::Interrupt;
-use crate::output::Output;
+use crate::output::{Output, replace_all};
 use crate::real::{Real, zeros};
+use crate::report::say;
 
 /// The inputs and outputs in memory at once, unless one matrix of each is more.
 pub const CHUNK_BYTES: usize = 128 << 20;
@@ -150,36 +152,39 @@ impl Job<'_> {
             }
             for ((sink, output), file) in sinks.iter_mut().zip(&outputs).zip(&mut files) {
                 sink.watcher.iter_mut().for_each(|watcher| watcher(first, output, statuses));
-                file.iter_mut().try_for_each(|file| file.append(output))?;
+                file.iter_mut().try_for_each(|file| file.append(bytemuck::cast_slice(output)))?;
             }
-            files[O].iter_mut().try_for_each(|file| file.append(statuses))?;
+            files[O].iter_mut().try_for_each(|file| file.append(bytemuck::cast_slice(statuses)))?;
             if progress.is_hidden() && start.elapsed() > PATIENCE {
                 progress.set_draw_target(ProgressDrawTarget::stderr());
             }
             progress.inc(len as u64);
         }
 
-        files.iter().flatten().try_for_each(Output::sync)?;
+        // The main output, which may be the only copy of an input, is replaced last.
+        let files = files.into_iter().flatten().rev().map(Output::finish).collect::<Result<Vec<_>>>()?;
         interrupt.check()?;
-        files.into_iter().flatten().try_for_each(Output::commit)?;
+        replace_all(files.into_iter())?;
         drop(progress);
-        eprintln!(
+        say(format!(
             "{} of {subject}, on {} ({}) in {:.1?}",
             self.name,
             device.kind(),
             device.name(),
             start.elapsed()
-        );
+        ));
         Ok(failed.first.zip(first_status).map(|(first, status)| self.failures(failed.count, first, status)))
     }
 
     /// A file for each sink that has a path, and last for the status.
     fn create_files<T: Real>(&self, sinks: &[Sink<'_, T>]) -> Result<Vec<Option<Output>>> {
         let status = self.status.and_then(|status| status.path.as_deref());
-        let files = (sinks.iter().map(|sink| sink.path.map(|path| Output::create::<T>(path, &sink.shape))))
-            .chain([status.map(|path| Output::create::<i32>(path, &self.leading))])
-            .map(Option::transpose)
-            .collect::<Result<Vec<_>>>()?;
+        let files = (sinks
+            .iter()
+            .map(|sink| sink.path.map(|path| Output::create(path, T::default_dtype(), &sink.shape))))
+        .chain([status.map(|path| Output::create(path, i32::default_dtype(), &self.leading))])
+        .map(Option::transpose)
+        .collect::<Result<Vec<_>>>()?;
         let targets: Vec<_> = files.iter().flatten().map(|file| &file.target).collect();
         for (index, target) in targets.iter().enumerate() {
             ensure!(!targets[..index].contains(target), "{} is named for two outputs", target.display());

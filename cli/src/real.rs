@@ -26,13 +26,14 @@ impl fmt::Display for Precision {
 }
 
 pub trait Real: Element + AutoSerialize + Into<f64> {
+    /// That of the type which the arithmetic is done in.
     const EPSILON: f64;
 
     fn from_f64(value: f64) -> Self;
 }
 
 impl Real for f16 {
-    const EPSILON: f64 = f16::EPSILON.to_f64_const();
+    const EPSILON: f64 = f32::EPSILON as f64;
 
     fn from_f64(value: f64) -> Self {
         f16::from_f64(value)

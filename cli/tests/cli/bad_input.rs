@@ -28,6 +28,9 @@ fn files_that_are_not_what_they_claim() {
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "claims 4294967295 bytes"),
         (npy(9, "'<f4'", false, "(1, 1)", &[0; 4]), "version 9"),
         (typed("'<c8'"), "complex"),
+        (b"PK\x03\x04 an archive".to_vec(), "unzip it"),
+        (typed("'<M8[ns]'"), "dates or durations"),
+        (typed("'<m8[s]'"), "dates or durations"),
         (typed("'|O'"), "'|O'"),
         (typed("'<U2'"), "'<U2'"),
         (typed("[('x', '<f4')]"), "records"),
@@ -102,8 +105,21 @@ fn one_output_that_cannot_be_written_stops_them_all() {
         ("nowhere/", "no such directory"),
         ("folder", "not a regular file"),
         ("locked", "read-only"),
+        ("-", "standard output"),
+        (&"n".repeat(256), "too long"),
         ("folder/../out", "two outputs"),
     ] {
         sandbox.refuses(&format!("inverse a.npy -o out --status {status}"), &[cause]);
     }
+}
+
+#[test]
+fn a_thread_that_cannot_start() {
+    let sandbox = sandbox_with_an_old_output();
+    let before = sandbox.contents();
+    let mut command = sandbox.command("inverse a.npy -o out --device cpu");
+    let output = command.env("RUST_MIN_STACK", (1u64 << 60).to_string()).output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(2) && message.contains("a new thread"), "{message}");
+    assert!(sandbox.contents() == before);
 }

@@ -12,7 +12,7 @@ fn every_real_type_order_and_version_is_read() {
         ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"].into_iter().enumerate()
     {
         for (endian, (fortran, values)) in
-            ['<', '>'].into_iter().flat_map(|endian| orders.map(|order| (endian, order)))
+            ["<", ">", "=", "|", ""].into_iter().flat_map(|endian| orders.map(|order| (endian, order)))
         {
             let encode = |value: u8| {
                 let mut bytes = match kind {
@@ -21,7 +21,7 @@ fn every_real_type_order_and_version_is_read() {
                     "f8" => f64::from(value).to_le_bytes().to_vec(),
                     _ => u64::from(value).to_le_bytes()[..kind[1..].parse().unwrap()].to_vec(),
                 };
-                if endian == '>' {
+                if endian == ">" || (endian != "<" && cfg!(target_endian = "big")) {
                     bytes.reverse();
                 }
                 bytes
@@ -65,10 +65,21 @@ fn one_matrix_taller_than_a_chunk_is_multiplied_in_parts() {
     assert!(sandbox.load("c") == (vec![rows as u64, 1], (0..rows).map(|i| 2.0 * i as f32).collect()));
 }
 
+#[test]
+fn outputs_take_the_longest_names() {
+    let (sandbox, [y, status]) = (Sandbox::new(), ["y", "s"].map(|letter| letter.repeat(255)));
+    sandbox.save("a", "(1, 1)", &[4.0]);
+    for _new_then_replaced in 0..2 {
+        sandbox.run(&format!("inverse a -o {y} --status {status}"), 0);
+        assert_eq!((sandbox.load::<f32>(&y).1, sandbox.load::<i32>(&status).1), (vec![0.25], vec![0]));
+        assert_eq!(sandbox.paths().len(), 3);
+    }
+}
+
 #[cfg(target_os = "linux")]
 mod linux {
     use std::fs;
-    use std::os::unix::fs::symlink;
+    use std::os::unix::fs::{PermissionsExt, symlink};
     use std::process::{Child, Command, Stdio};
     use std::time::Duration;
 
@@ -131,6 +142,33 @@ mod linux {
         let kibibytes: u64 = resident.split_whitespace().next().unwrap().parse().unwrap();
         assert!(kibibytes < 256 << 10, "{resident}");
         assert_eq!(sandbox.load("b"), (vec![32, 1], vec![1.0f32; 32]));
+    }
+
+    #[test]
+    fn a_full_standard_error_does_not_change_the_exit_code() {
+        let sandbox = Sandbox::new();
+        sandbox.save("doubtful", "(2, 2)", &[1.0, 0.0, 0.0, 1e-8]);
+        sandbox.save("singular", "(1, 1)", &[0.0]);
+        for (command, code) in [
+            ("inverse doubtful -o y", 0),
+            ("devices", 0),
+            ("inverse singular -o y", 1),
+            ("inverse missing -o y", 2),
+            ("inverse --nonsense", 2),
+        ] {
+            let full = fs::File::options().write(true).open("/dev/full").unwrap();
+            let output = sandbox.command(command).stderr(full).output().unwrap();
+            assert_eq!(output.status.code(), Some(code), "{command}");
+        }
+    }
+
+    #[test]
+    fn a_replaced_file_keeps_its_permissions() {
+        let sandbox = Sandbox::new();
+        sandbox.save("a", "(1, 1)", &[4.0]);
+        fs::set_permissions(sandbox.path("a"), PermissionsExt::from_mode(0o640)).unwrap();
+        sandbox.run("inverse a -o a", 0);
+        assert_eq!(sandbox.path("a").metadata().unwrap().permissions().mode() & 0o777, 0o640);
     }
 
     #[test]

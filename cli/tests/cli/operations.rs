@@ -92,6 +92,15 @@ fn a_tiny_rcond_warns_without_being_asked_for() {
 }
 
 #[test]
+fn half_precision_warns_at_the_epsilon_that_it_is_computed_with() {
+    let sandbox = Sandbox::new();
+    let a = [1.0, 0.0, 0.0, 1.0 / 2048.0, 16384.0, 0.0, 0.0, 1.0 / 16384.0].map(f16::from_f32);
+    sandbox.write("a", &npy(1, "'<f2'", false, "(2, 2, 2)", bytemuck::cast_slice(&a)));
+    let message = sandbox.run("inverse a -o y", 0);
+    assert!(message.contains("1 of 2 matrices have rcond below the epsilon of float32"), "{message}");
+}
+
+#[test]
 fn empty_arrays_succeed() {
     let sandbox = Sandbox::new();
     sandbox.save("none", "(0, 3, 3)", &[]);
