@@ -55,4 +55,6 @@ pub use data::workspace::Workspace;
 pub use half::{bf16, f16};
 #[cfg(feature = "ndarray")]
 pub use interop::ndarray::ArrayBatch;
+#[doc(hidden)]
+pub use interop::untyped;
 pub use pipeline::Pipeline;

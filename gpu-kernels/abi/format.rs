@@ -26,7 +26,7 @@ impl Format {
     pub const fn widened(self) -> Self {
         match self {
             Self::F64 => Self::F64,
-            _ => Self::F32,
+            Self::F32 | Self::F16 | Self::Bf16 => Self::F32,
         }
     }
 

@@ -24,7 +24,11 @@ pub(crate) fn check_shape(
     expected: Shape,
     found: Shape,
 ) -> Result<()> {
-    if expected == found { Ok(()) } else { Err(Error::ShapeMismatch { operation, operand, expected, found }) }
+    if expected == found {
+        Ok(())
+    } else {
+        Err(Error::ShapeMismatch { operation, operand, expected, found, advice: "" })
+    }
 }
 
 pub(crate) fn check_square(operation: &'static str, operand: &'static str, found: Shape) -> Result<()> {
@@ -34,8 +38,14 @@ pub(crate) fn check_square(operation: &'static str, operand: &'static str, found
 /// Refuses matrices that are not square, or too large for a square operation.
 pub(crate) fn check_order(operation: &'static str, operand: &'static str, shape: Shape) -> Result<()> {
     check_square(operation, operand, shape)?;
-    match shape.rows {
-        ..=MAX_ORDER => Ok(()),
-        found => Err(Error::TooLarge { operation, operand, limit: MAX_ORDER, found }),
-    }
+    check_limit(operation, operand, MAX_ORDER, shape.rows)
+}
+
+pub(crate) fn check_limit(
+    operation: &'static str,
+    operand: &'static str,
+    limit: usize,
+    found: usize,
+) -> Result<()> {
+    if found <= limit { Ok(()) } else { Err(Error::TooLarge { operation, operand, limit, found }) }
 }

@@ -1,5 +1,7 @@
 //! The types that a batch can hold.
 
+use std::fmt;
+
 use half::{bf16, f16};
 use warpmat_kernels::abi::Format;
 
@@ -12,7 +14,7 @@ mod sealed {
 /// A type that a batch can hold: `f32`, `f64`, [`f16`](struct@f16) or [`bf16`].
 ///
 /// The 16-bit types are computed in `f32` and rounded once.
-pub trait Element: sealed::Sealed + Default + PartialEq + std::fmt::Debug + Send + Sync {}
+pub trait Element: sealed::Sealed + Default + PartialEq + fmt::Debug + Send + Sync {}
 
 /// An element that every operation takes: `f32` or `f64`.
 ///
@@ -51,3 +53,66 @@ impl FullPrecision for f64 {}
 impl<T: Element> ProductOf<T> for T {}
 impl ProductOf<f16> for f32 {}
 impl ProductOf<bf16> for f32 {}
+
+/// The type of an operand's elements, as a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "they bear the names of the types")]
+pub enum ElementType {
+    F32,
+    F64,
+    F16,
+    Bf16,
+    /// Of statuses and indices.
+    I32,
+}
+
+impl ElementType {
+    /// The types that implement [`Element`].
+    pub const REAL: [Self; 4] = [Self::F32, Self::F64, Self::F16, Self::Bf16];
+
+    /// The value for `T`.
+    pub fn of<T: Element>() -> Self {
+        match T::FORMAT {
+            Format::F32 => Self::F32,
+            Format::F64 => Self::F64,
+            Format::F16 => Self::F16,
+            Format::Bf16 => Self::Bf16,
+        }
+    }
+
+    /// The size of an element.
+    pub fn bytes(self) -> usize {
+        self.format().bytes()
+    }
+
+    /// What an element's address must be a multiple of.
+    pub fn alignment(self) -> usize {
+        match self {
+            Self::F32 | Self::F64 | Self::F16 | Self::Bf16 | Self::I32 => self.bytes(),
+        }
+    }
+
+    /// The type that arithmetic on these elements is done in.
+    pub fn widened(self) -> Self {
+        match self {
+            Self::F16 | Self::Bf16 => Self::F32,
+            Self::F32 | Self::F64 | Self::I32 => self,
+        }
+    }
+
+    /// How a back end moves them. An `i32` moves as an `f32` does, bit for bit.
+    pub(crate) fn format(self) -> Format {
+        match self {
+            Self::F32 | Self::I32 => Format::F32,
+            Self::F64 => Format::F64,
+            Self::F16 => Format::F16,
+            Self::Bf16 => Format::Bf16,
+        }
+    }
+}
+
+impl fmt::Display for ElementType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::I32 { "i32" } else { self.format().name() })
+    }
+}

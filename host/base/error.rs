@@ -20,9 +20,15 @@ pub enum Error {
     NotSquare { operation: &'static str, operand: &'static str, found: Shape },
 
     /// An operand's shape does not fit the others'.
-    #[error("{operation}: `{operand}` must have shape {expected}, but has {found}")]
+    #[error("{operation}: `{operand}` must have shape {expected}, but has {found}{advice}")]
     #[non_exhaustive]
-    ShapeMismatch { operation: &'static str, operand: &'static str, expected: Shape, found: Shape },
+    ShapeMismatch {
+        operation: &'static str,
+        operand: &'static str,
+        expected: Shape,
+        found: Shape,
+        advice: &'static str,
+    },
 
     /// A slice, a status or a packed matrix has the wrong number of elements.
     #[error("{operation}: `{operand}` must have {expected} elements, but has {found}")]

@@ -41,7 +41,7 @@ pub enum Compute {
     /// The sum is rounded to the element type after each term: s ← round(f32(s) + f32(a) f32(b)).
     ///
     /// For `f16` and `bf16` the order then decides the result, so this always runs as
-    /// [`Algorithm::Naive`]. It is MegEngine's default mode. The output cannot be wider.
+    /// [`Algorithm::Naive`]. It matches MegEngine's naive kernel. The output cannot be wider.
     Native,
 }
 

@@ -55,6 +55,13 @@ impl Region {
         Self { address: self.at(0, rows.start, columns.start), shape, ..self }
     }
 
+    /// Each matrix of one row, as a packed triangle of order `n`.
+    pub fn as_packed(self, n: usize) -> Self {
+        // The stride of a single row was arbitrary, and must not count now that there are n.
+        let strides = Strides { row: 0, ..self.strides };
+        Self { shape: Shape::new(self.shape.count, n, n), strides, packed: true, ..self }
+    }
+
     /// The same memory with each packed matrix as one row; a full region is unchanged.
     pub fn as_stored(self) -> Self {
         match self.packed {
@@ -73,6 +80,15 @@ impl Region {
         self.shape.is_empty()
             || (stored.dimensions().into_iter().zip(dense.dimensions()))
                 .all(|(actual, dense)| actual.0 == 1 || actual == dense)
+    }
+
+    pub fn check_contiguous(&self, operation: &'static str) -> Result<()> {
+        if self.is_contiguous() {
+            return Ok(());
+        }
+        let Self { shape, strides, .. } = self;
+        let what = format!("a view that is not contiguous and row-major (shape {shape}, strides {strides})");
+        Err(Error::Unsupported { operation, what })
     }
 
     /// The lowest offset of an element from `address`, up to one past the highest.
@@ -123,4 +139,9 @@ impl Region {
 /// The elements in a triangle of order `n`.
 pub(crate) fn packed_len(n: usize) -> usize {
     usize::try_from(n as u128 * (n as u128 + 1) / 2).unwrap_or(usize::MAX)
+}
+
+/// The largest order whose triangle has at most `len` elements.
+pub(crate) fn packed_order(len: usize) -> usize {
+    (((8 * len as u128 + 1).isqrt() - 1) / 2) as usize
 }

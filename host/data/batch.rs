@@ -27,7 +27,7 @@ impl Device {
 
     /// A batch of zeros.
     pub fn zeros<T: Element>(&self, shape: Shape) -> Result<Batch<T>> {
-        let mut batch = Batch::allocate(self, "zeros", shape)?;
+        let batch = Batch::allocate(self, "zeros", shape)?;
         batch.buffer.zero()?;
         Ok(batch)
     }

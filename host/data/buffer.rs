@@ -47,7 +47,7 @@ impl Buffer {
         self.bytes
     }
 
-    pub fn zero(&mut self) -> Result<()> {
+    pub fn zero(&self) -> Result<()> {
         match self.bytes {
             0 => Ok(()),
             // SAFETY: the range is this buffer's.

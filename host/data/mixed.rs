@@ -4,7 +4,6 @@ use std::fmt;
 
 use warpmat_kernels::abi::Place;
 
-use crate::backend::SizeClass;
 use crate::data::buffer::{Buffer, host_vec};
 use crate::{Device, Error, Result};
 
@@ -20,6 +19,15 @@ pub struct MixedSizes {
     pub(crate) classes: Vec<SizeClass>,
     count: usize,
     elements: usize,
+}
+
+/// The matrices of one size.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SizeClass {
+    pub n: usize,
+    pub count: usize,
+    /// The device address of `count` [`Place`]s.
+    pub places: usize,
 }
 
 impl Device {

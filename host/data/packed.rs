@@ -1,7 +1,7 @@
 //! Triangles without their zeros.
 
 use crate::base::checks::{check_len, check_shape};
-use crate::base::region::{Region, packed_len};
+use crate::base::region::packed_len;
 use crate::{Batch, BatchMut, BatchRef, Device, Element, Result, Shape};
 
 /// Triangular or symmetric matrices, each stored as its lower triangle by rows.
@@ -92,10 +92,6 @@ impl<'a, T: Element> PackedRef<'a, T> {
     /// The stored elements, of shape (count, 1, n(n+1)/2).
     pub fn elements(self) -> BatchRef<'a, T> {
         self.elements
-    }
-
-    pub(crate) fn region(&self) -> Region {
-        Region { shape: self.shape(), packed: true, ..self.elements.region }
     }
 }
 

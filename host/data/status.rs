@@ -25,7 +25,7 @@ pub struct Status {
 impl Device {
     /// A status for `count` matrices, all 0, for the `_into` and `_in_place` forms to overwrite.
     pub fn status(&self, count: usize) -> Result<Status> {
-        let mut status = Status::allocate(self, "status", count)?;
+        let status = Status::allocate(self, "status", count)?;
         status.buffer.zero()?;
         Ok(status)
     }
@@ -109,17 +109,8 @@ pub struct Outcome<B> {
 }
 
 impl<B> Outcome<B> {
-    /// Allocates a status, and lets `run` fill it and `value`.
-    pub(crate) fn fill(
-        device: &Device,
-        operation: &'static str,
-        count: usize,
-        mut value: B,
-        run: impl FnOnce(&mut B, &mut Status) -> Result<()>,
-    ) -> Result<Self> {
-        let mut status = Status::allocate(device, operation, count)?;
-        run(&mut value, &mut status)?;
-        Ok(Self { value, status })
+    pub(crate) fn new(value: B, status: Status) -> Self {
+        Self { value, status }
     }
 
     /// Waits, and gives the result, or [`Error::Failed`] if any matrix failed.

@@ -7,6 +7,8 @@ use warpmat_kernels::abi::Format;
 
 use crate::backend::Scratch;
 use crate::base::checks::check_order;
+use crate::base::description::Sizes;
+use crate::base::task::Task;
 use crate::data::buffer::{Buffer, check_pointer};
 use crate::{Device, Element, Error, Operation, Result, Shape};
 
@@ -66,19 +68,20 @@ pub(crate) enum Supply {
     /// From the pool, in pieces of at most so many bytes.
     Capped(usize),
     /// Locked while a call queues its kernels, so that two threads' kernels do not interleave.
-    Given(Arc<Mutex<Workspace>>),
+    Given { bytes: usize, workspace: Arc<Mutex<Workspace>> },
 }
 
 impl Device {
     /// The bytes of workspace that `operation` needs for square matrices of `shape`.
     ///
-    /// It is 0 on the CPU, and on a GPU for matrices that fit on chip: up to n = 128, or a little
-    /// less for `f64` on cards with under 140 KB of shared memory. It is at most 512 MiB, unless
+    /// It is 0 on the CPU, and on a GPU for matrices that fit on chip: up to n = 128, but for
+    /// `f64` only up to n = 109 on cards with 99 KB of shared memory. It is at most 512 MiB, unless
     /// one matrix needs more; that is a little over twice the matrix's size in `f32` or `f64`,
     /// and three times for the gradient of a 16-bit matrix.
     pub fn workspace_size<T: Element>(&self, operation: Operation, shape: Shape) -> Result<usize> {
         check_order("workspace_size", "shape", shape)?;
-        Ok(self.workspace_within(PIECE_BYTES, operation, T::FORMAT, shape))
+        let (task, sizes) = operation.task(shape.count, shape.rows);
+        Ok(if shape.is_empty() { 0 } else { self.workspace_within(PIECE_BYTES, task, T::FORMAT, sizes) })
     }
 
     /// Allocates a workspace.
@@ -91,39 +94,55 @@ impl Device {
     /// A call that needs more than it holds gives [`Error::WorkspaceTooSmall`].
     pub fn with_workspace(&self, workspace: Workspace) -> Result<Self> {
         self.check_owns("with_workspace", "workspace", workspace.0.device())?;
-        Ok(Self { backend: self.backend.clone(), workspace: Supply::Given(Arc::new(Mutex::new(workspace))) })
+        let workspace =
+            Supply::Given { bytes: workspace.0.bytes(), workspace: Arc::new(Mutex::new(workspace)) };
+        Ok(Self { workspace, ..self.clone() })
     }
 
     /// Lends `run` the workspace for a call named `name`.
     pub(crate) fn with_scratch(
         &self,
         name: &'static str,
-        operation: Operation,
+        task: Task,
         format: Format,
-        shape: Shape,
+        sizes: Sizes,
         run: impl FnOnce(Scratch) -> Result<()>,
     ) -> Result<()> {
-        let piece = if let Supply::Capped(cap) = self.workspace { cap.min(PIECE_BYTES) } else { PIECE_BYTES };
-        let needed = self.workspace_within(piece, operation, format, shape);
-        let too_small = |found| Err(Error::WorkspaceTooSmall { operation: name, needed, found });
-        let lend = |buffer: &Buffer| run(Scratch { address: buffer.address(), bytes: needed });
+        let bytes = self.scratch_bytes(name, task, format, sizes)?;
+        let lend = |buffer: &Buffer| run(Scratch { address: buffer.address(), bytes });
         match &self.workspace {
-            Supply::Given(workspace) if needed > 0 => {
-                let Workspace(buffer) = &*workspace.lock().unwrap_or_else(PoisonError::into_inner);
-                if buffer.bytes() < needed { too_small(buffer.bytes()) } else { lend(buffer) }
+            Supply::Given { workspace, .. } if bytes > 0 => {
+                lend(&workspace.lock().unwrap_or_else(PoisonError::into_inner).0)
             }
-            &Supply::Capped(cap) if cap < needed => too_small(cap),
-            _ => lend(&Buffer::allocate(self, needed)?),
+            Supply::Pool | Supply::Capped(_) | Supply::Given { .. } => lend(&Buffer::allocate(self, bytes)?),
         }
     }
 
-    fn workspace_within(&self, piece: usize, operation: Operation, format: Format, shape: Shape) -> usize {
-        if shape.is_empty() {
-            return 0;
+    /// The workspace that a call named `name` takes, if this handle can supply it.
+    pub(crate) fn scratch_bytes(
+        &self,
+        name: &'static str,
+        task: Task,
+        format: Format,
+        sizes: Sizes,
+    ) -> Result<usize> {
+        let (piece, found) = match self.workspace {
+            Supply::Pool => (PIECE_BYTES, usize::MAX),
+            Supply::Capped(cap) => (cap.min(PIECE_BYTES), cap),
+            Supply::Given { bytes, .. } => (PIECE_BYTES, bytes),
+        };
+        let needed = self.workspace_within(piece, task, format, sizes);
+        if needed <= found {
+            Ok(needed)
+        } else {
+            Err(Error::WorkspaceTooSmall { operation: name, needed, found })
         }
-        match self.backend.workspace_per_matrix(operation, format, shape.rows) {
+    }
+
+    fn workspace_within(&self, piece: usize, task: Task, format: Format, sizes: Sizes) -> usize {
+        match self.backend.workspace_per_matrix(task, format, sizes) {
             0 => 0,
-            each => each * (piece / each).clamp(1, shape.count),
+            each => each * (piece / each).clamp(1, sizes.count),
         }
     }
 }

@@ -1,4 +1,6 @@
 //! Arrays that other programs describe.
 
+mod axes;
 #[cfg(feature = "ndarray")]
 pub mod ndarray;
+pub mod untyped;

@@ -1,7 +1,8 @@
 //! Conversions from and to `ndarray` arrays.
 
-use ndarray::{Array, ArrayBase, ArrayViewMut, AsArray, Axis, Dimension, RawData};
+use ndarray::{Array, ArrayBase, ArrayViewMut, AsArray, Dimension, RawData};
 
+use super::axes::batch_layout;
 use crate::base::checks::{check_len, check_shape};
 use crate::data::buffer::host_vec;
 use crate::{Batch, BatchMut, BatchRef, Device, DeviceKind, Element, Error, Result, Shape, Status, Strides};
@@ -142,12 +143,6 @@ fn batch_shape(operation: &'static str, dimensions: &[usize]) -> Result<Shape> {
 }
 
 /// The strides of an array of rank 2 or more, if its leading axes merge into one.
-fn batch_strides<S: RawData, D: Dimension>(mut array: ArrayBase<S, D>) -> Option<Strides> {
-    let rows = array.ndim() - 2;
-    let (row, column) = (array.strides()[rows], array.strides()[rows + 1]);
-    let Some(matrices) = rows.checked_sub(1).filter(|_| !array.is_empty()) else {
-        return Some(Strides::new(0, row, column));
-    };
-    let merged = (0..matrices).rev().all(|outer| array.merge_axes(Axis(outer), Axis(matrices)));
-    merged.then(|| Strides::new(array.strides()[matrices], row, column))
+fn batch_strides<S: RawData, D: Dimension>(array: ArrayBase<S, D>) -> Option<Strides> {
+    batch_layout(array.shape(), array.strides()).map(|(_, strides)| strides)
 }

@@ -1,11 +1,9 @@
-use super::validate::Operand;
-use crate::backend::TriangularTask::Cholesky;
+use crate::base::task::{Storage, Task};
+use crate::data::view::{Input, Output};
 use crate::{
     Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, Packed, PackedMut, PackedRef, Result, Status,
     Triangle,
 };
-
-pub(super) const OPERATION: &str = "cholesky";
 
 /// # Cholesky
 impl Device {
@@ -26,10 +24,7 @@ impl Device {
         a: impl Into<BatchRef<'a, T>>,
         triangle: Triangle,
     ) -> Result<Outcome<Batch<T>>> {
-        let a = a.into();
-        self.square_outcome(OPERATION, a.shape(), |factor, status| {
-            self.cholesky_into(a, factor, triangle, status)
-        })
+        self.outcome(Task::Cholesky(Storage::Full(triangle)), &[Input::full(a)])
     }
 
     /// [`cholesky`](Self::cholesky), written to `factor`.
@@ -40,12 +35,11 @@ impl Device {
         triangle: Triangle,
         status: &mut Status,
     ) -> Result<()> {
-        self.run_triangular(
-            Cholesky,
-            triangle,
-            Operand::input("a", a),
-            Some(Operand::output("factor", factor)),
-            status,
+        self.run(
+            Task::Cholesky(Storage::Full(triangle)),
+            &[Input::full(a)],
+            &[Output::full(factor)],
+            Some(status),
         )
     }
 
@@ -58,7 +52,7 @@ impl Device {
         triangle: Triangle,
         status: &mut Status,
     ) -> Result<()> {
-        self.run_triangular(Cholesky, triangle, Operand::output("a", a), None, status)
+        self.run_in_place(Task::Cholesky(Storage::Full(triangle)), &[], &[Output::full(a)], Some(status))
     }
 
     /// [`cholesky`](Self::cholesky) from packed symmetric matrices to packed triangular ones.
@@ -74,10 +68,7 @@ impl Device {
         &self,
         a: impl Into<PackedRef<'a, T>>,
     ) -> Result<Outcome<Packed<T>>> {
-        let a = a.into();
-        self.packed_outcome(OPERATION, a.shape(), |factor, status| {
-            self.cholesky_packed_into(a, factor, status)
-        })
+        self.outcome(Task::Cholesky(Storage::Packed), &[Input::packed(a)])
     }
 
     /// [`cholesky_packed`](Self::cholesky_packed), written to `factor`.
@@ -87,8 +78,12 @@ impl Device {
         factor: impl Into<PackedMut<'a, T>>,
         status: &mut Status,
     ) -> Result<()> {
-        let (a, factor) = (Operand::packed_input("a", a), Operand::packed_output("factor", factor));
-        self.run_triangular(Cholesky, Triangle::Lower, a, Some(factor), status)
+        self.run(
+            Task::Cholesky(Storage::Packed),
+            &[Input::packed(a)],
+            &[Output::packed(factor)],
+            Some(status),
+        )
     }
 
     /// [`cholesky_packed`](Self::cholesky_packed), written over `a`.
@@ -97,6 +92,6 @@ impl Device {
         a: impl Into<PackedMut<'a, T>>,
         status: &mut Status,
     ) -> Result<()> {
-        self.run_triangular(Cholesky, Triangle::Lower, Operand::packed_output("a", a), None, status)
+        self.run_in_place(Task::Cholesky(Storage::Packed), &[], &[Output::packed(a)], Some(status))
     }
 }

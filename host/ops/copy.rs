@@ -1,15 +1,12 @@
-use super::validate::{Call, Operand};
-use crate::base::checks::check_square;
+use crate::base::task::Task;
+use crate::data::view::{Input, Output};
 use crate::{Batch, BatchMut, BatchRef, Device, Element, Fill, Packed, PackedMut, PackedRef, Result};
 
 /// # Copies
 impl Device {
     /// Copies a view into a new row-major batch.
     pub fn copy<'a, T: Element>(&self, source: impl Into<BatchRef<'a, T>>) -> Result<Batch<T>> {
-        let source = source.into();
-        let mut target = Batch::allocate(self, "copy", source.shape())?;
-        self.copy_into(source, &mut target)?;
-        Ok(target)
+        self.results(Task::Copy, &[Input::full(source)], None)
     }
 
     /// Copies `source` to `target`, whatever their strides.
@@ -18,7 +15,7 @@ impl Device {
         source: impl Into<BatchRef<'a, T>>,
         target: impl Into<BatchMut<'a, T>>,
     ) -> Result<()> {
-        self.run_copy("copy", Operand::input("source", source), Operand::output("target", target), Fill::Zero)
+        self.run(Task::Copy, &[Input::full(source)], &[Output::full(target)], None)
     }
 
     /// Packs each matrix's lower triangle. Pack the transposed view for the upper one.
@@ -36,11 +33,7 @@ impl Device {
     /// # Ok::<(), warpmat::Error>(())
     /// ```
     pub fn pack<'a, T: Element>(&self, source: impl Into<BatchRef<'a, T>>) -> Result<Packed<T>> {
-        let source = source.into();
-        check_square("pack", "source", source.shape())?;
-        let mut target = Packed::allocate(self, "pack", source.shape())?;
-        self.pack_into(source, &mut target)?;
-        Ok(target)
+        self.results(Task::Pack, &[Input::full(source)], None)
     }
 
     /// [`pack`](Self::pack), written to `target`.
@@ -49,9 +42,7 @@ impl Device {
         source: impl Into<BatchRef<'a, T>>,
         target: impl Into<PackedMut<'a, T>>,
     ) -> Result<()> {
-        let source = Operand::input("source", source);
-        check_square("pack", "source", source.region.shape)?;
-        self.run_copy("pack", source, Operand::packed_output("target", target), Fill::Zero)
+        self.run(Task::Pack, &[Input::full(source)], &[Output::packed(target)], None)
     }
 
     /// Expands packed matrices to full ones, with `fill` above the diagonal.
@@ -60,10 +51,7 @@ impl Device {
         source: impl Into<PackedRef<'a, T>>,
         fill: Fill,
     ) -> Result<Batch<T>> {
-        let source = source.into();
-        let mut target = Batch::allocate(self, "unpack", source.shape())?;
-        self.unpack_into(source, &mut target, fill)?;
-        Ok(target)
+        self.results(Task::Unpack(fill), &[Input::packed(source)], None)
     }
 
     /// [`unpack`](Self::unpack), written to `target`. A transposed `target` gets an upper triangle.
@@ -73,28 +61,6 @@ impl Device {
         target: impl Into<BatchMut<'a, T>>,
         fill: Fill,
     ) -> Result<()> {
-        self.run_copy(
-            "unpack",
-            Operand::packed_input("source", source),
-            Operand::output("target", target),
-            fill,
-        )
-    }
-
-    fn run_copy(
-        &self,
-        operation: &'static str,
-        source: Operand<'_>,
-        target: Operand<'_>,
-        fill: Fill,
-    ) -> Result<()> {
-        let mut call = Call::new(self, operation);
-        let source = call.reads(source)?;
-        let target = call.writes(target, source.shape)?;
-        if source.shape.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: validated above.
-        unsafe { self.backend.copy(source, target, fill) }
+        self.run(Task::Unpack(fill), &[Input::packed(source)], &[Output::full(target)], None)
     }
 }

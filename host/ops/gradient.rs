@@ -1,14 +1,13 @@
-use super::validate::{Call, Operand};
-use crate::base::checks::check_order;
-use crate::{Batch, BatchMut, BatchRef, Device, Element, Operation, Result, Status};
-
-const OPERATION: &str = "inverse_gradient";
+use crate::base::task::Task;
+use crate::data::view::{Input, Output};
+use crate::{Batch, BatchMut, BatchRef, Device, Element, Result, Status};
 
 /// # The inverse's gradient
 impl Device {
     /// dA = −Yᵀ G Yᵀ, from Y = A⁻¹ and the gradient G with respect to Y.
     ///
-    /// Given the inverse's `status`, a failed matrix gets a zero gradient instead of NaN.
+    /// Given the inverse's `status`, a failed matrix gets a zero gradient instead of NaN. For the
+    /// backward pass of a triangular inverse, keep only the triangle of dA that was read.
     ///
     /// ```
     /// # use warpmat::{Device, Shape};
@@ -25,11 +24,7 @@ impl Device {
         g: impl Into<BatchRef<'a, T>>,
         status: Option<&Status>,
     ) -> Result<Batch<T>> {
-        let y = y.into();
-        check_order(OPERATION, "y", y.shape())?;
-        let mut da = Batch::allocate(self, OPERATION, y.shape())?;
-        self.inverse_gradient_into(y, g.into(), &mut da, status)?;
-        Ok(da)
+        self.results(task(status), &[Input::full(y), Input::full(g)], status)
     }
 
     /// [`inverse_gradient`](Self::inverse_gradient), written to `da`.
@@ -40,17 +35,10 @@ impl Device {
         da: impl Into<BatchMut<'a, T>>,
         status: Option<&Status>,
     ) -> Result<()> {
-        let mut call = Call::new(self, OPERATION);
-        let y = call.reads_square(Operand::input("y", y))?;
-        let g = call.reads_shaped(Operand::input("g", g), y.shape)?;
-        let status = status.map(|status| call.reads_status(status, y.shape.count)).transpose()?;
-        let da = call.writes(Operand::output("da", da), y.shape)?;
-        if y.shape.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: validated above.
-        call.with_scratch(Operation::InverseGradient, y, |scratch| unsafe {
-            self.backend.inverse_gradient(y, g, status, da, scratch)
-        })
+        self.run(task(status), &[Input::full(y), Input::full(g)], &[Output::full(da)], status)
     }
+}
+
+fn task(status: Option<&Status>) -> Task {
+    if status.is_some() { Task::MaskedInverseGradient } else { Task::InverseGradient }
 }

@@ -1,10 +1,11 @@
-use warpmat_kernels::abi::Format;
-
-use super::validate::{Call, Operand};
+use super::run::Call;
+use crate::backend::Job;
 use crate::base::checks::check_len;
-use crate::{
-    Batch, BatchMut, BatchRef, Device, Element, Error, MixedSizes, Operation, Outcome, Result, Status,
-};
+use crate::base::description::Sizes;
+use crate::base::region::Region;
+use crate::base::task::Task;
+use crate::data::view::Input;
+use crate::{Batch, BatchMut, BatchRef, Device, Element, MixedSizes, Outcome, Result, Shape, Status};
 
 const OPERATION: &str = "inverse_mixed";
 
@@ -13,8 +14,8 @@ impl Device {
     /// Y = A⁻¹ for matrices of different sizes, with the same bits as [`inverse`](Self::inverse).
     ///
     /// `a` is the flat data: any contiguous row-major view of [`MixedSizes::elements`] elements.
-    /// The result has its shape, and the status is in the order of the sizes. There is no
-    /// workspace, so a card with under 140 KB of shared memory refuses the largest `f64` sizes.
+    /// The result has its shape, and the status is in the order of the sizes. A size that needs a
+    /// [workspace](Self::workspace_size) for `inverse` needs the same here.
     ///
     /// ```
     /// # use warpmat::{Device, Shape};
@@ -32,10 +33,10 @@ impl Device {
     ) -> Result<Outcome<Batch<T>>> {
         let a = a.into();
         check_flat("a", sizes, a)?;
-        let y = Batch::allocate(self, OPERATION, a.shape())?;
-        Outcome::fill(self, OPERATION, sizes.count(), y, |y, status| {
-            self.inverse_mixed_into(sizes, a, y, status)
-        })
+        let mut y = Batch::allocate(self, OPERATION, a.shape())?;
+        let mut status = Status::allocate(self, OPERATION, sizes.count())?;
+        self.inverse_mixed_into(sizes, a, &mut y, &mut status)?;
+        Ok(Outcome::new(y, status))
     }
 
     /// [`inverse_mixed`](Self::inverse_mixed), written to `y`, which is flat too.
@@ -63,36 +64,36 @@ impl Device {
     fn run_inverse_mixed(
         &self,
         sizes: &MixedSizes,
-        a: Operand<'_>,
-        y: Option<Operand<'_>>,
+        a: Input<'_>,
+        y: Option<Input<'_>>,
         status: &mut Status,
     ) -> Result<()> {
         self.check_owns(OPERATION, "sizes", sizes.table.device())?;
         let mut call = Call::new(self, OPERATION);
-        let a = call.reads(a)?;
-        let y = y.map_or(Ok(a), |y| call.writes(y, y.region.shape))?;
-        let status_address = call.writes_status(status, sizes.count())?;
-        if let Some(largest) = sizes.classes.first() {
-            self.check_fits_on_chip(a.format, largest.n)?;
+        call.reads("a", &a)?;
+        y.map_or(Ok(()), |y| call.writes("y", &y))?;
+        call.writes("status", &call.status(status, sizes.count())?)?;
+        let format = a.region.format;
+        for class in &sizes.classes {
+            self.scratch_bytes(OPERATION, Task::Inverse, format, Sizes::square(class.count, class.n))?;
         }
         if sizes.classes.iter().map(|class| class.count).sum::<usize>() < sizes.count() {
             status.buffer.zero()?; // for the 0x0 matrices, which are in no class
         }
-        // SAFETY: validated above, and the table's places lie within `sizes.elements()`.
-        sizes
-            .classes
-            .iter()
-            .try_for_each(|&class| unsafe { self.backend.inverse_mixed(class, a, y, status_address) })
-    }
-
-    fn check_fits_on_chip(&self, format: Format, n: usize) -> Result<()> {
-        let fits = |n: &usize| self.backend.workspace_per_matrix(Operation::Inverse, format, *n) == 0;
-        match (1..=n).rev().find(fits).unwrap_or(0) {
-            limit if limit < n => {
-                Err(Error::TooLarge { operation: OPERATION, operand: "sizes", limit, found: n })
-            }
-            _ => Ok(()),
+        for class in &sizes.classes {
+            let shape = Shape::new(class.count, class.n, class.n);
+            let operands =
+                &[a, y.unwrap_or(a)].map(|flat| Region::row_major(flat.region.address, format, shape));
+            let (sizes, status) = (Sizes::square(class.count, class.n), status.buffer.address());
+            // SAFETY: the operands are validated, and the table's places lie within the flat data.
+            unsafe {
+                self.submit(
+                    OPERATION,
+                    &Job { task: Task::Inverse, sizes, operands, status, places: class.places },
+                )?
+            };
         }
+        Ok(())
     }
 }
 
@@ -100,8 +101,8 @@ fn check_flat<'a, T: Element>(
     name: &'static str,
     sizes: &MixedSizes,
     view: BatchRef<'a, T>,
-) -> Result<Operand<'a>> {
+) -> Result<Input<'a>> {
     check_len(OPERATION, name, sizes.elements(), view.shape().len())?;
-    view.check_contiguous(OPERATION)?;
-    Ok(Operand::input(name, view))
+    view.region.check_contiguous(OPERATION)?;
+    Ok(view.into())
 }

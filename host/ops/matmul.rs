@@ -1,11 +1,9 @@
-use super::validate::{Call, Operand};
-use crate::base::checks::check_shape;
+use crate::base::region::Region;
+use crate::base::task::Task;
+use crate::data::view::{Input, Output};
 use crate::{
     Algorithm, Batch, BatchMut, BatchRef, Compute, Device, Element, Error, MatmulOptions, ProductOf, Result,
-    Shape,
 };
-
-const OPERATION: &str = "matmul";
 
 /// # Products
 impl Device {
@@ -24,10 +22,7 @@ impl Device {
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,
     ) -> Result<Batch<T>> {
-        let (a, b) = (a.into(), b.into());
-        let mut c = Batch::allocate(self, OPERATION, product_shape(a.shape(), b.shape())?)?;
-        self.matmul_into(a, b, &mut c, MatmulOptions::new())?;
-        Ok(c)
+        self.results(Task::Matmul(MatmulOptions::new()), &[Input::full(a), Input::full(b)], None)
     }
 
     /// C = alpha A B + beta C for each triple. With k = 0, C = beta C.
@@ -48,41 +43,24 @@ impl Device {
         c: impl Into<BatchMut<'a, U>>,
         options: MatmulOptions,
     ) -> Result<()> {
-        self.run_matmul(Operand::input("a", a), Operand::input("b", b), Operand::output("c", c), options)
-    }
-
-    /// Hands the back end `Native` only for 16-bit elements, and then with `Naive`.
-    fn run_matmul(
-        &self,
-        a: Operand<'_>,
-        b: Operand<'_>,
-        c: Operand<'_>,
-        mut options: MatmulOptions,
-    ) -> Result<()> {
-        let mut call = Call::new(self, OPERATION);
-        let (a, b) = (call.reads(a)?, call.reads(b)?);
-        let c = call.writes(c, product_shape(a.shape, b.shape)?)?;
-        if a.format == a.format.widened() {
-            options.compute = Compute::Widened;
-        } else if options.compute == Compute::Native {
-            if c.format != a.format {
-                let what = format!("Native compute from {} to {} output", a.format.name(), c.format.name());
-                return Err(Error::Unsupported { operation: OPERATION, what });
-            }
-            options.algorithm = Algorithm::Naive;
-        }
-        if a.shape.columns == 0 {
-            options.alpha = 0.0; // so that an infinite alpha does not make NaN of the empty sum
-        }
-        if c.shape.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: validated above.
-        unsafe { self.backend.matmul(a, b, c, options) }
+        self.run(Task::Matmul(options), &[Input::full(a), Input::full(b)], &[Output::full(c)], None)
     }
 }
 
-fn product_shape(a: Shape, b: Shape) -> Result<Shape> {
-    check_shape(OPERATION, "b", Shape::new(a.count, a.columns, b.columns), b)?;
-    Ok(Shape::new(a.count, a.rows, b.columns))
+/// Leaves a product `Native` only for 16-bit elements, and then with `Naive`. Other tasks stay as they are.
+pub(super) fn resolve_options(task: Task, operands: &[Region]) -> Result<Task> {
+    let (Task::Matmul(mut options), [a, _, c]) = (task, operands) else { return Ok(task) };
+    if a.format == a.format.widened() {
+        options.compute = Compute::Widened;
+    } else if options.compute == Compute::Native {
+        if c.format != a.format {
+            let what = format!("Native compute from {} to {} output", a.format.name(), c.format.name());
+            return Err(Error::Unsupported { operation: task.description().name, what });
+        }
+        options.algorithm = Algorithm::Naive;
+    }
+    if a.shape.columns == 0 {
+        options.alpha = 0.0; // so that an infinite alpha does not make NaN of the empty sum
+    }
+    Ok(Task::Matmul(options))
 }

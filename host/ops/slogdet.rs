@@ -1,8 +1,6 @@
-use super::validate::{Call, Operand};
-use crate::base::checks::check_order;
-use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Operation, Result, Shape};
-
-const OPERATION: &str = "slogdet";
+use crate::base::task::Task;
+use crate::data::view::{Input, Output};
+use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Result};
 
 /// # Log-determinant
 impl Device {
@@ -22,11 +20,7 @@ impl Device {
     /// # Ok::<(), warpmat::Error>(())
     /// ```
     pub fn slogdet<'a, T: FullPrecision>(&self, a: impl Into<BatchRef<'a, T>>) -> Result<Batch<T>> {
-        let a = a.into();
-        check_order(OPERATION, "a", a.shape())?;
-        let mut result = Batch::allocate(self, OPERATION, Shape::new(a.shape().count, 1, 2))?;
-        self.slogdet_into(a, &mut result)?;
-        Ok(result)
+        self.results(Task::Slogdet, &[Input::full(a)], None)
     }
 
     /// [`slogdet`](Self::slogdet), written to `result`.
@@ -35,20 +29,6 @@ impl Device {
         a: impl Into<BatchRef<'a, T>>,
         result: impl Into<BatchMut<'a, T>>,
     ) -> Result<()> {
-        let mut call = Call::new(self, OPERATION);
-        let a = call.reads_square(Operand::input("a", a))?;
-        let result = call.writes(Operand::output("result", result), Shape::new(a.shape.count, 1, 2))?;
-        match a.shape {
-            Shape { count: 0, .. } => Ok(()),
-            // SAFETY: validated above.
-            Shape { rows: 0, .. } => unsafe {
-                self.backend.fill(result.block(0..1, 0..1), 1.0)?;
-                self.backend.fill(result.block(0..1, 1..2), 0.0)
-            },
-            // SAFETY: validated above.
-            _ => call.with_scratch(Operation::Slogdet, a, |scratch| unsafe {
-                self.backend.slogdet(a, result, scratch)
-            }),
-        }
+        self.run(Task::Slogdet, &[Input::full(a)], &[Output::full(result)], None)
     }
 }

@@ -1,8 +1,6 @@
-use super::validate::{Call, Operand};
-use crate::base::checks::{check_order, check_shape};
-use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Operation, Outcome, Result, Shape, Status};
-
-const OPERATION: &str = "solve";
+use crate::base::task::Task;
+use crate::data::view::{Input, Output};
+use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, Result, Status};
 
 /// # Solve
 impl Device {
@@ -23,12 +21,7 @@ impl Device {
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,
     ) -> Result<Outcome<Batch<T>>> {
-        let (a, b) = (a.into(), b.into());
-        check_order(OPERATION, "a", a.shape())?;
-        let shape = Shape { columns: b.shape().columns, ..a.shape() };
-        check_shape(OPERATION, "b", shape, b.shape())?;
-        let x = Batch::allocate(self, OPERATION, shape)?;
-        Outcome::fill(self, OPERATION, shape.count, x, |x, status| self.solve_into(a, b, x, status))
+        self.outcome(Task::Solve, &[Input::full(a), Input::full(b)])
     }
 
     /// [`solve`](Self::solve), written to `x`.
@@ -39,7 +32,7 @@ impl Device {
         x: impl Into<BatchMut<'a, T>>,
         status: &mut Status,
     ) -> Result<()> {
-        self.run_solve(Operand::input("a", a), Operand::input("b", b), Some(Operand::output("x", x)), status)
+        self.run(Task::Solve, &[Input::full(a), Input::full(b)], &[Output::full(x)], Some(status))
     }
 
     /// [`solve`](Self::solve), written over `b`.
@@ -49,28 +42,6 @@ impl Device {
         b: impl Into<BatchMut<'a, T>>,
         status: &mut Status,
     ) -> Result<()> {
-        self.run_solve(Operand::input("a", a), Operand::output("b", b), None, status)
-    }
-
-    fn run_solve(
-        &self,
-        a: Operand<'_>,
-        b: Operand<'_>,
-        x: Option<Operand<'_>>,
-        status: &mut Status,
-    ) -> Result<()> {
-        let mut call = Call::new(self, OPERATION);
-        let a = call.reads_square(a)?;
-        let shape = Shape { columns: b.region.shape.columns, ..a.shape };
-        let b = if x.is_some() { call.reads_shaped(b, shape)? } else { call.writes(b, shape)? };
-        let x = call.writes_over(x, b)?;
-        let status_address = call.writes_status(status, shape.count)?;
-        if a.shape.is_empty() {
-            return status.buffer.zero();
-        }
-        // SAFETY: validated above.
-        call.with_scratch(Operation::Solve, a, |scratch| unsafe {
-            self.backend.solve(a, b, x, status_address, scratch)
-        })
+        self.run_in_place(Task::Solve, &[Input::full(a)], &[Output::full(b)], Some(status))
     }
 }

@@ -1,8 +1,6 @@
-use super::validate::Operand;
-use crate::backend::TriangularTask::SpdInverse;
-use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, Result, Status, Triangle};
-
-pub(super) const OPERATION: &str = "spd_inverse";
+use crate::base::task::Task;
+use crate::data::view::{Input, Output};
+use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, Result, Status};
 
 /// # Inverse of positive definite matrices
 impl Device {
@@ -22,8 +20,7 @@ impl Device {
         &self,
         a: impl Into<BatchRef<'a, T>>,
     ) -> Result<Outcome<Batch<T>>> {
-        let a = a.into();
-        self.square_outcome(OPERATION, a.shape(), |y, status| self.spd_inverse_into(a, y, status))
+        self.outcome(Task::SpdInverse, &[Input::full(a)])
     }
 
     /// [`spd_inverse`](Self::spd_inverse), written to `y`.
@@ -33,13 +30,7 @@ impl Device {
         y: impl Into<BatchMut<'a, T>>,
         status: &mut Status,
     ) -> Result<()> {
-        self.run_triangular(
-            SpdInverse,
-            Triangle::Lower,
-            Operand::input("a", a),
-            Some(Operand::output("y", y)),
-            status,
-        )
+        self.run(Task::SpdInverse, &[Input::full(a)], &[Output::full(y)], Some(status))
     }
 
     /// [`spd_inverse`](Self::spd_inverse), written over the whole of `a`.
@@ -48,6 +39,6 @@ impl Device {
         a: impl Into<BatchMut<'a, T>>,
         status: &mut Status,
     ) -> Result<()> {
-        self.run_triangular(SpdInverse, Triangle::Lower, Operand::output("a", a), None, status)
+        self.run_in_place(Task::SpdInverse, &[], &[Output::full(a)], Some(status))
     }
 }

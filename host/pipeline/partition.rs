@@ -110,6 +110,9 @@ fn most_workspace(device: &Device, view: &Region) -> usize {
     if n == 0 || n > MAX_ORDER || (rows != 1 && rows != columns) {
         return 0;
     }
-    let needs = OPERATIONS.map(|operation| device.backend.workspace_per_matrix(operation, view.format, n));
+    let needs = OPERATIONS.map(|operation| {
+        let (task, sizes) = operation.task(1, n);
+        device.backend.workspace_per_matrix(task, view.format, sizes)
+    });
     needs.into_iter().fold(0, usize::max)
 }

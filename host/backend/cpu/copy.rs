@@ -3,6 +3,7 @@
 use std::ptr;
 
 use bytemuck::Pod;
+use warpmat_kernels::abi::Format;
 
 use super::plan::share;
 use crate::base::region::Region;
@@ -10,7 +11,8 @@ use crate::{Fill, Result, Shape};
 
 /// # Safety
 ///
-/// As for [`Operations::copy`](crate::backend::Operations::copy).
+/// The regions must be live and disjoint, with one format and one shape. A packed `target` takes the
+/// lower triangle, and `fill` completes a packed `source` in a full `target`.
 pub(super) unsafe fn copy(source: Region, target: Region, fill: Fill) -> Result<()> {
     let bytes = source.format.bytes();
     let Shape { count, rows, columns } = source.shape;
@@ -19,14 +21,14 @@ pub(super) unsafe fn copy(source: Region, target: Region, fill: Fill) -> Result<
         let (source, target) = (source.matrices(matrices.clone()), target.matrices(matrices));
         // SAFETY: the regions are live and disjoint, and these matrices are this task's alone.
         unsafe {
-            match bytes {
+            match source.format {
                 _ if alike => ptr::with_exposed_provenance_mut::<u8>(target.address).copy_from(
                     ptr::with_exposed_provenance(source.address),
                     source.as_stored().shape.len() * bytes,
                 ),
-                2 => copy_elements::<u16>(source, target, fill),
-                4 => copy_elements::<u32>(source, target, fill),
-                _ => copy_elements::<u64>(source, target, fill),
+                Format::F16 | Format::Bf16 => copy_elements::<u16>(source, target, fill),
+                Format::F32 => copy_elements::<u32>(source, target, fill),
+                Format::F64 => copy_elements::<u64>(source, target, fill),
             }
         }
         Ok(())

@@ -29,13 +29,15 @@ use std::{ptr, slice};
 
 use warpmat_kernels::abi::Format;
 
+use self::lanes::Real;
 use self::matrices::Matrices;
 use self::verdicts::Statuses;
-use crate::backend::SizeClass;
 use crate::backend::host_memory::HostMemory;
-use crate::backend::{Backend, Memory, Operations, Scratch, TriangularTask};
+use crate::backend::{Backend, Job, Memory, Operations, Scratch, TriangularTask};
+use crate::base::description::Sizes;
 use crate::base::region::Region;
-use crate::{DeviceKind, Fill, MatmulOptions, Operation, Result, Shape};
+use crate::base::task::Task;
+use crate::{DeviceKind, Fill, Result};
 
 pub(crate) struct Cpu;
 
@@ -61,104 +63,70 @@ impl Backend for Cpu {
     }
 }
 
-/// Calls a generic function for the type that `format` is computed in.
-macro_rules! widened {
-    ($format:expr, $module:ident::$function:ident($($argument:expr),*)) => {
-        match $format {
-            Format::F64 => $module::$function::<f64>($($argument),*),
-            _ => $module::$function::<f32>($($argument),*),
-        }
-    };
-}
-
 impl Operations for Cpu {
-    fn workspace_per_matrix(&self, _: Operation, _: Format, _: usize) -> usize {
+    fn workspace_per_matrix(&self, _: Task, _: Format, _: Sizes) -> usize {
         0
     }
 
     unsafe fn fill(&self, target: Region, value: f32) -> Result<()> {
-        // SAFETY: the trait's conditions.
+        // SAFETY: the target is live, and ours to write.
         let target = unsafe { Matrices::new(target) };
         (0..target.shape().count).for_each(|matrix| target.fill(matrix, value));
         Ok(())
     }
 
-    unsafe fn copy(&self, source: Region, target: Region, fill: Fill) -> Result<()> {
-        // SAFETY: the trait's conditions.
-        unsafe { copy::copy(source, target, fill) }
+    unsafe fn run(&self, job: &Job<'_>, _: Scratch) -> Result<()> {
+        // SAFETY: the job is valid.
+        unsafe {
+            match job.format() {
+                Format::F64 => run::<f64>(job),
+                Format::F32 | Format::F16 | Format::Bf16 => run::<f32>(job),
+            }
+        }
     }
+}
 
-    unsafe fn inverse(
-        &self,
-        a: Region,
-        y: Region,
-        rcond: Option<Region>,
-        status: usize,
-        _: Scratch,
-    ) -> Result<()> {
-        // SAFETY: the trait's conditions.
-        let (a, y, rcond, status) = unsafe {
-            (Matrices::new(a), Matrices::new(y), rcond.map(|r| Matrices::new(r)), Statuses::new(status))
-        };
-        widened!(a.format(), inverse::inverse(a, y, rcond, status))
-    }
-
-    unsafe fn inverse_mixed(&self, class: SizeClass, a: Region, y: Region, status: usize) -> Result<()> {
-        let shape = Shape::new(class.count, class.n, class.n);
-        // SAFETY: the trait's conditions, under which the class's places are live and lie in the data.
-        let (a, y, status) = unsafe {
-            let places = slice::from_raw_parts(ptr::with_exposed_provenance(class.places), class.count);
-            let [a, y] =
-                [a, y].map(|flat| Matrices::new(Region::row_major(flat.address, flat.format, shape)));
-            (a.placed(places), y.placed(places), Statuses::new(status).placed(places))
-        };
-        widened!(a.format(), inverse::inverse(a, y, None, status))
-    }
-
-    unsafe fn triangular(
-        &self,
-        task: TriangularTask,
-        a: Region,
-        y: Region,
-        status: usize,
-        _: Scratch,
-    ) -> Result<()> {
+/// Computes in `T`.
+///
+/// # Safety
+///
+/// `job` must be valid.
+unsafe fn run<T: Real>(job: &Job<'_>) -> Result<()> {
+    let places = (job.places != 0).then(|| {
+        // SAFETY: a valid job has a place for each matrix, or none.
+        unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(job.places), job.sizes.count) }
+    });
+    // SAFETY: these get only the operands and the status of the job, which are live, and of which
+    // each operation writes only its outputs. The places lie within them.
+    let (matrices, statuses) = unsafe {
+        (
+            |region| places.into_iter().fold(Matrices::new(region), |all, places| all.placed(places)),
+            || places.into_iter().fold(Statuses::new(job.status), |all, places| all.placed(places)),
+        )
+    };
+    let operand = |index: usize| matrices(job.operands[index]);
+    let triangles = |task| {
+        let [a, y] = job.lower_triangles();
         let (read, written) = triangular::parts(task, a, y);
-        // SAFETY: the trait's conditions.
-        let (a, y, status) = unsafe { (Matrices::new(a), Matrices::new(y), Statuses::new(status)) };
-        widened!(a.format(), triangular::run(task, a.only(read), y.only(written), status))
-    }
+        triangular::run::<T>(task, matrices(a).only(read), matrices(y).only(written), statuses())
+    };
+    // SAFETY: the source and the target are live and disjoint.
+    let copy = |fill| unsafe { copy::copy(job.operands[0], job.operands[1], fill) };
 
-    unsafe fn solve(&self, a: Region, b: Region, x: Region, status: usize, _: Scratch) -> Result<()> {
-        // SAFETY: the trait's conditions.
-        let ([a, b, x], status) = unsafe { ([a, b, x].map(|r| Matrices::new(r)), Statuses::new(status)) };
-        widened!(a.format(), solve::solve(a, b, x, status))
-    }
-
-    unsafe fn slogdet(&self, a: Region, result: Region, _: Scratch) -> Result<()> {
-        // SAFETY: the trait's conditions.
-        let (a, result) = unsafe { (Matrices::new(a), Matrices::new(result)) };
-        widened!(a.format(), slogdet::slogdet(a, result))
-    }
-
-    unsafe fn matmul(&self, a: Region, b: Region, c: Region, options: MatmulOptions) -> Result<()> {
-        // SAFETY: the trait's conditions.
-        let [a, b, c] = [a, b, c].map(|region| unsafe { Matrices::new(region) });
-        widened!(a.format(), matmul::matmul(a, b, c, options))
-    }
-
-    unsafe fn inverse_gradient(
-        &self,
-        y: Region,
-        g: Region,
-        status: Option<usize>,
-        d: Region,
-        _: Scratch,
-    ) -> Result<()> {
-        // SAFETY: the trait's conditions.
-        let ([y_transposed, g, d], status) = unsafe {
-            ([y.transposed(), g, d].map(|r| Matrices::new(r)), status.map(|status| Statuses::new(status)))
-        };
-        widened!(y.format, gradient::inverse_gradient(y_transposed, g, status, d))
+    match job.task {
+        Task::Inverse => inverse::inverse::<T>(operand(0), operand(1), None, statuses()),
+        Task::InverseWithRcond => inverse::inverse::<T>(operand(0), operand(1), Some(operand(2)), statuses()),
+        Task::TriangularInverse(_, diagonal) => triangles(TriangularTask::Inverse(diagonal)),
+        Task::Cholesky(_) => triangles(TriangularTask::Cholesky),
+        Task::SpdInverse => triangles(TriangularTask::SpdInverse),
+        Task::Solve => solve::solve::<T>(operand(0), operand(1), operand(2), statuses()),
+        Task::Slogdet => slogdet::slogdet::<T>(operand(0), operand(1)),
+        Task::InverseGradient | Task::MaskedInverseGradient => {
+            let (y_transposed, mask) = (matrices(job.operands[0].transposed()), job.optional_status());
+            gradient::inverse_gradient::<T>(y_transposed, operand(1), mask.map(|_| statuses()), operand(2))
+        }
+        Task::Matmul(options) => matmul::matmul::<T>(operand(0), operand(1), operand(2), options),
+        Task::Copy | Task::Pack => copy(Fill::Zero),
+        Task::Unpack(fill) => copy(fill),
     }
 }

@@ -1,16 +1,39 @@
-//! The gradient in one launch: of whole matrices if they fit in shared memory, or else of strips.
+//! The gradient: in one launch, of whole matrices or of strips, and otherwise as two products.
 
 use warpmat_kernels::abi::{Format, SpanGradientArgs, StripGradientArgs};
 use warpmat_kernels::catalog::{HALF_GRADIENT, Kernel, SPAN_GRADIENT, STRIP_GRADIENT};
 
-use super::staging::{Plan, Staging, most_bytes};
-use super::{Gpu, Grid, Queue};
-use crate::Result;
+use super::blocked::Piece;
+use super::copy::Copying;
+use super::staging::{SpanLaunch, Staging, most_bytes};
+use super::{Gpu, Grid, Method, Queue};
+use crate::backend::Job;
 use crate::base::region::Region;
+use crate::{MatmulOptions, Result};
 
 impl<Q: Queue> Gpu<Q> {
-    pub(super) fn gradient_fits_on_chip(&self, format: Format, n: usize) -> bool {
-        self.strip_gradient(format, n).is_some() || self.span_gradient(format, n).is_some()
+    pub(super) fn gradient_method(&self, format: Format, n: usize) -> Method {
+        let fits = self.strip_gradient(format, n).is_some() || self.span_gradient(format, n).is_some();
+        Method::direct_if(fits, if format == format.widened() { 1 } else { 3 })
+    }
+
+    pub(super) unsafe fn gradient(&self, job: &Job<'_>, piece: Option<&Piece>) -> Result<()> {
+        let ([y, g, d], status) = (job.operands(), job.optional_status());
+        let (plain, negated) = (MatmulOptions::new(), MatmulOptions::new().alpha(-1.0));
+        // SAFETY: the job is valid, and the method gives a piece these squares.
+        unsafe {
+            let Some(piece) = piece else { return self.gradient_on_chip(y, g, status, d) };
+            let (middle, zeroing) = (piece.square(0), Copying { status, ..Copying::WHOLE });
+            self.multiply(y.transposed(), g, middle, plain)?;
+            if y.format != middle.format {
+                let (wide_y, wide_d) = (piece.square(1), piece.square(2));
+                self.run_copy(Some(y), wide_y, Copying::WHOLE)?;
+                self.multiply(middle, wide_y.transposed(), wide_d, negated)?;
+                return self.run_copy(Some(wide_d), d, zeroing);
+            }
+            self.multiply(middle, y.transposed(), d, negated)?;
+            if status.is_some() { self.run_copy(None, d, zeroing) } else { Ok(()) }
+        }
     }
 
     fn span_gradient(&self, format: Format, n: usize) -> Option<&'static Kernel<SpanGradientArgs>> {
@@ -29,13 +52,7 @@ impl<Q: Queue> Gpu<Q> {
         self.candidates(STRIP_GRADIENT, format).find(|kernel| n <= kernel.geometry.columns as usize)
     }
 
-    pub(super) unsafe fn gradient_on_chip(
-        &self,
-        y: Region,
-        g: Region,
-        status: Option<usize>,
-        d: Region,
-    ) -> Result<()> {
+    unsafe fn gradient_on_chip(&self, y: Region, g: Region, status: Option<usize>, d: Region) -> Result<()> {
         // Dᵀ = -Y Gᵀ Y has the same form, and the kernels write down columns.
         let [y, g, d] =
             [y, g, d].map(|region| if d.is_column_major() { region } else { region.transposed() });
@@ -46,7 +63,7 @@ impl<Q: Queue> Gpu<Q> {
             let grid = Grid::of_blocks(kernel, count * n.div_ceil(kernel.geometry.rows as usize));
             let args =
                 StripGradientArgs { n: n as u32, y: y.strided(), g: g.strided(), d: d.strided(), status };
-            // SAFETY: passed on, with a block for each strip.
+            // SAFETY: the operands are live, and the grid has a block for each strip.
             return unsafe { self.launch(kernel, grid, &args) };
         };
 
@@ -54,11 +71,12 @@ impl<Q: Queue> Gpu<Q> {
         let middle = Region::row_major(0, y.format.widened(), y.shape).transposed();
         let [y, g, middle, d] = [y, g, middle, d].map(|region| Staging::new(kernel, region));
         let (spans, grid, [y, g, middle, d]) = if middle_replaces_g {
-            let Plan { spans, grid, operands: [y, g, d] } =
-                Plan::new(self.card, kernel, count, [y, g, d], true);
+            let SpanLaunch { spans, grid, operands: [y, g, d] } =
+                SpanLaunch::new(self.card, kernel, count, [y, g, d], true);
             (spans, grid, [y, g, g, d])
         } else {
-            let Plan { spans, grid, operands } = Plan::new(self.card, kernel, count, [y, g, middle, d], true);
+            let SpanLaunch { spans, grid, operands } =
+                SpanLaunch::new(self.card, kernel, count, [y, g, middle, d], true);
             (spans, grid, operands)
         };
         let args = SpanGradientArgs {
@@ -71,7 +89,7 @@ impl<Q: Queue> Gpu<Q> {
             middle_replaces_g,
             status,
         };
-        // SAFETY: passed on, with the grid planned for these operands.
+        // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &args) }
     }
 }

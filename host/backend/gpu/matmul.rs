@@ -3,7 +3,7 @@
 use warpmat_kernels::abi::{Extent, Format, Geometry, ProductArgs, Scaling, SpanProductArgs};
 use warpmat_kernels::catalog::{Kernel, NAIVE_PRODUCT, SPAN_PRODUCT, THIN_PRODUCT, TILED_PRODUCT};
 
-use super::staging::{Plan, Staging, most_bytes, teams};
+use super::staging::{SpanLaunch, Staging, most_bytes, teams};
 use super::{Gpu, Grid, Queue};
 use crate::base::region::Region;
 use crate::{Algorithm, Compute, MatmulOptions, Result, Shape};
@@ -77,7 +77,7 @@ impl<Q: Queue> Gpu<Q> {
         options: MatmulOptions,
     ) -> Result<()> {
         let product = Product { a, b, c, options };
-        // SAFETY: passed on.
+        // SAFETY: the operands are live, and a grid of threads has one for each element of C.
         unsafe {
             if options.algorithm == Algorithm::Naive || product.depth() == 0 {
                 let kernel = self.only(NAIVE_PRODUCT, a.format);
@@ -113,9 +113,9 @@ impl<Q: Queue> Gpu<Q> {
         let [rows, columns, depth] = [c.shape.rows, c.shape.columns, product.depth()].map(|len| len as u32);
         let stagings =
             [Staging::read_only(kernel, a), Staging::read_only(kernel, b), Staging::new(kernel, c)];
-        let Plan { spans, grid, operands: [a, b, c] } =
-            Plan::new(self.card, kernel, c.shape.count, stagings, scaling.beta == 0.0);
-        // SAFETY: passed on, with the grid planned for these operands.
+        let SpanLaunch { spans, grid, operands: [a, b, c] } =
+            SpanLaunch::new(self.card, kernel, c.shape.count, stagings, scaling.beta == 0.0);
+        // SAFETY: the operands are live, and the grid was planned for them.
         unsafe {
             self.launch(kernel, grid, &SpanProductArgs { spans, rows, columns, depth, a, b, c, scaling })
         }
@@ -135,7 +135,7 @@ impl<Q: Queue> Gpu<Q> {
             ..tall.args()
         };
         let kernel = self.only(THIN_PRODUCT, tall.a.format);
-        // SAFETY: passed on, with those lanes for each element.
+        // SAFETY: the operands are live, and the grid has those lanes for each element.
         unsafe {
             self.launch(
                 kernel,
@@ -155,7 +155,7 @@ impl<Q: Queue> Gpu<Q> {
             .min_by(|first, second| cost(first).total_cmp(&cost(second)))
             .expect("the catalog covers every format on every card");
         let grid = Grid::of_blocks(kernel, product.c.shape.count * product.tiles(kernel.geometry));
-        // SAFETY: passed on, with a block for each tile.
+        // SAFETY: the operands are live, and the grid has a block for each tile.
         unsafe { self.launch(kernel, grid, &product.args()) }
     }
 }

@@ -1,29 +1,37 @@
 //! Picks the kernels and their grids, for CUDA and the emulator alike.
 //!
 //! A kernel is chosen by the matrices' shape and never by their count, so that a matrix's bits do
-//! not depend on its batch. Every `unsafe fn` here has the conditions of [`Operations`].
+//! not depend on its batch. Every `unsafe fn` here needs operands like those of a valid [`Job`].
 
 mod blocked;
-mod elementwise;
+mod cholesky;
+mod copy;
 mod gradient;
+mod inverse;
+mod lu;
 mod matmul;
 mod operand;
-mod square;
+mod slogdet;
+mod solve;
+mod spd_inverse;
 mod staging;
 #[cfg(all(test, feature = "emulator"))]
 mod tests;
+mod triangle;
+mod triangular_inverse;
 
 use std::sync::Arc;
 
 use warpmat_kernels::abi::{Above, Format, Geometry};
 use warpmat_kernels::catalog::Kernel;
 
-use self::elementwise::Copying;
-use self::operand::report;
-use crate::backend::SizeClass;
-use crate::backend::{Backend, Memory, Operations, Scratch, TriangularTask};
+use self::blocked::Piece;
+use self::copy::Copying;
+use crate::backend::{Backend, Job, Memory, Operations, Scratch};
+use crate::base::description::Sizes;
 use crate::base::region::Region;
-use crate::{DeviceKind, Error, Fill, MatmulOptions, Operation, Result};
+use crate::base::task::Task;
+use crate::{DeviceKind, Error, Fill, Result};
 
 /// One ordered queue of something that runs kernels.
 pub(crate) trait Queue: Memory + Send + Sync + Sized + 'static {
@@ -99,10 +107,27 @@ impl<Q: Queue> Gpu<Q> {
         self.candidates(list, format).next().expect("the catalog covers every format on every card")
     }
 
+    /// The first kernel of a list that holds a matrix of order `n`, if its image fits on this card.
+    fn smallest<A>(
+        &self,
+        list: &'static [Kernel<A>],
+        format: Format,
+        n: usize,
+    ) -> Option<&'static Kernel<A>> {
+        let kernel =
+            self.candidates(list, format.widened()).find(|kernel| n <= kernel.geometry.rows as usize)?;
+        let bytes = kernel.geometry.scratch as usize + staging::most_bytes(format, n, n);
+        (bytes <= self.card.shared_bytes).then_some(kernel)
+    }
+
+    fn kernel_for<A>(&self, list: &'static [Kernel<A>], a: Region) -> &'static Kernel<A> {
+        self.smallest(list, a.format, a.shape.rows).expect("what does not fit on chip is blocked")
+    }
+
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
         match i32::try_from(grid.blocks) {
             Ok(0) => Ok(()),
-            // SAFETY: passed on.
+            // SAFETY: the caller planned the grid for these arguments.
             Ok(_) => unsafe { self.queue.launch(kernel, grid, args) },
             Err(_) => Err(Error::Unsupported {
                 operation: kernel.name,
@@ -134,108 +159,79 @@ impl<Q: Queue> Backend for Gpu<Q> {
     }
 }
 
-/// An operation has a workspace just when its matrices do not fit on chip.
+/// How a task is computed. Both the route and the workspace follow from it.
+#[derive(Clone, Copy)]
+enum Method {
+    /// Straight from the inputs to the outputs.
+    Direct,
+    /// Through a workspace that holds so many squares for each matrix.
+    Blocked { squares: usize },
+}
+
+impl Method {
+    fn direct_if(fits_on_chip: bool, squares: usize) -> Self {
+        if fits_on_chip { Self::Direct } else { Self::Blocked { squares } }
+    }
+}
+
+impl<Q: Queue> Gpu<Q> {
+    fn method(&self, task: Task, format: Format, Sizes { n, .. }: Sizes) -> Method {
+        match task {
+            Task::Inverse | Task::InverseWithRcond => self.inverse_method(format, n),
+            Task::TriangularInverse(..) => self.triangular_inverse_method(format, n),
+            Task::Cholesky(_) => self.cholesky_method(format, n),
+            Task::SpdInverse => self.spd_inverse_method(format, n),
+            Task::Solve | Task::Slogdet => self.lu_method(format, n),
+            Task::InverseGradient | Task::MaskedInverseGradient => self.gradient_method(format, n),
+            Task::Matmul(_) | Task::Copy | Task::Pack | Task::Unpack(_) => Method::Direct,
+        }
+    }
+
+    /// Queues a valid `job`: all of it, or the part that is the `piece` of a blocked method.
+    unsafe fn queue_job(&self, job: &Job<'_>, piece: Option<&Piece>) -> Result<()> {
+        // SAFETY: the job is valid, and has a piece just if its method is blocked.
+        unsafe {
+            match job.task {
+                Task::Inverse | Task::InverseWithRcond => self.inverse(job, piece),
+                Task::TriangularInverse(_, diagonal) => self.triangular_inverse(job, diagonal, piece),
+                Task::Cholesky(_) => self.cholesky(job, piece),
+                Task::SpdInverse => self.spd_inverse(job, piece),
+                Task::Solve => self.solve(job, piece),
+                Task::Slogdet => self.slogdet(job, piece),
+                Task::InverseGradient | Task::MaskedInverseGradient => self.gradient(job, piece),
+                Task::Matmul(options) => {
+                    let [a, b, c] = job.operands();
+                    self.multiply(a, b, c, options)
+                }
+                Task::Copy | Task::Pack => self.copy(job, Above::Copy),
+                Task::Unpack(Fill::Zero) => self.copy(job, Above::Zero),
+                Task::Unpack(Fill::Mirror) => self.copy(job, Above::Mirror),
+            }
+        }
+    }
+}
+
 impl<Q: Queue> Operations for Gpu<Q> {
-    fn workspace_per_matrix(&self, operation: Operation, format: Format, n: usize) -> usize {
-        let on_chip = match operation {
-            Operation::InverseGradient => self.gradient_fits_on_chip(format, n),
-            _ => self.fits_on_chip(operation, format, n),
-        };
-        if on_chip { 0 } else { blocked::workspace_per_matrix(operation, format, n) }
+    fn workspace_per_matrix(&self, task: Task, format: Format, sizes: Sizes) -> usize {
+        match self.method(task, format, sizes) {
+            Method::Direct => 0,
+            Method::Blocked { squares } => blocked::workspace_per_matrix(squares, format, sizes.n),
+        }
     }
 
     unsafe fn fill(&self, target: Region, value: f32) -> Result<()> {
-        // SAFETY: passed on.
+        // SAFETY: the target is live, and ours to write.
         unsafe { self.run_copy(None, target, Copying { constant: value, ..Copying::WHOLE }) }
     }
 
-    unsafe fn copy(&self, source: Region, target: Region, fill: Fill) -> Result<()> {
-        let above = match fill {
-            _ if !source.packed => Above::Copy,
-            Fill::Zero => Above::Zero,
-            Fill::Mirror => Above::Mirror,
-        };
-        // SAFETY: passed on.
-        unsafe { self.run_copy(Some(source), target, Copying { above, ..Copying::WHOLE }) }
-    }
-
-    unsafe fn inverse(
-        &self,
-        a: Region,
-        y: Region,
-        rcond: Option<Region>,
-        status: usize,
-        scratch: Scratch,
-    ) -> Result<()> {
-        // SAFETY: passed on.
+    unsafe fn run(&self, job: &Job<'_>, scratch: Scratch) -> Result<()> {
+        // SAFETY: some matrices of a valid job make a valid job, and each piece lies within the scratch.
         unsafe {
-            match scratch.bytes {
-                0 => self.inverse_on_chip(a, y, rcond, report(status)),
-                _ => self.inverse_blocked(a, y, rcond, status, scratch),
-            }
-        }
-    }
-
-    unsafe fn inverse_mixed(&self, class: SizeClass, a: Region, y: Region, status: usize) -> Result<()> {
-        // SAFETY: passed on.
-        unsafe { self.inverse_class(class, a, y, status) }
-    }
-
-    unsafe fn triangular(
-        &self,
-        task: TriangularTask,
-        a: Region,
-        y: Region,
-        status: usize,
-        scratch: Scratch,
-    ) -> Result<()> {
-        // SAFETY: passed on.
-        unsafe {
-            match scratch.bytes {
-                0 => self.triangular_on_chip(task, a, y, report(status)),
-                _ => self.triangular_blocked(task, a, y, status, scratch),
-            }
-        }
-    }
-
-    unsafe fn solve(&self, a: Region, b: Region, x: Region, status: usize, scratch: Scratch) -> Result<()> {
-        // SAFETY: passed on.
-        unsafe {
-            match scratch.bytes {
-                0 => self.lu_on_chip(a, Some((b, x)), None, status),
-                _ => self.solve_blocked(a, b, x, status, scratch),
-            }
-        }
-    }
-
-    unsafe fn slogdet(&self, a: Region, result: Region, scratch: Scratch) -> Result<()> {
-        // SAFETY: passed on.
-        unsafe {
-            match scratch.bytes {
-                0 => self.lu_on_chip(a, None, Some(result), 0),
-                _ => self.slogdet_blocked(a, result, scratch),
-            }
-        }
-    }
-
-    unsafe fn matmul(&self, a: Region, b: Region, c: Region, options: MatmulOptions) -> Result<()> {
-        // SAFETY: passed on.
-        unsafe { self.multiply(a, b, c, options) }
-    }
-
-    unsafe fn inverse_gradient(
-        &self,
-        y: Region,
-        g: Region,
-        status: Option<usize>,
-        d: Region,
-        scratch: Scratch,
-    ) -> Result<()> {
-        // SAFETY: passed on.
-        unsafe {
-            match scratch.bytes {
-                0 => self.gradient_on_chip(y, g, status, d),
-                _ => self.gradient_blocked(y, g, status, d, scratch),
+            match self.method(job.task, job.format(), job.sizes) {
+                Method::Direct => self.queue_job(job, None),
+                Method::Blocked { squares } => Piece::all(squares, job, scratch).try_for_each(|piece| {
+                    job.with_matrices(piece.matrices(), |job| self.queue_job(job, Some(&piece)))
+                }),
             }
         }
     }

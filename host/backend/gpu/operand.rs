@@ -14,11 +14,13 @@ pub(super) fn report(status: usize) -> Report {
 }
 
 impl Region {
-    /// The matrix, row and column strides in bytes. A dimension of one element has none.
+    /// The matrix, row and column strides in bytes. A dimension of one element has none, and nor has
+    /// an empty region: such strides are arbitrary.
     pub(super) fn byte_strides(&self) -> [i64; 3] {
         let (Shape { count, rows, columns }, Strides { matrix, row, column }) = (self.shape, self.strides);
-        [(count, matrix), (rows, row), (columns, column)]
-            .map(|(extent, stride)| if extent > 1 { stride as i64 * self.format.bytes() as i64 } else { 0 })
+        [(count, matrix), (rows, row), (columns, column)].map(|(extent, stride)| {
+            if extent > 1 && !self.shape.is_empty() { stride as i64 * self.format.bytes() as i64 } else { 0 }
+        })
     }
 
     /// Whether a column's elements lie closer together than a row's.

@@ -33,6 +33,15 @@ pub(super) struct Staging {
     bytes: usize,
 }
 
+/// How one matrix moves to shared memory, and how it lies there. See [`Staged`].
+struct Moves {
+    route: Route,
+    lines: usize,
+    pieces: usize,
+    line_pitch: usize,
+    bytes: usize,
+}
+
 impl Staging {
     /// For an operand of which each matrix has its own image, as it must if the kernel writes there.
     pub fn new<A>(kernel: &Kernel<A>, region: Region) -> Self {
@@ -70,26 +79,32 @@ impl Staging {
         let team = kernel.geometry.team;
         // Lanes that read down a column need its elements in different banks.
         let crowded = team > 1 && lines > 1 && line_bytes.is_multiple_of(2 * CHUNK);
-        let padded_line = line_bytes + if crowded { CHUNK } else { 0 };
         let pitch = |bytes: usize| spread(bytes, (WARP / team).max(1) as usize);
         let dense = lines * line_bytes;
         let is_run = places == 0 && stored.is_contiguous();
 
-        // Each layout is its route, its lines, the pieces in each, and its line and matrix pitches.
-        let (route, moved_lines, pieces, line_pitch, bytes) =
+        let by_lines = |line_pitch: usize| Moves {
+            route: Route::Chunks,
+            lines,
+            pieces: line_bytes / CHUNK,
+            line_pitch,
+            bytes: pitch(lines * line_pitch),
+        };
+        let whole = |route, pieces, bytes| Moves { route, lines: 1, pieces, line_pitch: line_bytes, bytes };
+        let Moves { route, lines, pieces, line_pitch, bytes } =
             if crowded && whole_lines && aligned([line_stride, 0]) {
-                (Route::Chunks, lines, line_bytes / CHUNK, padded_line, pitch(lines * padded_line))
+                by_lines(line_bytes + CHUNK)
             } else if whole_matrices && aligned([dense as i64, 0]) && !(is_run && pitch(dense) == dense) {
-                (Route::Chunks, 1, dense / CHUNK, line_bytes, pitch(dense))
+                whole(Route::Chunks, dense / CHUNK, pitch(dense))
             } else if is_run
                 && (element == 2 || !crowded && (!dense.is_multiple_of(2 * CHUNK) || pitch(dense) == dense))
             {
-                (Route::Run, 1, dense, line_bytes, dense)
+                whole(Route::Run, dense, dense)
             } else if whole_lines && aligned([line_stride, line_bytes as i64]) {
-                (Route::Chunks, lines, line_bytes / CHUNK, line_bytes, pitch(dense))
+                by_lines(line_bytes)
             } else {
-                let line_pitch = (stored.shape.columns | 1) * element;
-                (Route::Elements, lines, stored.shape.columns, line_pitch, lines * line_pitch)
+                let (pieces, line_pitch) = (stored.shape.columns, (stored.shape.columns | 1) * element);
+                Moves { route: Route::Elements, lines, pieces, line_pitch, bytes: lines * line_pitch }
             };
 
         let (row, column) = if by_columns { (element, line_pitch) } else { (line_pitch, element) };
@@ -101,7 +116,7 @@ impl Staging {
             places: places as u64,
             route,
             format: region.format,
-            lines: Modulus::new(moved_lines as u32),
+            lines: Modulus::new(lines as u32),
             pieces: Modulus::new(pieces as u32),
             line_pitch: line_pitch as u32,
             gapless: is_run,
@@ -135,7 +150,7 @@ fn spread(bytes: usize, teams: usize) -> usize {
 /// Fills idle processors with warps that have no matrix, and only help to move the span.
 ///
 /// That pays where it moves an element at a time, as a mixed batch does.
-pub(super) fn with_porters<A>(card: Card, kernel: &Kernel<A>, spans: Spans, grid: Grid) -> Grid {
+pub(super) fn with_moving_warps<A>(card: Card, kernel: &Kernel<A>, spans: Spans, grid: Grid) -> Grid {
     /// A processor has room for so many threads, whatever their registers.
     const RESIDENT_THREADS: usize = 256;
     if kernel.geometry.team > WARP || spans.len as usize > teams(kernel) {
@@ -146,13 +161,13 @@ pub(super) fn with_porters<A>(card: Card, kernel: &Kernel<A>, spans: Spans, grid
 }
 
 /// A launch of a kernel whose blocks each take a span.
-pub(super) struct Plan<const N: usize> {
+pub(super) struct SpanLaunch<const N: usize> {
     pub spans: Spans,
     pub grid: Grid,
     pub operands: [Staged; N],
 }
 
-impl<const N: usize> Plan<N> {
+impl<const N: usize> SpanLaunch<N> {
     /// If `overwrite`, the last operand is an output that may take the place of another.
     pub fn new<A>(
         card: Card,

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::*;
 use crate::backend::emulator::Emulator;
-use crate::{Batch, Device, Diagonal, Shape, Triangle};
+use crate::{Batch, Device, Diagonal, Operation, Shape, Triangle};
 
 /// A GeForce of the Ampere generation.
 const SMALL_CARD: Card = Card { capability: 86, shared_bytes: 99 << 10, processors: 1 };

@@ -2,6 +2,8 @@
 
 mod mutable;
 mod shared;
+mod untyped;
 
 pub use mutable::BatchMut;
 pub use shared::BatchRef;
+pub use untyped::{Input, Output};

@@ -3,9 +3,11 @@ use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 use std::ptr;
 
-use crate::base::checks::{check_len, check_shape};
+use super::Input;
+use crate::base::checks::check_len;
+use crate::base::element::ElementType;
 use crate::base::region::Region;
-use crate::data::buffer::{check_pointer, host_vec};
+use crate::data::buffer::host_vec;
 use crate::{Batch, BatchMut, Device, DeviceKind, Element, Error, Result, Shape, Strides};
 
 /// Borrowed matrices to read: a pointer, a shape and three strides.
@@ -60,17 +62,10 @@ impl<'a, T: Element> BatchRef<'a, T> {
         shape: Shape,
         strides: Strides,
     ) -> Result<Self> {
-        const OPERATION: &str = "from_raw_parts";
-        let address = pointer.expose_provenance();
-        if shape.checked_len(OPERATION, size_of::<T>())? > 0 {
-            check_pointer(OPERATION, address, size_of::<T>())?;
-        }
-        let region = Region { strides, ..Region::row_major(address, T::FORMAT, shape) };
-        let reach = region.reach();
-        if reach.end - reach.start > (isize::MAX as usize / size_of::<T>()) as i128 {
-            return Err(Error::SizeOverflow { operation: OPERATION, shape });
-        }
-        Ok(Self::new(device, region))
+        // SAFETY: the conditions are the same.
+        let view =
+            unsafe { Input::from_raw_parts(device, pointer.cast(), ElementType::of::<T>(), shape, strides)? };
+        Ok(Self::new(device, view.region))
     }
 
     /// The number of matrices and their size.
@@ -107,12 +102,8 @@ impl<'a, T: Element> BatchRef<'a, T> {
     }
 
     /// A single matrix, repeated `count` times.
-    pub fn broadcast(mut self, count: usize) -> Result<Self> {
-        check_shape("broadcast", "self", Shape { count: 1, ..self.shape() }, self.shape())?;
-        self.region.shape.count = count;
-        self.region.strides.matrix = 0;
-        self.shape().checked_len("broadcast", size_of::<T>())?;
-        Ok(self)
+    pub fn broadcast(self, count: usize) -> Result<Self> {
+        Ok(Self::new(self.device, Input::from(self).broadcast(count)?.region))
     }
 
     /// Reads the elements of a contiguous row-major view under another layout, with element
@@ -128,7 +119,7 @@ impl<'a, T: Element> BatchRef<'a, T> {
     /// ```
     pub fn strided(self, offset: usize, shape: Shape, strides: Strides) -> Result<Self> {
         let operation = "strided";
-        self.check_contiguous(operation)?;
+        self.region.check_contiguous(operation)?;
         shape.checked_len(operation, size_of::<T>())?;
         let address = self.region.address.wrapping_add(offset.wrapping_mul(size_of::<T>()));
         let region = Region { address, shape, strides, ..self.region };
@@ -167,18 +158,6 @@ impl<'a, T: Element> BatchRef<'a, T> {
         check_len(operation, "data", shape.checked_len(operation, size_of::<T>())?, data.len())?;
         Ok(Self::new(device, Region::row_major(data.cast::<T>().expose_provenance(), T::FORMAT, shape)))
     }
-
-    pub(crate) fn check_contiguous(&self, operation: &'static str) -> Result<()> {
-        if self.region.is_contiguous() {
-            return Ok(());
-        }
-        let what = format!(
-            "a view that is not contiguous and row-major (shape {}, strides {})",
-            self.shape(),
-            self.strides()
-        );
-        Err(Error::Unsupported { operation, what })
-    }
 }
 
 impl Device {
@@ -192,7 +171,7 @@ impl Device {
     }
 }
 
-fn resolve(
+pub(super) fn resolve(
     operation: &'static str,
     what: &'static str,
     range: impl RangeBounds<usize>,

@@ -13,11 +13,10 @@ use warpmat_kernels::catalog::{
 };
 
 use super::{Piece, SUBTRACT, after, halves};
-use crate::backend::Scratch;
-use crate::backend::gpu::elementwise::Copying;
+use crate::backend::gpu::copy::Copying;
 use crate::backend::gpu::{Gpu, Grid, Queue};
 use crate::base::region::Region;
-use crate::{Diagonal, Operation, Result, Triangle};
+use crate::{Diagonal, Result, Triangle};
 
 /// P A = L U.
 #[derive(Clone, Copy)]
@@ -56,31 +55,29 @@ impl<Q: Queue> Gpu<Q> {
     /// As LAPACK does it: inverts U, solves X L = U⁻¹, and exchanges X's columns.
     pub(in crate::backend::gpu) unsafe fn inverse_blocked(
         &self,
+        piece: &Piece,
         a: Region,
         y: Region,
         rcond: Option<Region>,
         status: usize,
-        scratch: Scratch,
     ) -> Result<()> {
         let n = a.shape.rows;
-        for piece in Piece::all(Operation::Inverse, a, scratch) {
-            let (x, status) = (piece.square(1).transposed(), piece.status(status));
-            // SAFETY: passed on, and the piece lies within the scratch.
-            unsafe {
-                let factors = self.load(&piece, a, status)?;
-                if rcond.is_some() {
-                    self.summarise(COLUMN_MEANS, n, factors.summary(factors.lu, piece.vectors(1..2)))?;
-                }
-                self.factor(factors, 0..n)?;
-                self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, None)?;
-                self.substitute(factors.lu.transposed(), Triangle::Upper, Diagonal::Unit, x.transposed())?;
-                self.exchange(ExchangeArgs { backwards: true, ..factors.exchanges(x.transposed()) })?;
-                self.scan(x, y.format, factors.status)?;
-                self.run_copy(Some(x), piece.of(y), Copying::result(status))?;
-                if let Some(rcond) = rcond {
-                    self.summarise(COLUMN_MEANS, n, factors.summary(x, piece.vectors(2..3)))?;
-                    self.summarise(CONDITION, 1, factors.summary(piece.vectors(1..3), piece.of(rcond)))?;
-                }
+        let x = piece.square(1).transposed();
+        // SAFETY: passed on, and the piece lies within the scratch.
+        unsafe {
+            let factors = self.load(piece, a, status)?;
+            if rcond.is_some() {
+                self.summarise(COLUMN_MEANS, n, factors.summary(factors.lu, piece.vectors(1..2)))?;
+            }
+            self.factor(factors, 0..n)?;
+            self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, None)?;
+            self.substitute(factors.lu.transposed(), Triangle::Upper, Diagonal::Unit, x.transposed())?;
+            self.exchange(ExchangeArgs { backwards: true, ..factors.exchanges(x.transposed()) })?;
+            self.scan(x, y.format, factors.status)?;
+            self.run_copy(Some(x), y, Copying::result(status))?;
+            if let Some(rcond) = rcond {
+                self.summarise(COLUMN_MEANS, n, factors.summary(x, piece.vectors(2..3)))?;
+                self.summarise(CONDITION, 1, factors.summary(piece.vectors(1..3), rcond))?;
             }
         }
         Ok(())
@@ -88,59 +85,54 @@ impl<Q: Queue> Gpu<Q> {
 
     pub(in crate::backend::gpu) unsafe fn solve_blocked(
         &self,
+        piece: &Piece,
         a: Region,
         b: Region,
         x: Region,
         status: usize,
-        scratch: Scratch,
     ) -> Result<()> {
-        for piece in Piece::all(Operation::Solve, a, scratch) {
-            let (b, x, status) = (piece.of(b), piece.of(x), piece.status(status));
-            // SAFETY: passed on, and the piece lies within the scratch.
-            unsafe {
-                let factors = self.load(&piece, a, status)?;
-                self.factor(factors, 0..a.shape.rows)?;
-                if x.shape.is_empty() {
-                    continue;
-                }
-                if x != b {
-                    self.run_copy(Some(b), x, Copying::WHOLE)?;
-                }
-                self.exchange(factors.exchanges(x))?;
-                self.substitute(factors.lu, Triangle::Lower, Diagonal::Unit, x)?;
-                self.substitute(factors.lu, Triangle::Upper, Diagonal::NonUnit, x)?;
-                self.scan(x, x.format, factors.status)?;
-                self.run_copy(None, x, Copying::result(status))?;
+        // SAFETY: passed on, and the piece lies within the scratch.
+        unsafe {
+            let factors = self.load(piece, a, status)?;
+            self.factor(factors, 0..a.shape.rows)?;
+            if x.shape.is_empty() {
+                return Ok(());
             }
+            if x != b {
+                self.run_copy(Some(b), x, Copying::WHOLE)?;
+            }
+            self.exchange(factors.exchanges(x))?;
+            self.substitute(factors.lu, Triangle::Lower, Diagonal::Unit, x)?;
+            self.substitute(factors.lu, Triangle::Upper, Diagonal::NonUnit, x)?;
+            self.scan(x, x.format, factors.status)?;
+            self.run_copy(None, x, Copying::result(status))?;
         }
         Ok(())
     }
 
     pub(in crate::backend::gpu) unsafe fn slogdet_blocked(
         &self,
+        piece: &Piece,
         a: Region,
         result: Region,
-        scratch: Scratch,
     ) -> Result<()> {
-        for piece in Piece::all(Operation::Slogdet, a, scratch) {
-            // SAFETY: passed on, and the piece lies within the scratch.
-            unsafe {
-                let factors = self.load(&piece, a, piece.own_status())?;
-                // A zero pivot could otherwise come first, and hide a NaN.
-                self.scan(factors.lu, a.format, factors.status)?;
-                self.factor(factors, 0..a.shape.rows)?;
-                self.summarise(LOG_DETERMINANT, 1, factors.summary(factors.lu, piece.of(result)))?;
-            }
+        // SAFETY: passed on, and the piece lies within the scratch.
+        unsafe {
+            let factors = self.load(piece, a, piece.own_status())?;
+            // A zero pivot could otherwise come first, and hide a NaN.
+            self.scan(factors.lu, a.format, factors.status)?;
+            self.factor(factors, 0..a.shape.rows)?;
+            self.summarise(LOG_DETERMINANT, 1, factors.summary(factors.lu, result))?;
         }
         Ok(())
     }
 
-    /// Copies a piece of `a` to where it will be factored.
+    /// Copies `a` to where it will be factored.
     unsafe fn load(&self, piece: &Piece, a: Region, status: usize) -> Result<Factors> {
         let lu = piece.square(0).transposed();
         // SAFETY: passed on.
         unsafe {
-            self.run_copy(Some(piece.of(a)), lu, Copying::WHOLE)?;
+            self.run_copy(Some(a), lu, Copying::WHOLE)?;
             Ok(Factors { lu, pivots: piece.vectors(0..1), status: self.start(piece, status)? })
         }
     }

@@ -3,7 +3,6 @@
 //! A batch goes through the workspace a piece at a time. No step waits for the host, so a failed
 //! matrix runs on to the end with the status of its first failure, and is then filled with NaN.
 
-mod gradient;
 mod lu;
 mod triangular;
 
@@ -13,9 +12,9 @@ use warpmat_kernels::abi::{Format, Report};
 
 use super::operand::report;
 use super::{Gpu, Queue};
-use crate::backend::Scratch;
+use crate::backend::{Job, Scratch};
 use crate::base::region::Region;
-use crate::{MatmulOptions, Operation, Result, Shape, Strides};
+use crate::{MatmulOptions, Result, Shape, Strides};
 
 /// The vectors that follow each matrix's squares: its pivots, two of column means, and its status.
 const VECTORS: usize = 4;
@@ -28,16 +27,8 @@ fn line_len(n: usize) -> usize {
     n.next_multiple_of(8)
 }
 
-fn squares(operation: Operation, format: Format) -> usize {
-    match operation {
-        Operation::InverseGradient if format != format.widened() => 3,
-        Operation::Inverse | Operation::TriangularInverse | Operation::SpdInverse => 2,
-        _ => 1,
-    }
-}
-
-pub(super) fn workspace_per_matrix(operation: Operation, format: Format, n: usize) -> usize {
-    (squares(operation, format) * n + VECTORS) * line_len(n) * format.widened().bytes()
+pub(super) fn workspace_per_matrix(squares: usize, format: Format, n: usize) -> usize {
+    (squares * n + VECTORS) * line_len(n) * format.widened().bytes()
 }
 
 /// Where a recursion splits `n`: near the middle, on a multiple of `leaf`.
@@ -47,7 +38,7 @@ fn halves(n: usize, leaf: usize) -> (Range<usize>, Range<usize>) {
 }
 
 /// The matrices that are in the workspace together.
-struct Piece {
+pub(super) struct Piece {
     matrices: Range<usize>,
     /// The first square of each, row-major, in the format of the arithmetic.
     first: Region,
@@ -55,29 +46,24 @@ struct Piece {
 }
 
 impl Piece {
-    fn all(operation: Operation, a: Region, scratch: Scratch) -> impl Iterator<Item = Self> {
-        let (count, n) = (a.shape.count, a.shape.rows);
-        let most = scratch.bytes / workspace_per_matrix(operation, a.format, n);
+    pub fn all(squares: usize, job: &Job<'_>, scratch: Scratch) -> impl Iterator<Item = Self> + use<> {
+        let (count, n) = (job.sizes.count, job.sizes.n);
+        let format = job.format();
+        let most = scratch.bytes / workspace_per_matrix(squares, format, n);
         let strides = Strides::new((n * line_len(n)) as isize, line_len(n) as isize, 1);
         (0..count).step_by(most).map(move |start| {
             let matrices = start..count.min(start + most);
             let first =
-                Region::row_major(scratch.address, a.format.widened(), Shape::new(matrices.len(), n, n));
-            Self { matrices, first: Region { strides, ..first }, squares: squares(operation, a.format) }
+                Region::row_major(scratch.address, format.widened(), Shape::new(matrices.len(), n, n));
+            Self { matrices, first: Region { strides, ..first }, squares }
         })
     }
 
-    /// This piece's matrices of an operand.
-    fn of(&self, operand: Region) -> Region {
-        operand.matrices(self.matrices.clone())
+    pub fn matrices(&self) -> Range<usize> {
+        self.matrices.clone()
     }
 
-    /// This piece's entries of the caller's status.
-    fn status(&self, status: usize) -> usize {
-        status + size_of::<i32>() * self.matrices.start
-    }
-
-    fn square(&self, index: usize) -> Region {
+    pub fn square(&self, index: usize) -> Region {
         Region { address: self.first.at(index * self.matrices.len(), 0, 0), ..self.first }
     }
 
@@ -89,14 +75,14 @@ impl Piece {
     }
 
     /// A status of the piece's own, in the room of each matrix's last vector.
-    fn own_status(&self) -> usize {
+    pub fn own_status(&self) -> usize {
         self.vectors(0..1).at(self.matrices.len(), 0, 0)
     }
 }
 
 impl<Q: Queue> Gpu<Q> {
     /// Clears a piece's status, for steps that each add their failures.
-    unsafe fn start(&self, piece: &Piece, status: usize) -> Result<Report> {
+    pub(super) unsafe fn start(&self, piece: &Piece, status: usize) -> Result<Report> {
         // SAFETY: the status has an entry for each of the piece's matrices.
         unsafe { self.queue.zero(status, size_of::<i32>() * piece.matrices.len())? };
         Ok(Report { merge: true, ..report(status) })

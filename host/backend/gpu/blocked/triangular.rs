@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use warpmat_kernels::abi::{Above, DIAGONAL_BLOCK, Report, SubstituteArgs};
+use warpmat_kernels::abi::{DIAGONAL_BLOCK, Report, SubstituteArgs};
 use warpmat_kernels::catalog::SUBSTITUTE;
 
-use super::{Piece, SUBTRACT, after, halves};
-use crate::backend::gpu::elementwise::Copying;
+use super::{SUBTRACT, after, halves};
+use crate::backend::TriangularTask;
+use crate::backend::gpu::copy::Copying;
 use crate::backend::gpu::{Gpu, Grid, Queue};
-use crate::backend::{Scratch, TriangularTask};
 use crate::base::region::Region;
-use crate::{Diagonal, MatmulOptions, Operation, Result, Strides, Triangle};
+use crate::{Diagonal, Result, Strides, Triangle};
 
 /// Splitting a symmetric update saves a quarter of its work, which pays for two launches above this order.
 const WHOLE_UPDATE: usize = 256;
@@ -29,48 +29,8 @@ fn stacked(b: Region) -> [Region; 2] {
 }
 
 impl<Q: Queue> Gpu<Q> {
-    pub(in crate::backend::gpu) unsafe fn triangular_blocked(
-        &self,
-        task: TriangularTask,
-        a: Region,
-        y: Region,
-        status: usize,
-        scratch: Scratch,
-    ) -> Result<()> {
-        let (above, keep_diagonal) = task.unread_parts(a, y);
-        for piece in Piece::all(task.operation(), a, scratch) {
-            let (l, status) = (piece.square(0), piece.status(status));
-            // SAFETY: passed on, and the piece lies within the scratch.
-            unsafe {
-                let report = self.start(&piece, status)?;
-                self.run_copy(Some(piece.of(a)), l, Copying { above: Above::Keep, ..Copying::WHOLE })?;
-                let result = match task {
-                    TriangularTask::Cholesky => self.cholesky(l, report).map(|()| l)?,
-                    TriangularTask::Inverse(diagonal) => {
-                        let x = piece.square(1);
-                        self.invert_lower(l, x, diagonal, Some(report))?;
-                        self.scan(x, y.format, report).map(|()| x)?
-                    }
-                    TriangularTask::SpdInverse => {
-                        let x = piece.square(1);
-                        self.cholesky(l, report)?;
-                        self.invert_lower(l, x, Diagonal::NonUnit, Some(report))?;
-                        self.multiply(x.transposed(), x, l, MatmulOptions::new())?;
-                        self.scan(l, y.format, report).map(|()| l)?
-                    }
-                };
-                self.run_copy(
-                    Some(result),
-                    piece.of(y),
-                    Copying { above, keep_diagonal, ..Copying::result(status) },
-                )?;
-            }
-        }
-        Ok(())
-    }
-
     /// Replaces B by the solution of T X = B.
-    pub(super) unsafe fn substitute(
+    pub(in crate::backend::gpu) unsafe fn substitute(
         &self,
         t: Region,
         triangle: Triangle,
@@ -114,7 +74,7 @@ impl<Q: Queue> Gpu<Q> {
     ///
     /// With no `status` to report a zero pivot to, it needs only substitution, and spares the first
     /// call the triangular kernel, which is the slowest to compile.
-    pub(super) unsafe fn invert_lower(
+    pub(in crate::backend::gpu) unsafe fn invert_lower(
         &self,
         l: Region,
         x: Region,
@@ -150,9 +110,9 @@ impl<Q: Queue> Gpu<Q> {
                 return self.substitute(block, Triangle::Lower, diagonal, x.block(rows.clone(), 0..rows.end));
             }
             if let Some(status) = status
-                && self.fits_on_chip(Operation::TriangularInverse, l.format, rows.len())
+                && self.triangle_fits_on_chip(l.format, rows.len())
             {
-                self.triangular_on_chip(
+                self.triangle_on_chip(
                     TriangularTask::Inverse(diagonal),
                     block,
                     inverse,
@@ -175,17 +135,17 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     /// Factors the lower triangle in place, and leaves junk above it.
-    unsafe fn cholesky(&self, a: Region, status: Report) -> Result<()> {
+    pub(in crate::backend::gpu) unsafe fn cholesky_blocked(&self, a: Region, status: Report) -> Result<()> {
         // SAFETY: passed on, for blocks that do not meet.
         unsafe {
-            if self.fits_on_chip(Operation::Cholesky, a.format, a.shape.rows) {
-                return self.triangular_on_chip(TriangularTask::Cholesky, a, a, status);
+            if self.triangle_fits_on_chip(a.format, a.shape.rows) {
+                return self.triangle_on_chip(TriangularTask::Cholesky, a, a, status);
             }
             let [a11, a21, _, a22] = quarters(a);
-            self.cholesky(a11, status)?;
+            self.cholesky_blocked(a11, status)?;
             self.substitute(a11, Triangle::Lower, Diagonal::NonUnit, a21.transposed())?;
             self.subtract_square(a21, a22)?;
-            self.cholesky(a22, after(status, a11.shape.rows))
+            self.cholesky_blocked(a22, after(status, a11.shape.rows))
         }
     }
 

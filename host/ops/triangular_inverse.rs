@@ -1,12 +1,9 @@
-use super::validate::{Call, Operand};
-use crate::backend::TriangularTask;
-use crate::base::checks::check_order;
+use crate::base::task::{Storage, Task};
+use crate::data::view::{Input, Output};
 use crate::{
     Batch, BatchMut, BatchRef, Device, Diagonal, Element, Outcome, Packed, PackedMut, PackedRef, Result,
-    Shape, Status, Triangle,
+    Status, Triangle,
 };
-
-const OPERATION: &str = "triangular_inverse";
 
 /// # Triangular inverse
 impl Device {
@@ -29,10 +26,8 @@ impl Device {
         triangle: Triangle,
         diagonal: Diagonal,
     ) -> Result<Outcome<Batch<T>>> {
-        let a = a.into();
-        self.square_outcome(OPERATION, a.shape(), |y, status| {
-            self.triangular_inverse_into(a, y, triangle, diagonal, status)
-        })
+        let task = Task::TriangularInverse(Storage::Full(triangle), diagonal);
+        self.outcome(task, &[Input::full(a)])
     }
 
     /// [`triangular_inverse`](Self::triangular_inverse), written to `y`.
@@ -44,8 +39,8 @@ impl Device {
         diagonal: Diagonal,
         status: &mut Status,
     ) -> Result<()> {
-        let (a, y) = (Operand::input("a", a), Operand::output("y", y));
-        self.run_triangular(TriangularTask::Inverse(diagonal), triangle, a, Some(y), status)
+        let task = Task::TriangularInverse(Storage::Full(triangle), diagonal);
+        self.run(task, &[Input::full(a)], &[Output::full(y)], Some(status))
     }
 
     /// [`triangular_inverse`](Self::triangular_inverse), written over `a`.
@@ -58,13 +53,8 @@ impl Device {
         diagonal: Diagonal,
         status: &mut Status,
     ) -> Result<()> {
-        self.run_triangular(
-            TriangularTask::Inverse(diagonal),
-            triangle,
-            Operand::output("a", a),
-            None,
-            status,
-        )
+        let task = Task::TriangularInverse(Storage::Full(triangle), diagonal);
+        self.run_in_place(task, &[], &[Output::full(a)], Some(status))
     }
 
     /// [`triangular_inverse`](Self::triangular_inverse) of packed matrices.
@@ -84,10 +74,8 @@ impl Device {
         a: impl Into<PackedRef<'a, T>>,
         diagonal: Diagonal,
     ) -> Result<Outcome<Packed<T>>> {
-        let a = a.into();
-        self.packed_outcome(OPERATION, a.shape(), |y, status| {
-            self.triangular_inverse_packed_into(a, y, diagonal, status)
-        })
+        let task = Task::TriangularInverse(Storage::Packed, diagonal);
+        self.outcome(task, &[Input::packed(a)])
     }
 
     /// [`triangular_inverse_packed`](Self::triangular_inverse_packed), written to `y`.
@@ -98,8 +86,8 @@ impl Device {
         diagonal: Diagonal,
         status: &mut Status,
     ) -> Result<()> {
-        let (a, y) = (Operand::packed_input("a", a), Operand::packed_output("y", y));
-        self.run_triangular(TriangularTask::Inverse(diagonal), Triangle::Lower, a, Some(y), status)
+        let task = Task::TriangularInverse(Storage::Packed, diagonal);
+        self.run(task, &[Input::packed(a)], &[Output::packed(y)], Some(status))
     }
 
     /// [`triangular_inverse_packed`](Self::triangular_inverse_packed), written over `a`.
@@ -111,49 +99,7 @@ impl Device {
         diagonal: Diagonal,
         status: &mut Status,
     ) -> Result<()> {
-        let a = Operand::packed_output("a", a);
-        self.run_triangular(TriangularTask::Inverse(diagonal), Triangle::Lower, a, None, status)
-    }
-
-    /// Allocates a packed result shaped like the operand `a`, and a status, for `run` to fill.
-    pub(super) fn packed_outcome<T: Element>(
-        &self,
-        operation: &'static str,
-        shape: Shape,
-        run: impl FnOnce(&mut Packed<T>, &mut Status) -> Result<()>,
-    ) -> Result<Outcome<Packed<T>>> {
-        check_order(operation, "a", shape)?;
-        Outcome::fill(self, operation, shape.count, Packed::allocate(self, operation, shape)?, run)
-    }
-
-    /// Runs any of the operations that read one triangle; in place where there is no `y`.
-    pub(super) fn run_triangular(
-        &self,
-        task: TriangularTask,
-        triangle: Triangle,
-        a: Operand<'_>,
-        y: Option<Operand<'_>>,
-        status: &mut Status,
-    ) -> Result<()> {
-        let name = match task {
-            TriangularTask::Inverse(_) => OPERATION,
-            TriangularTask::Cholesky => super::cholesky::OPERATION,
-            TriangularTask::SpdInverse => super::spd_inverse::OPERATION,
-        };
-        let mut call = Call::new(self, name);
-        let a = call.reads_square(a)?;
-        let y = call.writes_over(y, a)?;
-        let status_address = call.writes_status(status, a.shape.count)?;
-        if a.shape.is_empty() {
-            return status.buffer.zero();
-        }
-        let (a, y) = match triangle {
-            Triangle::Lower => (a, y),
-            Triangle::Upper => (a.transposed(), y.transposed()),
-        };
-        // SAFETY: validated above.
-        call.with_scratch(task.operation(), a, |scratch| unsafe {
-            self.backend.triangular(task, a, y, status_address, scratch)
-        })
+        let task = Task::TriangularInverse(Storage::Packed, diagonal);
+        self.run_in_place(task, &[], &[Output::packed(a)], Some(status))
     }
 }

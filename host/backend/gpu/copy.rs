@@ -6,6 +6,7 @@ use warpmat_kernels::catalog::{COPY, Kernel, SCAN};
 use super::operand::optional;
 use super::{Gpu, Grid, Queue};
 use crate::Result;
+use crate::backend::Job;
 use crate::base::region::Region;
 
 /// Which elements a copy leaves out or replaces. See [`CopyArgs`].
@@ -32,6 +33,12 @@ fn covering<A>(kernel: &Kernel<A>, region: Region) -> Grid {
 }
 
 impl<Q: Queue> Gpu<Q> {
+    pub(super) unsafe fn copy(&self, job: &Job<'_>, above: Above) -> Result<()> {
+        let [source, target] = job.operands();
+        // SAFETY: they are the operands of a valid job.
+        unsafe { self.run_copy(Some(source), target, Copying { above, ..Copying::WHOLE }) }
+    }
+
     pub(super) unsafe fn run_copy(
         &self,
         source: Option<Region>,
@@ -49,7 +56,7 @@ impl<Q: Queue> Gpu<Q> {
             status: status.unwrap_or(0) as u64,
             constant,
         };
-        // SAFETY: passed on, with a thread for each element.
+        // SAFETY: the operands are live, and the grid has a thread for each element.
         unsafe { self.launch(kernel, covering(kernel, target), &args) }
     }
 
@@ -57,7 +64,7 @@ impl<Q: Queue> Gpu<Q> {
     pub(super) unsafe fn scan(&self, source: Region, stored: Format, status: Report) -> Result<()> {
         let kernel = self.only(SCAN, source.format);
         let args = ScanArgs { extent: source.extent(), source: source.strided(), stored, status };
-        // SAFETY: passed on, with a thread for each element.
+        // SAFETY: the operands are live, and the grid has a thread for each element.
         unsafe { self.launch(kernel, covering(kernel, source), &args) }
     }
 }

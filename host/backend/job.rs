@@ -1,0 +1,76 @@
+//! One call, as a back end gets it.
+
+use warpmat_kernels::abi::Format;
+
+use crate::base::description::Sizes;
+use crate::base::region::Region;
+use crate::base::task::{Storage, Task};
+use crate::{Diagonal, Triangle};
+
+/// A task and its operands.
+///
+/// A job is *valid* if its operands and status are live memory of the queue, with the shapes and
+/// types of the task's description, and each output has distinct elements and is disjoint from
+/// everything else, but for being equal to the input that it may overwrite. Its first input is not
+/// empty, except in a product with k = 0. Other operands may have no columns.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Job<'a> {
+    pub task: Task,
+    pub sizes: Sizes,
+    /// The inputs, and then the outputs.
+    pub operands: &'a [Region],
+    /// The address of one `i32` a matrix, or 0 for a task that has none.
+    pub status: usize,
+    /// For one size of a mixed batch, the address of each matrix's `Place` in the operands and the
+    /// status, which are then the whole batch's. Otherwise 0.
+    pub places: usize,
+}
+
+impl Job<'_> {
+    /// The format of the first input.
+    pub fn format(&self) -> Format {
+        self.operands[0].format
+    }
+
+    /// The first `N` operands.
+    pub fn operands<const N: usize>(&self) -> [Region; N] {
+        std::array::from_fn(|index| self.operands[index])
+    }
+
+    /// Runs `body` on the job for some of the matrices.
+    #[cfg(any(feature = "_cuda", feature = "emulator"))]
+    pub fn with_matrices<R>(&self, matrices: std::ops::Range<usize>, body: impl FnOnce(&Job<'_>) -> R) -> R {
+        let (first, sizes) = (matrices.start, Sizes { count: matrices.len(), ..self.sizes });
+        let is_placed = self.places != 0;
+        let own = if is_placed { 0..sizes.count } else { matrices };
+        let operands: smallvec::SmallVec<[_; 6]> =
+            self.operands.iter().map(|all| all.matrices(own.clone())).collect();
+        let status = self.optional_status().map_or(0, |status| status + own.start * size_of::<i32>());
+        let places =
+            if is_placed { self.places + first * size_of::<warpmat_kernels::abi::Place>() } else { 0 };
+        body(&Job { task: self.task, sizes, operands: &operands, status, places })
+    }
+
+    pub fn optional_status(&self) -> Option<usize> {
+        (self.status != 0).then_some(self.status)
+    }
+
+    /// The input and the output of a [`TriangularTask`]. An upper triangle is a lower one, transposed.
+    pub fn lower_triangles(&self) -> [Region; 2] {
+        const UPPER: Storage = Storage::Full(Triangle::Upper);
+        let is_upper = matches!(self.task, Task::TriangularInverse(UPPER, _) | Task::Cholesky(UPPER));
+        self.operands().map(|region| if is_upper { region.transposed() } else { region })
+    }
+}
+
+/// What to compute from a lower triangle, full or packed.
+///
+/// In place, the elements that were not read are kept, except by `SpdInverse`. Otherwise the upper
+/// triangle is zeroed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TriangularTask {
+    Inverse(Diagonal),
+    Cholesky,
+    /// The whole symmetric inverse.
+    SpdInverse,
+}

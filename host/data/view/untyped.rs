@@ -1,0 +1,166 @@
+//! Views whose element type is known only at run time.
+
+use std::ops::RangeBounds;
+
+use super::shared::resolve;
+use crate::base::checks::{check_len, check_shape};
+use crate::base::element::ElementType;
+use crate::base::region::Region;
+use crate::data::buffer::check_pointer;
+use crate::{BatchMut, BatchRef, Device, Element, Error, PackedMut, PackedRef, Result, Shape, Strides};
+
+/// A [`BatchRef`] of any type. Packed matrices are rows of n(n+1)/2 elements.
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'a> {
+    pub(crate) device: &'a Device,
+    pub(crate) region: Region,
+    pub(crate) element: ElementType,
+}
+
+/// A [`BatchMut`] of any type.
+#[derive(Debug)]
+pub struct Output<'a>(pub(crate) Input<'a>);
+
+impl<'a> Input<'a> {
+    pub(crate) fn full<T: Element>(view: impl Into<BatchRef<'a, T>>) -> Self {
+        view.into().into()
+    }
+
+    pub(crate) fn packed<T: Element>(view: impl Into<PackedRef<'a, T>>) -> Self {
+        view.into().elements().into()
+    }
+
+    /// As [`BatchRef::from_raw_parts`].
+    ///
+    /// # Safety
+    ///
+    /// The same, for elements of type `element`.
+    pub unsafe fn from_raw_parts(
+        device: &'a Device,
+        pointer: *const u8,
+        element: ElementType,
+        shape: Shape,
+        strides: Strides,
+    ) -> Result<Self> {
+        let (operation, address) = ("from_raw_parts", pointer.expose_provenance());
+        if shape.checked_len(operation, element.bytes())? > 0 {
+            check_pointer(operation, address, element.alignment())?;
+        }
+        let region = Region { strides, ..Region::row_major(address, element.format(), shape) };
+        let reach = region.reach();
+        if reach.end - reach.start > (isize::MAX as usize / element.bytes()) as i128 {
+            return Err(Error::SizeOverflow { operation, shape });
+        }
+        Ok(Self { device, region, element })
+    }
+
+    /// The number of matrices and their size.
+    pub fn shape(&self) -> Shape {
+        self.region.shape
+    }
+
+    /// The type of the elements.
+    pub fn element(&self) -> ElementType {
+        self.element
+    }
+
+    /// Each matrix, transposed.
+    pub fn transposed(self) -> Self {
+        Self { region: self.region.transposed(), ..self }
+    }
+
+    /// Some of the matrices.
+    pub fn matrices(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let range = resolve("matrices", "matrices", range, self.shape().count)?;
+        Ok(Self { region: self.region.matrices(range), ..self })
+    }
+
+    /// A single matrix, repeated `count` times.
+    pub fn broadcast(mut self, count: usize) -> Result<Self> {
+        check_shape("broadcast", "self", Shape { count: 1, ..self.shape() }, self.shape())?;
+        self.region.shape.count = count;
+        self.region.strides.matrix = 0;
+        self.shape().checked_len("broadcast", self.element.bytes())?;
+        Ok(self)
+    }
+
+    /// Waits, and copies the elements of a contiguous row-major view to the host.
+    pub fn copy_to_bytes(&self, data: &mut [u8]) -> Result<()> {
+        self.check_bytes("copy_to_bytes", data)?;
+        match data {
+            [] => Ok(()),
+            // SAFETY: the view is `data.len()` bytes with no gaps.
+            _ => unsafe { self.device.backend.memory().read(self.region.address, data) },
+        }
+    }
+
+    fn check_bytes(&self, operation: &'static str, data: &[u8]) -> Result<()> {
+        self.region.check_contiguous(operation)?;
+        check_len(operation, "data", self.shape().len() * self.element.bytes(), data.len())
+    }
+}
+
+impl<'a> Output<'a> {
+    pub(crate) fn full<T: Element>(view: impl Into<BatchMut<'a, T>>) -> Self {
+        view.into().into()
+    }
+
+    pub(crate) fn packed<T: Element>(view: impl Into<PackedMut<'a, T>>) -> Self {
+        view.into().elements().into()
+    }
+
+    /// As [`BatchMut::from_raw_parts`].
+    ///
+    /// # Safety
+    ///
+    /// The same, for elements of type `element`.
+    pub unsafe fn from_raw_parts(
+        device: &'a Device,
+        pointer: *mut u8,
+        element: ElementType,
+        shape: Shape,
+        strides: Strides,
+    ) -> Result<Self> {
+        // SAFETY: our conditions include its conditions.
+        let view = unsafe { Input::from_raw_parts(device, pointer, element, shape, strides)? };
+        view.region.check_distinct("from_raw_parts")?;
+        Ok(Self(view))
+    }
+
+    /// The same elements, to read.
+    pub fn view(&self) -> Input<'_> {
+        self.0
+    }
+
+    /// Each matrix, transposed.
+    pub fn transposed(self) -> Self {
+        Self(self.0.transposed())
+    }
+
+    /// Some of the matrices.
+    pub fn matrices(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.0.matrices(range).map(Self)
+    }
+
+    /// Overwrites the elements of a contiguous row-major view, after the work queued so far.
+    pub fn copy_from_bytes(&mut self, data: &[u8]) -> Result<()> {
+        self.0.check_bytes("copy_from_bytes", data)?;
+        match data {
+            [] => Ok(()),
+            // SAFETY: the view is `data.len()` bytes with no gaps, and ours to write.
+            _ => unsafe { self.0.device.backend.memory().write(self.0.region.address, data) },
+        }
+    }
+}
+
+impl<'a, T: Element> From<BatchRef<'a, T>> for Input<'a> {
+    fn from(view: BatchRef<'a, T>) -> Self {
+        Self { device: view.device, region: view.region, element: ElementType::of::<T>() }
+    }
+}
+
+impl<'a, T: Element> From<BatchMut<'a, T>> for Output<'a> {
+    fn from(view: BatchMut<'a, T>) -> Self {
+        Self(view.0.into())
+    }
+}
