@@ -5,8 +5,7 @@ use std::ptr;
 
 use bytemuck::Pod;
 
-use crate::backend::Operations;
-use crate::backend::cpu::Cpu;
+use crate::backend::cpu;
 use crate::base::region::Region;
 use crate::{Device, Fill, Result};
 
@@ -107,7 +106,7 @@ unsafe fn copy_on_host(source: Region, target: Region) -> Result<()> {
         return Ok(());
     }
     // SAFETY: the regions are not empty, and the caller vouches for the rest.
-    unsafe { Cpu.copy(source, target, Fill::Zero) }
+    unsafe { cpu::copy(source, target, Fill::Zero) }
 }
 
 impl Drop for PinnedBuffer {

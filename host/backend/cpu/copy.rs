@@ -13,7 +13,7 @@ use crate::{Fill, Result, Shape};
 ///
 /// The regions must be live and disjoint, with one format and one shape. A packed `target` takes the
 /// lower triangle, and `fill` completes a packed `source` in a full `target`.
-pub(super) unsafe fn copy(source: Region, target: Region, fill: Fill) -> Result<()> {
+pub(crate) unsafe fn copy(source: Region, target: Region, fill: Fill) -> Result<()> {
     let bytes = source.format.bytes();
     let Shape { count, rows, columns } = source.shape;
     let alike = source.packed == target.packed && source.is_contiguous() && target.is_contiguous();

@@ -29,6 +29,7 @@ use std::{ptr, slice};
 
 use warpmat_kernels::abi::Format;
 
+pub(crate) use self::copy::copy;
 use self::lanes::Real;
 use self::matrices::Matrices;
 use self::verdicts::Statuses;
