@@ -4,7 +4,7 @@ use warpmat_kernels::abi::Format;
 
 use crate::base::description::Sizes;
 use crate::base::region::Region;
-use crate::base::task::{Storage, Task};
+use crate::base::task::Task;
 use crate::{Diagonal, Triangle};
 
 /// A task and its operands.
@@ -57,8 +57,7 @@ impl Job<'_> {
 
     /// The input and the output of a [`TriangularTask`]. An upper triangle is a lower one, transposed.
     pub fn lower_triangles(&self) -> [Region; 2] {
-        const UPPER: Storage = Storage::Full(Triangle::Upper);
-        let is_upper = matches!(self.task, Task::TriangularInverse(UPPER, _) | Task::Cholesky(UPPER));
+        let is_upper = matches!(self.task.description().triangle, Some((Triangle::Upper, _)));
         self.operands().map(|region| if is_upper { region.transposed() } else { region })
     }
 }

@@ -3,7 +3,7 @@
 use super::checks::{check_limit, check_shape, check_square};
 use super::element::ElementType;
 use super::region::{packed_len, packed_order};
-use crate::{Error, MAX_ORDER, Result, Shape};
+use crate::{Diagonal, Error, MAX_ORDER, Result, Shape, Triangle};
 
 /// An operation's operands.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +16,8 @@ pub struct Description {
     pub inputs: &'static [Parameter],
     /// What it writes.
     pub outputs: &'static [Parameter],
+    /// The part of its first input that it reads, unless that is all of it.
+    pub triangle: Option<(Triangle, Diagonal)>,
     /// What it does with a status.
     pub status: StatusUse,
     /// The input that the first output replaces, if it has an in-place form.
@@ -156,7 +158,20 @@ impl Description {
         inputs: &'static [Parameter],
         outputs: &'static [Parameter],
     ) -> Self {
-        Self { name, types, inputs, outputs, status: StatusUse::Absent, overwrites: None, limit: MAX_ORDER }
+        Self {
+            name,
+            types,
+            inputs,
+            outputs,
+            triangle: None,
+            status: StatusUse::Absent,
+            overwrites: None,
+            limit: MAX_ORDER,
+        }
+    }
+
+    pub(super) fn reads(self, triangle: Triangle, diagonal: Diagonal) -> Self {
+        Self { triangle: Some((triangle, diagonal)), ..self }
     }
 
     pub(super) fn status(self, status: StatusUse) -> Self {

@@ -6,6 +6,8 @@
 use super::description::Dimension::{Fixed, K, M, N};
 use super::description::{Description, Parameter, Sizes, StatusUse};
 use super::element::ElementType;
+use crate::Diagonal::NonUnit;
+use crate::Triangle::Lower;
 use crate::{Diagonal, Fill, MatmulOptions, Operation, Triangle};
 
 /// An operation with its options. The method of `Device` with the same name says what it computes.
@@ -38,6 +40,14 @@ pub enum Storage {
 }
 
 impl Storage {
+    /// The triangle that is stored.
+    pub fn triangle(self) -> Triangle {
+        match self {
+            Self::Full(triangle) => triangle,
+            Self::Packed => Lower,
+        }
+    }
+
     fn choose<T>(self, full: T, packed: T) -> T {
         match self {
             Self::Full(_) => full,
@@ -71,19 +81,26 @@ impl Task {
                 let outputs = list![Y, Parameter::new("rcond", Fixed(1), Fixed(1)).of_nothing(&[1.0])];
                 Description::new("inverse", ANY, &[A], outputs).status(Written)
             }
-            Self::TriangularInverse(storage, _) => {
+            Self::TriangularInverse(storage, diagonal) => {
                 let (a, y) = storage.choose((list![A], list![Y]), (list![A.packed()], list![Y.packed()]));
-                Description::new("triangular_inverse", ANY, a, y).status(Written).overwrites(0)
+                Description::new("triangular_inverse", ANY, a, y)
+                    .reads(storage.triangle(), diagonal)
+                    .status(Written)
+                    .overwrites(0)
             }
             Self::Cholesky(storage) => {
                 const L: Parameter = square("factor");
                 let (a, factor) =
                     storage.choose((list![A], list![L]), (list![A.packed()], list![L.packed()]));
-                Description::new("cholesky", FULL_PRECISION, a, factor).status(Written).overwrites(0)
+                Description::new("cholesky", FULL_PRECISION, a, factor)
+                    .reads(storage.triangle(), NonUnit)
+                    .status(Written)
+                    .overwrites(0)
             }
-            Self::SpdInverse => {
-                Description::new("spd_inverse", FULL_PRECISION, &[A], &[Y]).status(Written).overwrites(0)
-            }
+            Self::SpdInverse => Description::new("spd_inverse", FULL_PRECISION, &[A], &[Y])
+                .reads(Lower, NonUnit)
+                .status(Written)
+                .overwrites(0),
             Self::Solve => {
                 let (inputs, x) = (list![A, Parameter::new("b", N, K)], list![Parameter::new("x", N, K)]);
                 Description::new("solve", FULL_PRECISION, inputs, x).status(Written).overwrites(1)
@@ -107,10 +124,12 @@ impl Task {
             }
             Self::Pack => {
                 Description::new("pack", ANY, list![square("source")], list![square("target").packed()])
+                    .reads(Lower, NonUnit)
                     .unlimited()
             }
             Self::Unpack(_) => {
                 Description::new("unpack", ANY, list![square("source").packed()], list![square("target")])
+                    .reads(Lower, NonUnit)
                     .unlimited()
             }
         }
@@ -120,10 +139,10 @@ impl Task {
 impl Operation {
     /// A task that needs the same workspace, and its sizes for `count` matrices of order `n`.
     pub(crate) fn task(self, count: usize, n: usize) -> (Task, Sizes) {
-        let lower = Storage::Full(Triangle::Lower);
+        let lower = Storage::Full(Lower);
         let task = match self {
             Self::Inverse => Task::Inverse,
-            Self::TriangularInverse => Task::TriangularInverse(lower, Diagonal::NonUnit),
+            Self::TriangularInverse => Task::TriangularInverse(lower, NonUnit),
             Self::Cholesky => Task::Cholesky(lower),
             Self::SpdInverse => Task::SpdInverse,
             Self::Solve => Task::Solve,

@@ -3,16 +3,19 @@
 
 use std::ptr;
 
+use warpmat::untyped::{self, StatusUse, Task};
 use warpmat::{
     Batch, BatchMut, BatchRef, Compute, Device, Error, MAX_ORDER, MatmulOptions, Operation, PackedRef, Shape,
     Status, Strides, Triangle, f16,
 };
 
-use crate::harness::{Form, Op, Rig, Views};
+use crate::harness::{Form, Rig};
 
 on_every_device!(
     every_operation_checks_every_operand,
     shapes_that_do_not_fit,
+    a_single_matrix_among_batches_is_blamed,
+    an_untyped_call_checks_types_and_operands,
     lengths_that_do_not_fit,
     views_beyond_their_memory,
     outputs_that_overlap,
@@ -40,36 +43,28 @@ fn assert_still_works(device: &Device) {
 
 /// Gives each operand in turn the wrong count, and then the wrong queue.
 fn every_operation_checks_every_operand(rig: &Rig) {
-    const STATUS: usize = 4;
     let (device, other) = (&rig.device, &rig.device.fork().unwrap());
     for (_, op) in crate::every_operation() {
         let shapes = op.shapes(2, 3);
-        let has_status = op.writes_status() || op == Op::MaskedGradient;
-        let used = (0..=STATUS).filter(|&i| shapes.get(i).map_or(has_status, |shape| shape.columns > 0));
-        for (culprit, (owner, count)) in used.flat_map(|i| [(i, (device, 5)), (i, (other, 2))]) {
+        let operands = shapes.len() + usize::from(op.status() != StatusUse::Absent);
+        for (culprit, (owner, count)) in (0..operands).flat_map(|i| [(i, (device, 5)), (i, (other, 2))]) {
             let place = |i| if i == culprit { (owner, count) } else { (device, 2) };
-            let [a, b, mut result, mut rcond] =
-                [0, 1, 2, 3].map(|i| sevens(place(i).0, Shape { count: place(i).1, ..shapes[i] }));
-            let status = &mut place(STATUS).0.status(place(STATUS).1).unwrap();
-            let views = Views {
-                n: 3,
-                a: a.view(),
-                b: b.view(),
-                result: result.view_mut(),
-                rcond: rcond.view_mut(),
-                status,
-            };
-            let error =
-                op.enqueue_full(device, Form::Into, views).expect_err(&format!("{op:?}, operand {culprit}"));
+            let batch = |i: usize| sevens(place(i).0, Shape { count: place(i).1, ..shapes[i] });
+            let inputs: Vec<_> = (0..op.input_count()).map(batch).collect();
+            let mut outputs: Vec<_> = (inputs.len()..shapes.len()).map(batch).collect();
+            let status = &mut place(shapes.len()).0.status(place(shapes.len()).1).unwrap();
+            let read = inputs.iter().map(|input| input.view().into()).collect();
+            let written = outputs.iter_mut().map(|output| output.view_mut().into()).collect();
+            let error = op
+                .enqueue(device, Form::Into, read, written, status)
+                .expect_err(&format!("{op:?}, operand {culprit}"));
             let fitting = match &error {
                 Error::ShapeMismatch { expected, found, .. } => expected.count + found.count == 7,
                 Error::LengthMismatch { expected, found, .. } => (*expected, *found) == (2, 5),
                 error => count == 2 && matches!(error, Error::WrongDevice { .. }),
             };
             assert!(fitting, "{op:?}, operand {culprit}: {error}");
-            assert!(
-                [result, rcond].iter().flat_map(|batch| batch.to_vec().unwrap()).all(|value| value == 7.0)
-            );
+            assert!(outputs.iter().flat_map(|batch| batch.to_vec().unwrap()).all(|value| value == 7.0));
         }
     }
     assert_still_works(device);
@@ -96,6 +91,29 @@ fn shapes_that_do_not_fit(rig: &Rig) {
     refused!(device.inverse_gradient(&square, &wide, None), ShapeMismatch, "`g`", "(2, 3, 3)", "(2, 2, 3)");
     refused!(square.view().broadcast(4), ShapeMismatch, "(1, 3, 3)", "(2, 3, 3)");
     assert_still_works(device);
+}
+
+fn a_single_matrix_among_batches_is_blamed(rig: &Rig) {
+    let device = &rig.device;
+    let (one, many) = (sevens(device, Shape::new(1, 3, 3)), sevens(device, Shape::new(4, 3, 3)));
+    refused!(device.matmul(&one, &many), ShapeMismatch, "`a` must have shape (4, 3, 3)", "`broadcast`");
+    refused!(device.matmul(&many, &one), ShapeMismatch, "`b` must have shape (4, 3, 3)", "`broadcast`");
+    refused!(device.solve(&one, &many), ShapeMismatch, "`a`", "`broadcast`");
+    refused!(device.inverse_gradient(&one, &many, None), ShapeMismatch, "`y`", "`broadcast`");
+}
+
+fn an_untyped_call_checks_types_and_operands(rig: &Rig) {
+    let (device, shape) = (&rig.device, Shape::new(1, 2, 2));
+    let (single, half) = (sevens(device, shape), device.zeros::<f16>(shape).unwrap());
+    let mut y = sevens(device, shape);
+    let mut run = |task, inputs: &[untyped::Input<'_>]| {
+        untyped::run(device, task, inputs, &mut [y.view_mut().into()], Some(&mut device.status(1).unwrap()))
+    };
+    refused!(run(Task::SpdInverse, &[half.view().into()]), Unsupported, "`a` of type f16");
+    refused!(run(Task::Inverse, &[half.view().into()]), Unsupported, "`y` of type f32, beside f16");
+    refused!(run(Task::Solve, &[single.view().into()]), Unsupported, "1 inputs, rather than 2");
+    refused!(run(Task::Copy, &[single.view().into()]), Unsupported, "1 statuses, rather than 0");
+    assert_eq!(y.to_vec().unwrap(), [7.0; 4]);
 }
 
 fn lengths_that_do_not_fit(rig: &Rig) {

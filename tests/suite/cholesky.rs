@@ -1,6 +1,7 @@
 use fastrand::Rng;
 use warpmat::Shape;
 use warpmat::Triangle::{Lower, Upper};
+use warpmat::untyped::{Storage, Task};
 
 use crate::generators::{self, Kind};
 use crate::harness::{Answer, Call, Expected, Op, Problem, Rig, Suite};
@@ -8,7 +9,7 @@ use crate::reference::{BOUND, Matrix, Type, Verdict, below, close, equal, residu
 use crate::triangular::{oriented, position};
 
 pub const SUITE: Suite = Suite {
-    variants: &[Op::Cholesky(Lower), Op::Cholesky(Upper)],
+    variants: &[Op::of(Task::Cholesky(Storage::Full(Lower))), Op::of(Task::Cholesky(Storage::Full(Upper)))],
     types: Type::FULL,
     generate,
     spoil,
@@ -21,7 +22,7 @@ on_every_device!(nan_and_infinity_fail, subnormal_pivots_are_positive);
 pub mod packed {
     use super::*;
 
-    pub const SUITE: Suite = Suite { variants: &[Op::PackedCholesky], ..super::SUITE };
+    pub const SUITE: Suite = Suite { variants: &[Op::of(Task::Cholesky(Storage::Packed))], ..super::SUITE };
 
     contract_tests!();
 }

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use proptest::prelude::*;
+use warpmat::untyped::Task;
 use warpmat::{Fill, Shape};
 
 use crate::generators::{self, Kind};
@@ -10,7 +11,12 @@ use crate::reference::{Type, Verdict, equal};
 use crate::triangular::position;
 
 pub const SUITE: Suite = Suite {
-    variants: &[Op::Copy, Op::Pack, Op::Unpack(Fill::Zero), Op::Unpack(Fill::Mirror)],
+    variants: &[
+        Op::of(Task::Copy),
+        Op::of(Task::Pack),
+        Op::of(Task::Unpack(Fill::Zero)),
+        Op::of(Task::Unpack(Fill::Mirror)),
+    ],
     types: Type::ALL,
     generate,
     spoil,
@@ -31,9 +37,9 @@ fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
 }
 
 fn verify(call: Call, problem: &Problem, answer: &Answer) -> Verdict {
-    match call.op {
-        Op::Copy => equal(&answer.value, &problem.a),
-        Op::Unpack(Fill::Mirror) => equal(&answer.value, &problem.a.mirrored()),
+    match call.op.task {
+        Task::Copy => equal(&answer.value, &problem.a),
+        Task::Unpack(Fill::Mirror) => equal(&answer.value, &problem.a.mirrored()),
         _ => equal(&answer.value, &problem.a.lower()),
     }
 }

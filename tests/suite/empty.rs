@@ -1,8 +1,9 @@
 //! Batches with no matrices, and matrices with no elements.
 
+use warpmat::untyped::Task;
 use warpmat::{Diagonal, Fill, Shape, Triangle};
 
-use crate::harness::{Call, Layout, Op, Problem, Rig, each};
+use crate::harness::{Call, Layout, Problem, Rig, each};
 use crate::matmul::Product;
 use crate::reference::{Matrix, Type, equal};
 
@@ -14,15 +15,14 @@ const SHAPES: [(usize, usize); 4] = [(0, 3), (4, 0), (0, 0), (0, 200)];
 fn every_operation_succeeds(rig: &Rig) {
     let cases = crate::every_operation().flat_map(|(_, op)| SHAPES.map(|(count, n)| (op, count, n)));
     each(cases, |(op, count, n)| {
-        let b = op.shapes(count, n)[1];
         let problems =
-            vec![Problem::of(Matrix::identity(n)).with(Matrix::filled(b.rows, b.columns, 0.0)); count];
+            vec![Problem::filled_with(op, n, |_, rows, columns| Matrix::filled(rows, columns, 0.0)); count];
         let call = Call { layouts: [Layout::ROW_MAJOR; 4], ..Call::new(op, Type::F32, n) };
         for call in [call, call.in_place()] {
-            call.check(&rig.device, &problems, |_, answer| match op {
-                Op::Slogdet => equal(&answer.value, &Matrix::from_rows(&[[1, 0]])),
-                Op::InverseWithRcond if answer.rcond != Some(1.0) => {
-                    Err(format!("rcond is {:?}", answer.rcond))
+            call.check(&rig.device, &problems, |_, answer| match op.task {
+                Task::Slogdet => equal(&answer.value, &Matrix::from_rows(&[[1, 0]])),
+                Task::InverseWithRcond if answer.rcond() != Some(1.0) => {
+                    Err(format!("rcond is {:?}", answer.rcond()))
                 }
                 _ => Ok(()),
             })?;

@@ -1,12 +1,18 @@
 use fastrand::Rng;
 use warpmat::Shape;
+use warpmat::untyped::Task;
 
 use crate::generators::{self, Kind};
 use crate::harness::{Answer, Call, Expected, Op, Problem, Rig, Suite, each};
 use crate::reference::{self, Matrix, Type, Verdict, below, close, equal, probes};
 
-pub const SUITE: Suite =
-    Suite { variants: &[Op::Gradient, Op::MaskedGradient], types: Type::ALL, generate, spoil, verify };
+pub const SUITE: Suite = Suite {
+    variants: &[Op::of(Task::InverseGradient), Op::of(Task::MaskedInverseGradient)],
+    types: Type::ALL,
+    generate,
+    spoil,
+    verify,
+};
 
 contract_tests!(with half storage);
 on_every_device!(agrees_with_finite_differences, a_singular_matrix_gets_a_zero_gradient);
@@ -24,9 +30,9 @@ fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
 
 fn verify(call: Call, problem: &Problem, answer: &Answer) -> Verdict {
     let found = &answer.value;
-    match (problem.expected, call.op) {
+    match (problem.expected, call.op.task) {
         (Expected::Success, _) => {}
-        (_, Op::MaskedGradient) => return equal(found, &Matrix::filled(call.n, call.n, 0.0)),
+        (_, Task::MaskedInverseGradient) => return equal(found, &Matrix::filled(call.n, call.n, 0.0)),
         _ if found.values.iter().all(|value| value.is_nan()) => return Ok(()),
         _ => return Err("NaN did not propagate".to_owned()),
     }
@@ -54,8 +60,8 @@ fn agrees_with_finite_differences(rig: &Rig) {
         };
         let slope = (loss(STEP) - loss(-STEP)) / (2.0 * STEP);
 
-        let y = Call::new(Op::Inverse, Type::F64, n).run(&rig.device, &[Problem::of(a)])?.remove(0).value;
-        let da = Call::new(Op::Gradient, Type::F64, n)
+        let y = Call::new(Task::Inverse, Type::F64, n).run(&rig.device, &[Problem::of(a)])?.remove(0).value;
+        let da = Call::new(Task::InverseGradient, Type::F64, n)
             .run(&rig.device, &[Problem::of(y).with(g)])?
             .remove(0)
             .value;

@@ -2,9 +2,10 @@
 
 use std::thread;
 
+use warpmat::untyped::Task;
 use warpmat::{Batch, Device, Error, Shape, Strides};
 
-use crate::harness::{Call, Effort, Expected, Op, Problem, Rig, each};
+use crate::harness::{Call, Effort, Expected, Problem, Rig, each};
 use crate::reference::{self, Matrix, Type, Verdict, below, close, power_of_two};
 
 on_every_device!(
@@ -30,7 +31,7 @@ fn is_inverse(found: &Matrix, a: &Matrix) -> Verdict {
 }
 
 fn check(rig: &Rig, problems: &[Problem]) -> Verdict {
-    let call = Call::new(Op::Inverse, Type::F32, problems[0].a.rows);
+    let call = Call::new(Task::Inverse, Type::F32, problems[0].a.rows);
     let answers = call.check(&rig.device, problems, |m, answer| match answer.status {
         Some(0) => is_inverse(&answer.value, &problems[m].a),
         _ => Ok(()),
@@ -79,7 +80,7 @@ fn extreme_scales_are_not_singular(rig: &Rig) {
     let [p71, p70, m68, m70] = [71, 70, -68, -70].map(power_of_two);
     let graded = Matrix::from_rows(&[[p71, p70, 0.0], [0.0, m68, m70], [0.0, 0.0, 8.0]]);
     let problems = [scaled(-100), scaled(-10), graded].map(Problem::of);
-    let answers = Call::new(Op::Inverse, Type::F32, 3).check(&rig.device, &problems, |m, answer| {
+    let answers = Call::new(Task::Inverse, Type::F32, 3).check(&rig.device, &problems, |m, answer| {
         let expected = reference::inverse(&problems[m].a);
         close(&answer.value, &expected, |i, j| 1e-5 * expected[(i, j)].abs())
     });

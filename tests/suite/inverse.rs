@@ -1,10 +1,12 @@
 use fastrand::Rng;
+use warpmat::untyped::Task;
 
 use crate::generators::{self, Kind};
 use crate::harness::{Answer, Call, Expected, Op, Problem, Rig, Suite, each};
 use crate::reference::{self, BOUND, Type, Verdict, below, equal, inverse_ratio, rounded_once};
 
-pub const SUITE: Suite = Suite { variants: &[Op::Inverse], types: Type::ALL, generate, spoil, verify };
+pub const SUITE: Suite =
+    Suite { variants: &[Op::of(Task::Inverse)], types: Type::ALL, generate, spoil, verify };
 
 contract_tests!(with half storage);
 on_every_device!(
@@ -47,7 +49,7 @@ fn one_large_singular_value_keeps_both_residuals(rig: &Rig) {
     let sizes = rig.some_sizes().into_iter().filter(|&n| n > 32).chain(rig.by_effort(None, Some(260), None));
     each(sizes, |n| {
         Type::FULL.iter().try_for_each(|&ty| {
-            let call = Call::new(Op::Inverse, ty, n);
+            let call = Call::new(Task::Inverse, ty, n);
             SUITE.check(rig, call, &[generate(&mut Rng::with_seed(n as u64), call, Kind::OneLarge)])
         })
     });

@@ -12,6 +12,7 @@ mod cholesky;
 mod copy;
 mod empty;
 mod foreign;
+mod forms;
 mod gradient;
 mod hard_inverses;
 mod hard_products;
@@ -27,6 +28,7 @@ mod spd_inverse;
 mod triangular;
 mod views;
 mod workspace;
+mod zero_strides;
 
 use harness::{Op, Suite};
 

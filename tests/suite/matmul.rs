@@ -1,6 +1,7 @@
 use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::sample::select;
+use warpmat::untyped::Task;
 use warpmat::{Algorithm, Compute, Device, MatmulOptions, ProductOf, Shape, bf16, f16};
 
 use crate::generators::{self, Kind};
@@ -9,7 +10,13 @@ use crate::reference::Type::{Bf16, F16, F32, F64};
 use crate::reference::{Matrix, Type, Verdict, close, equal};
 
 /// Square products with the default options. The tests below cover the rest.
-pub const SUITE: Suite = Suite { variants: &[Op::Product], types: Type::ALL, generate, spoil, verify };
+pub const SUITE: Suite = Suite {
+    variants: &[Op::of(Task::Matmul(MatmulOptions::new()))],
+    types: Type::ALL,
+    generate,
+    spoil,
+    verify,
+};
 
 contract_tests!(with half storage);
 on_every_device!(
@@ -71,7 +78,7 @@ impl Product {
     fn check(self, rig: &Rig, count: usize, judge: fn(Self, [&Matrix; 3], &Matrix) -> Verdict) -> Verdict {
         let ((input, output), (m, n, k)) = (self.types, self.mnk);
         let rng = &mut Rng::with_seed((m + n + k) as u64);
-        let mut random = |layout: Layout, ty, rows, columns| match layout.broadcast {
+        let mut random = |layout: Layout, ty, rows, columns| match layout.is_broadcast() {
             true => vec![generators::uniform(rng, ty, rows, columns); count],
             false => (0..count).map(|_| generators::uniform(rng, ty, rows, columns)).collect(),
         };

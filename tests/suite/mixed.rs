@@ -3,9 +3,10 @@
 use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::sample::select;
+use warpmat::untyped::Task;
 use warpmat::{Device, Shape, bf16, f16};
 
-use crate::harness::{Call, Form, Image, Layout, Op, Operand, Problem, Real, Rig, each};
+use crate::harness::{Call, Form, Image, Layout, Operand, Problem, Real, Rig, each};
 use crate::inverse::SUITE;
 use crate::reference::{Matrix, Type, Verdict};
 
@@ -33,7 +34,7 @@ fn invert<T: Real>(
 /// Each matrix, failed or not, gets the bits and the status that `inverse` gives it.
 fn check(rig: &Rig, ty: Type, sizes: &[usize], form: Form, offset: usize) -> Verdict {
     let rng = &mut Rng::with_seed(sizes.len() as u64);
-    let call = |n| Call::new(Op::Inverse, ty, n);
+    let call = |n| Call::new(Task::Inverse, ty, n);
     let mut problem = |n| {
         if n > 0 && rng.u8(..8) == 0 {
             SUITE.spoilt(rng, call(n))

@@ -1,4 +1,5 @@
 use fastrand::Rng;
+use warpmat::untyped::Task;
 
 use crate::generators::{self, Kind};
 use crate::harness::{Answer, Call, Expected, Op, Problem, Rig, Suite};
@@ -6,7 +7,7 @@ use crate::inverse;
 use crate::reference::{self, BOUND, Matrix, Type, Verdict, below, equal};
 
 pub const SUITE: Suite =
-    Suite { variants: &[Op::Slogdet], types: Type::FULL, generate, spoil: inverse::spoil, verify };
+    Suite { variants: &[Op::of(Task::Slogdet)], types: Type::FULL, generate, spoil: inverse::spoil, verify };
 
 contract_tests!();
 on_every_device!(pivots_at_the_ends_of_the_range_count);

@@ -1,12 +1,18 @@
 use fastrand::Rng;
+use warpmat::untyped::Task;
 
 use crate::generators::{self, Kind};
-use crate::harness::{Answer, Call, Expected, Op, Problem, Rig, Suite, each};
+use crate::harness::{Answer, Call, Expected, Extent, Op, Problem, Rig, Suite, each};
 use crate::inverse;
 use crate::reference::{BOUND, Matrix, Type, Verdict, below, close, residual};
 
 pub const SUITE: Suite = Suite {
-    variants: &[Op::Solve(1), Op::Solve(3), Op::Solve(1), Op::Solve(9)],
+    variants: &[
+        Op::of(Task::Solve).k(Extent::Fixed(1)),
+        Op::of(Task::Solve).k(Extent::Fixed(3)),
+        Op::of(Task::Solve).k(Extent::Fixed(1)),
+        Op::of(Task::Solve).k(Extent::Fixed(9)),
+    ],
     types: Type::FULL,
     generate,
     spoil,
@@ -18,7 +24,7 @@ on_every_device!(any_number_of_right_hand_sides, subnormal_pivots_divide, a_resu
 
 /// B = A X for a modest X, on which multiplying by the inverse leaves a large residual.
 fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
-    let Op::Solve(columns) = call.op else { unreachable!() };
+    let columns = call.op.sizes(1, call.n).k;
     let problem = inverse::generate(rng, call, kind);
     let b = problem.a.times(&generators::uniform(rng, call.ty, call.n, columns)).rounded(call.ty);
     problem.with(b)
@@ -50,7 +56,7 @@ fn any_number_of_right_hand_sides(rig: &Rig) {
         rig.by_effort(&[3, 40, 130], &[3, 17, 40, 130], &[1, 2, 3, 8, 17, 32, 40, 64, 128, 130]);
     each(sizes.iter().flat_map(|&n| columns.iter().map(move |&columns| (n, columns))), |(n, columns)| {
         let rng = &mut Rng::with_seed((n * columns + n) as u64);
-        let call = Call::new(Op::Solve(columns), Type::FULL[rng.usize(..2)], n);
+        let call = Call::new(Op::of(Task::Solve).k(Extent::Fixed(columns)), Type::FULL[rng.usize(..2)], n);
         let mut problems = SUITE.problems(rng, call, if n > 32 { 2 } else { 7 });
         problems.push(SUITE.spoilt(rng, call));
         if let Some(last) = problems[0].b.values.last_mut() {
@@ -63,7 +69,7 @@ fn any_number_of_right_hand_sides(rig: &Rig) {
 
 /// The pivots' reciprocals overflow, but the solution is small integers.
 fn subnormal_pivots_divide(rig: &Rig) {
-    Suite { variants: &[Op::Solve(1)], ..SUITE }.at_some_sizes(rig, |rng, call| {
+    Suite { variants: &SUITE.variants[..1], ..SUITE }.at_some_sizes(rig, |rng, call| {
         let (p, x) =
             (generators::permutation(rng, call.n), Matrix::from_fn(call.n, 1, |i, _| i as f64 + 1.0));
         let problem = Problem::of(p.scaled(call.ty.tiniest())).with(p.times(&x).scaled(call.ty.tiniest()));

@@ -1,8 +1,10 @@
+use warpmat::untyped::Task;
+
 use crate::cholesky;
 use crate::harness::{Answer, Call, Expected, Op, Problem, Rig, Suite};
 use crate::reference::{BOUND, Matrix, Verdict, below, equal, inverse_ratio};
 
-pub const SUITE: Suite = Suite { variants: &[Op::SpdInverse], verify, ..cholesky::SUITE };
+pub const SUITE: Suite = Suite { variants: &[Op::of(Task::SpdInverse)], verify, ..cholesky::SUITE };
 
 contract_tests!();
 on_every_device!(a_result_that_overflows_fails);

@@ -1,6 +1,7 @@
 use fastrand::Rng;
 use warpmat::Diagonal::{NonUnit, Unit};
 use warpmat::Triangle::{Lower, Upper};
+use warpmat::untyped::{Storage, Task};
 use warpmat::{Shape, Triangle};
 
 use crate::generators::{self, Kind};
@@ -11,10 +12,10 @@ use crate::reference::{
 
 pub const SUITE: Suite = Suite {
     variants: &[
-        Op::TriangularInverse(Lower, NonUnit),
-        Op::TriangularInverse(Upper, NonUnit),
-        Op::TriangularInverse(Lower, Unit),
-        Op::TriangularInverse(Upper, Unit),
+        Op::of(Task::TriangularInverse(Storage::Full(Lower), NonUnit)),
+        Op::of(Task::TriangularInverse(Storage::Full(Upper), NonUnit)),
+        Op::of(Task::TriangularInverse(Storage::Full(Lower), Unit)),
+        Op::of(Task::TriangularInverse(Storage::Full(Upper), Unit)),
     ],
     types: Type::ALL,
     generate,
@@ -33,8 +34,13 @@ on_every_device!(
 pub mod packed {
     use super::*;
 
-    pub const SUITE: Suite =
-        Suite { variants: &[Op::PackedInverse(NonUnit), Op::PackedInverse(Unit)], ..super::SUITE };
+    pub const SUITE: Suite = Suite {
+        variants: &[
+            Op::of(Task::TriangularInverse(Storage::Packed, NonUnit)),
+            Op::of(Task::TriangularInverse(Storage::Packed, Unit)),
+        ],
+        ..super::SUITE
+    };
 
     contract_tests!(with half storage);
     on_every_device!(the_diagonal_is_not_taken_for_unit);
@@ -114,8 +120,11 @@ fn the_other_triangle_is_not_read(rig: &Rig) {
 
 /// Linear attention makes such matrices, and a Neumann series fails grossly on them.
 fn a_heavy_unit_triangle_needs_substitution(rig: &Rig) {
-    let variants =
-        [Op::TriangularInverse(Lower, NonUnit), Op::TriangularInverse(Lower, Unit), Op::PackedInverse(Unit)];
+    let variants = [
+        Task::TriangularInverse(Storage::Full(Lower), NonUnit),
+        Task::TriangularInverse(Storage::Full(Lower), Unit),
+        Task::TriangularInverse(Storage::Packed, Unit),
+    ];
     each([16, 32, 64, 128], |n| {
         let unit_lower = |below: fn(i32) -> f64| {
             Matrix::from_fn(n, n, |i, j| if i > j { below((i - j) as i32) } else { f64::from(i == j) })

@@ -79,3 +79,18 @@ fn the_cpu_works_in_borrowed_slices() {
     device.inverse_into(view, target, &mut device.status(1).unwrap()).unwrap();
     assert_eq!(y, [-0.125, 0.25, 0.5, 0.0]);
 }
+
+on_every_device!(strides_that_are_never_taken_do_not_count);
+
+/// A dimension of one element, and every dimension of an empty view, may have any stride.
+fn strides_that_are_never_taken_do_not_count(rig: &Rig) {
+    let (device, huge) = (&rig.device, isize::MAX - 2);
+    let a = device.upload(&[4.0f32, 2.0, 10.0], Shape::new(1, 1, 3)).unwrap();
+    let row = a.view().strided(0, a.shape(), Strides::new(huge, huge, 1)).unwrap();
+    let factor = device.cholesky_packed(warpmat::PackedRef::new(row, 2).unwrap()).unwrap().check().unwrap();
+    assert_eq!(factor.to_vec().unwrap(), [2.0, 1.0, 3.0]);
+
+    let square = a.view().strided(0, Shape::new(1, 2, 2), Strides::new(huge, 1, 1)).unwrap();
+    let nothing = a.view().strided(0, Shape::new(1, 2, 0), Strides::new(huge, huge, huge)).unwrap();
+    assert_eq!(device.solve(square, nothing).unwrap().check().unwrap().shape(), nothing.shape());
+}

@@ -1,7 +1,8 @@
 use fastrand::Rng;
+use warpmat::untyped::{Storage, Task};
 use warpmat::{Error, Operation, Shape, Triangle, Workspace};
 
-use crate::harness::{Call, Image, Layout, Op, Operand, Rig, Suite, each};
+use crate::harness::{Call, Image, Layout, Operand, Rig, Suite, each};
 use crate::reference::Type;
 use crate::{cholesky, gradient, inverse, slogdet, solve, spd_inverse, triangular};
 
@@ -77,10 +78,10 @@ fn a_batch_in_several_pieces_is_right_throughout(rig: &Rig) {
     let mut a = device.zeros::<f32>(shape).unwrap();
     a.view_mut().strided(0, diagonals.0, diagonals.1).unwrap().copy_from_slice(&values).unwrap();
 
-    each([Op::Inverse, Op::SpdInverse, Op::Cholesky(Triangle::Lower)], |op| {
+    each([Task::Inverse, Task::SpdInverse, Task::Cholesky(Storage::Full(Triangle::Lower))], |op| {
         let (outcome, power) = match op {
-            Op::Inverse => (device.inverse(&a), -1.0),
-            Op::SpdInverse => (device.spd_inverse(&a), -1.0),
+            Task::Inverse => (device.inverse(&a), -1.0),
+            Task::SpdInverse => (device.spd_inverse(&a), -1.0),
             _ => (device.cholesky(&a, Triangle::Lower), 0.5),
         };
         let (y, status) = outcome.unwrap().into_parts();

@@ -3,81 +3,11 @@
 //! It checks what holds for every operation: inputs and guards are untouched, outputs and statuses
 //! are written, unread elements do not matter, and NaN comes with failure and only with it.
 
+use warpmat::untyped::{StatusUse, Task};
 use warpmat::{Device, Shape, bf16, f16};
 
-use super::{Form, Image, Layout, Op, Operand, Real, Views};
-use crate::generators::Kind;
+use super::{Answer, Form, Image, Layout, Op, Operand, Problem, Real};
 use crate::reference::{Matrix, Type, Verdict};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Expected {
-    Success,
-    /// This pivot, counted from 1, fails.
-    Pivot(usize),
-    NonFinite,
-    /// Either kind of failure may be reported.
-    Failure,
-}
-
-impl Expected {
-    pub fn check(self, status: i32) -> Verdict {
-        let fits = if self == Self::Failure { status >= -1 && status != 0 } else { status == self.status() };
-        if fits { Ok(()) } else { Err(format!("the status is {status}, expected {self:?}")) }
-    }
-
-    fn status(self) -> i32 {
-        match self {
-            Self::Success => 0,
-            Self::Pivot(k) => k as i32,
-            Self::NonFinite | Self::Failure => -1,
-        }
-    }
-}
-
-/// The operands of one matrix of a batch, as mathematics has them: full, with nothing left out.
-#[derive(Clone, Debug)]
-pub struct Problem {
-    pub kind: Kind,
-    pub a: Matrix,
-    pub b: Matrix,
-    pub expected: Expected,
-}
-
-impl Problem {
-    pub fn new(kind: Kind, a: Matrix) -> Self {
-        Self { kind, a, b: Matrix::filled(1, 0, 0.0), expected: Expected::Success }
-    }
-
-    /// A matrix that a test wrote out.
-    pub fn of(a: Matrix) -> Self {
-        Self::new(Kind::Benign, a)
-    }
-
-    pub fn with(self, b: Matrix) -> Self {
-        Self { b, ..self }
-    }
-
-    pub fn expecting(self, expected: Expected) -> Self {
-        Self { expected, ..self }
-    }
-}
-
-/// One matrix's results. The value is full, whatever the storage and the form.
-#[derive(Clone, Debug)]
-pub struct Answer {
-    pub value: Matrix,
-    pub rcond: Option<f64>,
-    pub status: Option<i32>,
-}
-
-impl Answer {
-    pub fn same_bits(&self, other: &Self) -> bool {
-        let bits =
-            |answer: &Self| answer.value.values.iter().chain(&answer.rcond).map(|x| x.to_bits()).collect();
-        let (ours, theirs): (Vec<u64>, Vec<u64>) = (bits(self), bits(other));
-        self.status == other.status && ours == theirs
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Call {
@@ -85,7 +15,7 @@ pub struct Call {
     pub ty: Type,
     pub n: usize,
     pub form: Form,
-    /// Of `a`, `b`, the result and `rcond`.
+    /// Of the first input, the other inputs, the first output and the other outputs.
     pub layouts: [Layout; 4],
 }
 
@@ -98,13 +28,16 @@ pub trait Prepared {
 }
 
 impl Call {
-    pub fn new(op: Op, ty: Type, n: usize) -> Self {
-        Self { op, ty, n, form: Form::Into, layouts: [Layout::TIGHT; 4] }
+    pub fn new(op: impl Into<Op>, ty: Type, n: usize) -> Self {
+        Self { op: op.into(), ty, n, form: Form::Into, layouts: [Layout::TIGHT; 4] }
     }
 
     /// In place, if the operation has that form.
     pub fn in_place(self) -> Self {
-        Self { form: if self.op.has_in_place() { Form::InPlace } else { Form::Into }, ..self }
+        Self {
+            form: if self.op.task.description().overwrites.is_some() { Form::InPlace } else { Form::Into },
+            ..self
+        }
     }
 
     pub fn run(self, device: &Device, problems: &[Problem]) -> Result<Vec<Answer>, String> {
@@ -132,7 +65,16 @@ impl Call {
     }
 
     pub fn prepare(self, device: &Device, problems: &[Problem]) -> Box<dyn Prepared> {
-        let (images, status) = (self.images(problems), self.status_image(problems));
+        self.prepare_images(device, self.images(problems), problems)
+    }
+
+    pub fn prepare_images(
+        self,
+        device: &Device,
+        images: Vec<Image>,
+        problems: &[Problem],
+    ) -> Box<dyn Prepared> {
+        let status = self.status_image(problems);
         match self.ty {
             Type::F32 => Operands::<f32>::boxed(self, device, images, status),
             Type::F64 => Operands::<f64>::boxed(self, device, images, status),
@@ -141,27 +83,33 @@ impl Call {
         }
     }
 
-    /// What `a`, `b`, the result and `rcond` hold before the call.
-    pub fn images(self, problems: &[Problem]) -> [Image; 4] {
-        let a: Vec<_> = problems.iter().map(|problem| self.stored(&problem.a)).collect();
-        let b: Vec<_> = problems.iter().map(|problem| problem.b.clone()).collect();
-        let overwritten: &[Matrix] = match (self.form, self.op) {
-            (Form::Into, _) => &[],
-            (Form::InPlace, Op::Solve(_)) => &b,
-            (Form::InPlace, _) => &a,
+    /// What the inputs, and then the outputs, hold before the call.
+    pub fn images(self, problems: &[Problem]) -> Vec<Image> {
+        let inputs = self.op.input_count();
+        let overwritten = self.op.task.description().overwrites.filter(|_| self.form == Form::InPlace);
+        let image = |(index, shape)| {
+            let (input, layout) = match usize::checked_sub(index, inputs) {
+                None => (Some(index), self.layouts[index.min(1)]),
+                Some(0) => (overwritten, self.layouts[2]),
+                Some(_) => (None, self.layouts[3]),
+            };
+            let contents = problems.iter().filter_map(|problem| match input? {
+                0 => Some(self.stored(&problem.a)),
+                other => Some(problem.input(other).clone()),
+            });
+            Image::of(self.ty, shape, layout, &contents.collect::<Vec<_>>())
         };
-        let (shapes, contents) = (self.op.shapes(problems.len(), self.n), [&a[..], &b, overwritten, &[]]);
-        std::array::from_fn(|i| Image::of(self.ty, shapes[i], self.layouts[i], contents[i]))
+        self.op.shapes(problems.len(), self.n).into_iter().enumerate().map(image).collect()
     }
 
-    fn status_image(self, problems: &[Problem]) -> Image {
+    pub fn status_image(self, problems: &[Problem]) -> Image {
         let layout = if self.layouts[2] == Layout::TIGHT {
             Layout::TIGHT
         } else {
             Layout::ROW_MAJOR.offset(self.n % 4)
         };
         let mut image = Image::blank(Type::F32, Shape::new(problems.len(), 1, 1), layout);
-        if self.op == Op::MaskedGradient {
+        if self.op.status() == StatusUse::Read {
             for (m, problem) in problems.iter().enumerate() {
                 image.set(m, (0, 0), (problem.expected.status() as u32).into());
             }
@@ -173,11 +121,11 @@ impl Call {
     fn stored(self, a: &Matrix) -> Matrix {
         let full =
             Matrix::from_fn(
-                self.n,
-                self.n,
+                a.rows,
+                a.columns,
                 |i, j| if self.op.reads((i, j)) { a[(i, j)] } else { junk(i, j) },
             );
-        if !self.op.reads_packed() {
+        if !self.op.task.description().inputs[0].packed {
             return full;
         }
         let values: Vec<_> = full.positions().filter(|(i, j)| i >= j).map(|at| full[at]).collect();
@@ -186,22 +134,25 @@ impl Call {
 
     /// Undoes the storage, and checks what the status says of the values.
     fn full_value(self, stored: Matrix, status: Option<i32>) -> Result<Matrix, String> {
+        let description = self.op.task.description();
+        let packed = description.outputs[0].packed;
         let failed = status.is_some_and(|status| status != 0);
         if failed && !stored.values.iter().all(|value| value.is_nan()) {
             return Err(format!("the status is {status:?}, but the result is not all NaN"));
         }
         let mut value =
-            match self.op.writes_packed() {
+            match packed {
                 true => Matrix::from_fn(self.n, self.n, |i, j| {
                     if i >= j { stored[(0, i * (i + 1) / 2 + j)] } else { 0.0 }
                 }),
                 false => stored,
             };
-        if !failed && self.form == Form::InPlace && self.op != Op::SpdInverse {
-            for (i, j) in value
-                .positions()
-                .filter(|&(i, j)| !self.op.reads((i, j)) && (i == j || !self.op.writes_packed()))
-            {
+        if !failed
+            && self.form == Form::InPlace
+            && description.overwrites == Some(0)
+            && self.op.task != Task::SpdInverse
+        {
+            for (i, j) in value.positions().filter(|&(i, j)| !self.op.reads((i, j)) && (i == j || !packed)) {
                 let kept = std::mem::replace(&mut value[(i, j)], f64::from(i == j));
                 if self.ty.encode(kept) != self.ty.encode(junk(i, j)) {
                     return Err(format!("the unread element ({i}, {j}) became {kept:e}"));
@@ -221,24 +172,24 @@ fn junk(i: usize, j: usize) -> f64 {
 
 struct Operands<T: Real> {
     call: Call,
-    operands: [Operand<T>; 4],
+    operands: Vec<Operand<T>>,
     status: Operand<f32>,
 }
 
 impl<T: Real> Operands<T> {
-    fn boxed(call: Call, device: &Device, images: [Image; 4], status: Image) -> Box<dyn Prepared> {
-        let operands = images.map(|image| Operand::new(device, image));
+    fn boxed(call: Call, device: &Device, images: Vec<Image>, status: Image) -> Box<dyn Prepared> {
+        let operands = images.into_iter().map(|image| Operand::new(device, image)).collect();
         Box::new(Self { call, operands, status: Operand::new(device, status) })
     }
 }
 
 impl<T: Real> Prepared for Operands<T> {
     fn enqueue(&mut self, device: &Device) -> warpmat::Result<()> {
-        let (Call { op, n, form, .. }, [a, b, result, rcond]) = (self.call, &mut self.operands);
-        self.status.with_status(|status| {
-            let (a, b, result, rcond) = (a.view(), b.view(), result.view_mut(), rcond.view_mut());
-            T::enqueue(op, device, form, Views { n, a, b, result, rcond, status })
-        })
+        let Call { op, form, .. } = self.call;
+        let (inputs, outputs) = self.operands.split_at_mut(op.input_count());
+        let inputs = inputs.iter().map(|input| input.view().into()).collect();
+        let outputs = outputs.iter_mut().map(|output| output.view_mut().into()).collect();
+        self.status.with_status(|status| op.enqueue(device, form, inputs, outputs, status))
     }
 
     fn restore(&mut self) {
@@ -247,32 +198,36 @@ impl<T: Real> Prepared for Operands<T> {
     }
 
     fn answers(&self) -> Result<Vec<Answer>, String> {
-        let [a, b, result, rcond] = &self.operands;
-        a.check_unchanged("the first input")?;
-        b.check_unchanged("the second input")?;
+        let (inputs, outputs) = self.operands.split_at(self.call.op.input_count());
+        for (input, parameter) in inputs.iter().zip(self.call.op.parameters()) {
+            input.check_unchanged(parameter.name)?;
+        }
         if !self.call.op.writes_status() {
             self.status.check_unchanged("the status")?;
         }
-        self.call.answers(result.written("the result")?, &rcond.written("rcond")?, &self.status.download()?)
+        self.call.answers(
+            outputs.iter().map(Operand::download).collect::<Result<_, _>>()?,
+            &self.status.download()?,
+        )
     }
 }
 
 impl Call {
-    fn answers(
-        self,
-        results: Vec<Matrix>,
-        rconds: &[Matrix],
-        statuses: &Image,
-    ) -> Result<Vec<Answer>, String> {
+    /// Each matrix's answer, from what the outputs and the status hold after the call.
+    pub fn answers(self, outputs: Vec<Image>, statuses: &Image) -> Result<Vec<Answer>, String> {
+        let names = self.op.task.description().outputs.iter().map(|output| output.name);
+        names.clone().zip(&outputs).try_for_each(|(name, output)| output.check_written(name))?;
         if self.op.writes_status() {
             statuses.check_written("the status")?;
         }
-        let answer = |(m, stored)| {
+        let answer = |m| {
             let status = self.op.writes_status().then(|| statuses.get(m, (0, 0)) as i32);
-            let value =
-                self.full_value(stored, status).map_err(|message| format!("matrix {m}: {message}"))?;
-            Ok(Answer { value, rcond: rconds[m].values.first().copied(), status })
+            let value = self
+                .full_value(outputs[0].matrix(m), status)
+                .map_err(|message| format!("matrix {m}: {message}"))?;
+            let others = names.clone().zip(&outputs).skip(1).map(|(name, output)| (name, output.matrix(m)));
+            Ok(Answer { value, others: others.collect(), status })
         };
-        results.into_iter().enumerate().map(answer).collect()
+        (0..statuses.shape.count).map(answer).collect()
     }
 }

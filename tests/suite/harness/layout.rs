@@ -25,7 +25,8 @@ pub struct Layout {
     reversed: [bool; 3],
     /// Without guard elements round the data, a stray access leaves the allocation instead.
     guarded: bool,
-    pub broadcast: bool,
+    /// A stride of 0, which only an input can have.
+    repeated: [bool; 3],
 }
 
 /// Keeps 256-byte alignment.
@@ -38,14 +39,22 @@ impl Layout {
         gaps: [0; 3],
         reversed: [false; 3],
         guarded: false,
-        broadcast: false,
+        repeated: [false; 3],
     };
     pub const ROW_MAJOR: Self = Self { guarded: true, ..Self::TIGHT };
     pub const COLUMN_MAJOR: Self = Self { order: Order::ColumnMajor, ..Self::ROW_MAJOR };
-    pub const BROADCAST: Self = Self { broadcast: true, ..Self::TIGHT };
+    pub const BROADCAST: Self = Self::TIGHT.repeating([true, false, false]);
 
     pub const fn offset(self, offset: usize) -> Self {
         Self { offset, ..self }
+    }
+
+    pub const fn repeating(self, repeated: [bool; 3]) -> Self {
+        Self { repeated, ..self }
+    }
+
+    pub fn is_broadcast(self) -> bool {
+        self.repeated[0]
     }
 
     /// Mostly the layouts that have paths of their own, with each oddity now and then.
@@ -62,7 +71,7 @@ impl Layout {
             gaps: [sometimes(10, 2), sometimes(3, 8), sometimes(3, 8)],
             reversed: [(); 3].map(|()| sometimes(10, 1) == 1),
             guarded: sometimes(3, 1) == 0,
-            broadcast: false,
+            repeated: [false; 3],
         }
     }
 
@@ -73,13 +82,12 @@ impl Layout {
 
     pub fn any_input() -> impl Strategy<Value = Self> + Clone {
         (Self::any_output(), prop::bool::weighted(0.12))
-            .prop_map(|(layout, broadcast)| Self { broadcast, ..layout })
+            .prop_map(|(layout, broadcast)| layout.repeating([broadcast, false, false]))
     }
 
     /// Where element (0, 0, 0) lies, the strides, and the length of the whole buffer.
     pub fn place(self, shape: Shape) -> (usize, Strides, usize) {
-        let stored_count = if self.broadcast { shape.count.min(1) } else { shape.count };
-        let extents = [stored_count, shape.rows, shape.columns];
+        let extents = [shape.count, shape.rows, shape.columns];
         let finest_first = match self.order {
             Order::RowMajor => [2, 1, 0],
             Order::ColumnMajor => [1, 2, 0],
@@ -87,7 +95,9 @@ impl Layout {
         };
         let guard = if self.guarded { GUARD_ELEMENTS } else { 0 };
         let (mut first, mut strides, mut span) = (guard + self.offset, [0; 3], 1);
-        for (dimension, gap) in finest_first.into_iter().zip(self.gaps) {
+        for (dimension, gap) in
+            finest_first.into_iter().zip(self.gaps).filter(|&(dimension, _)| !self.repeated[dimension])
+        {
             let (stride, extent) = (span + gap, extents[dimension].max(1));
             strides[dimension] = stride as isize;
             if self.reversed[dimension] {
@@ -96,8 +106,7 @@ impl Layout {
             }
             span = stride * extent;
         }
-        let matrix = if self.broadcast { 0 } else { strides[0] };
-        (first, Strides::new(matrix, strides[1], strides[2]), self.offset + span + 2 * guard)
+        (first, Strides::new(strides[0], strides[1], strides[2]), self.offset + span + 2 * guard)
     }
 }
 
@@ -107,7 +116,7 @@ impl fmt::Debug for Layout {
             (self.offset > 0, format!(" offset {}", self.offset)),
             (self.gaps != [0; 3], format!(" gaps {:?}", self.gaps)),
             (self.reversed != [false; 3], format!(" reversed {:?}", self.reversed)),
-            (self.broadcast, " broadcast".to_owned()),
+            (self.repeated != [false; 3], format!(" repeated {:?}", self.repeated)),
         ];
         write!(f, "{:?}", self.order)?;
         oddities.iter().filter(|(applies, _)| *applies).try_for_each(|(_, text)| f.write_str(text))

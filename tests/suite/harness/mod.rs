@@ -8,10 +8,14 @@ mod call;
 mod layout;
 mod op;
 mod operand;
+mod problem;
+mod typed;
 
-pub use call::{Answer, Call, Expected, Problem};
+pub use call::Call;
 pub use layout::Layout;
-pub use op::{Form, Op, Views};
+pub use op::{Extent, Form, Op};
 pub use operand::{Image, Operand, Real};
+pub use problem::{Answer, Expected, Problem};
 pub use rig::{Access, Effort, Rig, Target, each, run, skip};
 pub use suite::Suite;
+pub use typed::Typed;

@@ -1,81 +1,85 @@
-//! The operations on square matrices as values, so that one test can run them all.
+//! An operation with the shape of its operands, so that one test can run them all.
 
-use warpmat::{
-    BatchMut, BatchRef, Device, Diagonal, Element, Fill, FullPrecision, MatmulOptions, PackedMut, PackedRef,
-    Result, Shape, Status, Triangle,
-};
+use warpmat::untyped::{self, Input, Output, Sizes, StatusUse, Task};
+use warpmat::{Device, Diagonal, Result, Shape, Status, Triangle};
+
+/// A task, and its other dimensions for each n.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Op {
+    pub task: Task,
+    m: Extent,
+    k: Extent,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Op {
-    Inverse,
-    InverseWithRcond,
-    TriangularInverse(Triangle, Diagonal),
-    PackedInverse(Diagonal),
-    Cholesky(Triangle),
-    PackedCholesky,
-    SpdInverse,
-    /// With so many right-hand sides.
-    Solve(usize),
-    Slogdet,
-    Gradient,
-    /// The gradient, given the inverse's status.
-    MaskedGradient,
-    Product,
-    Copy,
-    Pack,
-    Unpack(Fill),
+pub enum Extent {
+    Fixed(usize),
+    /// So many halves of n, rounded up.
+    Halves(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     Into,
-    /// `result` starts as the operand that is overwritten.
+    /// The first output starts as the input that it overwrites.
     InPlace,
 }
 
-/// The operands of any operation. Each takes those that it needs.
-pub struct Views<'a, T: Element> {
-    pub n: usize,
-    pub a: BatchRef<'a, T>,
-    pub b: BatchRef<'a, T>,
-    pub result: BatchMut<'a, T>,
-    pub rcond: BatchMut<'a, T>,
-    pub status: &'a mut Status,
+impl From<Task> for Op {
+    fn from(task: Task) -> Self {
+        Self::of(task)
+    }
 }
 
 impl Op {
-    pub fn reads_packed(self) -> bool {
-        matches!(self, Self::PackedInverse(_) | Self::PackedCholesky | Self::Unpack(_))
+    /// On square operands.
+    pub const fn of(task: Task) -> Self {
+        Self { task, m: Extent::Halves(2), k: Extent::Halves(2) }
     }
 
-    pub fn writes_packed(self) -> bool {
-        matches!(self, Self::PackedInverse(_) | Self::PackedCholesky | Self::Pack)
+    pub const fn k(self, k: Extent) -> Self {
+        Self { k, ..self }
     }
 
-    pub fn has_in_place(self) -> bool {
-        self.writes_status() && self != Self::InverseWithRcond
+    pub fn sizes(self, count: usize, n: usize) -> Sizes {
+        let [m, k] = [self.m, self.k].map(|extent| match extent {
+            Extent::Fixed(value) => value,
+            Extent::Halves(halves) => (halves * n).div_ceil(2),
+        });
+        Sizes { count, m, n, k }
+    }
+
+    /// The shapes of the views of its inputs, and then of its outputs.
+    pub fn shapes(self, count: usize, n: usize) -> Vec<Shape> {
+        self.parameters().map(|parameter| parameter.shape(self.sizes(count, n))).collect()
+    }
+
+    pub fn parameters(self) -> impl Iterator<Item = &'static untyped::Parameter> {
+        let description = self.task.description();
+        description.inputs.iter().chain(description.outputs)
+    }
+
+    pub fn input_count(self) -> usize {
+        self.task.description().inputs.len()
+    }
+
+    pub fn status(self) -> StatusUse {
+        self.task.description().status
     }
 
     pub fn writes_status(self) -> bool {
-        use Op::*;
-        !matches!(self, Slogdet | Gradient | MaskedGradient | Product | Copy | Pack | Unpack(_))
+        self.status() == StatusUse::Written
     }
 
     pub fn triangle(self) -> Option<Triangle> {
-        match self {
-            Self::TriangularInverse(triangle, _) | Self::Cholesky(triangle) => Some(triangle),
-            _ if self.reads_packed() || matches!(self, Self::SpdInverse | Self::Pack) => {
-                Some(Triangle::Lower)
-            }
-            _ => None,
-        }
+        self.task.description().triangle.map(|(triangle, _)| triangle)
     }
 
     pub fn has_unit_diagonal(self) -> bool {
-        matches!(self, Self::TriangularInverse(_, Diagonal::Unit) | Self::PackedInverse(Diagonal::Unit))
+        matches!(self.task.description().triangle, Some((_, Diagonal::Unit)))
     }
 
-    /// Whether element (i, j) of `a` is read.
+    /// Whether element (i, j) of the first input is read.
     pub fn reads(self, (i, j): (usize, usize)) -> bool {
         match self.triangle() {
             _ if i == j => !self.has_unit_diagonal(),
@@ -84,73 +88,22 @@ impl Op {
         }
     }
 
-    /// The stored shapes of `a`, `b`, `result` and `rcond`. One that is not used has no columns.
-    pub fn shapes(self, count: usize, n: usize) -> [Shape; 4] {
-        let square = |packed| if packed { (1, n * (n + 1) / 2) } else { (n, n) };
-        let (b, result) = match self {
-            Self::Solve(columns) => ((n, columns), (n, columns)),
-            Self::Slogdet => ((1, 0), (1, 2)),
-            Self::Gradient | Self::MaskedGradient | Self::Product => ((n, n), (n, n)),
-            _ => ((1, 0), square(self.writes_packed())),
-        };
-        let rcond = (1, usize::from(self == Self::InverseWithRcond));
-        [square(self.reads_packed()), b, result, rcond]
-            .map(|(rows, columns)| Shape::new(count, rows, columns))
-    }
-
-    /// Calls an operation that takes every element type.
-    pub fn enqueue_any<T: Element>(self, device: &Device, form: Form, views: Views<'_, T>) -> Result<()> {
-        let Views { n, a, b, result, rcond, status } = views;
-        match (self, form) {
-            (Self::Inverse, Form::Into) => device.inverse_into(a, result, status),
-            (Self::Inverse, Form::InPlace) => device.inverse_in_place(result, status),
-            (Self::InverseWithRcond, Form::Into) => device.inverse_with_rcond_into(a, result, rcond, status),
-            (Self::TriangularInverse(triangle, diagonal), Form::Into) => {
-                device.triangular_inverse_into(a, result, triangle, diagonal, status)
-            }
-            (Self::TriangularInverse(triangle, diagonal), Form::InPlace) => {
-                device.triangular_inverse_in_place(result, triangle, diagonal, status)
-            }
-            (Self::PackedInverse(diagonal), Form::Into) => {
-                let (a, result) = (PackedRef::new(a, n)?, PackedMut::new(result, n)?);
-                device.triangular_inverse_packed_into(a, result, diagonal, status)
-            }
-            (Self::PackedInverse(diagonal), Form::InPlace) => {
-                device.triangular_inverse_packed_in_place(PackedMut::new(result, n)?, diagonal, status)
-            }
-            (Self::Gradient, Form::Into) => device.inverse_gradient_into(a, b, result, None),
-            (Self::MaskedGradient, Form::Into) => device.inverse_gradient_into(a, b, result, Some(status)),
-            (Self::Product, Form::Into) => device.matmul_into(a, b, result, MatmulOptions::new()),
-            (Self::Copy, Form::Into) => device.copy_into(a, result),
-            (Self::Pack, Form::Into) => device.pack_into(a, PackedMut::new(result, n)?),
-            (Self::Unpack(fill), Form::Into) => device.unpack_into(PackedRef::new(a, n)?, result, fill),
-            _ => panic!("{self:?} has no form {form:?} for this type"),
-        }
-    }
-
-    /// Calls any operation.
-    pub fn enqueue_full<T: FullPrecision>(
+    /// Calls it on all its inputs and outputs, and on the status if it has one.
+    pub fn enqueue(
         self,
         device: &Device,
         form: Form,
-        views: Views<'_, T>,
+        mut inputs: Vec<Input<'_>>,
+        mut outputs: Vec<Output<'_>>,
+        status: &mut Status,
     ) -> Result<()> {
-        let Views { n, a, b, result, rcond, status } = views;
-        match (self, form) {
-            (Self::Cholesky(triangle), Form::Into) => device.cholesky_into(a, result, triangle, status),
-            (Self::Cholesky(triangle), Form::InPlace) => device.cholesky_in_place(result, triangle, status),
-            (Self::PackedCholesky, Form::Into) => {
-                device.cholesky_packed_into(PackedRef::new(a, n)?, PackedMut::new(result, n)?, status)
+        let status = (self.status() != StatusUse::Absent).then_some(status);
+        match form {
+            Form::Into => untyped::run(device, self.task, &inputs, &mut outputs, status),
+            Form::InPlace => {
+                inputs.remove(self.task.description().overwrites.expect("an in-place form"));
+                untyped::run_in_place(device, self.task, &inputs, &mut outputs, status)
             }
-            (Self::PackedCholesky, Form::InPlace) => {
-                device.cholesky_packed_in_place(PackedMut::new(result, n)?, status)
-            }
-            (Self::SpdInverse, Form::Into) => device.spd_inverse_into(a, result, status),
-            (Self::SpdInverse, Form::InPlace) => device.spd_inverse_in_place(result, status),
-            (Self::Solve(_), Form::Into) => device.solve_into(a, b, result, status),
-            (Self::Solve(_), Form::InPlace) => device.solve_in_place(a, result, status),
-            (Self::Slogdet, Form::Into) => device.slogdet_into(a, result),
-            _ => self.enqueue_any(device, form, Views { n, a, b, result, rcond, status }),
         }
     }
 }

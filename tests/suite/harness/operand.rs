@@ -2,17 +2,16 @@
 
 use warpmat::{Batch, BatchMut, BatchRef, Device, Element, Shape, Status, Strides, bf16, f16};
 
-use super::{Form, Layout, Op, Views};
+use super::Layout;
 use crate::reference::{Matrix, Type, Verdict};
 
 pub trait Real: Element {
     fn from_bits(bits: u64) -> Self;
     fn bits(self) -> u64;
-    fn enqueue(op: Op, device: &Device, form: Form, views: Views<'_, Self>) -> warpmat::Result<()>;
 }
 
 macro_rules! reals {
-    ($($type:ty => $enqueue:ident),*) => {$(
+    ($($type:ty),*) => {$(
         impl Real for $type {
             fn from_bits(bits: u64) -> Self {
                 <$type>::from_bits(bits as _)
@@ -21,19 +20,15 @@ macro_rules! reals {
             fn bits(self) -> u64 {
                 self.to_bits().into()
             }
-
-            fn enqueue(op: Op, device: &Device, form: Form, views: Views<'_, Self>) -> warpmat::Result<()> {
-                op.$enqueue(device, form, views)
-            }
         }
     )*};
 }
-reals!(f32 => enqueue_full, f64 => enqueue_full, f16 => enqueue_any, bf16 => enqueue_any);
+reals!(f32, f64, f16, bf16);
 
 /// The bits of a whole buffer, and where in it the matrices are.
 #[derive(Clone)]
 pub struct Image {
-    ty: Type,
+    pub ty: Type,
     pub shape: Shape,
     pub first: usize,
     pub strides: Strides,

@@ -92,7 +92,7 @@ impl Suite {
         let mut passed: Vec<Answer> = Vec::new();
         for &call in calls {
             let answers = call.check(&rig.device, problems, |m, answer| match answer.status {
-                Some(status) if status != 0 => match answer.rcond {
+                Some(status) if status != 0 => match answer.rcond() {
                     None | Some(0.0) => Ok(()),
                     Some(rcond) => Err(format!("a failed matrix has rcond {rcond:e}")),
                 },
@@ -160,7 +160,7 @@ impl Suite {
 
     fn problems_for_layout(&self, rng: &mut Rng, call: Call, count: usize) -> Vec<Problem> {
         let [a, b, ..] = call.layouts;
-        if !a.broadcast && !b.broadcast {
+        if !a.is_broadcast() && !b.is_broadcast() {
             let mut problems = self.problems(rng, call, count);
             if count > 1 && rng.bool() {
                 problems[rng.usize(..count)] = self.spoilt(rng, call);
@@ -170,11 +170,12 @@ impl Suite {
         let mut problems = self.benign(rng, call, count);
         let first = problems[0].clone();
         for problem in &mut problems {
-            if a.broadcast {
+            if a.is_broadcast() {
                 problem.a.clone_from(&first.a);
             }
-            if b.broadcast {
+            if b.is_broadcast() {
                 problem.b.clone_from(&first.b);
+                problem.more.clone_from(&first.more);
             }
         }
         problems

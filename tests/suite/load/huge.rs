@@ -1,15 +1,16 @@
 //! Batches beyond a grid's dimension, and beyond 32-bit offsets.
 
 use fastrand::Rng;
+use warpmat::untyped::Task;
 use warpmat::{Batch, BatchMut, Device, Error, Shape, Status, Strides};
 
-use crate::harness::{Call, Form, Op, Rig, Suite, Views, each};
+use crate::harness::{Call, Form, Rig, Suite, each};
 use crate::reference::{Type, Verdict};
 
 on_the_gpu!(Heavy: counts_beyond_65536);
 on_the_gpu!(Alone: elements_beyond_2_to_the_32, a_product_beyond_2_to_the_31_elements);
 
-/// Flat memory for `a`, `b`, the result, `rcond` and the status, which the cases share.
+/// Flat memory, which the cases share: three large operands, then small ones, the last for the status.
 struct Arena([Batch<f32>; 5]);
 
 fn flat(device: &Device, len: usize) -> warpmat::Result<Batch<f32>> {
@@ -29,12 +30,16 @@ impl Arena {
 
     /// Runs `op` on a batch of one repeated matrix, with others at the ends and in the middle,
     /// and gives the bits of every output at those places.
-    fn run(&mut self, device: &Device, call: Call, inputs: &[Batch<f32>; 2], count: usize) -> Vec<u32> {
+    fn run(&mut self, device: &Device, call: Call, inputs: &[Batch<f32>], count: usize) -> Vec<u32> {
         let places = [0, 1, count / 2, count - 2, count - 1];
-        let [a, b, result, rcond] = call.op.shapes(count, call.n);
-        let shapes = [a, b, result, rcond, Shape::new(count, 1, 1)];
-        let mut memory = self.0.iter_mut();
-        let mut views = shapes.map(|shape| shaped(memory.next().unwrap(), shape));
+        let shapes = [call.op.shapes(count, call.n), vec![Shape::new(count, 1, 1)]].concat();
+        let mut memory: Vec<_> = self.0.iter_mut().collect();
+        let view = |&shape: &Shape| {
+            let holds =
+                |memory: &&mut Batch<f32>| memory.shape().columns >= count * shape.rows * shape.columns;
+            shaped(memory.remove(memory.iter().rposition(holds).expect("room for every operand")), shape)
+        };
+        let mut views: Vec<_> = shapes.iter().map(view).collect();
         for (i, view) in views.iter_mut().enumerate() {
             let matrix = |m: usize| inputs[i].view().matrices(m..=m).unwrap();
             if i < inputs.len() {
@@ -43,7 +48,7 @@ impl Arena {
             for (m, place) in places.into_iter().enumerate() {
                 let mut target = view.view_mut().matrices(place..=place).unwrap();
                 let Shape { rows, columns, .. } = target.shape();
-                let stale = if i == 4 && !call.op.writes_status() { 0.0 } else { -7.0 };
+                let stale = if i + 1 == shapes.len() && !call.op.writes_status() { 0.0 } else { -7.0 };
                 match i < inputs.len() {
                     true => device.copy_into(matrix(m), target).unwrap(),
                     false => target.copy_from_slice(&vec![stale; rows * columns]).unwrap(),
@@ -51,23 +56,18 @@ impl Arena {
             }
         }
 
-        let [a, b, result, rcond, statuses] = &mut views;
+        let (statuses, operands) = views.split_last_mut().unwrap();
         // SAFETY: the arena outlives the status, and nothing else uses these elements meanwhile.
         let status =
             &mut unsafe { Status::from_raw_parts(device, statuses.as_mut_ptr().cast(), count) }.unwrap();
-        let operands = Views {
-            n: call.n,
-            a: a.view(),
-            b: b.view(),
-            result: result.view_mut(),
-            rcond: rcond.view_mut(),
-            status,
-        };
-        call.op.enqueue_full(device, Form::Into, operands).unwrap();
+        let (read, written) = operands.split_at_mut(inputs.len());
+        let read = read.iter().map(|input| input.view().into()).collect();
+        let written = written.iter_mut().map(|output| output.view_mut().into()).collect();
+        call.op.enqueue(device, Form::Into, read, written, status).unwrap();
 
         let at =
             |view: &BatchMut<'_, f32>, place| view.view().matrices(place..=place).unwrap().to_vec().unwrap();
-        views[2..]
+        views[inputs.len()..]
             .iter()
             .flat_map(|view| places.map(|place| at(view, place)))
             .flatten()
@@ -79,12 +79,12 @@ impl Arena {
     fn check(&mut self, rig: &Rig, suite: &Suite, call: Call, count: usize) -> Verdict {
         let problems = suite.benign(&mut Rng::with_seed(0), call, 6);
         suite.check(rig, call, &problems)?;
-        let [a, b, ..] = call.images(&problems);
-        let inputs = [a, b].map(|image| {
+        let inputs = call.images(&problems).into_iter().take(call.op.input_count()).map(|image| {
             let len = image.shape.count * image.shape.rows * image.shape.columns;
             let values: Vec<_> = image.bits[..len].iter().map(|&bits| f32::from_bits(bits as u32)).collect();
             rig.device.upload(&values, image.shape).unwrap()
         });
+        let inputs: Vec<_> = inputs.collect();
         let (small, huge) =
             (self.run(&rig.device, call, &inputs, 7), self.run(&rig.device, call, &inputs, count));
         match small.iter().zip(&huge).position(|(small, huge)| small != huge) {
@@ -111,13 +111,14 @@ fn elements_beyond_2_to_the_32(rig: &Rig) {
     };
     let mut seen = Vec::new();
     for (suite, op) in crate::every_operation() {
-        if seen.contains(&std::mem::discriminant(&op)) {
+        if seen.contains(&std::mem::discriminant(&op.task)) {
             continue;
         }
-        seen.push(std::mem::discriminant(&op));
-        let sizes: &[usize] = if matches!(op, Op::Inverse | Op::Product) { &[5, 48, 130] } else { &[5, 48] };
+        seen.push(std::mem::discriminant(&op.task));
+        let sizes: &[usize] =
+            if matches!(op.task, Task::Inverse | Task::Matmul(_)) { &[5, 48, 130] } else { &[5, 48] };
         each(sizes, |&n| {
-            let largest = op.shapes(1, n).map(|shape| shape.rows * shape.columns).into_iter().max().unwrap();
+            let largest = op.shapes(1, n).iter().map(|shape| shape.rows * shape.columns).max().unwrap();
             arena.check(rig, suite, Call::new(op, Type::F32, n), ELEMENTS / largest + 3)
         });
     }
