@@ -1,5 +1,39 @@
-//! Tells warpmat's build script where the kernel source is, in a checkout or a registry alike.
+//! Turns on every family of the catalog, and hands the kernels' source to warpmat's build script.
 
-fn main() {
-    println!("cargo::metadata=source={}", env!("CARGO_MANIFEST_DIR"));
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+fn main() -> io::Result<()> {
+    for file in fs::read_dir("catalog")? {
+        if let Some(family) = file?.file_name().to_str().and_then(|name| name.strip_suffix(".rs"))
+            && family != "mod"
+            && !family.starts_with('.')
+        {
+            println!("cargo::rustc-check-cfg=cfg({family})\ncargo::rustc-cfg={family}");
+        }
+    }
+    println!("cargo::rustc-check-cfg=cfg(llvm_intrinsic_abi)");
+
+    // A copy, because `OUT_DIR` is the only path that Cargo corrects when a checkout is moved.
+    let source = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it")).join("source");
+    if source.exists() {
+        fs::remove_dir_all(&source)?;
+    }
+    copy(Path::new("."), &source)?;
+    println!("cargo::metadata=source={}", source.display());
+    Ok(())
+}
+
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir(to)?;
+    for entry in fs::read_dir(from)? {
+        let name = entry?.file_name();
+        let (from, to) = (from.join(&name), to.join(&name));
+        if from.is_dir() && name != "target" {
+            copy(&from, &to)?;
+        } else if from.is_file() {
+            fs::copy(from, to)?;
+        }
+    }
+    Ok(())
 }

@@ -11,6 +11,7 @@
     target_arch = "nvptx64",
     feature(abi_ptx, asm_experimental_arch, link_llvm_intrinsics, stdarch_nvptx)
 )]
+#![cfg_attr(all(target_arch = "nvptx64", not(llvm_intrinsic_abi)), feature(abi_unadjusted))]
 #![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
 #![cfg_attr(
     not(any(target_arch = "nvptx64", feature = "emulator")),
@@ -22,6 +23,7 @@ pub mod arch;
 pub mod catalog;
 
 mod algorithms;
+mod entry;
 mod layout;
 mod number;
 

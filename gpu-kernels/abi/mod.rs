@@ -20,9 +20,3 @@ pub const NOT_FINITE: i32 = -1;
 
 /// A launch's variant is below this, and is 0 for a kernel that has none.
 pub const VARIANTS: u32 = 4;
-
-/// The `ptx` of one variant of a kernel. See [`variant`](crate::arch::variant).
-#[cfg(not(target_arch = "nvptx64"))]
-pub fn with_variant(ptx: &str, variant: u32) -> String {
-    ptx.replace("/* variant */", &format!("mov.u32 variant, {variant};"))
-}

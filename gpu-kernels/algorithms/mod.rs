@@ -1,11 +1,22 @@
 //! What the kernels compute.
+//!
+//! A `cfg` names the catalog's families that use a module, so that an edit rebuilds the PTX of no other.
 
+#[cfg(blocked)]
 pub mod blocked;
+#[cfg(elementwise)]
 pub mod elementwise;
+#[cfg(gradient)]
 pub mod gradient;
+#[cfg(any(inverse, blocked))]
 pub mod inverse;
+#[cfg(any(lu, blocked))]
 pub mod lu;
+#[cfg(matmul)]
 pub mod matmul;
+#[cfg(any(inverse, lu, blocked))]
 pub mod pivot;
+#[cfg(probe)]
 pub mod probe;
+#[cfg(triangular)]
 pub mod triangular;

@@ -4,8 +4,7 @@ use super::bodies;
 #[cfg(target_arch = "nvptx64")]
 use super::pure;
 
-#[cfg(target_arch = "nvptx64")]
-unsafe extern "C" {
+super::intrinsics! {
     #[link_name = "llvm.fma.f32"]
     safe fn fused_f32(a: f32, b: f32, c: f32) -> f32;
     #[link_name = "llvm.fma.f64"]

@@ -39,6 +39,17 @@ macro_rules! pure {
 #[cfg(target_arch = "nvptx64")]
 use pure;
 
+/// Declares intrinsics of LLVM. Their ABI has two names, and the kernel builder asks rustc which it knows.
+macro_rules! intrinsics {
+    ($($declaration:tt)*) => {
+        #[cfg(all(target_arch = "nvptx64", llvm_intrinsic_abi))]
+        unsafe extern "llvm-intrinsic" { $($declaration)* }
+        #[cfg(all(target_arch = "nvptx64", not(llvm_intrinsic_abi)))]
+        unsafe extern "unadjusted" { $($declaration)* }
+    };
+}
+use intrinsics;
+
 /// Hides a constant from rustc, so that a loop up to it stays rolled in the PTX.
 pub fn opaque(value: u32) -> u32 {
     bodies!(ptx => pure!("mov.u32 {}, {};", reg32, reg32 value), emulated => value)
@@ -75,22 +86,11 @@ pub fn choose<V: warp::Shuffled>(condition: bool, yes: V, no: V) -> V {
     }
 }
 
-/// Leaves a kernel's reason for spilling where `cargo xtask ptx` looks for it.
+/// Leaves a note from which the kernel builder knows that a kernel is built, and how many registers fit.
 #[cfg(target_arch = "nvptx64")]
-macro_rules! allow_spills {
-    ($reason:literal) => {
-        // SAFETY: a comment.
-        unsafe { core::arch::asm!(concat!("// local memory: ", $reason), options(nomem, nostack)) }
-    };
-}
-#[cfg(target_arch = "nvptx64")]
-pub(crate) use allow_spills;
-
-/// Leaves a note that the build script turns into `.maxnreg`, which Rust has no way to write.
-#[cfg(target_arch = "nvptx64")]
-pub fn cap_registers<const REGISTERS: u32>() {
+pub fn note_threads<const THREADS: u32>() {
     // SAFETY: it is a comment.
-    unsafe { core::arch::asm!("// registers: {}", const REGISTERS, options(nomem, nostack)) }
+    unsafe { core::arch::asm!("// threads: {}", const THREADS, options(nomem, nostack)) }
 }
 
 #[cfg(target_arch = "nvptx64")]

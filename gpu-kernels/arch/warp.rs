@@ -11,8 +11,7 @@ pub const WARP: u32 = 32;
 #[cfg(target_arch = "nvptx64")]
 const ALL_LANES: u32 = u32::MAX;
 
-#[cfg(target_arch = "nvptx64")]
-unsafe extern "C" {
+super::intrinsics! {
     #[link_name = "llvm.nvvm.bar.warp.sync"]
     safe fn barrier(lanes: u32);
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]

@@ -14,7 +14,7 @@ const MOST_MEGABYTES: f64 = 40.0;
 const COMPRESSOR: &str = "xz --threads=1 --lzma2=preset=2,dict=128MiB";
 
 pub fn write(project: &Project) -> Result<()> {
-    let Project { sh, root, target } = project;
+    let Project { sh, root, target, .. } = project;
     tools::enable_cuda(project)?;
     // This builds the binaries and the examples too, all on one build of the library.
     let arguments = ["test", "--no-run", "--release", "--workspace", "--exclude=xtask", "--all-features"];

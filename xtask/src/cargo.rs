@@ -1,8 +1,8 @@
 //! Runs cargo, and reads from its messages where it put things.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::Value;
 use xshell::cmd;
 
@@ -11,7 +11,6 @@ use crate::Project;
 #[derive(Default)]
 pub struct Build {
     pub executables: Vec<Executable>,
-    ptx_directory: Option<PathBuf>,
 }
 
 pub struct Executable {
@@ -33,14 +32,8 @@ impl Build {
         for line in command.read()?.lines() {
             let message: Value = serde_json::from_str(line)?;
             build.executables.extend(Executable::from_message(&message));
-            let ptx = message["out_dir"].as_str().map(|out| Path::new(out).join("ptx"));
-            build.ptx_directory = ptx.filter(|ptx| ptx.is_dir()).or(build.ptx_directory);
         }
         Ok(build)
-    }
-
-    pub fn ptx_directory(&self) -> Result<&Path> {
-        self.ptx_directory.as_deref().context("the build script wrote no PTX")
     }
 }
 

@@ -13,8 +13,12 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const PROFILE: [&str; 2] = ["--config=profile.dev.opt-level=0", "--config=profile.dev.debug=false"];
 
 pub fn check(project: &Project, cuda: bool) -> Result<()> {
-    let Project { sh, root, target } = project;
-    cmd!(sh, "cargo package -p warpmat-kernels -p warpmat --no-verify --allow-dirty").run()?;
+    let Project { sh, root, target, .. } = project;
+    cmd!(
+        sh,
+        "cargo package -p warpmat-kernel-builder -p warpmat-kernels -p warpmat --no-verify --allow-dirty"
+    )
+    .run()?;
 
     let outside = sh.create_temp_dir()?;
     let _outside = sh.push_dir(outside.path());

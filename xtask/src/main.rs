@@ -3,6 +3,7 @@
 mod bundle;
 mod cargo;
 mod consumer;
+mod kernels;
 mod lints;
 mod ptx;
 mod test;
@@ -13,15 +14,15 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+use warpmat_kernel_builder::build::Cache;
 use xshell::{Shell, cmd};
-
-use crate::cargo::Build;
 
 /// The checkout, and a shell at its root.
 struct Project {
     sh: Shell,
     root: PathBuf,
     target: PathBuf,
+    kernel_cache: PathBuf,
 }
 
 impl Project {
@@ -33,7 +34,9 @@ impl Project {
         sh.change_dir(&root);
         // candle/ and the programs outside the checkout reuse what is built here.
         sh.set_var("CARGO_TARGET_DIR", &target);
-        Ok(Self { sh, root, target })
+        let kernel_cache = env::var_os(Cache::VARIABLE).map_or(target.join("kernel-cache"), PathBuf::from);
+        sh.set_var(Cache::VARIABLE, &kernel_cache);
+        Ok(Self { sh, root, target, kernel_cache })
     }
 }
 
@@ -54,7 +57,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         [] | [.., "-h" | "--help"] => println!("{}", usage()),
         ["demo"] => demo(project)?,
         ["test", steps @ ..] => test::run(project, steps)?,
-        ["ptx"] => check_ptx(project)?,
+        ["ptx", families @ ..] => ptx::check(project, families)?,
         ["gpu-bundle"] => bundle::write(project)?,
         _ => bail!("unknown command `{}`\n\n{}", arguments.join(" "), usage()),
     }
@@ -65,7 +68,7 @@ fn usage() -> String {
     format!(
         "cargo xtask demo            invert a large batch, on the GPU if there is one\n\
          cargo xtask test [STEP...]  run every check, or some of: {}\n\
-         cargo xtask ptx             assemble every kernel; print its registers and local memory\n\
+         cargo xtask ptx [FAMILY...] assemble the kernels; print their registers and local memory\n\
          cargo xtask gpu-bundle      write dist/, to run on a GPU machine without cargo",
         test::step_names()
     )
@@ -81,12 +84,4 @@ fn demo(project: &Project) -> Result<()> {
     };
     let features = cuda.then_some("--features=cuda");
     Ok(cmd!(sh, "cargo run --release --example demo {features...}").run()?)
-}
-
-fn check_ptx(project: &Project) -> Result<()> {
-    tools::enable_cuda(project)?;
-    let ptxas = tools::ptxas(project)?;
-    // This runs the build script without compiling the host code; the tests then reuse its PTX.
-    let build = Build::run(project, &["check", "--package=warpmat", "--all-features"])?;
-    ptx::check(&ptxas, build.ptx_directory()?)
 }

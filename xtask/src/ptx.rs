@@ -1,141 +1,77 @@
-//! Assembles every kernel, and refuses local memory that has no stated reason.
-
-use std::fs;
-use std::path::Path;
+//! Assembles the kernels, and refuses local memory that has no stated reason.
 
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
-use warpmat_kernels::abi::{VARIANTS, with_variant};
-use xshell::{Shell, cmd};
+use warpmat_kernel_builder::build::{Caps, Module, Ptxas, in_parallel};
 
-/// The compute capabilities to assemble for.
-const ARCHITECTURES: [u32; 2] = [80, 90];
-const REASON: &str = "// local memory:";
+use crate::Project;
+use crate::kernels::{self, Assembler, Usages, use_local_memory};
 
-struct Kernel {
-    name: String,
-    /// For each architecture, unless the module needs a later one.
-    usage: Vec<Option<Usage>>,
-    reason: Option<String>,
-}
+/// Checks these families, or all.
+pub fn check(project: &Project, families: &[&str]) -> Result<()> {
+    let (modules, caps) = (kernels::build(project, families)?, Caps::read(&project.root)?);
+    let directory = project.target.join("ptx");
+    project.sh.remove_path(&directory)?;
+    for module in &modules {
+        let ptx = module.ptx(module.variants().end - 1, caps.registers(module)?);
+        project.sh.write_file(directory.join(format!("{}.ptx", module.name)), ptx)?;
+    }
 
-#[derive(Debug, PartialEq)]
-struct Usage {
-    registers: u32,
-    stack_bytes: u32,
-    spilled_bytes: u32,
-}
-
-pub fn check(ptxas: &Path, directory: &Path) -> Result<()> {
-    let mut modules = Shell::new()?.read_dir(directory)?;
-    modules.retain(|path| path.extension().is_some_and(|extension| extension == "ptx"));
-    ensure!(!modules.is_empty(), "{} holds no PTX; is DOCS_RS set?", directory.display());
     eprintln!("Assembling the {} modules in {}", modules.len(), directory.display());
-    let kernels = modules
-        .par_iter()
-        .with_max_len(1)
-        .map(|path| Kernel::assemble(ptxas, path).with_context(|| path.display().to_string()))
-        .collect::<Result<Vec<_>>>()?;
+    let assembler = Assembler::open(project)?;
+    let usages = in_parallel(&modules, |module| {
+        assembler.usages(module, caps.registers(module)?).with_context(|| module.name.clone())
+    })?;
+    print_table(&modules, &usages, &caps);
 
-    print_table(&kernels);
-    let unexplained = kernels.iter().filter(|kernel| kernel.uses_local_memory() && kernel.reason.is_none());
-    let names: Vec<_> = unexplained.map(|kernel| kernel.name.as_str()).collect();
-    ensure!(names.is_empty(), "local memory without a line `{REASON} <reason>` in {}", names.join(", "));
+    let mut faults: Vec<_> = modules
+        .iter()
+        .zip(&usages)
+        .filter_map(|(module, usages)| fault(&module.name, usages, &caps))
+        .collect();
+    if families.is_empty() {
+        let strays = caps.0.keys().filter(|name| !modules.iter().any(|module| module.name == **name));
+        faults.extend(strays.map(|name| format!("{name} is not a kernel: run `cargo xtask tune`")));
+    }
+    ensure!(faults.is_empty(), "in {}:\n{}", Caps::FILE, faults.join("\n"));
     Ok(())
 }
 
-fn print_table(kernels: &[Kernel]) {
-    let width = kernels.iter().map(|kernel| kernel.name.len()).max().unwrap_or(0);
-    let heads = ARCHITECTURES.map(|sm| format!("  sm_{sm}: registers stack spills"));
+fn fault(name: &str, usages: &Usages, caps: &Caps) -> Option<String> {
+    let Some(cap) = caps.0.get(name) else {
+        return Some(format!("{name} has no cap: run `cargo xtask tune`"));
+    };
+    (use_local_memory(usages) && cap.reason.is_none()).then(|| {
+        format!("{name} uses local memory: give a reason, or delete its line and run `cargo xtask tune`")
+    })
+}
+
+fn print_table(modules: &[Module], usages: &[Usages], caps: &Caps) {
+    let width = modules.iter().map(|module| module.name.len()).max().unwrap_or(0);
+    let heads = Ptxas::CAPABILITIES.map(|sm| format!("  sm_{sm}: registers stack spills"));
     println!("{:width$}{}", "", heads.concat());
-    for kernel in kernels {
-        let columns = kernel.usage.iter().map(|usage| match usage {
+    for (Module { name, .. }, usages) in modules.iter().zip(usages) {
+        let columns = usages.iter().map(|usage| match usage {
             Some(usage) => format!("{:18}{:6}{:7}", usage.registers, usage.stack_bytes, usage.spilled_bytes),
             None => format!("{:>18}{:>6}{:>7}", "-", "-", "-"),
         });
-        let note = match &kernel.reason {
-            _ if !kernel.uses_local_memory() => String::new(),
-            Some(reason) => format!("  {reason}"),
-            None => "  NO REASON".to_owned(),
-        };
-        println!("{:width$}{}{note}", kernel.name, columns.collect::<String>());
+        let reason = caps.0.get(name).and_then(|cap| cap.reason.as_deref()).unwrap_or("NO REASON");
+        let note = if use_local_memory(usages) { format!("  {reason}") } else { String::new() };
+        println!("{name:width$}{}{note}", columns.collect::<String>());
     }
 }
 
-impl Kernel {
-    fn assemble(ptxas: &Path, path: &Path) -> Result<Self> {
-        let module = fs::read_to_string(path)?;
-        let oldest: u32 = after(&module, ".target sm_").context("no .target")?.parse()?;
-        ensure!(ARCHITECTURES.iter().any(|&sm| sm >= oldest), "sm_{oldest} is not checked");
-        let mut variants: Vec<_> = (1..VARIANTS).map(|variant| with_variant(&module, variant)).collect();
-        variants.dedup();
-        let usage = ARCHITECTURES.map(|sm| (sm >= oldest).then(|| Usage::measure(ptxas, &variants, sm)));
-        Ok(Self {
-            name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-            usage: usage.into_iter().map(Option::transpose).collect::<Result<_>>()?,
-            reason: after(&module, REASON).map(str::to_owned),
-        })
-    }
+#[test]
+fn a_kernel_needs_a_cap_and_local_memory_a_reason() {
+    use warpmat_kernel_builder::build::{Cap, Usage};
 
-    fn uses_local_memory(&self) -> bool {
-        self.usage.iter().flatten().any(|usage| usage.stack_bytes > 0 || usage.spilled_bytes > 0)
-    }
-}
-
-impl Usage {
-    fn measure(ptxas: &Path, variants: &[String], sm: u32) -> Result<Self> {
-        let (sh, gpu, mut report) = (Shell::new()?, format!("sm_{sm}"), String::new());
-        for ptx in variants {
-            let assemble = cmd!(sh, "{ptxas} --verbose --gpu-name={gpu} --output-file=/dev/null -");
-            let output = assemble.stdin(ptx).ignore_status().output()?;
-            report += &String::from_utf8_lossy(&output.stderr);
-            ensure!(output.status.success(), "ptxas failed for {gpu}:\n{report}");
-        }
-        Self::parse(&report).with_context(|| format!("ptxas wrote a report of an unknown form:\n{report}"))
-    }
-
-    /// The report has figures for each function of each variant. The largest count.
-    fn parse(report: &str) -> Option<Self> {
-        let largest = |unit: &str| {
-            let before = report.match_indices(unit).map(|(at, _)| &report[..at]);
-            before.filter_map(|text| text.split_whitespace().next_back()?.parse().ok()).max()
-        };
-        Some(Self {
-            registers: largest("registers")?,
-            stack_bytes: largest("bytes stack frame")?,
-            spilled_bytes: largest("bytes spill stores")?,
-        })
-    }
-}
-
-/// The rest of the first line that starts with `key` and says more.
-fn after<'a>(module: &'a str, key: &str) -> Option<&'a str> {
-    let rests = module.lines().filter_map(|line| line.trim().strip_prefix(key));
-    rests.map(str::trim).find(|rest| !rest.is_empty())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_called_function_cannot_hide_local_memory() {
-        let report = "ptxas info    : Function properties for kernel
-                0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
-            ptxas info    : Used 40 registers, used 1 barriers, 360 bytes cmem[0]
-            ptxas info    : Function properties for called
-                24 bytes stack frame, 8 bytes spill stores, 12 bytes spill loads";
-        assert_eq!(Usage::parse(report), Some(Usage { registers: 40, stack_bytes: 24, spilled_bytes: 8 }));
-    }
-
-    #[test]
-    fn an_unknown_report_does_not_pass_as_clean() {
-        assert_eq!(Usage::parse("ptxas info    : Used 40 registers"), None);
-    }
-
-    #[test]
-    fn an_empty_reason_is_none() {
-        assert_eq!(after("\t// local memory: a table\n", REASON), Some("a table"));
-        assert_eq!(after("// local memory: \nret;\n", REASON), None);
-    }
+    let cap = |name: &str, reason: Option<&str>| {
+        (name.into(), Cap { registers: 64, reason: reason.map(Into::into) })
+    };
+    let caps = Caps([cap("silent", None), cap("explained", Some("speed"))].into());
+    let faulty = |usage| {
+        ["silent", "explained", "new"].map(|name| fault(name, &vec![None, Some(usage)], &caps).is_some())
+    };
+    assert_eq!(faulty(Usage::default()), [false, false, true]);
+    assert_eq!(faulty(Usage { stack_bytes: 8, ..Usage::default() }), [true, false, true]);
+    assert_eq!(faulty(Usage { spilled_bytes: 8, ..Usage::default() }), [true, false, true]);
 }

@@ -127,9 +127,9 @@ fn valgrind(run: &Run) -> Result<()> {
 }
 
 fn ptx(run: &Run) -> Result<()> {
-    let ptxas = run.has_cuda().then(|| tools::ptxas(run.project)).context("there is no build with `cuda`");
-    match run.or_skip(ptxas.flatten(), "the PTX check") {
-        Some(ptxas) => ptx::check(&ptxas, run.build()?.ptx_directory()?),
+    let tools = tools::rust_src(run.project).and_then(|()| tools::ptxas(run.project));
+    match run.or_skip(tools, "the PTX check") {
+        Some(_) => ptx::check(run.project, &[]),
         None => Ok(()),
     }
 }

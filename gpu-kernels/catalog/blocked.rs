@@ -1,0 +1,51 @@
+//! The steps for matrices that no team can hold.
+
+use crate::abi::{ExchangeArgs, PanelArgs, PanelExchangeArgs, SubstituteArgs, SummaryArgs};
+use crate::algorithms::blocked::{
+    ColumnMeans, Condition, Exchange, LogDeterminant, Panel, PanelExchange, Substitute,
+};
+use crate::entry::catalog;
+
+catalog! {
+    /// LU of a tall panel. Short ones get fewer threads.
+    PANEL: PanelArgs {
+        panel_f32 = Panel<f32>, 512;
+        panel_f64 = Panel<f64>, 512;
+    }
+
+    /// A panel's row exchanges, in the other columns.
+    PANEL_EXCHANGE: PanelExchangeArgs {
+        panel_exchange_f32 = PanelExchange<f32>, 128;
+        panel_exchange_f64 = PanelExchange<f64>, 128;
+    }
+
+    /// All the row exchanges, in another matrix.
+    EXCHANGE: ExchangeArgs {
+        exchange_f32 = Exchange<f32>, 128;
+        exchange_f64 = Exchange<f64>, 128;
+    }
+
+    /// Substitution with a diagonal block.
+    SUBSTITUTE: SubstituteArgs {
+        substitute_f32 = Substitute<f32>,  64;
+        substitute_f64 = Substitute<f64>,  64;
+    }
+
+    /// The first half of a large 1-norm.
+    COLUMN_MEANS: SummaryArgs {
+        column_means_f32 = ColumnMeans<f32>, 128;
+        column_means_f64 = ColumnMeans<f64>, 128;
+    }
+
+    /// rcond of a large matrix.
+    CONDITION: SummaryArgs {
+        condition_f32 = Condition<f32>, 128;
+        condition_f64 = Condition<f64>, 128;
+    }
+
+    /// The log-determinant of a large matrix.
+    LOG_DETERMINANT: SummaryArgs {
+        log_determinant_f32 = LogDeterminant<f32>,  32;
+        log_determinant_f64 = LogDeterminant<f64>,  32;
+    }
+}

@@ -1,0 +1,126 @@
+//! Products.
+
+use crate::abi::{ProductArgs, SpanProductArgs};
+use crate::algorithms::matmul::{Naive, SpanProduct, Thin, TiledProduct};
+use crate::entry::catalog;
+use crate::layout::sums::{DoubleSums, HalfSums, ScalarSums};
+use crate::layout::team::Lanes;
+use crate::number::real::{Bf16, F16};
+
+catalog! {
+    /// Products whose operands fit in shared memory.
+    SPAN_PRODUCT: SpanProductArgs {
+        product_f32_1         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 1, 1>>,    64;
+        product_f32_2         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 2, 2>>,    64;
+        product_f32_3         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 3, 3>>,    64;
+        product_f32_4         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,    64;
+        product_f32_16x1      = SpanProduct<f32, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,    64;
+        product_f32_6         = SpanProduct<f32, ScalarSums<f32, Lanes<2, 2>, 3, 3>>,    64;
+        product_f32_8         = SpanProduct<f32, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,    64;
+        product_f32_64x1      = SpanProduct<f32, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,   64;
+        product_f32_12        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 2>, 3, 6>>,    64;
+        product_f32_16        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 4, 4>>,    64;
+        product_f32_64x4      = SpanProduct<f32, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,   64;
+        product_f32_20        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 5, 5>>,    64;
+        product_f32_24        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 6, 6>>,    64;
+        product_f32_28        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 7, 7>>,    64;
+        product_f32_32        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 8, 8>>,    64;
+        product_f32_40        = SpanProduct<f32, ScalarSums<f32, Lanes<8, 4>, 5, 10>>,   64;
+        product_f32_48        = SpanProduct<f32, ScalarSums<f32, Lanes<8, 4>, 6, 12>>,   64;
+        product_f32_56        = SpanProduct<f32, ScalarSums<f32, Lanes<8, 8>, 7, 7>>,    64;
+        product_f32_64        = SpanProduct<f32, ScalarSums<f32, Lanes<8, 8>, 8, 8>>,    64;
+        product_f32_72x80     = SpanProduct<f32, ScalarSums<f32, Lanes<8, 16>, 9, 5>>,  128;
+        product_f32_96        = SpanProduct<f32, ScalarSums<f32, Lanes<8, 16>, 12, 6>>, 128;
+        product_f64_1         = SpanProduct<f64, ScalarSums<f64, Lanes<1, 1>, 1, 1>>,    64;
+        product_f64_2         = SpanProduct<f64, ScalarSums<f64, Lanes<1, 1>, 2, 2>>,    64;
+        product_f64_3         = SpanProduct<f64, ScalarSums<f64, Lanes<1, 1>, 3, 3>>,    64;
+        product_f64_4         = SpanProduct<f64, ScalarSums<f64, Lanes<1, 1>, 4, 4>>,    64;
+        product_f64_16x1      = SpanProduct<f64, ScalarSums<f64, Lanes<4, 1>, 4, 1>>,    64;
+        product_f64_6         = SpanProduct<f64, ScalarSums<f64, Lanes<2, 2>, 3, 3>>,    64;
+        product_f64_8         = SpanProduct<f64, ScalarSums<f64, Lanes<2, 2>, 4, 4>>,    64;
+        product_f64_64x1      = SpanProduct<f64, ScalarSums<f64, Lanes<16, 1>, 4, 1>>,   64;
+        product_f64_12        = SpanProduct<f64, ScalarSums<f64, Lanes<4, 2>, 3, 6>>,    64;
+        product_f64_16        = SpanProduct<f64, DoubleSums<1, 1, 1, 2>>,                64;
+        product_f64_64x4      = SpanProduct<f64, ScalarSums<f64, Lanes<16, 1>, 4, 4>>,   64;
+        product_f64_32x24     = SpanProduct<f64, DoubleSums<1, 1, 2, 3>>,                64;
+        product_f64_32        = SpanProduct<f64, DoubleSums<1, 1, 2, 4>>,                64;
+        product_f64_48        = SpanProduct<f64, DoubleSums<3, 1, 1, 6>>,                96;
+        product_f64_64_hopper = SpanProduct<f64, DoubleSums<2, 2, 2, 4, true>>,         128;
+        product_f64_64        = SpanProduct<f64, DoubleSums<2, 2, 2, 4>>,               128;
+        product_f64_80_hopper = SpanProduct<f64, DoubleSums<5, 1, 1, 10, true>>,        160;
+        product_f16_1         = SpanProduct<F16, ScalarSums<f32, Lanes<1, 1>, 1, 1>>,    64;
+        product_f16_2         = SpanProduct<F16, ScalarSums<f32, Lanes<1, 1>, 2, 2>>,    64;
+        product_f16_3         = SpanProduct<F16, ScalarSums<f32, Lanes<1, 1>, 3, 3>>,    64;
+        product_f16_4         = SpanProduct<F16, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,    64;
+        product_f16_16x1      = SpanProduct<F16, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,    64;
+        product_f16_6         = SpanProduct<F16, ScalarSums<f32, Lanes<2, 2>, 3, 3>>,    64;
+        product_f16_8         = SpanProduct<F16, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,    64;
+        product_f16_10        = SpanProduct<F16, ScalarSums<f32, Lanes<2, 1>, 5, 10>>,   32;
+        product_f16_64x1      = SpanProduct<F16, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,   64;
+        product_f16_12        = SpanProduct<F16, ScalarSums<f32, Lanes<2, 2>, 6, 6>>,    64;
+        product_f16_16        = SpanProduct<F16, HalfSums<1, 1, 1, 1>>,                  64;
+        product_f16_64x4      = SpanProduct<F16, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,   64;
+        product_f16_18        = SpanProduct<F16, ScalarSums<f32, Lanes<4, 2>, 5, 9>>,    32;
+        product_f16_20        = SpanProduct<F16, ScalarSums<f32, Lanes<4, 2>, 5, 10>>,   32;
+        product_f16_32        = SpanProduct<F16, HalfSums<1, 1, 2, 2>>,                  64;
+        product_f16_48        = SpanProduct<F16, HalfSums<1, 1, 3, 3>>,                  64;
+        product_f16_64        = SpanProduct<F16, HalfSums<2, 2, 2, 2>>,                 128;
+        product_f16_96        = SpanProduct<F16, HalfSums<2, 2, 3, 3>>,                 128;
+        product_f16_128       = SpanProduct<F16, HalfSums<2, 4, 4, 2>>,                 256;
+        product_bf16_1        = SpanProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 1, 1>>,   64;
+        product_bf16_2        = SpanProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 2, 2>>,   64;
+        product_bf16_3        = SpanProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 3, 3>>,   64;
+        product_bf16_4        = SpanProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,   64;
+        product_bf16_16x1     = SpanProduct<Bf16, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,   64;
+        product_bf16_6        = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 3, 3>>,   64;
+        product_bf16_8        = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,   64;
+        product_bf16_10       = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 1>, 5, 10>>,  32;
+        product_bf16_64x1     = SpanProduct<Bf16, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,  64;
+        product_bf16_12       = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 6, 6>>,   64;
+        product_bf16_16       = SpanProduct<Bf16, HalfSums<1, 1, 1, 1>>,                 64;
+        product_bf16_64x4     = SpanProduct<Bf16, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,  64;
+        product_bf16_18       = SpanProduct<Bf16, ScalarSums<f32, Lanes<4, 2>, 5, 9>>,   32;
+        product_bf16_20       = SpanProduct<Bf16, ScalarSums<f32, Lanes<4, 2>, 5, 10>>,  32;
+        product_bf16_32       = SpanProduct<Bf16, HalfSums<1, 1, 2, 2>>,                 64;
+        product_bf16_48       = SpanProduct<Bf16, HalfSums<1, 1, 3, 3>>,                 64;
+        product_bf16_64       = SpanProduct<Bf16, HalfSums<2, 2, 2, 2>>,                128;
+        product_bf16_96       = SpanProduct<Bf16, HalfSums<2, 2, 3, 3>>,                128;
+        product_bf16_128      = SpanProduct<Bf16, HalfSums<2, 4, 4, 2>>,                256;
+    }
+
+    /// Larger products. The host takes the tile that wastes least.
+    TILED_PRODUCT: ProductArgs {
+        tiled_f32_32        = TiledProduct<f32, ScalarSums<f32, Lanes<8, 8>, 4, 4>>,    64;
+        tiled_f32_128x16    = TiledProduct<f32, ScalarSums<f32, Lanes<16, 4>, 8, 4>>,   64;
+        tiled_f32_64        = TiledProduct<f32, ScalarSums<f32, Lanes<8, 8>, 8, 8>>,    64;
+        tiled_f32_128       = TiledProduct<f32, ScalarSums<f32, Lanes<16, 8>, 8, 16>>, 128;
+        tiled_f64_32        = TiledProduct<f64, DoubleSums<2, 1, 1, 4>>,                64;
+        tiled_f64_128x16    = TiledProduct<f64, DoubleSums<4, 1, 2, 2>>,               128;
+        tiled_f64_64_hopper = TiledProduct<f64, DoubleSums<2, 2, 2, 4, true>>,         128;
+        tiled_f64_64        = TiledProduct<f64, DoubleSums<2, 2, 2, 4>>,               128;
+        tiled_f16_32        = TiledProduct<F16, HalfSums<2, 1, 1, 2>>,                  64;
+        tiled_f16_128x16    = TiledProduct<F16, HalfSums<4, 1, 2, 1>>,                 128;
+        tiled_f16_64        = TiledProduct<F16, HalfSums<2, 2, 2, 2>>,                 128;
+        tiled_f16_128       = TiledProduct<F16, HalfSums<2, 2, 4, 4>>,                 128;
+        tiled_bf16_32       = TiledProduct<Bf16, HalfSums<2, 1, 1, 2>>,                 64;
+        tiled_bf16_128x16   = TiledProduct<Bf16, HalfSums<4, 1, 2, 1>>,                128;
+        tiled_bf16_64       = TiledProduct<Bf16, HalfSums<2, 2, 2, 2>>,                128;
+        tiled_bf16_128      = TiledProduct<Bf16, HalfSums<2, 2, 4, 4>>,                128;
+    }
+
+    /// Products with very few rows or columns.
+    THIN_PRODUCT: ProductArgs {
+        thin_f32  = Thin<f32>,  128;
+        thin_f64  = Thin<f64>,  128;
+        thin_f16  = Thin<F16>,  128;
+        thin_bf16 = Thin<Bf16>, 128;
+    }
+
+    /// Products in a fixed order.
+    NAIVE_PRODUCT: ProductArgs {
+        naive_f32  = Naive<f32>,  128;
+        naive_f64  = Naive<f64>,  128;
+        naive_f16  = Naive<F16>,  128;
+        naive_bf16 = Naive<Bf16>, 128;
+    }
+}

@@ -1,0 +1,13 @@
+//! The test of `arch`.
+
+use crate::abi::ProbeArgs;
+use crate::algorithms::probe::Probe;
+use crate::entry::catalog;
+
+catalog! {
+    /// The primitives, for their test.
+    PROBE: ProbeArgs {
+        probe_hopper = Probe<true>,   64;
+        probe        = Probe<false>,  64;
+    }
+}

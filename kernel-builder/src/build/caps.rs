@@ -1,0 +1,90 @@
+//! The file of register caps.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Module;
+
+/// Each kernel's cap, by its name.
+#[derive(Debug, Default, PartialEq)]
+pub struct Caps(pub BTreeMap<String, Cap>);
+
+/// A line of the file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cap {
+    /// The most registers a thread.
+    pub registers: u32,
+    /// Why the kernel may use local memory.
+    pub reason: Option<String>,
+}
+
+impl Caps {
+    /// Where the file lies in the package `warpmat`. Among the kernels, an edit would have Cargo compile them.
+    pub const FILE: &str = "host/backend/cuda/register-caps.txt";
+
+    /// ptxas raises any lower cap.
+    pub const FEWEST: u32 = 24;
+
+    /// Reads the file of the package at `root`.
+    pub fn read(root: &Path) -> Result<Self> {
+        Self::parse(&fs::read_to_string(root.join(Self::FILE)).context(Self::FILE)?).context(Self::FILE)
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let mut caps = BTreeMap::new();
+        for line in text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
+            let mut words = line.split_whitespace();
+            let (name, registers) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+            let registers = registers.parse().with_context(|| format!("`{line}` is not a name and a cap"))?;
+            let reason = Some(words.collect::<Vec<_>>().join(" ")).filter(|reason| !reason.is_empty());
+            ensure!(caps.insert(name.to_owned(), Cap { registers, reason }).is_none(), "{name} has two caps");
+        }
+        Ok(Self(caps))
+    }
+
+    /// A kernel that has no cap yet may take all the registers with which it can be launched.
+    pub fn registers(&self, module: &Module) -> Result<u32> {
+        let (name, allowed) = (&module.name, Self::FEWEST..=module.most_registers());
+        let registers = self.0.get(name).map_or(*allowed.end(), |cap| cap.registers);
+        ensure!(allowed.contains(&registers), "{}: the cap of {name} must be in {allowed:?}", Self::FILE);
+        Ok(registers)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_has_a_name_a_cap_and_perhaps_a_reason() {
+        let Caps(caps) = Caps::parse("# note\n\na   64\nb 255  register limit\n").unwrap();
+        assert_eq!(caps["a"], Cap { registers: 64, reason: None });
+        assert_eq!(caps["b"], Cap { registers: 255, reason: Some("register limit".into()) });
+        for bad in ["a", "a many", "a 64\na 72"] {
+            assert!(Caps::parse(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_block_always_fits_a_processor() {
+        let caps = Caps::parse("fits 128\nhigh 129\nlow 8").unwrap();
+        let registers = |name: &str, threads| {
+            let module = Module {
+                name: name.into(),
+                threads,
+                capability: 80,
+                has_variants: false,
+                compressed: vec![],
+            };
+            caps.registers(&module).ok()
+        };
+        assert_eq!(["fits", "high", "low"].map(|name| registers(name, 512)), [Some(128), None, None]);
+        assert_eq!(
+            [32, 256, 288, 1024].map(|threads| registers("new", threads)),
+            [255, 255, 168, 64].map(Some)
+        );
+    }
+}

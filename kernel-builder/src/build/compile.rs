@@ -1,0 +1,59 @@
+//! Compiles the catalog's families, each through the cache.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::cache::{Cache, hash};
+use super::rustc::{Rustc, Share};
+use super::split::split;
+use super::{Module, in_parallel};
+
+/// It does not follow the number of cores, so that every machine gives rustc the same input.
+const KERNELS_A_SHARE: usize = 20;
+
+/// The code that decides what becomes of rustc's output.
+pub(super) const RECIPE: [&str; 4] = [
+    include_str!("split.rs"),
+    include_str!("module.rs"),
+    include_str!("../compression.rs"),
+    include_str!("../image.rs"),
+];
+
+/// The names of the files in the catalog under `source`.
+pub fn families(source: &Path) -> Result<Vec<String>> {
+    let (catalog, mut families) = (source.join("catalog"), Vec::new());
+    for file in fs::read_dir(&catalog).with_context(|| catalog.display().to_string())? {
+        families
+            .extend(file?.file_name().to_str().and_then(|name| name.strip_suffix(".rs")).map(str::to_owned));
+    }
+    families.retain(|family| family != "mod" && !family.starts_with('.'));
+    families.sort();
+    Ok(families)
+}
+
+/// The modules of these families, sorted by name.
+pub fn compile(rustc: &Rustc, cache: &Cache, source: &Path, families: &[String]) -> Result<Vec<Module>> {
+    let failed = |family: &str| format!("the kernels of the family `{family}` did not build");
+    let keys = in_parallel(families, |family| rustc.key(source, family).with_context(|| failed(family)))?;
+    let mut shares = Vec::new();
+    for (family, key) in families.iter().zip(keys) {
+        let catalog = fs::read_to_string(source.join(format!("catalog/{family}.rs")))?;
+        let of = catalog.matches(" = ").count().div_ceil(KERNELS_A_SHARE).max(1);
+        shares.extend((0..of).map(|index| (Share { family, index, of }, hash(&(key, index, of)))));
+    }
+
+    let built = in_parallel(&shares, |(share, key)| {
+        // rustc's own output is kept as well, so that a change to the recipe compiles nothing.
+        let ptx = || cache.get(&format!("{}-rustc", share.family), *key, || rustc.compile(source, share));
+        let modules = cache.get(share.family, hash(&(key, RECIPE)), || split(&ptx()?, share.index, share.of));
+        modules.with_context(|| failed(share.family))
+    })?;
+    let mut modules: Vec<Module> = built.into_iter().flatten().collect();
+    modules.sort_by(|a, b| a.name.cmp(&b.name));
+    for pair in modules.windows(2) {
+        ensure!(pair[0].name != pair[1].name, "two kernels are named {}", pair[0].name);
+    }
+    Ok(modules)
+}

@@ -1,0 +1,21 @@
+//! From the kernels' source to what a program embeds.
+
+mod cache;
+mod caps;
+mod compile;
+mod module;
+mod parallel;
+pub mod prebuilt;
+mod ptxas;
+mod rustc;
+mod script;
+mod split;
+
+pub use cache::Cache;
+pub use caps::{Cap, Caps};
+pub use compile::{compile, families};
+pub use module::Module;
+pub use parallel::in_parallel;
+pub use ptxas::{Assembly, Ptxas, Usage};
+pub use rustc::Rustc;
+pub use script::run_build_script;

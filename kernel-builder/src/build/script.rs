@@ -1,0 +1,102 @@
+//! What warpmat's build script does.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Cache, Caps, Module, Ptxas, Rustc, compile, families, in_parallel, prebuilt};
+
+/// Writes `OUT_DIR/kernels/images.rs`, a slice of [`Image`](crate::Image) sorted by name, or tells Cargo why not.
+pub fn run_build_script() {
+    println!("cargo::rerun-if-changed={}", Caps::FILE);
+    for variable in ["DOCS_RS", Ptxas::VARIABLE, Ptxas::CAPABILITIES_VARIABLE] {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
+    if let Err(error) = build() {
+        format!("{error:#}").lines().for_each(|line| println!("cargo::error={line}"));
+    }
+}
+
+fn build() -> Result<()> {
+    let (out, source) = (from_cargo("OUT_DIR")?, from_cargo("DEP_WARPMAT_KERNELS_SOURCE")?);
+    let (kernels, scratch) = (empty_directory(out.join("kernels"))?, empty_directory(out.join("scratch"))?);
+    let cache = Cache::open(&setting(Cache::VARIABLE)?.unwrap_or(out.join("cache")))?;
+    let modules = if env::var_os("DOCS_RS").is_some() {
+        Vec::new()
+    } else if let Some(modules) = prebuilt::read(&source)? {
+        modules
+    } else {
+        let rustc = Rustc::prepare(from_cargo("RUSTC")?.as_os_str(), &cache, &scratch)?;
+        compile(&rustc, &cache, &source, &families(&source)?)?
+    };
+
+    let ptxas = setting(Ptxas::VARIABLE)?.map(|program| Ptxas::open(&program, &scratch)).transpose()?;
+    let caps = Caps::read(&from_cargo("CARGO_MANIFEST_DIR")?)?;
+    let writer = ImageWriter { directory: &kernels, cache, caps, ptxas, capabilities: capabilities()? };
+    let images = in_parallel(&modules, |module| writer.write(module).with_context(|| module.name.clone()))?;
+    fs::write(
+        kernels.join("images.rs"),
+        format!("{{ use warpmat_kernel_builder::*; &[\n{}] }}", images.concat()),
+    )?;
+    Ok(fs::remove_dir_all(scratch)?)
+}
+
+struct ImageWriter<'a> {
+    directory: &'a Path,
+    cache: Cache,
+    caps: Caps,
+    ptxas: Option<Ptxas>,
+    capabilities: Vec<u32>,
+}
+
+impl ImageWriter<'_> {
+    /// Writes the kernel's files, and gives the expression that includes them.
+    fn write(&self, module: &Module) -> Result<String> {
+        let (name, registers, mut cubins) = (&module.name, self.caps.registers(module)?, String::new());
+        if let Some(ptxas) = &self.ptxas {
+            for variant in module.variants() {
+                let ptx = module.ptx(variant, registers);
+                for &capability in self.capabilities.iter().filter(|&&card| card >= module.capability) {
+                    let cubin = ptxas.assemble(&self.cache, &ptx, capability)?.deflated_cubin;
+                    let file = self.include(&format!("{name}-{variant}-sm_{capability}"), &cubin)?;
+                    cubins += &format!(
+                        "Cubin {{ capability: {capability}, variant: {variant}, deflated: {file} }},"
+                    );
+                }
+            }
+        }
+        let ptx = self.include(name, &module.compressed)?;
+        Ok(format!("Image {{ name: {name:?}, registers: {registers}, ptx: {ptx}, cubins: &[{cubins}] }},\n"))
+    }
+
+    fn include(&self, file: &str, bytes: &[u8]) -> Result<String> {
+        fs::write(self.directory.join(file), bytes)?;
+        Ok(format!("include_bytes!({file:?})"))
+    }
+}
+
+fn capabilities() -> Result<Vec<u32>> {
+    let Ok(list) = env::var(Ptxas::CAPABILITIES_VARIABLE) else { return Ok(Ptxas::CAPABILITIES.into()) };
+    let capabilities = list.split(',').map(str::parse).collect::<Result<_, _>>();
+    capabilities.with_context(|| format!("{} must be a list such as `80,90`", Ptxas::CAPABILITIES_VARIABLE))
+}
+
+/// A path that the user may set. A relative one would start in warpmat's source, not where they stand.
+fn setting(variable: &str) -> Result<Option<PathBuf>> {
+    let path = env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
+    ensure!(path.as_deref().is_none_or(Path::is_absolute), "{variable} must be an absolute path");
+    Ok(path)
+}
+
+fn from_cargo(variable: &str) -> Result<PathBuf> {
+    env::var_os(variable).map(PathBuf::from).with_context(|| format!("Cargo did not set {variable}"))
+}
+
+fn empty_directory(path: PathBuf) -> Result<PathBuf> {
+    if path.exists() {
+        fs::remove_dir_all(&path)?;
+    }
+    fs::create_dir(&path)?;
+    Ok(path)
+}

@@ -1,0 +1,10 @@
+//! Compiles warpmat's kernels from Rust to PTX and cubins, and unpacks them at run time.
+//!
+//! `docs/toolchain.md` in the repository explains the route.
+
+#[cfg(feature = "build")]
+pub mod build;
+mod compression;
+mod image;
+
+pub use image::{Cubin, Image, VARIANTS};

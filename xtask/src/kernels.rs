@@ -1,0 +1,65 @@
+//! The checkout's kernels, by way of the kernel builder and the cache that every build here shares.
+
+use std::env;
+
+use anyhow::{Result, ensure};
+use warpmat_kernel_builder::build::{self, Cache, Module, Ptxas, Rustc, Usage};
+use xshell::{TempDir, cmd};
+
+use crate::{Project, tools};
+
+/// The modules of these families, or of all.
+pub fn build(project: &Project, chosen: &[&str]) -> Result<Vec<Module>> {
+    tools::rust_src(project)?;
+    let (cache, scratch) = (Cache::open(&project.kernel_cache)?, project.sh.create_temp_dir()?);
+    // A copy, so that an edit during the build cannot enter the cache under the old source's key.
+    let source = scratch.path().join("source");
+    cmd!(project.sh, "cp -r gpu-kernels {source}").quiet().run()?;
+
+    let mut families = build::families(&source)?;
+    for name in chosen {
+        ensure!(families.iter().any(|family| family == name), "no family `{name}` in {families:?}");
+    }
+    families.retain(|family| chosen.is_empty() || chosen.contains(&family.as_str()));
+    let rustc = Rustc::prepare(&env::var_os("RUSTC").unwrap_or("rustc".into()), &cache, scratch.path())?;
+    build::compile(&rustc, &cache, &source, &families)
+}
+
+pub struct Assembler {
+    ptxas: Ptxas,
+    cache: Cache,
+    _scratch: TempDir,
+}
+
+/// For each of [`Ptxas::CAPABILITIES`], unless the module needs a later one.
+pub type Usages = Vec<Option<Usage>>;
+
+impl Assembler {
+    pub fn open(project: &Project) -> Result<Self> {
+        let scratch = project.sh.create_temp_dir()?;
+        let ptxas = Ptxas::open(&tools::ptxas(project)?, scratch.path())?;
+        Ok(Self { ptxas, cache: Cache::open(&project.kernel_cache)?, _scratch: scratch })
+    }
+
+    /// The most that any variant needs under this cap.
+    pub fn usages(&self, module: &Module, registers: u32) -> Result<Usages> {
+        let oldest = module.capability;
+        ensure!(Ptxas::CAPABILITIES.iter().any(|&card| card >= oldest), "sm_{oldest} is not checked");
+        let variants: Vec<_> = module.variants().map(|variant| module.ptx(variant, registers)).collect();
+        let usage = |capability| {
+            variants.iter().try_fold(Usage::default(), |most, ptx| {
+                let usage = self.ptxas.assemble(&self.cache, ptx, capability)?.usage;
+                Ok(Usage {
+                    registers: most.registers.max(usage.registers),
+                    stack_bytes: most.stack_bytes.max(usage.stack_bytes),
+                    spilled_bytes: most.spilled_bytes.max(usage.spilled_bytes),
+                })
+            })
+        };
+        Ptxas::CAPABILITIES.iter().map(|&card| (card >= oldest).then(|| usage(card)).transpose()).collect()
+    }
+}
+
+pub fn use_local_memory(usages: &Usages) -> bool {
+    usages.iter().flatten().any(|usage| usage.stack_bytes > 0 || usage.spilled_bytes > 0)
+}
