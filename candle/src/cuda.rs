@@ -1,9 +1,5 @@
 //! Tensors on a GPU.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
-use std::sync::{Mutex, PoisonError};
-
 use candle_core::cuda::cudarc::driver::{DevicePtr, DevicePtrMut};
 use candle_core::{CudaStorage, Error, Layout, Result};
 use warpmat::{BatchMut, BatchRef, Device, Shape, Strides};
@@ -19,7 +15,6 @@ impl Storage for CudaStorage {
         let (first, layout) = inputs[0];
         let stream = first.device.cuda_stream();
         let ordinal = stream.context().ordinal();
-        keep_kernels_loaded(ordinal).map_err(Error::wrap)?;
         // SAFETY: cudarc works in the primary context. The device ends with this call, so it is
         // outlived by `stream` and stays on this thread, as a per-thread stream needs.
         let device = unsafe { Device::from_raw_stream(ordinal, stream.cu_stream().cast()) };
@@ -49,13 +44,4 @@ impl Storage for CudaStorage {
         drop(guard);
         Ok(Self::wrap_cuda_slice(output, first.device.clone()))
     }
-}
-
-/// A GPU's kernels stay loaded while some device on it lives, so this keeps one for good.
-fn keep_kernels_loaded(ordinal: usize) -> warpmat::Result<()> {
-    static DEVICES: Mutex<BTreeMap<usize, Device>> = Mutex::new(BTreeMap::new());
-    if let Entry::Vacant(entry) = DEVICES.lock().unwrap_or_else(PoisonError::into_inner).entry(ordinal) {
-        entry.insert(Device::cuda(ordinal)?);
-    }
-    Ok(())
 }
