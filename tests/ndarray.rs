@@ -1,5 +1,8 @@
 //! Arrays of any rank and strides go in, and come out with their leading dimensions.
 
+#[path = "common/skip.rs"]
+mod skip;
+
 use ndarray::{
     Array, Array2, Array3, Array4, ArrayD, ArrayViewD, Axis, Dimension, IxDyn, ShapeBuilder, array, s,
 };
@@ -7,8 +10,7 @@ use warpmat::{BatchMut, Device, DeviceKind, Error, Shape};
 
 /// The GPU if there is one, which a GPU run insists on.
 fn best_device() -> Device {
-    let required = std::env::var_os("WARPMAT_REQUIRE_GPU").is_some();
-    if required { Device::cuda(0) } else { Device::auto() }.unwrap()
+    skip::without_gpu(Device::cuda(0)).unwrap_or_else(Device::cpu)
 }
 
 /// Distinct, well-conditioned matrices.

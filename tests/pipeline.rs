@@ -1,5 +1,8 @@
 //! Host data streamed through every device that the build has.
 
+#[path = "common/skip.rs"]
+mod skip;
+
 use std::num::NonZero;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,11 +17,10 @@ use warpmat::{BatchMut, BatchRef, Device, Error, MatmulOptions, Pipeline, Result
 const LIMIT: usize = 12_000;
 
 fn devices() -> Vec<Device> {
-    let gpu = Device::cuda(0).inspect_err(|error| {
-        assert!(std::env::var_os("WARPMAT_REQUIRE_GPU").is_none(), "{error}");
-        eprintln!("skipped on the GPU: {error}");
-    });
-    [Ok(Device::cpu()), Device::emulator(), gpu].into_iter().flatten().collect()
+    [Some(Device::cpu()), Device::emulator().ok(), skip::without_gpu(Device::cuda(0))]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// The emulator and the GPU. Where the build has neither, the tests that need one are ignored.

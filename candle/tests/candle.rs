@@ -1,18 +1,18 @@
 //! Every test runs on the CPU and, with the feature `cuda`, on two kinds of stream of the GPU.
 
-use std::io::{self, Write};
+#[path = "../../tests/common/skip.rs"]
+mod skip;
 
 use candle_core::{DType, Device, Result, Tensor, Var};
 use warpmat_candle::{Diagonal, Triangle, cholesky, inverse, triangular_inverse};
 
 fn on_every_device(test: impl Fn(&Device) -> Result<()>) -> Result<()> {
     test(&Device::Cpu)?;
-    match Device::new_cuda(0) {
-        Ok(default_stream) => test(&default_stream).and_then(|()| test(&Device::new_cuda_with_stream(0)?)),
-        Err(error) if std::env::var_os("WARPMAT_REQUIRE_GPU").is_some() => Err(error),
-        // Not `eprintln!`, which the harness hides for a test that passes.
-        Err(error) => Ok(writeln!(io::stderr(), "skipped on the GPU: {error}")?),
+    if skip::without_gpu(warpmat::Device::cuda(0)).is_some() {
+        test(&Device::new_cuda(0)?)?;
+        test(&Device::new_cuda_with_stream(0)?)?;
     }
+    Ok(())
 }
 
 /// Values in [-0.5, 0.5).

@@ -6,6 +6,8 @@
 mod harness;
 mod generators;
 mod reference;
+#[path = "../common/skip.rs"]
+mod skip;
 
 mod bad_arguments;
 mod cholesky;

@@ -4,3 +4,5 @@ mod bad_input;
 mod files;
 mod operations;
 mod sandbox;
+#[path = "../../../tests/common/skip.rs"]
+mod skip;

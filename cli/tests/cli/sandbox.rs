@@ -13,10 +13,8 @@ pub fn devices() -> Vec<String> {
     let lines = String::from_utf8(listing.stdout).unwrap();
     let devices: Vec<_> = lines.lines().map(|line| line.split(' ').next().unwrap().to_owned()).collect();
     assert!(devices.contains(&"cpu".to_owned()), "{devices:?}");
-    if !devices.contains(&"cuda:0".to_owned()) {
-        assert!(std::env::var_os("WARPMAT_REQUIRE_GPU").is_none(), "there is no GPU");
-        eprintln!("skipped on the GPU: there is none");
-    }
+    let has_gpu = crate::skip::without_gpu(warpmat::Device::cuda(0)).is_some();
+    assert_eq!(devices.contains(&"cuda:0".to_owned()), has_gpu, "{devices:?}");
     devices
 }
 

@@ -16,6 +16,6 @@ pub use layout::Layout;
 pub use op::{Extent, Form, Op};
 pub use operand::{Image, Operand, Real};
 pub use problem::{Answer, Expected, Problem};
-pub use rig::{Access, Effort, Rig, Target, each, run, skip};
+pub use rig::{Access, Effort, Rig, Target, each, run};
 pub use suite::Suite;
 pub use typed::Typed;

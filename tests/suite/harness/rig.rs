@@ -2,15 +2,15 @@
 
 use std::env;
 use std::fmt::Debug;
-use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
-use warpmat::{Device, DeviceKind, Error};
+use warpmat::{Device, DeviceKind};
 
 use crate::reference::{Type, Verdict};
+use crate::skip;
 
 /// Makes `name::cpu`, `name::emulator` and `name::cuda` of each `fn name(&Rig)`.
 macro_rules! on_every_device {
@@ -91,26 +91,17 @@ fn flag(name: &str) -> bool {
     env::var_os(name).is_some_and(|value| value == "1")
 }
 
-/// Writes past the test runner's capture, which would hide it.
-pub fn skip(reason: &str) {
-    let test = std::thread::current();
-    let _ = writeln!(io::stderr(), "SKIPPED {}: {reason}", test.name().unwrap_or_default());
-}
-
 pub fn run(target: Target, access: Access, body: fn(&Rig)) {
     let effort = match target {
         _ if flag("WARPMAT_LIGHT") => Effort::Light,
         Target::Emulator => Effort::Moderate,
         Target::Cpu | Target::Cuda => Effort::Full,
     };
-    if target == Target::Cuda
-        && let Err(error @ Error::Unavailable { .. }) = &*GPU
-    {
-        assert!(!flag("WARPMAT_REQUIRE_GPU"), "WARPMAT_REQUIRE_GPU=1, but {error}");
-        return skip("no GPU");
+    if target == Target::Cuda && skip::without_gpu(GPU.clone()).is_none() {
+        return;
     }
     if effort == Effort::Light && access != Access::Shared {
-        return skip("too heavy for WARPMAT_LIGHT=1");
+        return skip::because("too heavy for WARPMAT_LIGHT=1");
     }
     let _alone = (access == Access::Alone).then(|| MACHINE.write().unwrap_or_else(PoisonError::into_inner));
     let _shared = (access != Access::Alone).then(|| MACHINE.read().unwrap_or_else(PoisonError::into_inner));
