@@ -28,7 +28,8 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `cuda` | [`Device::cuda`]: NVIDIA GPUs, Ampere and later |
+//! | `cuda` | [`Device::cuda`]: NVIDIA GPUs, Ampere and later, through cust, which links to the driver |
+//! | `cuda-dynamic` | the same, but it looks for the driver at run time, and starts without one |
 //! | `emulator` | [`Device::emulator`]: the GPU kernels, run and checked on the CPU |
 //! | `ndarray` | conversions from and to `ndarray` arrays |
 
@@ -38,6 +39,11 @@ mod data;
 mod interop;
 mod ops;
 mod pipeline;
+#[cfg(all(test, feature = "_cuda"))]
+#[path = "../tests/common/skip.rs"]
+mod skip;
+#[cfg(all(test, feature = "_cuda"))]
+extern crate self as warpmat;
 
 pub use base::checks::MAX_ORDER;
 pub use base::device_kind::DeviceKind;

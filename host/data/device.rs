@@ -17,17 +17,38 @@ use crate::{DeviceKind, Error, Result};
 pub struct Device {
     pub(crate) backend: Arc<dyn Backend>,
     pub(crate) workspace: Supply,
+    /// Why [`auto`](Self::auto) took the CPU.
+    pub(crate) fallback_reason: Option<Arc<Error>>,
 }
 
 impl Device {
-    /// The first GPU if it can be used, and otherwise the CPU. [`kind`](Self::kind) says which.
+    /// The first GPU if it can be used, and otherwise the CPU. [`kind`](Self::kind) says which,
+    /// and [`fallback_reason`](Self::fallback_reason) why.
     ///
     /// A GPU that is there but fails, as when its memory is full, is an error.
     pub fn auto() -> Result<Self> {
         match Self::cuda(0) {
-            Err(Error::Unavailable { .. }) => Ok(Self::cpu()),
+            Err(reason @ Error::Unavailable { .. }) => {
+                Ok(Self { fallback_reason: Some(Arc::new(reason)), ..Self::cpu() })
+            }
             other => other,
         }
+    }
+
+    /// Why [`auto`](Self::auto) gave this device in place of a GPU, if it did. The message names the cure.
+    ///
+    /// ```
+    /// # use warpmat::{Device, DeviceKind};
+    /// let device = Device::auto()?;
+    /// if let Some(reason) = device.fallback_reason() {
+    ///     eprintln!("running on the CPU, because {reason}");
+    /// }
+    /// assert_eq!(device.fallback_reason().is_some(), device.kind() == DeviceKind::Cpu);
+    /// assert_eq!(Device::cpu().fallback_reason(), None);
+    /// # Ok::<(), warpmat::Error>(())
+    /// ```
+    pub fn fallback_reason(&self) -> Option<&Error> {
+        self.fallback_reason.as_deref()
     }
 
     /// The CPU. Its calls finish before they return, and large ones use rayon's thread pool.
@@ -37,8 +58,8 @@ impl Device {
 
     /// A new queue on the NVIDIA GPU with this ordinal, in its primary context.
     ///
-    /// Gives [`Error::Unavailable`] without the feature `cuda`, without such a GPU, or on one
-    /// older than Ampere.
+    /// Gives [`Error::Unavailable`] without the feature `cuda` or `cuda-dynamic`, without a working
+    /// driver of version 520 or later, without such a GPU, or on one older than Ampere.
     pub fn cuda(ordinal: usize) -> Result<Self> {
         Self::open_cuda(ordinal, None)
     }
@@ -53,6 +74,12 @@ impl Device {
     /// that the CUDA runtime and cudarc use. It must stay alive until the device, its clones and
     /// everything allocated on them have been dropped. It must not be the per-thread default
     /// stream, unless they all stay on this thread.
+    ///
+    /// A CUDA graph captured from the stream holds addresses, and borrows nothing. It must not be
+    /// launched once a batch, status or workspace that its calls use has been dropped, nor while a
+    /// view of one is in use elsewhere, and its launches must be ordered with the stream's work.
+    /// What is allocated during a capture belongs to the graph: it may be used outside only after
+    /// a launch, and must be dropped before the graph is destroyed.
     pub unsafe fn from_raw_stream(ordinal: usize, stream: *mut c_void) -> Result<Self> {
         Self::open_cuda(ordinal, Some(stream))
     }
@@ -60,8 +87,8 @@ impl Device {
     /// The number of NVIDIA GPUs, or [`Error::Unavailable`] with the reason why none can be seen.
     pub fn cuda_count() -> Result<usize> {
         cfg_select! {
-            feature = "_cuda" => crate::backend::cuda::count("cuda"),
-            _ => Err(feature_off("cuda", "cuda")),
+            feature = "_cuda" => crate::backend::cuda::count(),
+            _ => Err(feature_off("cuda", CUDA_FEATURES)),
         }
     }
 
@@ -72,13 +99,13 @@ impl Device {
     pub fn emulator() -> Result<Self> {
         cfg_select! {
             feature = "emulator" => Ok(Self::on_gpu(crate::backend::emulator::Emulator::default())),
-            _ => Err(feature_off("emulator", "emulator")),
+            _ => Err(feature_off("emulator", "`emulator`")),
         }
     }
 
     /// A second queue on the same hardware. It shares loaded kernels, but not batches.
     pub fn fork(&self) -> Result<Self> {
-        self.backend.fork().map(Self::new)
+        Ok(Self { fallback_reason: self.fallback_reason.clone(), ..Self::new(self.backend.fork()?) })
     }
 
     /// Which hardware this is.
@@ -97,11 +124,15 @@ impl Device {
     }
 
     pub(crate) fn new(backend: Arc<dyn Backend>) -> Self {
-        Self { backend, workspace: Supply::default() }
+        Self { backend, workspace: Supply::default(), fallback_reason: None }
     }
 
     pub(crate) fn without_workspace(&self) -> Self {
-        Self::new(self.backend.clone())
+        Self {
+            workspace: Supply::default(),
+            backend: self.backend.clone(),
+            fallback_reason: self.fallback_reason.clone(),
+        }
     }
 
     /// Refuses an operand of another queue.
@@ -124,7 +155,7 @@ impl Device {
     fn open_cuda(ordinal: usize, _stream: Option<*mut c_void>) -> Result<Self> {
         cfg_select! {
             feature = "_cuda" => crate::backend::cuda::Cuda::open(ordinal, _stream).map(Self::on_gpu),
-            _ => Err(feature_off(DeviceKind::Cuda(ordinal), "cuda")),
+            _ => Err(feature_off(DeviceKind::Cuda(ordinal), CUDA_FEATURES)),
         }
     }
 
@@ -134,9 +165,12 @@ impl Device {
     }
 }
 
+#[cfg(not(feature = "_cuda"))]
+const CUDA_FEATURES: &str = "`cuda` or `cuda-dynamic`";
+
 #[cfg(not(all(feature = "_cuda", feature = "emulator")))]
 fn feature_off(device: impl ToString, feature: &str) -> Error {
-    let reason = format!("warpmat was built without the feature `{feature}`");
+    let reason = format!("warpmat was built without the feature {feature}");
     Error::Unavailable { device: device.to_string(), reason }
 }
 

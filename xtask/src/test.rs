@@ -109,7 +109,7 @@ fn tests(run: &Run) -> Result<()> {
 
 fn examples(run: &Run) -> Result<()> {
     let examples = run.build()?.executables.into_iter().filter(|executable| executable.kind == "example");
-    for example in examples.filter(|example| example.name != "cudarc" || run.has_gpu()) {
+    for example in examples.filter(|example| !["cudarc", "cust"].contains(&&*example.name) || run.has_gpu()) {
         let program = example.path;
         cmd!(run.project.sh, "{program}").run()?;
     }

@@ -1,15 +1,16 @@
 //! Loads each kernel's module at its first use.
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use cust::sys::{CUfunc_st, CUfunction, CUfunction_attribute, CUjit_option, CUmodule};
 use warpmat_kernels::abi::VARIANTS;
 use warpmat_kernels::catalog::{KERNELS, Kernel};
 
-use super::{driver, images};
+use super::driver::Driver;
+use super::driver::types::{self, Handle};
+use super::images;
 use crate::Result;
 use crate::backend::gpu::Card;
 
@@ -18,71 +19,81 @@ const LOG_BYTES: usize = 16 << 10;
 /// Held while loading, so that no kernel is compiled twice and no two threads start the driver's compiler.
 static LOADING: Mutex<()> = Mutex::new(());
 
-/// Null until its kernel is loaded.
-type Slot = AtomicPtr<CUfunc_st>;
+/// Where the kernels' code comes from.
+#[derive(Clone, Copy)]
+pub(super) struct Images {
+    pub ptx: fn(name: &str, variant: u32) -> CString,
+    pub cubin: fn(name: &str, variant: u32, capability: u32) -> Option<Vec<u8>>,
+}
 
-/// The loaded kernels of one context, which must be current during every call.
+impl Images {
+    pub const EMBEDDED: Self = Self { ptx: images::ptx, cubin: images::cubin };
+}
+
+/// The loaded kernels of one context, which must be current during a load.
 pub(super) struct Kernels {
-    slots: Vec<[Slot; VARIANTS as usize]>,
+    driver: &'static Driver,
+    images: Images,
     card: Card,
+    /// Each is null until its kernel is loaded.
+    functions: Vec<[AtomicPtr<c_void>; VARIANTS as usize]>,
 }
 
 impl Kernels {
-    pub fn new(card: Card) -> Self {
-        Self { slots: (0..KERNELS).map(|_| Default::default()).collect(), card }
+    pub fn new(driver: &'static Driver, images: Images, card: Card) -> Self {
+        Self { driver, images, card, functions: (0..KERNELS).map(|_| Default::default()).collect() }
     }
 
-    pub fn function<A>(&self, kernel: &Kernel<A>, variant: u32) -> Result<CUfunction> {
-        let slot = &self.slots[kernel.id][variant as usize];
-        let function = slot.load(Ordering::Acquire);
-        if function.is_null() { self.load(slot, kernel.name, variant) } else { Ok(function) }
+    pub fn loaded<A>(&self, kernel: &Kernel<A>, variant: u32) -> Option<Handle> {
+        let function = self.functions[kernel.id][variant as usize].load(Ordering::Acquire);
+        (!function.is_null()).then_some(function)
     }
 
     /// A failure is not remembered: it may be for want of memory that is freed later.
     #[cold]
-    fn load(&self, slot: &Slot, name: &str, variant: u32) -> Result<CUfunction> {
+    pub fn load<A>(&self, kernel: &Kernel<A>, variant: u32) -> Result<Handle> {
         let _loading = LOADING.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut function = slot.load(Ordering::Acquire);
-        if function.is_null() {
-            let cubin = images::cubin(name, variant, self.card.capability);
-            let module = match cubin.and_then(|cubin| load_image(&cubin).ok()) {
-                Some(module) => module,
-                None => compile(&images::ptx(name, variant))?,
-            };
-            let name = CString::new(name).expect("a kernel's name is an identifier");
-            let shared = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            // SAFETY: the module is loaded, and is never unloaded.
-            unsafe {
-                driver::cuModuleGetFunction(&mut function, module, name.as_ptr())
-                    .check("cuModuleGetFunction")?;
-                driver::cuFuncSetAttribute(function, shared, self.card.shared_bytes as i32)
-                    .check("cuFuncSetAttribute")?;
+        if let Some(function) = self.loaded(kernel, variant) {
+            return Ok(function);
+        }
+        let function = self.load_function(kernel.name, variant)?;
+        self.functions[kernel.id][variant as usize].store(function, Ordering::Release);
+        Ok(function)
+    }
+
+    /// The driver refuses a cubin for another card, or from a newer toolkit than its own.
+    fn load_function(&self, name: &str, variant: u32) -> Result<Handle> {
+        let cubin = (self.images.cubin)(name, variant, self.card.capability);
+        match cubin.map(|cubin| self.function_in(&cubin, name)) {
+            Some(Ok(function)) => Ok(function),
+            Some(Err(_)) | None => {
+                self.function_in((self.images.ptx)(name, variant).as_bytes_with_nul(), name)
             }
-            slot.store(function, Ordering::Release);
+        }
+    }
+
+    /// `image` is a cubin, or PTX that ends in a zero.
+    pub fn function_in(&self, image: &[u8], name: &str) -> Result<Handle> {
+        let (driver, module, mut function) = (self.driver, self.load_module(image)?, ptr::null_mut());
+        let name = CString::new(name).expect("a kernel's name is an identifier");
+        let (limit, bytes) = (types::FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, self.card.shared_bytes);
+        // SAFETY: the module is loaded, and is unloaded only if its function is not handed out.
+        unsafe {
+            (driver.cuModuleGetFunction(&mut function, module, name.as_ptr()).check())
+                .and_then(|()| driver.cuFuncSetAttribute(function, limit, bytes as c_int).check())
+                .inspect_err(|_| _ = driver.cuModuleUnload(module))?;
         }
         Ok(function)
     }
-}
 
-pub(super) fn compile(ptx: &CStr) -> Result<CUmodule> {
-    load_image(ptx.to_bytes_with_nul())
-}
-
-fn load_image(image: &[u8]) -> Result<CUmodule> {
-    let (mut module, mut log) = (ptr::null_mut(), vec![0u8; LOG_BYTES]);
-    let mut options =
-        [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-    let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES)];
-    // SAFETY: each option has its value, and the log is as long as it says.
-    let code = unsafe {
-        driver::cuModuleLoadDataEx(
-            &mut module,
-            image.as_ptr().cast(),
-            2,
-            options.as_mut_ptr(),
-            values.as_mut_ptr(),
-        )
-    };
-    let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-    code.check_with_log("cuModuleLoadDataEx", &log).map(|()| module)
+    fn load_module(&self, image: &[u8]) -> Result<Handle> {
+        let (mut module, mut log) = (ptr::null_mut(), vec![0u8; LOG_BYTES]);
+        let mut options = [types::JIT_ERROR_LOG_BUFFER, types::JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES)];
+        let (image, options, values) = (image.as_ptr().cast(), options.as_mut_ptr(), values.as_mut_ptr());
+        // SAFETY: the image is whole, each option has its value, and the log is as long as it says.
+        let answer = unsafe { self.driver.cuModuleLoadDataEx(&mut module, image, 2, options, values) };
+        let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+        answer.check_with_log(&log).map(|()| module)
+    }
 }

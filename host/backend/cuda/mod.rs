@@ -1,28 +1,38 @@
-//! NVIDIA GPUs. Nothing outside this folder names cust.
+//! NVIDIA GPUs. Only `driver` knows where the driver's calls come from.
 
+mod allocator;
 mod context;
 mod driver;
+mod hardware;
 mod images;
 mod kernels;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::ffi::c_void;
 use std::ptr;
 
-use cust::stream::StreamFlags;
-use cust::sys::{CU_MEMHOSTALLOC_PORTABLE, CUstream};
 use warpmat_kernels::catalog::Kernel;
 
+use self::allocator::Allocator;
 use self::context::Context;
-pub(crate) use self::context::count;
+use self::driver::types::{self, Address, Handle};
+use self::driver::{Answer, Driver};
 use crate::backend::Memory;
 use crate::backend::gpu::{Card, Grid, Queue};
 use crate::{DeviceKind, Result};
 
+/// The number of GPUs, or why none can be seen.
+pub(crate) fn count() -> Result<usize> {
+    hardware::count(hardware::driver("cuda")?, "cuda")
+}
+
 /// A stream. All of a device's copies, allocations and kernels go on it.
 pub(crate) struct Cuda {
     context: &'static Context,
-    stream: CUstream,
+    stream: Handle,
     owns_stream: bool,
+    allocator: Allocator,
 }
 
 // SAFETY: a stream may be used from any thread. `Device::from_raw_stream` rules out the exception.
@@ -33,141 +43,139 @@ unsafe impl Sync for Cuda {}
 impl Cuda {
     /// A queue on the caller's `stream`, or on a new one.
     pub fn open(ordinal: usize, stream: Option<*mut c_void>) -> Result<Self> {
-        let context = Context::of(ordinal)?;
-        let (mut stream, owns_stream) = (stream.unwrap_or_default().cast(), stream.is_none());
+        Self::new(Context::of(ordinal)?, stream)
+    }
+
+    fn new(context: &'static Context, stream: Option<Handle>) -> Result<Self> {
+        let (mut stream, owns_stream) = (stream.unwrap_or_default(), stream.is_none());
         if owns_stream {
-            let create = || {
-                // SAFETY: the context is current.
-                unsafe { driver::cuStreamCreate(&mut stream, StreamFlags::NON_BLOCKING.bits()) }
-                    .check("cuStreamCreate")
-            };
-            context.within(create)?;
+            context.within(|| {
+                // SAFETY: the context is current, and it writes one handle.
+                unsafe { context.driver.cuStreamCreate(&mut stream, types::STREAM_NON_BLOCKING) }.check()
+            })?;
         }
-        Ok(Self { context, stream, owns_stream })
+        Ok(Self { context, stream, owns_stream, allocator: Allocator::new(context, stream) })
+    }
+
+    /// Makes one call in the queue's context.
+    fn call(&self, call: impl FnOnce(&'static Driver) -> Answer<'static>) -> Result<()> {
+        self.context.within(|| call(self.context.driver).check())
     }
 }
 
 impl Drop for Cuda {
     fn drop(&mut self) {
+        self.allocator.close();
         if self.owns_stream {
             // SAFETY: the stream is ours, and the driver lets the work on it finish.
-            let _ = self
-                .context
-                .within(|| unsafe { driver::cuStreamDestroy_v2(self.stream) }.check("cuStreamDestroy"));
+            let _ = self.call(|driver| unsafe { driver.cuStreamDestroy_v2(self.stream) });
         }
     }
 }
 
 impl Queue for Cuda {
     fn kind(&self) -> DeviceKind {
-        DeviceKind::Cuda(self.context.ordinal)
+        DeviceKind::Cuda(self.context.hardware.ordinal)
     }
 
     fn name(&self) -> &str {
-        &self.context.name
+        &self.context.hardware.name
     }
 
     fn card(&self) -> Card {
-        self.context.card
+        self.context.hardware.card
     }
 
     fn fork(&self) -> Result<Self> {
-        Self::open(self.context.ordinal, None)
+        Self::new(self.context, None)
     }
 
     fn synchronize(&self) -> Result<()> {
-        // SAFETY: the stream is live.
-        self.context
-            .within(|| unsafe { driver::cuStreamSynchronize(self.stream) }.check("cuStreamSynchronize"))
+        self.call(|driver| {
+            self.allocator.catch_up();
+            // SAFETY: the stream is live.
+            unsafe { driver.cuStreamSynchronize(self.stream) }
+        })
     }
 
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
-        let (blocks, shared_bytes) = (grid.blocks as u32, grid.shared_bytes as u32);
-        let mut parameter = ptr::from_ref(args).cast_mut().cast();
-        self.context.within(|| {
-            let function = self.context.kernels.function(kernel, grid.variant)?;
-            // SAFETY: the kernel's one parameter is an `A`, which the driver copies and the caller vouches for.
-            unsafe {
-                driver::cuLaunchKernel(
-                    function,
-                    blocks,
-                    1,
-                    1,
-                    grid.threads,
-                    1,
-                    1,
-                    shared_bytes,
-                    self.stream,
-                    &mut parameter,
-                    ptr::null_mut(),
-                )
-            }
-            .check("cuLaunchKernel")
-        })
+        let Context { driver, kernels, .. } = self.context;
+        let function = match kernels.loaded(kernel, grid.variant) {
+            Some(function) => function,
+            None => self.context.within(|| kernels.load(kernel, grid.variant))?,
+        };
+        let (blocks, threads, shared) = (grid.blocks as u32, grid.threads, grid.shared_bytes as u32);
+        let (parameter, extra) = (&mut ptr::from_ref(args).cast_mut().cast(), ptr::null_mut());
+        let _current = self.context.enter()?;
+        // SAFETY: the kernel's one parameter is an `A`, which the driver copies and the caller vouches for.
+        unsafe {
+            driver.cuLaunchKernel(
+                function,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                shared,
+                self.stream,
+                parameter,
+                extra,
+            )
+        }
+        .check()
     }
 }
 
 impl Memory for Cuda {
     fn allocate(&self, bytes: usize) -> Result<usize> {
-        let mut address = 0;
-        self.context.within(|| {
-            // SAFETY: the pool and the stream are live.
-            unsafe { driver::cuMemAllocFromPoolAsync(&mut address, bytes, self.context.pool, self.stream) }
-                .check_allocation("cuMemAllocFromPoolAsync", bytes)
-        })?;
-        Ok(address as usize)
+        self.allocator.allocate(bytes).map(|address| address as usize)
     }
 
     unsafe fn free(&self, address: usize, _: usize) {
-        // After a failure, the next call reports the cause.
-        let _ = self.context.within(|| {
-            // SAFETY: the caller vouches for the allocation.
-            unsafe { driver::cuMemFreeAsync(address as u64, self.stream) }.check("cuMemFreeAsync")
-        });
+        // SAFETY: an allocation of this queue is used only in its order.
+        unsafe { self.allocator.free(address as Address) }
     }
 
     unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
-        self.context.within(|| {
-            // SAFETY: the caller vouches for the range.
-            unsafe { driver::cuMemsetD8Async(address as u64, 0, bytes, self.stream) }.check("cuMemsetD8Async")
-        })
+        // SAFETY: the caller vouches for the range.
+        self.call(|driver| unsafe { driver.cuMemsetD8Async(address as Address, 0, bytes, self.stream) })
     }
 
     unsafe fn write(&self, address: usize, source: &[u8]) -> Result<()> {
-        // SAFETY: passed on, and `source` is borrowed until the wait.
+        // SAFETY: the caller vouches for the range, and `source` is borrowed until the wait.
         unsafe { self.start_write(address, source)? };
         self.synchronize()
     }
 
     unsafe fn read(&self, address: usize, target: &mut [u8]) -> Result<()> {
-        // SAFETY: passed on, and `target` is borrowed until the wait.
+        // SAFETY: the caller vouches for the range, and `target` is borrowed until the wait.
         unsafe { self.start_read(address, target)? };
         self.synchronize()
     }
 
     unsafe fn start_write(&self, address: usize, source: *const [u8]) -> Result<()> {
-        self.context.within(|| {
-            // SAFETY: the caller vouches for both ranges.
-            unsafe { driver::cuMemcpyHtoDAsync_v2(address as u64, source.cast(), source.len(), self.stream) }
-                .check("cuMemcpyHtoDAsync")
+        // SAFETY: the caller vouches for both ranges.
+        self.call(|driver| unsafe {
+            driver.cuMemcpyHtoDAsync_v2(address as Address, source.cast(), source.len(), self.stream)
         })
     }
 
     unsafe fn start_read(&self, address: usize, target: *mut [u8]) -> Result<()> {
-        self.context.within(|| {
-            // SAFETY: the caller vouches for both ranges.
-            unsafe { driver::cuMemcpyDtoHAsync_v2(target.cast(), address as u64, target.len(), self.stream) }
-                .check("cuMemcpyDtoHAsync")
+        // SAFETY: the caller vouches for both ranges.
+        self.call(|driver| unsafe {
+            driver.cuMemcpyDtoHAsync_v2(target.cast(), address as Address, target.len(), self.stream)
         })
     }
 
     fn allocate_staging(&self, bytes: usize) -> Result<usize> {
-        let mut memory = ptr::null_mut();
+        let (driver, mut memory) = (self.context.driver, ptr::null_mut());
         // SAFETY: the context is current, and on success the memory is that long.
         unsafe {
             self.context.within(|| {
-                driver::cuMemHostAlloc(&mut memory, bytes, CU_MEMHOSTALLOC_PORTABLE)
-                    .check_allocation("cuMemHostAlloc", bytes)
+                driver
+                    .cuMemHostAlloc(&mut memory, bytes, types::MEMHOSTALLOC_PORTABLE)
+                    .check_allocation(bytes)
             })?;
             memory.cast::<u8>().write_bytes(0, bytes);
         }
@@ -175,44 +183,8 @@ impl Memory for Cuda {
     }
 
     unsafe fn free_staging(&self, address: usize, _: usize) {
-        let memory = ptr::with_exposed_provenance_mut(address);
         // SAFETY: it came from `allocate_staging`, and every copy has been waited for.
-        let _ = self.context.within(|| unsafe { driver::cuMemFreeHost(memory) }.check("cuMemFreeHost"));
-    }
-}
-
-#[cfg(test)]
-pub(crate) mod tests {
-    use std::io::{self, Write};
-
-    use super::*;
-    use crate::Error;
-
-    /// The first GPU. Without one the test says that it is skipped, or fails if a GPU is required.
-    pub fn gpu() -> Option<Cuda> {
-        match Cuda::open(0, None) {
-            Err(error @ Error::Unavailable { .. }) => {
-                assert!(std::env::var_os("WARPMAT_REQUIRE_GPU").is_none_or(|value| value != "1"), "{error}");
-                let _ = writeln!(
-                    io::stderr(),
-                    "SKIPPED {}: no GPU",
-                    std::thread::current().name().unwrap_or_default()
-                );
-                None
-            }
-            other => Some(other.unwrap()),
-        }
-    }
-
-    #[test]
-    fn a_failed_compilation_carries_the_drivers_name_and_log() {
-        let Some(gpu) = gpu() else { return };
-        let ptx = c".version 7.8\n.target sm_80\n.address_size 64\n.visible .entry faulty() { nonsense; }\n";
-        let Err(Error::Driver { name, log, .. }) = gpu.context.within(|| kernels::compile(ptx)) else {
-            panic!("it compiled")
-        };
-        assert_eq!(name, "CUDA_ERROR_INVALID_PTX");
-        assert!(log.contains("nonsense"), "{log}");
-        gpu.synchronize().unwrap();
+        let _ =
+            self.call(|driver| unsafe { driver.cuMemFreeHost(ptr::with_exposed_provenance_mut(address)) });
     }
 }

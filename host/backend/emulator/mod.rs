@@ -45,7 +45,7 @@ impl Queue for Emulator {
     }
 
     fn card(&self) -> Card {
-        CARD
+        if Card::small_is_asked_for() { CARD.small() } else { CARD }
     }
 
     fn fork(&self) -> Result<Self> {
@@ -63,7 +63,7 @@ impl Queue for Emulator {
         rng.shuffle(&mut blocks);
         let fault =
             |Fault { name, detail }| Error::Driver { call: kernel.name, name: name.to_owned(), log: detail };
-        if grid.shared_bytes > CARD.shared_bytes {
+        if grid.shared_bytes > self.card().shared_bytes {
             return Err(fault(Fault { name: "too much shared memory", detail: format!("{grid:?}") }));
         }
         // SAFETY: the caller vouches for the arguments.

@@ -4,6 +4,7 @@
 //! not depend on its batch. Every `unsafe fn` here needs operands like those of a valid [`Job`].
 
 mod blocked;
+mod card;
 mod cholesky;
 mod copy;
 mod gradient;
@@ -26,6 +27,7 @@ use warpmat_kernels::abi::{Above, Format, Geometry};
 use warpmat_kernels::catalog::Kernel;
 
 use self::blocked::Piece;
+pub(crate) use self::card::Card;
 use self::copy::Copying;
 use crate::backend::{Backend, Job, Memory, Operations, Scratch};
 use crate::base::description::Sizes;
@@ -45,16 +47,6 @@ pub(crate) trait Queue: Memory + Send + Sync + Sized + 'static {
     ///
     /// `args` must describe live memory of this queue, and `grid` must be the one planned for them.
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()>;
-}
-
-/// What planning needs to know of a GPU.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Card {
-    /// As in `sm_80`.
-    pub capability: u32,
-    /// The most shared memory that a block can have.
-    pub shared_bytes: usize,
-    pub processors: usize,
 }
 
 #[derive(Clone, Copy, Debug)]

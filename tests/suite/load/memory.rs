@@ -1,17 +1,13 @@
-use cudarc::driver::CudaContext;
 use fastrand::Rng;
 use warpmat::{Device, Error, Shape};
 
+use super::gauge::Gauge;
 use crate::harness::{Call, Rig};
 use crate::reference::Type;
 
 on_the_gpu!(Alone: stays_level_over_many_rounds, can_run_out_and_recover, none_is_needed_beyond_the_operands);
 
 const MIB: usize = 1 << 20;
-
-fn free_on_device(context: &CudaContext) -> usize {
-    context.mem_get_info().unwrap().0
-}
 
 fn invert_once(device: &Device) -> warpmat::Outcome<warpmat::Batch<f32>> {
     let a = device.zeros::<f32>(Shape::new(1000, 4, 4)).unwrap();
@@ -31,24 +27,16 @@ fn exhaust(device: &Device, smallest: usize) -> Vec<warpmat::Workspace> {
     held
 }
 
-/// A leak would first eat what the pool has cached, so the test also watches the addresses.
 fn stays_level_over_many_rounds(rig: &Rig) {
-    let context = CudaContext::new(0).unwrap();
-    let mut addresses = std::collections::HashSet::new();
-    let mut levels_after = |rounds: usize| {
-        for _ in 0..rounds {
-            addresses.insert(invert_once(&rig.device).into_parts().0.view().as_ptr());
-        }
+    let gauge = Gauge::new(&rig.device);
+    let levels_after = |rounds: usize| {
+        (0..rounds).for_each(|_| drop(invert_once(&rig.device)));
         rig.device.synchronize().unwrap();
-        (memory_stats::memory_stats().unwrap().physical_mem, free_on_device(&context))
+        (memory_stats::memory_stats().unwrap().physical_mem, gauge.in_use())
     };
-    let ((host_before, free_before), (host_after, free_after)) = (levels_after(5_000), levels_after(100_000));
+    let ((host_before, before), (host_after, after)) = (levels_after(5_000), levels_after(100_000));
     assert!(host_after < host_before + 2 * MIB, "host memory grew from {host_before} to {host_after}");
-    assert!(
-        free_after + 2 * MIB >= free_before,
-        "free device memory fell from {free_before} to {free_after}"
-    );
-    assert!(addresses.len() < 1000, "the results took {} different addresses", addresses.len());
+    assert!(after <= before, "device memory grew from {before} to {after}");
 }
 
 fn can_run_out_and_recover(rig: &Rig) {
@@ -67,7 +55,8 @@ fn can_run_out_and_recover(rig: &Rig) {
 
 /// The graph tests show besides that these calls queue no allocation.
 fn none_is_needed_beyond_the_operands(rig: &Rig) {
-    let context = CudaContext::new(0).unwrap();
+    let gauge = Gauge::new(&rig.device);
+    assert!(gauge.growth_during(&rig.device, || rig.device.workspace(64 * MIB).unwrap()) >= 64 * MIB);
     for (suite, op) in crate::every_operation() {
         for n in [3, 32, 128] {
             let call = Call::new(op, Type::F32, n);
@@ -75,11 +64,8 @@ fn none_is_needed_beyond_the_operands(rig: &Rig) {
             call.run(&rig.device, &problems).unwrap();
             let mut prepared = call.prepare(&rig.device, &vec![problems[0].clone(); 100_000 / (n * n)]);
             let without_workspace = rig.device.with_workspace(rig.device.workspace(0).unwrap()).unwrap();
-            rig.device.synchronize().unwrap();
-            let before = free_on_device(&context);
-            prepared.enqueue(&without_workspace).unwrap();
-            rig.device.synchronize().unwrap();
-            assert!(free_on_device(&context) >= before, "{call:?}");
+            let growth = gauge.growth_during(&rig.device, || prepared.enqueue(&without_workspace).unwrap());
+            assert_eq!(growth, 0, "{call:?}");
         }
     }
 }

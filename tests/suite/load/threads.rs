@@ -1,7 +1,6 @@
 use std::any::Any;
-use std::process::Command;
 use std::sync::Barrier;
-use std::{env, thread};
+use std::thread;
 
 use fastrand::Rng;
 use warpmat::{Device, Shape};
@@ -45,11 +44,7 @@ fn sixteen_give_the_bits_of_one(rig: &Rig) {
 
 /// The test above, in a process that has loaded nothing yet.
 fn sixteen_race_to_load_the_kernels(_: &Rig) {
-    let test = "load::threads::sixteen_give_the_bits_of_one::cuda";
-    let mut command = Command::new(env::current_exe().unwrap());
-    let output = command.args(["--exact", test]).env("WARPMAT_REQUIRE_GPU", "1").output().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && report.contains("1 passed"), "{report}");
+    super::in_a_new_process("load::threads::sixteen_give_the_bits_of_one::cuda");
 }
 
 /// Memory freed too early would go to the next allocation, which is filled with NaN.
