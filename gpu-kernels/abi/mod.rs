@@ -6,11 +6,13 @@ mod args;
 mod format;
 mod geometry;
 mod operand;
+mod steps;
 
 pub use args::*;
 pub use format::Format;
 pub use geometry::*;
 pub use operand::*;
+pub use steps::*;
 
 /// The status of a matrix that succeeded. A failed pivot reports its number, from 1.
 pub const SUCCESS: i32 = 0;

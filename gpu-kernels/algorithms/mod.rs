@@ -18,5 +18,7 @@ pub mod matmul;
 pub mod pivot;
 #[cfg(probe)]
 pub mod probe;
+#[cfg(steps)]
+pub mod steps;
 #[cfg(triangular)]
 pub mod triangular;

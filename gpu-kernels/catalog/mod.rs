@@ -7,4 +7,4 @@
 
 pub use crate::entry::Kernel;
 
-crate::entry::families!(blocked, elementwise, gradient, inverse, lu, matmul, probe, triangular);
+crate::entry::families!(blocked, elementwise, gradient, inverse, lu, matmul, probe, steps, triangular);

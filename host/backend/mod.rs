@@ -9,12 +9,14 @@ pub mod emulator;
 pub mod gpu;
 mod host_memory;
 mod job;
+mod steps;
 
 use std::sync::Arc;
 
 use warpmat_kernels::abi::Format;
 
 pub(crate) use self::job::{Job, TriangularTask};
+pub(crate) use self::steps::Step;
 use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::Task;

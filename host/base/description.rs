@@ -12,7 +12,7 @@ pub struct Description {
     pub name: &'static str,
     /// The types that its first input can have.
     pub types: &'static [ElementType],
-    /// What it reads.
+    /// What it reads. If that is nothing, its outputs decide the type and the sizes.
     pub inputs: &'static [Parameter],
     /// What it writes.
     pub outputs: &'static [Parameter],
@@ -73,6 +73,8 @@ pub enum Holds {
     Elements,
     /// That, or the type in which it is computed.
     ElementsOrWidened,
+    /// Any of the operation's types.
+    AnyElements,
     /// `i32`.
     Indices,
 }
@@ -117,6 +119,10 @@ impl Parameter {
         Self { holds: Holds::ElementsOrWidened, ..self }
     }
 
+    pub(super) const fn of_any_type(self) -> Self {
+        Self { holds: Holds::AnyElements, ..self }
+    }
+
     pub(super) const fn of_nothing(self, row: &'static [f32]) -> Self {
         Self { of_nothing: row, ..self }
     }
@@ -135,7 +141,7 @@ impl Parameter {
     /// Its usual type, in a call whose first input holds `element`.
     pub fn element(&self, element: ElementType) -> ElementType {
         match self.holds {
-            Holds::Elements | Holds::ElementsOrWidened => element,
+            Holds::Elements | Holds::ElementsOrWidened | Holds::AnyElements => element,
             Holds::Indices => ElementType::I32,
         }
     }

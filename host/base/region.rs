@@ -130,7 +130,8 @@ impl Region {
         Ok(())
     }
 
-    fn dimensions(&self) -> [(usize, isize); 3] {
+    /// The extent and the stride of the matrices, the rows and the columns.
+    pub fn dimensions(&self) -> [(usize, isize); 3] {
         let Self { shape, strides, .. } = self.as_stored();
         [(shape.count, strides.matrix), (shape.rows, strides.row), (shape.columns, strides.column)]
     }

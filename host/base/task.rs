@@ -28,6 +28,14 @@ pub enum Task {
     Copy,
     Pack,
     Unpack(Fill),
+    Identity,
+    Convert,
+    Axpby {
+        alpha: f64,
+        beta: f64,
+    },
+    /// Of inputs that have been given one shape.
+    ElementwiseProduct,
 }
 
 /// How a triangular or symmetric matrix is stored.
@@ -130,6 +138,21 @@ impl Task {
             Self::Unpack(_) => {
                 Description::new("unpack", ANY, list![square("source").packed()], list![square("target")])
                     .reads(Lower, NonUnit)
+                    .unlimited()
+            }
+            Self::Identity => Description::new("identity", ANY, &[], list![square("target")]).unlimited(),
+            Self::Convert => {
+                let target = list![Parameter::new("target", M, N).of_any_type()];
+                Description::new("convert", ANY, list![Parameter::new("source", M, N)], target).unlimited()
+            }
+            Self::Axpby { .. } => {
+                let (x, y) = (list![Parameter::new("x", M, N)], list![Parameter::new("y", M, N)]);
+                Description::new("axpby", ANY, x, y).unlimited()
+            }
+            Self::ElementwiseProduct => {
+                let inputs = list![Parameter::new("a", M, N), Parameter::new("b", M, N)];
+                Description::new("elementwise_product", ANY, inputs, list![Parameter::new("c", M, N)])
+                    .overwrites(0)
                     .unlimited()
             }
         }

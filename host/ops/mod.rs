@@ -11,4 +11,5 @@ mod run;
 mod slogdet;
 mod solve;
 mod spd_inverse;
+mod steps;
 mod triangular_inverse;

@@ -54,12 +54,16 @@ impl Device {
         replaced: Option<usize>,
     ) -> Result<()> {
         let description = task.description();
-        let sizes = description.sizes(inputs.iter().map(Input::shape))?;
+        let sizes = match (inputs, description.inputs) {
+            ([], []) => description.sizes_of_outputs(outputs)?,
+            _ => description.sizes(inputs.iter().map(Input::shape))?,
+        };
         description.check_operand_count("outputs", description.outputs.len(), outputs.len())?;
         let has_status = description.status != StatusUse::Absent;
         description.check_operand_count("statuses", has_status.into(), status.iter().len())?;
 
-        let (mut call, element) = (Call::new(self, description.name), inputs[0].element);
+        let element = inputs.first().unwrap_or_else(|| &outputs[0].0).element;
+        let mut call = Call::new(self, description.name);
         let mut regions = Operands::new();
         for (index, (parameter, input)) in description.inputs.iter().zip(inputs).enumerate() {
             regions.push(description.region_of(parameter, element, sizes, input)?);
@@ -114,6 +118,11 @@ impl Device {
 }
 
 impl Description {
+    fn sizes_of_outputs(&self, outputs: &[Output<'_>]) -> Result<Sizes> {
+        self.check_operand_count("outputs", self.outputs.len(), outputs.len())?;
+        Self { inputs: self.outputs, ..*self }.sizes(outputs.iter().map(|output| output.0.shape()))
+    }
+
     /// What a back end sees of `view`, if it has the type and the shape of `parameter`.
     fn region_of(
         &self,
@@ -122,8 +131,9 @@ impl Description {
         sizes: Sizes,
         view: &Input<'_>,
     ) -> Result<Region> {
-        let is_widened = parameter.holds == Holds::ElementsOrWidened && view.element == element.widened();
-        if !self.types.contains(&element) || view.element != parameter.element(element) && !is_widened {
+        let may_differ = parameter.holds == Holds::ElementsOrWidened && view.element == element.widened()
+            || parameter.holds == Holds::AnyElements && self.types.contains(&view.element);
+        if !self.types.contains(&element) || view.element != parameter.element(element) && !may_differ {
             let beside = if view.element == element { String::new() } else { format!(", beside {element},") };
             let what = format!("`{}` of type {}{beside}", parameter.name, view.element);
             return Err(Error::Unsupported { operation: self.name, what });

@@ -27,6 +27,7 @@ mod rcond;
 mod slogdet;
 mod solve;
 mod spd_inverse;
+mod steps;
 mod triangular;
 mod views;
 mod workspace;

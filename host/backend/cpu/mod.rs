@@ -18,6 +18,7 @@ mod memory;
 mod plan;
 mod slogdet;
 mod solve;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod tile;
@@ -34,7 +35,7 @@ use self::lanes::Real;
 use self::matrices::Matrices;
 use self::verdicts::Statuses;
 use crate::backend::host_memory::HostMemory;
-use crate::backend::{Backend, Job, Memory, Operations, Scratch, TriangularTask};
+use crate::backend::{Backend, Job, Memory, Operations, Scratch, Step, TriangularTask};
 use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::Task;
@@ -113,6 +114,8 @@ unsafe fn run<T: Real>(job: &Job<'_>) -> Result<()> {
     };
     // SAFETY: the source and the target are live and disjoint.
     let copy = |fill| unsafe { copy::copy(job.operands[0], job.operands[1], fill) };
+    // SAFETY: each step is made of the operands of this job.
+    let step = |step| unsafe { steps::run(step) };
 
     match job.task {
         Task::Inverse => inverse::inverse::<T>(operand(0), operand(1), None, statuses()),
@@ -129,5 +132,9 @@ unsafe fn run<T: Real>(job: &Job<'_>) -> Result<()> {
         Task::Matmul(options) => matmul::matmul::<T>(operand(0), operand(1), operand(2), options),
         Task::Copy | Task::Pack => copy(Fill::Zero),
         Task::Unpack(fill) => copy(fill),
+        Task::Identity => step(Step::identity(job)),
+        Task::Convert => step(Step::convert(job)),
+        Task::Axpby { alpha, beta } => step(Step::axpby(job, alpha, beta)),
+        Task::ElementwiseProduct => step(Step::elementwise_product(job)),
     }
 }

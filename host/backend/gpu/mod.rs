@@ -16,6 +16,7 @@ mod slogdet;
 mod solve;
 mod spd_inverse;
 mod staging;
+mod steps;
 #[cfg(all(test, feature = "emulator"))]
 mod tests;
 mod triangle;
@@ -29,7 +30,7 @@ use warpmat_kernels::catalog::Kernel;
 use self::blocked::Piece;
 pub(crate) use self::card::Card;
 use self::copy::Copying;
-use crate::backend::{Backend, Job, Memory, Operations, Scratch};
+use crate::backend::{Backend, Job, Memory, Operations, Scratch, Step};
 use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::Task;
@@ -176,6 +177,7 @@ impl<Q: Queue> Gpu<Q> {
             Task::Solve | Task::Slogdet => self.lu_method(format, n),
             Task::InverseGradient | Task::MaskedInverseGradient => self.gradient_method(format, n),
             Task::Matmul(_) | Task::Copy | Task::Pack | Task::Unpack(_) => Method::Direct,
+            Task::Identity | Task::Convert | Task::Axpby { .. } | Task::ElementwiseProduct => Method::Direct,
         }
     }
 
@@ -198,6 +200,10 @@ impl<Q: Queue> Gpu<Q> {
                 Task::Copy | Task::Pack => self.copy(job, Above::Copy),
                 Task::Unpack(Fill::Zero) => self.copy(job, Above::Zero),
                 Task::Unpack(Fill::Mirror) => self.copy(job, Above::Mirror),
+                Task::Identity => self.step(Step::identity(job)),
+                Task::Convert => self.step(Step::convert(job)),
+                Task::Axpby { alpha, beta } => self.step(Step::axpby(job, alpha, beta)),
+                Task::ElementwiseProduct => self.step(Step::elementwise_product(job)),
             }
         }
     }
