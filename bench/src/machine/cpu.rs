@@ -7,8 +7,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 use warpmat::Device;
 
-use super::{Machine, Step};
-use crate::memory::Span;
+use super::interface::{Machine, Step};
+use crate::base::memory::Span;
 
 pub struct Cpu(pub Device);
 
@@ -49,7 +49,7 @@ impl Machine for Cpu {
     }
 
     fn poison(&self, span: Span) -> Result<()> {
-        span.repeat(self, &[u64::MAX; 4096])
+        self.repeat(span, bytemuck::cast_slice(&[u64::MAX; 4096]))
     }
 
     fn time(&self, runs: usize, prepare: Step<'_>, run: Step<'_>) -> Result<Vec<f64>> {
@@ -60,19 +60,5 @@ impl Machine for Cpu {
             Ok(start.elapsed().as_secs_f64() * 1e6)
         };
         (0..runs).map(time).collect()
-    }
-
-    #[cfg(feature = "cpu-peers")]
-    fn peers(&self, cell: crate::cell::Cell) -> &'static [&'static str] {
-        super::cpu_peers::names(cell)
-    }
-
-    #[cfg(feature = "cpu-peers")]
-    fn contender(
-        &self,
-        peer: &str,
-        problem: &crate::problem::Problem,
-    ) -> Result<crate::problem::Contender<'_>> {
-        Ok(super::cpu_peers::contender(peer, *problem))
     }
 }

@@ -8,18 +8,14 @@ use cudarc::driver::sys::{self, CUevent_flags};
 use cudarc::driver::{CudaContext, CudaSlice, CudaStream, result};
 use warpmat::Device;
 
-use super::cuda_peers::{self, Peers};
-use super::{Cpu, Machine, Step};
-use crate::cell::Cell;
-use crate::measure::median_time;
-use crate::memory::Span;
-use crate::problem::{Contender, Problem};
+use super::cpu::Cpu;
+use super::interface::{Machine, Step};
+use crate::base::memory::Span;
 
 /// Clearing so much keeps the GPU busy while the host queues the timed runs behind it.
 const HEAD_START_BYTES: usize = 512 << 20;
 
 pub struct Cuda {
-    peers: Peers,
     head_start: RefCell<CudaSlice<u8>>,
     device: Device,
     /// Last, so that it outlives the device.
@@ -36,7 +32,7 @@ impl Cuda {
         // SAFETY: the stream is of the primary context, and the device and its batches are dropped first.
         let device = unsafe { Device::from_raw_stream(0, stream.cu_stream().cast())? };
         let head_start = RefCell::new(stream.alloc_zeros(HEAD_START_BYTES)?);
-        Ok(Self { peers: Peers::new(stream.clone()), head_start, device, stream })
+        Ok(Self { head_start, device, stream })
     }
 }
 
@@ -93,7 +89,7 @@ impl Machine for Cuda {
         // SAFETY: the host never reads the bytes.
         let pinned = || unsafe { context.alloc_pinned_with_flags::<u8>(bytes, 0) };
         let (source, mut target) = (pinned()?, pinned()?);
-        median_time(&Cpu(Device::cpu()), &mut || Ok(()), &mut || {
+        Cpu(Device::cpu()).median_time(&mut || Ok(()), &mut || {
             for _ in 0..COPIES {
                 up.memcpy_htod(&source, &mut uploaded)?;
                 down.memcpy_dtoh(&downloaded, &mut target)?;
@@ -103,11 +99,7 @@ impl Machine for Cuda {
         })
     }
 
-    fn peers(&self, cell: Cell) -> &'static [&'static str] {
-        cuda_peers::names(cell)
-    }
-
-    fn contender(&self, peer: &str, problem: &Problem) -> Result<Contender<'_>> {
-        self.peers.contender(self, peer, problem)
+    fn stream(&self) -> Option<&Arc<CudaStream>> {
+        Some(&self.stream)
     }
 }

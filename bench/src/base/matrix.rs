@@ -10,15 +10,6 @@ pub struct Matrix {
     pub values: Vec<f64>,
 }
 
-/// What a random input must be. All are well conditioned, so that a residual says a lot.
-#[derive(Clone, Copy)]
-pub enum Kind {
-    /// Its large elements are in random places, so that elimination has to pivot.
-    General,
-    Lower,
-    PositiveDefinite,
-}
-
 impl Matrix {
     pub fn from_fn(rows: usize, columns: usize, mut element: impl FnMut(usize, usize) -> f64) -> Self {
         let mut values = Vec::with_capacity(rows * columns);
@@ -28,21 +19,30 @@ impl Matrix {
         Self { rows, columns, values }
     }
 
-    /// Noise whose 2-norm is near 1.15, with 2 added to one element of each row.
-    pub fn random(kind: Kind, rows: usize, columns: usize, rng: &mut Rng) -> Self {
+    /// Its large elements are in random places, so that elimination has to pivot.
+    pub fn random(rows: usize, columns: usize, rng: &mut Rng) -> Self {
         let mut large: Vec<_> = (0..columns).collect();
-        if let Kind::General = kind {
-            rng.shuffle(&mut large);
-        }
+        rng.shuffle(&mut large);
+        Self::noise(rows, &large, rng)
+    }
+
+    pub fn random_lower(rows: usize, columns: usize, rng: &mut Rng) -> Self {
+        Self::noise(rows, &Vec::from_iter(0..columns), rng).lower()
+    }
+
+    pub fn random_positive_definite(rows: usize, columns: usize, rng: &mut Rng) -> Self {
+        Self::random_lower(rows, columns, rng).mirrored()
+    }
+
+    /// Noise whose 2-norm is near 1.15, with 2 added to each row in the column that `large` names.
+    ///
+    /// That is well conditioned, so a residual says a lot.
+    fn noise(rows: usize, large: &[usize], rng: &mut Rng) -> Self {
+        let columns = large.len();
         let scale = (columns as f64).sqrt().recip();
-        let dense = Self::from_fn(rows, columns, |i, j| {
+        Self::from_fn(rows, columns, |i, j| {
             (2.0 * rng.f64() - 1.0) * scale + if j == large[i % columns] { 2.0 } else { 0.0 }
-        });
-        match kind {
-            Kind::General => dense,
-            Kind::Lower => dense.lower(),
-            Kind::PositiveDefinite => dense.mirrored(),
-        }
+        })
     }
 
     pub fn at(&self, row: usize, column: usize) -> f64 {

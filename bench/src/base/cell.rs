@@ -1,13 +1,17 @@
 //! What is measured, and the JSON line that records it.
 
-use std::fmt;
+use std::path::Path;
+use std::{fmt, fs};
 
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
-use warpmat::Shape;
+use warpmat::untyped::ElementType;
 
 pub const WARPMAT: &str = "warpmat";
 pub const FLOOR: &str = "floor";
+/// warpmat on a batch of mixed sizes, with one call a size.
+pub const BY_SIZE: &str = "by-size";
 
 /// Declares enums that have the same names on the command line, in JSON and in tables.
 macro_rules! named_enums {
@@ -26,21 +30,6 @@ macro_rules! named_enums {
 }
 
 named_enums! {
-    pub enum Op {
-        Inverse,
-        InverseRcond,
-        TriInverse,
-        TriInversePacked,
-        Cholesky,
-        CholeskyPacked,
-        Matmul,
-        InverseGrad,
-        Solve,
-        SpdInverse,
-        Slogdet,
-        InverseMixed,
-    }
-
     pub enum Dtype { F32, F64, F16, Bf16 }
 
     #[derive(Default)]
@@ -68,6 +57,8 @@ named_enums! {
         Grid,
         /// Products that are far from square
         Skinny,
+        /// n right-hand sides, where the grid has one
+        ManyRhs,
         /// Ten times the grid's batch
         Tenfold,
         /// 1,000 matrices
@@ -81,37 +72,20 @@ named_enums! {
     }
 }
 
-impl Op {
-    pub fn takes(self, dtype: Dtype) -> bool {
-        !dtype.is_half()
-            || matches!(self, Self::Inverse | Self::TriInverse | Self::Matmul | Self::InverseGrad)
-    }
-
-    pub fn has_status(self) -> bool {
-        !matches!(self, Self::Matmul | Self::InverseGrad | Self::Slogdet)
-    }
-
-    /// The same operation on full storage.
-    pub fn unpacked(self) -> Self {
-        match self {
-            Self::TriInversePacked => Self::TriInverse,
-            Self::CholeskyPacked => Self::Cholesky,
-            other => other,
+impl From<Dtype> for ElementType {
+    fn from(dtype: Dtype) -> Self {
+        match dtype {
+            Dtype::F32 => Self::F32,
+            Dtype::F64 => Self::F64,
+            Dtype::F16 => Self::F16,
+            Dtype::Bf16 => Self::Bf16,
         }
-    }
-
-    pub fn is_packed(self) -> bool {
-        self != self.unpacked()
     }
 }
 
 impl Dtype {
     pub fn bytes(self) -> usize {
-        match self {
-            Self::F64 => 8,
-            Self::F32 => 4,
-            Self::F16 | Self::Bf16 => 2,
-        }
+        ElementType::from(self).bytes()
     }
 
     pub fn is_half(self) -> bool {
@@ -134,13 +108,13 @@ impl Dtype {
 }
 
 /// One problem, which each peer is timed on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cell {
-    pub op: Op,
+    pub op: String,
     pub dtype: Dtype,
     pub n: usize,
     pub batch: usize,
-    /// m and k, for a product of m by k and k by n that is not square.
+    /// m and k, where they are not n. A product is of m by k and k by n.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mk: Option<(usize, usize)>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -156,39 +130,24 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Cell {
-    /// The shapes of the first input, the second if there is one, and the result.
-    pub fn shapes(self) -> (Shape, Option<Shape>, Shape) {
-        let (n, (m, k)) = (self.n, self.mk.unwrap_or((self.n, self.n)));
-        let shape = |rows, columns| Shape::new(self.batch, rows, columns);
-        match self.op {
-            Op::Matmul | Op::InverseGrad => (shape(m, k), Some(shape(k, n)), shape(m, n)),
-            Op::Solve => (shape(n, n), Some(shape(n, 1)), shape(n, 1)),
-            Op::Slogdet => (shape(n, n), None, shape(1, 2)),
-            _ => (shape(n, n), None, shape(n, n)),
-        }
+    /// A cell of the GPU's grid, without a batch.
+    pub fn new(op: &str, dtype: Dtype, n: usize) -> Self {
+        let (layout, case, device) = Default::default();
+        Self { op: op.to_owned(), dtype, n, batch: 0, mk: None, layout, case, device }
     }
 
-    /// The elements that one matrix of `shape` stores; on average, for mixed sizes.
-    pub fn elements(self, shape: Shape) -> f64 {
-        let (rows, columns) = (shape.rows as f64, shape.columns as f64);
-        match self.op {
-            Op::InverseMixed => (rows + 1.0) * (2.0 * rows + 1.0) / 6.0,
-            op if op.is_packed() => rows * (rows + 1.0) / 2.0,
-            _ => rows * columns,
-        }
+    /// m, k and n.
+    pub fn extents(&self) -> [usize; 3] {
+        let (m, k) = self.mk.unwrap_or((self.n, self.n));
+        [m, k, self.n]
     }
 
-    /// The bytes of each input, each output and the status.
-    pub fn bytes_moved(self) -> usize {
-        let (a, b, result) = self.shapes();
-        let elements: f64 = [a, result].into_iter().chain(b).map(|shape| self.elements(shape)).sum();
-        let rcond = if self.op == Op::InverseRcond { self.dtype.bytes() } else { 0 };
-        let status = if self.op.has_status() { size_of::<i32>() } else { 0 };
-        (elements * (self.batch * self.dtype.bytes()) as f64) as usize + self.batch * (rcond + status)
+    pub fn right_hand_sides(&self) -> usize {
+        if self.case == Case::ManyRhs { self.n } else { 1 }
     }
 
     /// Everything that names the cell but its size.
-    pub fn series(self) -> String {
+    pub fn series_name(&self) -> String {
         let mut name = format!("{} {}", self.op, self.dtype);
         if !is_default(&self.layout) {
             name += &format!(" {}", self.layout);
@@ -203,14 +162,14 @@ impl Cell {
     }
 
     /// `n`, or `m×k×n`.
-    pub fn size(self) -> String {
+    pub fn size(&self) -> String {
         self.mk.map_or(self.n.to_string(), |(m, k)| format!("{m}×{k}×{}", self.n))
     }
 }
 
 impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} n={}", self.series(), self.size())
+        write!(f, "{} n={}", self.series_name(), self.size())
     }
 }
 
@@ -223,6 +182,27 @@ pub struct Record {
     pub us: f64,
 }
 
+impl Record {
+    /// Reads a file that `--json` wrote.
+    pub fn read_all(path: &Path) -> Result<Vec<Self>> {
+        let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        (text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()))
+            .map(|(line, number)| {
+                Self::parse(line).with_context(|| format!("{}, line {number}", path.display()))
+            })
+            .collect()
+    }
+
+    fn parse(line: &str) -> Result<Self> {
+        let record: Self = serde_json::from_str(line)?;
+        ensure!(
+            record.us > 0.0 && record.cell.n > 0 && record.cell.batch > 0,
+            "us, n and batch must be positive"
+        );
+        Ok(record)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -233,17 +213,5 @@ mod tests {
     fn a_grid_line_has_six_fields() {
         let record: Record = serde_json::from_str(LINE).unwrap();
         assert_eq!(serde_json::to_string(&record).unwrap(), LINE);
-    }
-
-    #[test]
-    fn the_floor_moves_inputs_outputs_and_status() {
-        let cell = Cell { n: 3, batch: 10, ..serde_json::from_str(LINE).unwrap() };
-        let bytes = |op| Cell { op, ..cell }.bytes_moved();
-        assert_eq!(bytes(Op::Inverse), 10 * 4 * (9 + 9 + 1));
-        assert_eq!(bytes(Op::InverseRcond), 10 * 4 * (9 + 9 + 1 + 1));
-        assert_eq!(bytes(Op::CholeskyPacked), 10 * 4 * (6 + 6 + 1));
-        assert_eq!(bytes(Op::Matmul), 10 * 4 * 27);
-        assert_eq!(bytes(Op::Solve), 10 * 4 * (9 + 3 + 3 + 1));
-        assert_eq!(bytes(Op::Slogdet), 10 * 4 * (9 + 2));
     }
 }

@@ -2,43 +2,48 @@
 //!
 //! Both read the row-major data as its transpose, whose inverse is the inverse's transpose.
 
+use anyhow::{Result, bail};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::lu::partial_pivoting::{factor, inverse};
 use faer::{Mat, MatMut, MatRef, Par};
 use nalgebra::{DMatrix, SMatrix};
 use rayon::prelude::*;
 
-use super::cpu::with_slices;
-use crate::cell::{Cell, Dtype, Op};
-use crate::problem::{Contender, Problem};
+use crate::base::cell::Dtype;
+use crate::data::operand::Operand;
+use crate::data::problem::{Action, Contender, Problem};
+use crate::machine::with_slices;
 
-const FAER: &str = "faer";
-const NALGEBRA: &str = "nalgebra";
+/// Inverts the matrices of order n in the first slice into the second.
+type Loop<T> = fn(usize, &[T], &mut [T]);
 
-pub fn names(cell: Cell) -> &'static [&'static str] {
-    if cell.op == Op::Inverse && !cell.dtype.is_half() { &[FAER, NALGEBRA] } else { &[] }
+pub fn faer(problem: Problem<'_>) -> Result<Contender<'_>> {
+    contender(problem, faer_loop, faer_loop)
 }
 
-pub fn contender(peer: &str, problem: Problem) -> Contender<'static> {
-    let run = match (peer, problem.cell.dtype) {
-        (FAER, Dtype::F64) => |problem| in_parallel::<f64>(problem, faer_loop),
-        (FAER, _) => |problem| in_parallel::<f32>(problem, faer_loop),
-        (_, Dtype::F64) => |problem| in_parallel::<f64>(problem, nalgebra_loop),
-        _ => |problem| in_parallel::<f32>(problem, nalgebra_loop),
+pub fn nalgebra(problem: Problem<'_>) -> Result<Contender<'_>> {
+    contender(problem, nalgebra_loop, nalgebra_loop)
+}
+
+fn contender(problem: Problem<'_>, single: Loop<f32>, double: Loop<f64>) -> Result<Contender<'_>> {
+    let ([a], [y]) = problem.operands();
+    let run = match problem.dtype {
+        Dtype::F32 => in_parallel(a, y, single),
+        Dtype::F64 => in_parallel(a, y, double),
+        Dtype::F16 | Dtype::Bf16 => bail!("the CPU's peers do not take {}", problem.dtype),
     };
-    let run = move || {
-        run(problem);
+    Ok(Contender::new(problem.without_status(), [run]))
+}
+
+fn in_parallel<T: warpmat::Element + 'static>(a: Operand, y: Operand, invert: Loop<T>) -> Action<'static> {
+    let n = a.shape.rows;
+    let share = a.shape.count.div_ceil(4 * rayon::current_num_threads()) * n * n;
+    Box::new(move || {
+        with_slices(a.span, y.span, |a, y| {
+            a.par_chunks(share).zip(y.par_chunks_mut(share)).for_each(|(a, y)| invert(n, a, y));
+        });
         Ok(())
-    };
-    Contender { writes_status: false, ..Contender::new(&problem, run) }
-}
-
-fn in_parallel<T: warpmat::Element>(problem: Problem, invert: fn(usize, &[T], &mut [T])) {
-    let Cell { n, batch, .. } = problem.cell;
-    let share = batch.div_ceil(4 * rayon::current_num_threads()) * n * n;
-    with_slices(problem.a.span, problem.result.span, |a, y| {
-        a.par_chunks(share).zip(y.par_chunks_mut(share)).for_each(|(a, y)| invert(n, a, y));
-    });
+    })
 }
 
 /// faer's low-level calls, so that the loop allocates nothing.

@@ -1,0 +1,51 @@
+//! The product.
+
+use anyhow::Result;
+use warpmat::MatmulOptions;
+use warpmat::untyped::Task;
+
+use super::operation::{Family, Inputs, Operation, Peer, Route};
+use super::series::{Extents, Series};
+use crate::base::cell::{Case, Dtype};
+use crate::base::check::Sample;
+use crate::base::matrix::Matrix;
+use crate::data::problem::{Contender, Problem};
+use crate::peers::cuda::AS_IS;
+use crate::peers::libraries::Libraries;
+
+const EVERY_TYPE: &[Dtype] = &[Dtype::F32, Dtype::F64, Dtype::F16, Dtype::Bf16];
+const SKINNY_SHAPES: Extents = Extents::Rectangles(&[
+    [64, 64, 1],
+    [1, 64, 64],
+    [4, 1024, 4],
+    [256, 4, 256],
+    [1024, 16, 16],
+    [16, 128, 512],
+]);
+
+pub const MATMUL: Operation = Operation {
+    name: "matmul",
+    title: "Product",
+    family: Some(Family::Products),
+    task: Task::Matmul(MatmulOptions::new()),
+    inputs: Inputs::Each(&[Matrix::random, Matrix::random]),
+    check,
+    peers: &[Peer { name: "cublas-gemm", takes: |_| true, route: Route::Cuda(gemm) }],
+    // A half product is compared with cuBLAS, so it fills its input as the other types do.
+    series: &[
+        Series { batch_of_f32: false, ..Series::grid(EVERY_TYPE, 1024) },
+        Series { batch_of_f32: false, ..Series::new(Case::Skinny, EVERY_TYPE, SKINNY_SHAPES) },
+        Series::OTHER_LAYOUTS,
+        Series::TENFOLD,
+    ],
+};
+
+fn check(sample: &Sample) -> Result<()> {
+    let ([a, b], [c]) = sample.matrices();
+    sample.is_product(&[a, b], c)
+}
+
+fn gemm<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a>> {
+    let ([a, b], [c]) = problem.operands();
+    Ok(Contender::new(problem, [cuda.gemm(1.0, (a, AS_IS), (b, AS_IS), c)?]))
+}

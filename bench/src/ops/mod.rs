@@ -1,0 +1,104 @@
+//! The operations, a file each.
+
+pub mod operation;
+pub mod series;
+
+mod cholesky;
+mod gradient;
+mod inverse;
+mod matmul;
+mod slogdet;
+mod solve;
+mod spd_inverse;
+mod triangular_inverse;
+
+use anyhow::{Context, Result};
+use warpmat::untyped::Task;
+
+use self::operation::Operation;
+
+/// Lists the operations under their tasks, so that a task that is left out does not compile.
+macro_rules! operations {
+    ($($task:pat => [$($operation:path),*],)*) => {
+        pub const ALL: &[&Operation] = &[$($(&$operation,)*)*];
+        const _: fn(Task) = |task| match task { $($task => {})* };
+    };
+}
+
+operations! {
+    Task::Inverse => [inverse::PLAIN, inverse::MIXED],
+    Task::InverseWithRcond => [inverse::WITH_RCOND],
+    Task::TriangularInverse(..) => [triangular_inverse::FULL, triangular_inverse::PACKED],
+    Task::Cholesky(_) => [cholesky::FULL, cholesky::PACKED],
+    Task::Matmul(_) => [matmul::MATMUL],
+    Task::InverseGradient | Task::MaskedInverseGradient => [gradient::GRADIENT],
+    Task::Solve => [solve::SOLVE],
+    Task::SpdInverse => [spd_inverse::SPD_INVERSE],
+    Task::Slogdet => [slogdet::SLOGDET],
+    // These work element by element, and are not timed.
+    Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity | Task::Convert => [],
+    Task::Axpby { .. } | Task::ElementwiseProduct => [],
+}
+
+pub fn named(name: &str) -> Result<&'static Operation> {
+    ALL.iter()
+        .copied()
+        .find(|operation| operation.name == name)
+        .with_context(|| format!("there is no operation {name}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use warpmat::untyped::Parameter;
+
+    use super::operation::{Generator, Inputs};
+    use super::*;
+    use crate::base::cell::{Case, Cell, Dtype};
+    use crate::base::check::Sample;
+    use crate::base::matrix::Matrix;
+
+    #[test]
+    fn the_floor_moves_inputs_outputs_and_status() {
+        let cell = |name| Cell { batch: 10, ..Cell::new(name, Dtype::F32, 3) };
+        let words = |cell: Cell| named(&cell.op).unwrap().bytes_moved(&cell) / 40;
+        assert_eq!(words(cell("inverse")), 9 + 9 + 1);
+        assert_eq!(words(cell("inverse-rcond")), 9 + 9 + 1 + 1);
+        assert_eq!(words(cell("cholesky-packed")), 6 + 6 + 1);
+        assert_eq!(words(cell("matmul")), 27);
+        assert_eq!(words(Cell { mk: Some((5, 7)), ..cell("matmul") }), 35 + 21 + 15);
+        assert_eq!(words(cell("solve")), 9 + 3 + 3 + 1);
+        assert_eq!(words(Cell { case: Case::ManyRhs, ..cell("solve") }), 27 + 1);
+        assert_eq!(words(cell("slogdet")), 9 + 2);
+    }
+
+    #[test]
+    fn zeros_nan_and_another_matrix_fail_at_every_size_and_precision() {
+        let mut rng = fastrand::Rng::with_seed(7);
+        for (n, dtype) in [(1, Dtype::F64), (5, Dtype::Bf16), (128, Dtype::Bf16), (1024, Dtype::F32)] {
+            for operation in ALL {
+                let (description, cell) = (operation.task.description(), Cell::new(operation.name, dtype, n));
+                let generators = match operation.inputs {
+                    Inputs::Each(generators) => generators,
+                    Inputs::MixedSizes => &[Matrix::random as Generator],
+                };
+                let mut make = |operand: &Parameter, generator: Generator| {
+                    let shape = operand.full_shape(operation.sizes(&cell));
+                    generator(shape.rows, shape.columns, &mut rng)
+                };
+                let inputs =
+                    description.inputs.iter().zip(generators).map(|(input, &kind)| make(input, kind));
+                let mut sample = Sample { dtype, inputs: inputs.collect(), outputs: Vec::new() };
+                let wrong: [Generator; 3] = [
+                    |rows, columns, _| Matrix::from_fn(rows, columns, |_, _| 0.0),
+                    |rows, columns, _| Matrix::from_fn(rows, columns, |_, _| f64::NAN),
+                    Matrix::random,
+                ];
+                for generator in wrong {
+                    sample.outputs =
+                        description.outputs.iter().map(|output| make(output, generator)).collect();
+                    assert!((operation.check)(&sample).is_err(), "{cell}");
+                }
+            }
+        }
+    }
+}

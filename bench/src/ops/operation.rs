@@ -1,0 +1,100 @@
+//! What the benchmark must be told of an operation. The rest follows from its task's description.
+
+use anyhow::Result;
+use fastrand::Rng;
+use warpmat::untyped::{Dimension, Parameter, Sizes, StatusUse, Task};
+
+use super::series::Series;
+use crate::base::cell::Cell;
+use crate::base::check::Check;
+use crate::base::matrix::Matrix;
+use crate::data::problem::{Contender, Problem};
+use crate::peers::libraries::Libraries;
+
+pub struct Operation {
+    /// On the command line and in JSON.
+    pub name: &'static str,
+    /// For readers.
+    pub title: &'static str,
+    /// The table and the plot that show it. A variant of another operation has none.
+    pub family: Option<Family>,
+    pub task: Task,
+    pub inputs: Inputs,
+    pub check: Check,
+    pub peers: &'static [Peer],
+    pub series: &'static [Series],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Family {
+    Inverses,
+    Triangles,
+    Solves,
+    Products,
+}
+
+/// Makes a matrix of so many rows and columns. For an `i32` operand its elements are whole numbers.
+pub type Generator = fn(usize, usize, &mut Rng) -> Matrix;
+
+#[derive(Clone, Copy)]
+pub enum Inputs {
+    /// One for each input of the task.
+    Each(&'static [Generator]),
+    /// General matrices of every order from 1 to n, equally many of each.
+    MixedSizes,
+}
+
+/// Another library's way through a row-major cell.
+pub struct Peer {
+    pub name: &'static str,
+    pub takes: fn(&Cell) -> bool,
+    pub route: Route,
+}
+
+#[derive(Clone, Copy)]
+pub enum Route {
+    Cuda(for<'a> fn(&Libraries<'a>, Problem<'a>) -> Result<Contender<'a>>),
+    #[cfg_attr(not(feature = "cpu-peers"), expect(dead_code))]
+    Cpu(fn(Problem<'_>) -> Result<Contender<'_>>),
+}
+
+impl Peer {
+    /// One that takes every size in `f32` and `f64`.
+    pub const fn new(name: &'static str, route: Route) -> Self {
+        Self { name, takes: |cell| !cell.dtype.is_half(), route }
+    }
+}
+
+impl Operation {
+    pub fn sizes(&self, cell: &Cell) -> Sizes {
+        let [m, k, n] = cell.extents();
+        // K counts right-hand sides, unless it is the length of a product's sums.
+        let is_product = self.task.description().inputs[0].columns == Dimension::K;
+        Sizes { count: cell.batch, m, n, k: if is_product { k } else { cell.right_hand_sides() } }
+    }
+
+    /// The elements that one matrix of `operand` stores; on average, for mixed sizes.
+    pub fn elements(&self, cell: &Cell, operand: &Parameter) -> f64 {
+        let shape = operand.shape(self.sizes(cell));
+        let (rows, columns) = (shape.rows as f64, shape.columns as f64);
+        match self.inputs {
+            Inputs::Each(_) => rows * columns,
+            Inputs::MixedSizes => (rows + 1.0) * (2.0 * rows + 1.0) / 6.0,
+        }
+    }
+
+    /// The bytes of each input, each output and the status.
+    pub fn bytes_moved(&self, cell: &Cell) -> usize {
+        let description = self.task.description();
+        let bytes =
+            |operand| self.elements(cell, operand) * operand.element(cell.dtype.into()).bytes() as f64;
+        let operands: f64 = description.inputs.iter().chain(description.outputs).map(bytes).sum();
+        let status = if description.status == StatusUse::Absent { 0 } else { size_of::<i32>() };
+        (operands * cell.batch as f64) as usize + cell.batch * status
+    }
+
+    /// The rate over the link, if the stream case takes `us`.
+    pub fn gigabytes_a_second_each_way(&self, cell: &Cell, us: f64) -> f64 {
+        self.bytes_moved(cell) as f64 / 2.0 / us / 1e3
+    }
+}

@@ -1,0 +1,47 @@
+//! The determinant's sign and logarithm.
+
+use anyhow::{Result, ensure};
+use warpmat::untyped::Task;
+
+use super::operation::{Family, Inputs, Operation, Peer, Route};
+use super::series::{FULL_PRECISION, Series};
+use crate::base::check::{Sample, within};
+use crate::base::matrix::Matrix;
+use crate::data::problem::{Contender, Problem};
+use crate::peers::libraries::Libraries;
+
+pub const SLOGDET: Operation = Operation {
+    name: "slogdet",
+    title: "Log-determinant",
+    family: Some(Family::Solves),
+    task: Task::Slogdet,
+    inputs: Inputs::Each(&[Matrix::random]),
+    check,
+    peers: &[Peer::new("cublas-getrf", Route::Cuda(getrf))],
+    series: &[Series::grid(FULL_PRECISION, 128)],
+};
+
+fn check(sample: &Sample) -> Result<()> {
+    let ([a], [result]) = sample.matrices();
+    let (sign, logarithm) = a.slogdet();
+    ensure!(result.at(0, 0) == sign, "the sign is {}, not {sign}", result.at(0, 0));
+    check_logarithm(sample, result.at(0, 1), logarithm)
+}
+
+fn check_factors(sample: &Sample) -> Result<()> {
+    let ([a], [lu]) = sample.matrices();
+    check_logarithm(sample, (0..lu.rows).map(|k| lu.at(k, k).abs().ln()).sum(), a.slogdet().1)
+}
+
+fn check_logarithm(sample: &Sample, found: f64, expected: f64) -> Result<()> {
+    within("the logarithm", (found - expected).abs(), sample.residual_bound() * expected.abs().max(1.0))
+}
+
+/// It stops at the factors.
+fn getrf<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a>> {
+    let ([a], [_]) = problem.operands();
+    let lu = cuda.work_like(a)?;
+    let call = cuda.getrf(lu, cuda.pivots_for(a)?, problem.status)?;
+    let problem = Problem { outputs: vec![lu], writes_status: true, check: check_factors, ..problem };
+    Ok(Contender::new(problem, [call]).after(cuda.copy(a, lu)))
+}

@@ -1,0 +1,143 @@
+//! The routines of cuBLAS and cuSOLVER, each with its arrays of pointers made off the clock.
+//!
+//! Both libraries are column-major, so they see each square row-major matrix as its transpose.
+
+use std::ffi::c_void;
+
+use anyhow::{Result, bail};
+use cudarc::cublas::sys::{self as blas, cublasComputeType_t, cublasOperation_t, cudaDataType};
+use cudarc::cusolver::sys as solver;
+use warpmat::untyped::ElementType;
+
+use super::libraries::Libraries;
+use crate::base::memory::Span;
+use crate::data::operand::Operand;
+use crate::data::problem::Action;
+
+pub const AS_IS: cublasOperation_t = cublasOperation_t::CUBLAS_OP_N;
+pub const TRANSPOSED: cublasOperation_t = cublasOperation_t::CUBLAS_OP_T;
+
+/// The action that calls the `f32` or the `f64` form of a routine, whichever suits an operand.
+macro_rules! action {
+    ($operand:expr, $library:ident::{$single:ident, $double:ident} $arguments:tt) => {{
+        let element = $operand.element;
+        Ok(Box::new(move || {
+            // SAFETY: each pointer is to live memory, of the size and type that the operands give the routine.
+            let status = unsafe {
+                match element {
+                    ElementType::F32 => $library::$single $arguments,
+                    ElementType::F64 => $library::$double $arguments,
+                    ElementType::F16 | ElementType::Bf16 | ElementType::I32 => {
+                        bail!("this routine does not take {element}")
+                    }
+                }
+            };
+            Ok(status.result()?)
+        }))
+    }};
+}
+
+/// The number of matrices, their rows and their columns.
+fn extents(Operand { shape, .. }: Operand) -> Result<[i32; 3]> {
+    Ok([shape.count.try_into()?, shape.rows.try_into()?, shape.columns.try_into()?])
+}
+
+impl<'a> Libraries<'a> {
+    /// Y = A⁻¹, up to n = 32.
+    pub fn matinv(&self, a: Operand, y: Operand, status: Span) -> Result<Action<'a>> {
+        let (handle, [batch, n, _], from, to) =
+            (self.blas()?, extents(a)?, self.pointers(a)?, self.pointers(y)?);
+        action!(a, blas::{cublasSmatinvBatched, cublasDmatinvBatched}(
+            handle, n, from.of(), n, to.of(), n, status.pointer(), batch
+        ))
+    }
+
+    /// Replaces A by its LU factors.
+    pub fn getrf(&self, a: Operand, pivots: Span, status: Span) -> Result<Action<'a>> {
+        let (handle, [batch, n, _], factors) = (self.blas()?, extents(a)?, self.pointers(a)?);
+        action!(a, blas::{cublasSgetrfBatched, cublasDgetrfBatched}(
+            handle, n, factors.of(), n, pivots.pointer(), status.pointer(), batch
+        ))
+    }
+
+    /// Y = A⁻¹, from A's factors.
+    pub fn getri(&self, lu: Operand, pivots: Span, y: Operand, status: Span) -> Result<Action<'a>> {
+        let (handle, [batch, n, _]) = (self.blas()?, extents(lu)?);
+        let (factors, to) = (self.pointers(lu)?, self.pointers(y)?);
+        action!(lu, blas::{cublasSgetriBatched, cublasDgetriBatched}(
+            handle, n, factors.of(), n, pivots.pointer(), to.of(), n, status.pointer(), batch
+        ))
+    }
+
+    /// Replaces B by A⁻¹ B, from A's factors.
+    pub fn getrs(&self, lu: Operand, pivots: Span, b: Operand) -> Result<Action<'a>> {
+        let (handle, [batch, n, columns]) = (self.blas()?, extents(b)?);
+        let (factors, sides, mut bad_argument) = (self.pointers(lu)?, self.pointers(b)?, 0);
+        action!(lu, blas::{cublasSgetrsBatched, cublasDgetrsBatched}(
+            handle, AS_IS, n, columns, factors.of(), n, pivots.pointer(), sides.of(), n, &mut bad_argument, batch
+        ))
+    }
+
+    /// Replaces B by op(U)⁻¹ B. U is what cuBLAS sees in a row-major lower triangle.
+    pub fn trsm(&self, (u, operation): (Operand, cublasOperation_t), b: Operand) -> Result<Action<'a>> {
+        let (handle, [batch, n, columns]) = (self.blas()?, extents(b)?);
+        let (triangles, sides) = (self.pointers(u)?, self.pointers(b)?);
+        let left = blas::cublasSideMode_t::CUBLAS_SIDE_LEFT;
+        let upper = blas::cublasFillMode_t::CUBLAS_FILL_MODE_UPPER;
+        let diagonal = blas::cublasDiagType_t::CUBLAS_DIAG_NON_UNIT;
+        action!(u, blas::{cublasStrsmBatched, cublasDtrsmBatched}(
+            handle, left, upper, operation, diagonal, n, columns, &1.0, triangles.of(), n, sides.of(), n, batch
+        ))
+    }
+
+    /// Replaces the lower triangle of A by its Cholesky factor.
+    pub fn potrf(&self, a: Operand, status: Span) -> Result<Action<'a>> {
+        let (handle, [batch, n, _], factors) = (self.solver()?, extents(a)?, self.pointers(a)?);
+        let lower = solver::cublasFillMode_t::CUBLAS_FILL_MODE_LOWER;
+        action!(a, solver::{cusolverDnSpotrfBatched, cusolverDnDpotrfBatched}(
+            handle, lower, n, factors.of(), n, status.pointer(), batch
+        ))
+    }
+
+    /// Row-major C = alpha op(A) op(B), as Cᵀ = alpha op(B)ᵀ op(A)ᵀ. Only square operands are transposed.
+    ///
+    /// `CUBLAS_COMPUTE_32F` under the default math mode never uses TF32.
+    pub fn gemm(
+        &self,
+        alpha: f64,
+        (a, a_operation): (Operand, cublasOperation_t),
+        (b, b_operation): (Operand, cublasOperation_t),
+        c: Operand,
+    ) -> Result<Action<'a>> {
+        use cublasComputeType_t::{CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F};
+        let (element, compute) = match c.element {
+            ElementType::F32 => (cudaDataType::CUDA_R_32F, CUBLAS_COMPUTE_32F),
+            ElementType::F64 => (cudaDataType::CUDA_R_64F, CUBLAS_COMPUTE_64F),
+            ElementType::F16 => (cudaDataType::CUDA_R_16F, CUBLAS_COMPUTE_32F),
+            ElementType::Bf16 => (cudaDataType::CUDA_R_16BF, CUBLAS_COMPUTE_32F),
+            ElementType::I32 => bail!("this routine does not take {}", c.element),
+        };
+        let (handle, [batch, m, n], [_, _, k]) = (self.blas()?, extents(c)?, extents(a)?);
+        let stride = |operand: Operand| (operand.shape.rows * operand.shape.columns) as i64;
+        Ok(Box::new(move || {
+            let (double, single, zero) = (alpha, alpha as f32, 0u64);
+            let alpha: *const c_void = if compute == CUBLAS_COMPUTE_64F {
+                (&raw const double).cast()
+            } else {
+                (&raw const single).cast()
+            };
+            // SAFETY: the operands are live and of these shapes, and the scalars have the compute type.
+            #[rustfmt::skip]
+            let status = unsafe {
+                blas::cublasGemmStridedBatchedEx(
+                    handle, b_operation, a_operation, n, m, k, alpha,
+                    b.span.pointer(), element, n, stride(b),
+                    a.span.pointer(), element, k, stride(a),
+                    (&raw const zero).cast(), c.span.pointer(), element, n, stride(c),
+                    batch, compute, blas::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
+                )
+            };
+            Ok(status.result()?)
+        }))
+    }
+}
