@@ -1,43 +1,66 @@
-//! Writes dist/: every program worth running on a GPU, and a script that runs them without cargo.
+//! Writes bundle/: every program worth running on a GPU, and a script that runs them without cargo.
 
 use std::fs;
 
 use anyhow::{Result, ensure};
+use warpmat_kernel_builder::build::Ptxas;
 use xshell::cmd;
 
 use crate::cargo::{Build, Executable};
 use crate::{Project, tools};
 
-const MOST_MEGABYTES: f64 = 40.0;
+pub const DIRECTORY: &str = "bundle";
+
+const MOST_MEGABYTES: f64 = 45.0;
 
 /// Each program embeds the same kernels. A dictionary that spans programs stores them once.
-const COMPRESSOR: &str = "xz --threads=1 --lzma2=preset=2,dict=128MiB";
+const COMPRESSOR: &str = "xz --threads=1 --lzma2=preset=1,dict=128MiB";
 
-pub fn write(project: &Project) -> Result<()> {
+/// Every command has the same packages, so that Cargo builds their dependencies once.
+const SCOPE: [&str; 6] = [
+    "--release",
+    "--workspace",
+    "--exclude=xtask",
+    "--exclude=warpmat-kernel-builder",
+    "--no-default-features",
+    "--features=emulator,ndarray,cuda-dynamic",
+];
+
+/// `capabilities` are the cards that get cubins, as in `80,90`.
+pub fn write(project: &Project, capabilities: &str) -> Result<()> {
     let Project { sh, root, target, .. } = project;
     tools::enable_cuda(project)?;
-    // This builds the binaries and the examples too, all on one build of the library.
-    let arguments = ["test", "--no-run", "--release", "--workspace", "--exclude=xtask", "--all-features"];
-    let build = Build::run(project, &arguments)?;
+    sh.set_var(Ptxas::VARIABLE, tools::ptxas(project)?);
+    sh.set_var(Ptxas::CAPABILITIES_VARIABLE, capabilities);
 
-    let (staging, dist) = (target.join("bundle"), root.join("dist"));
-    for directory in [&staging, &dist] {
-        sh.remove_path(directory)?;
-        sh.create_dir(directory)?;
-    }
-    for executable in &build.executables {
-        // The benchmark's own tests use no GPU, and look for it in the target directory.
-        if !(executable.is_test && executable.manifest.ends_with("bench/Cargo.toml")) {
-            sh.copy_file(&executable.path, staging.join(bundled_name(executable)))?;
+    let staging = target.join("bundle");
+    sh.remove_path(&staging)?;
+    sh.create_dir(&staging)?;
+    let stage = |command: &[&str], prefix: &str| -> Result<()> {
+        for executable in Build::run(project, &[command, &SCOPE].concat())?.executables {
+            // The benchmark's own tests use no GPU, and look for it in the target directory.
+            if !(executable.is_test && executable.manifest.ends_with("bench/Cargo.toml")) {
+                sh.copy_file(&executable.path, staging.join(prefix.to_owned() + &bundled_name(&executable)))?;
+            }
         }
-    }
-    let archive = dist.join("programs.tar.xz");
+        Ok(())
+    };
+    stage(&["build", "--features=cuda", "--bins", "--examples", "--test=*"], "")?;
+    stage(&["test", "--features=cuda", "--no-run", "--lib"], "")?;
+    // With both features cust fills the table of driver calls, so libloading needs a build without it.
+    stage(&["build", "--test=suite"], "dynamic-")?;
+
+    let directory = sh.create_dir(root.join(DIRECTORY))?;
+    let archive = directory.join("programs.tar.xz");
     cmd!(sh, "tar --use-compress-program={COMPRESSOR} -cf {archive} -C {staging} .").run()?;
-    sh.copy_file("xtask/assets/run.sh", &dist)?;
+    sh.copy_file("xtask/assets/run.sh", &directory)?;
 
     let megabytes = fs::metadata(&archive)?.len() as f64 / 1e6;
-    ensure!(megabytes < MOST_MEGABYTES, "dist/ holds {megabytes:.1} MB, and the limit is {MOST_MEGABYTES}");
-    println!("Wrote dist/, {megabytes:.1} MB. Copy it to the GPU machine and run dist/run.sh");
+    ensure!(
+        megabytes < MOST_MEGABYTES,
+        "the bundle holds {megabytes:.1} MB, and the limit is {MOST_MEGABYTES}"
+    );
+    println!("Wrote {DIRECTORY}/, {megabytes:.1} MB. Copy it to the GPU machine and run {DIRECTORY}/run.sh");
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! The checkout's kernels, by way of the kernel builder and the cache that every build here shares.
 
 use std::env;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use warpmat_kernel_builder::build::{self, Cache, Module, Ptxas, Rustc, Usage};
@@ -10,19 +11,24 @@ use crate::{Project, tools};
 
 /// The modules of these families, or of all.
 pub fn build(project: &Project, chosen: &[&str]) -> Result<Vec<Module>> {
+    // A copy, so that an edit during the build cannot enter the cache under the old source's key.
+    let copy = project.sh.create_temp_dir()?;
+    let source = copy.path().join("source");
+    cmd!(project.sh, "cp -r gpu-kernels {source}").quiet().run()?;
+    build_in(project, &source, chosen)
+}
+
+/// The same, from a `source` that nothing edits meanwhile.
+pub fn build_in(project: &Project, source: &Path, chosen: &[&str]) -> Result<Vec<Module>> {
     tools::rust_src(project)?;
     let (cache, scratch) = (Cache::open(&project.kernel_cache)?, project.sh.create_temp_dir()?);
-    // A copy, so that an edit during the build cannot enter the cache under the old source's key.
-    let source = scratch.path().join("source");
-    cmd!(project.sh, "cp -r gpu-kernels {source}").quiet().run()?;
-
-    let mut families = build::families(&source)?;
+    let mut families = build::families(source)?;
     for name in chosen {
         ensure!(families.iter().any(|family| family == name), "no family `{name}` in {families:?}");
     }
     families.retain(|family| chosen.is_empty() || chosen.contains(&family.as_str()));
     let rustc = Rustc::prepare(&env::var_os("RUSTC").unwrap_or("rustc".into()), &cache, scratch.path())?;
-    build::compile(&rustc, &cache, &source, &families)
+    build::compile(&rustc, &cache, source, &families)
 }
 
 pub struct Assembler {

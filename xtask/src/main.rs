@@ -3,11 +3,14 @@
 mod bundle;
 mod cargo;
 mod consumer;
+mod dist;
 mod kernels;
 mod lints;
 mod ptx;
 mod test;
+mod times;
 mod tools;
+mod tune;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -58,7 +61,12 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["demo"] => demo(project)?,
         ["test", steps @ ..] => test::run(project, steps)?,
         ["ptx", families @ ..] => ptx::check(project, families)?,
-        ["gpu-bundle"] => bundle::write(project)?,
+        ["tune", "--trials", prefixes @ ..] => tune::write_trials(project, prefixes)?,
+        ["tune", "--times", file] => tune::adopt(project, Path::new(file))?,
+        ["tune", families @ ..] => tune::fill_in(project, families)?,
+        ["dist"] => dist::write(project)?,
+        ["gpu-bundle"] => bundle::write(project, "90")?,
+        ["gpu-bundle", capabilities] => bundle::write(project, capabilities)?,
         _ => bail!("unknown command `{}`\n\n{}", arguments.join(" "), usage()),
     }
     Ok(())
@@ -66,22 +74,26 @@ fn run(arguments: &[&str]) -> Result<()> {
 
 fn usage() -> String {
     format!(
-        "cargo xtask demo            invert a large batch, on the GPU if there is one\n\
-         cargo xtask test [STEP...]  run every check, or some of: {}\n\
-         cargo xtask ptx [FAMILY...] assemble the kernels; print their registers and local memory\n\
-         cargo xtask gpu-bundle      write dist/, to run on a GPU machine without cargo",
+        "cargo xtask demo                     invert a large batch, on the GPU if there is one\n\
+         cargo xtask test [STEP...]           run every check, or some of: {}\n\
+         cargo xtask ptx [FAMILY...]          assemble the kernels; print their registers and local memory\n\
+         cargo xtask tune [FAMILY...]         give each new kernel a cap on registers\n\
+         cargo xtask tune --trials PREFIX...  write caps to time, for `bundle/run.sh tune`\n\
+         cargo xtask tune --times FILE        take the fastest caps from the output of that\n\
+         cargo xtask gpu-bundle [80,90]       write bundle/ for a GPU machine; cubins for sm_90 by default\n\
+         cargo xtask dist                     write dist/: the crates and the command line",
         test::step_names()
     )
 }
 
 fn demo(project: &Project) -> Result<()> {
     let sh = &project.sh;
-    let cuda = if tools::has_gpu(sh) {
-        tools::enable_cuda(project).inspect_err(|error| eprintln!("Building without CUDA: {error:#}")).is_ok()
+    let cuda = tools::has_gpu(sh);
+    if cuda {
+        tools::rust_src(project)?;
     } else {
         eprintln!("Building without CUDA: nvidia-smi lists no GPU");
-        false
-    };
-    let features = cuda.then_some("--features=cuda");
+    }
+    let features = cuda.then_some("--features=cuda-dynamic");
     Ok(cmd!(sh, "cargo run --release --example demo {features...}").run()?)
 }

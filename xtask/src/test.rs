@@ -5,6 +5,7 @@ use std::env;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use warpmat_kernel_builder::build::Ptxas;
 use xshell::cmd;
 
 use crate::cargo::Build;
@@ -20,7 +21,7 @@ const STEPS: [Step; 8] = [
     ("valgrind", valgrind),
     ("ptx", ptx),
     ("candle", candle),
-    ("consumer", |run| consumer::check(run.project, run.has_cuda())),
+    ("consumer", consumer),
 ];
 
 const FEATURES_WITHOUT_CUDA: &str = "--features=warpmat/emulator,warpmat/ndarray,warpmat-cli/emulator";
@@ -78,13 +79,22 @@ impl Run<'_> {
         *self.cuda.get_or_init(enable)
     }
 
+    fn has_kernel_tools(&self, needed_for: &str) -> bool {
+        let tools = tools::rust_src(self.project).and_then(|()| tools::ptxas(self.project));
+        self.or_skip(tools, needed_for).is_some()
+    }
+
     fn has_gpu(&self) -> bool {
         self.has_cuda() && tools::has_gpu(&self.project.sh)
     }
 
-    /// Four steps use this one command, so that the PTX is built once for them all.
+    /// Four steps use this one command, so that they share a build.
     fn cargo_test(&self, option: &'static str) -> [&'static str; 4] {
         let features = if self.has_cuda() { "--all-features" } else { FEATURES_WITHOUT_CUDA };
+        // The step `ptx` finds these cubins in the cache, and reports a missing ptxas.
+        if let Ok(ptxas) = tools::ptxas(self.project) {
+            self.project.sh.set_var(Ptxas::VARIABLE, ptxas);
+        }
         ["test", "--workspace", features, option]
     }
 
@@ -127,10 +137,14 @@ fn valgrind(run: &Run) -> Result<()> {
 }
 
 fn ptx(run: &Run) -> Result<()> {
-    let tools = tools::rust_src(run.project).and_then(|()| tools::ptxas(run.project));
-    match run.or_skip(tools, "the PTX check") {
-        Some(_) => ptx::check(run.project, &[]),
-        None => Ok(()),
+    if run.has_kernel_tools("the PTX check") { ptx::check(run.project, &[]) } else { Ok(()) }
+}
+
+fn consumer(run: &Run) -> Result<()> {
+    if run.has_kernel_tools("the users' builds") {
+        consumer::check(run.project, run.has_cuda())
+    } else {
+        Ok(())
     }
 }
 

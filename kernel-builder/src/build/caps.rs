@@ -45,6 +45,30 @@ impl Caps {
         Ok(Self(caps))
     }
 
+    /// Replaces the lines of that file, and keeps its opening comment.
+    pub fn write(&self, root: &Path) -> Result<()> {
+        let old = fs::read_to_string(root.join(Self::FILE)).context(Self::FILE)?;
+        let comment: String = old.split_inclusive('\n').take_while(|line| line.starts_with('#')).collect();
+        fs::write(root.join(Self::FILE), format!("{comment}\n{}", self.lines())).context(Self::FILE)
+    }
+
+    fn lines(&self) -> String {
+        let mut caps: Vec<_> = self.0.iter().collect();
+        // Padded on the left, 8 comes before 16.
+        caps.sort_by_cached_key(|(name, _)| {
+            let pad = |word: &str| {
+                let digits = word.bytes().take_while(u8::is_ascii_digit).count();
+                "0".repeat(if digits > 0 { 8usize.saturating_sub(digits) } else { 0 }) + word
+            };
+            name.split('_').map(pad).collect::<Vec<_>>()
+        });
+        let line = |(name, cap): (&String, &Cap)| {
+            let reason = cap.reason.as_ref().map_or(String::new(), |reason| format!("  {reason}"));
+            format!("{name:32} {:3}{reason}\n", cap.registers)
+        };
+        caps.into_iter().map(line).collect()
+    }
+
     /// A kernel that has no cap yet may take all the registers with which it can be launched.
     pub fn registers(&self, module: &Module) -> Result<u32> {
         let (name, allowed) = (&module.name, Self::FEWEST..=module.most_registers());
@@ -66,6 +90,13 @@ mod tests {
         for bad in ["a", "a many", "a 64\na 72"] {
             assert!(Caps::parse(bad).is_err(), "{bad}");
         }
+    }
+
+    #[test]
+    fn lines_come_back_in_the_order_of_size() {
+        let caps = Caps::parse("a_16 255 register limit\na_8 64").unwrap();
+        assert!(caps.lines().starts_with("a_8 "));
+        assert_eq!(Caps::parse(&caps.lines()).unwrap(), caps);
     }
 
     #[test]

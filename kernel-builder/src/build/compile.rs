@@ -57,3 +57,6 @@ pub fn compile(rustc: &Rustc, cache: &Cache, source: &Path, families: &[String])
     }
     Ok(modules)
 }
+
+#[cfg(test)]
+mod tests;

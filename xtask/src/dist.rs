@@ -1,0 +1,57 @@
+//! Writes dist/: the crates, with prebuilt kernels, and the command line, with cubins.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use warpmat_kernel_builder::build::{Ptxas, prebuilt};
+use xshell::cmd;
+
+use crate::cargo::Build;
+use crate::{Project, kernels, tools};
+
+pub const CRATES: [&str; 4] = ["warpmat-kernel-builder", "warpmat-kernels", "warpmat", "warpmat-cli"];
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// What crates.io takes.
+const MOST_CRATE_BYTES: u64 = 10_000_000;
+
+pub fn write(project: &Project) -> Result<()> {
+    let Project { sh, root, .. } = project;
+    let dist = root.join("dist");
+    sh.remove_path(&dist)?;
+    sh.create_dir(&dist)?;
+    write_crates(project, &dist)?;
+
+    sh.set_var(Ptxas::VARIABLE, tools::ptxas(project)?);
+    sh.set_var(Ptxas::CAPABILITIES_VARIABLE, Ptxas::CAPABILITIES.map(|card| card.to_string()).join(","));
+    let build =
+        Build::run(project, &["build", "--release", "--package=warpmat-cli", "--features=cuda-dynamic"])?;
+    sh.copy_file(&build.executables.first().context("Cargo built no program")?.path, &dist)?;
+    Ok(cmd!(sh, "ls -lh {dist}").run()?)
+}
+
+/// Packages a copy of the checkout, so that the checkout itself never holds prebuilt kernels.
+pub fn write_crates(project: &Project, directory: &Path) -> Result<()> {
+    let Project { sh, root, target, .. } = project;
+    let copy = sh.create_temp_dir()?;
+    let files = cmd!(sh, "git ls-files -z --cached --others --exclude-standard").read()?;
+    for file in files.split_terminator('\0').map(PathBuf::from).filter(|file| root.join(file).is_file()) {
+        let to = copy.path().join(&file);
+        sh.create_dir(to.parent().context("a file has a directory")?)?;
+        sh.copy_file(file, to)?;
+    }
+    let source = copy.path().join("gpu-kernels");
+    prebuilt::write(&source, &kernels::build_in(project, &source, &[])?)?;
+
+    let packages = CRATES.map(|name| format!("--package={name}"));
+    let manifest = copy.path().join("Cargo.toml");
+    cmd!(sh, "cargo package --quiet --no-verify --manifest-path={manifest} {packages...}").run()?;
+    for name in CRATES {
+        let archive = target.join(format!("package/{name}-{VERSION}.crate"));
+        let bytes = fs::metadata(&archive)?.len();
+        ensure!(bytes < MOST_CRATE_BYTES, "{name} has {bytes} bytes, and the limit is {MOST_CRATE_BYTES}");
+        sh.copy_file(archive, directory)?;
+    }
+    Ok(())
+}
