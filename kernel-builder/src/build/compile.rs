@@ -36,7 +36,8 @@ pub fn families(source: &Path) -> Result<Vec<String>> {
 /// The modules of these families, sorted by name.
 pub fn compile(rustc: &Rustc, cache: &Cache, source: &Path, families: &[String]) -> Result<Vec<Module>> {
     let failed = |family: &str| format!("the kernels of the family `{family}` did not build");
-    let keys = in_parallel(families, |family| rustc.key(source, family).with_context(|| failed(family)))?;
+    let keys =
+        in_parallel(families, |family| rustc.source_key(source, family).with_context(|| failed(family)))?;
     let mut shares = Vec::new();
     for (family, key) in families.iter().zip(keys) {
         let catalog = fs::read_to_string(source.join(format!("catalog/{family}.rs")))?;
@@ -45,8 +46,10 @@ pub fn compile(rustc: &Rustc, cache: &Cache, source: &Path, families: &[String])
     }
 
     let built = in_parallel(&shares, |(share, key)| {
-        // rustc's own output is kept as well, so that a change to the recipe compiles nothing.
-        let ptx = || cache.get(&format!("{}-rustc", share.family), *key, || rustc.compile(source, share));
+        let ptx = || {
+            let label = format!("{}-rustc", share.family);
+            cache.get(&label, rustc.code_key(source, share)?, || rustc.compile(source, share))
+        };
         let modules = cache.get(share.family, hash(&(key, RECIPE)), || split(&ptx()?, share.index, share.of));
         modules.with_context(|| failed(share.family))
     })?;

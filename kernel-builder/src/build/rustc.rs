@@ -1,11 +1,13 @@
 //! Runs rustc itself, so that nothing of Cargo's reaches the kernels: no profile, flag or wrapper.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use borsh::BorshSerialize;
 
 use super::cache::{Cache, hash};
 
@@ -22,10 +24,9 @@ const COMMON_FLAGS: [&str; 6] = [
 
 const LIBRARY_FLAGS: [&str; 3] = ["--crate-type=rlib", "-Clinker-plugin-lto", "-Zforce-unstable-if-unmarked"];
 
-const KERNEL_FLAGS: [&str; 11] = [
+const KERNEL_FLAGS: [&str; 10] = [
     "--crate-name=kernels",
     "--crate-type=staticlib",
-    "-Clto=fat",
     "-Cno-vectorize-slp",
     "-Cno-vectorize-loops",
     // Neither rustc nor LLVM may copy a barrier into the two arms of a branch.
@@ -37,6 +38,9 @@ const KERNEL_FLAGS: [&str; 11] = [
     "-Cllvm-args=-unroll-runtime=false",
     "-Cllvm-args=-unroll-allow-partial=false",
 ];
+
+/// It brings in what the kernels call in `core`, with no linker.
+const WHOLE_PROGRAM: &str = "-Clto=fat";
 
 /// rustc wants a crate of this name. It can be empty, since a kernel may call no function.
 const BUILTINS: &str = "#![feature(compiler_builtins)] #![compiler_builtins] #![no_builtins] #![no_std]";
@@ -93,29 +97,47 @@ impl Rustc {
     }
 
     /// A hash of the compiler, its flags, and those files under `source` that it reads for this family.
-    pub(super) fn key(&self, source: &Path, family: &str) -> Result<u128> {
-        let rules = self.emit("dep-info", source, &Share { family, index: 0, of: 1 })?;
+    pub(super) fn source_key(&self, source: &Path, family: &str) -> Result<u128> {
+        let rules = self.emit("dep-info", WHOLE_PROGRAM, source, &Share { family, index: 0, of: 1 })?;
         let names =
             rules.lines().filter_map(|line| line.strip_suffix(':')).map(|name| name.replace("\\ ", " "));
         let files =
             names.map(|name| Ok((fs::read(source.join(&name))?, name))).collect::<Result<Vec<_>>>()?;
         ensure!(files.iter().any(|(_, name)| name == "lib.rs"), "rustc listed its input in an unknown form");
-        Ok(hash(&(&self.version, COMMON_FLAGS, LIBRARY_FLAGS, KERNEL_FLAGS, family, files)))
+        Ok(self.key(&(family, files)))
+    }
+
+    /// A hash of the compiler, its flags, and the code that LLVM would get for this share.
+    ///
+    /// It takes a twentieth of the time to compile, and stays the same after an edit to code that the share does not use.
+    pub(super) fn code_key(&self, source: &Path, share: &Share) -> Result<u128> {
+        let code = self.emit("llvm-ir", "-Cno-prepopulate-passes", source, share)?;
+        // These say where each `asm!` stands in the source, for messages.
+        let places: HashSet<_> =
+            code.split("!srcloc ").skip(1).filter_map(|rest| rest.split([',', '\n']).next()).collect();
+        let is_place = |line: &&str| {
+            line.starts_with('!') && line.split(' ').next().is_some_and(|name| places.contains(name))
+        };
+        Ok(self.key(&code.lines().filter(|line| !is_place(line)).collect::<Vec<_>>()))
+    }
+
+    fn key(&self, input: &impl BorshSerialize) -> u128 {
+        hash(&(&self.version, COMMON_FLAGS, LIBRARY_FLAGS, KERNEL_FLAGS, WHOLE_PROGRAM, input))
     }
 
     /// The PTX of all the family's entry points, of which those of other shares are empty.
     pub(super) fn compile(&self, source: &Path, share: &Share) -> Result<String> {
-        self.emit("asm", source, share)
+        self.emit("asm", WHOLE_PROGRAM, source, share)
     }
 
-    fn emit(&self, kind: &str, source: &Path, share: &Share) -> Result<String> {
+    fn emit(&self, kind: &str, flag: &str, source: &Path, share: &Share) -> Result<String> {
         // rustc names its temporary files after the crate, so each run needs a directory.
         let directory = self.scratch.join(format!("{}-{}", share.family, share.index));
         fs::create_dir_all(&directory)?;
         run(self
             .for_gpu()
             .args(KERNEL_FLAGS)
-            .args(["lib.rs", "--cfg", share.family, &format!("--emit={kind}=-"), "--out-dir"])
+            .args([flag, "lib.rs", "--cfg", share.family, &format!("--emit={kind}=-"), "--out-dir"])
             .arg(directory)
             .args(self.knows_llvm_intrinsic_abi.then_some("--cfg=llvm_intrinsic_abi"))
             .env("WARPMAT_SHARE", share.index.to_string())

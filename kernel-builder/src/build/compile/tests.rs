@@ -42,9 +42,13 @@ impl Checkout {
         )
     }
 
-    fn entries(&self) -> BTreeSet<String> {
+    /// The entries that hold the output of a run of rustc.
+    fn compiled(&self) -> BTreeSet<String> {
         let entries = fs::read_dir(self.directory.path().join("cache")).unwrap();
-        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+        entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .filter(|name| name.contains("-rustc-"))
+            .collect()
     }
 }
 
@@ -52,7 +56,7 @@ impl Checkout {
 fn an_edit_changes_the_keys_of_the_families_that_use_the_file() {
     let checkout = Checkout::new();
     let families = ["gradient", "matmul", "triangular"];
-    let keys = || families.map(|family| checkout.rustc.key(&checkout.source, family).unwrap());
+    let keys = || families.map(|family| checkout.rustc.source_key(&checkout.source, family).unwrap());
     let edits = [
         ("catalog/gradient.rs", [true, false, false]),
         ("algorithms/matmul/span.rs", [false, true, false]),
@@ -69,18 +73,30 @@ fn an_edit_changes_the_keys_of_the_families_that_use_the_file() {
 }
 
 #[test]
-fn only_the_edited_family_is_compiled_again_and_any_path_gives_the_same_kernels() {
+fn another_path_and_an_edit_to_unused_code_compile_nothing() {
     let checkout = Checkout::new();
     let modules = checkout.compile(&["elementwise", "probe"]).unwrap();
-    let before = checkout.entries();
-    checkout.append("algorithms/probe.rs", "// edited\n");
+    let before = checkout.compiled();
+    checkout.append("abi/args.rs", "pub struct Unused;\n");
     let moved = checkout.directory.path().join("de\u{301}place\u{301} 'here'");
     fs::rename(&checkout.source, &moved).unwrap();
     let checkout = Checkout { source: moved, ..checkout };
 
     assert_eq!(checkout.compile(&["elementwise", "probe"]).unwrap(), modules);
-    let new = &checkout.entries() - &before;
-    assert!(!new.is_empty() && new.iter().all(|entry| entry.starts_with("probe-")), "{new:?}");
+    assert_eq!(checkout.compiled(), before);
+}
+
+#[test]
+fn an_edit_to_a_kernel_compiles_only_its_family() {
+    let checkout = Checkout::new();
+    let modules = checkout.compile(&["elementwise", "probe"]).unwrap();
+    let before = checkout.compiled();
+    let catalog = checkout.source.join("catalog/probe.rs");
+    fs::write(&catalog, fs::read_to_string(&catalog).unwrap().replace(" 64;", " 96;")).unwrap();
+
+    assert_ne!(checkout.compile(&["elementwise", "probe"]).unwrap(), modules);
+    let new = Vec::from_iter(&checkout.compiled() - &before);
+    assert!(matches!(&new[..], [entry] if entry.starts_with("probe-")), "{new:?}");
 }
 
 #[test]
