@@ -17,7 +17,7 @@ use warpmat::{BatchMut, BatchRef, Device, Error, MatmulOptions, Pipeline, Result
 const LIMIT: usize = 12_000;
 
 fn devices() -> Vec<Device> {
-    [Some(Device::cpu()), Device::emulator().ok(), skip::without_gpu(Device::cuda(0))]
+    [Some(Device::cpu()), Device::deferred_emulator().ok(), skip::without_gpu(Device::cuda(0))]
         .into_iter()
         .flatten()
         .collect()

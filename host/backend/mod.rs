@@ -48,12 +48,12 @@ pub(crate) trait Memory {
     unsafe fn read(&self, address: usize, target: &mut [u8]) -> Result<()>;
     /// [`write`](Self::write) that need not wait. `source` must stay unchanged until the queue has been waited for.
     unsafe fn start_write(&self, address: usize, source: *const [u8]) -> Result<()> {
-        // SAFETY: passed on.
+        // SAFETY: the caller vouches for both ranges.
         unsafe { self.write(address, &*source) }
     }
     /// [`read`](Self::read) that need not wait. `target` must stay unused until the queue has been waited for.
     unsafe fn start_read(&self, address: usize, target: *mut [u8]) -> Result<()> {
-        // SAFETY: passed on.
+        // SAFETY: the caller vouches for both ranges, and leaves the target alone.
         unsafe { self.read(address, &mut *target) }
     }
     /// Zeroed, aligned host memory that `read` and `write` copy fastest: pinned, on a GPU.

@@ -103,6 +103,21 @@ impl Device {
         }
     }
 
+    /// An [`emulator`](Self::emulator) that runs nothing until it is waited for, as a GPU may.
+    ///
+    /// A missing wait between its queues then gives wrong results every time, and the use of memory
+    /// that another queue has freed an error. A fault is returned by the next call that waits.
+    ///
+    /// # Panics
+    ///
+    /// When the queue is dropped, if its remaining work has a fault.
+    pub fn deferred_emulator() -> Result<Self> {
+        cfg_select! {
+            feature = "emulator" => Ok(Self::on_gpu(crate::backend::emulator::Emulator::deferred())),
+            _ => Self::emulator(),
+        }
+    }
+
     /// A second queue on the same hardware. It shares loaded kernels, but not batches.
     pub fn fork(&self) -> Result<Self> {
         Ok(Self { fallback_reason: self.fallback_reason.clone(), ..Self::new(self.backend.fork()?) })

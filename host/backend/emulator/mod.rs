@@ -1,38 +1,71 @@
 //! Runs the kernels' own source on the CPU, each thread a coroutine, and stops at the first fault.
 //!
 //! It finds accesses that are out of bounds or misaligned, reads of unwritten shared memory, races
-//! in shared memory, and barriers that not every thread reaches.
+//! in shared memory, and barriers that not every thread reaches. With its queue deferred, it also
+//! shows what is freed, changed or read before the queue has been waited for.
 
 mod block;
+mod deferred;
 mod global;
+mod memory;
 mod shared;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::{mem, ptr, thread};
 
 use fastrand::Rng;
 use warpmat_kernels::catalog::Kernel;
 
-use crate::backend::Memory;
+use self::deferred::{Deferred, Work};
 use crate::backend::gpu::{Card, Grid, Queue};
-use crate::backend::host_memory::HostMemory;
 use crate::{DeviceKind, Error, Result};
 
 /// An H100's limits, but few processors, so that small batches reach the long spans too.
 const CARD: Card = Card { capability: 90, shared_bytes: 227 << 10, processors: 1 };
 
-/// What is wrong with a kernel.
+/// What is wrong with a kernel or a copy.
 struct Fault {
     name: &'static str,
     detail: String,
 }
 
-/// A queue whose calls finish before they return.
+impl Fault {
+    fn in_call(self, call: &'static str) -> Error {
+        Error::Driver { call, name: self.name.to_owned(), log: self.detail }
+    }
+}
+
+/// A queue whose calls finish before they return, unless it is deferred.
 #[derive(Default)]
 pub(crate) struct Emulator {
     /// The seed of the next launch's order of threads.
     launches: AtomicU64,
+    deferred: Option<Arc<Deferred>>,
+}
+
+impl Emulator {
+    /// A queue that runs nothing until it is waited for, or dropped.
+    pub fn deferred() -> Self {
+        Self { launches: AtomicU64::default(), deferred: Some(Arc::default()) }
+    }
+
+    fn submit(&self, work: Work) -> Result<()> {
+        let Some(deferred) = &self.deferred else { return work() };
+        deferred.push(work);
+        Ok(())
+    }
+}
+
+impl Drop for Emulator {
+    /// No call is left that could return the fault, and a test must not pass with one.
+    fn drop(&mut self) {
+        if let Err(fault) = self.synchronize() {
+            assert!(thread::panicking(), "in work that was never waited for, {fault}");
+        }
+    }
 }
 
 impl Queue for Emulator {
@@ -49,60 +82,31 @@ impl Queue for Emulator {
     }
 
     fn fork(&self) -> Result<Self> {
-        Ok(Self::default())
+        Ok(if self.deferred.is_some() { Self::deferred() } else { Self::default() })
     }
 
     fn synchronize(&self) -> Result<()> {
-        Ok(())
+        self.deferred.as_deref().map_or(Ok(()), Deferred::wait)
     }
 
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
-        let program = kernel.emulated.expect("the feature `emulator` gives each kernel a body");
-        let mut rng = Rng::with_seed(self.launches.fetch_add(1, Ordering::Relaxed));
-        let mut blocks: Vec<_> = (0..grid.blocks as u32).collect();
-        rng.shuffle(&mut blocks);
-        let fault =
-            |Fault { name, detail }| Error::Driver { call: kernel.name, name: name.to_owned(), log: detail };
+        let name = kernel.name;
         if grid.shared_bytes > self.card().shared_bytes {
-            return Err(fault(Fault { name: "too much shared memory", detail: format!("{grid:?}") }));
+            return Err(Fault { name: "too much shared memory", detail: format!("{grid:?}") }.in_call(name));
         }
-        // SAFETY: the caller vouches for the arguments.
-        let thread = || unsafe { program(args) };
-        blocks.into_iter().try_for_each(|index| block::run(grid, index, &mut rng, &thread)).map_err(fault)
-    }
-}
-
-impl Memory for Emulator {
-    fn allocate(&self, bytes: usize) -> Result<usize> {
-        global::allocate(bytes)
-    }
-
-    unsafe fn free(&self, address: usize, bytes: usize) {
-        // SAFETY: passed on.
-        unsafe { global::free(address, bytes) }
-    }
-
-    unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
-        // SAFETY: passed on.
-        unsafe { HostMemory.zero(address, bytes) }
-    }
-
-    unsafe fn write(&self, address: usize, source: &[u8]) -> Result<()> {
-        // SAFETY: passed on.
-        unsafe { HostMemory.write(address, source) }
-    }
-
-    unsafe fn read(&self, address: usize, target: &mut [u8]) -> Result<()> {
-        // SAFETY: passed on.
-        unsafe { HostMemory.read(address, target) }
-    }
-
-    fn allocate_staging(&self, bytes: usize) -> Result<usize> {
-        HostMemory.allocate_staging(bytes)
-    }
-
-    unsafe fn free_staging(&self, address: usize, bytes: usize) {
-        // SAFETY: passed on.
-        unsafe { HostMemory.free_staging(address, bytes) }
+        let program = kernel.emulated.expect("the feature `emulator` gives each kernel a body");
+        // SAFETY: a kernel's parameter is plain numbers, which the driver copies in the same way.
+        let args = unsafe { ptr::read(args) };
+        let mut rng = Rng::with_seed(self.launches.fetch_add(1, Ordering::Relaxed));
+        let work: Box<dyn FnOnce() -> Result<()> + '_> = Box::new(move || {
+            let mut blocks: Vec<_> = (0..grid.blocks as u32).collect();
+            rng.shuffle(&mut blocks);
+            // SAFETY: the caller vouches for the arguments, and each access is checked besides.
+            let thread = || unsafe { program(&args) };
+            let ran = blocks.into_iter().try_for_each(|index| block::run(grid, index, &mut rng, &thread));
+            ran.map_err(|fault| fault.in_call(name))
+        });
+        // SAFETY: being plain numbers, the parameter borrows nothing and can go to any thread.
+        self.submit(unsafe { mem::transmute::<Box<dyn FnOnce() -> Result<()> + '_>, Work>(work) })
     }
 }

@@ -107,7 +107,7 @@ pub fn run(target: Target, access: Access, body: fn(&Rig)) {
     let _shared = (access != Access::Alone).then(|| MACHINE.read().unwrap_or_else(PoisonError::into_inner));
     let device = match target {
         Target::Cpu => Device::cpu(),
-        Target::Emulator => Device::emulator().unwrap(),
+        Target::Emulator => Device::deferred_emulator().unwrap(),
         Target::Cuda => GPU.as_ref().unwrap().fork().unwrap(),
     };
     body(&Rig { device, effort });

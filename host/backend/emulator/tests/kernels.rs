@@ -5,8 +5,12 @@ use warpmat_kernels::arch::memory::{Chunk, Word};
 use warpmat_kernels::arch::shared::{commit_copies, copy_async, wait_for_copies};
 use warpmat_kernels::arch::thread::{sync_threads, thread_idx_x};
 use warpmat_kernels::arch::warp::{sync_warp, warp_shuffle_xor};
+use warpmat_kernels::catalog::Kernel;
 
-use super::*;
+use crate::backend::Memory;
+use crate::backend::emulator::Emulator;
+use crate::backend::gpu::{Grid, Queue};
+use crate::{Error, Result};
 
 const THREADS: u32 = 64;
 /// Both memories have a word for each thread.
