@@ -11,6 +11,8 @@ mod host_memory;
 mod job;
 mod steps;
 
+use std::any::Any;
+use std::ffi::c_void;
 use std::sync::Arc;
 
 use warpmat_kernels::abi::Format;
@@ -23,12 +25,22 @@ use crate::base::task::Task;
 use crate::{DeviceKind, Result};
 
 /// One ordered queue of work, and the memory that it works on.
-pub(crate) trait Backend: Operations + Send + Sync {
+pub(crate) trait Backend: Operations + Any + Send + Sync {
     fn kind(&self) -> DeviceKind;
     fn name(&self) -> &str;
     /// Another queue on the same hardware.
     fn fork(&self) -> Result<Arc<dyn Backend>>;
     fn synchronize(&self) -> Result<()>;
+    /// Puts this queue's later work after all that `other` has queued so far. Between two CUDA
+    /// queues, or two deferred emulators, the host does not wait.
+    #[allow(dead_code, reason = "only tests call it")]
+    fn wait_for(&self, other: &dyn Backend) -> Result<()> {
+        other.synchronize()
+    }
+    /// Its `CUstream`, if it has one.
+    fn raw_stream(&self) -> Option<*mut c_void> {
+        None
+    }
     fn memory(&self) -> &dyn Memory;
 }
 

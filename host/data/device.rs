@@ -133,6 +133,15 @@ impl Device {
         self.backend.name()
     }
 
+    /// The `CUstream` that this queue's work goes on, or `None` on the CPU and the emulator.
+    ///
+    /// Kernels of your own that you launch on it, in the GPU's primary context, are ordered with
+    /// warpmat's. It is valid while the device lives, and is not yours to destroy. Capturing a
+    /// graph from it has the conditions of [`from_raw_stream`](Self::from_raw_stream).
+    pub fn raw_stream(&self) -> Option<*mut c_void> {
+        self.backend.raw_stream()
+    }
+
     /// Waits for the work queued so far.
     pub fn synchronize(&self) -> Result<()> {
         self.backend.synchronize()

@@ -98,6 +98,22 @@ impl Queue for Cuda {
         })
     }
 
+    fn wait_for(&self, other: &Self) -> Result<()> {
+        let (driver, mut event) = (self.context.driver, ptr::null_mut());
+        // SAFETY: each stream is live and is used in its own context. The driver keeps a destroyed
+        // event until it has happened.
+        other.context.within(|| unsafe {
+            driver.cuEventCreate(&mut event, types::EVENT_DISABLE_TIMING).check()?;
+            let waited = (driver.cuEventRecord(event, other.stream).check())
+                .and_then(|()| self.call(|driver| driver.cuStreamWaitEvent(self.stream, event, 0)));
+            waited.and(driver.cuEventDestroy_v2(event).check())
+        })
+    }
+
+    fn raw_stream(&self) -> Option<*mut c_void> {
+        Some(self.stream)
+    }
+
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
         let Context { driver, kernels, .. } = self.context;
         let function = match kernels.loaded(kernel, grid.variant) {

@@ -12,6 +12,7 @@ mod shared;
 #[cfg(test)]
 mod tests;
 
+use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{mem, ptr, thread};
@@ -87,6 +88,19 @@ impl Queue for Emulator {
 
     fn synchronize(&self) -> Result<()> {
         self.deferred.as_deref().map_or(Ok(()), Deferred::wait)
+    }
+
+    fn wait_for(&self, other: &Self) -> Result<()> {
+        let Some(other) = other.deferred.clone() else { return Ok(()) };
+        let queued = other.queued();
+        self.submit(Box::new(move || {
+            other.run_until(queued);
+            Ok(())
+        }))
+    }
+
+    fn raw_stream(&self) -> Option<*mut c_void> {
+        None
     }
 
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {

@@ -22,6 +22,8 @@ mod tests;
 mod triangle;
 mod triangular_inverse;
 
+use std::any::Any;
+use std::ffi::c_void;
 use std::sync::Arc;
 
 use warpmat_kernels::abi::{Above, Format, Geometry};
@@ -43,6 +45,8 @@ pub(crate) trait Queue: Memory + Send + Sync + Sized + 'static {
     fn card(&self) -> Card;
     fn fork(&self) -> Result<Self>;
     fn synchronize(&self) -> Result<()>;
+    fn wait_for(&self, other: &Self) -> Result<()>;
+    fn raw_stream(&self) -> Option<*mut c_void>;
 
     /// # Safety
     ///
@@ -145,6 +149,17 @@ impl<Q: Queue> Backend for Gpu<Q> {
 
     fn synchronize(&self) -> Result<()> {
         self.queue.synchronize()
+    }
+
+    fn wait_for(&self, other: &dyn Backend) -> Result<()> {
+        match (other as &dyn Any).downcast_ref::<Self>() {
+            Some(other) => self.queue.wait_for(&other.queue),
+            None => other.synchronize(),
+        }
+    }
+
+    fn raw_stream(&self) -> Option<*mut c_void> {
+        self.queue.raw_stream()
     }
 
     fn memory(&self) -> &dyn Memory {

@@ -34,6 +34,10 @@ macro_rules! for_all_calls {
             cuStreamGetCaptureInfo(stream: Handle, status: *mut c_int, id: *mut u64);
             cuStreamSynchronize(stream: Handle);
             cuStreamDestroy_v2(stream: Handle);
+            cuStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint);
+            cuEventCreate(event: *mut Handle, flags: c_uint);
+            cuEventRecord(event: Handle, stream: Handle);
+            cuEventDestroy_v2(event: Handle);
 
             cuMemPoolCreate(pool: *mut Handle, properties: *const PoolProperties);
             cuMemPoolSetAttribute(pool: Handle, attribute: c_int, value: *mut c_void);

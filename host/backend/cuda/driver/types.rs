@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
 
-/// A context, stream, pool, module or function.
+/// A context, stream, event, pool, module or function.
 pub type Handle = *mut c_void;
 /// An address on the device.
 pub type Address = u64;
@@ -18,6 +18,7 @@ pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const STREAM_CAPTURE_MODE_RELAXED: c_int = 2;
 pub const STREAM_CAPTURE_STATUS_NONE: c_int = 0;
 pub const STREAM_CAPTURE_STATUS_ACTIVE: c_int = 1;
+pub const EVENT_DISABLE_TIMING: c_uint = 2;
 
 pub const MEMPOOL_ATTR_RELEASE_THRESHOLD: c_int = 4;
 pub const MEMHOSTALLOC_PORTABLE: c_uint = 1;
@@ -74,6 +75,7 @@ fn the_constants_are_those_of_the_header() {
         STREAM_CAPTURE_MODE_RELAXED = CU_STREAM_CAPTURE_MODE_RELAXED,
         STREAM_CAPTURE_STATUS_NONE = CU_STREAM_CAPTURE_STATUS_NONE,
         STREAM_CAPTURE_STATUS_ACTIVE = CU_STREAM_CAPTURE_STATUS_ACTIVE,
+        EVENT_DISABLE_TIMING = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING,
         MEMPOOL_ATTR_RELEASE_THRESHOLD = CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
         MEMHOSTALLOC_PORTABLE = sys::CU_MEMHOSTALLOC_PORTABLE,
         MEM_ALLOCATION_TYPE_PINNED = CU_MEM_ALLOCATION_TYPE_PINNED,

@@ -32,6 +32,7 @@ fn life(mock: &Mock) -> Result<()> {
     let y = fork.copy(&a)?;
     y.to_vec()?;
     copy_through_staging(&root)?;
+    fork.backend.wait_for(&*root.backend)?;
     let _zeros = fork.zeros::<f32>(a.shape())?;
     drop((root, fork));
     Ok(())
@@ -111,11 +112,12 @@ fn is_the_right_outcome(outcome: &Result<()>, calls: &[&str], code: Code) -> boo
 }
 
 fn check_what_is_left(model: &Model, calls: &[&str], succeeded: bool, case: &str) {
-    // Device memory gets a second try. A stream or staging memory is lost with the call that frees it.
+    // Device memory gets a second try. All else is lost with the call that frees it.
     let is_lost = |object: &Object| {
         let freed_by = |call| calls.iter().take(3).any(|&next| next == call);
         (matches!(object, Object::Stream { .. }) && freed_by("cuStreamDestroy_v2"))
             || (matches!(object, Object::Staging { .. }) && freed_by("cuMemFreeHost"))
+            || (matches!(object, Object::Event(_)) && calls[0] == "cuEventDestroy_v2")
     };
     let leaks = model.leaks();
     assert!(leaks.len() <= 1 && leaks.iter().all(is_lost), "{case}: {leaks:?}");
@@ -140,4 +142,22 @@ fn the_mock_notices_memory_that_is_freed_too_early_or_never() {
     unsafe { fork.backend.memory().free(address, 4) };
     assert_eq!(mock.model().violations, ["cuMemFreeAsync frees memory that is in use, or needs pools"]);
     assert_eq!(mock.model().allocations(), 1);
+}
+
+#[test]
+fn after_waiting_for_a_queue_another_can_free_its_memory() {
+    for model in with_and_without_pools() {
+        let mock = Mock::new(model);
+        let first = device(mock.context().unwrap(), None).unwrap();
+        let (second, address) = (first.fork().unwrap(), first.backend.memory().allocate(4).unwrap());
+        // SAFETY: the mock has no memory to harm.
+        unsafe {
+            first.backend.memory().zero(address, 4).unwrap();
+            second.backend.wait_for(&*first.backend).unwrap();
+            assert!(!mock.model().calls.contains(&"cuStreamSynchronize"));
+            second.backend.memory().free(address, 4);
+        }
+        drop((first, second));
+        mock.assert_clean();
+    }
 }

@@ -6,6 +6,7 @@ mod loading;
 mod mock;
 mod model;
 mod starting;
+mod streams;
 
 use super::Cuda;
 use crate::skip;

@@ -22,6 +22,8 @@ type Outcome<T = ()> = Result<T, Code>;
 pub enum Object {
     Context,
     Pool,
+    /// With the stream that recorded it.
+    Event(Option<usize>),
     /// With the text of its image.
     Module(String),
     Stream {
@@ -74,6 +76,8 @@ pub struct Model {
     pub shared_limit: c_int,
     pub threads: HashMap<ThreadId, Thread>,
     pub capture: Option<Capture>,
+    /// For memory, another stream whose later work comes after its last use.
+    pub waiters: HashMap<usize, usize>,
 }
 
 impl Default for Model {
@@ -90,6 +94,7 @@ impl Default for Model {
             shared_limit: 0,
             threads: HashMap::new(),
             capture: None,
+            waiters: HashMap::new(),
         }
     }
 }
@@ -220,6 +225,7 @@ impl Model {
         }
         *self.get(stream.addr())? = Object::Stream { busy: true };
         for &address in addresses {
+            self.waiters.remove(&address);
             if let Object::Memory { last_stream, .. } | Object::Staging { last_stream, .. } =
                 self.get(address)?
             {
@@ -236,6 +242,7 @@ impl Model {
         else {
             return Err(INVALID_VALUE);
         };
-        Ok(last_stream.filter(|stream| self.objects.get(stream) != Some(&Object::Stream { busy: false })))
+        let is_idle = |stream: &usize| self.objects.get(stream) == Some(&Object::Stream { busy: false });
+        Ok(last_stream.filter(|stream| !is_idle(stream) && !self.waiters.get(&address).is_some_and(is_idle)))
     }
 }

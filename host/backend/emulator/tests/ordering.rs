@@ -135,6 +135,22 @@ fn a_missing_wait_between_queues() {
 }
 
 #[test]
+fn queues_can_wait_for_each_other_without_running() {
+    let _turn = turn();
+    let first = Device::deferred_emulator().unwrap();
+    let second = first.fork().unwrap();
+    let (staged, mut a) = (Staged::new(&first, 7.0), number(&first, 4.0));
+    first.inverse_in_place(&mut a, &mut first.status(1).unwrap()).unwrap();
+    staged.start_download(&a).unwrap();
+    second.backend.wait_for(&*first.backend).unwrap();
+    let copy = second.copy(lent(&second, &a)).unwrap();
+    first.backend.wait_for(&*second.backend).unwrap();
+    first.inverse_in_place(&mut a, &mut first.status(1).unwrap()).unwrap();
+    assert_eq!(staged.get(), 7.0);
+    assert_eq!([a, copy].map(|batch| batch.to_vec().unwrap()[0]), [4.0, 0.25]);
+}
+
+#[test]
 fn a_fault_that_nothing_waits_for_is_a_panic() {
     let _turn = turn();
     let abandon = || {

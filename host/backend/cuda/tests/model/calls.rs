@@ -121,6 +121,29 @@ impl Model {
         self.destroy(stream.addr())
     }
 
+    pub fn cuStreamWaitEvent(&mut self, stream: Handle, event: Handle, _: c_uint) -> Outcome {
+        let Object::Event(recorder @ Some(_)) = *self.get(event.addr())? else { return Err(INVALID_VALUE) };
+        for (&address, object) in &self.objects {
+            if matches!(object, Object::Memory { last_stream, .. } if *last_stream == recorder) {
+                self.waiters.insert(address, stream.addr());
+            }
+        }
+        self.enqueue(stream, &[]).map(drop)
+    }
+
+    pub fn cuEventCreate(&mut self, event: *mut Handle, _: c_uint) -> Outcome {
+        give(event, self.create(Object::Event(None)))
+    }
+
+    pub fn cuEventRecord(&mut self, event: Handle, stream: Handle) -> Outcome {
+        *self.get(event.addr())? = Object::Event(Some(stream.addr()));
+        self.enqueue(stream, &[]).map(drop)
+    }
+
+    pub fn cuEventDestroy_v2(&mut self, event: Handle) -> Outcome {
+        self.destroy(event.addr())
+    }
+
     pub fn cuMemPoolCreate(&mut self, pool: *mut Handle, _: *const PoolProperties) -> Outcome {
         self.require(self.has_pools, "needs pools")?;
         give(pool, self.create(Object::Pool))
@@ -150,7 +173,8 @@ impl Model {
     pub fn cuMemFreeAsync(&mut self, address: Address, stream: Handle) -> Outcome {
         let address = address as usize;
         let Object::Memory { source, .. } = *self.get(address)? else { return Err(INVALID_VALUE) };
-        let is_ordered = self.user_of(address)?.is_none_or(|user| user == stream.addr());
+        let is_ordered = self.user_of(address)?.is_none_or(|user| user == stream.addr())
+            || self.waiters.get(&address) == Some(&stream.addr());
         self.require(self.has_pools && is_ordered, "frees memory that is in use, or needs pools")?;
         let is_allowed = self.enqueue(stream, &[])?.is_none_or(|id| source == Source::Graph(id));
         self.require(is_allowed, "gives a graph memory that it did not allocate")?;
