@@ -28,7 +28,7 @@ impl<T: Real, const WIDTH: usize> Program for Step<T, WIDTH> {
             if block >= args.full_blocks {
                 let index = thread::index() + args.full_blocks * threads * (each - 1);
                 if index < args.extent.count * args.extent.rows * args.extent.columns {
-                    Vectors::<1, 1> { extent: args.extent, starts: [index] }.compute::<T>(args);
+                    Vectors::<1, 1> { extent: args.extent, first: index, spacing: 0 }.compute::<T>(args);
                 }
             } else if args.vectors {
                 Vectors::<VECTORS, WIDTH>::in_full_block(args.extent).compute::<T>(args);
@@ -39,33 +39,59 @@ impl<T: Real, const WIDTH: usize> Program for Step<T, WIDTH> {
     }
 }
 
+/// A matrix, a row and a column.
+type Position = (u64, u64, u64);
+
 /// A thread's `COUNT` vectors, each of `WIDTH` elements that follow each other in row-major order.
 struct Vectors<const COUNT: usize, const WIDTH: usize> {
     extent: Extent,
-    /// The index of each one's first element.
-    starts: [u64; COUNT],
+    /// The index of the first element.
+    first: u64,
+    /// The elements from one vector's start to the next's.
+    spacing: u64,
 }
 
 impl<const COUNT: usize, const WIDTH: usize> Vectors<COUNT, WIDTH> {
     /// Neighbouring threads take neighbouring vectors.
     fn in_full_block(extent: Extent) -> Self {
-        let threads = u64::from(thread::block_dim_x());
-        let first =
-            u64::from(thread::block_idx_x()) * threads * COUNT as u64 + u64::from(thread::thread_idx_x());
-        Self { extent, starts: from_fn(|v| (first + v as u64 * threads) * WIDTH as u64) }
+        let spacing = u64::from(thread::block_dim_x()) * WIDTH as u64;
+        let block_start = u64::from(thread::block_idx_x()) * spacing * COUNT as u64;
+        Self { extent, first: block_start + u64::from(thread::thread_idx_x()) * WIDTH as u64, spacing }
     }
 
-    /// The matrix, row and column of each element of vector `v`.
-    fn positions(&self, v: usize) -> [(u64, u64, u64); WIDTH] {
-        let mut next = self.extent.locate(self.starts[v]);
-        from_fn(|_| {
-            let (m, i, j) = next;
-            let ends_row = j + 1 == self.extent.columns;
-            let ends_matrix = ends_row & (i + 1 == self.extent.rows);
-            let row = if ends_matrix { 0 } else { i + u64::from(ends_row) };
-            next = (m + u64::from(ends_matrix), row, if ends_row { 0 } else { j + 1 });
-            (m, i, j)
+    /// Where vector `v` of a contiguous operand is.
+    fn address(&self, operand: u64, format: Format, v: usize) -> u64 {
+        operand + (self.first + v as u64 * self.spacing) * format.bytes() as u64
+    }
+
+    /// The position `by` after another. Carrying is much cheaper than dividing each index.
+    fn advance(&self, (m, i, j): Position, by: Position) -> Position {
+        let wrap = |sum: u64, limit: u64| if sum < limit { (sum, 0) } else { (sum - limit, 1) };
+        let (j, carry) = wrap(j + by.2, self.extent.columns);
+        let (i, carry) = wrap(i + by.1 + carry, self.extent.rows);
+        (m + by.0 + carry, i, j)
+    }
+
+    /// Visits each element, given its vector and its position.
+    fn map<R>(
+        &self,
+        [mut start, spacing]: [Position; 2],
+        visit: impl Fn(usize, Position) -> R,
+    ) -> [[R; WIDTH]; COUNT] {
+        from_fn(|v| {
+            let mut next = start;
+            start = self.advance(start, spacing);
+            from_fn(|_| {
+                let position = next;
+                next = self.advance(position, (0, 0, 1));
+                visit(v, position)
+            })
         })
+    }
+
+    /// The positions of the first element and of the spacing.
+    fn locate(&self) -> [Position; 2] {
+        [self.extent.locate(self.first), self.extent.locate(self.spacing)]
     }
 
     /// # Safety
@@ -76,28 +102,31 @@ impl<const COUNT: usize, const WIDTH: usize> Vectors<COUNT, WIDTH> {
         // SAFETY: every operand that is given covers the extent, and is aligned if it moves as vectors.
         let (x, y) = unsafe { (self.load::<T>(args.x), self.load::<T>(args.y)) };
         let results = match args.formula {
-            Formula::Identity => from_fn(|v| {
-                let positions = self.positions(v);
-                from_fn(|k| if positions[k].1 == positions[k].2 { T::ONE } else { T::ZERO })
-            }),
+            Formula::Identity => {
+                self.map(self.locate(), |_, (_, i, j)| if i == j { T::ONE } else { T::ZERO })
+            }
             Formula::Convert => x,
             Formula::Scale => from_fn(|v| from_fn(|k| alpha * x[v][k])),
             Formula::Sum => from_fn(|v| from_fn(|k| alpha * x[v][k] + beta * y[v][k])),
             Formula::Product => from_fn(|v| from_fn(|k| x[v][k] * y[v][k])),
         };
         let StepOperand { elements, contiguous } = args.target;
-        with_constant::<T, _>(elements.format, |format| {
-            for v in 0..COUNT {
-                let address = if WIDTH > 1 || contiguous {
-                    elements.address + self.starts[v] * format.bytes() as u64
-                } else {
-                    let (m, i, j) = self.positions(v)[0];
-                    elements.from(m, i, j).address
-                };
-                // SAFETY: these elements of the target are this thread's alone, and it has read its inputs.
-                unsafe { store(address, format, results[v]) };
+        // SAFETY: these elements of the target are this thread's alone, and it has read its inputs.
+        unsafe {
+            if WIDTH > 1 || contiguous {
+                with_constant::<T, _>(elements.format, |format| {
+                    (0..COUNT)
+                        .for_each(|v| store(self.address(elements.address, format, v), format, results[v]));
+                });
+            } else {
+                let located = self.locate();
+                with_constant::<T, _>(elements.format, |format| {
+                    self.map(located, |v, (m, i, j)| {
+                        store(elements.from(m, i, j).address, format, results[v])
+                    });
+                });
             }
-        });
+        }
     }
 
     /// Zeros for an absent operand.
@@ -106,22 +135,21 @@ impl<const COUNT: usize, const WIDTH: usize> Vectors<COUNT, WIDTH> {
     ///
     /// As for [`compute`](Self::compute).
     unsafe fn load<T: Real>(&self, StepOperand { elements, contiguous }: StepOperand) -> [[T; WIDTH]; COUNT] {
-        if !elements.is_given() {
-            return [[T::ZERO; WIDTH]; COUNT];
-        }
         // SAFETY: each address is that of an element of the extent, or of an aligned vector of them.
-        with_constant::<T, _>(elements.format, |format| unsafe {
+        unsafe {
             if contiguous {
-                return from_fn(|v| load(elements.address + self.starts[v] * format.bytes() as u64, format));
-            }
-            from_fn(|v| {
-                let positions = self.positions(v);
-                from_fn(|k| {
-                    let (m, i, j) = positions[k];
-                    load::<T, 1>(elements.from(m, i, j).address, format)[0]
+                with_constant::<T, _>(elements.format, |format| {
+                    from_fn(|v| load(self.address(elements.address, format, v), format))
                 })
-            })
-        })
+            } else if elements.is_given() {
+                let located = self.locate();
+                with_constant::<T, _>(elements.format, |format| {
+                    self.map(located, |_, (m, i, j)| load::<T, 1>(elements.from(m, i, j).address, format)[0])
+                })
+            } else {
+                [[T::ZERO; WIDTH]; COUNT]
+            }
+        }
     }
 }
 
