@@ -102,16 +102,6 @@ impl Region {
         })
     }
 
-    /// Whether the two address ranges meet. Views that interleave count as overlapping.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        let bytes = |region: &Self| {
-            let (reach, size) = (region.reach(), region.format.bytes() as i128);
-            region.address as i128 + reach.start * size..region.address as i128 + reach.end * size
-        };
-        let (ours, theirs) = (bytes(self), bytes(other));
-        ours.start.max(theirs.start) < ours.end.min(theirs.end)
-    }
-
     /// Refuses strides under which two elements could share an address: each dimension must step
     /// over all the finer ones.
     pub fn check_distinct(&self, operation: &'static str) -> Result<()> {

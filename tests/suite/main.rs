@@ -23,6 +23,7 @@ mod largest;
 mod load;
 mod matmul;
 mod mixed;
+mod parts;
 mod rcond;
 mod slogdet;
 mod solve;

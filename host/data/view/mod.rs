@@ -1,6 +1,7 @@
 //! Borrowed matrices with any strides.
 
 mod mutable;
+mod parts;
 mod shared;
 mod untyped;
 
