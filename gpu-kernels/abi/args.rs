@@ -2,6 +2,7 @@
 
 #![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
 
+use super::scaling::Band;
 use super::{Images, Report, Spans, Staged, Strided};
 
 /// Y = A⁻¹, on chip.
@@ -73,6 +74,8 @@ pub struct LuArgs {
     pub spans: Spans,
     pub n: u32,
     pub a: Staged,
+    /// A once more, to read again after the factors have replaced its image.
+    pub source: Strided,
     pub b: Strided,
     pub x: Strided,
     pub right_hand_sides: u64,
@@ -228,6 +231,53 @@ pub struct SubstituteArgs {
     pub b: Strided,
 }
 
+/// Finds the shifts of large matrices. Each vector holds an `i32` a row or a column.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct MeasureArgs {
+    pub count: u64,
+    pub rows: u32,
+    pub columns: u64,
+    /// So many consecutive columns share a shift.
+    pub group: u64,
+    pub source: Strided,
+    pub band: Band,
+    /// Of each column's largest element.
+    pub exponents: Strided,
+    pub row_shifts: Strided,
+    pub column_shifts: Strided,
+    pub status: Report,
+}
+
+/// Multiplies each element by 2 to the shifts of its row and its column.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ShiftArgs {
+    pub count: u64,
+    pub rows: u32,
+    pub columns: u64,
+    /// So many consecutive columns share a shift.
+    pub group: u64,
+    pub target: Strided,
+    pub row_shifts: Strided,
+    pub column_shifts: Strided,
+    /// The columns' shifts count negative.
+    pub undo_columns: bool,
+}
+
+/// Factors again the finite matrices whose status says that they overflowed, a block a matrix.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct RefactorArgs {
+    pub n: u32,
+    pub a: Strided,
+    pub lu: Strided,
+    pub pivots: Strided,
+    pub row_shifts: Strided,
+    pub column_shifts: Strided,
+    pub status: u64,
+}
+
 /// A summary of large matrices, a warp to each result.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -235,8 +285,10 @@ pub struct SummaryArgs {
     pub count: u64,
     pub n: u32,
     pub source: Strided,
-    /// For the determinant, the pivots.
+    /// For the determinant, the pivots and the shifts.
     pub pivots: Strided,
+    pub row_shifts: Strided,
+    pub column_shifts: Strided,
     pub status: u64,
     pub result: Strided,
 }

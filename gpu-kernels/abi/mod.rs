@@ -6,6 +6,7 @@ mod args;
 mod format;
 mod geometry;
 mod operand;
+pub mod scaling;
 mod steps;
 
 pub use args::*;

@@ -2,18 +2,21 @@
 //!
 //! A quick pass leaves each pivot row unscaled until the end, and takes the pivots to be of
 //! moderate size. That is right for nearly every matrix, and shows in the result when it is not.
-//! Those matrices, the singular ones among them, get a careful pass, which also finds their status.
+//! Those matrices, the singular ones among them, are shifted into range and get a careful pass,
+//! which also finds their status.
 
 use core::array;
 use core::marker::PhantomData;
 
 use crate::Program;
-use crate::abi::{Geometry, InverseArgs, NOT_FINITE, SUCCESS};
+use crate::abi::scaling::Band;
+use crate::abi::{Format, Geometry, InverseArgs, NOT_FINITE, SUCCESS};
 use crate::algorithms::pivot::{Pivoting, first_failure};
+use crate::algorithms::shifts::Shifts;
 use crate::arch::opaque;
 use crate::layout::image::Image;
 use crate::layout::stage::Span;
-use crate::layout::team::Team;
+use crate::layout::team::{Relay, Team};
 use crate::layout::tile::RollingTile;
 use crate::number::real::{Divisor, Real};
 
@@ -80,11 +83,35 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
             return quick;
         }
         // With n hidden, the quick pass does not keep its addresses in registers for this one.
-        let careful = Self::pass(Task { n: opaque(task.n), wanted: pending, ..task }, Care::Full);
-        if careful.status != SUCCESS {
+        let careful = Task { n: opaque(task.n), wanted: pending, measured: false, ..task };
+        let (status, norm_y) = Self::invert_shifted(careful);
+        if status != SUCCESS {
             task.y.fill_with_nan::<T, L>(task.n);
         }
-        if pending { careful } else { quick }
+        if pending { Verdict { status, norms: [quick.norms[0], norm_y] } } else { quick }
+    }
+
+    /// The careful pass, on a matrix that is first brought into range. It gives the status and Y's norm.
+    fn invert_shifted(task: Task) -> (i32, T) {
+        let Task { a, y, n, scratch, wanted, .. } = task;
+        if L::SIZE == 1 && C == 1 {
+            // One element has nothing to eliminate, and its kernel no registers to spare.
+            let Verdict { status, norms } = Self::pass(Task { measured: true, ..task }, Care::Full);
+            return (status, norms[1]);
+        }
+        // No `f16` is near the ends of `f32`, and its image would not hold a shifted inverse.
+        let band =
+            if T::narrow_down(a.format) == Format::F16 { Band::WHOLE } else { Band::of_matrix(T::FORMAT) };
+        let table = RollingTile::<T, L, R, C>::table(scratch);
+        let shifts = Shifts::<L>::new(table, if wanted { n } else { 0 }, band);
+        shifts.measure(|i, j| a.get::<T>(i, j));
+        shifts.apply(|i, j| a.get::<T>(i, j), a);
+        let status = shifts.lend_table::<R, _>(|| Self::pass(task, Care::Full).status);
+
+        let shifts = Shifts::<L>::new(table, if wanted && status == SUCCESS { n } else { 0 }, band);
+        let (fits, mean) = shifts.undo_in_inverse::<T>(y);
+        let status = if L::any(!fits) { NOT_FINITE } else { status };
+        (status, Relay::new::<T, L>(scratch, R).largest::<T, L>(mean))
     }
 
     /// Writes `y` if it comes out right. An unwanted matrix counts as a success.
@@ -124,8 +151,9 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
                 chosen = pivoting.choose(column);
             });
         }
+        let is_moderate = |pivot: T| (pivot.abs() > T::SMALL) & (pivot.abs() < T::LARGE);
         let reciprocal =
-            |pivot: T| if pivot.abs() < T::HUGE { Divisor::moderate(pivot).divide(T::ONE) } else { T::NAN };
+            |pivot: T| if is_moderate(pivot) { Divisor::moderate(pivot).divide(T::ONE) } else { T::NAN };
         tile.scale_rows(pivots.map(reciprocal));
         SUCCESS
     }

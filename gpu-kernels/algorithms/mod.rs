@@ -18,6 +18,8 @@ pub mod matmul;
 pub mod pivot;
 #[cfg(probe)]
 pub mod probe;
+#[cfg(any(inverse, lu, blocked))]
+pub mod shifts;
 #[cfg(steps)]
 pub mod steps;
 #[cfg(triangular)]

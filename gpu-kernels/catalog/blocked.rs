@@ -1,8 +1,8 @@
 //! The steps for matrices that no team can hold.
 
-use crate::abi::{ExchangeArgs, PanelArgs, PanelExchangeArgs, SubstituteArgs, SummaryArgs};
+use crate::abi::{ExchangeArgs, MeasureArgs, RefactorArgs, ShiftArgs, PanelArgs, PanelExchangeArgs, SubstituteArgs, SummaryArgs};
 use crate::algorithms::blocked::{
-    ColumnMeans, Condition, Exchange, LogDeterminant, Panel, PanelExchange, Substitute,
+    ColumnMeans, Condition, Exchange, LogDeterminant, MeasureColumns, MeasureRows, Refactor, Shift, Panel, PanelExchange, Substitute,
 };
 use crate::entry::catalog;
 
@@ -29,6 +29,30 @@ catalog! {
     SUBSTITUTE: SubstituteArgs {
         substitute_f32 = Substitute<f32>,  64;
         substitute_f64 = Substitute<f64>,  64;
+    }
+
+    /// The shifts of a large matrix's columns.
+    MEASURE_COLUMNS: MeasureArgs {
+        measure_columns_f32 = MeasureColumns<f32>, 256;
+        measure_columns_f64 = MeasureColumns<f64>, 256;
+    }
+
+    /// The shifts of its rows.
+    MEASURE_ROWS: MeasureArgs {
+        measure_rows_f32 = MeasureRows<f32>, 128;
+        measure_rows_f64 = MeasureRows<f64>, 128;
+    }
+
+    /// Makes or undoes those shifts.
+    SHIFT: ShiftArgs {
+        shift_f32 = Shift<f32>, 256;
+        shift_f64 = Shift<f64>, 256;
+    }
+
+    /// The pivots of a large matrix whose growth has overflowed.
+    REFACTOR: RefactorArgs {
+        refactor_f32 = Refactor<f32>, 256;
+        refactor_f64 = Refactor<f64>, 256;
     }
 
     /// The first half of a large 1-norm.

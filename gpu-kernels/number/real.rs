@@ -3,6 +3,7 @@
 use core::ops::{Add, Mul, Neg, Sub};
 
 use crate::abi::Format;
+use crate::abi::scaling::moderate_limit;
 use crate::arch::math::{self, Instructions};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::warp::Shuffled;
@@ -27,6 +28,9 @@ pub trait Real:
     const TINY: Self;
     /// Below this, a number's reciprocal is normal.
     const HUGE: Self;
+    /// Pivots between these two are moderate: see [`moderate_limit`].
+    const SMALL: Self;
+    const LARGE: Self;
     /// A power of two that makes every subnormal number normal.
     const BOOST: Self;
 
@@ -105,6 +109,8 @@ macro_rules! real {
             const INFINITY: Self = $type::INFINITY;
             const TINY: Self = $type::MIN_POSITIVE;
             const HUGE: Self = 0.5 / $type::MIN_POSITIVE;
+            const SMALL: Self = 1.0 / Self::LARGE;
+            const LARGE: Self = moderate_limit(Format::$format) as Self;
             const BOOST: Self = 256.0 / $type::EPSILON;
 
             fn of(value: f64) -> Self {

@@ -25,6 +25,7 @@ mod matmul;
 mod mixed;
 mod parts;
 mod rcond;
+mod scales;
 mod slogdet;
 mod solve;
 mod spd_inverse;

@@ -2,10 +2,14 @@
 
 mod exchange;
 mod panel;
+mod refactor;
+mod shifts;
 mod substitute;
 mod summary;
 
 pub use exchange::{Exchange, PanelExchange};
 pub use panel::Panel;
+pub use refactor::Refactor;
+pub use shifts::{MeasureColumns, MeasureRows, Shift};
 pub use substitute::Substitute;
 pub use summary::{ColumnMeans, Condition, LogDeterminant};

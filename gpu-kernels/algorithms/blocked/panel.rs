@@ -17,6 +17,9 @@ use crate::number::real::{Divisor, Real};
 /// The low bits of a key, which hold the row: enough for n = 8192.
 const ROW_BITS: u64 = 0x1fff;
 
+/// Room for a key from each warp of a block.
+pub(super) const KEYS_BYTES: u32 = 8 * WARP;
+
 /// Each thread keeps to its own rows, so only the choice of the pivot and the exchange need barriers.
 pub struct Panel<T>(PhantomData<T>);
 
@@ -24,12 +27,12 @@ impl<T: Real> Program for Panel<T> {
     type Args = PanelArgs;
     /// The scratch holds a key for each warp, then the pivot row.
     const GEOMETRY: Geometry =
-        Geometry { scratch: 8 * WARP + PANEL_COLUMNS as u32 * T::BYTES, ..Geometry::unbounded(T::FORMAT) };
+        Geometry { scratch: KEYS_BYTES + PANEL_COLUMNS as u32 * T::BYTES, ..Geometry::unbounded(T::FORMAT) };
 
     unsafe fn run(args: &PanelArgs) {
         let m = u64::from(block_idx_x());
         let (panel, columns) = (args.panel.only(m).holding(T::FORMAT), args.columns);
-        let (keys, pivot_row) = (dynamic_shared_mem(), dynamic_shared_mem() + 8 * WARP);
+        let (keys, pivot_row) = (dynamic_shared_mem(), dynamic_shared_mem() + KEYS_BYTES);
         let own_rows =
             |first: u32| strided(thread_idx_x(), args.rows, block_dim_x()).filter(move |&i| i >= first);
 
@@ -39,7 +42,7 @@ impl<T: Real> Program for Panel<T> {
         unsafe {
             let mut best = own_rows(0).fold(0, |best, i| key(panel.get::<T>(i, 0u32), i).max(best));
             for k in 0..columns {
-                let chosen = (!largest_in_block(best, keys) & ROW_BITS) as u32;
+                let chosen = row_of_largest(best, keys);
                 let j = thread_idx_x();
                 if j < columns {
                     exchange::<T>(panel, k, chosen, j.into()).store_shared(pivot_row + j * T::BYTES);
@@ -80,16 +83,18 @@ impl<T: Real> Program for Panel<T> {
 }
 
 /// The magnitude, rounded up so that it stays above zero, over the row. NaN is the largest.
-fn key<T: Real>(value: T, row: u32) -> u64 {
+pub(super) fn key<T: Real>(value: T, row: u32) -> u64 {
     let magnitude = value.to_f64().to_bits() << 1 >> 1;
     (magnitude + ROW_BITS) & !ROW_BITS | !u64::from(row) & ROW_BITS
 }
 
-fn largest_in_block(key: u64, keys: u32) -> u64 {
+/// The row of the largest key in the block. It has a barrier.
+pub(super) fn row_of_largest(key: u64, keys: u32) -> u32 {
     let key = warp_reduce(key, WARP, u64::max);
     if lane_id() == 0 {
         key.store_shared(keys + 8 * (thread_idx_x() / WARP));
     }
     sync_threads();
-    warp_reduce(u64::load_shared(keys + 8 * lane_id().min(block_dim_x() / WARP - 1)), WARP, u64::max)
+    let of_warp = u64::load_shared(keys + 8 * lane_id().min(block_dim_x() / WARP - 1));
+    (!warp_reduce(of_warp, WARP, u64::max) & ROW_BITS) as u32
 }

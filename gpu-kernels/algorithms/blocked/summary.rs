@@ -2,6 +2,7 @@
 
 use core::marker::PhantomData;
 
+use super::shifts::entry;
 use crate::Program;
 use crate::abi::{Geometry, SummaryArgs};
 use crate::algorithms::inverse::reciprocal_condition;
@@ -81,12 +82,18 @@ impl<T: Real> Program for LogDeterminant<T> {
 
     unsafe fn run(args: &SummaryArgs) {
         let m = warp_index();
-        if m >= args.count || lane_id() != 0 {
+        if m >= args.count {
             return;
         }
         let mut determinant = Determinant::ONE;
-        // SAFETY: there are n pivots, and the status and the result have an entry for each matrix.
+        // SAFETY: there are n pivots and shifts, and the status and the result have an entry for each matrix.
         unsafe {
+            let shift = |k: u32| entry(args.row_shifts, m, k) + entry(args.column_shifts, m, k);
+            let own: i32 = strided(lane_id(), args.n, WARP).map(shift).sum();
+            determinant.undo_shift(warp_reduce(own as u32, WARP, u32::wrapping_add) as i32);
+            if lane_id() != 0 {
+                return;
+            }
             for k in 0..args.n {
                 determinant.multiply(args.source.only(m).get::<T>(k, k).to_f64());
                 determinant.exchange_rows((u32::load_global(args.pivots.only(m).at(0u32, k)) != 0).into());

@@ -27,6 +27,10 @@ impl Determinant {
         *self = Self { exponent: self.exponent + pivot.exponent + product.exponent - boost, ..product };
     }
 
+    pub fn undo_shift(&mut self, shift: i32) {
+        self.exponent -= shift;
+    }
+
     pub fn exchange_rows(&mut self, times: u32) {
         self.mantissa = if times % 2 == 1 { -self.mantissa } else { self.mantissa };
     }

@@ -9,6 +9,7 @@ use super::lanes::{Kernel, Lanes, Real};
 use super::lu::{Lu, bring_up_pivot, partners};
 use super::matrices::Matrices;
 use super::plan::{MAX_WIDTH, Plan};
+use super::shifts::{Attempt, shift_column};
 use super::tile::{Tile, Vectors};
 use super::verdicts::{Statuses, Verdicts};
 use crate::{Diagonal, MAX_ORDER, Result, Shape, Triangle};
@@ -33,9 +34,18 @@ pub(super) fn inverse<T: Real>(
                 a.load(&group, &mut tile);
                 norms(&tile)
             });
-            let mut verdicts = method.invert(&plan, a, &group, &mut tile);
-            let y_norms = rcond.map(|_| norms(&tile));
-            verdicts.check_fits(&mut tile, y.format());
+            let mut y_norms = None;
+            let (_, verdicts) = Attempt::run(|attempt| {
+                let mut verdicts = method.invert(&plan, a, &group, &mut tile, attempt);
+                for (lane, shifts) in attempt.shifted() {
+                    (0..n).for_each(|j| {
+                        shift_column(&mut tile, lane, j, |i| shifts.columns[i] + shifts.rows[j])
+                    });
+                }
+                y_norms = rcond.map(|_| norms(&tile));
+                verdicts.check_fits(&mut tile, y.format());
+                verdicts
+            });
             y.store(&group, &mut tile);
             verdicts.report(&group, y, statuses);
 
@@ -59,19 +69,27 @@ enum Method<T> {
 }
 
 impl<T: Real> Method<T> {
-    fn invert(&mut self, plan: &Plan<T>, a: Matrices<'_>, group: &Range<usize>, y: &mut Tile<T>) -> Verdicts {
+    fn invert(
+        &mut self,
+        plan: &Plan<T>,
+        a: Matrices<'_>,
+        group: &Range<usize>,
+        y: &mut Tile<T>,
+        attempt: &mut Attempt,
+    ) -> Verdicts {
         match self {
             Self::GaussJordan { swaps, pivots } => {
-                let mut verdicts = Verdicts::new(group);
-                a.load(group, y);
-                verdicts.check_finite(y);
+                let mut verdicts = attempt.load(a, group, y);
                 plan.run(GaussJordan { a: y, swaps, pivots });
                 let pivots = &*pivots;
-                verdicts.check_pivots(|lane| (0..y.rows).map(move |k| pivots.get(lane, k, 0)), |p| p == 0.0);
+                verdicts.check_pivots(
+                    |lane| (0..y.rows).map(move |k| pivots.get(lane, k, 0)),
+                    attempt.refusal::<T>(),
+                );
                 verdicts
             }
             Self::Factor(lu) => {
-                let verdicts = lu.factor(a, group);
+                let verdicts = lu.factor(a, group, attempt);
                 if verdicts.status(0) == SUCCESS {
                     invert_factors(lu, y);
                 }

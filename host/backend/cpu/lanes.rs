@@ -5,12 +5,14 @@ use std::ops::{Add, AddAssign, Mul, Neg};
 
 use bytemuck::Pod;
 use pulp::{Arch, Simd, WithSimd};
+use warpmat_kernels::abi::Format;
 
 /// A type that arithmetic is done in.
 pub(super) trait Real:
     Pod + Send + Sync + Into<f64> + Add<Output = Self> + AddAssign + Mul<Output = Self> + Neg<Output = Self>
 {
     type Lanes<S: Simd>: Lanes<Real = Self>;
+    const FORMAT: Format;
 
     fn lanes<S: Simd>(simd: S) -> Self::Lanes<S>;
     fn rounded(value: f64) -> Self;
@@ -94,7 +96,7 @@ macro_rules! forward {
 
 macro_rules! real {
     (
-        $real:ident, $lanes:ident, $vector:ident, $mask:ident,
+        $real:ident, $format:ident, $lanes:ident, $vector:ident, $mask:ident,
         [$splat:ident, $select:ident, $load:ident, $store:ident],
         $($forwarded:tt)*
     ) => {
@@ -103,6 +105,7 @@ macro_rules! real {
 
         impl Real for $real {
             type Lanes<S: Simd> = $lanes<S>;
+            const FORMAT: Format = Format::$format;
 
             #[inline(always)]
             fn lanes<S: Simd>(simd: S) -> $lanes<S> {
@@ -153,7 +156,7 @@ macro_rules! real {
 }
 
 real! {
-    f32, F32Lanes, f32s, m32s, [splat_f32s, select_f32s, partial_load_f32s, partial_store_f32s],
+    f32, F32, F32Lanes, f32s, m32s, [splat_f32s, select_f32s, partial_load_f32s, partial_store_f32s],
     neg(a) -> Vector = neg_f32s;
     abs(a) -> Vector = abs_f32s;
     sqrt(a) -> Vector = sqrt_f32s;
@@ -166,7 +169,7 @@ real! {
 }
 
 real! {
-    f64, F64Lanes, f64s, m64s, [splat_f64s, select_f64s, partial_load_f64s, partial_store_f64s],
+    f64, F64, F64Lanes, f64s, m64s, [splat_f64s, select_f64s, partial_load_f64s, partial_store_f64s],
     neg(a) -> Vector = neg_f64s;
     abs(a) -> Vector = abs_f64s;
     sqrt(a) -> Vector = sqrt_f64s;

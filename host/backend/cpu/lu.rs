@@ -7,6 +7,7 @@ use super::blocked;
 use super::lanes::{Kernel, Lanes, Real};
 use super::matrices::Matrices;
 use super::plan::Plan;
+use super::shifts::Attempt;
 use super::tile::{Tile, Vectors};
 use super::verdicts::Verdicts;
 use crate::Result;
@@ -27,17 +28,15 @@ impl<T: Real> Lu<T> {
     }
 
     /// Loads and factors a group.
-    pub fn factor(&mut self, a: Matrices<'_>, group: &Range<usize>) -> Verdicts {
-        let mut verdicts = Verdicts::new(group);
-        a.load(group, &mut self.factors);
-        verdicts.check_finite(&self.factors);
+    pub fn factor(&mut self, a: Matrices<'_>, group: &Range<usize>, attempt: &mut Attempt) -> Verdicts {
+        let mut verdicts = attempt.load(a, group, &mut self.factors);
         if self.plan.blocked {
             let n = self.factors.rows;
             blocked::factor_lu(self.factors.matrix_mut(), &mut self.swaps.values_mut()[..n]);
         } else {
             self.plan.run(Eliminate { a: &mut self.factors, swaps: &mut self.swaps });
         }
-        verdicts.check_pivots(|lane| self.factors.diagonal(lane), |pivot| pivot == 0.0);
+        verdicts.check_pivots(|lane| self.factors.diagonal(lane), attempt.refusal::<T>());
         verdicts
     }
 

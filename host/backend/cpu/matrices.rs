@@ -201,7 +201,7 @@ impl<T> Places<T> {
         pair: &impl Fn(*mut S, &mut T),
     ) {
         for j in columns {
-            // SAFETY: passed on.
+            // SAFETY: the caller vouches that column `j` of these rows lies in the tile.
             let values = unsafe { &mut *self.first.add(j * self.value_step).cast::<[T; N]>() };
             for (row, value) in rows.into_iter().zip(values) {
                 pair(row.wrapping_offset((j as isize).wrapping_mul(self.element_step)), value);

@@ -16,6 +16,7 @@ mod matmul;
 mod matrices;
 mod memory;
 mod plan;
+mod shifts;
 mod slogdet;
 mod solve;
 mod steps;

@@ -61,11 +61,20 @@ impl<T: Real> Tile<T> {
         (0..self.rows).map(move |k| self.get(lane, k, k))
     }
 
-    /// Whether each lane is free of NaN and infinity.
-    pub fn finite_lanes(&self) -> [bool; MAX_WIDTH] {
-        let mut finite = [true; MAX_WIDTH];
-        dispatch(Arch::new(), FindNonFinite { tile: self, finite: &mut finite });
-        finite
+    /// Whether each lane is free of NaN, and all its magnitudes are below `limit`.
+    pub fn lanes_below(&self, limit: f64) -> [bool; MAX_WIDTH] {
+        self.lanes_free_of(Large(limit))
+    }
+
+    /// Whether each lane has no magnitude below `limit` but zero.
+    pub fn lanes_above(&self, limit: f64) -> [bool; MAX_WIDTH] {
+        self.lanes_free_of(Small(limit))
+    }
+
+    fn lanes_free_of(&self, sought: impl Sought) -> [bool; MAX_WIDTH] {
+        let mut free = [true; MAX_WIDTH];
+        dispatch(Arch::new(), Search { tile: self, sought, free: &mut free });
+        free
     }
 
     /// Overwrites what is above the diagonal.
@@ -105,34 +114,63 @@ impl<T: Real> Tile<T> {
     }
 }
 
-struct FindNonFinite<'a, T> {
-    tile: &'a Tile<T>,
-    finite: &'a mut [bool; MAX_WIDTH],
+/// A kind of element to search for. Zero is never one, as it pads tiles and vectors.
+trait Sought: Copy {
+    /// `found`, or something that is not zero in the lanes whose `magnitude` is of the kind.
+    fn mark<L: Lanes>(self, lanes: L, magnitude: L::Vector, found: L::Vector) -> L::Vector;
 }
 
-impl<T: Real> Kernel<T> for FindNonFinite<'_, T> {
+/// Not below this magnitude, or NaN.
+#[derive(Clone, Copy)]
+struct Large(f64);
+
+impl Sought for Large {
+    #[inline(always)]
+    fn mark<L: Lanes>(self, lanes: L, magnitude: L::Vector, found: L::Vector) -> L::Vector {
+        lanes.select(lanes.greater(lanes.splat(self.0), magnitude), found, magnitude)
+    }
+}
+
+/// Below this magnitude.
+#[derive(Clone, Copy)]
+struct Small(f64);
+
+impl Sought for Small {
+    #[inline(always)]
+    fn mark<L: Lanes>(self, lanes: L, magnitude: L::Vector, found: L::Vector) -> L::Vector {
+        let small = lanes.select(lanes.greater(lanes.splat(self.0), magnitude), magnitude, lanes.splat(0.0));
+        lanes.select(lanes.greater(small, found), small, found)
+    }
+}
+
+struct Search<'a, T, S> {
+    tile: &'a Tile<T>,
+    sought: S,
+    free: &'a mut [bool; MAX_WIDTH],
+}
+
+impl<T: Real, S: Sought> Kernel<T> for Search<'_, T, S> {
     #[inline(always)]
     fn run<L: Lanes<Real = T>>(self, lanes: L) {
-        // Zero times anything finite is zero, and times anything else NaN. Four sums hide the latency.
-        let zero = lanes.splat(0.0);
-        let mut sums = [zero; 4];
-        let mut chunks = self.tile.values().chunks_exact(sums.len() * L::WIDTH);
+        // Four searches hide each other's latency.
+        let mut marks = [lanes.splat(0.0); 4];
+        let mut chunks = self.tile.values().chunks_exact(marks.len() * L::WIDTH);
         for chunk in &mut chunks {
-            for (sum, values) in sums.iter_mut().zip(chunk.chunks_exact(L::WIDTH)) {
-                *sum = lanes.mul_add(lanes.load(values), zero, *sum);
+            for (mark, values) in marks.iter_mut().zip(chunk.chunks_exact(L::WIDTH)) {
+                *mark = self.sought.mark(lanes, lanes.abs(lanes.load(values)), *mark);
             }
         }
-        let mut total = zero;
+        let mut total = lanes.splat(0.0);
         for values in chunks.remainder().chunks(L::WIDTH) {
-            total = lanes.mul_add(lanes.load(values), zero, total);
+            total = self.sought.mark(lanes, lanes.abs(lanes.load(values)), total);
         }
-        for sum in sums {
-            total = lanes.mul_add(sum, zero, total);
+        for mark in marks {
+            total = self.sought.mark(lanes, mark, total);
         }
         // A tile is as wide as a vector, or has one lane.
         for (i, total) in bytemuck::cast_slice::<_, T>(&[total]).iter().enumerate() {
-            if total.widened().is_nan() {
-                self.finite[i % self.tile.width] = false;
+            if total.widened() != 0.0 {
+                self.free[i % self.tile.width] = false;
             }
         }
     }

@@ -49,7 +49,7 @@ impl<'a> Statuses<'a> {
 }
 
 /// The status so far of each matrix of a group. Its first failure stands.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Verdicts {
     statuses: [i32; MAX_WIDTH],
     len: usize,
@@ -62,6 +62,15 @@ impl Verdicts {
 
     pub fn status(&self, lane: usize) -> i32 {
         self.statuses[lane]
+    }
+
+    pub fn any_failed(&self) -> bool {
+        self.statuses != [SUCCESS; MAX_WIDTH]
+    }
+
+    /// The lanes that have not failed.
+    pub fn succeeding(&self) -> impl Iterator<Item = usize> {
+        (0..self.len).filter(|&lane| self.statuses[lane] == SUCCESS)
     }
 
     /// Fails each lane at the first of its pivots that `refused` holds for, or that is not finite.
@@ -78,8 +87,12 @@ impl Verdicts {
     }
 
     pub fn check_finite<T: Real>(&mut self, tile: &Tile<T>) {
-        let finite = tile.finite_lanes();
-        self.judge(|lane| if finite[lane] { SUCCESS } else { NOT_FINITE });
+        self.check_below(tile, f64::INFINITY);
+    }
+
+    pub fn check_below<T: Real>(&mut self, tile: &Tile<T>, limit: f64) {
+        let below = tile.lanes_below(limit);
+        self.judge(|lane| if below[lane] { SUCCESS } else { NOT_FINITE });
     }
 
     /// Rounds a result to `format`, and fails the lanes that do not fit.

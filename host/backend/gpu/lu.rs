@@ -29,6 +29,7 @@ impl<Q: Queue> Gpu<Q> {
             spans,
             n: a.shape.rows as u32,
             a: operands[0],
+            source: a.strided(),
             b: optional(b),
             x: optional(x),
             right_hand_sides: b.map_or(0, |b| b.shape.columns as u64),

@@ -56,7 +56,7 @@ impl<'a, T: Real> View<'a, T> {
     /// The element must lie in the view.
     #[inline(always)]
     pub unsafe fn get_unchecked(self, i: usize, j: usize) -> T {
-        // SAFETY: passed on.
+        // SAFETY: the caller vouches that the element lies in the view.
         unsafe { *self.at(i, j) }
     }
 

@@ -5,24 +5,27 @@
 use std::ops::Range;
 
 use warpmat_kernels::abi::{
-    COLUMNS_A_WARP, ExchangeArgs, PANEL_COLUMNS, PanelArgs, PanelExchangeArgs, Report, SummaryArgs,
+    COLUMNS_A_WARP, ExchangeArgs, PANEL_COLUMNS, PanelArgs, PanelExchangeArgs, RefactorArgs, Report,
+    SummaryArgs,
 };
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::{
-    COLUMN_MEANS, CONDITION, EXCHANGE, Kernel, LOG_DETERMINANT, PANEL, PANEL_EXCHANGE,
+    COLUMN_MEANS, CONDITION, EXCHANGE, Kernel, LOG_DETERMINANT, PANEL, PANEL_EXCHANGE, REFACTOR,
 };
 
-use super::{Piece, SUBTRACT, after, halves};
+use super::shifts::Shifts;
+use super::{A_MEANS, PIVOTS, Piece, SUBTRACT, Y_MEANS, after, halves};
 use crate::backend::gpu::copy::Copying;
 use crate::backend::gpu::{Gpu, Grid, Queue};
 use crate::base::region::Region;
 use crate::{Diagonal, Result, Triangle};
 
-/// P A = L U.
+/// P A = L U, for A with its shifts.
 #[derive(Clone, Copy)]
 struct Factors {
     lu: Region,
     pivots: Region,
+    shifts: Shifts,
     status: Report,
 }
 
@@ -45,6 +48,8 @@ impl Factors {
             n: source.shape.columns as u32,
             source: source.strided(),
             pivots: self.pivots.strided(),
+            row_shifts: self.shifts.rows,
+            column_shifts: self.shifts.columns,
             status: self.status.address,
             result: result.strided(),
         }
@@ -63,21 +68,27 @@ impl<Q: Queue> Gpu<Q> {
     ) -> Result<()> {
         let n = a.shape.rows;
         let x = piece.square(1).transposed();
-        // SAFETY: passed on, and the piece lies within the scratch.
+        // SAFETY: the caller vouches for the operands, and the piece lies within the scratch.
         unsafe {
             let factors = self.load(piece, a, status)?;
             if rcond.is_some() {
-                self.summarise(COLUMN_MEANS, n, factors.summary(factors.lu, piece.vectors(1..2)))?;
+                self.summarise(COLUMN_MEANS, n, factors.summary(factors.lu, piece.vectors(A_MEANS)))?;
             }
+            self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
             self.factor(factors, 0..n)?;
             self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, None)?;
             self.substitute(factors.lu.transposed(), Triangle::Upper, Diagonal::Unit, x.transposed())?;
             self.exchange(ExchangeArgs { backwards: true, ..factors.exchanges(x.transposed()) })?;
+            self.unshift_inverse(x, factors.shifts)?;
             self.scan(x, y.format, factors.status)?;
             self.run_copy(Some(x), y, Copying::result(status))?;
             if let Some(rcond) = rcond {
-                self.summarise(COLUMN_MEANS, n, factors.summary(x, piece.vectors(2..3)))?;
-                self.summarise(CONDITION, 1, factors.summary(piece.vectors(1..3), rcond))?;
+                self.summarise(COLUMN_MEANS, n, factors.summary(x, piece.vectors(Y_MEANS)))?;
+                self.summarise(
+                    CONDITION,
+                    1,
+                    factors.summary(piece.vectors(A_MEANS.start..Y_MEANS.end), rcond),
+                )?;
             }
         }
         Ok(())
@@ -91,9 +102,10 @@ impl<Q: Queue> Gpu<Q> {
         x: Region,
         status: usize,
     ) -> Result<()> {
-        // SAFETY: passed on, and the piece lies within the scratch.
+        // SAFETY: the caller vouches for the operands, and the piece lies within the scratch.
         unsafe {
             let factors = self.load(piece, a, status)?;
+            self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
             self.factor(factors, 0..a.shape.rows)?;
             if x.shape.is_empty() {
                 return Ok(());
@@ -101,9 +113,11 @@ impl<Q: Queue> Gpu<Q> {
             if x != b {
                 self.run_copy(Some(b), x, Copying::WHOLE)?;
             }
+            self.shift_right_hand_sides(x, factors.shifts, factors.status)?;
             self.exchange(factors.exchanges(x))?;
             self.substitute(factors.lu, Triangle::Lower, Diagonal::Unit, x)?;
             self.substitute(factors.lu, Triangle::Upper, Diagonal::NonUnit, x)?;
+            self.unshift_solution(x, factors.shifts)?;
             self.scan(x, x.format, factors.status)?;
             self.run_copy(None, x, Copying::result(status))?;
         }
@@ -116,12 +130,12 @@ impl<Q: Queue> Gpu<Q> {
         a: Region,
         result: Region,
     ) -> Result<()> {
-        // SAFETY: passed on, and the piece lies within the scratch.
+        // SAFETY: the caller vouches for the operands, and the piece lies within the scratch.
         unsafe {
             let factors = self.load(piece, a, piece.own_status())?;
-            // A zero pivot could otherwise come first, and hide a NaN.
-            self.scan(factors.lu, a.format, factors.status)?;
+            self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
             self.factor(factors, 0..a.shape.rows)?;
+            self.refactor(a, factors)?;
             self.summarise(LOG_DETERMINANT, 1, factors.summary(factors.lu, result))?;
         }
         Ok(())
@@ -130,19 +144,24 @@ impl<Q: Queue> Gpu<Q> {
     /// Copies `a` to where it will be factored.
     unsafe fn load(&self, piece: &Piece, a: Region, status: usize) -> Result<Factors> {
         let lu = piece.square(0).transposed();
-        // SAFETY: passed on.
+        // SAFETY: `a` and the status are live, and the square has the shape of `a`.
         unsafe {
             self.run_copy(Some(a), lu, Copying::WHOLE)?;
-            Ok(Factors { lu, pivots: piece.vectors(0..1), status: self.start(piece, status)? })
+            Ok(Factors {
+                lu,
+                pivots: piece.vectors(PIVOTS),
+                shifts: Shifts::of(piece),
+                status: self.start(piece, status)?,
+            })
         }
     }
 
     /// Factors `columns`, which have had every earlier column's update.
     unsafe fn factor(&self, factors: Factors, columns: Range<usize>) -> Result<()> {
-        let (Factors { lu, pivots, status }, first) = (factors, columns.start);
+        let (Factors { lu, pivots, status, .. }, first) = (factors, columns.start);
         let rest = lu.block(first..lu.shape.rows, columns.clone());
         let rows = rest.shape.rows;
-        // SAFETY: passed on, for blocks that do not meet.
+        // SAFETY: these are blocks of live operands, and none that is written meets another.
         unsafe {
             if columns.len() <= PANEL_COLUMNS {
                 let kernel = self.only(PANEL, lu.format);
@@ -166,6 +185,22 @@ impl<Q: Queue> Gpu<Q> {
         }
     }
 
+    /// Finds the pivots of those matrices of `a` whose growth has overflowed.
+    unsafe fn refactor(&self, a: Region, Factors { lu, pivots, shifts, status }: Factors) -> Result<()> {
+        let kernel = self.only(REFACTOR, lu.format);
+        let args = RefactorArgs {
+            n: a.shape.rows as u32,
+            a: a.strided(),
+            lu: lu.strided(),
+            pivots: pivots.strided(),
+            row_shifts: shifts.rows,
+            column_shifts: shifts.columns,
+            status: status.address,
+        };
+        // SAFETY: the factors are of `a`, and each matrix has a block.
+        unsafe { self.launch(kernel, Grid::of_blocks(kernel, a.shape.count), &args) }
+    }
+
     unsafe fn exchange_beside_panel(&self, Factors { lu, pivots, .. }: Factors, first: usize) -> Result<()> {
         let (kernel, count, n) = (self.only(PANEL_EXCHANGE, lu.format), lu.shape.count, lu.shape.rows);
         let args = PanelExchangeArgs {
@@ -176,13 +211,13 @@ impl<Q: Queue> Gpu<Q> {
             pivots: pivots.strided(),
         };
         let warps = count * n.div_ceil(COLUMNS_A_WARP);
-        // SAFETY: passed on, with a warp for each group of columns.
+        // SAFETY: the operands are live, and the grid has a warp for each group of columns.
         unsafe { self.launch(kernel, Grid::of_threads(kernel, warps * WARP as usize), &args) }
     }
 
     unsafe fn exchange(&self, args: ExchangeArgs) -> Result<()> {
         let kernel = self.only(EXCHANGE, args.target.format);
-        // SAFETY: passed on, with a thread for each column.
+        // SAFETY: the operands are live, and the grid has a thread for each column.
         unsafe { self.launch(kernel, Grid::of_threads(kernel, (args.count * args.columns) as usize), &args) }
     }
 
@@ -194,7 +229,7 @@ impl<Q: Queue> Gpu<Q> {
         args: SummaryArgs,
     ) -> Result<()> {
         let kernel = self.only(list, args.source.format);
-        // SAFETY: passed on, with a warp for each result.
+        // SAFETY: the operands are live, and the grid has a warp for each result.
         unsafe {
             self.launch(
                 kernel,

@@ -4,6 +4,7 @@
 //! matrix runs on to the end with the status of its first failure, and is then filled with NaN.
 
 mod lu;
+mod shifts;
 mod triangular;
 
 use std::ops::Range;
@@ -16,8 +17,15 @@ use crate::backend::{Job, Scratch};
 use crate::base::region::Region;
 use crate::{MatmulOptions, Result, Shape, Strides};
 
-/// The vectors that follow each matrix's squares: its pivots, two of column means, and its status.
-const VECTORS: usize = 4;
+// The vectors that follow each matrix's squares. The last one holds its status.
+const PIVOTS: Range<usize> = 0..1;
+const ROW_SHIFTS: Range<usize> = 1..2;
+const COLUMN_SHIFTS: Range<usize> = 2..3;
+/// The shifts use the first of these for a moment, and a solve's use them all.
+const SPARE: Range<usize> = 3..7;
+const A_MEANS: Range<usize> = 4..5;
+const Y_MEANS: Range<usize> = 5..6;
+const VECTORS: usize = SPARE.end + 1;
 
 /// C -= A B.
 const SUBTRACT: MatmulOptions = MatmulOptions::new().alpha(-1.0).beta(1.0);

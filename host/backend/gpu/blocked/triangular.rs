@@ -44,7 +44,7 @@ impl<Q: Queue> Gpu<Q> {
                 Triangle::Lower => ((t11, b1), t21, (t22, b2)),
                 Triangle::Upper => ((t22, b2), t12, (t11, b1)),
             };
-            // SAFETY: passed on, for blocks that do not meet.
+            // SAFETY: these are blocks of live operands, and none that is written meets another.
             unsafe {
                 self.substitute(first.0, triangle, diagonal, first.1)?;
                 self.multiply(coupling, first.1, second.1, SUBTRACT)?;
@@ -60,7 +60,7 @@ impl<Q: Queue> Gpu<Q> {
         let unit = diagonal == Diagonal::Unit;
         let args =
             SubstituteArgs { n: n as u32, columns: columns as u64, unit, l: l.strided(), b: b.strided() };
-        // SAFETY: passed on, with a thread for each column.
+        // SAFETY: the operands are live, and the grid has a thread for each column.
         unsafe {
             self.launch(
                 kernel,
@@ -81,7 +81,7 @@ impl<Q: Queue> Gpu<Q> {
         diagonal: Diagonal,
         status: Option<Report>,
     ) -> Result<()> {
-        // SAFETY: passed on, and a piece's squares follow each other without gaps.
+        // SAFETY: `l` is live, and `x` is one of a piece's squares, which follow each other without gaps.
         unsafe {
             self.queue.zero(x.address, x.shape.count * x.strides.matrix as usize * x.format.bytes())?;
             if status.is_none() {
@@ -103,7 +103,7 @@ impl<Q: Queue> Gpu<Q> {
         status: Option<Report>,
         rows: Range<usize>,
     ) -> Result<()> {
-        // SAFETY: passed on, for blocks that do not meet.
+        // SAFETY: these are blocks of live operands, and none that is written meets another.
         unsafe {
             let [block, inverse] = [l, x].map(|square| square.block(rows.clone(), rows.clone()));
             if status.is_none() && rows.len() <= DIAGONAL_BLOCK {
@@ -136,7 +136,7 @@ impl<Q: Queue> Gpu<Q> {
 
     /// Factors the lower triangle in place, and leaves junk above it.
     pub(in crate::backend::gpu) unsafe fn cholesky_blocked(&self, a: Region, status: Report) -> Result<()> {
-        // SAFETY: passed on, for blocks that do not meet.
+        // SAFETY: these are blocks of live operands, and none that is written meets another.
         unsafe {
             if self.triangle_fits_on_chip(a.format, a.shape.rows) {
                 return self.triangle_on_chip(TriangularTask::Cholesky, a, a, status);
@@ -151,7 +151,7 @@ impl<Q: Queue> Gpu<Q> {
 
     /// C -= A Aᵀ, at least in the lower triangle.
     unsafe fn subtract_square(&self, a: Region, c: Region) -> Result<()> {
-        // SAFETY: passed on, for blocks that do not meet.
+        // SAFETY: these are blocks of live operands, and none that is written meets another.
         unsafe {
             if c.shape.rows <= WHOLE_UPDATE {
                 return self.multiply(a, a.transposed(), c, SUBTRACT);

@@ -1,0 +1,149 @@
+//! The shifts of large matrices, by the rules of [`scaling`](crate::abi::scaling).
+//!
+//! Every matrix comes through here, as no step waits to see which needs it. One that does not is read once.
+
+use core::array;
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use crate::Program;
+use crate::abi::scaling::{INFINITE_EXPONENT, ZERO_EXPONENT, exponent, shifted};
+use crate::abi::{Geometry, MeasureArgs, NOT_FINITE, ShiftArgs, Strided};
+use crate::arch::memory::Word;
+use crate::arch::thread;
+use crate::arch::warp::{WARP, lane_id, warp_reduce, warp_vote_ballot};
+use crate::layout::image::strided;
+use crate::layout::strided::split;
+use crate::number::real::Real;
+
+/// So many loads a lane are in flight together.
+const ABREAST: usize = 4;
+
+/// Entry `k` of matrix `m`'s vector of exponents or shifts.
+///
+/// # Safety
+///
+/// The vector must have that entry.
+pub(super) unsafe fn entry(vector: Strided, m: u64, k: impl Into<u64>) -> i32 {
+    // SAFETY: the caller vouches for the entry.
+    unsafe { i32::load_global(vector.only(m).at(0u32, k)) }
+}
+
+/// The matrix and the group of columns that fall to this warp, and that group's columns.
+fn group_of_warp(columns: u64, group: u64) -> (u64, u64, Range<u64>) {
+    let (m, index) = split(thread::index() / u64::from(WARP), split(columns + group - 1, group).0);
+    (m, index, index * group..columns.min((index + 1) * group))
+}
+
+/// Writes each column's exponent and shift, a warp a column. It fails a matrix that is not finite.
+///
+/// Given the rows' shifts, it measures the columns as those will leave them, and may take them in groups.
+pub struct MeasureColumns<T>(PhantomData<T>);
+
+impl<T: Real> Program for MeasureColumns<T> {
+    type Args = MeasureArgs;
+    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
+
+    unsafe fn run(args: &MeasureArgs) {
+        let (m, group, columns) = group_of_warp(args.columns, args.group);
+        if m >= args.count {
+            return;
+        }
+        let a = args.source.only(m).holding(T::FORMAT);
+        let (mut largest, mut finite) = (ZERO_EXPONENT, true);
+        // SAFETY: no row is beyond the last, each vector has an entry for each line, and the entries of
+        // the group are this warp's. Warps that race for a status write the same value.
+        unsafe {
+            if args.row_shifts.is_given() {
+                for i in strided(lane_id(), args.rows, WARP) {
+                    let own = columns
+                        .clone()
+                        .map(|j| exponent(a.get::<T>(i, j).to_f64()))
+                        .fold(ZERO_EXPONENT, i32::max);
+                    finite &= own != INFINITE_EXPONENT;
+                    largest = largest.max(own + entry(args.row_shifts, m, i));
+                }
+            } else {
+                let mut magnitude = T::ZERO;
+                for first in strided(lane_id(), args.rows, ABREAST as u32 * WARP) {
+                    let row = |index: usize| (first + index as u32 * WARP).min(args.rows - 1);
+                    let values: [T; ABREAST] = array::from_fn(|index| a.get(row(index), columns.start));
+                    for index in 0..ABREAST {
+                        finite &= values[index].is_finite();
+                        magnitude = magnitude.larger(values[index].abs());
+                    }
+                }
+                largest = exponent(magnitude.to_f64());
+            }
+            let largest = warp_reduce(largest as u32, WARP, |a, b| (a as i32).max(b as i32) as u32) as i32;
+            let finite = warp_vote_ballot(!finite) == 0;
+            if lane_id() != 0 {
+                return;
+            }
+            args.band.shift(largest).store_global(args.column_shifts.only(m).at(0u32, group));
+            if args.exponents.is_given() {
+                largest.store_global(args.exponents.only(m).at(0u32, group));
+            }
+            if !finite {
+                args.status.write(m, NOT_FINITE);
+            }
+        }
+    }
+}
+
+/// Writes each row's shift, from the columns' exponents, a thread a row.
+pub struct MeasureRows<T>(PhantomData<T>);
+
+impl<T: Real> Program for MeasureRows<T> {
+    type Args = MeasureArgs;
+    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
+
+    unsafe fn run(args: &MeasureArgs) {
+        let (m, i) = split(thread::index(), args.rows.into());
+        if m >= args.count {
+            return;
+        }
+        let a = args.source.only(m).holding(T::FORMAT);
+        // SAFETY: the source is square, each vector has an entry for each line, and row `i` is this thread's.
+        unsafe {
+            let relative = |j: u64| exponent(a.get::<T>(i, j).to_f64()) - entry(args.exponents, m, j);
+            // One element in the band settles it, and the diagonal has one even in most sparse matrices.
+            let (mut largest, mut j) = (relative(i).max(ZERO_EXPONENT), 0);
+            while largest < args.band.floor && j < args.columns {
+                largest = largest.max(relative(j));
+                j += 1;
+            }
+            args.band.shift(largest).store_global(args.row_shifts.only(m).at(0u32, i));
+        }
+    }
+}
+
+/// Shifts rows and columns, a warp a group of columns. It does not touch what nothing shifts.
+pub struct Shift<T>(PhantomData<T>);
+
+impl<T: Real> Program for Shift<T> {
+    type Args = ShiftArgs;
+    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
+
+    unsafe fn run(args: &ShiftArgs) {
+        let (m, group, columns) = group_of_warp(args.columns, args.group);
+        if m >= args.count {
+            return;
+        }
+        let target = args.target.only(m).holding(T::FORMAT);
+        // SAFETY: each vector has an entry for each line, and the group is this warp's.
+        unsafe {
+            let own = entry(args.column_shifts, m, group) * if args.undo_columns { -1 } else { 1 };
+            let rows = || strided(lane_id(), args.rows, WARP);
+            if rows().fold(own, |any, i| any | entry(args.row_shifts, m, i)) == 0 {
+                return;
+            }
+            for i in rows() {
+                let shift = own + entry(args.row_shifts, m, i);
+                columns
+                    .clone()
+                    .for_each(|j| target.set(i, j, T::of(shifted(target.get::<T>(i, j).to_f64(), shift))));
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The shifts of a matrix on chip, by the rules of [`scaling`](crate::abi::scaling).
+//!
+//! Few matrices need them, so these are rolled loops over shared memory, which take few registers.
+
+use core::array;
+use core::marker::PhantomData;
+
+use crate::abi::scaling::{Band, INFINITE_EXPONENT, ZERO_EXPONENT, exponent, shifted};
+use crate::arch::memory::Word;
+use crate::arch::stay_rolled;
+use crate::arch::warp::{WARP, lane_id, warp_shuffle_idx};
+use crate::layout::image::{Image, strided};
+use crate::layout::team::Team;
+use crate::number::real::Real;
+
+/// `start`, `start + step` and so on below `end`, in a loop that ptxas leaves rolled.
+fn rolled(start: u32, end: u32, step: u32) -> impl Iterator<Item = u32> {
+    strided(start, end, step).inspect(|_| stay_rolled())
+}
+
+/// A team's table in shared memory. Word k holds the exponent of column k, and the shift of row k.
+///
+/// With an `n` of 0, nothing is shifted, and the team only keeps its warp in step.
+pub struct Shifts<L> {
+    table: u32,
+    n: u32,
+    band: Band,
+    team: PhantomData<L>,
+}
+
+impl<L: Team> Shifts<L> {
+    /// The whole warp must call this together.
+    pub fn new(table: u32, n: u32, band: Band) -> Self {
+        // What follows from a shuffle cannot be computed early, and held in the registers of the fast path.
+        let late = |value: u32| warp_shuffle_idx(value, lane_id(), WARP);
+        let band = Band { floor: late(band.floor as u32) as i32, ceiling: late(band.ceiling as u32) as i32 };
+        Self { table: late(table), n: late(n), band, team: PhantomData }
+    }
+
+    /// Fills the table from a matrix, and tells whether that is finite.
+    pub fn measure<T: Real>(&self, a: impl Fn(u32, u32) -> T) -> bool {
+        let exponent_at = |i, j| exponent(a(i, j).to_f64());
+        let mut finite = true;
+        for j in self.own() {
+            let largest = self.all().map(|i| exponent_at(i, j)).fold(ZERO_EXPONENT, i32::max);
+            finite &= largest != INFINITE_EXPONENT;
+            (largest as u16).store_shared(self.table + 4 * j);
+        }
+        L::sync();
+        for i in self.own() {
+            let relative = self.all().map(|j| exponent_at(i, j) - self.column_exponent(j));
+            let shift = self.band.shift(relative.fold(ZERO_EXPONENT, i32::max));
+            (shift as u16).store_shared(self.table + 4 * i + 2);
+        }
+        L::sync();
+        !L::any(!finite)
+    }
+
+    /// Writes the shifted `a` to `target`, which may be where it lies.
+    pub fn apply<T: Real>(&self, a: impl Fn(u32, u32) -> T, target: Image) {
+        for j in self.own() {
+            for i in self.all() {
+                target.set(i, j, T::of(shifted(a(i, j).to_f64(), self.row(i) + self.column(j))));
+            }
+        }
+        L::sync();
+    }
+
+    /// Makes A's inverse of the shifted matrix's. It tells whether this lane's columns fit, and gives
+    /// their largest mean magnitude.
+    pub fn undo_in_inverse<T: Real>(&self, y: Image) -> (bool, T) {
+        let weight = T::of_f32(self.n as f32).rough_reciprocal();
+        let (mut largest, mut fits) = (T::ZERO, true);
+        for j in self.own() {
+            let mut mean = T::ZERO;
+            for i in self.all() {
+                let value = T::of(shifted(y.get::<T>(i, j).to_f64(), self.column(i) + self.row(j)));
+                y.set(i, j, value);
+                fits &= value.abs() < T::overflow(y.format);
+                mean = value.abs().fma(weight, mean);
+            }
+            largest = largest.larger(mean);
+        }
+        L::sync();
+        (fits, largest)
+    }
+
+    /// Runs `body`, which uses the table's memory, while each lane keeps the words of its `R` rows.
+    pub fn lend_table<const R: usize, V>(&self, body: impl FnOnce() -> V) -> V {
+        let keeps = |r: usize| (L::column() == 0) & (L::dealt_row(r) < self.n);
+        let address = |r: usize| self.table + 4 * L::dealt_row(r);
+        let words: [u32; R] = array::from_fn(|r| if keeps(r) { u32::load_shared(address(r)) } else { 0 });
+        L::sync();
+        let result = body();
+        (0..R).filter(|&r| keeps(r)).for_each(|r| words[r].store_shared(address(r)));
+        L::sync();
+        result
+    }
+
+    pub fn row(&self, i: u32) -> i32 {
+        if i < self.n { (u16::load_shared(self.table + 4 * i + 2) as i16).into() } else { 0 }
+    }
+
+    pub fn column(&self, j: u32) -> i32 {
+        if j < self.n { self.band.shift(self.column_exponent(j)) } else { 0 }
+    }
+
+    /// The determinant's shift.
+    pub fn total(&self) -> i32 {
+        self.all().map(|k| self.row(k) + self.column(k)).sum()
+    }
+
+    fn column_exponent(&self, j: u32) -> i32 {
+        (u16::load_shared(self.table + 4 * j) as i16).into()
+    }
+
+    fn all(&self) -> impl Iterator<Item = u32> {
+        rolled(0, self.n, 1)
+    }
+
+    /// This lane's share of the rows, or of the columns.
+    fn own(&self) -> impl Iterator<Item = u32> {
+        rolled(L::lane(), self.n, L::SIZE)
+    }
+}
