@@ -7,6 +7,7 @@ mod dist;
 mod kernels;
 mod lints;
 mod ptx;
+mod release;
 mod test;
 mod times;
 mod tools;

@@ -9,11 +9,11 @@ use warpmat_kernel_builder::build::Ptxas;
 use xshell::cmd;
 
 use crate::cargo::Build;
-use crate::{Project, consumer, lints, ptx, tools};
+use crate::{Project, consumer, lints, ptx, release, tools};
 
 type Step = (&'static str, fn(&Run) -> Result<()>);
 
-const STEPS: [Step; 8] = [
+const STEPS: [Step; 9] = [
     ("lints", lints),
     ("docs", |run| lints::docs(run.project)),
     ("tests", tests),
@@ -22,6 +22,7 @@ const STEPS: [Step; 8] = [
     ("ptx", ptx),
     ("candle", candle),
     ("consumer", consumer),
+    ("release", |run| release::check(run.project)),
 ];
 
 const FEATURES_WITHOUT_CUDA: &str = "--features=warpmat/emulator,warpmat/ndarray,warpmat-cli/emulator";
