@@ -11,7 +11,9 @@ use std::thread;
 use std::time::Duration;
 
 use rayon::prelude::*;
-use warpmat::{BatchMut, BatchRef, Device, Error, MatmulOptions, Pipeline, Result, Shape, Strides, f16};
+use warpmat::{
+    BatchMut, BatchRef, Device, Error, MatmulOptions, Pipeline, Result, Shape, Status, Strides, f16,
+};
 
 /// Small enough to cut the batches below into many pieces.
 const LIMIT: usize = 12_000;
@@ -311,6 +313,46 @@ fn a_panic_stops_the_other_workers_and_reaches_the_caller() -> Result<()> {
         assert!(calls.into_inner() < 40);
         assert_eq!(fault.unwrap_err().downcast_ref(), Some(&"planted"));
         assert_eq!(invert(&mut pipeline, &[4.0], Shape::new(1, 1, 1))?, (vec![0.25], vec![0]));
+    }
+    Ok(())
+}
+
+#[test]
+fn outputs_start_as_the_callers_data_on_every_device() -> Result<()> {
+    type Work = for<'p> fn(&'p Device, BatchRef<'p, f32>, BatchMut<'p, f32>, &mut Status) -> Result<()>;
+    let uses: [(&str, Work); 8] = [
+        ("beta", |device, a, y, _| device.matmul_into(a, a, y, MatmulOptions::new().beta(1.0))),
+        ("a sum", |device, a, y, _| device.axpby(2.0, a, 1.0, y)),
+        ("in place", |device, a, y, status| device.solve_in_place(a, y, status)),
+        ("a block", |device, a, y, _| device.copy_into(a.block(..1, ..)?, y.block(1.., ..)?)),
+        ("untouched", |_, _, _, _| Ok(())),
+        ("as an input", |device, a, mut y, _| device.copy_into(&device.matmul(a, y.view())?, &mut y)),
+        ("on the host", |_, _, mut y, _| {
+            let doubled: Vec<_> = y.view().to_vec()?.iter().map(|value| 2.0 * value).collect();
+            y.copy_from_slice(&doubled)
+        }),
+        ("after it is written", |device, a, mut y, status| {
+            device.copy_into(a, &mut y)?;
+            device.inverse_in_place(y, status)
+        }),
+    ];
+    let (host, shape) = (Device::cpu(), Shape::new(500, 2, 2));
+    let a = host.upload(&[0.0, 2.0, 4.0, 0.0].repeat(shape.count), shape)?;
+    let start: Vec<_> = (0..4 * shape.count).map(|i| i as f32).collect();
+    for (name, work) in uses {
+        let mut expected = host.upload(&start, shape)?;
+        work(&host, a.view(), expected.view_mut().transposed(), &mut host.status(shape.count)?)?;
+        for device in devices() {
+            let mut y = host.upload(&start, shape)?;
+            let (inputs, outputs) = ([a.view()], [y.view_mut().transposed()]);
+            pipeline(std::slice::from_ref(&device), LIMIT).run(
+                inputs,
+                outputs,
+                None,
+                |device, [a], [y], status| work(device, a, y, status),
+            )?;
+            assert!(y.to_vec()? == expected.to_vec()?, "{name} on {device:?}");
+        }
     }
     Ok(())
 }

@@ -80,6 +80,17 @@ macro_rules! list {
 }
 
 impl Task {
+    /// Whether its `_into` form uses what the outputs held.
+    pub(crate) fn reads_its_outputs(self) -> bool {
+        match self {
+            Self::Matmul(MatmulOptions { beta, .. }) | Self::Axpby { beta, .. } => beta != 0.0,
+            Self::Inverse | Self::InverseWithRcond | Self::TriangularInverse(..) | Self::Cholesky(_) => false,
+            Self::SpdInverse | Self::Solve | Self::Slogdet => false,
+            Self::InverseGradient | Self::MaskedInverseGradient | Self::ElementwiseProduct => false,
+            Self::Copy | Self::Pack | Self::Unpack(_) | Self::Identity | Self::Convert => false,
+        }
+    }
+
     /// What it takes and gives.
     pub fn description(self) -> Description {
         use StatusUse::{Read, Written};

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::backend::Backend;
+use crate::data::deferred::DeferredUploads;
 use crate::data::workspace::Supply;
 use crate::{DeviceKind, Error, Result};
 
@@ -19,6 +20,8 @@ pub struct Device {
     pub(crate) workspace: Supply,
     /// Why [`auto`](Self::auto) took the CPU.
     pub(crate) fallback_reason: Option<Arc<Error>>,
+    /// For the handle that a pipeline lends, the outputs that have not been uploaded.
+    pub(crate) deferred: Option<Arc<DeferredUploads>>,
 }
 
 impl Device {
@@ -148,12 +151,13 @@ impl Device {
     }
 
     pub(crate) fn new(backend: Arc<dyn Backend>) -> Self {
-        Self { backend, workspace: Supply::default(), fallback_reason: None }
+        Self { backend, workspace: Supply::default(), fallback_reason: None, deferred: None }
     }
 
     pub(crate) fn without_workspace(&self) -> Self {
         Self {
             workspace: Supply::default(),
+            deferred: None,
             backend: self.backend.clone(),
             fallback_reason: self.fallback_reason.clone(),
         }

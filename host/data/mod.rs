@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod buffer;
+pub mod deferred;
 pub mod device;
 pub mod mixed;
 pub mod packed;

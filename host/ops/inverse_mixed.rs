@@ -73,6 +73,8 @@ impl Device {
         call.reads("a", &a)?;
         y.map_or(Ok(()), |y| call.writes("y", &y))?;
         call.writes("status", &call.status(status, sizes.count())?)?;
+        a.device.before_reading(&a.region)?;
+        y.map_or(Ok(()), |y| y.device.before_overwriting(&y.region))?;
         let format = a.region.format;
         for class in &sizes.classes {
             self.scratch_bytes(OPERATION, Task::Inverse, format, Sizes::square(class.count, class.n))?;

@@ -85,6 +85,11 @@ impl Device {
             call.writes("status", &call.status(status, sizes.count)?)?;
         }
         let task = super::matmul::resolve_options(task, &regions)?;
+        inputs.iter().try_for_each(|input| input.device.before_reading(&input.region))?;
+        outputs.iter().try_for_each(|Output(output)| match task.reads_its_outputs() {
+            true => output.device.before_reading(&output.region),
+            false => output.device.before_overwriting(&output.region),
+        })?;
 
         let results = || description.outputs.iter().zip(&regions[inputs.len()..]);
         let is_constant = |(output, region): (&Parameter, &Region)| {

@@ -5,17 +5,22 @@ use std::sync::{Mutex, PoisonError};
 
 use super::OPERATION;
 use crate::base::checks::{check_len, check_shape};
+use crate::base::element::ElementType;
 use crate::base::region::Region;
+use crate::data::view::{Input, Output};
 use crate::{Device, DeviceKind, Error, Result, Shape, Status};
 
 /// Gets a device, and one piece of the inputs and of the outputs on it.
-pub(crate) type Work<'a> = dyn Fn(&Device, &[Region], &[Region], &mut Status) -> Result<()> + Sync + 'a;
+pub(crate) type Work<'a> =
+    dyn Fn(&Device, &[Input<'_>], &mut [Output<'_>], &mut Status) -> Result<()> + Sync + 'a;
 
 /// Operands in host memory. Each piece of the outputs is written by the one worker that took it.
 pub(super) struct Job<'a> {
     pub inputs: Vec<Region>,
     pub outputs: Vec<Region>,
     pub count: usize,
+    /// Of the inputs, and then of the outputs.
+    types: Vec<ElementType>,
     wants_status: bool,
     work: &'a Work<'a>,
 }
@@ -23,14 +28,14 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     /// Checks that all the operands are on a CPU, and have one count.
     pub fn new(
-        inputs: &[(&Device, Region)],
-        outputs: &[(&Device, Region)],
+        inputs: &[Input<'_>],
+        outputs: &[Input<'_>],
         status: Option<&[i32]>,
         work: &'a Work<'a>,
     ) -> Result<Self> {
-        let count = inputs.iter().chain(outputs).next().map_or(0, |(_, region)| region.shape.count);
-        let check = |operand, views: &[(&Device, Region)]| {
-            let checked = views.iter().map(|&(device, region)| {
+        let count = inputs.iter().chain(outputs).next().map_or(0, |view| view.shape().count);
+        let check = |operand, views: &[Input<'_>]| {
+            let checked = views.iter().map(|&Input { device, region, .. }| {
                 if device.kind() != DeviceKind::Cpu {
                     let (expected, found) = (DeviceKind::Cpu.to_string(), device.kind().to_string());
                     return Err(Error::WrongDevice { operation: OPERATION, operand, expected, found });
@@ -40,9 +45,10 @@ impl<'a> Job<'a> {
             });
             checked.collect::<Result<_>>()
         };
+        let types = inputs.iter().chain(outputs).map(Input::element).collect();
         let (inputs, outputs) = (check("inputs", inputs)?, check("outputs", outputs)?);
         status.map_or(Ok(()), |status| check_len(OPERATION, "status", count, status.len()))?;
-        Ok(Self { inputs, outputs, count, wants_status: status.is_some(), work })
+        Ok(Self { inputs, outputs, count, types, wants_status: status.is_some(), work })
     }
 
     /// Calls the caller's closure, which could swap the status for another.
@@ -54,7 +60,10 @@ impl<'a> Job<'a> {
         status: &mut Status,
     ) -> Result<()> {
         let count = status.count();
-        (self.work)(device, inputs, outputs, status)?;
+        let views = inputs.iter().chain(outputs).zip(&self.types);
+        let mut views = views.map(|(&region, &element)| Input { device, region, element });
+        let inputs: Vec<_> = views.by_ref().take(inputs.len()).collect();
+        (self.work)(device, &inputs, &mut views.map(Output).collect::<Vec<_>>(), status)?;
         if self.wants_status {
             device.check_owns(OPERATION, "status", status.buffer.device())?;
             check_len(OPERATION, "status", count, status.count())?;

@@ -13,6 +13,7 @@ use self::job::{Backlog, Job};
 use self::partition::Partition;
 use self::worker::Worker;
 use crate::base::threads::cannot_start;
+use crate::data::view::{Input, Output};
 use crate::{BatchMut, BatchRef, Device, Element, Error, Result, Status};
 
 const OPERATION: &str = "pipeline";
@@ -84,9 +85,12 @@ impl Pipeline {
     /// that is [broadcast](BatchRef::broadcast) is uploaded once a thread. `status` gets one value
     /// a matrix, as in [`Status`]; pass `None` for an operation that has none.
     ///
-    /// `work` gets a device and one piece of each operand on it. It must write all of its outputs
-    /// without reading them, and the status too if one is asked for. Whatever it allocates is outside
-    /// the limit, so use the `_into` forms.
+    /// `work` gets a device and one piece of each operand on it, and must write the status if one is
+    /// asked for. Whatever it allocates is outside the limit, so use the `_into` forms.
+    ///
+    /// The outputs start as the caller's data. A GPU gets that only if `work` reads an output or leaves
+    /// some of it unwritten, which is slower. Once `work` takes a pointer to an output, it must write
+    /// all of that output without reading it.
     ///
     /// A limit that cannot hold one matrix of each operand gives [`Error::WorkspaceTooSmall`]. The
     /// first error or panic in `work` ends the run, and pieces that were done by then stay written.
@@ -98,14 +102,25 @@ impl Pipeline {
         work: impl for<'p> Fn(&'p Device, [BatchRef<'p, T>; I], [BatchMut<'p, U>; O], &mut Status) -> Result<()>
         + Sync,
     ) -> Result<()> {
-        let work = |device: &Device, inputs: &[_], outputs: &[_], status: &mut Status| {
-            let inputs = array::from_fn(|i| BatchRef::new(device, inputs[i]));
-            let outputs = array::from_fn(|o| BatchMut::new(BatchRef::new(device, outputs[o])));
+        let mut outputs = outputs.map(Output::from);
+        self.run_untyped(&inputs.map(Input::from), &mut outputs, status, |device, inputs, outputs, status| {
+            let inputs = array::from_fn(|i| BatchRef::new(device, inputs[i].region));
+            let outputs = array::from_fn(|o| BatchMut::new(BatchRef::new(device, outputs[o].0.region)));
             work(device, inputs, outputs, status)
-        };
-        let inputs = inputs.map(|view| (view.device, view.region));
-        let outputs = outputs.map(|BatchMut(view)| (view.device, view.region));
-        self.run_job(&Job::new(&inputs, &outputs, status.as_deref(), &work)?, status)
+        })
+    }
+
+    /// [`run`](Self::run) for any number of operands, of any types.
+    #[doc(hidden)]
+    pub fn run_untyped(
+        &mut self,
+        inputs: &[Input<'_>],
+        outputs: &mut [Output<'_>],
+        status: Option<&mut [i32]>,
+        work: impl Fn(&Device, &[Input<'_>], &mut [Output<'_>], &mut Status) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let outputs: Vec<_> = outputs.iter().map(Output::view).collect();
+        self.run_job(&Job::new(inputs, &outputs, status.as_deref(), &work)?, status)
     }
 
     fn run_job(&mut self, job: &Job<'_>, status: Option<&mut [i32]>) -> Result<()> {

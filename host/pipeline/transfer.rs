@@ -5,6 +5,7 @@ use super::partition::{Partition, is_broadcast};
 use super::pinned::PinnedBuffer;
 use crate::base::region::Region;
 use crate::data::buffer::Buffer;
+use crate::data::deferred::Upload;
 use crate::data::workspace::Supply;
 use crate::{Device, Result, Shape, Strides};
 
@@ -35,6 +36,7 @@ impl Buffers {
         let Self { on_device, pinned } = self;
         let mut device = on_device.device().clone();
         device.workspace = Supply::Capped(partition.share - on_device.bytes() - partition.status_bytes());
+        let deferred = device.deferred.insert(Default::default()).clone();
         let (input_offsets, output_offsets) = partition.offsets.split_at(job.inputs.len());
         let slots = |operands: &[Region], offsets: &[usize], count| -> Vec<_> {
             let addresses = offsets.iter().map(|offset| on_device.address() + offset);
@@ -75,7 +77,11 @@ impl Buffers {
             }
             let inputs = slots(&job.inputs, input_offsets, count);
             let outputs = slots(&job.outputs, output_offsets, count);
-            let worked = job.run_piece(&device, &inputs, &outputs, &mut status);
+            let uploads = job.outputs.iter().zip(&outputs);
+            let uploads = uploads.map(|(host, &to)| Upload { from: host.matrices(matrices.clone()), to });
+            let work = || job.run_piece(&device, &inputs, &outputs, &mut status);
+            // SAFETY: only this worker took these matrices of the outputs, and the slots are its own.
+            let worked = unsafe { deferred.during(&device, uploads, work) };
             deliver(pinned, last.take())?;
             worked?;
             pinned.wait()?;

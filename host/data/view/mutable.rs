@@ -97,6 +97,7 @@ impl<'a, T: Element> BatchMut<'a, T> {
         if data.is_empty() {
             Ok(())
         } else if region.is_contiguous() {
+            device.before_overwriting(&region)?;
             // SAFETY: the view is `data.len()` elements with no gaps, and ours to write.
             unsafe { device.backend.memory().write(region.address, bytemuck::cast_slice(data)) }
         } else {

@@ -80,6 +80,7 @@ impl<'a, T: Element> BatchRef<'a, T> {
 
     /// The address of element (0, 0, 0) in the device's memory.
     pub fn as_ptr(&self) -> *const T {
+        self.device.before_exposing(&self.region);
         ptr::with_exposed_provenance(self.region.address)
     }
 
@@ -144,6 +145,7 @@ impl<'a, T: Element> BatchRef<'a, T> {
         if data.is_empty() {
             Ok(())
         } else if self.region.is_contiguous() {
+            self.device.before_reading(&self.region)?;
             // SAFETY: the view is `data.len()` elements with no gaps.
             unsafe { self.device.backend.memory().read(self.region.address, bytemuck::cast_slice_mut(data)) }
         } else {

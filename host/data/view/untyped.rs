@@ -30,6 +30,17 @@ impl<'a> Input<'a> {
         view.into().elements().into()
     }
 
+    /// As [`BatchRef::from_slice`]. `data` must be aligned for `element`.
+    pub fn from_bytes(
+        device: &'a Device,
+        data: &'a [u8],
+        element: ElementType,
+        shape: Shape,
+    ) -> Result<Self> {
+        // SAFETY: `data` is borrowed for `'a`.
+        unsafe { Self::over_host_bytes(device, data, element, shape) }
+    }
+
     /// As [`BatchRef::from_raw_parts`].
     ///
     /// # Safety
@@ -87,11 +98,33 @@ impl<'a> Input<'a> {
     /// Waits, and copies the elements of a contiguous row-major view to the host.
     pub fn copy_to_bytes(&self, data: &mut [u8]) -> Result<()> {
         self.check_bytes("copy_to_bytes", data)?;
+        self.device.before_reading(&self.region)?;
         match data {
             [] => Ok(()),
             // SAFETY: the view is `data.len()` bytes with no gaps.
             _ => unsafe { self.device.backend.memory().read(self.region.address, data) },
         }
+    }
+
+    /// # Safety
+    ///
+    /// `data` must be borrowed for `'a`.
+    unsafe fn over_host_bytes(
+        device: &'a Device,
+        data: *const [u8],
+        element: ElementType,
+        shape: Shape,
+    ) -> Result<Self> {
+        let operation = "from_bytes";
+        device.check_is_cpu(operation, "data")?;
+        check_len(
+            operation,
+            "data",
+            shape.checked_len(operation, element.bytes())? * element.bytes(),
+            data.len(),
+        )?;
+        // SAFETY: the view is exactly `data`, and a CPU is done with it when each call returns.
+        unsafe { Self::from_raw_parts(device, data.cast(), element, shape, Strides::row_major(shape)) }
     }
 
     fn check_bytes(&self, operation: &'static str, data: &[u8]) -> Result<()> {
@@ -107,6 +140,17 @@ impl<'a> Output<'a> {
 
     pub(crate) fn packed<T: Element>(view: impl Into<PackedMut<'a, T>>) -> Self {
         view.into().elements().into()
+    }
+
+    /// As [`BatchMut::from_slice`]. `data` must be aligned for `element`.
+    pub fn from_bytes(
+        device: &'a Device,
+        data: &'a mut [u8],
+        element: ElementType,
+        shape: Shape,
+    ) -> Result<Self> {
+        // SAFETY: `data` is borrowed for `'a`, and to write.
+        unsafe { Input::over_host_bytes(device, &raw mut *data, element, shape).map(Self) }
     }
 
     /// As [`BatchMut::from_raw_parts`].
@@ -145,6 +189,7 @@ impl<'a> Output<'a> {
     /// Overwrites the elements of a contiguous row-major view, after the work queued so far.
     pub fn copy_from_bytes(&mut self, data: &[u8]) -> Result<()> {
         self.0.check_bytes("copy_from_bytes", data)?;
+        self.0.device.before_overwriting(&self.0.region)?;
         match data {
             [] => Ok(()),
             // SAFETY: the view is `data.len()` bytes with no gaps, and ours to write.
