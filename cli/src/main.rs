@@ -3,32 +3,53 @@
 // They panic when they cannot write.
 #![deny(clippy::print_stderr, clippy::print_stdout)]
 
-mod arguments;
+mod chunks;
 mod commands;
 mod devices;
+mod findings;
 mod header;
 mod input;
 mod interrupt;
-mod job;
+mod number;
+mod operands;
 mod output;
-mod real;
 mod report;
+mod request;
+mod run;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::arguments::Command;
+use crate::commands::Operation;
 use crate::interrupt::Interrupted;
 use crate::report::say;
 
 const SOME_MATRICES_FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  done
+  1  some matrices failed; the outputs are written, with NaN for those
+  2  bad input or no such device; existing files are untouched";
+
+/// Batched linear algebra on .npy files of shape (..., rows, columns).
+#[derive(Parser)]
+#[command(name = "warpmat", version, after_help = EXIT_CODES)]
+enum Command {
+    #[command(flatten)]
+    Operation(Box<Operation>),
+    /// List the devices, and say why any cannot be used
+    Devices,
+}
+
 fn main() -> ExitCode {
-    let result = match Command::parse() {
+    let matches = Command::command().get_matches();
+    let name = matches.subcommand_name().unwrap_or_default();
+    let result = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Devices => devices::list().map(|()| None),
-        Command::Operation(operation) => commands::run(&operation),
+        Command::Operation(operation) => run::run(name, &operation.request()),
     };
     match result {
         Ok(None) => ExitCode::SUCCESS,

@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
-use npyz::{DType, WriteOptions, WriterBuilder};
+use npyz::{WriteOptions, WriterBuilder};
 use tempfile::{Builder, TempPath};
+use warpmat::untyped::ElementType;
 
 use crate::input::checked_len;
+use crate::number::Number;
 
 const TEMPORARY_PREFIX: &str = ".warpmat-";
 
 /// A file in the making. Dropping it leaves whatever was at its path untouched.
-pub struct Output {
+pub struct OutputFile {
     path: PathBuf,
     /// `path` with its links resolved, so that writing through a link keeps it.
     pub target: PathBuf,
@@ -30,8 +32,8 @@ pub struct Finished {
     temporary: TempPath,
 }
 
-impl Output {
-    pub fn create(path: &Path, dtype: DType, shape: &[usize]) -> Result<Self> {
+impl OutputFile {
+    pub fn create(path: &Path, element: ElementType, shape: &[usize]) -> Result<Self> {
         let create = || -> Result<Self> {
             checked_len(shape)?;
             let target = resolve(path)?;
@@ -40,6 +42,7 @@ impl Output {
                 Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder(&target), open)?.into_parts();
             inherit_access(&file, &target)?;
             let shape: Vec<_> = shape.iter().map(|&extent| extent as u64).collect();
+            let dtype = Number::of(element).dtype.context("its type has no place in a .npy file")?;
             let options = WriteOptions::new_header_only().dtype(dtype).shape(&shape);
             let file = options.writer(file).write_header_only()?;
             Ok(Self { path: path.to_owned(), target, file, temporary })
@@ -134,8 +137,6 @@ fn resolve(path: &Path) -> Result<PathBuf> {
 
 #[cfg(test)]
 mod tests {
-    use npyz::AutoSerialize;
-
     use super::*;
 
     #[test]
@@ -145,7 +146,7 @@ mod tests {
             let paths = ["a", "b", "c"].map(|name| folder.path().join(name));
             let mut files = Vec::new();
             for (index, path) in paths.iter().enumerate() {
-                files.push(Output::create(path, f32::default_dtype(), &[0])?.finish()?);
+                files.push(OutputFile::create(path, ElementType::F32, &[0])?.finish()?);
                 if index == blocked {
                     fs::create_dir(path)?;
                 } else if others_exist {

@@ -71,6 +71,8 @@ fn operands_that_do_not_fit_are_both_quoted() {
         ("matmul a.npy more.npy", &["(2, 2, 2)", "(3, 2, 2)"]),
         ("matmul a.npy double.npy", &["a.npy", "float32", "double.npy", "float64"]),
         ("inverse-grad a.npy wide.npy", &["(2, 2, 2)", "(2, 2, 3)"]),
+        ("solve a.npy flat.npy", &["(2, 2, 2)", "(4,)", "calls for (2,)"]),
+        ("matmul a.npy flat.npy --transpose-b", &["flat.npy", "two dimensions"]),
         ("solve a.npy tall.npy", &["(2, 2, 2)", "(2, 3, 2)"]),
         ("solve a.npy more.npy", &["(2, 2, 2)", "(3, 2, 2)"]),
     ] {
@@ -83,6 +85,9 @@ fn a_product_too_large_to_exist() {
     let sandbox = sandbox_with_an_old_output();
     sandbox.save("thin.npy", "(1099511627776, 0)", &[]);
     sandbox.refuses("matmul thin.npy thin.npy --transpose-b -o out", &["too large"]);
+    sandbox.save("down.npy", "(1099511627776, 1, 0, 0)", &[]);
+    sandbox.save("across.npy", "(1099511627776, 0, 0)", &[]);
+    sandbox.refuses("solve down.npy across.npy -o out", &["too large"]);
 }
 
 #[test]

@@ -58,11 +58,27 @@ fn a_batch_of_several_chunks_can_replace_its_input() {
 
 #[test]
 fn one_matrix_taller_than_a_chunk_is_multiplied_in_parts() {
-    let (sandbox, rows) = (Sandbox::new(), 2_100_000);
+    let (sandbox, rows) = (Sandbox::new(), 2_100_001);
     sandbox.save("a", &format!("({rows}, 16)"), &(0..16 * rows).map(|i| (i / 16) as f32).collect::<Vec<_>>());
     sandbox.save("b", "(16, 1)", &[[2.0].as_slice(), &[0.0; 15]].concat());
     sandbox.run("matmul a b -o c", 0);
     assert!(sandbox.load("c") == (vec![rows as u64, 1], (0..rows).map(|i| 2.0 * i as f32).collect()));
+}
+
+#[test]
+fn broadcast_inputs_keep_their_place_across_chunks() {
+    // Several chunks. B is larger than what is read ahead, and is gone through three times.
+    let (sandbox, count, n) = (Sandbox::new(), 600, 4096);
+    sandbox.write("a", &npy(1, "'<i2'", true, "(3, 1, 2, 1)", &[1, 0, 2, 0, 3, 0, 0, 0, 0, 0, 0, 0]));
+    let b: Vec<_> = (0..count * n).map(|i| (i % 1009) as i16).flat_map(i16::to_le_bytes).collect();
+    sandbox.write("b", &npy(1, "'<i2'", false, &format!("({count}, 1, {n})"), &b));
+    sandbox.run("matmul a b -o c --device cpu", 0);
+    let (shape, c) = sandbox.load::<f64>("c");
+    assert_eq!(shape, [3, count, 2, n].map(|extent| extent as u64));
+    for (place, c) in c.chunks(2 * n).enumerate() {
+        let first_row = (0..n).map(|j| ((1 + place / count) * ((place % count * n + j) % 1009)) as f64);
+        assert!(c.iter().copied().eq(first_row.chain((0..n).map(|_| 0.0))), "matrix {place}");
+    }
 }
 
 #[test]

@@ -15,7 +15,11 @@ fn each_command_and_flag_gives_its_result() {
     sandbox.save("packed", "(1, 3)", &[4.0, 2.0, 2.0]);
     sandbox.save("pair", "(2, 1, 2)", &[1.0, 0.0, 1.0, 1.0]);
     sandbox.save("swap", "(1, 2, 2)", &[0.0, 1.0, 1.0, 0.0]);
-    let cases: [(&str, &[u64], &[f32]); 17] = [
+    sandbox.save("vector", "(2,)", &[6.0, 7.0]);
+    sandbox.save("unit", "(2, 2)", &[1.0, 0.0, 1.0, 1.0]);
+    sandbox.save("scales", "(2, 1, 2, 2)", &[1.0, 0.0, 0.0, 1.0, 2.0, 0.0, 0.0, 2.0]);
+    sandbox.save("columns", "(3, 2, 1)", &[2.0, 4.0, 6.0, 8.0, 10.0, 12.0]);
+    let cases: [(&str, &[u64], &[f32]); 26] = [
         ("inverse a", &[1, 1, 2, 2], &[-0.125, 0.25, 0.5, 0.0]),
         ("tri-inverse t", &[2, 2], &[0.5, 0.0, -0.375, 0.25]),
         ("tri-inverse t --upper", &[2, 2], &[0.5, -0.125, 0.0, 0.25]),
@@ -31,6 +35,24 @@ fn each_command_and_flag_gives_its_result() {
         ("matmul t pair --transpose-b", &[2, 2, 1], &[2.0, 3.0, 3.0, 7.0]),
         ("inverse-grad t spd", &[2, 2], &[-70.0, -210.0, -70.0, -220.0]),
         ("solve a b", &[1, 1, 2, 1], &[1.0, 3.0]),
+        ("solve a vector", &[1, 1, 2], &[1.0, 3.0]),
+        ("solve scales vector", &[2, 1, 2], &[6.0, 7.0, 3.0, 3.5]),
+        ("solve unit vector", &[2], &[6.0, 1.0]),
+        ("solve unit columns", &[3, 2, 1], &[2.0, 2.0, 6.0, 2.0, 10.0, 2.0]),
+        (
+            "solve scales columns",
+            &[2, 3, 2, 1],
+            &[2.0, 4.0, 6.0, 8.0, 10.0, 12.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0],
+        ),
+        // As in NumPy 2, this B is one matrix, and not a vector for each A.
+        ("solve scales t", &[2, 1, 2, 2], &[2.0, 1.0, 3.0, 4.0, 1.0, 0.5, 1.5, 2.0]),
+        ("matmul pair vector", &[2, 1], &[6.0, 13.0]),
+        (
+            "matmul columns scales --transpose-a",
+            &[2, 3, 1, 2],
+            &[2.0, 4.0, 6.0, 8.0, 10.0, 12.0, 4.0, 8.0, 12.0, 16.0, 20.0, 24.0],
+        ),
+        ("inverse-grad scales t", &[2, 1, 2, 2], &[-2.0, -1.0, -3.0, -4.0, -8.0, -4.0, -12.0, -16.0]),
         ("spd-inverse lower", &[2, 2], &[0.5, -0.5, -0.5, 1.0]),
         ("slogdet swap", &[1, 2], &[-1.0, 0.0]),
     ];
@@ -81,6 +103,16 @@ fn failed_matrices_are_counted_and_the_outputs_are_written() {
 }
 
 #[test]
+fn a_broadcast_matrix_fails_wherever_it_is_used() {
+    let sandbox = Sandbox::new();
+    sandbox.save("a", "(2, 1, 1, 1)", &[2.0, 0.0]);
+    sandbox.save("b", "(3, 1, 1)", &[2.0, 4.0, 6.0]);
+    let message = sandbox.run("solve a b -o x --status s", 1);
+    assert!(message.contains("3 of 6 matrices failed") && message.contains("index (1, 0)"), "{message}");
+    assert_eq!(sandbox.load("s"), (vec![2, 3], vec![0, 0, 0, 1, 1, 1]));
+}
+
+#[test]
 fn a_tiny_rcond_warns_without_being_asked_for() {
     let sandbox = Sandbox::new();
     sandbox.save("a", "(2, 2, 2)", &[1.0, 0.0, 0.0, 1e-6, 1.0, 0.0, 0.0, 1e-8]);
@@ -106,12 +138,14 @@ fn empty_arrays_succeed() {
     sandbox.save("none", "(0, 3, 3)", &[]);
     sandbox.save("points", "(2, 0, 0)", &[]);
     sandbox.save("countless", "(1000000000000000, 0, 0)", &[]);
+    sandbox.save("thin3", "(2, 1, 3, 0)", &[]);
     sandbox.save("thin", "(2, 0)", &[]);
     for (command, shape, values) in [
         ("inverse none", vec![0, 3, 3], vec![]),
         ("inverse countless", vec![1_000_000_000_000_000, 0, 0], vec![]),
         ("slogdet points", vec![2, 2], vec![1.0f32, 0.0, 1.0, 0.0]),
         ("matmul thin thin --transpose-b", vec![2, 2], vec![0.0; 4]),
+        ("matmul none thin3", vec![2, 0, 3, 0], vec![]),
         ("cholesky points --status s", vec![2, 0, 0], vec![]),
     ] {
         sandbox.run(&format!("{command} -o out"), 0);
