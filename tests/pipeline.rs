@@ -260,8 +260,9 @@ fn transpose(pipeline: &mut Pipeline) {
 
 #[test]
 fn pipelines_run_from_every_thread_of_a_pool_at_once() {
+    let devices = devices();
     within_a_minute(|| {
-        for device in devices() {
+        for device in devices {
             let run = || transpose(&mut pipeline(std::slice::from_ref(&device), usize::MAX));
             rayon::broadcast(|_| run());
             rayon::broadcast(|_| thread::scope(|scope| scope.spawn(run).join().unwrap()));
@@ -272,8 +273,9 @@ fn pipelines_run_from_every_thread_of_a_pool_at_once() {
 
 #[test]
 fn the_tasks_of_a_pool_share_one_pipeline_behind_a_lock() {
+    let devices = devices();
     within_a_minute(|| {
-        for device in devices() {
+        for device in devices {
             let shared = Mutex::new(pipeline(&[device], usize::MAX));
             (0..8).into_par_iter().for_each(|_| transpose(&mut shared.lock().unwrap()));
         }
