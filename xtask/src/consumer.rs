@@ -1,6 +1,7 @@
 //! Takes warpmat as its users do: from git, from the packaged crates, and by `cargo install`.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -64,7 +65,7 @@ fn check_hostile_settings(project: &Project, user: User, expected: &Path) -> Res
     for entry in sh.read_dir(&project.kernel_cache)? {
         let name = entry.file_name().unwrap_or_default().to_string_lossy();
         if !COMPILED_AGAIN.iter().chain(&["cubin-"]).any(|label| name.starts_with(label)) {
-            std::os::unix::fs::symlink(&entry, cache.join(&*name))?;
+            symlink(&entry, cache.join(&*name))?;
         }
     }
     sh.write_file(".cargo/config.toml", HOSTILE_CONFIG)?;
@@ -129,14 +130,15 @@ fn check_packaged_crates(project: &Project, outside: &Path, bare_rustc: &Path) -
     Ok(())
 }
 
-/// rustc takes the directory of a link to itself for its sysroot.
+/// rustc, with a sysroot that has only the host's libraries.
 fn rustc_without_source(Project { sh, .. }: &Project, sysroot: &Path) -> Result<PathBuf> {
     let real = cmd!(sh, "rustc --print sysroot").read()?;
     let host = cmd!(sh, "rustc --print host-tuple").read()?;
-    cmd!(sh, "mkdir -p {sysroot}/bin {sysroot}/lib/rustlib").run()?;
-    cmd!(sh, "ln -s {real}/bin/rustc {sysroot}/bin").run()?;
-    cmd!(sh, "ln -s {real}/lib/rustlib/{host} {sysroot}/lib/rustlib").run()?;
-    Ok(sysroot.join("bin/rustc"))
+    symlink(format!("{real}/lib/rustlib/{host}"), sh.create_dir(sysroot.join("lib/rustlib"))?.join(host))?;
+    let script = sysroot.join("rustc");
+    sh.write_file(&script, format!("#!/bin/sh\nexec '{real}/bin/rustc' --sysroot {sysroot:?} \"$@\"\n"))?;
+    fs::set_permissions(&script, Permissions::from_mode(0o755))?;
+    Ok(script)
 }
 
 fn fails(command: Cmd, message: &str) -> Result<()> {
