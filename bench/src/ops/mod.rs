@@ -10,6 +10,7 @@ mod matmul;
 mod slogdet;
 mod solve;
 mod spd_inverse;
+mod steps;
 mod triangular_inverse;
 
 use anyhow::{Context, Result};
@@ -35,9 +36,11 @@ operations! {
     Task::Solve => [solve::SOLVE],
     Task::SpdInverse => [spd_inverse::SPD_INVERSE],
     Task::Slogdet => [slogdet::SLOGDET],
+    Task::Axpby { .. } => [steps::AXPBY],
+    Task::ElementwiseProduct => [steps::PRODUCT],
+    Task::Convert => [steps::CONVERT],
     // These work element by element, and are not timed.
-    Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity | Task::Convert => [],
-    Task::Axpby { .. } | Task::ElementwiseProduct => [],
+    Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity => [],
 }
 
 pub fn named(name: &str) -> Result<&'static Operation> {
@@ -69,6 +72,8 @@ mod tests {
         assert_eq!(words(cell("solve")), 9 + 3 + 3 + 1);
         assert_eq!(words(Cell { case: Case::ManyRhs, ..cell("solve") }), 27 + 1);
         assert_eq!(words(cell("slogdet")), 9 + 2);
+        assert_eq!(words(cell("axpby")), 27);
+        assert_eq!(words(Cell { dtype: Dtype::F64, ..cell("convert") }), 18 + 9);
     }
 
     #[test]

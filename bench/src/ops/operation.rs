@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use fastrand::Rng;
-use warpmat::untyped::{Dimension, Parameter, Sizes, StatusUse, Task};
+use warpmat::untyped::{Dimension, ElementType, Holds, Parameter, Sizes, StatusUse, Task};
 
 use super::series::Series;
-use crate::base::cell::Cell;
+use crate::base::cell::{Cell, Dtype};
 use crate::base::check::Check;
 use crate::base::matrix::Matrix;
 use crate::data::problem::{Contender, Problem};
@@ -65,7 +65,23 @@ impl Peer {
     }
 }
 
+/// The type that a conversion is timed to.
+pub fn converted(dtype: Dtype) -> Dtype {
+    if dtype == Dtype::F32 { Dtype::F16 } else { Dtype::F32 }
+}
+
+/// The type of an operand's elements.
+pub fn element(cell: &Cell, operand: &Parameter) -> ElementType {
+    operand
+        .element(if operand.holds == Holds::AnyElements { converted(cell.dtype) } else { cell.dtype }.into())
+}
+
 impl Operation {
+    /// Whether it also reads its output, which then starts as a copy of its first input.
+    pub fn updates_output(&self) -> bool {
+        matches!(self.task, Task::Axpby { .. })
+    }
+
     pub fn sizes(&self, cell: &Cell) -> Sizes {
         let [m, k, n] = cell.extents();
         // K counts right-hand sides, unless it is the length of a product's sums.
@@ -86,9 +102,10 @@ impl Operation {
     /// The bytes of each input, each output and the status.
     pub fn bytes_moved(&self, cell: &Cell) -> usize {
         let description = self.task.description();
-        let bytes =
-            |operand| self.elements(cell, operand) * operand.element(cell.dtype.into()).bytes() as f64;
-        let operands: f64 = description.inputs.iter().chain(description.outputs).map(bytes).sum();
+        let bytes = |operand| self.elements(cell, operand) * element(cell, operand).bytes() as f64;
+        let read_back = description.outputs.iter().filter(|_| self.updates_output());
+        let operands: f64 =
+            description.inputs.iter().chain(description.outputs).chain(read_back).map(bytes).sum();
         let status = if description.status == StatusUse::Absent { 0 } else { size_of::<i32>() };
         (operands * cell.batch as f64) as usize + cell.batch * status
     }

@@ -92,11 +92,7 @@ impl<'a> Bench<'a> {
     pub fn warpmat(&mut self, operation: &Operation, cell: &Cell) -> Result<Contender<'a>> {
         match operation.inputs {
             Inputs::MixedSizes => self.mixed_batch(operation, cell)?.at_once(),
-            Inputs::Each(_) => {
-                let problem = self.problem(operation, cell)?;
-                let call = setup::call(operation.task, &problem)?;
-                Ok(Contender::new(problem, [call]))
-            }
+            Inputs::Each(_) => setup::contender(operation, self.problem(operation, cell)?),
         }
     }
 

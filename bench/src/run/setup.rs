@@ -7,9 +7,9 @@ use warpmat::untyped::{self, Parameter, StatusUse, Task};
 use crate::base::cell::Cell;
 use crate::base::memory::Arena;
 use crate::data::operand::{Arrangement, Operand};
-use crate::data::problem::{Action, Problem};
+use crate::data::problem::{Action, Contender, Problem};
 use crate::machine::Machine;
-use crate::ops::operation::{Inputs, Operation};
+use crate::ops::operation::{Inputs, Operation, element};
 
 /// About so many elements of each input are distinct. The rest are copies, made on the device.
 const DISTINCT_ELEMENTS: usize = 1 << 16;
@@ -54,7 +54,7 @@ pub fn problem<'a>(
     let place = |arena: &mut Arena, operand: &Parameter| {
         let arrangement = if operand.packed { Arrangement::Packed } else { Arrangement::Full(cell.layout) };
         let shape = operand.full_shape(operation.sizes(cell));
-        Operand::new(arena, device, operand.element(cell.dtype.into()), shape, arrangement)
+        Operand::new(arena, device, element(cell, operand), shape, arrangement)
     };
 
     let (mut rng, mut inputs) = (Rng::with_seed(cell.n as u64), Vec::new());
@@ -76,6 +76,17 @@ pub fn problem<'a>(
         status: arenas.status.reserve(device, cell.batch * size_of::<i32>())?,
         writes_status: description.status == StatusUse::Written,
         check: operation.check,
+    })
+}
+
+/// warpmat's way through `problem`.
+pub fn contender<'a>(operation: &Operation, problem: Problem<'a>) -> Result<Contender<'a>> {
+    let (machine, input, output) = (problem.machine, problem.inputs[0].span, problem.outputs[0].span);
+    let call = call(operation.task, &problem)?;
+    let contender = Contender::new(problem, [call]);
+    Ok(match operation.updates_output() {
+        true => contender.after(Box::new(move || machine.copy(input, output))),
+        false => contender,
     })
 }
 
@@ -106,7 +117,7 @@ mod tests {
             let problem = problem(&cpu, &mut arenas, operation, &cell)?;
             let outputs = problem.outputs.iter().map(|output| output.span);
             for span in outputs.chain(problem.writes_status.then_some(problem.status)) {
-                call(operation.task, &problem)?()?;
+                contender(operation, problem.clone())?.run_once()?;
                 problem.verify()?;
                 let last_matrix = span.bytes() / cell.batch;
                 cpu.poison(span.part(span.bytes() - last_matrix, last_matrix))?;
