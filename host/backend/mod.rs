@@ -33,7 +33,6 @@ pub(crate) trait Backend: Operations + Any + Send + Sync {
     fn synchronize(&self) -> Result<()>;
     /// Puts this queue's later work after all that `other` has queued so far. Between two CUDA
     /// queues, or two deferred emulators, the host does not wait.
-    #[allow(dead_code, reason = "only tests call it")]
     fn wait_for(&self, other: &dyn Backend) -> Result<()> {
         other.synchronize()
     }

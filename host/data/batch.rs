@@ -50,6 +50,25 @@ impl<T: Element> Batch<T> {
         self.buffer.device()
     }
 
+    /// Hands the batch to another queue of the same hardware, with no copy and no wait on the host.
+    ///
+    /// That queue's later work comes after all that the present one has so far. Neither may be
+    /// capturing a graph. Other hardware gives [`Error::WrongDevice`](crate::Error::WrongDevice),
+    /// and the batch stays where it is.
+    ///
+    /// ```
+    /// # use warpmat::Device;
+    /// let first = Device::auto()?;
+    /// let second = first.fork()?;
+    /// let mut a = first.identity::<f32>(1, 2)?;
+    /// a.move_to(&second)?;
+    /// assert_eq!(second.matmul(&a, &a)?.to_vec()?, [1.0, 0.0, 0.0, 1.0]);
+    /// # Ok::<(), warpmat::Error>(())
+    /// ```
+    pub fn move_to(&mut self, device: &Device) -> Result<()> {
+        self.buffer.move_to(device)
+    }
+
     /// The whole batch, to read.
     pub fn view(&self) -> BatchRef<'_, T> {
         BatchRef::new(self.device(), Region::row_major(self.buffer.address(), T::FORMAT, self.shape))

@@ -39,6 +39,17 @@ impl Buffer {
         &self.device
     }
 
+    /// Hands the memory to another queue, which will also free it. After an error it stays where it was.
+    pub fn move_to(&mut self, device: &Device) -> Result<()> {
+        if device.kind() != self.device.kind() {
+            let (expected, found) = (device.kind().to_string(), self.device.kind().to_string());
+            return Err(Error::WrongDevice { operation: "move_to", operand: "self", expected, found });
+        }
+        device.backend.wait_for(&*self.device.backend)?;
+        self.device = device.without_workspace();
+        Ok(())
+    }
+
     pub fn address(&self) -> usize {
         self.address
     }
@@ -70,7 +81,7 @@ impl Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         if self.owned {
-            // SAFETY: this queue allocated it, and frees it after the work queued so far.
+            // SAFETY: this hardware allocated it, and every use of it comes before this on our queue.
             unsafe { self.device.backend.memory().free(self.address, self.bytes) }
         }
     }

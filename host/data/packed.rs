@@ -55,6 +55,11 @@ impl<T: Element> Packed<T> {
         self.view().shape()
     }
 
+    /// As [`Batch::move_to`].
+    pub fn move_to(&mut self, device: &Device) -> Result<()> {
+        self.elements.move_to(device)
+    }
+
     /// All the matrices, to read.
     pub fn view(&self) -> PackedRef<'_, T> {
         PackedRef { elements: self.elements.view(), n: self.n }

@@ -1,6 +1,6 @@
 //! Which matrices failed.
 
-use std::fmt;
+use std::{fmt, ptr};
 
 use warpmat_kernels::abi::{Format, SUCCESS};
 
@@ -55,6 +55,22 @@ impl Status {
     /// The number of matrices.
     pub fn count(&self) -> usize {
         self.buffer.bytes() / size_of::<i32>()
+    }
+
+    /// The address of the first value in the device's memory, for a kernel on [`Device::raw_stream`].
+    /// It can be null if there are none.
+    pub fn as_ptr(&self) -> *const i32 {
+        ptr::with_exposed_provenance(self.buffer.address())
+    }
+
+    /// [`as_ptr`](Self::as_ptr), for a kernel that writes the values.
+    pub fn as_mut_ptr(&mut self) -> *mut i32 {
+        self.as_ptr().cast_mut()
+    }
+
+    /// As [`Batch::move_to`](crate::Batch::move_to).
+    pub fn move_to(&mut self, device: &Device) -> Result<()> {
+        self.buffer.move_to(device)
     }
 
     /// Waits, and copies the values to the host.

@@ -16,6 +16,7 @@ mod empty;
 mod foreign;
 mod forms;
 mod gradient;
+mod handover;
 mod hard_inverses;
 mod hard_products;
 mod inverse;
