@@ -3,13 +3,15 @@
 //! Each answer is scaled back and compared with the reference's for the matrix in the middle, so an
 //! error in a small row counts as much as one in a large row.
 
+mod cases;
+
 use std::f64::consts::LN_2;
 
 use fastrand::Rng;
 use warpmat::untyped::{Storage, Task};
 use warpmat::{Diagonal, Shape, Triangle};
 
-use crate::generators::{self, Kind};
+use self::cases::{Scaled, agrees, bottom, dominant, general, graded, invertible, largest, shifted, top};
 use crate::harness::{Answer, Call, Effort, Extent, Op, Problem, Rig, each};
 use crate::reference::{self, BOUND, Matrix, Type, Verdict, below, close, equal, power_of_two};
 
@@ -26,98 +28,6 @@ on_every_device!(
     cholesky_and_spd_inverse,
     gradient,
 );
-
-/// The exponent of the largest power of two.
-fn top(ty: Type) -> i32 {
-    ty.huge().log2() as i32
-}
-
-/// The exponent of subnormals that still have a quarter of their digits.
-fn bottom(ty: Type) -> i32 {
-    1 - top(ty) + 3 * ty.roundoff().log2() as i32 / 4
-}
-
-/// Each element times 2 to `exponent(i, j)`.
-fn shifted(m: &Matrix, exponent: impl Fn(usize, usize) -> i32) -> Matrix {
-    let shift = |value: f64, by: i32| value * power_of_two(by / 2) * power_of_two(by - by / 2);
-    Matrix::from_fn(m.rows, m.columns, |i, j| shift(m[(i, j)], exponent(i, j)))
-}
-
-fn largest(m: &Matrix) -> f64 {
-    m.values.iter().fold(0.0, |largest, value| value.abs().max(largest))
-}
-
-/// `n` exponents in even steps.
-fn graded(n: usize, first: i32, last: i32) -> Vec<i32> {
-    (0..n as i32).map(|k| first + (last - first) * k / (n as i32 - 1).max(1)).collect()
-}
-
-/// A is exactly `middle` with each row and column times 2 to its exponent.
-struct Scaled {
-    a: Matrix,
-    middle: Matrix,
-    rows: Vec<i32>,
-    columns: Vec<i32>,
-}
-
-impl Scaled {
-    /// It first brings the largest element to 1.875, so that a sum of two can overflow.
-    fn new(ty: Type, m: &Matrix, rows: Vec<i32>, columns: Vec<i32>) -> Self {
-        let a = shifted(&m.scaled(1.875 / largest(m)), |i, j| rows[i] + columns[j]).rounded(ty);
-        Self { middle: shifted(&a, |i, j| -rows[i] - columns[j]), a, rows, columns }
-    }
-
-    fn uniform(ty: Type, m: &Matrix, exponent: i32) -> Self {
-        Self::new(ty, m, vec![exponent / 2; m.rows], vec![exponent - exponent / 2; m.rows])
-    }
-
-    fn is_inverse(&self, ty: Type, found: &Matrix) -> Verdict {
-        agrees(ty, found, &reference::inverse(&self.middle), |i, j| -self.columns[i] - self.rows[j])
-    }
-}
-
-/// `found` is `middle` times 2 to `exponent`, but for a few roundings of `middle`'s largest element.
-fn agrees(ty: Type, found: &Matrix, middle: &Matrix, exponent: impl Fn(usize, usize) -> i32) -> Verdict {
-    let error = (BOUND + 4.0 * middle.rows as f64) * ty.widened().roundoff() * largest(middle);
-    let allowed = shifted(&middle.map(|_| error), &exponent);
-    let expected = shifted(middle, &exponent);
-    assert!(expected.values.iter().all(|&value| ty.round(value).is_finite()), "the result must fit");
-    close(found, &expected, |i, j| allowed[(i, j)] + ty.rounding_error(expected[(i, j)]))
-}
-
-/// A dominant diagonal, so that pivots which the rows' sizes dictate are still good ones.
-fn dominant(rng: &mut Rng, n: usize) -> Matrix {
-    let mut element = |size: f64| size * (1.0 + rng.f64()) * if rng.bool() { 1.0 } else { -1.0 };
-    Matrix::from_fn(n, n, |i, j| element(if i == j { 1.0 } else { 0.25 / n as f64 }))
-}
-
-/// General matrices from the top of the range down to `low`. The first is an ordinary one.
-fn general(rng: &mut Rng, Call { ty, n, .. }: Call, low: i32) -> Vec<Scaled> {
-    let (high, level) = (top(ty), vec![0; n]);
-    let uniform =
-        [0, high, low].map(|e| Scaled::uniform(ty, &generators::general(rng, Kind::Benign, ty, n), e));
-    let half = graded(n, high / 2, low / 2);
-    let exponents = [
-        (graded(n, high, low), level.clone()),
-        (level.clone(), graded(n, high, low)),
-        (level, graded(n, low, high)),
-        (half.clone(), half),
-    ];
-    let reordered = |(rows, columns)| {
-        // Neither the rows' order nor the diagonal gives the pivots away.
-        let Scaled { a, middle, rows, columns } = Scaled::new(ty, &dominant(rng, n), rows, columns);
-        let mut order: Vec<_> = (0..n).collect();
-        rng.shuffle(&mut order);
-        let [a, middle] = [a, middle].map(|m| Matrix::from_fn(n, n, |i, j| m[(order[i], j)]));
-        Scaled { a, middle, rows: order.iter().map(|&i| rows[i]).collect(), columns }
-    };
-    uniform.into_iter().chain(exponents.map(reordered)).collect()
-}
-
-/// The least exponent at which the inverses here fit.
-fn invertible(ty: Type) -> i32 {
-    2 - top(ty)
-}
 
 fn at_sizes(rig: &Rig, op: impl Into<Op>, types: &[Type], check: impl Fn(&mut Rng, Call) -> Verdict) {
     let (op, few) = (op.into(), [1, 2, 3, 4, 7, 16, 33, 65, 131]);
