@@ -99,14 +99,23 @@ impl Allocator {
         let _ = self.context.within(|| {
             self.catch_up();
             let left = mem::take(&mut self.records().postponed);
-            if !left.is_empty() {
-                self.wait_for_the_gpu()?;
+            if left.is_empty() {
+                return Ok(());
             }
-            for address in left {
-                // SAFETY: its owner gave it up, and the work on it has finished.
-                let _ = unsafe { driver.cuMemFree_v2(address) };
+            self.wait_for_the_gpu()?;
+            // A pool does not get its memory back from `cuMemFree` during a capture, but does from another stream.
+            let mut aside = Handle::default();
+            // SAFETY: the owners gave the memory up, and the work on it has finished. The stream is ours.
+            unsafe {
+                let has_stream = self.context.pool.is_some()
+                    && driver.cuStreamCreate(&mut aside, types::STREAM_NON_BLOCKING).check().is_ok();
+                for address in left {
+                    if !has_stream || driver.cuMemFreeAsync(address, aside).check().is_err() {
+                        let _ = driver.cuMemFree_v2(address);
+                    }
+                }
+                if has_stream { driver.cuStreamDestroy_v2(aside).check() } else { Ok(()) }
             }
-            Ok(())
         });
     }
 
