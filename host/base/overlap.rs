@@ -3,6 +3,8 @@
 //! Count the steps up from the first byte of one region, and down from the last byte of the other.
 //! They meet if some steps along their dimensions add up to the distance between those two bytes.
 
+use std::ops::Range;
+
 use arrayvec::ArrayVec;
 
 use super::region::Region;
@@ -21,17 +23,31 @@ impl Region {
     /// Whether they share a byte. It is exact for blocks of one parent whose strides nest, as an
     /// output's do. For intricate strides it may say yes where it cannot tell.
     pub fn overlaps(&self, other: &Self) -> bool {
-        let bytes = |region: &Self| {
-            let (reach, size) = (region.reach(), region.format.bytes() as i128);
-            region.address as i128 + reach.start * size..region.address as i128 + reach.end * size
-        };
-        let (ours, theirs) = (bytes(self), bytes(other));
-        if ours.start.max(theirs.start) >= ours.end.min(theirs.end) {
-            return false;
+        let (ours, theirs) = (self.addresses(), other.addresses());
+        ours.start.max(theirs.start) < ours.end.min(theirs.end)
+            && self.meets(other, theirs.end - 1 - ours.start)
+    }
+
+    /// From its first byte to its last. A view's reach fits an `isize`, so only the sums need more.
+    fn addresses(&self) -> Range<i128> {
+        let (address, size) = (self.address as i128, self.format.bytes() as isize);
+        if self.shape.is_empty() {
+            return address..address;
         }
+        let (below, above) =
+            self.dimensions().into_iter().fold((0, size), |(below, above), (extent, stride)| {
+                let last = ((extent - 1) as isize).wrapping_mul(stride) * size;
+                (below + last.min(0), above + last.max(0))
+            });
+        address + below as i128..address + above as i128
+    }
+
+    /// The search, which few calls need. `distance` is from our first byte to the other's last.
+    #[cold]
+    fn meets(&self, other: &Self, distance: i128) -> bool {
         let mut steps: ArrayVec<_, 8> = self.steps().chain(other.steps()).collect();
         steps.sort_unstable_by_key(|steps| steps.bytes);
-        may_add_up(&merged(&steps), theirs.end - 1 - ours.start, &mut { MOST_TRIES })
+        may_add_up(&merged(&steps), distance, &mut { MOST_TRIES })
     }
 
     /// Those within an element, and those along each dimension.
