@@ -12,12 +12,13 @@
 //!
 //! Every operation is a method of [`Device`], and takes views ([`BatchRef`], [`BatchMut`]) or
 //! references to a [`Batch`]. The plain form allocates its result. The `_into` and `_in_place`
-//! forms never wait, and up to n = 128 they do not allocate.
+//! forms never wait, and they allocate only the [`Workspace`] of matrices that do not fit on chip.
 //!
 //! # The contract, on every device
 //!
 //! - Each matrix gets a [`Status`]. A failed matrix is filled with NaN and its neighbours are
-//!   unharmed. Status 0 never comes with NaN or infinity.
+//!   unharmed. Only [`Device::lu`] keeps the factors of a singular matrix. Status 0 never comes with
+//!   NaN or infinity.
 //! - Pivoting is partial at every size, with no threshold and no flushing of subnormals.
 //! - On one device, a matrix gives the same bits whatever the run, the size of the batch and its
 //!   place in it.
@@ -49,12 +50,13 @@ pub use base::checks::MAX_ORDER;
 pub use base::device_kind::DeviceKind;
 pub use base::element::{Element, FullPrecision, ProductOf};
 pub use base::error::{Error, Result};
-pub use base::options::{Algorithm, Compute, Diagonal, Fill, MatmulOptions, Operation, Triangle};
+pub use base::options::{Algorithm, Compute, Diagonal, Fill, MatmulOptions, Operation, Side, Triangle};
 pub use base::shape::{Shape, Strides};
 pub use data::batch::Batch;
 pub use data::device::Device;
 pub use data::mixed::MixedSizes;
 pub use data::packed::{Packed, PackedMut, PackedRef};
+pub use data::pivots::Pivots;
 pub use data::status::{Outcome, Status};
 pub use data::view::{BatchMut, BatchRef};
 pub use data::workspace::Workspace;
@@ -63,4 +65,5 @@ pub use half::{bf16, f16};
 pub use interop::ndarray::ArrayBatch;
 #[doc(hidden)]
 pub use interop::untyped;
+pub use ops::{Cholesky, CholeskyRef, Factor, Lu, LuRef, TriangularRef};
 pub use pipeline::Pipeline;

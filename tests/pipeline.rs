@@ -12,7 +12,8 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 use warpmat::{
-    BatchMut, BatchRef, Device, Error, MatmulOptions, Pipeline, Result, Shape, Status, Strides, f16,
+    BatchMut, BatchRef, Device, Error, Factor, LuRef, MatmulOptions, Pipeline, Result, Shape, Status,
+    Strides, f16,
 };
 
 /// Small enough to cut the batches below into many pieces.
@@ -71,6 +72,50 @@ fn pieces_give_the_bits_and_statuses_of_one_call() -> Result<()> {
             assert_eq!(status[count - 1], 1);
             assert_eq!(status, expected_status.to_vec()?, "{device:?} {shape}");
             assert_eq!(bits(&y), bits(&expected.to_vec()?), "{device:?} {shape}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn factors_stream_out_and_back_in() -> Result<()> {
+    let host = Device::cpu();
+    for device in devices() {
+        for (n, limit) in [(7, LIMIT), (130, 2 << 20)] {
+            let count = if n > 128 { 3 } else { 50 };
+            let (square, column) = (Shape::new(count, n, n), Shape::new(count, n, 1));
+            let (a, b) = (random(square), random(column));
+            let lu = device.lu(&device.upload(&a, square)?)?.check()?;
+            let expected = lu.solve(&device.upload(&b, column)?)?.check()?.to_vec()?;
+
+            let mut pipeline = pipeline(std::slice::from_ref(&device), limit);
+            let (mut factors, mut x) = (vec![7.0f32; a.len()], vec![7.0f32; b.len()]);
+            let (mut pivots, mut status) = (vec![0; count * n], vec![7; count]);
+            pipeline.run_with_pivots(
+                [BatchRef::from_slice(&host, &a, square)?],
+                [BatchMut::from_slice(&host, &mut factors, square)?],
+                &mut pivots,
+                None,
+                |device, [a], [factors], pivots, status| device.lu_into(a, factors, pivots, status),
+            )?;
+            assert_eq!(pivots, lu.pivots().to_vec()?);
+            let mut solve = |pivots: &mut [i32]| {
+                pipeline.run_with_pivots(
+                    [
+                        BatchRef::from_slice(&host, &factors, square)?,
+                        BatchRef::from_slice(&host, &b, column)?,
+                    ],
+                    [BatchMut::from_slice(&host, &mut x, column)?],
+                    pivots,
+                    Some(&mut status),
+                    |_, [factors, b], [x], pivots, status| {
+                        LuRef::new(factors, pivots).solve_into(b, x, status)
+                    },
+                )
+            };
+            assert!(solve(&mut pivots[1..]).is_err_and(|error| error.to_string().contains("pivots")));
+            solve(&mut pivots)?;
+            assert_eq!((bits(&x), status), (bits(&expected), vec![0; count]));
         }
     }
     Ok(())
@@ -239,7 +284,10 @@ fn operands_that_disagree_are_refused_before_any_work() -> Result<()> {
 /// Fails, where a deadlock would hang the tests.
 fn within_a_minute(work: impl FnOnce() + Send + 'static) {
     let (done, wait) = mpsc::channel();
-    thread::spawn(move || done.send(work()));
+    thread::spawn(move || {
+        work();
+        done.send(())
+    });
     wait.recv_timeout(Duration::from_secs(60)).expect("the work must end");
 }
 

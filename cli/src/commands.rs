@@ -1,12 +1,12 @@
 //! Each operation: its arguments, and the task that they ask for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand, ValueEnum};
 use warpmat::untyped::{Storage, Task};
-use warpmat::{Algorithm, Compute, Diagonal, MatmulOptions, Triangle};
+use warpmat::{Algorithm, Compute, Diagonal, MatmulOptions, Side, Triangle};
 
-use crate::request::BadPivot::{NotPositiveDefinite, Singular};
+use crate::request::BadPivot::{self, InFactors, NotPositiveDefinite, Singular};
 use crate::request::{Common, Request, StatusFile};
 
 #[derive(Subcommand)]
@@ -64,12 +64,58 @@ pub enum Operation {
     /// Solve A X = B for each pair, by LU with partial pivoting
     Solve {
         #[command(flatten)]
+        system: System,
+        /// Write each reciprocal condition number, in the 1-norm
+        #[arg(long, value_name = "R.npy")]
+        rcond: Option<PathBuf>,
+    },
+    /// Solve A X = B for each positive definite A, reading its lower triangle
+    SpdSolve {
+        #[command(flatten)]
+        system: System,
+    },
+    /// Factor each matrix as P A = L U, in the format of LAPACK's getrf
+    Lu {
+        #[command(flatten)]
         common: Common,
-        /// The right-hand sides, of shape (..., n, columns), or one vector
-        #[arg(index = 2, value_name = "B.npy")]
-        b: PathBuf,
+        /// Write the int32 row swaps, counted from 1
+        #[arg(long, value_name = "P.npy")]
+        pivots: PathBuf,
         #[command(flatten)]
         status: StatusFile,
+    },
+    /// Solve A X = B from the factors of A
+    #[command(mut_arg("a", |lu| lu.value_name("LU.npy").help("The factors")), mut_arg("b", |b| b.index(3)))]
+    LuSolve {
+        #[command(flatten)]
+        system: System,
+        /// The row swaps, counted from 1
+        #[arg(index = 2, value_name = "P.npy")]
+        pivots: PathBuf,
+        /// Solve Aᵀ X = B
+        #[arg(long)]
+        transpose: bool,
+    },
+    /// Solve A X = B for each triangular A
+    TriSolve {
+        #[command(flatten)]
+        system: System,
+        #[command(flatten)]
+        storage: StorageFlags,
+        /// Take the diagonal to be all ones
+        #[arg(long)]
+        unit: bool,
+        /// Solve Aᵀ X = B
+        #[arg(long)]
+        transpose: bool,
+    },
+    /// Solve A X = B from the Cholesky factor of A
+    #[command(mut_arg("a", |l| l.value_name("L.npy").help("The factors")))]
+    CholeskySolve {
+        #[command(flatten)]
+        system: System,
+        #[command(flatten)]
+        storage: StorageFlags,
     },
     /// Invert each positive definite matrix, reading its lower triangle
     SpdInverse {
@@ -83,6 +129,11 @@ pub enum Operation {
         #[command(flatten)]
         common: Common,
     },
+    /// Each determinant
+    Det {
+        #[command(flatten)]
+        common: Common,
+    },
 }
 
 impl Operation {
@@ -91,10 +142,9 @@ impl Operation {
             Self::Inverse { common, status, rcond } => {
                 common.request(Task::InverseWithRcond).rcond(rcond.as_deref()).status(status, Singular)
             }
-            Self::TriInverse { common, status, storage, unit } => {
-                let diagonal = if *unit { Diagonal::Unit } else { Diagonal::NonUnit };
-                common.request(Task::TriangularInverse(storage.get(), diagonal)).status(status, Singular)
-            }
+            Self::TriInverse { common, status, storage, unit } => common
+                .request(Task::TriangularInverse(storage.get(), diagonal(*unit)))
+                .status(status, Singular),
             Self::Cholesky { common, status, storage } => {
                 common.request(Task::Cholesky(storage.get())).status(status, NotPositiveDefinite)
             }
@@ -105,14 +155,67 @@ impl Operation {
                 .transposed(product.transpose_b)
                 .rows_are_independent(),
             Self::InverseGrad { common, g } => common.request(Task::InverseGradient).input(g),
-            Self::Solve { common, b, status } => {
-                common.request(Task::Solve).matrices_or_vector(b).status(status, Singular)
+            Self::Solve { system, rcond } => {
+                system.request(Task::SolveWithRcond, None, Singular).rcond(rcond.as_deref())
+            }
+            Self::SpdSolve { system } => system.request(Task::SpdSolve, None, NotPositiveDefinite),
+            Self::Lu { common, pivots, status } => {
+                common.request(Task::Lu).output(Some(pivots)).status(status, InFactors)
+            }
+            Self::LuSolve { system, pivots, transpose } => {
+                system.request(Task::LuSolve { transposed: *transpose }, Some(pivots), Singular)
+            }
+            Self::TriSolve { system, storage, unit, transpose } => {
+                let (storage, diagonal, side) = (storage.get(), diagonal(*unit), Side::Left);
+                let task = Task::TriangularSolve { storage, diagonal, transposed: *transpose, side };
+                system.request(task, None, Singular)
+            }
+            Self::CholeskySolve { system, storage } => {
+                system.request(Task::CholeskySolve(storage.get()), None, Singular)
             }
             Self::SpdInverse { common, status } => {
                 common.request(Task::SpdInverse).status(status, NotPositiveDefinite)
             }
             Self::Slogdet { common } => common.request(Task::Slogdet),
+            Self::Det { common } => common.request(Task::Det),
         }
+    }
+}
+
+/// A new task does not compile until it has a command, or is listed as needing none.
+const _: fn(Task) = |task| match task {
+    Task::InverseWithRcond | Task::TriangularInverse(..) | Task::SpdInverse | Task::InverseGradient => {}
+    Task::Cholesky(_) | Task::Lu | Task::Det | Task::Slogdet | Task::Matmul(_) => {}
+    Task::SolveWithRcond | Task::SpdSolve | Task::LuSolve { .. } | Task::CholeskySolve(_) => {}
+    Task::TriangularSolve { .. } => {}
+    // Other commands give these results.
+    Task::Inverse | Task::Solve | Task::SolveWithFactors | Task::MaskedInverseGradient => {}
+    Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => {}
+    // These are of use only between calls on a device.
+    Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity | Task::Convert => {}
+    Task::Axpby { .. } | Task::ElementwiseProduct => {}
+};
+
+fn diagonal(is_unit: bool) -> Diagonal {
+    if is_unit { Diagonal::Unit } else { Diagonal::NonUnit }
+}
+
+/// What every solve takes.
+#[derive(Args)]
+pub struct System {
+    #[command(flatten)]
+    common: Common,
+    /// The right-hand sides, of shape (..., n, columns), or one vector
+    #[arg(index = 2, value_name = "B.npy")]
+    b: PathBuf,
+    #[command(flatten)]
+    status: StatusFile,
+}
+
+impl System {
+    fn request<'a>(&'a self, task: Task, pivots: Option<&'a Path>, bad_pivot: BadPivot) -> Request<'a> {
+        let request = pivots.into_iter().fold(self.common.request(task), Request::input);
+        request.matrices_or_vector(&self.b).status(&self.status, bad_pivot)
     }
 }
 

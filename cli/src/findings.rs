@@ -1,10 +1,14 @@
 //! The matrices that failed or are doubtful, in words.
 
+use warpmat::untyped::Holds;
+
 use crate::input::unravel;
 use crate::number::Number;
 use crate::operands::Extents;
 use crate::report::Tuple;
-use crate::request::BadPivot;
+use crate::request::{BadPivot, Request};
+
+const NOT_FINITE: &str = "it holds NaN or infinity, or its result does not fit the type";
 
 pub struct Findings<'a> {
     extents: &'a Extents,
@@ -57,19 +61,27 @@ impl<'a> Findings<'a> {
         ))
     }
 
-    pub fn failures(&self, bad_pivot: Option<BadPivot>) -> Option<String> {
-        let (first, status) = self.failed.first?;
+    pub fn failures(&self, request: &Request<'_>) -> Option<String> {
+        let ((first, status), bad_pivot) = (self.failed.first?, request.status.map(|(_, meaning)| meaning));
+        let has_pivots = request.task.description().inputs.iter().any(|input| input.holds == Holds::Indices);
         let cause = match bad_pivot.filter(|_| status > 0) {
-            Some(BadPivot::Singular) => format!("it is singular (pivot {status} is zero)"),
+            Some(BadPivot::Singular | BadPivot::InFactors) => {
+                format!("it is singular (pivot {status} is zero)")
+            }
             Some(BadPivot::NotPositiveDefinite) => {
                 format!("it is not positive definite (pivot {status} is not positive)")
             }
-            None => "it holds NaN or infinity, or its result does not fit the type".to_owned(),
+            None if has_pivots => {
+                format!("a row swap is not from 1 to {}, or {NOT_FINITE}", self.extents.sizes.n)
+            }
+            None => NOT_FINITE.to_owned(),
+        };
+        let written = match bad_pivot {
+            Some(BadPivot::InFactors) => ", of which the singular ones have their factors and the rest NaN",
+            Some(BadPivot::Singular | BadPivot::NotPositiveDefinite) | None => " and are written as NaN",
         };
         let (failures, count, first) = (self.failed.count, self.extents.sizes.count, self.name_matrix(first));
-        Some(format!(
-            "{failures} of {count} matrices failed and are written as NaN; the first is {first}: {cause}"
-        ))
+        Some(format!("{failures} of {count} matrices failed{written}; the first is {first}: {cause}"))
     }
 
     /// Names a matrix by its place in the batch, and by its index in the array if that differs.

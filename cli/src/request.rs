@@ -55,6 +55,8 @@ pub struct Sink<'a> {
 #[derive(Clone, Copy)]
 pub enum BadPivot {
     Singular,
+    /// It is singular, and its LU factors are right all the same.
+    InFactors,
     NotPositiveDefinite,
 }
 

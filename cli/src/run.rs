@@ -80,7 +80,7 @@ pub fn run(name: &str, request: &Request<'_>) -> Result<Option<String>> {
     drop(progress);
     say(format!("{name} of {subject}, on {} ({}) in {:.1?}", device.kind(), device.name(), start.elapsed()));
     findings.warning().into_iter().for_each(say);
-    Ok(findings.failures(request.status.map(|(_, bad_pivot)| bad_pivot)))
+    Ok(findings.failures(request))
 }
 
 /// Transposes on the device, where it moves no data.

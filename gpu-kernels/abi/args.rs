@@ -67,20 +67,38 @@ pub struct UnstagedArgs {
     pub zero_above: bool,
 }
 
-/// LU on chip, and from it A X = B or, where `slogdet` is given, that.
+/// How many right-hand sides an LU kernel has code for. It is the launch's variant.
+#[derive(Clone, Copy, Debug)]
+#[repr(u32)]
+pub enum Sides {
+    None = 1,
+    One = 2,
+    Many = 3,
+}
+
+/// LU on chip, and whichever of its results are given.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct LuArgs {
     pub spans: Spans,
-    pub n: u32,
+    pub rows: u32,
+    pub columns: u32,
     pub a: Staged,
-    /// A once more, to read again after the factors have replaced its image.
+    /// A once more, if it may be read again and shifted after the factors have replaced its image.
     pub source: Strided,
+    pub factors: Staged,
+    pub keeps_factors: bool,
+    /// A row of one `i32` a step.
+    pub pivots: Strided,
+    pub sides: Sides,
     pub b: Strided,
     pub x: Strided,
     pub right_hand_sides: u64,
-    pub status: Report,
+    /// A row of two elements.
     pub slogdet: Strided,
+    /// One element.
+    pub det: Strided,
+    pub status: Report,
 }
 
 /// The factors in C = alpha A B + beta C, already rounded to the precision of the sums.
@@ -191,7 +209,7 @@ pub struct PanelArgs {
     pub rows: u32,
     pub columns: u32,
     pub panel: Strided,
-    /// Column k is how far below row k its pivot was, as a `u32`.
+    /// As LAPACK has them. The panel starts `status.earlier_pivots` down the diagonal.
     pub pivots: Strided,
     pub status: Report,
 }
@@ -201,7 +219,8 @@ pub struct PanelArgs {
 #[repr(C)]
 pub struct PanelExchangeArgs {
     pub count: u64,
-    pub n: u32,
+    pub columns: u32,
+    pub steps: u32,
     /// The panel's first column, a multiple of [`PANEL_COLUMNS`](super::PANEL_COLUMNS).
     pub first_step: u32,
     pub lu: Strided,
@@ -278,6 +297,18 @@ pub struct RefactorArgs {
     pub status: u64,
 }
 
+/// Moves the matrices of one size between a mixed batch's flat data and squares, with their status on the way out.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PlacedArgs {
+    pub n: u32,
+    pub flat: u64,
+    pub squares: Strided,
+    /// The squares' own, or 0 on the way in.
+    pub own_status: u64,
+    pub status: Report,
+}
+
 /// A summary of large matrices, a warp to each result.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -289,6 +320,8 @@ pub struct SummaryArgs {
     pub pivots: Strided,
     pub row_shifts: Strided,
     pub column_shifts: Strided,
+    /// The determinant itself, and not its sign and logarithm.
+    pub plain: bool,
     pub status: u64,
     pub result: Strided,
 }

@@ -8,6 +8,7 @@ mod geometry;
 mod operand;
 pub mod scaling;
 mod steps;
+pub mod substitution;
 
 pub use args::*;
 pub use format::Format;

@@ -123,6 +123,13 @@ pub struct Staged {
     pub images: Images,
 }
 
+impl Staged {
+    /// The same images, of which nothing moves: an output that is not wanted.
+    pub fn unmoved(self) -> Self {
+        Self { pieces: Modulus { value: 0, reciprocal: 0 }, ..self }
+    }
+}
+
 /// Where one matrix of a batch of mixed sizes is.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

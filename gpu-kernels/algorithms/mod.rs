@@ -10,17 +10,19 @@ pub mod elementwise;
 pub mod gradient;
 #[cfg(any(inverse, blocked))]
 pub mod inverse;
-#[cfg(any(lu, blocked))]
+#[cfg(any(lu, blocked, substitution))]
 pub mod lu;
 #[cfg(matmul)]
 pub mod matmul;
-#[cfg(any(inverse, lu, blocked))]
+#[cfg(any(inverse, lu, blocked, substitution))]
 pub mod pivot;
 #[cfg(probe)]
 pub mod probe;
-#[cfg(any(inverse, lu, blocked))]
+#[cfg(any(inverse, lu, blocked, substitution))]
 pub mod shifts;
 #[cfg(steps)]
 pub mod steps;
-#[cfg(triangular)]
+#[cfg(substitution)]
+pub mod substitution;
+#[cfg(any(triangular, substitution))]
 pub mod triangular;

@@ -6,6 +6,7 @@
 use core::marker::PhantomData;
 
 use crate::abi::{NOT_FINITE, SUCCESS};
+use crate::arch::choose;
 use crate::layout::team::Team;
 use crate::number::real::Real;
 
@@ -29,6 +30,18 @@ impl<L: Team, const R: usize> Pivoting<L, R> {
     /// The pivot's row, if the pivot is a normal number. Otherwise it is any number below 128.
     pub fn choose<T: Real>(&self, column: [T; R]) -> u32 {
         !self.best_key(column) & ROW_BITS
+    }
+
+    /// The same, the pivot itself, and whether that is too large or too small to divide by unscaled.
+    pub fn choose_and_fetch<T: Real>(&self, column: [T; R]) -> (u32, T, bool) {
+        // Each lane picks its own best while the team compares, which keeps that off the longest chain.
+        let own_key = |r: usize| {
+            column[r].high_bits() & self.masks[r] | !(r as u32 * L::DOWN) & ROW_BITS & !(L::DOWN - 1)
+        };
+        let own_best = (0..R).fold(0, |best, r| own_key(r).max(best));
+        let own = (1..R).fold(column[0], |own, r| choose(own_key(r) == own_best, column[r], own));
+        let (key, unscaled) = (self.best_key(column), (T::TINY * T::BOOST).high_bits()..T::HUGE.high_bits());
+        (!key & ROW_BITS, L::from_row(own, !key & ROW_BITS), !unscaled.contains(&key))
     }
 
     /// The pivot's row, however small the pivot, or nothing if all candidates are zero.

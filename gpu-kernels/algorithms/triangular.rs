@@ -104,7 +104,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for UnstagedChole
     }
 }
 
-fn cholesky_status<T: Real, L: Team, const R: usize>(pivots: [T; R]) -> i32 {
+pub fn cholesky_status<T: Real, L: Team, const R: usize>(pivots: [T; R]) -> i32 {
     first_failure_in::<L, R>(pivots.map(|pivot| (pivot > T::ZERO, pivot != T::INFINITY)))
 }
 
@@ -125,7 +125,7 @@ fn first_failure_in<L: Team, const R: usize>(pivots: [(bool, bool); R]) -> i32 {
 impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
     /// A = L Lᵀ, a column a step. It gives the pivots of this lane's rows, which alone decide the
     /// status: whatever is not finite in a row reaches that row's pivot.
-    fn factor(&mut self, n: u32) -> [T; R] {
+    pub fn factor(&mut self, n: u32) -> [T; R] {
         let mut pivots = [T::ONE; R];
         Self::for_each_step(n, |step| {
             let column = self.column(step);

@@ -1,7 +1,7 @@
 //! The steps for matrices that no team can hold.
 
-use crate::abi::{ExchangeArgs, MeasureArgs, RefactorArgs, ShiftArgs, PanelArgs, PanelExchangeArgs, SubstituteArgs, SummaryArgs};
-use crate::algorithms::blocked::{
+use crate::abi::{PlacedArgs, ExchangeArgs, MeasureArgs, RefactorArgs, ShiftArgs, PanelArgs, PanelExchangeArgs, SubstituteArgs, SummaryArgs};
+use crate::algorithms::blocked::{MovePlaced, 
     ColumnMeans, Condition, Exchange, LogDeterminant, MeasureColumns, MeasureRows, Refactor, Shift, Panel, PanelExchange, Substitute,
 };
 use crate::entry::catalog;
@@ -71,5 +71,10 @@ catalog! {
     LOG_DETERMINANT: SummaryArgs {
         log_determinant_f32 = LogDeterminant<f32>,  32;
         log_determinant_f64 = LogDeterminant<f64>,  32;
+    }
+
+    /// The sizes of a mixed batch that a small card cannot hold on chip. Narrower types fit on every card.
+    MOVE_PLACED: PlacedArgs {
+        move_placed_f64 = MovePlaced<f64>, 256;
     }
 }

@@ -6,28 +6,46 @@ use crate::entry::catalog;
 use crate::layout::team::Lanes;
 
 catalog! {
-    /// The solve and the log-determinant.
+    /// LU, the solve and the determinant. The first tile holds A, and the second many right-hand sides.
     LU: LuArgs {
-        lu_f32_1   = Lu<f32, Lanes<1, 1>, 1, 1>,   128;
-        lu_f32_2   = Lu<f32, Lanes<1, 1>, 2, 2>,    64;
-        lu_f32_4   = Lu<f32, Lanes<1, 1>, 4, 4>,    64;
-        lu_f32_8   = Lu<f32, Lanes<4, 1>, 2, 8>,    64;
-        lu_f32_12  = Lu<f32, Lanes<4, 1>, 3, 12>,   64;
-        lu_f32_16  = Lu<f32, Lanes<8, 1>, 2, 16>,   64;
-        lu_f32_24  = Lu<f32, Lanes<8, 1>, 3, 24>,   64;
-        lu_f32_32  = Lu<f32, Lanes<8, 2>, 4, 16>,   64;
-        lu_f32_48  = Lu<f32, Lanes<16, 2>, 3, 24>,  64;
-        lu_f32_64  = Lu<f32, Lanes<16, 4>, 4, 16>,  64;
-        lu_f32_128 = Lu<f32, Lanes<32, 8>, 4, 16>, 256;
-        lu_f64_1   = Lu<f64, Lanes<1, 1>, 1, 1>,   128;
-        lu_f64_2   = Lu<f64, Lanes<1, 1>, 2, 2>,    64;
-        lu_f64_4   = Lu<f64, Lanes<1, 1>, 4, 4>,    64;
-        lu_f64_8   = Lu<f64, Lanes<4, 1>, 2, 8>,    64;
-        lu_f64_16  = Lu<f64, Lanes<8, 2>, 2, 8>,    64;
-        lu_f64_24  = Lu<f64, Lanes<8, 2>, 3, 12>,   64;
-        lu_f64_32  = Lu<f64, Lanes<8, 4>, 4, 8>,    64;
-        lu_f64_48  = Lu<f64, Lanes<16, 4>, 3, 12>,  64;
-        lu_f64_64  = Lu<f64, Lanes<16, 4>, 4, 16>,  64;
-        lu_f64_128 = Lu<f64, Lanes<32, 8>, 4, 16>, 256;
+        lu_f32_1   = Lu<f32, Lanes<1, 1>, 1, 1,    Lanes<1, 1>, 1, 1>,   128;
+        lu_f32_2   = Lu<f32, Lanes<1, 1>, 2, 2,    Lanes<1, 1>, 2, 2>,    64;
+        lu_f32_3   = Lu<f32, Lanes<1, 1>, 3, 3,    Lanes<1, 1>, 3, 3>,    64;
+        lu_f32_4   = Lu<f32, Lanes<1, 1>, 4, 4,    Lanes<1, 1>, 4, 4>,    64;
+        lu_f32_5   = Lu<f32, Lanes<1, 1>, 5, 5,    Lanes<1, 1>, 5, 5>,    64;
+        lu_f32_6   = Lu<f32, Lanes<2, 1>, 3, 6,    Lanes<1, 2>, 6, 3>,    64;
+        lu_f32_8   = Lu<f32, Lanes<2, 1>, 4, 8,    Lanes<1, 2>, 8, 4>,    64;
+        lu_f32_10  = Lu<f32, Lanes<2, 1>, 5, 10,   Lanes<1, 2>, 10, 5>,   32;
+        lu_f32_12  = Lu<f32, Lanes<4, 1>, 3, 12,   Lanes<1, 4>, 12, 3>,   64;
+        lu_f32_14  = Lu<f32, Lanes<4, 1>, 4, 14,   Lanes<1, 4>, 14, 4>,   32;
+        lu_f32_16  = Lu<f32, Lanes<8, 1>, 2, 16,   Lanes<2, 4>, 8, 4>,    64;
+        lu_f32_20  = Lu<f32, Lanes<4, 1>, 5, 20,   Lanes<2, 2>, 10, 5>,   32;
+        lu_f32_24  = Lu<f32, Lanes<8, 1>, 3, 24,   Lanes<2, 4>, 12, 6>,   32;
+        lu_f32_32  = Lu<f32, Lanes<16, 1>, 2, 32,  Lanes<4, 4>, 8, 8>,    32;
+        lu_f32_40  = Lu<f32, Lanes<16, 1>, 3, 40,  Lanes<4, 4>, 10, 10>,  32;
+        lu_f32_48  = Lu<f32, Lanes<16, 1>, 3, 48,  Lanes<4, 4>, 12, 6>,   32;
+        lu_f32_64  = Lu<f32, Lanes<32, 2>, 2, 32,  Lanes<8, 8>, 8, 8>,    64;
+        lu_f32_72  = Lu<f32, Lanes<16, 2>, 5, 36,  Lanes<8, 4>, 9, 8>,    32;
+        lu_f32_80  = Lu<f32, Lanes<16, 4>, 5, 20,  Lanes<8, 8>, 10, 10>,  64;
+        lu_f32_96  = Lu<f32, Lanes<32, 4>, 3, 24,  Lanes<8, 16>, 12, 6>, 128;
+        lu_f32_128 = Lu<f32, Lanes<32, 4>, 4, 32,  Lanes<16, 8>, 8, 8>,  128;
+        lu_f64_1   = Lu<f64, Lanes<1, 1>, 1, 1,    Lanes<1, 1>, 1, 1>,   128;
+        lu_f64_2   = Lu<f64, Lanes<1, 1>, 2, 2,    Lanes<1, 1>, 2, 2>,    64;
+        lu_f64_3   = Lu<f64, Lanes<1, 1>, 3, 3,    Lanes<1, 1>, 3, 3>,    64;
+        lu_f64_4   = Lu<f64, Lanes<1, 1>, 4, 4,    Lanes<1, 1>, 4, 4>,    64;
+        lu_f64_6   = Lu<f64, Lanes<2, 1>, 3, 6,    Lanes<1, 2>, 6, 3>,    64;
+        lu_f64_8   = Lu<f64, Lanes<4, 1>, 2, 8,    Lanes<1, 4>, 8, 2>,    64;
+        lu_f64_12  = Lu<f64, Lanes<4, 1>, 3, 12,   Lanes<1, 4>, 12, 3>,   32;
+        lu_f64_16  = Lu<f64, Lanes<8, 1>, 2, 16,   Lanes<2, 4>, 8, 4>,    32;
+        lu_f64_20  = Lu<f64, Lanes<8, 1>, 3, 20,   Lanes<2, 4>, 10, 5>,   32;
+        lu_f64_24  = Lu<f64, Lanes<8, 1>, 3, 24,   Lanes<2, 4>, 12, 6>,   32;
+        lu_f64_32  = Lu<f64, Lanes<16, 1>, 2, 32,  Lanes<4, 4>, 8, 4>,    32;
+        lu_f64_40  = Lu<f64, Lanes<16, 2>, 3, 20,  Lanes<4, 8>, 10, 5>,   32;
+        lu_f64_48  = Lu<f64, Lanes<16, 2>, 3, 24,  Lanes<4, 8>, 12, 6>,   32;
+        lu_f64_64  = Lu<f64, Lanes<32, 2>, 2, 32,  Lanes<8, 8>, 8, 8>,    64;
+        lu_f64_72  = Lu<f64, Lanes<16, 4>, 5, 18,  Lanes<8, 8>, 9, 9>,    64;
+        lu_f64_80  = Lu<f64, Lanes<16, 8>, 5, 10,  Lanes<8, 16>, 10, 5>, 128;
+        lu_f64_96  = Lu<f64, Lanes<32, 4>, 3, 24,  Lanes<8, 16>, 12, 6>, 128;
+        lu_f64_128 = Lu<f64, Lanes<32, 8>, 4, 16,  Lanes<16, 16>, 8, 8>, 256;
     }
 }

@@ -7,4 +7,15 @@
 
 pub use crate::entry::Kernel;
 
-crate::entry::families!(blocked, elementwise, gradient, inverse, lu, matmul, probe, steps, triangular);
+crate::entry::families!(
+    blocked,
+    elementwise,
+    gradient,
+    inverse,
+    lu,
+    matmul,
+    probe,
+    steps,
+    substitution,
+    triangular
+);

@@ -66,6 +66,7 @@ pub trait Real:
     }
 
     /// The least magnitude that is infinite once stored as `format`.
+    #[expect(clippy::wildcard_enum_match_arm, reason = "LLVM makes a full match a table in device memory")]
     fn overflow(format: Format) -> Self {
         match Self::narrow_down(format) {
             Format::F16 => Self::of(65520.0),
@@ -90,6 +91,7 @@ pub trait Real:
     }
 
     /// Runs `body` with `format` as a constant, so that its loops hold no branch on it.
+    #[expect(clippy::wildcard_enum_match_arm, reason = "LLVM makes a full match a table in device memory")]
     fn specialise<R>(format: Format, mut body: impl FnMut(Format) -> R) -> R {
         match Self::narrow_down(format) {
             Format::F16 => body(Format::F16),
@@ -189,8 +191,19 @@ impl<T: Real> Divisor<T> {
         Self::with_scale(value, T::ONE)
     }
 
+    /// What to multiply the dividends by, and the divisor for those products.
+    pub fn scale_apart(value: T) -> (T, Self) {
+        let divisor = Self::new(value);
+        (divisor.scale, Self { scale: T::ONE, ..divisor })
+    }
+
     fn with_scale(value: T, scale: T) -> Self {
         Self { scale, scaled: value * scale, reciprocal: (value * scale).rough_reciprocal() }
+    }
+
+    /// A quotient that may be an ulp or two off, in half the instructions.
+    pub fn estimate(self, dividend: T) -> T {
+        dividend * self.scale * self.reciprocal
     }
 
     pub fn divide(self, dividend: T) -> T {

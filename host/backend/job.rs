@@ -51,12 +51,18 @@ impl Job<'_> {
         body(&Job { task: self.task, sizes, operands: &operands, status, places })
     }
 
+    /// The operands of a determinant from factors: those, an LU's pivots, and the result.
+    pub fn factor_and_result(&self) -> (Region, Option<Region>, Region) {
+        let [factor, pivots @ .., result] = self.operands else { unreachable!("a valid job") };
+        (*factor, pivots.first().copied(), *result)
+    }
+
     pub fn optional_status(&self) -> Option<usize> {
         (self.status != 0).then_some(self.status)
     }
 
-    /// The input and the output of a [`TriangularTask`]. An upper triangle is a lower one, transposed.
-    pub fn lower_triangles(&self) -> [Region; 2] {
+    /// The first `N` operands, which are triangles. An upper one is a lower one, transposed.
+    pub fn lower_triangles<const N: usize>(&self) -> [Region; N] {
         let is_upper = matches!(self.task.description().triangle, Some((Triangle::Upper, _)));
         self.operands().map(|region| if is_upper { region.transposed() } else { region })
     }

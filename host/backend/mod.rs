@@ -10,6 +10,7 @@ pub mod gpu;
 mod host_memory;
 mod job;
 mod steps;
+mod system;
 
 use std::any::Any;
 use std::ffi::c_void;
@@ -19,6 +20,7 @@ use warpmat_kernels::abi::Format;
 
 pub(crate) use self::job::{Job, TriangularTask};
 pub(crate) use self::steps::Step;
+pub(crate) use self::system::{Sweeps, System};
 use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::Task;

@@ -123,6 +123,10 @@ impl Parameter {
         Self { holds: Holds::AnyElements, ..self }
     }
 
+    pub(super) const fn indices(self) -> Self {
+        Self { holds: Holds::Indices, ..self }
+    }
+
     pub(super) const fn of_nothing(self, row: &'static [f32]) -> Self {
         Self { of_nothing: row, ..self }
     }

@@ -21,6 +21,15 @@ pub enum Diagonal {
     Unit,
 }
 
+/// Where the matrix stands beside the unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// A X = B.
+    Left,
+    /// X A = B.
+    Right,
+}
+
 /// What unpacking writes above the diagonal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -112,10 +121,20 @@ pub enum Operation {
     Cholesky,
     /// [`Device::spd_inverse`].
     SpdInverse,
-    /// [`Device::solve`], for any number of right-hand sides.
+    /// [`Device::solve`], for any number of right-hand sides, with or without its factors.
     Solve,
     /// [`Device::slogdet`].
     Slogdet,
     /// [`Device::inverse_gradient`].
     InverseGradient,
+    /// [`Device::lu`]. It is the only one whose matrices need not be square.
+    Lu,
+    /// [`Device::det`].
+    Det,
+    /// [`Device::solve_with_rcond`].
+    SolveWithRcond,
+    /// [`Device::spd_solve`].
+    SpdSolve,
+    /// [`Device::triangular_solve`] of packed triangles. Full ones need none.
+    PackedTriangularSolve,
 }

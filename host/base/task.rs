@@ -3,12 +3,12 @@
 //! The validation, the shapes of the results, the empty cases and the untyped entry point all
 //! follow from a task's [`Description`]. Each back end matches on [`Task`], so it cannot miss one.
 
-use super::description::Dimension::{Fixed, K, M, N};
+use super::description::Dimension::{Fixed, K, M, N, Smaller};
 use super::description::{Description, Parameter, Sizes, StatusUse};
 use super::element::ElementType;
 use crate::Diagonal::NonUnit;
 use crate::Triangle::Lower;
-use crate::{Diagonal, Fill, MatmulOptions, Operation, Triangle};
+use crate::{Diagonal, Fill, MatmulOptions, Operation, Shape, Side, Triangle};
 
 /// An operation with its options. The method of `Device` with the same name says what it computes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,7 +20,24 @@ pub enum Task {
     Cholesky(Storage),
     SpdInverse,
     Solve,
+    SolveWithRcond,
+    SolveWithFactors,
+    SpdSolve,
     Slogdet,
+    Det,
+    Lu,
+    LuSolve {
+        transposed: bool,
+    },
+    LuDeterminant(Determinant),
+    CholeskySolve(Storage),
+    CholeskyDeterminant(Storage, Determinant),
+    TriangularSolve {
+        storage: Storage,
+        diagonal: Diagonal,
+        transposed: bool,
+        side: Side,
+    },
     InverseGradient,
     /// The gradient, given the inverse's status.
     MaskedInverseGradient,
@@ -45,6 +62,27 @@ pub enum Storage {
     Full(Triangle),
     /// As its lower triangle by rows.
     Packed,
+}
+
+/// The form in which a determinant is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Determinant {
+    /// As by `det`.
+    Value,
+    /// As by `slogdet`.
+    Logarithm,
+}
+
+impl Determinant {
+    /// The description of a task that gives it from `inputs`.
+    fn of(self, inputs: &'static [Parameter]) -> Description {
+        const VALUE: Parameter = Parameter::new("result", Fixed(1), Fixed(1)).of_nothing(&[1.0]);
+        const LOGARITHM: Parameter = Parameter::new("result", Fixed(1), Fixed(2)).of_nothing(&[1.0, 0.0]);
+        match self {
+            Self::Value => Description::new("det", FULL_PRECISION, inputs, &[VALUE]),
+            Self::Logarithm => Description::new("slogdet", FULL_PRECISION, inputs, &[LOGARITHM]),
+        }
+    }
 }
 
 impl Storage {
@@ -73,6 +111,19 @@ const fn square(name: &'static str) -> Parameter {
 
 const A: Parameter = square("a");
 const Y: Parameter = square("y");
+const B: Parameter = Parameter::new("b", N, K);
+const X: Parameter = Parameter::new("x", N, K);
+const RCOND: Parameter = Parameter::new("rcond", Fixed(1), Fixed(1)).of_nothing(&[1.0]);
+const L: Parameter = square("factor");
+const LU: Parameter = square("factors");
+const PIVOTS: Parameter = Parameter::new("pivots", Fixed(1), N).indices();
+
+/// The description of a task whose last input is B, and whose first output is X.
+fn solver(name: &'static str, inputs: &'static [Parameter], outputs: &'static [Parameter]) -> Description {
+    Description::new(name, FULL_PRECISION, inputs, outputs)
+        .status(StatusUse::Written)
+        .overwrites(inputs.len() - 1)
+}
 
 /// Borrows a list of parameters for good.
 macro_rules! list {
@@ -85,7 +136,10 @@ impl Task {
         match self {
             Self::Matmul(MatmulOptions { beta, .. }) | Self::Axpby { beta, .. } => beta != 0.0,
             Self::Inverse | Self::InverseWithRcond | Self::TriangularInverse(..) | Self::Cholesky(_) => false,
-            Self::SpdInverse | Self::Solve | Self::Slogdet => false,
+            Self::SpdInverse | Self::Solve | Self::SolveWithRcond | Self::SolveWithFactors => false,
+            Self::SpdSolve | Self::Slogdet | Self::Det | Self::Lu | Self::LuSolve { .. } => false,
+            Self::LuDeterminant(_) | Self::CholeskySolve(_) | Self::CholeskyDeterminant(..) => false,
+            Self::TriangularSolve { .. } => false,
             Self::InverseGradient | Self::MaskedInverseGradient | Self::ElementwiseProduct => false,
             Self::Copy | Self::Pack | Self::Unpack(_) | Self::Identity | Self::Convert => false,
         }
@@ -96,10 +150,7 @@ impl Task {
         use StatusUse::{Read, Written};
         match self {
             Self::Inverse => Description::new("inverse", ANY, &[A], &[Y]).status(Written).overwrites(0),
-            Self::InverseWithRcond => {
-                let outputs = list![Y, Parameter::new("rcond", Fixed(1), Fixed(1)).of_nothing(&[1.0])];
-                Description::new("inverse", ANY, &[A], outputs).status(Written)
-            }
+            Self::InverseWithRcond => Description::new("inverse", ANY, &[A], &[Y, RCOND]).status(Written),
             Self::TriangularInverse(storage, diagonal) => {
                 let (a, y) = storage.choose((list![A], list![Y]), (list![A.packed()], list![Y.packed()]));
                 Description::new("triangular_inverse", ANY, a, y)
@@ -108,7 +159,6 @@ impl Task {
                     .overwrites(0)
             }
             Self::Cholesky(storage) => {
-                const L: Parameter = square("factor");
                 let (a, factor) =
                     storage.choose((list![A], list![L]), (list![A.packed()], list![L.packed()]));
                 Description::new("cholesky", FULL_PRECISION, a, factor)
@@ -120,13 +170,37 @@ impl Task {
                 .reads(Lower, NonUnit)
                 .status(Written)
                 .overwrites(0),
-            Self::Solve => {
-                let (inputs, x) = (list![A, Parameter::new("b", N, K)], list![Parameter::new("x", N, K)]);
-                Description::new("solve", FULL_PRECISION, inputs, x).status(Written).overwrites(1)
+            Self::Solve => solver("solve", &[A, B], &[X]),
+            Self::SolveWithRcond => solver("solve", &[A, B], &[X, RCOND]),
+            Self::SolveWithFactors => solver("solve", &[A, B], &[X, LU, PIVOTS]),
+            Self::SpdSolve => solver("spd_solve", &[A, B], &[X]).reads(Lower, NonUnit),
+            Self::Slogdet => Determinant::Logarithm.of(&[A]),
+            Self::Det => Determinant::Value.of(&[A]),
+            Self::Lu => {
+                let outputs = list![Parameter { rows: M, ..LU }, Parameter { columns: Smaller, ..PIVOTS }];
+                Description::new("lu", FULL_PRECISION, &[Parameter { rows: M, ..A }], outputs)
+                    .status(Written)
+                    .overwrites(0)
             }
-            Self::Slogdet => {
-                let result = list![Parameter::new("result", Fixed(1), Fixed(2)).of_nothing(&[1.0, 0.0])];
-                Description::new("slogdet", FULL_PRECISION, &[A], result)
+            Self::LuSolve { .. } => solver("solve", &[LU, PIVOTS, B], &[X]),
+            Self::LuDeterminant(form) => form.of(&[LU, PIVOTS]),
+            Self::CholeskySolve(storage) => {
+                solver("solve", storage.choose(&[L, B], list![L.packed(), B]), &[X])
+                    .reads(storage.triangle(), NonUnit)
+            }
+            Self::CholeskyDeterminant(storage, form) => {
+                form.of(storage.choose(&[L], list![L.packed()])).reads(storage.triangle(), NonUnit)
+            }
+            Self::TriangularSolve { storage, diagonal, side, .. } => {
+                const ROWS: Parameter = Parameter { rows: K, columns: N, ..B };
+                let (inputs, x) = match side {
+                    Side::Left => (storage.choose(&[A, B], list![A.packed(), B]), &[X]),
+                    Side::Right => (
+                        storage.choose(&[A, ROWS], list![A.packed(), ROWS]),
+                        &[Parameter { name: "x", ..ROWS }],
+                    ),
+                };
+                solver("triangular_solve", inputs, x).reads(storage.triangle(), diagonal)
             }
             Self::InverseGradient => {
                 Description::new("inverse_gradient", ANY, list![Y, square("g")], list![square("da")])
@@ -170,19 +244,32 @@ impl Task {
     }
 }
 
-impl Operation {
-    /// A task that needs the same workspace, and its sizes for `count` matrices of order `n`.
-    pub(crate) fn task(self, count: usize, n: usize) -> (Task, Sizes) {
-        let lower = Storage::Full(Lower);
-        let task = match self {
-            Self::Inverse => Task::Inverse,
-            Self::TriangularInverse => Task::TriangularInverse(lower, NonUnit),
-            Self::Cholesky => Task::Cholesky(lower),
-            Self::SpdInverse => Task::SpdInverse,
-            Self::Solve => Task::Solve,
-            Self::Slogdet => Task::Slogdet,
-            Self::InverseGradient => Task::InverseGradient,
-        };
-        (task, Sizes::square(count, n))
-    }
+/// Gives each `Operation` a task that needs the same workspace, and lists them all.
+macro_rules! operations {
+    ($($operation:ident => $task:expr,)*) => {
+        impl Operation {
+            pub(crate) const ALL: &[Self] = &[$(Self::$operation),*];
+
+            /// That task, and its sizes for a first input of `shape`.
+            pub(crate) fn task(self, shape: Shape) -> (Task, Sizes) {
+                let task = match self { $(Self::$operation => $task,)* };
+                (task, Sizes { m: shape.rows, ..Sizes::square(shape.count, shape.columns) })
+            }
+        }
+    };
+}
+
+operations! {
+    Inverse => Task::Inverse,
+    TriangularInverse => Task::TriangularInverse(Storage::Full(Lower), NonUnit),
+    Cholesky => Task::Cholesky(Storage::Full(Lower)),
+    SpdInverse => Task::SpdInverse,
+    Solve => Task::Solve,
+    Slogdet => Task::Slogdet,
+    InverseGradient => Task::InverseGradient,
+    Lu => Task::Lu,
+    Det => Task::Det,
+    SolveWithRcond => Task::SolveWithRcond,
+    SpdSolve => Task::SpdSolve,
+    PackedTriangularSolve => Task::CholeskySolve(Storage::Packed),
 }

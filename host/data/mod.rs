@@ -6,6 +6,7 @@ pub mod deferred;
 pub mod device;
 pub mod mixed;
 pub mod packed;
+pub mod pivots;
 pub mod status;
 pub mod view;
 pub mod workspace;

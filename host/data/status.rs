@@ -129,6 +129,10 @@ impl<B> Outcome<B> {
         Self { value, status }
     }
 
+    pub(crate) fn map<C>(self, convert: impl FnOnce(B) -> C) -> Outcome<C> {
+        Outcome::new(convert(self.value), self.status)
+    }
+
     /// Waits, and gives the result, or [`Error::Failed`] if any matrix failed.
     pub fn check(self) -> Result<B> {
         self.status.check().map(|()| self.value)

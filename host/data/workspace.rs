@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use warpmat_kernels::abi::Format;
 
 use crate::backend::Scratch;
-use crate::base::checks::check_order;
+use crate::base::checks::{check_limit, check_order};
 use crate::base::description::Sizes;
 use crate::base::task::Task;
 use crate::data::buffer::{Buffer, check_pointer};
-use crate::{Device, Element, Error, Operation, Result, Shape};
+use crate::{Device, Element, Error, MAX_ORDER, Operation, Result, Shape};
 
 /// A batch goes through in pieces whose workspace is at most this, or one matrix's if that is more.
 const PIECE_BYTES: usize = 512 << 20;
@@ -72,15 +72,19 @@ pub(crate) enum Supply {
 }
 
 impl Device {
-    /// The bytes of workspace that `operation` needs for square matrices of `shape`.
+    /// The bytes of workspace that `operation` needs for matrices of `shape`.
     ///
     /// It is 0 on the CPU, and on a GPU for matrices that fit on chip: up to n = 128, but for
-    /// `f64` only up to n = 109 on cards with 99 KB of shared memory. It is at most 512 MiB, unless
+    /// `f64` only up to about n = 90 on cards with 99 KB of shared memory. It is at most 512 MiB, unless
     /// one matrix needs more; that is a little over twice the matrix's size in `f32` or `f64`,
     /// and three times for the gradient of a 16-bit matrix.
     pub fn workspace_size<T: Element>(&self, operation: Operation, shape: Shape) -> Result<usize> {
-        check_order("workspace_size", "shape", shape)?;
-        let (task, sizes) = operation.task(shape.count, shape.rows);
+        if operation == Operation::Lu {
+            check_limit("workspace_size", "shape", MAX_ORDER, shape.rows.max(shape.columns))?;
+        } else {
+            check_order("workspace_size", "shape", shape)?;
+        }
+        let (task, sizes) = operation.task(shape);
         Ok(if shape.is_empty() { 0 } else { self.workspace_within(PIECE_BYTES, task, T::FORMAT, sizes) })
     }
 

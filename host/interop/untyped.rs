@@ -6,7 +6,7 @@ pub use super::axes::{batch_layout, broadcast_axes, broadcast_index};
 pub use crate::base::description::{Description, Dimension, Holds, Parameter, Sizes, StatusUse};
 pub use crate::base::element::ElementType;
 use crate::base::region::Region;
-pub use crate::base::task::{Storage, Task};
+pub use crate::base::task::{Determinant, Storage, Task};
 use crate::data::buffer::Buffer;
 pub use crate::data::view::{Input, Output};
 use crate::{Device, Result, Shape, Status};

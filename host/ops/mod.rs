@@ -1,15 +1,25 @@
 //! The operations: their documentation and validation, once for all back ends.
 
 mod cholesky;
+mod cholesky_factor;
 mod copy;
+mod determinant;
+mod factor;
 mod gradient;
 mod inverse;
 mod inverse_mixed;
+mod lu;
 mod matmul;
 mod results;
 mod run;
-mod slogdet;
 mod solve;
 mod spd_inverse;
+mod spd_solve;
 mod steps;
 mod triangular_inverse;
+mod triangular_solve;
+
+pub use cholesky_factor::{Cholesky, CholeskyRef};
+pub use factor::Factor;
+pub use lu::{Lu, LuRef};
+pub use triangular_solve::TriangularRef;

@@ -4,7 +4,7 @@ use super::run::Operands;
 use crate::base::description::{Parameter, Sizes};
 use crate::base::task::Task;
 use crate::data::view::{Input, Output};
-use crate::{Batch, Device, Element, Outcome, Packed, Result, Status};
+use crate::{Batch, Device, Element, Outcome, Packed, Pivots, Result, Status};
 
 /// What owns a task's outputs: one batch, or a pair of such.
 pub(super) trait Results: Sized {
@@ -47,6 +47,21 @@ impl<T: Element> Results for Packed<T> {
 
     fn add_views<'a>(&'a mut self, views: &mut Operands<Output<'a>>) {
         views.push(Output::packed(self));
+    }
+}
+
+impl Results for Pivots {
+    fn allocate(
+        device: &Device,
+        operation: &'static str,
+        outputs: &[Parameter],
+        sizes: Sizes,
+    ) -> Result<Self> {
+        Self::allocate(device, operation, outputs[0].shape(sizes))
+    }
+
+    fn add_views<'a>(&'a mut self, views: &mut Operands<Output<'a>>) {
+        views.push(self.output());
     }
 }
 

@@ -23,7 +23,7 @@ impl Device {
         outputs: &[Output<'_>],
         status: Option<&Status>,
     ) -> Result<()> {
-        self.run_checked(task, inputs, outputs, status, None)
+        self.validate(task, inputs, outputs, status, None)?.run()
     }
 
     /// The `_in_place` form. The first output starts as the input that it replaces, which `inputs` lacks.
@@ -34,6 +34,17 @@ impl Device {
         outputs: &[Output<'_>],
         status: Option<&Status>,
     ) -> Result<()> {
+        self.validate_in_place(task, inputs, outputs, status)?.run()
+    }
+
+    /// [`run_in_place`](Self::run_in_place), to be run later.
+    pub(super) fn validate_in_place<'a>(
+        &'a self,
+        task: Task,
+        inputs: &[Input<'_>],
+        outputs: &[Output<'_>],
+        status: Option<&'a Status>,
+    ) -> Result<Validated<'a>> {
         let description = task.description();
         let Some(replaced) = description.overwrites else {
             return Err(Error::Unsupported { operation: description.name, what: "working in place".into() });
@@ -42,17 +53,17 @@ impl Device {
         description.check_operand_count("outputs", description.outputs.len(), outputs.len())?;
         let mut inputs = Operands::from_slice(inputs);
         inputs.insert(replaced, outputs[0].0);
-        self.run_checked(task, &inputs, outputs, status, Some(replaced))
+        self.validate(task, &inputs, outputs, status, Some(replaced))
     }
 
-    fn run_checked(
-        &self,
+    fn validate<'a>(
+        &'a self,
         task: Task,
         inputs: &[Input<'_>],
         outputs: &[Output<'_>],
-        status: Option<&Status>,
+        status: Option<&'a Status>,
         replaced: Option<usize>,
-    ) -> Result<()> {
+    ) -> Result<Validated<'a>> {
         let description = task.description();
         let sizes = match (inputs, description.inputs) {
             ([], []) => description.sizes_of_outputs(outputs)?,
@@ -90,24 +101,7 @@ impl Device {
             true => output.device.before_reading(&output.region),
             false => output.device.before_overwriting(&output.region),
         })?;
-
-        let results = || description.outputs.iter().zip(&regions[inputs.len()..]);
-        let is_constant = |(output, region): (&Parameter, &Region)| {
-            region.shape.is_empty() || !output.of_nothing.is_empty()
-        };
-        let has_no_result = written_status.is_none() && results().all(|(_, region)| region.shape.is_empty());
-        if has_no_result || regions[0].shape.is_empty() && results().all(is_constant) {
-            for (output, region) in results().filter(|(_, region)| !region.shape.is_empty()) {
-                for (j, &value) in output.of_nothing.iter().enumerate() {
-                    // SAFETY: the region is a validated output, with an element for each value.
-                    unsafe { self.backend.fill(region.block(0..1, j..j + 1), value)? };
-                }
-            }
-            return written_status.map_or(Ok(()), |status| status.buffer.zero());
-        }
-        let status = status.map_or(0, |status| status.buffer.address());
-        // SAFETY: every operand has been validated against the description, and the task has work.
-        unsafe { self.submit(description.name, &Job { task, sizes, operands: &regions, status, places: 0 }) }
+        Ok(Validated { device: self, task, sizes, regions, status })
     }
 
     /// Runs `job` in the workspace that it needs.
@@ -119,6 +113,43 @@ impl Device {
         // SAFETY: the caller vouches for the job, and the scratch is what the back end asked for.
         let run = |scratch| unsafe { self.backend.run(job, scratch) };
         self.with_scratch(name, job.task, job.format(), job.sizes, run)
+    }
+}
+
+/// A call whose operands fit its description. They must stay borrowed until it has run.
+#[must_use]
+pub(super) struct Validated<'a> {
+    device: &'a Device,
+    task: Task,
+    sizes: Sizes,
+    regions: Operands<Region>,
+    status: Option<&'a Status>,
+}
+
+impl Validated<'_> {
+    pub fn run(self) -> Result<()> {
+        let Self { device, task, sizes, regions, status } = self;
+        let description = task.description();
+        let written_status = status.filter(|_| description.status == StatusUse::Written);
+        let results = || description.outputs.iter().zip(&regions[description.inputs.len()..]);
+        let is_constant = |(output, region): (&Parameter, &Region)| {
+            region.shape.is_empty() || !output.of_nothing.is_empty()
+        };
+        let has_no_result = written_status.is_none() && results().all(|(_, region)| region.shape.is_empty());
+        if has_no_result || regions[0].shape.is_empty() && results().all(is_constant) {
+            for (output, region) in results().filter(|(_, region)| !region.shape.is_empty()) {
+                for (j, &value) in output.of_nothing.iter().enumerate() {
+                    // SAFETY: the region is a validated output, with an element for each value.
+                    unsafe { device.backend.fill(region.block(0..1, j..j + 1), value)? };
+                }
+            }
+            return written_status.map_or(Ok(()), |status| status.buffer.zero());
+        }
+        let status = status.map_or(0, |status| status.buffer.address());
+        // SAFETY: every operand has been validated against the description, and the task has work.
+        unsafe {
+            device.submit(description.name, &Job { task, sizes, operands: &regions, status, places: 0 })
+        }
     }
 }
 

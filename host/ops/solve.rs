@@ -1,6 +1,6 @@
 use crate::base::task::Task;
 use crate::data::view::{Input, Output};
-use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, Result, Status};
+use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Lu, Outcome, Pivots, Result, Status};
 
 /// # Solve
 impl Device {
@@ -43,5 +43,61 @@ impl Device {
         status: &mut Status,
     ) -> Result<()> {
         self.run_in_place(Task::Solve, &[Input::full(a)], &[Output::full(b)], Some(status))
+    }
+
+    /// X, and A's rcond as [`inverse_with_rcond`](Self::inverse_with_rcond) gives it, at that cost too.
+    ///
+    /// ```
+    /// # use warpmat::{Device, Shape};
+    /// let device = Device::auto()?;
+    /// let a = device.upload(&[8.0f32, 0.0, 0.0, 2.0], Shape::new(1, 2, 2))?;
+    /// let b = device.upload(&[8.0, 8.0], Shape::new(1, 2, 1))?;
+    /// let (x, rcond) = device.solve_with_rcond(&a, &b)?.check()?;
+    /// assert_eq!((x.to_vec()?, rcond.to_vec()?), (vec![1.0, 4.0], vec![0.25]));
+    /// # Ok::<(), warpmat::Error>(())
+    /// ```
+    pub fn solve_with_rcond<'a, T: FullPrecision>(
+        &self,
+        a: impl Into<BatchRef<'a, T>>,
+        b: impl Into<BatchRef<'a, T>>,
+    ) -> Result<Outcome<(Batch<T>, Batch<T>)>> {
+        self.outcome(Task::SolveWithRcond, &[Input::full(a), Input::full(b)])
+    }
+
+    /// [`solve_with_rcond`](Self::solve_with_rcond), written to `x` and `rcond`.
+    pub fn solve_with_rcond_into<'a, T: FullPrecision>(
+        &self,
+        a: impl Into<BatchRef<'a, T>>,
+        b: impl Into<BatchRef<'a, T>>,
+        x: impl Into<BatchMut<'a, T>>,
+        rcond: impl Into<BatchMut<'a, T>>,
+        status: &mut Status,
+    ) -> Result<()> {
+        let outputs = [Output::full(x), Output::full(rcond)];
+        self.run(Task::SolveWithRcond, &[Input::full(a), Input::full(b)], &outputs, Some(status))
+    }
+
+    /// X, and A's factors as [`lu`](Self::lu) gives them, for more solves.
+    pub fn solve_with_factors<'a, T: FullPrecision>(
+        &self,
+        a: impl Into<BatchRef<'a, T>>,
+        b: impl Into<BatchRef<'a, T>>,
+    ) -> Result<Outcome<(Batch<T>, Lu<T>)>> {
+        let outcome = self.outcome(Task::SolveWithFactors, &[Input::full(a), Input::full(b)])?;
+        Ok(outcome.map(|(x, lu)| (x, Lu::of(lu))))
+    }
+
+    /// [`solve_with_factors`](Self::solve_with_factors), written to `x`, `factors` and `pivots`.
+    pub fn solve_with_factors_into<'a, T: FullPrecision>(
+        &self,
+        a: impl Into<BatchRef<'a, T>>,
+        b: impl Into<BatchRef<'a, T>>,
+        x: impl Into<BatchMut<'a, T>>,
+        factors: impl Into<BatchMut<'a, T>>,
+        pivots: &mut Pivots,
+        status: &mut Status,
+    ) -> Result<()> {
+        let outputs = [Output::full(x), Output::full(factors), pivots.output()];
+        self.run(Task::SolveWithFactors, &[Input::full(a), Input::full(b)], &outputs, Some(status))
     }
 }

@@ -3,6 +3,7 @@
 mod job;
 mod partition;
 mod pinned;
+mod pivots;
 mod transfer;
 mod worker;
 
@@ -104,8 +105,7 @@ impl Pipeline {
     ) -> Result<()> {
         let mut outputs = outputs.map(Output::from);
         self.run_untyped(&inputs.map(Input::from), &mut outputs, status, |device, inputs, outputs, status| {
-            let inputs = array::from_fn(|i| BatchRef::new(device, inputs[i].region));
-            let outputs = array::from_fn(|o| BatchMut::new(BatchRef::new(device, outputs[o].0.region)));
+            let (inputs, outputs) = typed(device, inputs, outputs);
             work(device, inputs, outputs, status)
         })
     }
@@ -156,6 +156,18 @@ impl Pipeline {
             threads.into_iter().map(join).fold(Ok(()), Result::and)
         })
     }
+}
+
+/// The first operands of a piece, with the types that they came with.
+fn typed<'p, T: Element, U: Element, const I: usize, const O: usize>(
+    device: &'p Device,
+    inputs: &[Input<'_>],
+    outputs: &[Output<'_>],
+) -> ([BatchRef<'p, T>; I], [BatchMut<'p, U>; O]) {
+    (
+        array::from_fn(|i| BatchRef::new(device, inputs[i].region)),
+        array::from_fn(|o| BatchMut::new(BatchRef::new(device, outputs[o].0.region))),
+    )
 }
 
 impl fmt::Debug for Pipeline {

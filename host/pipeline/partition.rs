@@ -14,16 +14,6 @@ const BLOCKED_PIECE_BYTES: usize = 8 << 20;
 const CPU_PIECE_BYTES: usize = 64 << 20;
 const ALIGNMENT: usize = 256;
 
-const OPERATIONS: [Operation; 7] = [
-    Operation::Inverse,
-    Operation::TriangularInverse,
-    Operation::Cholesky,
-    Operation::SpdInverse,
-    Operation::Solve,
-    Operation::Slogdet,
-    Operation::InverseGradient,
-];
-
 pub(super) struct Partition {
     pub workers: usize,
     /// The size of each worker's thread pool.
@@ -105,14 +95,18 @@ impl Partition {
 /// The most workspace that any operation needs for one matrix of `view`.
 fn most_workspace(device: &Device, view: &Region) -> usize {
     let Shape { rows, columns, .. } = view.shape;
-    // A single row may be a packed triangle.
+    // A single row may be a packed triangle. Of other rectangles there is only the LU.
     let n = if rows == 1 { columns.saturating_mul(2).isqrt() } else { rows };
-    if n == 0 || n > MAX_ORDER || (rows != 1 && rows != columns) {
-        return 0;
-    }
-    let needs = OPERATIONS.map(|operation| {
-        let (task, sizes) = operation.task(1, n);
-        device.backend.workspace_per_matrix(task, view.format, sizes)
+    let needs = Operation::ALL.iter().filter_map(|&operation| {
+        let shape = if operation == Operation::Lu && rows > 1 {
+            Shape::new(1, rows, columns)
+        } else {
+            Shape::new(1, n, n)
+        };
+        let is_possible = operation == Operation::Lu || rows == 1 || rows == columns;
+        let (task, sizes) = operation.task(shape);
+        (is_possible && !shape.is_empty() && shape.rows.max(shape.columns) <= MAX_ORDER)
+            .then(|| device.backend.workspace_per_matrix(task, view.format, sizes))
     });
-    needs.into_iter().fold(0, usize::max)
+    needs.fold(0, usize::max)
 }

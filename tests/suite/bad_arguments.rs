@@ -58,11 +58,9 @@ fn every_operation_checks_every_operand(rig: &Rig) {
             let error = op
                 .enqueue(device, Form::Into, read, written, status)
                 .expect_err(&format!("{op:?}, operand {culprit}"));
-            let fitting = match &error {
-                Error::ShapeMismatch { expected, found, .. } => expected.count + found.count == 7,
-                Error::LengthMismatch { expected, found, .. } => (*expected, *found) == (2, 5),
-                error => count == 2 && matches!(error, Error::WrongDevice { .. }),
-            };
+            let fitting = matches!(&error, Error::ShapeMismatch { expected, found, .. } if expected.count + found.count == 7)
+                || matches!(error, Error::LengthMismatch { expected: 2, found: 5, .. })
+                || matches!(error, Error::WrongDevice { .. } if count == 2);
             assert!(fitting, "{op:?}, operand {culprit}: {error}");
             assert!(outputs.iter().flat_map(|batch| batch.to_vec().unwrap()).all(|value| value == 7.0));
         }

@@ -27,11 +27,11 @@ pub mod packed {
     contract_tests!();
 }
 
-fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
+pub fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
     Problem::new(kind, generators::positive_definite(rng, kind, call.ty, call.n))
 }
 
-fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+pub fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     let (at, k) = (position(rng, call), generators::index(rng, call.n));
     match rng.u8(..3) {
         0 => {

@@ -37,11 +37,9 @@ fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
 }
 
 fn verify(call: Call, problem: &Problem, answer: &Answer) -> Verdict {
-    match call.op.task {
-        Task::Copy => equal(&answer.value, &problem.a),
-        Task::Unpack(Fill::Mirror) => equal(&answer.value, &problem.a.mirrored()),
-        _ => equal(&answer.value, &problem.a.lower()),
-    }
+    let triangle =
+        if call.op.task == Task::Unpack(Fill::Mirror) { problem.a.mirrored() } else { problem.a.lower() };
+    equal(&answer.value, if call.op.task == Task::Copy { &problem.a } else { &triangle })
 }
 
 fn rectangles_in_any_layout(rig: &Rig) {

@@ -19,12 +19,15 @@ fn every_operation_succeeds(rig: &Rig) {
             vec![Problem::filled_with(op, n, |_, rows, columns| Matrix::filled(rows, columns, 0.0)); count];
         let call = Call { layouts: [Layout::ROW_MAJOR; 4], ..Call::new(op, Type::F32, n) };
         for call in [call, call.in_place()] {
-            call.check(&rig.device, &problems, |_, answer| match op.task {
-                Task::Slogdet => equal(&answer.value, &Matrix::from_rows(&[[1, 0]])),
-                Task::InverseWithRcond if answer.rcond() != Some(1.0) => {
-                    Err(format!("rcond is {:?}", answer.rcond()))
+            call.check(&rig.device, &problems, |_, answer| {
+                if op.task == Task::InverseWithRcond && answer.rcond() != Some(1.0) {
+                    return Err(format!("rcond is {:?}", answer.rcond()));
                 }
-                _ => Ok(()),
+                if op.task == Task::Slogdet {
+                    equal(&answer.value, &Matrix::from_rows(&[[1, 0]]))
+                } else {
+                    Ok(())
+                }
             })?;
         }
         Ok(())

@@ -116,7 +116,7 @@ fn every_operation_replays_from_a_graph(_: &Rig) {
     for (suite, op) in crate::every_operation() {
         let calls = [4, 32, 128, 140].map(|n| Call::new(op, Type::F32, n));
         each(calls.into_iter().chain([calls[1].in_place()]), |call| -> Verdict {
-            let device = if call.n > 128 { &supplied } else { &plain };
+            let device = if call.n.max(op.sizes(1, call.n).m) > 128 { &supplied } else { &plain };
             let mut prepared = call.prepare(device, &suite.benign(&mut Rng::with_seed(0), call, 3));
             prepared.enqueue(device).unwrap();
             let warm_up = prepared.answers()?;

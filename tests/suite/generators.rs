@@ -48,7 +48,9 @@ impl Kind {
         match self {
             Self::OneLarge | Self::NearlySingular => 0.05 / ty.roundoff(),
             Self::IllConditioned => (0.05 / ty.roundoff()).sqrt(),
-            _ => 2.0,
+            Self::Benign | Self::ScaledUp | Self::ScaledDown | Self::Diagonal | Self::Upper | Self::Lower => {
+                2.0
+            }
         }
     }
 
@@ -57,7 +59,8 @@ impl Kind {
         match self {
             Self::ScaledUp => power_of_two(exponent),
             Self::ScaledDown => power_of_two(-exponent),
-            _ => 1.0,
+            Self::Benign | Self::OneLarge | Self::NearlySingular | Self::IllConditioned => 1.0,
+            Self::Diagonal | Self::Upper | Self::Lower => 1.0,
         }
     }
 
@@ -83,7 +86,8 @@ pub fn general(rng: &mut Rng, kind: Kind, ty: Type, n: usize) -> Matrix {
     match kind {
         Kind::Lower => lower_factor(a),
         Kind::Upper => lower_factor(a).transposed(),
-        _ => a,
+        Kind::Benign | Kind::OneLarge | Kind::NearlySingular | Kind::IllConditioned => a,
+        Kind::ScaledUp | Kind::ScaledDown | Kind::Diagonal => a,
     }
     .scaled(kind.scale(ty))
     .rounded(ty)

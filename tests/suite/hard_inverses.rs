@@ -170,9 +170,9 @@ fn two_handles_keep_apart(rig: &Rig) {
         assert_inverses(&y.to_vec().unwrap(), &[THIRD]);
     };
     let first = &rig.device;
-    let second = match first.kind() {
-        warpmat::DeviceKind::Cuda(_) => Device::cuda(Device::cuda_count().unwrap() - 1).unwrap(),
-        _ => first.fork().unwrap(),
+    let second = match matches!(first.kind(), warpmat::DeviceKind::Cuda(_)) {
+        true => Device::cuda(Device::cuda_count().unwrap() - 1).unwrap(),
+        false => first.fork().unwrap(),
     };
     [first, &second, first].into_iter().for_each(invert);
     thread::scope(|scope| scope.spawn(|| invert(first)).join().unwrap());

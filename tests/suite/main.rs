@@ -12,6 +12,7 @@ mod skip;
 mod bad_arguments;
 mod cholesky;
 mod copy;
+mod det;
 mod empty;
 mod foreign;
 mod forms;
@@ -19,9 +20,11 @@ mod gradient;
 mod handover;
 mod hard_inverses;
 mod hard_products;
+mod hard_solves;
 mod inverse;
 mod largest;
 mod load;
+mod lu;
 mod matmul;
 mod mixed;
 mod parts;
@@ -31,29 +34,47 @@ mod slogdet;
 mod solve;
 mod spd_inverse;
 mod steps;
+mod substitution;
 mod triangular;
 mod views;
 mod workspace;
 mod zero_strides;
 
 use harness::{Op, Suite};
+use warpmat::untyped::Task;
+
+/// Lists the suites under their tasks, so that a task that is left out does not compile.
+macro_rules! suites {
+    ($($task:pat => [$($suite:path),*],)*) => {
+        const SUITES: &[&Suite] = &[$($(&$suite,)*)*];
+        const _: fn(Task) = |task| match task { $($task => {})* };
+    };
+}
+
+suites! {
+    Task::Inverse => [inverse::SUITE],
+    Task::InverseWithRcond => [rcond::SUITE],
+    Task::TriangularInverse(..) => [triangular::SUITE, triangular::packed::SUITE],
+    Task::Cholesky(_) => [cholesky::SUITE, cholesky::packed::SUITE],
+    Task::SpdInverse => [spd_inverse::SUITE],
+    Task::Solve => [solve::SUITE],
+    Task::SolveWithRcond | Task::SolveWithFactors => [solve::with_more::SUITE],
+    Task::Lu => [lu::SUITE],
+    Task::TriangularSolve { .. } => [substitution::triangle::SUITE],
+    Task::LuSolve { .. } => [substitution::lu_factors::SUITE],
+    Task::CholeskySolve(_) => [substitution::cholesky_factor::SUITE],
+    Task::SpdSolve => [substitution::positive_definite::SUITE],
+    Task::Det => [det::SUITE],
+    Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => [det::of_factors::SUITE],
+    Task::Slogdet => [slogdet::SUITE],
+    Task::InverseGradient | Task::MaskedInverseGradient => [gradient::SUITE],
+    Task::Matmul(_) => [matmul::SUITE],
+    Task::Copy | Task::Pack | Task::Unpack(_) => [copy::SUITE],
+    // `steps` compares these bit for bit.
+    Task::Identity | Task::Convert | Task::Axpby { .. } | Task::ElementwiseProduct => [],
+}
 
 /// Every variant of every operation, for the tests that apply to them all.
 fn every_operation() -> impl Iterator<Item = (&'static Suite, Op)> {
-    [
-        &inverse::SUITE,
-        &rcond::SUITE,
-        &triangular::SUITE,
-        &triangular::packed::SUITE,
-        &cholesky::SUITE,
-        &cholesky::packed::SUITE,
-        &spd_inverse::SUITE,
-        &solve::SUITE,
-        &slogdet::SUITE,
-        &gradient::SUITE,
-        &matmul::SUITE,
-        &copy::SUITE,
-    ]
-    .into_iter()
-    .flat_map(|suite| suite.variants.iter().map(move |&op| (suite, op)))
+    SUITES.iter().flat_map(|&suite| suite.variants.iter().map(move |&op| (suite, op)))
 }

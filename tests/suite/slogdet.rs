@@ -24,7 +24,9 @@ fn verify(call: Call, problem: &Problem, answer: &Answer) -> Verdict {
         Expected::Success => {}
         Expected::Pivot(_) => return equal(&answer.value, &Matrix::from_rows(&[[0.0, f64::NEG_INFINITY]])),
         _ if sign.is_nan() && log.is_nan() => return Ok(()),
-        _ => return Err(format!("a matrix that is not finite gave ({sign}, {log})")),
+        Expected::NonFinite | Expected::Failure => {
+            return Err(format!("a matrix that is not finite gave ({sign}, {log})"));
+        }
     }
     let (expected_sign, expected_log) = reference::slogdet(&problem.a);
     if sign != expected_sign {

@@ -22,6 +22,60 @@ pub const SUITE: Suite = Suite {
 contract_tests!();
 on_every_device!(any_number_of_right_hand_sides, subnormal_pivots_divide, a_result_that_overflows_fails);
 
+pub mod with_more {
+    use super::*;
+    use crate::harness::Typed;
+    use crate::{lu, reference};
+
+    pub const SUITE: Suite = Suite {
+        variants: &[
+            Op::of(Task::SolveWithRcond).k(Extent::Fixed(1)),
+            Op::of(Task::SolveWithFactors).k(Extent::Fixed(1)),
+            Op::of(Task::SolveWithFactors).k(Extent::Fixed(5)),
+        ],
+        verify,
+        ..super::SUITE
+    };
+
+    contract_tests!();
+
+    fn verify(call: Call, problem: &Problem, answer: &Answer) -> Verdict {
+        super::verify(call, problem, answer)?;
+        let Some(rcond) = answer.rcond() else {
+            return lu::check_factors(
+                call,
+                &problem.a,
+                answer.other("factors").unwrap(),
+                answer.other("pivots").unwrap(),
+            );
+        };
+        // Either inverse is off by its condition times the roundoff.
+        let expected = 1.0 / (problem.a.norm() * reference::inverse(&problem.a).norm());
+        below("rcond", (rcond - expected).abs() / (call.n as f64 * call.ty.roundoff()), BOUND)
+    }
+
+    #[test]
+    fn the_typed_methods_run_these_tasks() {
+        Typed::new(Task::SolveWithRcond)
+            .check(|device, [a, b], [x, rcond], status| device.solve_with_rcond_into(a, b, x, rcond, status));
+        let device = warpmat::Device::cpu();
+        let mut a = device.upload(&[0.0f32, 2.0, 4.0, 1.0], warpmat::Shape::new(1, 2, 2)).unwrap();
+        let (x, lu) = device.solve_with_factors(&a, a.view().transposed()).unwrap().check().unwrap();
+        assert_eq!(
+            (x.to_vec().unwrap(), lu.pivots().to_vec().unwrap()),
+            (vec![0.5, -0.25, 0.0, 2.0], vec![2, 2])
+        );
+        let (mut x, mut pivots, b) = (x, device.pivots(1, 2).unwrap(), device.copy(&a).unwrap());
+        device
+            .solve_with_factors_into(&b, &b, &mut x, &mut a, &mut pivots, &mut device.status(1).unwrap())
+            .unwrap();
+        assert_eq!(
+            (x.to_vec().unwrap(), a.to_vec().unwrap()),
+            (vec![1.0, 0.0, 0.0, 1.0], lu.factors().to_vec().unwrap())
+        );
+    }
+}
+
 /// B = A X for a modest X, on which multiplying by the inverse leaves a large residual.
 fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
     let columns = call.op.sizes(1, call.n).k;

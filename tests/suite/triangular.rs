@@ -66,7 +66,7 @@ pub fn position(rng: &mut Rng, call: Call) -> (usize, usize) {
     if (i > j) == (call.op.triangle() == Some(Lower)) { (i, j) } else { (j, i) }
 }
 
-fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
+pub fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
     let mut a = generators::lower_triangular(rng, kind, call.ty, call.n);
     if call.op.has_unit_diagonal() {
         a = Matrix::from_fn(call.n, call.n, |i, j| call.ty.round(a[(i, j)] / a[(j, j)]));
@@ -74,7 +74,7 @@ fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
     Problem::new(kind, oriented(call.op, &a))
 }
 
-fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+pub fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     let at = position(rng, call);
     if !call.op.has_unit_diagonal() && rng.bool() {
         problem.a[(at.0, at.0)] = 0.0;

@@ -4,12 +4,12 @@ use warpmat::{Error, Operation, Shape, Triangle, Workspace};
 
 use crate::harness::{Call, Image, Layout, Operand, Rig, Suite, each};
 use crate::reference::Type;
-use crate::{cholesky, gradient, inverse, slogdet, solve, spd_inverse, triangular};
+use crate::{cholesky, det, gradient, inverse, lu, slogdet, solve, spd_inverse, substitution, triangular};
 
 on_every_device!(its_size_is_bounded, a_given_one_serves_and_a_short_one_is_refused);
 on_the_gpu!(Heavy: a_batch_in_several_pieces_is_right_throughout);
 
-const OPERATIONS: [(Operation, &Suite); 7] = [
+const OPERATIONS: [(Operation, &Suite); 12] = [
     (Operation::Inverse, &inverse::SUITE),
     (Operation::TriangularInverse, &triangular::SUITE),
     (Operation::Cholesky, &cholesky::SUITE),
@@ -17,6 +17,14 @@ const OPERATIONS: [(Operation, &Suite); 7] = [
     (Operation::Solve, &solve::SUITE),
     (Operation::Slogdet, &slogdet::SUITE),
     (Operation::InverseGradient, &gradient::SUITE),
+    (Operation::Lu, &lu::SUITE),
+    (Operation::Det, &det::SUITE),
+    (Operation::SolveWithRcond, &solve::with_more::SUITE),
+    (Operation::SpdSolve, &substitution::positive_definite::SUITE),
+    (
+        Operation::PackedTriangularSolve,
+        &Suite { variants: &[substitution::triangle::SUITE.variants[2]], ..substitution::triangle::SUITE },
+    ),
 ];
 
 fn its_size_is_bounded(rig: &Rig) {
@@ -79,10 +87,10 @@ fn a_batch_in_several_pieces_is_right_throughout(rig: &Rig) {
     a.view_mut().strided(0, diagonals.0, diagonals.1).unwrap().copy_from_slice(&values).unwrap();
 
     each([Task::Inverse, Task::SpdInverse, Task::Cholesky(Storage::Full(Triangle::Lower))], |op| {
-        let (outcome, power) = match op {
-            Task::Inverse => (device.inverse(&a), -1.0),
-            Task::SpdInverse => (device.spd_inverse(&a), -1.0),
-            _ => (device.cholesky(&a, Triangle::Lower), 0.5),
+        let (outcome, power) = if let Task::Cholesky(_) = op {
+            (device.cholesky(&a, Triangle::Lower), 0.5)
+        } else {
+            (if op == Task::Inverse { device.inverse(&a) } else { device.spd_inverse(&a) }, -1.0)
         };
         let (y, status) = outcome.unwrap().into_parts();
         let error = status.check().unwrap_err();

@@ -1,8 +1,9 @@
 //! Inputs whose rows, columns or matrices are all the same memory, as a framework's backward pass gives them.
 
 use fastrand::Rng;
+use warpmat::untyped::Holds;
 
-use crate::harness::{Call, Image, Layout, Problem, Rig, each};
+use crate::harness::{Call, Layout, Problem, Rig, each};
 use crate::reference::{Matrix, Verdict};
 
 on_every_device!(give_what_a_full_copy_gives);
@@ -28,16 +29,18 @@ fn check(rig: &Rig, rng: &mut Rng, call: Call, input: usize, layout: Layout) -> 
     // Small integers make every sum exact, in whatever order a layout has it taken.
     let mut matrix = |index, rows, columns| {
         let diagonal = if index == 0 { 2 * call.n } else { 1 } as f64;
+        if call.op.parameters().nth(index).unwrap().holds == Holds::Indices {
+            return Matrix::filled(rows, columns, call.n as f64);
+        }
         Matrix::from_fn(rows, columns, |i, j| if i == j { diagonal } else { rng.u8(..2).into() })
     };
     let problems: Vec<_> = (0..COUNT).map(|_| Problem::filled_with(call.op, call.n, &mut matrix)).collect();
 
     let mut images = call.images(&problems);
-    let Image { ty, shape, .. } = images[input];
+    let shape = images[input].shape;
     let values = |_| Matrix::from_fn(shape.rows, shape.columns, |_, _| rng.u8(1..=2).into());
-    let repeating = Image::of(ty, shape, layout, &(0..COUNT).map(values).collect::<Vec<_>>());
-    let full =
-        Image::of(ty, shape, Layout::TIGHT, &(0..COUNT).map(|m| repeating.matrix(m)).collect::<Vec<_>>());
+    let repeating = images[input].like(layout, &(0..COUNT).map(values).collect::<Vec<_>>());
+    let full = repeating.like(Layout::TIGHT, &(0..COUNT).map(|m| repeating.matrix(m)).collect::<Vec<_>>());
     let [found, expected] = [repeating, full].map(|image| {
         images[input] = image;
         let mut prepared = call.prepare_images(&rig.device, images.clone(), &problems);

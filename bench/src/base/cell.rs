@@ -55,7 +55,7 @@ named_enums! {
         /// Large batches of square matrices
         #[default]
         Grid,
-        /// Products that are far from square
+        /// Operands that are far from square
         Skinny,
         /// n right-hand sides, where the grid has one
         ManyRhs,
@@ -114,7 +114,7 @@ pub struct Cell {
     pub dtype: Dtype,
     pub n: usize,
     pub batch: usize,
-    /// m and k, where they are not n. A product is of m by k and k by n.
+    /// m and k, where they are not n. A product is of m by k and k by n, and a solve has k right-hand sides.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mk: Option<(usize, usize)>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -143,7 +143,7 @@ impl Cell {
     }
 
     pub fn right_hand_sides(&self) -> usize {
-        if self.case == Case::ManyRhs { self.n } else { 1 }
+        self.mk.map_or(if self.case == Case::ManyRhs { self.n } else { 1 }, |(_, k)| k)
     }
 
     /// Everything that names the cell but its size.

@@ -37,7 +37,9 @@ impl Sample {
     /// Checks that A X = B, where A is the product of `factors`.
     pub fn is_solution(&self, factors: &[&Matrix], b: &Matrix, x: &Matrix) -> Result<()> {
         let left = [factors, &[x]].concat();
-        agree(&left, &[b], self.residual_bound() * norms(&left))
+        // A product of norms would be so far above the product's norm that a wrong X could pass.
+        let largest = factors.iter().map(|factor| factor.one_norm()).fold(0.0, f64::max);
+        agree(&left, &[b], self.residual_bound() * largest * x.one_norm())
     }
 
     /// Checks that `c` is the product of `factors`.

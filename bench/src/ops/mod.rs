@@ -4,14 +4,17 @@ pub mod operation;
 pub mod series;
 
 mod cholesky;
+mod determinant;
 mod gradient;
 mod inverse;
+mod lu;
 mod matmul;
-mod slogdet;
 mod solve;
 mod spd_inverse;
+mod spd_solve;
 mod steps;
 mod triangular_inverse;
+mod triangular_solve;
 
 use anyhow::{Context, Result};
 use warpmat::untyped::Task;
@@ -34,13 +37,22 @@ operations! {
     Task::Matmul(_) => [matmul::MATMUL],
     Task::InverseGradient | Task::MaskedInverseGradient => [gradient::GRADIENT],
     Task::Solve => [solve::SOLVE],
+    Task::SolveWithRcond => [solve::WITH_RCOND],
+    Task::SolveWithFactors => [solve::WITH_FACTORS],
+    Task::SpdSolve => [spd_solve::SPD_SOLVE],
     Task::SpdInverse => [spd_inverse::SPD_INVERSE],
-    Task::Slogdet => [slogdet::SLOGDET],
+    Task::Slogdet => [determinant::SLOGDET],
+    Task::Det => [determinant::DET],
+    Task::Lu => [lu::FACTOR],
+    Task::LuSolve { .. } => [lu::SOLVE],
+    Task::TriangularSolve { .. } => [triangular_solve::TRIANGULAR_SOLVE],
+    Task::CholeskySolve(_) => [spd_solve::FROM_FACTOR],
     Task::Axpby { .. } => [steps::AXPBY],
     Task::ElementwiseProduct => [steps::PRODUCT],
     Task::Convert => [steps::CONVERT],
     // These work element by element, and are not timed.
     Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity => [],
+    Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => [],
 }
 
 pub fn named(name: &str) -> Result<&'static Operation> {

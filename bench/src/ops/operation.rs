@@ -29,7 +29,9 @@ pub struct Operation {
 pub enum Family {
     Inverses,
     Triangles,
+    Factors,
     Solves,
+    Substitutions,
     Products,
 }
 

@@ -33,7 +33,7 @@ impl Series {
         ..Self::new(Case::Grid, FULL_PRECISION, Extents::Squares(&[3, 4, 8, 13, 16, 24, 32, 64, 128]))
     };
     pub const MANY_RHS: Self =
-        Self::new(Case::ManyRhs, FULL_PRECISION, Extents::Squares(&[4, 8, 16, 32, 64, 128]));
+        Self::new(Case::ManyRhs, FULL_PRECISION, Extents::Squares(&[4, 8, 16, 32, 64, 128, 256, 1024]));
     pub const TENFOLD: Self =
         Self::new(Case::Tenfold, &[Dtype::F32], Extents::Squares(&[32, 128, 256, 1024]));
     /// Every operation has this one.

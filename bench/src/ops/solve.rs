@@ -1,11 +1,12 @@
 //! The solution of a general system.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use warpmat::untyped::Task;
 
 use super::operation::{Family, Inputs, Operation, Peer, Route};
-use super::series::{FULL_PRECISION, Series};
-use crate::base::check::Sample;
+use super::series::{Extents, FULL_PRECISION, Series};
+use crate::base::cell::Case;
+use crate::base::check::{Sample, norms};
 use crate::base::matrix::Matrix;
 use crate::data::problem::{Contender, Problem};
 use crate::peers::libraries::Libraries;
@@ -18,10 +19,40 @@ pub const SOLVE: Operation = Operation {
     inputs: Inputs::Each(&[Matrix::random, Matrix::random]),
     check,
     peers: &[Peer::new("cublas-getrf-getrs", Route::Cuda(getrf_getrs))],
-    series: &[Series::grid(FULL_PRECISION, 128), Series::MANY_RHS],
+    series: &[Series::grid(FULL_PRECISION, 1024), Series::MANY_RHS],
 };
 
-fn check(sample: &Sample) -> Result<()> {
+pub const WITH_RCOND: Operation = Operation {
+    name: "solve-rcond",
+    title: "Solve with rcond",
+    family: None,
+    task: Task::SolveWithRcond,
+    check: |sample| {
+        let ([a, b], [x, rcond]) = sample.matrices();
+        sample.is_solution(&[a], b, x)?;
+        // X shows how large the inverse is at least.
+        let most = (1.0 + sample.residual_bound()) * b.one_norm() / norms(&[a, x]);
+        ensure!(rcond.at(0, 0) > 0.0 && rcond.at(0, 0) <= most, "rcond is {}", rcond.at(0, 0));
+        Ok(())
+    },
+    peers: &[],
+    series: &[Series::new(Case::Grid, FULL_PRECISION, Extents::Squares(&[4, 8, 16, 32, 64, 128]))],
+    ..SOLVE
+};
+
+pub const WITH_FACTORS: Operation = Operation {
+    name: "solve-factors",
+    title: "Solve that keeps its factors",
+    task: Task::SolveWithFactors,
+    check: |sample| {
+        let ([a, b], [x, factors, pivots]) = sample.matrices();
+        sample.is_solution(&[a], b, x)?;
+        super::lu::check_factors(sample, a, factors, pivots)
+    },
+    ..WITH_RCOND
+};
+
+pub fn check(sample: &Sample) -> Result<()> {
     let ([a, b], [x]) = sample.matrices();
     sample.is_solution(&[a], b, x)
 }

@@ -99,6 +99,16 @@ impl<'a> Libraries<'a> {
         ))
     }
 
+    /// Replaces one column B by A⁻¹ B, from the Cholesky factor in A's lower triangle.
+    pub fn potrs(&self, factor: Operand, b: Operand) -> Result<Action<'a>> {
+        let (handle, [batch, n, _]) = (self.solver()?, extents(b)?);
+        let (factors, sides, bad_argument) = (self.pointers(factor)?, self.pointers(b)?, self.pivots_for(b)?);
+        let lower = solver::cublasFillMode_t::CUBLAS_FILL_MODE_LOWER;
+        action!(b, solver::{cusolverDnSpotrsBatched, cusolverDnDpotrsBatched}(
+            handle, lower, n, 1, factors.of(), n, sides.of(), n, bad_argument.pointer(), batch
+        ))
+    }
+
     /// Row-major C = alpha op(A) op(B), as Cᵀ = alpha op(B)ᵀ op(A)ᵀ. Only square operands are transposed.
     ///
     /// `CUBLAS_COMPUTE_32F` under the default math mode never uses TF32.

@@ -47,7 +47,7 @@ pub fn of(results: &Results) -> Result<(String, Vec<&'static str>)> {
     let lines = [
         ("`f16` and `bf16`, but for products", times(&half, "of `f32`")),
         ("Packed storage", times(&full, "of full storage")),
-        ("The inverse with rcond", times(&without_rcond, "without")),
+        ("The inverse or the solve with rcond", times(&without_rcond, "without")),
         ("n right-hand sides", times(&one_side, "of one")),
         (
             "Mixed sizes from 1 to 32",

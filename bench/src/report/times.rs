@@ -10,7 +10,7 @@ use crate::ops::operation::{Family, Operation};
 
 const SIZES: [usize; 8] = [4, 8, 16, 32, 64, 128, 256, 1024];
 const HEADLINE_SIZES: [usize; 6] = [4, 8, 16, 32, 64, 128];
-const HEADLINE_OPERATIONS: [&str; 4] = ["inverse", "tri-inverse", "cholesky", "matmul"];
+const HEADLINE_OPERATIONS: [&str; 6] = ["inverse", "tri-inverse", "cholesky", "matmul", "solve", "lu"];
 
 /// Operations that share a table and a plot.
 pub struct Group {
@@ -33,7 +33,9 @@ pub fn families(results: &Results) -> Vec<Group> {
         let (title, plot) = match operations[0].family? {
             Family::Inverses => ("Inverses", "plots/inverses.svg"),
             Family::Triangles => ("Triangles", "plots/triangles.svg"),
-            Family::Solves => ("Solves and determinants", "plots/solves.svg"),
+            Family::Factors => ("Factors and determinants", "plots/factors.svg"),
+            Family::Solves => ("Solves", "plots/solves.svg"),
+            Family::Substitutions => ("Solves from factors", "plots/substitutions.svg"),
             Family::Products => ("Products", "plots/products.svg"),
         };
         Some(Group { title, plot, operations: operations.to_vec() })

@@ -69,6 +69,68 @@ fn each_command_and_flag_gives_its_result() {
 }
 
 #[test]
+fn factors_go_from_one_command_to_the_next() {
+    let sandbox = Sandbox::new();
+    sandbox.save("a", "(1, 2, 2)", &[1.0, 2.0, 4.0, 4.0]);
+    sandbox.save("wide", "(2, 3)", &[1.0, 2.0, 3.0, 4.0, 4.0, 8.0]);
+    sandbox.save("t", "(2, 2)", &[2.0, 1.0, 3.0, 4.0]);
+    sandbox.save("spd", "(2, 2)", &[4.0, f32::NAN, 2.0, 2.0]);
+    sandbox.save("packed", "(3,)", &[2.0, 1.0, 1.0]);
+    sandbox.save("b", "(2,)", &[6.0, 8.0]);
+    sandbox.save("columns", "(2, 2, 1)", &[6.0, 8.0, 1.0, 4.0]);
+    let cases: [(&str, &str, &[u64], &[f32]); 16] = [
+        ("lu wide --pivots p", "lu", &[2, 3], &[4.0, 4.0, 8.0, 0.25, 1.0, 1.0]),
+        ("lu a --pivots p", "lu", &[1, 2, 2], &[4.0, 4.0, 0.25, 1.0]),
+        ("lu-solve lu p b", "x", &[1, 2], &[-2.0, 4.0]),
+        ("lu-solve lu p b --transpose", "x", &[1, 2], &[2.0, 1.0]),
+        ("lu-solve lu p columns", "x", &[2, 2, 1], &[-2.0, 4.0, 1.0, 0.0]),
+        ("det a", "d", &[1], &[-4.0]),
+        ("det t", "d", &[], &[5.0]),
+        ("tri-solve t b", "x", &[2], &[3.0, -0.25]),
+        ("tri-solve t b --upper", "x", &[2], &[2.0, 2.0]),
+        ("tri-solve t b --unit", "x", &[2], &[6.0, -10.0]),
+        ("tri-solve t b --transpose", "x", &[2], &[0.0, 2.0]),
+        ("tri-solve packed b --packed", "x", &[2], &[3.0, 5.0]),
+        ("cholesky spd", "l", &[2, 2], &[2.0, 0.0, 1.0, 1.0]),
+        ("cholesky-solve l b", "x", &[2], &[-1.0, 5.0]),
+        ("cholesky-solve t b --upper", "x", &[2], &[1.34375, 0.3125]),
+        ("spd-solve spd b", "x", &[2], &[-1.0, 5.0]),
+    ];
+    for device in devices() {
+        for (command, output, shape, values) in cases {
+            sandbox.run(&format!("{command} -o {output} --device {device}"), 0);
+            let (found_shape, found) = sandbox.load::<f32>(output);
+            let is_close = found.iter().zip(values).all(|(found, value)| (found - value).abs() < 1e-6);
+            assert!(found_shape == shape && is_close, "{command} on {device}: {found_shape:?}, {found:?}");
+        }
+        assert_eq!(sandbox.load("p"), (vec![1, 2], vec![2, 2]));
+    }
+}
+
+#[test]
+fn a_bad_factor_fails_its_own_matrix() {
+    let sandbox = Sandbox::new();
+    sandbox.save("a", "(2, 2, 2)", &[2.0, 0.0, 0.0, 2.0, 1.0, 2.0, 2.0, 4.0]);
+    sandbox.save("b", "(2,)", &[2.0, 4.0]);
+    let from_zero = npy(1, "'<i8'", false, "(2, 2)", bytemuck::cast_slice(&[0i64, 1, 1, 2]));
+    sandbox.write("from-zero", &from_zero);
+    for device in devices() {
+        let fails = |command: &str, words: &str| {
+            let message = sandbox.run(&format!("{command} --status s --device {device}"), 1);
+            assert!(message.contains(words), "{message}");
+            sandbox.load::<i32>("s").1
+        };
+        assert_eq!(fails("lu a -o lu --pivots p", "the singular ones have their factors"), [0, 2]);
+        assert_eq!(sandbox.load::<f32>("lu").1[4..], [2.0, 4.0, 0.5, 0.0]);
+        assert_eq!(fails("lu-solve lu p b -o x", "pivot 2 is zero"), [0, 2]);
+        assert_eq!(sandbox.load::<f32>("x").1[..2], [1.0, 2.0]);
+        assert_eq!(fails("lu-solve a from-zero b -o x", "a row swap is not from 1 to 2"), [-1, 0]);
+        assert_eq!(fails("tri-solve lu b -o x", "pivot 2 is zero"), [0, 2]);
+    }
+    sandbox.refuses("lu-solve a b b -o x", &["b", "must hold integers"]);
+}
+
+#[test]
 fn half_sums_follow_the_compute_mode() {
     let sandbox = Sandbox::new();
     let save = |name, shape, values: [f32; 3]| {
@@ -116,11 +178,16 @@ fn a_broadcast_matrix_fails_wherever_it_is_used() {
 fn a_tiny_rcond_warns_without_being_asked_for() {
     let sandbox = Sandbox::new();
     sandbox.save("a", "(2, 2, 2)", &[1.0, 0.0, 0.0, 1e-6, 1.0, 0.0, 0.0, 1e-8]);
-    let message = sandbox.run("inverse a -o y", 0);
-    assert!(
-        message.contains("warning: 1 of 2 matrices have rcond") && message.contains("matrix 1"),
-        "{message}"
-    );
+    sandbox.save("b", "(2,)", &[1.0, 1.0]);
+    for command in ["inverse a -o y", "solve a b -o x", "solve a b -o x --rcond r"] {
+        let message = sandbox.run(command, 0);
+        assert!(
+            message.contains("warning: 1 of 2 matrices have rcond") && message.contains("matrix 1"),
+            "{message}"
+        );
+    }
+    let (shape, rcond) = sandbox.load::<f32>("r");
+    assert!(shape == [2] && (rcond[0] / 1e-6 - 1.0).abs() < 1e-6, "{rcond:?}");
 }
 
 #[test]

@@ -39,11 +39,12 @@ impl<T: Real> Program for Exchange<T> {
         }
         for step in 0..args.steps {
             let k = if args.backwards { args.steps - 1 - step } else { step };
-            // SAFETY: the panel chose each pivot among the target's rows, and the column is this thread's.
+            // SAFETY: there is a pivot for each step, one that is used names a row, and
+            //  the column is this thread's.
             unsafe {
-                let distance = u32::load_global(args.pivots.only(m).at(0u32, k));
-                if distance != 0 {
-                    exchange::<T>(args.target.only(m).holding(T::FORMAT), k, k + distance, j);
+                let chosen = u32::load_global(args.pivots.only(m).at(0u32, k)).wrapping_sub(1);
+                if chosen != k && chosen < args.steps {
+                    exchange::<T>(args.target.only(m).holding(T::FORMAT), k, chosen, j);
                 }
             }
         }
@@ -61,15 +62,16 @@ impl<T: Real> Program for PanelExchange<T> {
 
     unsafe fn run(args: &PanelExchangeArgs) {
         let (m, group) =
-            split(thread::index() / u64::from(WARP), args.n.div_ceil(COLUMNS_A_WARP as u32).into());
+            split(thread::index() / u64::from(WARP), args.columns.div_ceil(COLUMNS_A_WARP as u32).into());
         let first = group as u32 * COLUMNS_A_WARP as u32;
-        if m >= args.count || (args.first_step..args.first_step + STEPS).contains(&first) {
+        let in_panel = |j: u32| (args.first_step..args.steps.min(args.first_step + STEPS)).contains(&j);
+        if m >= args.count || in_panel(first) && in_panel(first + COLUMNS_A_WARP as u32 - 1) {
             return;
         }
         let step = args.first_step + lane_id() % STEPS;
         let pivot = args.pivots.only(m).at(0u32, step);
-        // SAFETY: there is a pivot for each step below n.
-        let chosen = step + if step < args.n { unsafe { u32::load_global(pivot) } } else { 0 };
+        // SAFETY: there is a pivot for each step.
+        let chosen = if step < args.steps { unsafe { u32::load_global(pivot) - 1 } } else { step };
         let row = if lane_id() < STEPS { step } else { chosen };
         let mut source = row;
         for later in 0..STEPS {
@@ -85,8 +87,9 @@ impl<T: Real> Program for PanelExchange<T> {
         }
 
         let columns = args.lu.from(m, 0, first.into()).holding(T::FORMAT);
-        let moves = |j: usize| source != row && first + (j as u32) < args.n;
-        // SAFETY: only rows below n move, the columns are this warp's, and all loads precede all stores.
+        let moves =
+            |j: usize| source != row && first + (j as u32) < args.columns && !in_panel(first + j as u32);
+        // SAFETY: only rows of the matrix move, the columns are this warp's, and all loads precede all stores.
         unsafe {
             let values: [T; COLUMNS_A_WARP] =
                 array::from_fn(|j| if moves(j) { columns.get(source, j as u32) } else { T::ZERO });

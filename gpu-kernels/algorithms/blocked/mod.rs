@@ -2,6 +2,7 @@
 
 mod exchange;
 mod panel;
+mod placed;
 mod refactor;
 mod shifts;
 mod substitute;
@@ -9,6 +10,7 @@ mod summary;
 
 pub use exchange::{Exchange, PanelExchange};
 pub use panel::Panel;
+pub use placed::MovePlaced;
 pub use refactor::Refactor;
 pub use shifts::{MeasureColumns, MeasureRows, Shift};
 pub use substitute::Substitute;

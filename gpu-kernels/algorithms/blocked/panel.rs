@@ -48,13 +48,15 @@ impl<T: Real> Program for Panel<T> {
                     exchange::<T>(panel, k, chosen, j.into()).store_shared(pivot_row + j * T::BYTES);
                 }
                 if j == 0 {
-                    (chosen - k).store_global(args.pivots.only(m).at(0u32, k));
+                    (args.status.earlier_pivots as u32 + chosen + 1)
+                        .store_global(args.pivots.only(m).at(0u32, k));
                 }
                 sync_threads();
 
                 let pivot = T::load_shared(pivot_row + k * T::BYTES);
                 status = first_failure(status, k, pivot != T::ZERO, pivot.is_finite());
-                let divisor = Divisor::new(pivot);
+                // Below a zero pivot all is zero, and stays so.
+                let divisor = Divisor::new(if pivot == T::ZERO { T::ONE } else { pivot });
                 let exists = |offset: usize| k + (offset as u32) < columns;
                 best = 0;
                 for i in own_rows(k + 1) {

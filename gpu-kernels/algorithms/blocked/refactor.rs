@@ -58,7 +58,7 @@ impl<T: Real> Program for Refactor<T> {
                 let best = of_thread(k).fold(0, |best, i| key(lu.get::<T>(i, k), i).max(best));
                 let chosen = row_of_largest(best, dynamic_shared_mem());
                 if thread_idx_x() == 0 {
-                    (chosen - k).store_global(args.pivots.only(m).at(0u32, k));
+                    (chosen + 1).store_global(args.pivots.only(m).at(0u32, k));
                 }
                 for j in of_thread(k) {
                     if exchange::<T>(lu, k, chosen, j.into()).abs() >= ceiling {

@@ -73,7 +73,7 @@ impl<T: Real> Program for Condition<T> {
     }
 }
 
-/// Writes the sign and the logarithm, from a finished LU.
+/// Writes the determinant, or its sign and logarithm, from a finished LU.
 pub struct LogDeterminant<T>(PhantomData<T>);
 
 impl<T: Real> Program for LogDeterminant<T> {
@@ -96,9 +96,14 @@ impl<T: Real> Program for LogDeterminant<T> {
             }
             for k in 0..args.n {
                 determinant.multiply(args.source.only(m).get::<T>(k, k).to_f64());
-                determinant.exchange_rows((u32::load_global(args.pivots.only(m).at(0u32, k)) != 0).into());
+                determinant
+                    .exchange_rows((u32::load_global(args.pivots.only(m).at(0u32, k)) != k + 1).into());
             }
-            determinant.write::<T>(args.result.only(m), status_of(args.status, m));
+            let (result, status) = (args.result.only(m), status_of(args.status, m));
+            match args.plain {
+                true => T::of(determinant.value(status)).store_global(result.address),
+                false => determinant.write::<T>(result, status),
+            }
         }
     }
 }

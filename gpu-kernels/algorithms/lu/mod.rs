@@ -1,200 +1,164 @@
-//! LU with partial pivoting in registers, and from it the solve or the log-determinant.
-//!
-//! A matrix that shows itself near the ends of the range is read again, shifted, and factored again.
+//! LU with partial pivoting on chip, and whatever is wanted of it: the factors, a solve, the determinant.
 
+mod columns;
 mod determinant;
+mod eliminate;
+mod factors;
+mod single;
 mod solve;
+mod store;
+mod substitute;
 
 use core::array;
 use core::marker::PhantomData;
 
 pub use determinant::Determinant;
+use factors::Factors;
+use single::Single;
+use solve::System;
 
 use crate::Program;
-use crate::abi::scaling::Band;
-use crate::abi::{Geometry, LuArgs, NOT_FINITE, SUCCESS};
-use crate::algorithms::pivot::{Pivoting, first_failure};
-use crate::algorithms::shifts::Shifts;
-use crate::arch::memory::{Chunk, Word};
-use crate::arch::opaque;
-use crate::arch::warp::warp_reduce;
-use crate::layout::image::Image;
-use crate::layout::stage::Span;
+use crate::abi::{Geometry, LuArgs, SUCCESS, Sides, Strided};
+use crate::arch::variant;
+use crate::arch::warp::warp_vote_ballot;
+use crate::layout::stage::{Slot, Span};
 use crate::layout::team::Team;
-use crate::layout::tile::RollingTile;
-use crate::number::real::{Divisor, Real};
+use crate::layout::tile::ShrinkingTile;
+use crate::number::real::Real;
 
-pub struct Lu<T, L, const R: usize, const C: usize>(PhantomData<(T, L)>);
+/// A team `L` holds A, `R` by `C` elements a lane. Regrouped as `K`, it holds many right-hand sides,
+/// `H` by `W` a lane.
+pub struct Lu<T, L, const R: usize, const C: usize, K, const H: usize, const W: usize>(
+    PhantomData<(T, L, K)>,
+);
 
-impl<T: Real, L: Team, const R: usize, const C: usize> Program for Lu<T, L, R, C> {
+impl<T: Real, L: Team, const R: usize, const C: usize, K: Team, const H: usize, const W: usize> Program
+    for Lu<T, L, R, C, K, H, W>
+{
     type Args = LuArgs;
-    /// The tile's table has the order of the pivots, and the shifts follow it.
     const GEOMETRY: Geometry = {
-        let tile = RollingTile::<T, L, R, C>::GEOMETRY;
-        Geometry { scratch: tile.scratch + (4 * tile.rows).next_multiple_of(2 * Chunk::BYTES), ..tile }
+        let order = C as u32 * L::ACROSS;
+        assert!(R as u32 * L::DOWN >= order && R as u32 * L::DOWN <= 128 && R <= 5);
+        assert!(K::SIZE == L::SIZE && H as u32 * K::DOWN >= order && (L::ACROSS == 1 || L::SIZE >= 32));
+        Geometry {
+            rows: order,
+            columns: order,
+            team: L::SIZE,
+            scratch: Factors::<T, L, R>::SCRATCH,
+            repeats: L::SIZE == 1,
+            ..Geometry::unbounded(T::FORMAT)
+        }
     };
 
     unsafe fn run(args: &LuArgs) {
         let span = Span::of_block(args.spans);
         // SAFETY: `a` is an operand.
         unsafe { span.load::<T>(&args.a) };
-        span.for_each::<L>(Self::GEOMETRY, |slot| {
-            let (a, m) = (slot.image(&args.a).holding(T::FORMAT), slot.index());
-            // SAFETY: the slot is a matrix of the launch, and `Factors` asks only for its elements.
-            let source = |i: u32, j: u32| unsafe { args.source.only(m).holding(T::FORMAT).get(i, j) };
-            let scratch = slot.scratch::<L>(Self::GEOMETRY.scratch);
-            let factors = Factors::<T, L, R>::new::<C>(a, source, args.n, scratch, slot.live);
-            if args.slogdet.is_given() {
-                let determinant = factors.determinant();
-                if slot.leads::<L>() {
-                    // SAFETY: the result has two elements for each matrix.
-                    unsafe { determinant.write::<T>(args.slogdet.only(m), factors.status) };
-                }
-            } else {
-                let [b, x] = [args.b, args.x].map(|operand| operand.only(m).holding(T::FORMAT));
-                // SAFETY: both have n rows and that many columns, and the slot is a matrix of the launch.
-                unsafe {
-                    let status = factors.solve(b, x, args.right_hand_sides, slot.live);
-                    if slot.leads::<L>() {
-                        args.status.write(m, status);
-                    }
+        // SAFETY: each slot is a matrix of the launch.
+        span.for_each::<L>(Self::GEOMETRY, |mut slot| unsafe {
+            if L::SIZE == 1 && args.source.is_given() && variant(args.sides as u32) != Sides::Many as u32 {
+                slot.live &= !Self::serve_alone(args, slot);
+                if warp_vote_ballot(slot.live) == 0 {
+                    return;
                 }
             }
-            L::sync();
+            Self::serve(args, slot)
         });
-    }
-}
-
-/// What is factored.
-#[derive(Clone, Copy, PartialEq)]
-enum Attempt {
-    /// A as it is.
-    Plain,
-    Shifted,
-    /// Shifted so far down that no growth can overflow.
-    Shrunk,
-}
-
-impl Attempt {
-    fn band<T: Real>(self, n: u32) -> Band {
-        match self {
-            Self::Plain => Band::WHOLE,
-            Self::Shifted => Band::of_matrix(T::FORMAT),
-            Self::Shrunk => Band::with_room(T::FORMAT, n),
+        if args.keeps_factors {
+            // SAFETY: `factors` is then an output.
+            unsafe { span.store::<T>(&args.factors) };
         }
     }
 }
 
-/// L and U in shared memory, in the rows of A that they came from.
-struct Factors<T, L, const R: usize> {
-    image: Image,
-    n: u32,
-    /// The address of a table: the row of A that was the pivot of each step.
-    order: u32,
-    /// The address of the table of [`Shifts`], which a plain attempt has not filled.
-    shifts: u32,
-    attempt: Attempt,
-    status: i32,
-    types: PhantomData<(T, L)>,
-}
+impl<T: Real, L: Team, const R: usize, const C: usize, K: Team, const H: usize, const W: usize>
+    Lu<T, L, R, C, K, H, W>
+{
+    /// # Safety
+    ///
+    /// `slot` must be a matrix of the launch that `args` describe.
+    unsafe fn serve(args: &LuArgs, slot: Slot) {
+        let own = |operand: Strided| operand.only(slot.index()).holding(T::FORMAT);
+        let (a, scratch) =
+            (slot.image(&args.a).holding(T::FORMAT), slot.scratch::<L>(Self::GEOMETRY.scratch));
+        // SAFETY: `Factors` asks only for A's elements.
+        let reread = args.source.is_given().then_some(|i: u32, j: u32| unsafe { own(args.source).get(i, j) });
+        let factors = Factors::<T, L, R>::new::<C>(a, [args.rows, args.columns], reread, scratch, slot.live);
 
-impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
-    /// A single element has nothing to eliminate, and so needs no shifts.
-    const ELIMINATES: bool = L::SIZE > 1 || R > 1;
-
-    /// Factors `image` in place. `source` gives its elements again.
-    fn new<const C: usize>(
-        image: Image,
-        source: impl Fn(u32, u32) -> T,
-        n: u32,
-        scratch: u32,
-        live: bool,
-    ) -> Self {
-        let order = RollingTile::<T, L, R, C>::table(scratch);
-        let shifts = order + 4 * RollingTile::<T, L, R, C>::GEOMETRY.rows;
-        let (mut status, moderate) = Self::eliminate::<C>(image, n, scratch, live);
-        let mut attempt = Attempt::Plain;
-        let mut next = if status == SUCCESS && moderate { attempt } else { Attempt::Shifted };
-        while Self::ELIMINATES && L::any_in_step(next != attempt) {
-            // The warp's other teams repeat their last attempt, and get the same bits.
-            let band = next.band::<T>(n);
-            let finite = Shifts::<L>::new(shifts, n, band).measure(&source);
-            Shifts::<L>::new(shifts, if live { n } else { 0 }, band).apply(&source, image);
-            // With n hidden, the first attempt does not keep its addresses in registers for this one.
-            status = Self::eliminate::<C>(image, opaque(n), scratch, live).0;
-            attempt = next;
-            if !finite {
-                status = NOT_FINITE;
-            } else if status == NOT_FINITE {
-                next = Attempt::Shrunk;
+        let sides = variant(args.sides as u32);
+        let system = System { b: own(args.b), x: own(args.x), columns: args.right_hand_sides };
+        let mut status = factors.status;
+        // SAFETY: each operand that is given has the slot's matrix, in the shape that `LuArgs` states.
+        unsafe {
+            if sides != Sides::None as u32 {
+                let done =
+                    if sides == Sides::Many as u32 { factors.solve_tiles::<K, H, W>(system) } else { 0 };
+                status = factors.solve_columns(system, done);
+            }
+            Self::report(args, slot, status);
+            if args.slogdet.is_given() | args.det.is_given() {
+                Self::write_determinant(args, slot, factors.determinant(), factors.status);
+            }
+            if args.pivots.is_given() {
+                factors.store_pivots(args.pivots.only(slot.index()));
             }
         }
-        Self { image, n, order, shifts, attempt, status, types: PhantomData }
+        if args.keeps_factors {
+            factors.store::<C>(slot.image(&args.factors));
+        }
+        L::sync();
     }
 
-    /// Gives the status, and whether no element was large and no pivot small.
+    /// Serves a matrix of order `R` by the short way, if that is right for it, and tells whether it did.
     ///
-    /// Each step's column is final, and goes straight back to the image.
-    fn eliminate<const C: usize>(image: Image, n: u32, scratch: u32, live: bool) -> (i32, bool) {
-        let mut tile = RollingTile::<T, L, R, C>::load(image, n, scratch);
-        let order = RollingTile::<T, L, R, C>::table(scratch);
-        let mut pivoting = Pivoting::<L, R>::new(n);
-        L::sync();
-        let (mut status, mut moderate) = (SUCCESS, !L::any(!tile.is_below(T::LARGE)));
-        for k in 0..n {
-            let column = tile.column(k);
-            let choice = pivoting.choose_exactly(column);
-            let i = choice.unwrap_or(0);
-            let pivot = L::from_row(RollingTile::<T, L, R, C>::select(column, i), i);
-            status = first_failure(status, k, choice.is_some(), pivot.is_finite());
-            moderate &= pivot.abs() > T::SMALL;
-            pivoting.retire(i, k);
-
-            let divisor = Divisor::new(pivot);
-            let multipliers =
-                array::from_fn(
-                    |r| if pivoting.is_candidate(r) { divisor.divide(column[r]) } else { T::ZERO },
-                );
-            for r in 0..R {
-                if live & RollingTile::<T, L, R, C>::holds_column(k) & (L::dealt_row(r) < n) {
-                    image.set(
-                        L::dealt_row(r),
-                        k,
-                        if pivoting.is_candidate(r) { multipliers[r] } else { column[r] },
-                    );
+    /// # Safety
+    ///
+    /// As for [`serve`](Self::serve), with a team of one, a square A, and no factors or pivots wanted.
+    unsafe fn serve_alone(args: &LuArgs, slot: Slot) -> bool {
+        let solves = variant(args.sides as u32) == Sides::One as u32;
+        if args.rows != R as u32 || (solves && args.right_hand_sides == 0) {
+            return false;
+        }
+        let [b, x] = [args.b, args.x].map(|operand| operand.only(slot.index()).holding(T::FORMAT));
+        // SAFETY: B and X have a column of `R` elements, and the other operands have the slot's matrix.
+        unsafe {
+            let b = solves.then(|| array::from_fn(|i| b.get(i as u32, 0u32)));
+            let a = ShrinkingTile::<T, L, R, R>::load(slot.image(&args.a), R as u32, R as u32);
+            let single = Single::<T, R>::new(a.into_values(), b);
+            if single.is_right && slot.live {
+                (0..R).filter(|_| solves).for_each(|i| x.set(i as u32, 0u32, single.x[i]));
+                Self::report(args, slot, SUCCESS);
+                if args.slogdet.is_given() | args.det.is_given() {
+                    Self::write_determinant(args, slot, single.determinant(), SUCCESS);
                 }
             }
-            if L::lane() == 0 {
-                i.store_shared(order + 4 * k);
+            single.is_right
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`serve`](Self::serve).
+    unsafe fn report(args: &LuArgs, slot: Slot, status: i32) {
+        if args.status.address != 0 && slot.leads::<L>() {
+            // SAFETY: the status has an entry for the slot's matrix.
+            unsafe { args.status.write(slot.index(), status) };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`serve`](Self::serve).
+    unsafe fn write_determinant(args: &LuArgs, slot: Slot, determinant: Determinant, status: i32) {
+        let own = |operand: Strided| operand.only(slot.index()).holding(T::FORMAT);
+        // SAFETY: each result that is given has the slot's matrix.
+        unsafe {
+            if args.slogdet.is_given() && slot.leads::<L>() {
+                determinant.write::<T>(own(args.slogdet), status);
             }
-            tile.eliminate(k, multipliers, tile.row(i), [T::ZERO; R]);
+            if args.det.is_given() && slot.leads::<L>() {
+                own(args.det).set(0u32, 0u32, T::of(determinant.value(status)));
+            }
         }
-        L::sync();
-        (status, moderate)
-    }
-
-    /// The whole warp must call this together.
-    fn shifts(&self) -> Shifts<L> {
-        let n = if self.attempt == Attempt::Plain { 0 } else { self.n };
-        Shifts::new(self.shifts, n, self.attempt.band::<T>(n))
-    }
-
-    fn pivot_row(&self, k: u32) -> u32 {
-        u32::load_shared(self.order + 4 * k.min(self.n - 1))
-    }
-
-    fn determinant(&self) -> Determinant {
-        let own: [u32; R] = array::from_fn(|r| self.pivot_row(L::dealt_row(r)));
-        let (mut determinant, mut inversions) = (Determinant::ONE, 0);
-        for k in 0..self.n {
-            let i = self.pivot_row(k);
-            determinant.multiply(self.image.get::<T>(i, k).to_f64());
-            inversions += (0..R).map(|r| u32::from((L::dealt_row(r) < k) & (own[r] > i))).sum::<u32>();
-        }
-        determinant.exchange_rows(warp_reduce(inversions, L::DOWN, |a, b| a + b));
-        if L::any_in_step(self.attempt != Attempt::Plain) {
-            determinant.undo_shift(self.shifts().total());
-        }
-        determinant
     }
 }

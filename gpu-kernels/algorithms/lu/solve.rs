@@ -1,155 +1,151 @@
-//! A X = B from the factors, a right-hand side to each column of lanes.
+//! A X = B from the factors.
+//!
+//! Many right-hand sides go a tile at a time. The rest, and any that need shifts, go one to each
+//! column of lanes.
 
 use core::array;
-use core::ops::Range;
 
-use super::{Attempt, Factors};
+use super::columns::Columns;
+use super::factors::Factors;
 use crate::abi::scaling::{Band, ZERO_EXPONENT, exponent, power_of_two, shifted};
 use crate::abi::{NOT_FINITE, SUCCESS, Strided};
 use crate::algorithms::shifts::Shifts;
-use crate::arch::opaque;
 use crate::arch::warp::{warp_reduce, warp_vote_ballot};
 use crate::layout::team::Team;
-use crate::number::real::{Divisor, Real};
+use crate::number::real::Real;
 
-/// The right-hand sides and their solutions, of which a team takes a group of `L::ACROSS` at a time.
+/// A tile takes as long as about this many turns of single columns.
+const TURNS_A_TILE: u32 = 5;
+
+/// One matrix's B and X, which may be the same memory.
 #[derive(Clone, Copy)]
-struct Sides {
-    b: Strided,
-    x: Strided,
-    n: u32,
-    columns: u64,
-    live: bool,
-}
-
-impl Sides {
-    /// This lane's column of a group, and which of its rows exist.
-    fn locate<L: Team, const R: usize>(self, group: u64) -> (u64, [bool; R]) {
-        let j = group * u64::from(L::ACROSS) + u64::from(L::column());
-        (j, array::from_fn(|r| self.live & (j < self.columns) & (L::dealt_row(r) < self.n)))
-    }
-
-    fn load<T: Real, L: Team, const R: usize>(self, group: u64, rows: [u32; R]) -> [T; R] {
-        let (j, exists) = self.locate::<L, R>(group);
-        // SAFETY: the caller of `solve` vouches for the elements that exist, and `rows` are below n.
-        array::from_fn(|r| if exists[r] { unsafe { self.b.get(rows[r], j) } } else { T::ZERO })
-    }
-
-    fn store<T: Real, L: Team, const R: usize>(self, group: u64, values: [T; R]) {
-        let (j, exists) = self.locate::<L, R>(group);
-        // SAFETY: the caller of `solve` vouches for the elements that exist.
-        (0..R).filter(|&r| exists[r]).for_each(|r| unsafe { self.x.set(L::dealt_row(r), j, values[r]) })
-    }
-
-    fn is_finite<T: Real, L: Team, const R: usize>(self, group: u64, values: [T; R]) -> bool {
-        let (_, exists) = self.locate::<L, R>(group);
-        (0..R).fold(true, |all, r| all & (!exists[r] | values[r].is_finite()))
-    }
+pub(super) struct System {
+    pub b: Strided,
+    pub x: Strided,
+    pub columns: u64,
 }
 
 impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
-    /// Writes X, and gives the status.
+    /// Solves for the first columns, in tiles of `H` by `W` on the lanes regrouped as `K`. It gives how many.
     ///
     /// # Safety
     ///
-    /// If `live`, `b` and `x` must have n rows and `columns` columns.
-    pub(super) unsafe fn solve(&self, b: Strided, x: Strided, columns: u64, live: bool) -> i32 {
-        let (sides, groups) = (Sides { b, x, n: self.n, columns, live }, columns.div_ceil(L::ACROSS.into()));
-        let rows: [u32; R] = array::from_fn(|r| self.pivot_row(L::dealt_row(r)));
-        let small = T::of(power_of_two(Band::of_matrix(T::FORMAT).floor - 1));
-        let (mut group, mut finite) = (0, true);
-        while group < groups {
-            let b: [T; R] = sides.load::<T, L, R>(group, rows);
-            let largest = (1..R).fold(b[0].abs(), |largest, r| largest.larger(b[r].abs()));
-            let needs_shifts = (largest < small) & (largest != T::ZERO) | (self.attempt != Attempt::Plain);
-            let x = self.substitute(rows, b);
-            let fits = sides.is_finite::<T, L, R>(group, x);
-            if !Self::ELIMINATES {
-                finite &= fits;
-            } else if warp_vote_ballot((needs_shifts | !fits) & (self.status == SUCCESS)) != 0 {
+    /// B and X must have A's rows and that many columns, and X must be an output.
+    pub(super) unsafe fn solve_tiles<K: Team, const H: usize, const W: usize>(&self, system: System) -> u64 {
+        let (System { b, x, columns }, width) = (system, W as u32 * K::ACROSS);
+        let mut done = 0;
+        while columns - done > u64::from((width / 2).min(TURNS_A_TILE * L::ACROSS)) {
+            let factors = self.afresh();
+            let len = (columns - done).min(width.into()) as u32;
+            let tile = Columns::<K, W>::new::<T>(b.from(0, 0, done), x.from(0, 0, done), len);
+            let sources = factors.source_rows::<K, H>();
+            // SAFETY: the rows are A's, and B has that many columns left.
+            let sides: [[T; W]; H] = unsafe { tile.load(sources) };
+            let has_small =
+                (0..W).fold(false, |any, w| any | is_small::<T, H>(array::from_fn(|r| sides[r][w])));
+            // The vote keeps that test here, where it needs no copy of B.
+            let has_small = warp_vote_ballot(has_small) != 0;
+            let values = factors.substitute::<K, H, W>(sources, sides);
+            // Whatever is not finite has reached the first row.
+            let finite = (0..W).fold(true, |all, w| all & values[0][w].is_finite()) | (K::row() > 0);
+            if warp_vote_ballot(L::any(factors.doubts(has_small, finite))) != 0 {
                 break;
             }
-            sides.store::<T, L, R>(group, x);
-            group += 1;
+            let factors = self.afresh();
+            // SAFETY: X has these columns, and A's rows.
+            unsafe { tile.store(values, factors.rows, factors.live) };
+            done += u64::from(len);
         }
-        if Self::ELIMINATES && group < groups {
-            // With n hidden, the loop above does not share its addresses with this one.
-            let n = opaque(self.n);
-            finite = Self { n, ..*self }.solve_shifted(Sides { n, ..sides }, group..groups);
-        }
+        done
+    }
+
+    /// Solves for the columns from `first` on, and gives the status. A failure fills all of X with NaN.
+    ///
+    /// # Safety
+    ///
+    /// B and X must have A's rows and that many columns, and X must be an output.
+    pub(super) unsafe fn solve_columns(&self, System { b, x, columns }: System, first: u64) -> i32 {
+        let for_each_column = |first: u64, body: &mut dyn FnMut(u64, [bool; R])| {
+            let mut j = first + u64::from(L::column());
+            while warp_vote_ballot(j < columns) != 0 {
+                body(j, array::from_fn(|r| self.live & (j < columns) & (L::dealt_row(r) < self.rows)));
+                j += u64::from(L::ACROSS);
+            }
+        };
+        let store = |j: u64, exists: [bool; R], values: [T; R]| {
+            // SAFETY: each access is to an element that exists.
+            (0..R).filter(|&r| exists[r]).for_each(|r| unsafe { x.set(L::dealt_row(r), j, values[r]) })
+        };
+
+        let mut finite = true;
+        for_each_column(first, &mut |j, exists| {
+            // Read in the loop, since all that follows from it would otherwise wait in registers.
+            let sources = self.source_rows::<L, R>();
+            // SAFETY: each access is to an element that exists.
+            let load = |r: usize| if exists[r] { unsafe { b.get(sources[r], j) } } else { T::ZERO };
+            let (values, fits) = self.solve_column(sources, || array::from_fn(load));
+            finite &= fits;
+            store(j, exists, values);
+        });
         let status = if L::any(!finite) && self.status == SUCCESS { NOT_FINITE } else { self.status };
-        if status != SUCCESS {
-            (0..groups).for_each(|group| sides.store::<T, L, R>(group, [T::NAN; R]));
+        if warp_vote_ballot(status != SUCCESS) != 0 {
+            // Other lanes may have written these elements in a tile.
+            L::sync();
+            let failed = |exists: bool| exists & (status != SUCCESS);
+            for_each_column(0, &mut |j, exists| store(j, exists.map(failed), [T::NAN; R]));
         }
         status
     }
 
-    /// Writes the solutions of `groups`, and tells whether this lane's parts are finite.
-    ///
-    /// A right-hand side is shifted down only once it has overflowed. One that needs no shift gets none,
-    /// and so the bits that it would get in other company.
-    fn solve_shifted(&self, sides: Sides, groups: Range<u64>) -> bool {
-        let (shifts, mut finite) = (self.shifts(), true);
-        let (mut group, mut again, mut overflowed) = (groups.start, false, false);
-        while group < groups.end {
-            let rows: [u32; R] = array::from_fn(|r| self.pivot_row(L::dealt_row(r)));
-            let band =
-                if overflowed { Band::after_overflow(T::FORMAT) } else { Band::with_room(T::FORMAT, 0) };
-            let (b, shift) =
-                Self::shift_right_hand_side(&shifts, rows, sides.load::<T, L, R>(group, rows), band);
-            let x = self.substitute(rows, b);
-            let fits = sides.is_finite::<T, L, R>(group, x);
-            overflowed = (warp_reduce(u32::from(!fits), L::DOWN, u32::max) != 0) & !again;
-            again = warp_vote_ballot(overflowed) != 0;
-            if !again {
-                let x =
-                    array::from_fn(|r| T::of(shifted(x[r].to_f64(), shifts.column(L::dealt_row(r)) - shift)));
-                finite &= sides.is_finite::<T, L, R>(group, x);
-                sides.store::<T, L, R>(group, x);
-                group += 1;
-            }
+    /// The solution for the right-hand side that `load` gives, and whether this lane's part is finite.
+    fn solve_column(&self, sources: [u32; R], load: impl Fn() -> [T; R]) -> ([T; R], bool) {
+        let substitute = |b: [T; R]| self.substitute::<L, R, 1>(sources, b.map(|b| [b])).map(|[x]| x);
+        let b = load();
+        let (has_small, x) = (is_small(b), substitute(b));
+        if !Self::ELIMINATES {
+            return (x, self.is_finite::<L, R>(x));
         }
-        finite
+        if warp_vote_ballot(self.doubts(has_small, self.is_finite::<L, R>(x))) == 0 {
+            return (x, true);
+        }
+
+        // The warp's other columns get no shifts, and so the same bits again.
+        let (shifts, mut band, mut lowered) = (self.shifts(), Band::with_room(T::FORMAT, 0), false);
+        loop {
+            let (b, shift) = Self::shift_right_hand_side(&shifts, sources, load(), band);
+            let x = substitute(b);
+            let overflowed = warp_reduce(u32::from(!self.is_finite::<L, R>(x)), L::DOWN, u32::max) != 0;
+            if lowered || warp_vote_ballot(overflowed) == 0 {
+                let undo = |r: usize| shifted(x[r].to_f64(), shifts.column(L::dealt_row(r)) - shift);
+                let x = array::from_fn(|r| T::of(undo(r)));
+                return (x, self.is_finite::<L, R>(x));
+            }
+            (band, lowered) = (if overflowed { Band::after_overflow(T::FORMAT) } else { band }, true);
+        }
+    }
+
+    /// Whether a solution found without shifts must be found again with them.
+    fn doubts(&self, has_small: bool, finite: bool) -> bool {
+        (has_small | !finite | self.is_shifted()) & (self.status == SUCCESS)
+    }
+
+    /// Whether this lane's rows of a column are finite, padding aside.
+    fn is_finite<K: Team, const H: usize>(&self, x: [T; H]) -> bool {
+        (0..H).fold(true, |all, r| all & ((K::dealt_row(r) >= self.rows) | x[r].is_finite()))
     }
 
     /// `b` with the shifts of A's rows, and with a shift of its own into `band`, which it also gives.
-    fn shift_right_hand_side(shifts: &Shifts<L>, rows: [u32; R], b: [T; R], band: Band) -> ([T; R], i32) {
-        let row_shifts: [i32; R] = array::from_fn(|r| shifts.row(rows[r]));
+    fn shift_right_hand_side(shifts: &Shifts<L>, sources: [u32; R], b: [T; R], band: Band) -> ([T; R], i32) {
+        let row_shifts: [i32; R] = array::from_fn(|r| shifts.row(sources[r]));
         let own = (0..R).map(|r| exponent(b[r].to_f64()) + row_shifts[r]).fold(ZERO_EXPONENT, i32::max);
         let shift =
             band.shift(warp_reduce(own as u32, L::DOWN, |a, b| (a as i32).max(b as i32) as u32) as i32);
         (array::from_fn(|r| T::of(shifted(b[r].to_f64(), row_shifts[r] + shift))), shift)
     }
+}
 
-    /// U⁻¹ L⁻¹ x, for a vector dealt out down a column of lanes. `rows` are its rows of the image.
-    fn substitute(&self, rows: [u32; R], mut x: [T; R]) -> [T; R] {
-        let steps = |register: usize| register as u32 * L::DOWN..self.n.min((register as u32 + 1) * L::DOWN);
-        let subtract = |x: &mut [T; R], r: usize, k: u32, x_k: T| {
-            x[r] = (-self.image.get::<T>(rows[r], k)).fma(x_k, x[r])
-        };
-        for register in 0..R {
-            for k in steps(register) {
-                let x_k = L::from_row(x[register], k);
-                for r in 0..R {
-                    if r > register || (r == register && L::dealt_row(r) > k) {
-                        subtract(&mut x, r, k, x_k);
-                    }
-                }
-            }
-        }
-        for register in (0..R).rev() {
-            let diagonal =
-                Divisor::new(self.image.get(rows[register], L::dealt_row(register).min(self.n - 1)));
-            for k in steps(register).rev() {
-                let x_k = L::from_row(diagonal.divide(x[register]), k);
-                for r in 0..R {
-                    if r < register || (r == register && L::dealt_row(r) < k) {
-                        subtract(&mut x, r, k, x_k);
-                    }
-                }
-                x[register] = if L::dealt_row(register) == k { x_k } else { x[register] };
-            }
-        }
-        x
-    }
+/// Whether this lane's rows of a right-hand side are all below its band, and not all zero.
+pub(super) fn is_small<T: Real, const H: usize>(b: [T; H]) -> bool {
+    let largest = (1..H).fold(b[0].abs(), |largest, r| largest.larger(b[r].abs()));
+    (largest < T::of(power_of_two(Band::with_room(T::FORMAT, 0).floor - 1))) & (largest != T::ZERO)
 }

@@ -5,4 +5,4 @@ mod span;
 mod transfer;
 
 pub use panel::{Panels, Resident, add_streamed_product};
-pub use span::Span;
+pub use span::{Slot, Span};

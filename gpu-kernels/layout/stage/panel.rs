@@ -227,7 +227,7 @@ pub unsafe fn add_streamed_product<M: Sums, S: Stored>(sums: &mut M, a: impl Sou
             for step in 0..panels + LEAD {
                 wait_for_copies::<{ STAGES as usize - 2 }>();
                 sync_threads();
-                // SAFETY: passed on.
+                // SAFETY: both are operands of the launch, and a fetch reads nothing past their last panel.
                 unsafe {
                     a.fetch::<M::Team>(step, stage);
                     b.fetch::<M::Team>(step, stage);

@@ -29,7 +29,11 @@ pub struct Slot {
 
 impl Span {
     pub fn of_block(spans: Spans) -> Self {
-        let first = u64::from(block_idx_x()) * u64::from(spans.len);
+        Self::nth(spans, block_idx_x())
+    }
+
+    pub fn nth(spans: Spans, index: u32) -> Self {
+        let first = u64::from(index) * u64::from(spans.len);
         Self { first, len: (spans.count - first).min(spans.len.into()) as u32 }
     }
 
@@ -40,7 +44,7 @@ impl Span {
     /// `operand` must be one of the launch.
     pub unsafe fn load<T: Real>(self, operand: &Staged) {
         let len = if operand.images.matrix == 0 { 1 } else { self.len };
-        // SAFETY: passed on.
+        // SAFETY: it is an operand, and no more matrices are read than the span has.
         unsafe { Self { len, ..self }.transfer::<T>(operand, Direction::In) }
     }
 
@@ -74,7 +78,7 @@ impl Span {
     /// `operand` must be an output of the launch.
     pub unsafe fn store<T: Real>(self, operand: &Staged) {
         sync_threads();
-        // SAFETY: passed on.
+        // SAFETY: it is an output, and only the span's matrices are written.
         unsafe { self.transfer::<T>(operand, Direction::Out) }
     }
 

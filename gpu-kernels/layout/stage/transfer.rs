@@ -25,7 +25,7 @@ impl Span {
     /// `operand` must be one of the launch, and an output for `Direction::Out`.
     pub(super) unsafe fn transfer<T: Real>(self, operand: &Staged, direction: Direction) {
         let narrow = T::widens(operand.format);
-        // SAFETY: passed on, with pieces of the size that the route and the format call for.
+        // SAFETY: it is an operand, moved in pieces of the size that its route and format call for.
         unsafe {
             match operand.route {
                 Route::Run => {

@@ -6,6 +6,8 @@
 
 mod lower;
 mod rolling;
+mod shrinking;
 
 pub use lower::LowerTile;
 pub use rolling::RollingTile;
+pub use shrinking::ShrinkingTile;

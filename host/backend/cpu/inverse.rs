@@ -16,7 +16,7 @@ use crate::{Diagonal, MAX_ORDER, Result, Shape, Triangle};
 
 pub(super) fn inverse<T: Real>(
     a: Matrices<'_>,
-    y: Matrices<'_>,
+    y: Option<Matrices<'_>>,
     rcond: Option<Matrices<'_>>,
     statuses: Statuses<'_>,
 ) -> Result<()> {
@@ -25,7 +25,7 @@ pub(super) fn inverse<T: Real>(
     plan.share(count, &|groups| {
         let mut tile = Tile::new(&plan, n, n)?;
         let mut method = match plan.blocked {
-            true => Method::Factor(Lu::new(&plan, n)?),
+            true => Method::Factor(Lu::new(&plan, n, n)?),
             false => Method::GaussJordan { swaps: Tile::new(&plan, n, 1)?, pivots: Tile::new(&plan, n, 1)? },
         };
         let mut rconds = Tile::new(&plan, 1, 1)?;
@@ -43,11 +43,13 @@ pub(super) fn inverse<T: Real>(
                     });
                 }
                 y_norms = rcond.map(|_| norms(&tile));
-                verdicts.check_fits(&mut tile, y.format());
+                verdicts.check_fits(&mut tile, a.format());
                 verdicts
             });
-            y.store(&group, &mut tile);
-            verdicts.report(&group, y, statuses);
+            if let Some(y) = y {
+                y.store(&group, &mut tile);
+                verdicts.report(&group, y, statuses);
+            }
 
             if let (Some(rcond), Some(a_norms), Some(y_norms)) = (rcond, a_norms, y_norms) {
                 for lane in 0..group.len() {

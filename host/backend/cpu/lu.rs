@@ -3,14 +3,42 @@
 use std::ops::Range;
 use std::{iter, slice};
 
+use warpmat_kernels::abi::NOT_FINITE;
+
 use super::blocked;
 use super::lanes::{Kernel, Lanes, Real};
 use super::matrices::Matrices;
-use super::plan::Plan;
+use super::plan::{LARGEST_IN_LANES, Plan};
 use super::shifts::Attempt;
 use super::tile::{Tile, Vectors};
-use super::verdicts::Verdicts;
-use crate::Result;
+use super::verdicts::{Statuses, Verdicts};
+use crate::{Diagonal, Result, Shape, Triangle};
+
+/// Writes A's own factors, so with no shifts.
+pub(super) fn lu<T: Real>([a, factors, pivots]: [Matrices<'_>; 3], statuses: Statuses<'_>) -> Result<()> {
+    let Shape { count, rows, columns } = a.shape();
+    let plan = Plan::<T>::new([rows, rows.min(columns), columns], LARGEST_IN_LANES);
+    plan.share(count, &|groups| {
+        let mut lu = Lu::new(&plan, rows, columns)?;
+        for group in groups {
+            let mut verdicts = Verdicts::new(&group);
+            a.load(&group, &mut lu.factors);
+            lu.eliminate();
+            verdicts.check_finite(&lu.factors);
+            verdicts.check_pivots(|lane| lu.factors.diagonal(lane), |pivot| pivot == 0.0);
+            factors.store(&group, &mut lu.factors);
+            for (lane, matrix) in group.enumerate() {
+                (0..lu.swaps.rows)
+                    .for_each(|k| pivots.set_index(matrix, k, lu.swaps.get(lane, k, 0) as i32 + 1));
+                if verdicts.status(lane) == NOT_FINITE {
+                    factors.fill(matrix, f32::NAN);
+                }
+                statuses.set(matrix, verdicts.status(lane));
+            }
+        }
+        Ok(())
+    })
+}
 
 /// The factors of a group.
 pub(super) struct Lu<T> {
@@ -22,27 +50,31 @@ pub(super) struct Lu<T> {
 }
 
 impl<T: Real> Lu<T> {
-    pub fn new(plan: &Plan<T>, n: usize) -> Result<Self> {
-        let (factors, swaps) = (Tile::new(plan, n, n)?, Tile::new(plan, n, 1)?);
+    pub fn new(plan: &Plan<T>, rows: usize, columns: usize) -> Result<Self> {
+        let (factors, swaps) = (Tile::new(plan, rows, columns)?, Tile::new(plan, rows.min(columns), 1)?);
         Ok(Self { factors, swaps, plan: *plan })
     }
 
     /// Loads and factors a group.
     pub fn factor(&mut self, a: Matrices<'_>, group: &Range<usize>, attempt: &mut Attempt) -> Verdicts {
         let mut verdicts = attempt.load(a, group, &mut self.factors);
-        if self.plan.blocked {
-            let n = self.factors.rows;
-            blocked::factor_lu(self.factors.matrix_mut(), &mut self.swaps.values_mut()[..n]);
-        } else {
-            self.plan.run(Eliminate { a: &mut self.factors, swaps: &mut self.swaps });
-        }
+        self.eliminate();
         verdicts.check_pivots(|lane| self.factors.diagonal(lane), attempt.refusal::<T>());
         verdicts
     }
 
-    /// The swaps of a group of one.
-    pub fn exchanges(&self) -> &[T] {
-        &self.swaps.values()[..self.swaps.rows]
+    fn eliminate(&mut self) {
+        if !self.plan.blocked {
+            return self.plan.run(Eliminate { a: &mut self.factors, swaps: &mut self.swaps });
+        }
+        let steps = self.swaps.rows;
+        let ([mut left, mut right], swaps) =
+            (self.factors.matrix_mut().split_columns(steps), &mut self.swaps.values_mut()[..steps]);
+        blocked::factor_lu(left.reborrow(), swaps);
+        if right.size().1 > 0 {
+            blocked::exchange_rows(right.reborrow(), swaps);
+            blocked::substitute(left.view(), Triangle::Lower, Diagonal::Unit, right);
+        }
     }
 }
 
@@ -55,9 +87,10 @@ impl<T: Real> Kernel<T> for Eliminate<'_, T> {
     #[inline(always)]
     fn run<L: Lanes<Real = T>>(self, lanes: L) {
         let (mut a, mut swaps) = (self.a.vectors(lanes), self.swaps.vectors(lanes));
-        for k in 0..a.rows {
+        for k in 0..swaps.rows {
             swaps[(k, 0)] = bring_up_pivot(lanes, &mut a, k);
-            let pivot = a[(k, k)];
+            // Below a zero pivot all is zero, and stays so.
+            let pivot = lanes.select(lanes.equal(a[(k, k)], lanes.splat(0.0)), lanes.splat(1.0), a[(k, k)]);
             for multiplier in &mut a.column(k)[k + 1..] {
                 *multiplier = lanes.div(*multiplier, pivot);
             }
@@ -84,14 +117,14 @@ pub(super) fn bring_up_pivot<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>,
     row
 }
 
-/// Exchanges row `k` with each lane's `other` row, which is not above it.
+/// Exchanges row `k` with each lane's `other` row.
 #[inline(always)]
 pub(super) fn swap_rows<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize, other: L::Vector) {
     for i in partners::<L>(k, other) {
         let chosen = lanes.equal(other, lanes.splat(i as f64));
         for column in a.each_column() {
-            let (upper, lower) = column[..=i].split_at_mut(i);
-            lanes.swap(chosen, &mut upper[k], &mut lower[0]);
+            let (upper, lower) = column.split_at_mut(i.max(k));
+            lanes.swap(chosen, &mut upper[i.min(k)], &mut lower[0]);
         }
     }
 }

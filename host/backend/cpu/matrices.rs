@@ -126,6 +126,40 @@ impl<'a> Matrices<'a> {
         }
     }
 
+    /// One element, as stored.
+    pub fn get(&self, matrix: usize, i: usize, j: usize) -> f64 {
+        // SAFETY: it is one of our elements.
+        with_stored!(self.format(), S => unsafe { self.element::<S>(matrix, i, j).read() }.widen())
+    }
+
+    /// Sets one element to `value`, rounded to the type that it is computed in.
+    pub fn set(&self, matrix: usize, i: usize, j: usize, value: f64) {
+        // SAFETY: it is one of our elements.
+        with_stored!(self.format(), S => unsafe { self.element::<S>(matrix, i, j).write(S::narrow(value)) });
+    }
+
+    /// Entry `k` of a row of `i32`.
+    pub fn index(&self, matrix: usize, k: usize) -> i32 {
+        // SAFETY: it is one of our elements, and any bits are an `i32`.
+        unsafe { self.element::<i32>(matrix, 0, k).read() }
+    }
+
+    pub fn set_index(&self, matrix: usize, k: usize, value: i32) {
+        // SAFETY: it is one of our elements.
+        unsafe { self.element::<i32>(matrix, 0, k).write(value) }
+    }
+
+    fn element<S>(&self, matrix: usize, i: usize, j: usize) -> *mut S {
+        let Shape { rows, columns, .. } = self.shape();
+        assert!(
+            i < rows
+                && j < columns
+                && (j <= i || !self.region.packed)
+                && size_of::<S>() == self.format().bytes()
+        );
+        ptr::with_exposed_provenance_mut(Region { address: self.start(matrix), ..self.region }.at(0, i, j))
+    }
+
     fn start(&self, matrix: usize) -> usize {
         assert!(matrix < self.shape().count);
         match self.places {

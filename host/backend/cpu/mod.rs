@@ -8,6 +8,7 @@
 mod blocked;
 mod cholesky;
 mod copy;
+mod determinant;
 mod gradient;
 mod inverse;
 mod lanes;
@@ -17,13 +18,13 @@ mod matrices;
 mod memory;
 mod plan;
 mod shifts;
-mod slogdet;
 mod solve;
 mod steps;
 #[cfg(test)]
 mod tests;
 mod tile;
 mod triangular;
+mod triangular_solve;
 mod verdicts;
 
 use std::sync::Arc;
@@ -36,10 +37,10 @@ use self::lanes::Real;
 use self::matrices::Matrices;
 use self::verdicts::Statuses;
 use crate::backend::host_memory::HostMemory;
-use crate::backend::{Backend, Job, Memory, Operations, Scratch, Step, TriangularTask};
+use crate::backend::{Backend, Job, Memory, Operations, Scratch, Step, System, TriangularTask};
 use crate::base::description::Sizes;
 use crate::base::region::Region;
-use crate::base::task::Task;
+use crate::base::task::{Determinant, Task};
 use crate::{DeviceKind, Fill, Result};
 
 pub(crate) struct Cpu;
@@ -113,19 +114,40 @@ unsafe fn run<T: Real>(job: &Job<'_>) -> Result<()> {
         let (read, written) = triangular::parts(task, a, y);
         triangular::run::<T>(task, matrices(a).only(read), matrices(y).only(written), statuses())
     };
+    let solve = |system| triangular_solve::solve::<T>(system, matrices, false, statuses());
     // SAFETY: the source and the target are live and disjoint.
     let copy = |fill| unsafe { copy::copy(job.operands[0], job.operands[1], fill) };
     // SAFETY: each step is made of the operands of this job.
     let step = |step| unsafe { steps::run(step) };
 
     match job.task {
-        Task::Inverse => inverse::inverse::<T>(operand(0), operand(1), None, statuses()),
-        Task::InverseWithRcond => inverse::inverse::<T>(operand(0), operand(1), Some(operand(2)), statuses()),
+        Task::Inverse => inverse::inverse::<T>(operand(0), Some(operand(1)), None, statuses()),
+        Task::InverseWithRcond => {
+            inverse::inverse::<T>(operand(0), Some(operand(1)), Some(operand(2)), statuses())
+        }
         Task::TriangularInverse(_, diagonal) => triangles(TriangularTask::Inverse(diagonal)),
         Task::Cholesky(_) => triangles(TriangularTask::Cholesky),
         Task::SpdInverse => triangles(TriangularTask::SpdInverse),
         Task::Solve => solve::solve::<T>(operand(0), operand(1), operand(2), statuses()),
-        Task::Slogdet => slogdet::slogdet::<T>(operand(0), operand(1)),
+        Task::SolveWithRcond => solve::with_rcond::<T>([0, 1, 2, 3].map(operand), statuses()),
+        Task::SolveWithFactors => {
+            let [a, b, x, factors, pivots] = job.operands();
+            lu::lu::<T>([a, factors, pivots].map(matrices), statuses())?;
+            if x.shape.is_empty() { Ok(()) } else { solve(System::lu([factors, pivots, b, x], false)) }
+        }
+        Task::SpdSolve => triangular_solve::solve::<T>(System::cholesky(job), matrices, true, statuses()),
+        Task::Slogdet => determinant::by_lu::<T>(operand(0), Determinant::Logarithm, operand(1)),
+        Task::Det => determinant::by_lu::<T>(operand(0), Determinant::Value, operand(1)),
+        Task::Lu => lu::lu::<T>([0, 1, 2].map(operand), statuses()),
+        Task::LuSolve { transposed } => solve(System::lu(job.operands(), transposed)),
+        Task::CholeskySolve(_) => solve(System::cholesky(job)),
+        Task::TriangularSolve { storage, diagonal, transposed, side } => {
+            solve(System::triangular(job, storage, diagonal, transposed, side))
+        }
+        Task::LuDeterminant(form) | Task::CholeskyDeterminant(_, form) => {
+            let (factor, pivots, result) = job.factor_and_result();
+            determinant::of_factors(matrices(factor), pivots.map(matrices), form, matrices(result))
+        }
         Task::InverseGradient | Task::MaskedInverseGradient => {
             let (y_transposed, mask) = (matrices(job.operands[0].transposed()), job.optional_status());
             gradient::inverse_gradient::<T>(y_transposed, operand(1), mask.map(|_| statuses()), operand(2))

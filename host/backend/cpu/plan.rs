@@ -14,7 +14,7 @@ use crate::base::threads::pool_size;
 pub(super) const MAX_WIDTH: usize = 16;
 
 /// Factorisations up to this n go across the lanes. Above it a group outgrows the L2 cache.
-const LARGEST_IN_LANES: usize = 48;
+pub(super) const LARGEST_IN_LANES: usize = 48;
 const _: () = assert!(LARGEST_IN_LANES <= u64::BITS as usize, "`lu::partners` keeps a bit for each row");
 
 /// Above this n, the threads share one matrix at a time, so that memory does not grow with their number.

@@ -1,19 +1,18 @@
 //! A X = B, from the LU factors.
 
+use warpmat_kernels::abi::SUCCESS;
 use warpmat_kernels::abi::scaling::{Band, exponent, power_of_two};
 
-use super::blocked;
-use super::lanes::{Kernel, Lanes, Real};
-use super::lu::{Lu, swap_rows};
+use super::lanes::Real;
+use super::lu::Lu;
 use super::matrices::Matrices;
 use super::plan::Plan;
 use super::shifts::{Attempt, largest, shift_column};
 use super::tile::Tile;
+use super::triangular_solve::{COLUMNS_AT_ONCE, substitute};
 use super::verdicts::{Statuses, Verdicts};
-use crate::{Diagonal, Result, Shape, Triangle};
-
-/// The right-hand sides held at once, which bounds the tile however many there are.
-const COLUMNS_AT_ONCE: usize = 256;
+use crate::backend::Sweeps;
+use crate::{Result, Shape};
 
 pub(super) fn solve<T: Real>(
     a: Matrices<'_>,
@@ -24,7 +23,7 @@ pub(super) fn solve<T: Real>(
     let Shape { count, rows: n, columns } = b.shape();
     let plan = Plan::<T>::square(n);
     plan.share(count, &|groups| {
-        let mut lu = Lu::new(&plan, n)?;
+        let mut lu = Lu::new(&plan, n, n)?;
         let mut tile = Tile::new(&plan, n, columns.min(COLUMNS_AT_ONCE))?;
         for group in groups {
             let (attempt, mut verdicts) = Attempt::run(|attempt| lu.factor(a, &group, attempt));
@@ -32,7 +31,8 @@ pub(super) fn solve<T: Real>(
                 let piece = first..columns.min(first + COLUMNS_AT_ONCE);
                 tile.columns = piece.len();
                 let load = |tile: &mut Tile<T>| b.columns(piece.clone()).load(&group, tile);
-                let mut solve = |tile: &mut Tile<T>| substitute(&plan, &mut lu, tile);
+                let mut solve =
+                    |tile: &mut Tile<T>| substitute(&plan, Sweeps::LU, &mut lu.factors, &mut lu.swaps, tile);
                 load(&mut tile);
                 if !solve_plainly(&mut tile, &mut solve, &attempt, verdicts) {
                     solve_shifted(&mut tile, load, solve, &attempt, verdicts);
@@ -44,6 +44,16 @@ pub(super) fn solve<T: Real>(
         }
         Ok(())
     })
+}
+
+/// rcond comes from an inverse that is not stored.
+pub(super) fn with_rcond<T: Real>([a, b, x, rcond]: [Matrices<'_>; 4], statuses: Statuses<'_>) -> Result<()> {
+    super::inverse::inverse::<T>(a, None, Some(rcond), statuses)?;
+    solve::<T>(a, b, x, statuses)?;
+    (0..a.shape().count)
+        .filter(|&matrix| statuses.get(matrix) != SUCCESS)
+        .for_each(|matrix| rcond.fill(matrix, 0.0));
+    Ok(())
 }
 
 /// Replaces B by X, unless some lane that has not failed needs shifts.
@@ -102,43 +112,5 @@ fn solve_shifted<T: Real>(
         shift_column(tile, lane, column, |i| {
             attempt.shifts(lane).map_or(0, |shifts| shifts.columns[i]) - shift
         });
-    }
-}
-
-fn substitute<T: Real>(plan: &Plan<T>, lu: &mut Lu<T>, b: &mut Tile<T>) {
-    if !plan.blocked {
-        return plan.run(Substitute { lu, b });
-    }
-    blocked::exchange_rows(b.matrix_mut(), lu.exchanges());
-    blocked::substitute(lu.factors.matrix(), Triangle::Lower, Diagonal::Unit, b.matrix_mut());
-    blocked::substitute(lu.factors.matrix(), Triangle::Upper, Diagonal::NonUnit, b.matrix_mut());
-}
-
-struct Substitute<'a, T> {
-    lu: &'a mut Lu<T>,
-    b: &'a mut Tile<T>,
-}
-
-impl<T: Real> Kernel<T> for Substitute<'_, T> {
-    #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
-        let (mut factors, swaps) = (self.lu.factors.vectors(lanes), self.lu.swaps.vectors(lanes));
-        let mut b = self.b.vectors(lanes);
-        let n = b.rows;
-        for k in 0..n {
-            swap_rows(lanes, &mut b, k, swaps[(k, 0)]);
-        }
-        for j in 0..b.columns {
-            let x = b.column(j);
-            for k in 0..n {
-                let factor = lanes.neg(x[k]);
-                lanes.add_scaled(&mut x[k + 1..], &factors.column(k)[k + 1..], factor);
-            }
-            for k in (0..n).rev() {
-                x[k] = lanes.div(x[k], factors[(k, k)]);
-                let factor = lanes.neg(x[k]);
-                lanes.add_scaled(&mut x[..k], factors.column(k), factor);
-            }
-        }
     }
 }

@@ -58,7 +58,7 @@ impl<T: Real> Tile<T> {
     }
 
     pub fn diagonal(&self, lane: usize) -> impl Iterator<Item = f64> {
-        (0..self.rows).map(move |k| self.get(lane, k, k))
+        (0..self.rows.min(self.columns)).map(move |k| self.get(lane, k, k))
     }
 
     /// Whether each lane is free of NaN, and all its magnitudes are below `limit`.

@@ -37,7 +37,7 @@ impl<'a> Statuses<'a> {
         unsafe { self.pointer(matrix).read() }
     }
 
-    fn set(&self, matrix: usize, status: i32) {
+    pub fn set(&self, matrix: usize, status: i32) {
         // SAFETY: the matrix has a status, which is this thread's to write.
         unsafe { self.pointer(matrix).write(status) }
     }

@@ -7,20 +7,23 @@ mod blocked;
 mod card;
 mod cholesky;
 mod copy;
+mod determinant;
 mod gradient;
 mod inverse;
 mod lu;
 mod matmul;
 mod operand;
-mod slogdet;
 mod solve;
 mod spd_inverse;
+mod spd_solve;
 mod staging;
 mod steps;
+mod substitution;
 #[cfg(all(test, feature = "emulator"))]
 mod tests;
 mod triangle;
 mod triangular_inverse;
+mod triangular_solve;
 
 use std::any::Any;
 use std::ffi::c_void;
@@ -29,13 +32,13 @@ use std::sync::Arc;
 use warpmat_kernels::abi::{Above, Format, Geometry};
 use warpmat_kernels::catalog::Kernel;
 
-use self::blocked::Piece;
+use self::blocked::{Layout, Piece};
 pub(crate) use self::card::Card;
 use self::copy::Copying;
-use crate::backend::{Backend, Job, Memory, Operations, Scratch, Step};
+use crate::backend::{Backend, Job, Memory, Operations, Scratch, Step, System};
 use crate::base::description::Sizes;
 use crate::base::region::Region;
-use crate::base::task::Task;
+use crate::base::task::{Determinant, Task};
 use crate::{DeviceKind, Error, Fill, Result};
 
 /// One ordered queue of something that runs kernels.
@@ -168,7 +171,7 @@ impl<Q: Queue> Backend for Gpu<Q> {
 }
 
 /// How a task is computed. Both the route and the workspace follow from it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Method {
     /// Straight from the inputs to the outputs.
     Direct,
@@ -183,13 +186,20 @@ impl Method {
 }
 
 impl<Q: Queue> Gpu<Q> {
-    fn method(&self, task: Task, format: Format, Sizes { n, .. }: Sizes) -> Method {
+    fn method(&self, task: Task, format: Format, Sizes { m, n, .. }: Sizes) -> Method {
         match task {
             Task::Inverse | Task::InverseWithRcond => self.inverse_method(format, n),
             Task::TriangularInverse(..) => self.triangular_inverse_method(format, n),
             Task::Cholesky(_) => self.cholesky_method(format, n),
             Task::SpdInverse => self.spd_inverse_method(format, n),
-            Task::Solve | Task::Slogdet => self.lu_method(format, n),
+            Task::Solve | Task::SolveWithFactors | Task::Slogdet | Task::Det => self.lu_method(format, n),
+            Task::Lu => self.lu_method(format, m.max(n)),
+            Task::SolveWithRcond => self.solve_with_rcond_method(format, n),
+            Task::SpdSolve => self.spd_solve_method(format, n),
+            Task::CholeskySolve(storage) | Task::TriangularSolve { storage, .. } => {
+                self.triangular_solve_method(storage, format, n)
+            }
+            Task::LuSolve { .. } | Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => Method::Direct,
             Task::InverseGradient | Task::MaskedInverseGradient => self.gradient_method(format, n),
             Task::Matmul(_) | Task::Copy | Task::Pack | Task::Unpack(_) => Method::Direct,
             Task::Identity | Task::Convert | Task::Axpby { .. } | Task::ElementwiseProduct => Method::Direct,
@@ -200,13 +210,27 @@ impl<Q: Queue> Gpu<Q> {
     unsafe fn queue_job(&self, job: &Job<'_>, piece: Option<&Piece>) -> Result<()> {
         // SAFETY: the job is valid, and has a piece just if its method is blocked.
         unsafe {
+            let solve = |system| self.solve_system(system, job.status, piece);
             match job.task {
                 Task::Inverse | Task::InverseWithRcond => self.inverse(job, piece),
                 Task::TriangularInverse(_, diagonal) => self.triangular_inverse(job, diagonal, piece),
                 Task::Cholesky(_) => self.cholesky(job, piece),
                 Task::SpdInverse => self.spd_inverse(job, piece),
                 Task::Solve => self.solve(job, piece),
-                Task::Slogdet => self.slogdet(job, piece),
+                Task::SolveWithRcond => self.solve_with_rcond(job, piece),
+                Task::SolveWithFactors => self.solve_with_factors(job, piece),
+                Task::SpdSolve => self.spd_solve(job, piece),
+                Task::Slogdet => self.determinant(job, Determinant::Logarithm, piece),
+                Task::Det => self.determinant(job, Determinant::Value, piece),
+                Task::Lu => self.lu(job, piece),
+                Task::LuSolve { transposed } => solve(System::lu(job.operands(), transposed)),
+                Task::CholeskySolve(_) => solve(System::cholesky(job)),
+                Task::TriangularSolve { storage, diagonal, transposed, side } => {
+                    solve(System::triangular(job, storage, diagonal, transposed, side))
+                }
+                Task::LuDeterminant(form) | Task::CholeskyDeterminant(_, form) => {
+                    self.factor_determinant(job, form)
+                }
                 Task::InverseGradient | Task::MaskedInverseGradient => self.gradient(job, piece),
                 Task::Matmul(options) => {
                     let [a, b, c] = job.operands();
@@ -228,7 +252,7 @@ impl<Q: Queue> Operations for Gpu<Q> {
     fn workspace_per_matrix(&self, task: Task, format: Format, sizes: Sizes) -> usize {
         match self.method(task, format, sizes) {
             Method::Direct => 0,
-            Method::Blocked { squares } => blocked::workspace_per_matrix(squares, format, sizes.n),
+            Method::Blocked { squares } => Layout::new(squares, task, format, sizes).bytes_per_matrix(),
         }
     }
 
@@ -242,9 +266,11 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match self.method(job.task, job.format(), job.sizes) {
                 Method::Direct => self.queue_job(job, None),
-                Method::Blocked { squares } => Piece::all(squares, job, scratch).try_for_each(|piece| {
-                    job.with_matrices(piece.matrices(), |job| self.queue_job(job, Some(&piece)))
-                }),
+                Method::Blocked { squares } => {
+                    Layout::new(squares, job.task, job.format(), job.sizes).pieces(scratch).try_for_each(
+                        |piece| job.with_matrices(piece.matrices(), |job| self.queue_job(job, Some(&piece))),
+                    )
+                }
             }
         }
     }

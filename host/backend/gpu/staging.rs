@@ -50,10 +50,15 @@ impl Staging {
 
     /// For an operand that is only read, so that one image can serve a whole broadcast.
     pub fn read_only<A>(kernel: &Kernel<A>, region: Region) -> Self {
-        if region.strides.matrix != 0 || region.shape.count == 1 {
-            return Self::new(kernel, region);
+        Self::repeated(kernel, region, 0, true)
+    }
+
+    /// For an operand that is also staged from every multiple of `stride` bytes further on.
+    pub fn repeated<A>(kernel: &Kernel<A>, region: Region, stride: i64, read_only: bool) -> Self {
+        if !read_only || region.strides.matrix != 0 || region.shape.count == 1 {
+            return Self::lay_out(kernel, region, 0, stride);
         }
-        let mut staging = Self::new(kernel, region.matrices(0..1));
+        let mut staging = Self::lay_out(kernel, region.matrices(0..1), 0, stride);
         staging.staged.images.matrix = 0;
         staging.staged.matrix_stride = 0;
         staging
@@ -61,6 +66,10 @@ impl Staging {
 
     /// For matrices that lie where a table of `places` says, unless that is 0.
     pub fn with_places<A>(kernel: &Kernel<A>, region: Region, places: usize) -> Self {
+        Self::lay_out(kernel, region, places, 0)
+    }
+
+    fn lay_out<A>(kernel: &Kernel<A>, region: Region, places: usize, repeat: i64) -> Self {
         let stored = region.as_stored();
         let by_columns = stored.is_column_major();
         let stored = if by_columns { stored.transposed() } else { stored };
@@ -72,7 +81,7 @@ impl Staging {
         let whole_matrices = whole_lines && (lines == 1 || line_stride == line_bytes as i64);
         let aligned = |bytes: [i64; 2]| {
             places == 0
-                && [region.address as i64, matrix_stride, bytes[0], bytes[1]]
+                && [region.address as i64, matrix_stride, repeat, bytes[0], bytes[1]]
                     .iter()
                     .all(|b| b % CHUNK as i64 == 0)
         };
@@ -131,6 +140,11 @@ impl Staging {
         let shift =
             |staged: &Staged| (staged.route == Route::Run).then_some(staged.address % ALIGNMENT as u64);
         self.staged.images.matrix == other.staged.images.matrix && shift(&self.staged) == shift(&other.staged)
+    }
+
+    /// Whether each element of `self` would lie on the same element of `other`.
+    pub fn lies_like(&self, other: &Self) -> bool {
+        self.coincides_with(other) && self.staged.images == other.staged.images
     }
 
     fn area(&self, len: usize) -> usize {

@@ -80,6 +80,11 @@ impl<'a> Input<'a> {
         Self { region: self.region.transposed(), ..self }
     }
 
+    /// The bits of `f32` elements, as `i32`. Other types stay as they are.
+    pub fn into_indices(self) -> Self {
+        if self.element == ElementType::F32 { Self { element: ElementType::I32, ..self } } else { self }
+    }
+
     /// Some of the matrices.
     pub fn matrices(self, range: impl RangeBounds<usize>) -> Result<Self> {
         let range = resolve("matrices", "matrices", range, self.shape().count)?;
@@ -184,6 +189,11 @@ impl<'a> Output<'a> {
     /// Some of the matrices.
     pub fn matrices(self, range: impl RangeBounds<usize>) -> Result<Self> {
         self.0.matrices(range).map(Self)
+    }
+
+    /// As [`Input::into_indices`].
+    pub fn into_indices(self) -> Self {
+        Self(self.0.into_indices())
     }
 
     /// Overwrites the elements of a contiguous row-major view, after the work queued so far.

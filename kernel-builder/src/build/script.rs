@@ -35,10 +35,8 @@ fn build() -> Result<()> {
     let caps = Caps::read(&from_cargo("CARGO_MANIFEST_DIR")?)?;
     let writer = ImageWriter { directory: &kernels, cache, caps, ptxas, capabilities: capabilities()? };
     let images = in_parallel(&modules, |module| writer.write(module).with_context(|| module.name.clone()))?;
-    fs::write(
-        kernels.join("images.rs"),
-        format!("{{ use warpmat_kernel_builder::*; &[\n{}] }}", images.concat()),
-    )?;
+    let import = if images.is_empty() { "" } else { "use warpmat_kernel_builder::*;" };
+    fs::write(kernels.join("images.rs"), format!("{{ {import} &[\n{}] }}", images.concat()))?;
     Ok(fs::remove_dir_all(scratch)?)
 }
 

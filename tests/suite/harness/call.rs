@@ -3,10 +3,11 @@
 //! It checks what holds for every operation: inputs and guards are untouched, outputs and statuses
 //! are written, unread elements do not matter, and NaN comes with failure and only with it.
 
-use warpmat::untyped::{StatusUse, Task};
-use warpmat::{Device, Shape, bf16, f16};
+use warpmat::untyped::{Holds, Parameter, StatusUse, Task};
+use warpmat::{Device, Shape};
 
-use super::{Answer, Form, Image, Layout, Op, Operand, Problem, Real};
+use super::operand::AnyOperand;
+use super::{Answer, Form, Image, Layout, Op, Operand, Problem};
 use crate::reference::{Matrix, Type, Verdict};
 
 #[derive(Clone, Copy, Debug)]
@@ -75,19 +76,15 @@ impl Call {
         problems: &[Problem],
     ) -> Box<dyn Prepared> {
         let status = self.status_image(problems);
-        match self.ty {
-            Type::F32 => Operands::<f32>::boxed(self, device, images, status),
-            Type::F64 => Operands::<f64>::boxed(self, device, images, status),
-            Type::F16 => Operands::<f16>::boxed(self, device, images, status),
-            Type::Bf16 => Operands::<bf16>::boxed(self, device, images, status),
-        }
+        let operands = images.into_iter().map(|image| image.upload(device)).collect();
+        Box::new(Operands { call: self, operands, status: Operand::new(device, status) })
     }
 
     /// What the inputs, and then the outputs, hold before the call.
     pub fn images(self, problems: &[Problem]) -> Vec<Image> {
         let inputs = self.op.input_count();
         let overwritten = self.op.task.description().overwrites.filter(|_| self.form == Form::InPlace);
-        let image = |(index, shape)| {
+        let image = |(index, parameter): (usize, &Parameter)| {
             let (input, layout) = match usize::checked_sub(index, inputs) {
                 None => (Some(index), self.layouts[index.min(1)]),
                 Some(0) => (overwritten, self.layouts[2]),
@@ -97,9 +94,14 @@ impl Call {
                 0 => Some(self.stored(&problem.a)),
                 other => Some(problem.input(other).clone()),
             });
-            Image::of(self.ty, shape, layout, &contents.collect::<Vec<_>>())
+            let (shape, contents) =
+                (parameter.shape(self.op.sizes(problems.len(), self.n)), contents.collect::<Vec<_>>());
+            match parameter.holds == Holds::Indices {
+                true => Image::of_indices(shape, layout, &contents),
+                false => Image::of(self.ty, shape, layout, &contents),
+            }
         };
-        self.op.shapes(problems.len(), self.n).into_iter().enumerate().map(image).collect()
+        self.op.parameters().enumerate().map(image).collect()
     }
 
     pub fn status_image(self, problems: &[Problem]) -> Image {
@@ -136,7 +138,7 @@ impl Call {
     fn full_value(self, stored: Matrix, status: Option<i32>) -> Result<Matrix, String> {
         let description = self.op.task.description();
         let packed = description.outputs[0].packed;
-        let failed = status.is_some_and(|status| status != 0);
+        let failed = status.is_some_and(|status| self.op.has_failed(status));
         if failed && !stored.values.iter().all(|value| value.is_nan()) {
             return Err(format!("the status is {status:?}, but the result is not all NaN"));
         }
@@ -159,8 +161,8 @@ impl Call {
                 }
             }
         }
-        match value.positions().find(|&at| status == Some(0) && !value[at].is_finite()) {
-            Some(at) => Err(format!("the status is 0, but element {at:?} is {}", value[at])),
+        match value.positions().find(|&at| status.is_some() && !failed && !value[at].is_finite()) {
+            Some(at) => Err(format!("the status is {status:?}, but element {at:?} is {}", value[at])),
             None => Ok(value),
         }
     }
@@ -170,30 +172,23 @@ fn junk(i: usize, j: usize) -> f64 {
     [99.0, f64::NAN, f64::INFINITY, 0.0][(i + 2 * j) % 4]
 }
 
-struct Operands<T: Real> {
+struct Operands {
     call: Call,
-    operands: Vec<Operand<T>>,
+    operands: Vec<Box<dyn AnyOperand>>,
     status: Operand<f32>,
 }
 
-impl<T: Real> Operands<T> {
-    fn boxed(call: Call, device: &Device, images: Vec<Image>, status: Image) -> Box<dyn Prepared> {
-        let operands = images.into_iter().map(|image| Operand::new(device, image)).collect();
-        Box::new(Self { call, operands, status: Operand::new(device, status) })
-    }
-}
-
-impl<T: Real> Prepared for Operands<T> {
+impl Prepared for Operands {
     fn enqueue(&mut self, device: &Device) -> warpmat::Result<()> {
         let Call { op, form, .. } = self.call;
         let (inputs, outputs) = self.operands.split_at_mut(op.input_count());
-        let inputs = inputs.iter().map(|input| input.view().into()).collect();
-        let outputs = outputs.iter_mut().map(|output| output.view_mut().into()).collect();
+        let inputs = inputs.iter().map(|input| input.input()).collect();
+        let outputs = outputs.iter_mut().map(|output| output.output()).collect();
         self.status.with_status(|status| op.enqueue(device, form, inputs, outputs, status))
     }
 
     fn restore(&mut self) {
-        self.operands.iter_mut().for_each(Operand::restore);
+        self.operands.iter_mut().for_each(|operand| operand.restore());
         self.status.restore();
     }
 
@@ -206,7 +201,7 @@ impl<T: Real> Prepared for Operands<T> {
             self.status.check_unchanged("the status")?;
         }
         self.call.answers(
-            outputs.iter().map(Operand::download).collect::<Result<_, _>>()?,
+            outputs.iter().map(|output| output.download()).collect::<Result<_, _>>()?,
             &self.status.download()?,
         )
     }

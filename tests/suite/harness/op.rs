@@ -1,6 +1,6 @@
 //! An operation with the shape of its operands, so that one test can run them all.
 
-use warpmat::untyped::{self, Input, Output, Sizes, StatusUse, Task};
+use warpmat::untyped::{self, Holds, Input, Output, Sizes, StatusUse, Task};
 use warpmat::{Device, Diagonal, Result, Shape, Status, Triangle};
 
 /// A task, and its other dimensions for each n.
@@ -37,6 +37,10 @@ impl Op {
         Self { task, m: Extent::Halves(2), k: Extent::Halves(2) }
     }
 
+    pub const fn m(self, m: Extent) -> Self {
+        Self { m, ..self }
+    }
+
     pub const fn k(self, k: Extent) -> Self {
         Self { k, ..self }
     }
@@ -71,6 +75,11 @@ impl Op {
         self.status() == StatusUse::Written
     }
 
+    /// Whether `status` says that the result is NaN. A zero pivot leaves an LU's factors right.
+    pub fn has_failed(self, status: i32) -> bool {
+        status < 0 || status > 0 && self.task != Task::Lu
+    }
+
     pub fn triangle(self) -> Option<Triangle> {
         self.task.description().triangle.map(|(triangle, _)| triangle)
     }
@@ -88,15 +97,24 @@ impl Op {
         }
     }
 
-    /// Calls it on all its inputs and outputs, and on the status if it has one.
+    /// Calls it on all its inputs and outputs, and on the status if it has one. Indices come as `f32`.
     pub fn enqueue(
         self,
         device: &Device,
         form: Form,
-        mut inputs: Vec<Input<'_>>,
-        mut outputs: Vec<Output<'_>>,
+        inputs: Vec<Input<'_>>,
+        outputs: Vec<Output<'_>>,
         status: &mut Status,
     ) -> Result<()> {
+        let mut is_index = self.parameters().map(|parameter| parameter.holds == Holds::Indices);
+        let mut inputs: Vec<_> = inputs
+            .into_iter()
+            .map(|view| if is_index.next().unwrap() { view.into_indices() } else { view })
+            .collect();
+        let mut outputs: Vec<_> = outputs
+            .into_iter()
+            .map(|view| if is_index.next().unwrap() { view.into_indices() } else { view })
+            .collect();
         let status = (self.status() != StatusUse::Absent).then_some(status);
         match form {
             Form::Into => untyped::run(device, self.task, &inputs, &mut outputs, status),

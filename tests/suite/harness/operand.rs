@@ -1,5 +1,6 @@
 //! Matrices laid out among guard elements, on the host and on a device.
 
+use warpmat::untyped::{Input, Output};
 use warpmat::{Batch, BatchMut, BatchRef, Device, Element, Shape, Status, Strides, bf16, f16};
 
 use super::Layout;
@@ -29,6 +30,8 @@ reals!(f32, f64, f16, bf16);
 #[derive(Clone)]
 pub struct Image {
     pub ty: Type,
+    /// Whether its bits are those of `i32`. Its type is then `f32`.
+    pub indices: bool,
     pub shape: Shape,
     pub first: usize,
     pub strides: Strides,
@@ -39,14 +42,29 @@ impl Image {
     /// Nothing but guards, which are NaNs that no operation makes: reading one spoils a result.
     pub fn blank(ty: Type, shape: Shape, layout: Layout) -> Self {
         let (first, strides, len) = layout.place(shape);
-        Self { ty, shape, first, strides, bits: vec![guard(ty); len] }
+        Self { ty, indices: false, shape, first, strides, bits: vec![guard(ty); len] }
     }
 
     pub fn of(ty: Type, shape: Shape, layout: Layout, matrices: &[Matrix]) -> Self {
-        let mut image = Self::blank(ty, shape, layout);
+        Self::blank(ty, shape, layout).holding(matrices)
+    }
+
+    pub fn of_indices(shape: Shape, layout: Layout, matrices: &[Matrix]) -> Self {
+        Self { indices: true, ..Self::blank(Type::F32, shape, layout) }.holding(matrices)
+    }
+
+    /// Other matrices of the same type and shape.
+    pub fn like(&self, layout: Layout, matrices: &[Matrix]) -> Self {
+        Self { indices: self.indices, ..Self::blank(self.ty, self.shape, layout) }.holding(matrices)
+    }
+
+    fn holding(self, matrices: &[Matrix]) -> Self {
+        let Self { ty, indices, shape, .. } = self;
+        let mut image = self;
+        let encode = |value: f64| if indices { u64::from(value as i32 as u32) } else { ty.encode(value) };
         for (m, matrix) in matrices.iter().enumerate() {
             assert_eq!((matrix.rows, matrix.columns), (shape.rows, shape.columns));
-            matrix.positions().for_each(|at| image.set(m, at, ty.encode(matrix[at])));
+            matrix.positions().for_each(|at| image.set(m, at, encode(matrix[at])));
         }
         image
     }
@@ -61,7 +79,8 @@ impl Image {
     }
 
     pub fn matrix(&self, m: usize) -> Matrix {
-        Matrix::from_fn(self.shape.rows, self.shape.columns, |i, j| self.ty.decode(self.get(m, (i, j))))
+        let decode = |bits| if self.indices { f64::from(bits as i32) } else { self.ty.decode(bits) };
+        Matrix::from_fn(self.shape.rows, self.shape.columns, |i, j| decode(self.get(m, (i, j))))
     }
 
     /// Every element of the matrices was written, and no other.
@@ -135,6 +154,48 @@ impl<T: Real> Operand<T> {
         let image = self.download()?;
         image.check_written(name)?;
         Ok((0..image.shape.count).map(|m| image.matrix(m)).collect())
+    }
+}
+
+/// An [`Operand`] of whichever type its image has.
+pub trait AnyOperand {
+    fn input(&self) -> Input<'_>;
+    fn output(&mut self) -> Output<'_>;
+    fn restore(&mut self);
+    fn download(&self) -> Result<Image, String>;
+    fn check_unchanged(&self, name: &str) -> Verdict;
+}
+
+impl Image {
+    pub fn upload(self, device: &Device) -> Box<dyn AnyOperand> {
+        match self.ty {
+            Type::F32 => Box::new(Operand::<f32>::new(device, self)),
+            Type::F64 => Box::new(Operand::<f64>::new(device, self)),
+            Type::F16 => Box::new(Operand::<f16>::new(device, self)),
+            Type::Bf16 => Box::new(Operand::<bf16>::new(device, self)),
+        }
+    }
+}
+
+impl<T: Real> AnyOperand for Operand<T> {
+    fn input(&self) -> Input<'_> {
+        self.view().into()
+    }
+
+    fn output(&mut self) -> Output<'_> {
+        self.view_mut().into()
+    }
+
+    fn restore(&mut self) {
+        self.restore();
+    }
+
+    fn download(&self) -> Result<Image, String> {
+        self.download()
+    }
+
+    fn check_unchanged(&self, name: &str) -> Verdict {
+        self.check_unchanged(name)
     }
 }
 

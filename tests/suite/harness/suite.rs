@@ -92,7 +92,7 @@ impl Suite {
         let mut passed: Vec<Answer> = Vec::new();
         for &call in calls {
             let answers = call.check(&rig.device, problems, |m, answer| match answer.status {
-                Some(status) if status != 0 => match answer.rcond() {
+                Some(status) if call.op.has_failed(status) => match answer.rcond() {
                     None | Some(0.0) => Ok(()),
                     Some(rcond) => Err(format!("a failed matrix has rcond {rcond:e}")),
                 },
@@ -113,7 +113,7 @@ impl Suite {
     pub fn every_size_half(&self, rig: &Rig) {
         each(rig.some_sizes(), |n| match rig.effort {
             Effort::Full => Type::HALF.iter().try_for_each(|&ty| self.check_size(rig, ty, n)),
-            _ => self.check_size(rig, nth(Type::HALF, n), n),
+            Effort::Light | Effort::Moderate => self.check_size(rig, nth(Type::HALF, n), n),
         });
     }
 
@@ -130,7 +130,7 @@ impl Suite {
             let calls = match rig.effort {
                 Effort::Full => [&[plain], &others[..]].concat(),
                 Effort::Moderate if n <= 65 => vec![plain, nth(&others, n)],
-                _ => vec![plain],
+                Effort::Light | Effort::Moderate => vec![plain],
             };
             self.check_all(rig, &calls, &self.problems(rng, plain, rig.count(ty, n * n)))?;
         }

@@ -51,7 +51,7 @@ impl Typed {
             inputs.remove(call.op.task.description().overwrites.unwrap());
         }
         let mut status = Operand::new(device, call.status_image(&problems));
-        let mut views = outputs.iter_mut().map(Operand::view_mut);
+        let mut views = outputs.iter_mut().map(Operand::<f32>::view_mut);
         let (inputs, views) = (from_fn(|i| inputs[i].view()), from_fn(|_| views.next().unwrap()));
         status.with_status(|status| method(device, inputs, views, status)).unwrap();
 

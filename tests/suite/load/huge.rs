@@ -10,8 +10,8 @@ use crate::reference::{Type, Verdict};
 on_the_gpu!(Heavy: counts_beyond_65536);
 on_the_gpu!(Alone: elements_beyond_2_to_the_32, a_product_beyond_2_to_the_31_elements);
 
-/// Flat memory, which the cases share: three large operands, then small ones, the last for the status.
-struct Arena([Batch<f32>; 5]);
+/// Flat memory, which the cases share: room for three large operands, and three smaller ones.
+struct Arena(Vec<Batch<f32>>);
 
 fn flat(device: &Device, len: usize) -> warpmat::Result<Batch<f32>> {
     device.zeros(Shape::new(1, 1, len))
@@ -22,10 +22,13 @@ fn shaped(memory: &mut Batch<f32>, shape: Shape) -> BatchMut<'_, f32> {
 }
 
 impl Arena {
-    fn new(device: &Device, elements: usize, count: usize) -> warpmat::Result<Self> {
-        let [a, b, result, rcond, status] =
-            [elements, elements, elements, count, count].map(|len| flat(device, len));
-        Ok(Self([a?, b?, result?, rcond?, status?]))
+    fn new(device: &Device, large: usize, small: usize) -> warpmat::Result<Self> {
+        [[large; 3], [small; 3]]
+            .concat()
+            .into_iter()
+            .map(|len| flat(device, len))
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     /// Runs `op` on a batch of one repeated matrix, with others at the ends and in the middle,
@@ -36,7 +39,7 @@ impl Arena {
         let mut memory: Vec<_> = self.0.iter_mut().collect();
         let view = |&shape: &Shape| {
             let holds =
-                |memory: &&mut Batch<f32>| memory.shape().columns >= count * shape.rows * shape.columns;
+                |memory: &&mut Batch<f32>| memory.shape().columns >= shape.count * shape.rows * shape.columns;
             shaped(memory.remove(memory.iter().rposition(holds).expect("room for every operand")), shape)
         };
         let mut views: Vec<_> = shapes.iter().map(view).collect();
@@ -96,16 +99,16 @@ impl Arena {
 
 fn counts_beyond_65536(rig: &Rig) {
     let count = 65_537;
-    let mut arena = Arena::new(&rig.device, count * 130 * 130, count).unwrap();
+    let mut arena = Arena::new(&rig.device, count * 130 * 195, count * 130 * 20).unwrap();
     for (suite, op) in crate::every_operation() {
         each([2, 17, 66, 130], |n| arena.check(rig, suite, Call::new(op, Type::F32, n), count));
     }
 }
 
-/// The largest operand of each operation has more than 2³² elements. That takes 55 GB.
+/// The largest operand of each operation has more than 2³² elements. That takes 62 GB.
 fn elements_beyond_2_to_the_32(rig: &Rig) {
     const ELEMENTS: usize = 1 << 32;
-    let mut arena = match Arena::new(&rig.device, ELEMENTS + (1 << 20), ELEMENTS / 15 + 3) {
+    let mut arena = match Arena::new(&rig.device, ELEMENTS + (1 << 20), ELEMENTS / 5 + (1 << 20)) {
         Err(Error::OutOfMemory { .. }) => return crate::skip::because("the GPU has too little free memory"),
         arena => arena.unwrap(),
     };

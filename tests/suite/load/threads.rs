@@ -60,9 +60,10 @@ fn anything_can_be_dropped_with_work_in_flight(rig: &Rig) {
         };
         let nans = vec![f32::NAN; shape.count * n * n];
         let mut result = rig.device.upload(&nans, shape).unwrap();
-        let root = match rig.device.kind() {
-            DeviceKind::Cuda(ordinal) if round < 3 => Device::cuda(ordinal).unwrap(),
-            _ => rig.device.fork().unwrap(),
+        let root = if let (DeviceKind::Cuda(ordinal), ..3) = (rig.device.kind(), round) {
+            Device::cuda(ordinal).unwrap()
+        } else {
+            rig.device.fork().unwrap()
         };
         let fork = root.fork().unwrap();
         let device = fork.with_workspace(fork.workspace(8 << 20).unwrap()).unwrap();

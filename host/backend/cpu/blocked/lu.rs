@@ -55,8 +55,10 @@ impl<T: Real> Kernel<T> for Panel<'_, T> {
 
             let [mut done, mut rest] = a.reborrow().split_columns(k + 1);
             let (pivot, multipliers) = done.column(k)[k..].split_first_mut().expect("a tall panel");
+            // Below a zero pivot all is zero, and stays so.
+            let divisor = lanes.splat(if pivot.widened() == 0.0 { 1.0 } else { pivot.widened() });
             for values in multipliers.chunks_mut(L::WIDTH) {
-                lanes.store(values, lanes.div(lanes.load(values), lanes.splat(pivot.widened())));
+                lanes.store(values, lanes.div(lanes.load(values), divisor));
             }
             for j in 0..columns - k - 1 {
                 let (top, below) = rest.column(j)[k..].split_first_mut().expect("a tall panel");

@@ -18,7 +18,8 @@ use super::{A_MEANS, PIVOTS, Piece, SUBTRACT, Y_MEANS, after, halves};
 use crate::backend::gpu::copy::Copying;
 use crate::backend::gpu::{Gpu, Grid, Queue};
 use crate::base::region::Region;
-use crate::{Diagonal, Result, Triangle};
+use crate::base::task::Determinant;
+use crate::{Diagonal, Result, Shape, Triangle};
 
 /// P A = L U, for A with its shifts.
 #[derive(Clone, Copy)]
@@ -30,18 +31,6 @@ struct Factors {
 }
 
 impl Factors {
-    /// P, applied to `target`.
-    fn exchanges(&self, target: Region) -> ExchangeArgs {
-        ExchangeArgs {
-            count: target.shape.count as u64,
-            columns: target.shape.columns as u64,
-            steps: target.shape.rows as u32,
-            backwards: false,
-            target: target.strided(),
-            pivots: self.pivots.strided(),
-        }
-    }
-
     fn summary(&self, source: Region, result: Region) -> SummaryArgs {
         SummaryArgs {
             count: source.shape.count as u64,
@@ -50,6 +39,7 @@ impl Factors {
             pivots: self.pivots.strided(),
             row_shifts: self.shifts.rows,
             column_shifts: self.shifts.columns,
+            plain: false,
             status: self.status.address,
             result: result.strided(),
         }
@@ -62,7 +52,7 @@ impl<Q: Queue> Gpu<Q> {
         &self,
         piece: &Piece,
         a: Region,
-        y: Region,
+        y: Option<Region>,
         rcond: Option<Region>,
         status: usize,
     ) -> Result<()> {
@@ -78,10 +68,12 @@ impl<Q: Queue> Gpu<Q> {
             self.factor(factors, 0..n)?;
             self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, None)?;
             self.substitute(factors.lu.transposed(), Triangle::Upper, Diagonal::Unit, x.transposed())?;
-            self.exchange(ExchangeArgs { backwards: true, ..factors.exchanges(x.transposed()) })?;
+            self.exchange_rows(x.transposed(), factors.pivots, true)?;
             self.unshift_inverse(x, factors.shifts)?;
-            self.scan(x, y.format, factors.status)?;
-            self.run_copy(Some(x), y, Copying::result(status))?;
+            self.scan(x, a.format, factors.status)?;
+            if let Some(y) = y {
+                self.run_copy(Some(x), y, Copying::result(status))?;
+            }
             if let Some(rcond) = rcond {
                 self.summarise(COLUMN_MEANS, n, factors.summary(x, piece.vectors(Y_MEANS)))?;
                 self.summarise(
@@ -114,7 +106,7 @@ impl<Q: Queue> Gpu<Q> {
                 self.run_copy(Some(b), x, Copying::WHOLE)?;
             }
             self.shift_right_hand_sides(x, factors.shifts, factors.status)?;
-            self.exchange(factors.exchanges(x))?;
+            self.exchange_rows(x, factors.pivots, false)?;
             self.substitute(factors.lu, Triangle::Lower, Diagonal::Unit, x)?;
             self.substitute(factors.lu, Triangle::Upper, Diagonal::NonUnit, x)?;
             self.unshift_solution(x, factors.shifts)?;
@@ -124,10 +116,11 @@ impl<Q: Queue> Gpu<Q> {
         Ok(())
     }
 
-    pub(in crate::backend::gpu) unsafe fn slogdet_blocked(
+    pub(in crate::backend::gpu) unsafe fn determinant_blocked(
         &self,
         piece: &Piece,
         a: Region,
+        form: Determinant,
         result: Region,
     ) -> Result<()> {
         // SAFETY: the caller vouches for the operands, and the piece lies within the scratch.
@@ -136,9 +129,38 @@ impl<Q: Queue> Gpu<Q> {
             self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
             self.factor(factors, 0..a.shape.rows)?;
             self.refactor(a, factors)?;
-            self.summarise(LOG_DETERMINANT, 1, factors.summary(factors.lu, result))?;
+            self.summarise(
+                LOG_DETERMINANT,
+                1,
+                SummaryArgs { plain: form == Determinant::Value, ..factors.summary(factors.lu, result) },
+            )?;
         }
         Ok(())
+    }
+
+    /// A's own factors, so with no shifts.
+    pub(in crate::backend::gpu) unsafe fn lu_blocked(
+        &self,
+        piece: &Piece,
+        [a, result, pivots]: [Region; 3],
+        status: usize,
+    ) -> Result<()> {
+        let Shape { rows, columns, .. } = a.shape;
+        // SAFETY: the operands are live, and the piece has room for a copy of `a`.
+        unsafe {
+            let factors = Factors { pivots, ..self.load(piece, a, status)? };
+            // A zero pivot could otherwise come first, and hide a NaN.
+            self.scan(factors.lu, a.format, factors.status)?;
+            self.factor(factors, 0..rows.min(columns))?;
+            if columns > rows {
+                let [left, right] =
+                    [0..rows, rows..columns].map(|columns| factors.lu.block(0..rows, columns));
+                self.substitute(left, Triangle::Lower, Diagonal::Unit, right)?;
+            }
+            self.scan(factors.lu, a.format, factors.status)?;
+            self.run_copy(Some(factors.lu), result, Copying::WHOLE)?;
+            self.spoil(result, status, true)
+        }
     }
 
     /// Copies `a` to where it will be factored.
@@ -202,10 +224,11 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     unsafe fn exchange_beside_panel(&self, Factors { lu, pivots, .. }: Factors, first: usize) -> Result<()> {
-        let (kernel, count, n) = (self.only(PANEL_EXCHANGE, lu.format), lu.shape.count, lu.shape.rows);
+        let (kernel, count, n) = (self.only(PANEL_EXCHANGE, lu.format), lu.shape.count, lu.shape.columns);
         let args = PanelExchangeArgs {
             count: count as u64,
-            n: n as u32,
+            columns: n as u32,
+            steps: n.min(lu.shape.rows) as u32,
             first_step: first as u32,
             lu: lu.strided(),
             pivots: pivots.strided(),
@@ -215,10 +238,24 @@ impl<Q: Queue> Gpu<Q> {
         unsafe { self.launch(kernel, Grid::of_threads(kernel, warps * WARP as usize), &args) }
     }
 
-    unsafe fn exchange(&self, args: ExchangeArgs) -> Result<()> {
-        let kernel = self.only(EXCHANGE, args.target.format);
+    /// Makes a factorisation's row exchanges in `target`, which has a row for each, or undoes them.
+    pub(in crate::backend::gpu) unsafe fn exchange_rows(
+        &self,
+        target: Region,
+        pivots: Region,
+        backwards: bool,
+    ) -> Result<()> {
+        let (kernel, Shape { count, rows, columns }) = (self.only(EXCHANGE, target.format), target.shape);
+        let args = ExchangeArgs {
+            count: count as u64,
+            columns: columns as u64,
+            steps: rows as u32,
+            backwards,
+            target: target.strided(),
+            pivots: pivots.strided(),
+        };
         // SAFETY: the operands are live, and the grid has a thread for each column.
-        unsafe { self.launch(kernel, Grid::of_threads(kernel, (args.count * args.columns) as usize), &args) }
+        unsafe { self.launch(kernel, Grid::of_threads(kernel, count * columns), &args) }
     }
 
     /// Runs a kernel that gives `results` numbers for each matrix.

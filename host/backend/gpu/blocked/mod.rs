@@ -13,8 +13,10 @@ use warpmat_kernels::abi::{Format, Report};
 
 use super::operand::report;
 use super::{Gpu, Queue};
-use crate::backend::{Job, Scratch};
+use crate::backend::Scratch;
+use crate::base::description::Sizes;
 use crate::base::region::Region;
+use crate::base::task::Task;
 use crate::{MatmulOptions, Result, Shape, Strides};
 
 // The vectors that follow each matrix's squares. The last one holds its status.
@@ -28,19 +30,46 @@ const Y_MEANS: Range<usize> = 5..6;
 const VECTORS: usize = SPARE.end + 1;
 
 /// C -= A B.
-const SUBTRACT: MatmulOptions = MatmulOptions::new().alpha(-1.0).beta(1.0);
+pub(super) const SUBTRACT: MatmulOptions = MatmulOptions::new().alpha(-1.0).beta(1.0);
 
 /// Lines are padded so that each starts on a 32-byte sector.
 fn line_len(n: usize) -> usize {
     n.next_multiple_of(8)
 }
 
-pub(super) fn workspace_per_matrix(squares: usize, format: Format, n: usize) -> usize {
-    (squares * n + VECTORS) * line_len(n) * format.widened().bytes()
+/// What the workspace holds for each matrix: `squares` copies of the first input's shape, and the vectors.
+#[derive(Clone, Copy)]
+pub(super) struct Layout {
+    squares: usize,
+    format: Format,
+    /// Of the transpose, so that a line is a column.
+    shape: Shape,
+}
+
+impl Layout {
+    pub fn new(squares: usize, task: Task, format: Format, sizes: Sizes) -> Self {
+        let Shape { count, rows, columns } = task.description().inputs[0].full_shape(sizes);
+        Self { squares, format: format.widened(), shape: Shape::new(count, columns, rows) }
+    }
+
+    pub fn bytes_per_matrix(self) -> usize {
+        (self.squares * self.shape.rows + VECTORS) * line_len(self.shape.columns) * self.format.bytes()
+    }
+
+    pub fn pieces(self, scratch: Scratch) -> impl Iterator<Item = Piece> {
+        let (Self { squares, format, shape }, most) = (self, scratch.bytes / self.bytes_per_matrix());
+        let line = line_len(shape.columns) as isize;
+        let strides = Strides::new(shape.rows as isize * line, line, 1);
+        (0..shape.count).step_by(most).map(move |start| {
+            let matrices = start..shape.count.min(start + most);
+            let first = Region::row_major(scratch.address, format, Shape { count: matrices.len(), ..shape });
+            Piece { matrices, first: Region { strides, ..first }, squares }
+        })
+    }
 }
 
 /// Where a recursion splits `n`: near the middle, on a multiple of `leaf`.
-fn halves(n: usize, leaf: usize) -> (Range<usize>, Range<usize>) {
+pub(super) fn halves(n: usize, leaf: usize) -> (Range<usize>, Range<usize>) {
     let middle = n.div_ceil(2 * leaf) * leaf;
     (0..middle, middle..n)
 }
@@ -54,19 +83,6 @@ pub(super) struct Piece {
 }
 
 impl Piece {
-    pub fn all(squares: usize, job: &Job<'_>, scratch: Scratch) -> impl Iterator<Item = Self> + use<> {
-        let (count, n) = (job.sizes.count, job.sizes.n);
-        let format = job.format();
-        let most = scratch.bytes / workspace_per_matrix(squares, format, n);
-        let strides = Strides::new((n * line_len(n)) as isize, line_len(n) as isize, 1);
-        (0..count).step_by(most).map(move |start| {
-            let matrices = start..count.min(start + most);
-            let first =
-                Region::row_major(scratch.address, format.widened(), Shape::new(matrices.len(), n, n));
-            Self { matrices, first: Region { strides, ..first }, squares }
-        })
-    }
-
     pub fn matrices(&self) -> Range<usize> {
         self.matrices.clone()
     }

@@ -1,6 +1,7 @@
-//! The determinant's sign and logarithm.
+//! The determinant, and its sign and logarithm.
 
 use anyhow::{Result, ensure};
+use fastrand::Rng;
 use warpmat::untyped::Task;
 
 use super::operation::{Family, Inputs, Operation, Peer, Route};
@@ -13,13 +14,34 @@ use crate::peers::libraries::Libraries;
 pub const SLOGDET: Operation = Operation {
     name: "slogdet",
     title: "Log-determinant",
-    family: Some(Family::Solves),
+    family: Some(Family::Factors),
     task: Task::Slogdet,
     inputs: Inputs::Each(&[Matrix::random]),
     check,
     peers: &[Peer::new("cublas-getrf", Route::Cuda(getrf))],
-    series: &[Series::grid(FULL_PRECISION, 128)],
+    series: &[Series::grid(FULL_PRECISION, 1024)],
 };
+
+pub const DET: Operation = Operation {
+    name: "det",
+    title: "Determinant",
+    family: None,
+    task: Task::Det,
+    inputs: Inputs::Each(&[with_moderate_determinant]),
+    check: check_value,
+    ..SLOGDET
+};
+
+fn with_moderate_determinant(rows: usize, columns: usize, rng: &mut Rng) -> Matrix {
+    let a = Matrix::random(rows, columns, rng);
+    Matrix::from_fn(rows, columns, |i, j| a.at(i, j) / 2.0)
+}
+
+fn check_value(sample: &Sample) -> Result<()> {
+    let ([a], [result]) = sample.matrices();
+    let (sign, logarithm) = a.slogdet();
+    check_logarithm(sample, (sign * result.at(0, 0)).ln(), logarithm)
+}
 
 fn check(sample: &Sample) -> Result<()> {
     let ([a], [result]) = sample.matrices();

@@ -2,7 +2,7 @@ use crate::base::task::Task;
 use crate::data::view::{Input, Output};
 use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Result};
 
-/// # Log-determinant
+/// # Determinant
 impl Device {
     /// (sign, ln |det A|) for each matrix, with shape (count, 1, 2), by LU with partial pivoting.
     ///
@@ -30,5 +30,31 @@ impl Device {
         result: impl Into<BatchMut<'a, T>>,
     ) -> Result<()> {
         self.run(Task::Slogdet, &[Input::full(a)], &[Output::full(result)], None)
+    }
+
+    /// det A for each matrix, with shape (count, 1, 1), by LU with partial pivoting.
+    ///
+    /// Nothing overflows or underflows on the way to a result that fits; for one that may not, take
+    /// [`slogdet`](Self::slogdet). A singular matrix gives 0, one that holds NaN or infinity gives
+    /// NaN, and a 0x0 one gives 1.
+    ///
+    /// ```
+    /// # use warpmat::{Device, Shape};
+    /// let device = Device::auto()?;
+    /// let a = device.upload(&[0.0f32, 2.0, 4.0, 1.0], Shape::new(1, 2, 2))?;
+    /// assert_eq!(device.det(&a)?.to_vec()?, [-8.0]);
+    /// # Ok::<(), warpmat::Error>(())
+    /// ```
+    pub fn det<'a, T: FullPrecision>(&self, a: impl Into<BatchRef<'a, T>>) -> Result<Batch<T>> {
+        self.results(Task::Det, &[Input::full(a)], None)
+    }
+
+    /// [`det`](Self::det), written to `result`.
+    pub fn det_into<'a, T: FullPrecision>(
+        &self,
+        a: impl Into<BatchRef<'a, T>>,
+        result: impl Into<BatchMut<'a, T>>,
+    ) -> Result<()> {
+        self.run(Task::Det, &[Input::full(a)], &[Output::full(result)], None)
     }
 }

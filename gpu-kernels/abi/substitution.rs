@@ -1,0 +1,97 @@
+//! The parameters of the kernels that work from triangular factors.
+
+#![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
+
+use super::{Report, Spans, Staged, Strided};
+
+/// Which triangle of A a sweep solves with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Half {
+    Lower,
+    Upper,
+    /// The transpose of the lower one.
+    Mirror,
+}
+
+/// One substitution with a triangle.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Sweep {
+    pub half: Half,
+    pub unit: bool,
+}
+
+/// What an LU's row exchanges are made in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Exchanged {
+    Nothing,
+    /// B, before the first sweep.
+    Before,
+    /// X, backwards, after the last.
+    After,
+}
+
+/// For many right-hand sides, the spans are of one matrix's groups of columns, and each matrix has its own.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct PerMatrix {
+    /// The blocks of one matrix, or 0 where the spans are of matrices.
+    pub blocks: u32,
+    /// The strides between matrices.
+    pub a: i64,
+    pub pivots: i64,
+    pub b: i64,
+    pub x: i64,
+}
+
+/// X from B by one sweep or two, on chip.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SubstitutionArgs {
+    pub spans: Spans,
+    pub per_matrix: PerMatrix,
+    pub n: u32,
+    pub columns: u32,
+    pub a: Staged,
+    pub pivots: Staged,
+    pub b: Staged,
+    /// It may lie over B, if it is laid out alike.
+    pub x: Staged,
+    pub status: Report,
+    pub sweeps: u32,
+    pub first: Sweep,
+    pub last: Sweep,
+    pub exchanged: Exchanged,
+    pub packed: bool,
+}
+
+/// Fills the matrices that have failed with NaN, in `blocks` blocks each.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SpoilArgs {
+    pub blocks: u32,
+    pub rows: u64,
+    pub columns: u64,
+    pub x: Strided,
+    pub status: u64,
+    /// A zero pivot leaves the matrix as it is.
+    pub spares_singular: bool,
+}
+
+/// What the diagonal of a factor says: whichever of its status, `det` and `slogdet` is given.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct DiagonalArgs {
+    pub count: u64,
+    pub n: u32,
+    pub factor: Strided,
+    /// An LU's, or absent.
+    pub pivots: Strided,
+    pub status: u64,
+    pub det: Strided,
+    pub slogdet: Strided,
+    /// Each element counts twice, as a Cholesky factor's does.
+    pub squared: bool,
+}

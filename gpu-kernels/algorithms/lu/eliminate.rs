@@ -1,0 +1,101 @@
+//! Gaussian elimination in registers. Rows never move, and each finished column goes to shared memory.
+
+use core::array;
+
+use super::factors::Factors;
+use crate::algorithms::pivot::Pivoting;
+use crate::arch::warp::{WARP, warp_vote_ballot};
+use crate::layout::image::Image;
+use crate::layout::team::Team;
+use crate::layout::tile::ShrinkingTile;
+use crate::number::real::{Divisor, Real};
+
+/// The pivot of a wide matrix's last columns, for which no row is left.
+const NO_ROW: u32 = 128;
+
+impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
+    /// Replaces the image `a` by its factors, and tells whether any of its elements was large or NaN.
+    pub(super) fn eliminate<const C: usize>(&self, a: Image) -> bool {
+        let mut tile = ShrinkingTile::<T, L, R, C>::load(a, self.rows, self.columns);
+        let mut pivoting = Pivoting::<L, R>::new(self.rows);
+        let has_large = L::any(!tile.is_below(T::LARGE));
+        L::sync();
+        ShrinkingTile::<T, L, R, C>::for_each_column(self.columns, |k, width| {
+            let holds = ShrinkingTile::<T, L, R, C>::holds_column(k);
+            let (mut i, mut multipliers) = (NO_ROW, [T::ZERO; R]);
+            if L::IN_ONE_WARP || warp_vote_ballot(holds) != 0 {
+                // The search spans the warp, so any other columns in it count as zeros.
+                let column = tile.first_column().map(|v| if holds || L::DOWN == WARP { v } else { T::ZERO });
+                let quotients;
+                (i, quotients) = self.choose_pivot::<C>(&pivoting, k, column);
+                pivoting.retire(i, k);
+                multipliers = Self::in_candidates(&pivoting, quotients, [T::ZERO; R]);
+                self.keep_column(k, i, Self::in_candidates(&pivoting, quotients, column), holds);
+            }
+            if L::ACROSS > 1 {
+                L::sync();
+                let exists = |r: usize| L::dealt_row(r) < self.rows;
+                let kept: [T; R] =
+                    array::from_fn(|r| if exists(r) { self.get(L::dealt_row(r), k) } else { T::ZERO });
+                if !L::IN_ONE_WARP {
+                    i = self.source_row(k);
+                    pivoting.retire(i, k);
+                }
+                multipliers = Self::in_candidates(&pivoting, kept, [T::ZERO; R]);
+            }
+            tile.eliminate(k, width, i, multipliers);
+        });
+        L::sync();
+        if self.rows > self.columns {
+            self.order_the_rest(&pivoting);
+        }
+        has_large
+    }
+
+    /// The row of step `k`'s pivot, and `column` over that pivot. A column of zeros stays as it is.
+    fn choose_pivot<const C: usize>(
+        &self,
+        pivoting: &Pivoting<L, R>,
+        k: u32,
+        column: [T; R],
+    ) -> (u32, [T; R]) {
+        let over = |divisor: Divisor<T>| column.map(|value| divisor.divide(value));
+        let (i, pivot, needs_care) = pivoting.choose_and_fetch(column);
+        let quotients = over(Divisor::moderate(pivot));
+        if !L::any_in_step(needs_care) {
+            return (i, quotients);
+        }
+        let (choice, first_candidate) = (pivoting.choose_exactly(column), pivoting.choose([T::ONE; R]));
+        let i = choice.unwrap_or(first_candidate);
+        let pivot = ShrinkingTile::<T, L, R, C>::element(column, i);
+        let divisor = Divisor::new(if choice.is_some() { pivot } else { T::ONE });
+        (if k < self.rows { i } else { NO_ROW }, over(divisor))
+    }
+
+    /// Records column `k` of L and U, and that row `i` was its pivot, if this lane `holds` that column.
+    fn keep_column(&self, k: u32, i: u32, column: [T; R], holds: bool) {
+        for r in 0..R {
+            if self.live & holds & (L::dealt_row(r) < self.rows) {
+                column[r].store_shared(self.at(L::dealt_row(r), k));
+            }
+        }
+        if holds & (L::row() == 0) {
+            self.set_source_row(k, i);
+        }
+    }
+
+    /// Places the rows of a tall matrix that were never pivots, where LAPACK's exchanges leave them.
+    fn order_the_rest(&self, pivoting: &Pivoting<L, R>) {
+        for r in 0..R {
+            if (L::column() == 0) & pivoting.is_candidate(r) {
+                self.set_source_row(self.place_before_step(L::dealt_row(r), self.columns), L::dealt_row(r));
+            }
+        }
+        L::sync();
+    }
+
+    /// `values` in the rows that have not been pivots, and `others` in the rest.
+    fn in_candidates(pivoting: &Pivoting<L, R>, values: [T; R], others: [T; R]) -> [T; R] {
+        array::from_fn(|r| if pivoting.is_candidate(r) { values[r] } else { others[r] })
+    }
+}

@@ -1,0 +1,205 @@
+//! A matrix's factors in shared memory, and the attempts that lead to them.
+
+use core::array;
+use core::marker::PhantomData;
+
+use super::Determinant;
+use crate::abi::scaling::Band;
+use crate::abi::{NOT_FINITE, SUCCESS};
+use crate::algorithms::shifts::Shifts;
+use crate::arch::memory::{Chunk, Word};
+use crate::arch::warp::{warp_reduce_max, warp_vote_ballot};
+use crate::arch::{opaque, stay_rolled};
+use crate::layout::image::Image;
+use crate::layout::team::Team;
+use crate::number::real::Real;
+
+/// What is factored.
+#[derive(Clone, Copy, PartialEq)]
+enum Attempt {
+    /// A as it is.
+    Plain,
+    Shifted,
+    /// Shifted so far down that no growth can overflow.
+    Shrunk,
+    /// A holds NaN or infinity.
+    Hopeless,
+}
+
+impl Attempt {
+    fn band<T: Real>(self, n: u32) -> Band {
+        match self {
+            Self::Plain | Self::Hopeless => Band::WHOLE,
+            Self::Shifted => Band::of_matrix(T::FORMAT),
+            Self::Shrunk => Band::with_room(T::FORMAT, n),
+        }
+    }
+
+    /// The attempt to make after this one's outcome, or this one if that stands.
+    fn next(self, status: i32, moderate: bool) -> Self {
+        match self {
+            Self::Plain if status != SUCCESS || !moderate => Self::Shifted,
+            Self::Shifted if status == NOT_FINITE => Self::Shrunk,
+            Self::Plain | Self::Shifted | Self::Shrunk | Self::Hopeless => self,
+        }
+    }
+}
+
+/// L and U in the rows of A that they came from, column after column, where A's image was.
+pub(super) struct Factors<T, L, const R: usize> {
+    address: u32,
+    pub rows: u32,
+    pub columns: u32,
+    /// The address of two tables: the row of A behind each row of L and U, then the [`Shifts`].
+    tables: u32,
+    /// If not, the team only keeps its warp in step.
+    pub live: bool,
+    attempt: Attempt,
+    pub status: i32,
+    types: PhantomData<(T, L)>,
+}
+
+impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
+    const TABLE_BYTES: u32 = 4 * R as u32 * L::DOWN;
+
+    /// A single element has nothing to eliminate, and so needs no shifts.
+    pub const ELIMINATES: bool = L::SIZE > 1 || R > 1;
+
+    /// An odd number of chunks keeps the tables of a warp's teams in different banks.
+    pub const SCRATCH: u32 = Chunk::BYTES * ((2 * Self::TABLE_BYTES).div_ceil(Chunk::BYTES) | 1);
+
+    /// Factors the image `a`. If `reread` gives the elements of a square matrix again, then one that
+    /// shows itself near the ends of the range is shifted, and factored again.
+    pub fn new<const C: usize>(
+        a: Image,
+        [rows, columns]: [u32; 2],
+        reread: Option<impl Fn(u32, u32) -> T>,
+        scratch: u32,
+        live: bool,
+    ) -> Self {
+        let (address, attempt, types) = (a.address, Attempt::Plain, PhantomData);
+        let mut factors =
+            Self { address, rows, columns, tables: scratch, live, attempt, status: SUCCESS, types };
+        loop {
+            let has_large = factors.eliminate::<C>(a);
+            let (status, has_small) = factors.judge_pivots();
+            factors.status = if factors.attempt == Attempt::Hopeless { NOT_FINITE } else { status };
+            let next = factors.attempt.next(status, !has_large & !has_small);
+            let Some(source) = &reread else { return factors };
+            // A vote even in a whole warp, since it tells ptxas that the warp stays together.
+            if !Self::ELIMINATES || warp_vote_ballot(next != factors.attempt) == 0 {
+                return factors;
+            }
+            // With the shape hidden, no address stays in a register from one attempt to the next.
+            let n = opaque(factors.rows);
+            // The warp's other teams repeat their last attempt, and get the same bits.
+            let shifts = |n: u32| Shifts::<L>::new(scratch + Self::TABLE_BYTES, n, next.band::<T>(rows));
+            let finite = shifts(n).measure(source);
+            shifts(if live { n } else { 0 }).apply(source, a);
+            let attempt = if finite { next } else { Attempt::Hopeless };
+            factors = Self { rows: n, columns: n, attempt, ..factors };
+        }
+    }
+
+    /// The status, and whether any pivot is small.
+    ///
+    /// Each step passes whatever is not finite in the pivot's row to all the rows, so it reaches the
+    /// diagonal or, in a wide matrix, the last row.
+    fn judge_pivots(&self) -> (i32, bool) {
+        const SMALL_PIVOT: u32 = 1;
+        /// Less the step, so that the first is the gravest.
+        const ZERO_PIVOT: u32 = 256;
+        let gravity = |k: u32| {
+            let pivot = self.pivot(k);
+            let small = if pivot.abs() <= T::SMALL { SMALL_PIVOT } else { 0 };
+            let zero = if (pivot == T::ZERO) & (k < self.rows) { ZERO_PIVOT - k } else { 0 };
+            small.max(zero).max(if pivot.is_finite() { 0 } else { u32::MAX })
+        };
+        let own = (0..R).fold(0, |gravest, r| gravity(L::dealt_row(r).min(self.columns - 1)).max(gravest));
+        let gravest = L::largest_in_column(own);
+        let status = match gravest {
+            0..=SMALL_PIVOT => SUCCESS,
+            u32::MAX => NOT_FINITE,
+            _ => (ZERO_PIVOT - gravest) as i32 + 1,
+        };
+        (status, gravest != 0)
+    }
+
+    /// A copy whose shape is found only now. What follows from it then cannot be worked out before a
+    /// loop, to wait in registers that the loop needs.
+    pub fn afresh(&self) -> Self {
+        Self { rows: warp_reduce_max(self.rows), ..*self }
+    }
+
+    /// The address of the element in column `k` that came from row `i` of A.
+    pub fn at(&self, i: u32, k: u32) -> u32 {
+        self.address + i * T::BYTES + k * (self.rows * T::BYTES)
+    }
+
+    pub fn get(&self, i: u32, k: u32) -> T {
+        T::load_shared(self.at(i, k))
+    }
+
+    /// Element (`k`, `k`) of U or, beyond the last row, that row's element `k`.
+    fn pivot(&self, k: u32) -> T {
+        self.get(self.source_row(k.min(self.rows - 1)), k)
+    }
+
+    /// The row of A that row `k` of L and U came from.
+    pub fn source_row(&self, k: u32) -> u32 {
+        u32::load_shared(self.tables + 4 * k)
+    }
+
+    pub fn set_source_row(&self, k: u32, i: u32) {
+        i.store_shared(self.tables + 4 * k);
+    }
+
+    /// The same for the rows that a team `K` deals to this lane. Padding repeats the last.
+    pub fn source_rows<K: Team, const H: usize>(&self) -> [u32; H] {
+        array::from_fn(|r| self.source_row(K::dealt_row(r).min(self.rows - 1)))
+    }
+
+    /// Where LAPACK's exchanges have put row `i` of A before step `k`, unless it was an earlier pivot.
+    ///
+    /// A row in place j moves, at step j, to the place of that step's pivot.
+    pub fn place_before_step(&self, i: u32, k: u32) -> u32 {
+        let mut place = i;
+        while place < k {
+            stay_rolled();
+            place = self.source_row(place);
+        }
+        place
+    }
+
+    /// The row that LAPACK exchanges with row `k` at step `k`.
+    pub fn exchanged_with(&self, k: u32) -> u32 {
+        self.place_before_step(self.source_row(k), k)
+    }
+
+    pub fn is_shifted(&self) -> bool {
+        self.attempt != Attempt::Plain
+    }
+
+    /// The shifts that A was given. The whole warp must call this together.
+    pub fn shifts(&self) -> Shifts<L> {
+        let n = if self.is_shifted() { self.rows } else { 0 };
+        Shifts::new(self.tables + Self::TABLE_BYTES, n, self.attempt.band::<T>(n))
+    }
+
+    /// Of a square matrix.
+    pub fn determinant(&self) -> Determinant {
+        let mut own = Determinant::ONE;
+        for r in 0..R {
+            let k = L::dealt_row(r);
+            if k < self.rows {
+                own.multiply(self.pivot(k).to_f64());
+                own.exchange_rows((self.exchanged_with(k) != k).into());
+            }
+        }
+        let mut determinant = own.product_over(L::DOWN);
+        if warp_vote_ballot(self.is_shifted()) != 0 {
+            determinant.undo_shift(self.shifts().total());
+        }
+        determinant
+    }
+}

@@ -1,0 +1,103 @@
+//! The steps round a substitution that work in device memory.
+
+use core::marker::PhantomData;
+
+use crate::Program;
+use crate::abi::substitution::{DiagonalArgs, SpoilArgs};
+use crate::abi::{Geometry, NOT_FINITE, SUCCESS};
+use crate::algorithms::lu::Determinant;
+use crate::arch::memory::Word;
+use crate::arch::thread::{self, block_dim_x, block_idx_x, thread_idx_x};
+use crate::arch::warp::warp_reduce;
+use crate::layout::image::strided;
+use crate::layout::strided::{split, status_of};
+use crate::number::real::Real;
+
+/// The status and the determinant of factors, with `LANES` lanes to each diagonal.
+pub struct FromDiagonal<T, const LANES: u32>(PhantomData<T>);
+
+impl<T: Real, const LANES: u32> Program for FromDiagonal<T, LANES> {
+    type Args = DiagonalArgs;
+    const GEOMETRY: Geometry = Geometry {
+        team: LANES,
+        rows: if LANES == 1 { 32 } else { u32::MAX },
+        ..Geometry::unbounded(T::FORMAT)
+    };
+
+    unsafe fn run(args: &DiagonalArgs) {
+        let (m, lane, n) = (thread::index() / u64::from(LANES), thread_idx_x() % LANES, args.n);
+        // A team past the end repeats the last matrix, to keep its warp in step.
+        let (leads, m) = (m < args.count && lane == 0, m.min(args.count - 1));
+        let factor = args.factor.only(m).holding(T::FORMAT);
+        // The largest key is the worst failure: something not finite, or else the first zero.
+        let (mut determinant, mut worst) = (Determinant::ONE, 0);
+        for k in strided(lane, n, LANES) {
+            // SAFETY: the factor has order n, and so many pivots if any.
+            let (element, pivot): (T, u32) = unsafe {
+                let element =
+                    if factor.packed { factor.get(0u32, k * (k + 3) / 2) } else { factor.get(k, k) };
+                (
+                    element,
+                    if args.pivots.is_given() {
+                        u32::load_global(args.pivots.only(m).at(0u32, k))
+                    } else {
+                        k + 1
+                    },
+                )
+            };
+            let is_usable = element.is_finite() & (1..=n).contains(&pivot);
+            worst = worst.max(if !is_usable {
+                u32::MAX
+            } else if element == T::ZERO {
+                !(k + 1)
+            } else {
+                0
+            });
+            determinant.multiply(element.to_f64());
+            determinant.multiply(if args.squared { element.to_f64() } else { 1.0 });
+            determinant.exchange_rows((pivot != k + 1).into());
+        }
+        let determinant = determinant.product_over(LANES);
+        let status = match warp_reduce(worst, LANES, u32::max) {
+            0 => SUCCESS,
+            u32::MAX => NOT_FINITE,
+            key => !key as i32,
+        };
+        // SAFETY: whichever result is given has an entry for each matrix.
+        unsafe {
+            if !leads {
+            } else if args.status != 0 {
+                status.store_global(args.status + 4 * m);
+            } else if args.det.is_given() {
+                T::of(determinant.value(status)).store_global(args.det.only(m).address);
+            } else {
+                determinant.write::<T>(args.slogdet.only(m), status);
+            }
+        }
+    }
+}
+
+/// Its blocks end at once where the matrix has not failed, so it costs little more than a launch.
+pub struct Spoil<T>(PhantomData<T>);
+
+impl<T: Real> Program for Spoil<T> {
+    type Args = SpoilArgs;
+    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
+
+    unsafe fn run(args: &SpoilArgs) {
+        let (m, block) = split(block_idx_x().into(), args.blocks.into());
+        // SAFETY: the grid has blocks only for the matrices, and each index is that of an element.
+        unsafe {
+            let status = status_of(args.status, m);
+            if status == SUCCESS || status > 0 && args.spares_singular {
+                return;
+            }
+            let mut index = block * u64::from(block_dim_x()) + u64::from(thread_idx_x());
+            while index < args.rows * args.columns {
+                let (i, j) = split(index, args.columns);
+                args.x.only(m).holding(T::FORMAT).set(i, j, T::NAN);
+                index += u64::from(args.blocks * block_dim_x());
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Solves by substitution: with a triangle, with LU or Cholesky factors, or after factoring on the spot.
+//!
+//! A stays in shared memory. A team holds a group of right-hand sides in its registers, with the rows
+//! dealt out down its lanes and the columns across them, so only the lanes of one column ever exchange.
+
+mod diagonal;
+mod order;
+mod sweep;
+
+use core::marker::PhantomData;
+
+pub use diagonal::{FromDiagonal, Spoil};
+
+use self::order::Order;
+use self::sweep::Sides;
+use crate::Program;
+use crate::abi::substitution::{Exchanged, SubstitutionArgs};
+use crate::abi::{Above, Format, Geometry, NOT_FINITE, SUCCESS, Staged};
+use crate::algorithms::triangular::cholesky_status;
+use crate::arch::stay_rolled;
+use crate::arch::thread::block_idx_x;
+use crate::layout::image::{Image, strided};
+use crate::layout::stage::Span;
+use crate::layout::team::Team;
+use crate::layout::tile::LowerTile;
+use crate::number::real::Real;
+
+/// Where the triangles come from.
+pub trait Source<T, L, const R: usize> {
+    /// The most rows, and the shared memory that a team needs.
+    const ROWS: u32;
+    const SCRATCH: u32;
+    const HAS_PIVOTS: bool;
+
+    /// Leaves them in `a`, and gives the status so far.
+    fn prepare(a: Image, n: u32, scratch: u32, live: bool) -> i32;
+}
+
+/// They are the input.
+pub struct Given;
+
+impl<T, L: Team, const R: usize> Source<T, L, R> for Given {
+    const ROWS: u32 = R as u32 * L::DOWN;
+    const SCRATCH: u32 = Order::bytes(R as u32 * L::DOWN);
+    const HAS_PIVOTS: bool = true;
+
+    fn prepare(_: Image, _: u32, _: u32, _: bool) -> i32 {
+        SUCCESS
+    }
+}
+
+/// They are the input's Cholesky factor, made in a tile of `C` columns a lane.
+pub struct Factored<const C: usize>;
+
+impl<T: Real, L: Team, const R: usize, const C: usize> Source<T, L, R> for Factored<C> {
+    const ROWS: u32 = LowerTile::<T, L, R, C>::GEOMETRY.rows;
+    const SCRATCH: u32 = LowerTile::<T, L, R, C>::GEOMETRY.scratch;
+    const HAS_PIVOTS: bool = false;
+
+    fn prepare(a: Image, n: u32, scratch: u32, live: bool) -> i32 {
+        let a = Image { packed: false, ..a };
+        let mut tile = LowerTile::<T, L, R, C>::load(a, n, scratch);
+        L::sync();
+        let status = cholesky_status::<T, L, R>(tile.factor(n));
+        if live {
+            tile.store(a, n, Above::Keep, false);
+        }
+        L::sync();
+        status
+    }
+}
+
+/// Each lane has `R` rows of `C` right-hand sides.
+pub struct Substitution<T, L, const R: usize, const C: usize, S = Given>(PhantomData<(T, L, S)>);
+
+impl<T: Real, L: Team, const R: usize, const C: usize, S: Source<T, L, R>> Program
+    for Substitution<T, L, R, C, S>
+{
+    type Args = SubstitutionArgs;
+    const GEOMETRY: Geometry = Geometry {
+        rows: S::ROWS,
+        columns: C as u32 * L::ACROSS,
+        team: L::SIZE,
+        scratch: S::SCRATCH,
+        repeats: L::SIZE == 1,
+        ..Geometry::unbounded(T::FORMAT)
+    };
+
+    unsafe fn run(args: &SubstitutionArgs) {
+        let &SubstitutionArgs { n, columns, per_matrix, .. } = args;
+        let matrix = block_idx_x().checked_div(per_matrix.blocks).unwrap_or(0);
+        let span = Span::nth(args.spans, block_idx_x() - matrix * per_matrix.blocks);
+        let own = |operand: Staged, stride: i64, format: Format| Staged {
+            address: operand.address.wrapping_add(u64::from(matrix).wrapping_mul(stride as u64)),
+            format,
+            places: 0,
+            ..operand
+        };
+        let (a, pivots) =
+            (own(args.a, per_matrix.a, T::FORMAT), own(args.pivots, per_matrix.pivots, Format::F32));
+        let (b, x) = (own(args.b, per_matrix.b, T::FORMAT), own(args.x, per_matrix.x, T::FORMAT));
+        let exchanged = if S::HAS_PIVOTS { args.exchanged } else { Exchanged::Nothing };
+        // SAFETY: these are operands, and the grid has blocks only for their matrices.
+        unsafe {
+            span.load::<T>(&a);
+            span.load::<T>(&b);
+            if exchanged != Exchanged::Nothing {
+                span.load::<f32>(&pivots);
+            }
+        }
+        span.for_each::<L>(Self::GEOMETRY, |slot| {
+            let (a, scratch) =
+                (Image { packed: args.packed, ..slot.image(&a) }, slot.scratch::<L>(S::SCRATCH));
+            let (b, x, order) = (slot.image(&b), slot.image(&x), Order::at(scratch));
+            let mut status = S::prepare(a, n, scratch, slot.live);
+            if exchanged != Exchanged::Nothing && !order.follow::<L, R>(slot.image(&pivots), n) {
+                status = NOT_FINITE;
+            }
+
+            for first in strided(0, columns, Self::GEOMETRY.columns) {
+                stay_rolled();
+                let mut sides = Sides::<T, L, R, C>::new(n, first..columns, slot.live);
+                for index in 0..args.sweeps {
+                    stay_rolled();
+                    let (is_first, is_last) = (index == 0, index + 1 == args.sweeps);
+                    let sweep = if is_first { args.first } else { args.last };
+                    sides.load(b, sweep, (is_first & (exchanged == Exchanged::Before)).then_some(order));
+                    if is_first {
+                        sides.bring_into_range();
+                    }
+                    let found = sides.solve(a, sweep);
+                    status = if status == SUCCESS { found } else { status };
+                    if is_last && !sides.restore_range() && status == SUCCESS {
+                        status = NOT_FINITE;
+                    }
+                    let order = (is_last & (exchanged == Exchanged::After)).then_some(order);
+                    sides.store(if is_last { x } else { b }, sweep, order);
+                }
+            }
+
+            if slot.live && status != SUCCESS {
+                for i in strided(L::lane(), n, L::SIZE) {
+                    (0..columns).for_each(|j| x.set(i, j, T::NAN));
+                }
+            }
+            if slot.leads::<L>() {
+                // SAFETY: either way it is a matrix of the launch. Teams that share one write only failures.
+                unsafe {
+                    args.status
+                        .write(if per_matrix.blocks == 0 { slot.index() } else { matrix.into() }, status)
+                };
+            }
+        });
+        // SAFETY: `x` is an output.
+        unsafe { span.store::<T>(&x) };
+    }
+}

@@ -1,0 +1,81 @@
+//! Solves by substitution, and what else comes from factors that are kept.
+
+use crate::abi::substitution::{DiagonalArgs, SpoilArgs, SubstitutionArgs};
+use crate::algorithms::substitution::{Factored, FromDiagonal, Spoil, Substitution};
+use crate::entry::catalog;
+use crate::layout::team::Lanes;
+
+catalog! {
+    /// One right-hand side at a time.
+    NARROW_SUBSTITUTION: SubstitutionArgs {
+        narrow_f32_1   = Substitution<f32, Lanes<1, 1>, 1, 1>, 128;
+        narrow_f32_2   = Substitution<f32, Lanes<1, 1>, 2, 1>, 64;
+        narrow_f32_4   = Substitution<f32, Lanes<1, 1>, 4, 1>, 64;
+        narrow_f32_6   = Substitution<f32, Lanes<1, 1>, 6, 1>, 64;
+        narrow_f32_8   = Substitution<f32, Lanes<2, 1>, 4, 1>, 64;
+        narrow_f32_12  = Substitution<f32, Lanes<2, 1>, 6, 1>, 32;
+        narrow_f32_16  = Substitution<f32, Lanes<4, 1>, 4, 1>, 32;
+        narrow_f32_32  = Substitution<f32, Lanes<16, 1>, 2, 1>, 32;
+        narrow_f32_64  = Substitution<f32, Lanes<16, 1>, 4, 1>, 32;
+        narrow_f32_128 = Substitution<f32, Lanes<32, 1>, 4, 1>, 32;
+        narrow_f64_1   = Substitution<f64, Lanes<1, 1>, 1, 1>, 128;
+        narrow_f64_2   = Substitution<f64, Lanes<1, 1>, 2, 1>, 64;
+        narrow_f64_4   = Substitution<f64, Lanes<1, 1>, 4, 1>, 64;
+        narrow_f64_8   = Substitution<f64, Lanes<2, 1>, 4, 1>, 64;
+        narrow_f64_16  = Substitution<f64, Lanes<4, 1>, 4, 1>, 32;
+        narrow_f64_32  = Substitution<f64, Lanes<16, 1>, 2, 1>, 32;
+        narrow_f64_64  = Substitution<f64, Lanes<32, 1>, 2, 1>, 32;
+        narrow_f64_128 = Substitution<f64, Lanes<32, 1>, 4, 1>, 32;
+    }
+
+    /// Many at a time.
+    WIDE_SUBSTITUTION: SubstitutionArgs {
+        wide_f32_2   = Substitution<f32, Lanes<1, 1>, 2, 2>, 64;
+        wide_f32_4   = Substitution<f32, Lanes<1, 1>, 4, 4>, 64;
+        wide_f32_8   = Substitution<f32, Lanes<1, 2>, 8, 4>, 64;
+        wide_f32_16  = Substitution<f32, Lanes<4, 2>, 4, 8>, 64;
+        wide_f32_32  = Substitution<f32, Lanes<4, 4>, 8, 8>, 32;
+        wide_f32_48  = Substitution<f32, Lanes<16, 2>, 3, 8>, 128;
+        wide_f32_64  = Substitution<f32, Lanes<8, 4>, 8, 8>, 64;
+        wide_f32_128 = Substitution<f32, Lanes<16, 2>, 8, 8>, 128;
+        wide_f64_2   = Substitution<f64, Lanes<1, 1>, 2, 2>, 64;
+        wide_f64_4   = Substitution<f64, Lanes<1, 1>, 4, 4>, 64;
+        wide_f64_8   = Substitution<f64, Lanes<1, 4>, 8, 2>, 64;
+        wide_f64_16  = Substitution<f64, Lanes<4, 4>, 4, 4>, 64;
+        wide_f64_32  = Substitution<f64, Lanes<8, 4>, 4, 8>, 32;
+        wide_f64_64  = Substitution<f64, Lanes<8, 4>, 8, 4>, 128;
+        wide_f64_128 = Substitution<f64, Lanes<16, 2>, 8, 4>, 256;
+    }
+
+    /// Cholesky, and then its two sweeps.
+    SPD_SOLVE: SubstitutionArgs {
+        spd_solve_f32_2   = Substitution<f32, Lanes<1, 1>, 2, 1, Factored<2>>, 64;
+        spd_solve_f32_4   = Substitution<f32, Lanes<1, 1>, 4, 1, Factored<4>>, 64;
+        spd_solve_f32_8   = Substitution<f32, Lanes<2, 1>, 4, 1, Factored<8>>, 64;
+        spd_solve_f32_16  = Substitution<f32, Lanes<4, 1>, 4, 1, Factored<16>>, 32;
+        spd_solve_f32_32  = Substitution<f32, Lanes<8, 2>, 4, 1, Factored<16>>, 32;
+        spd_solve_f32_64  = Substitution<f32, Lanes<8, 4>, 8, 1, Factored<16>>, 32;
+        spd_solve_f32_128 = Substitution<f32, Lanes<16, 8>, 8, 1, Factored<16>>, 128;
+        spd_solve_f64_2   = Substitution<f64, Lanes<1, 1>, 2, 1, Factored<2>>, 64;
+        spd_solve_f64_4   = Substitution<f64, Lanes<1, 1>, 4, 1, Factored<4>>, 64;
+        spd_solve_f64_8   = Substitution<f64, Lanes<2, 1>, 4, 1, Factored<8>>, 64;
+        spd_solve_f64_16  = Substitution<f64, Lanes<4, 1>, 4, 1, Factored<16>>, 32;
+        spd_solve_f64_32  = Substitution<f64, Lanes<8, 2>, 4, 1, Factored<16>>, 32;
+        spd_solve_f64_64  = Substitution<f64, Lanes<8, 4>, 8, 1, Factored<16>>, 32;
+        spd_solve_f64_128 = Substitution<f64, Lanes<16, 8>, 8, 1, Factored<16>>, 128;
+    }
+
+    /// The status or the determinant of factors.
+    FROM_DIAGONAL: DiagonalArgs {
+        diagonal_f32_32 = FromDiagonal<f32, 1>, 128;
+        diagonal_f32    = FromDiagonal<f32, 32>, 128;
+        diagonal_f64_32 = FromDiagonal<f64, 1>, 128;
+        diagonal_f64    = FromDiagonal<f64, 32>, 128;
+    }
+
+    /// NaN for the matrices that failed in one of several launches.
+    SPOIL: SpoilArgs {
+        spoil_f32 = Spoil<f32>, 128;
+        spoil_f64 = Spoil<f64>, 128;
+    }
+}

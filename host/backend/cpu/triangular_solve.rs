@@ -1,0 +1,192 @@
+//! Solves with a triangle, with factors, or with a positive definite matrix.
+
+use std::ops::Range;
+
+use warpmat_kernels::abi::scaling::{Band, exponent, power_of_two};
+use warpmat_kernels::abi::substitution::{Exchanged, Half, Sweep};
+use warpmat_kernels::abi::{NOT_FINITE, SUCCESS};
+
+use super::lanes::{Kernel, Lanes, Real};
+use super::lu::swap_rows;
+use super::matrices::{Matrices, Part};
+use super::plan::Plan;
+use super::shifts::{largest, shift_column};
+use super::tile::Tile;
+use super::verdicts::{Statuses, Verdicts};
+use super::{blocked, cholesky};
+use crate::backend::{Sweeps, System};
+use crate::base::region::Region;
+use crate::{Diagonal, Result, Shape, Triangle};
+
+/// The right-hand sides held at once, which bounds the tile however many there are.
+pub(super) const COLUMNS_AT_ONCE: usize = 256;
+
+/// With `factor_first`, the system's matrix is replaced by its Cholesky factor.
+pub(super) fn solve<'a, T: Real>(
+    system: System,
+    matrices: impl Fn(Region) -> Matrices<'a>,
+    factor_first: bool,
+    statuses: Statuses<'_>,
+) -> Result<()> {
+    let Shape { count, rows: n, columns } = system.b.shape;
+    let part = match (system.pivots, system.sweeps.reads_diagonal()) {
+        (Some(_), _) => Part::All,
+        (None, true) => Part::Lower,
+        (None, false) => Part::StrictlyLower,
+    };
+    let (a, b, x) = (matrices(system.a).only(part), matrices(system.b), matrices(system.x));
+    let pivots = system.pivots.map(matrices);
+    // Lanes across a few matrices would leave most of them idle, where one matrix's columns fill them.
+    let plan = if columns > COLUMNS_AT_ONCE { Plan::<T>::new([n, n, columns], 0) } else { Plan::square(n) };
+    plan.share(count, &|groups| {
+        let (mut triangles, mut swaps) = (Tile::new(&plan, n, n)?, Tile::new(&plan, n, 1)?);
+        let mut sides = Tile::new(&plan, n, columns.min(COLUMNS_AT_ONCE))?;
+        for group in groups {
+            let mut verdicts = Verdicts::new(&group);
+            if columns > 0 {
+                a.load(&group, &mut triangles);
+                pivots.inspect(|&pivots| load_pivots(pivots, &group, &mut swaps, &mut verdicts));
+                if factor_first {
+                    cholesky::factor(&plan, &mut triangles, &mut verdicts);
+                } else if system.sweeps.reads_diagonal() {
+                    verdicts.check_pivots(|lane| triangles.diagonal(lane), |element| element == 0.0);
+                }
+            }
+            for first in (0..columns).step_by(COLUMNS_AT_ONCE) {
+                let piece = first..columns.min(first + COLUMNS_AT_ONCE);
+                sides.columns = piece.len();
+                b.columns(piece.clone()).load(&group, &mut sides);
+                let shifts = bring_into_range(&mut sides, group.len());
+                substitute(&plan, system.sweeps, &mut triangles, &mut swaps, &mut sides);
+                shifts.into_iter().for_each(|(lane, j, shift)| shift_column(&mut sides, lane, j, |_| -shift));
+                verdicts.check_finite(&sides);
+                x.columns(piece).store(&group, &mut sides);
+            }
+            verdicts.report(&group, x, statuses);
+        }
+        Ok(())
+    })
+}
+
+/// Fills `swaps` as [`Lu`](super::lu::Lu) does. A pivot that is out of range fails, and exchanges nothing.
+fn load_pivots<T: Real>(
+    pivots: Matrices<'_>,
+    group: &Range<usize>,
+    swaps: &mut Tile<T>,
+    verdicts: &mut Verdicts,
+) {
+    let n = swaps.rows;
+    let row = |matrix, k| usize::try_from(pivots.index(matrix, k)).ok().filter(|row| (1..=n).contains(row));
+    for (lane, matrix) in group.clone().enumerate() {
+        (0..n).for_each(|k| swaps.set(lane, k, 0, row(matrix, k).map_or(k, |row| row - 1) as f64));
+    }
+    verdicts.judge(
+        |lane| if (0..n).all(|k| row(group.start + lane, k).is_some()) { SUCCESS } else { NOT_FINITE },
+    );
+}
+
+/// Shifts the columns that are near either end of the range, and gives each one's lane, number and shift.
+fn bring_into_range<T: Real>(sides: &mut Tile<T>, lanes: usize) -> Vec<(usize, usize, i32)> {
+    let band = Band::of_right_hand_side(T::FORMAT);
+    let (below, above) =
+        (sides.lanes_below(power_of_two(band.ceiling)), sides.lanes_above(power_of_two(band.floor - 1)));
+    let mut shifts = Vec::new();
+    for lane in (0..lanes).filter(|&lane| !below[lane] || !above[lane]) {
+        for j in 0..sides.columns {
+            let shift = band.shift(largest((0..sides.rows).map(|i| exponent(sides.get(lane, i, j)))));
+            if shift != 0 {
+                shift_column(sides, lane, j, |_| shift);
+                shifts.push((lane, j, shift));
+            }
+        }
+    }
+    shifts
+}
+
+/// Replaces B by X.
+pub(super) fn substitute<T: Real>(
+    plan: &Plan<T>,
+    sweeps: Sweeps,
+    triangles: &mut Tile<T>,
+    swaps: &mut Tile<T>,
+    sides: &mut Tile<T>,
+) {
+    if !plan.blocked {
+        return plan.run(Substitute { sweeps, triangles, swaps, sides });
+    }
+    let (a, swaps) = (triangles.matrix(), &swaps.values()[..swaps.rows]);
+    if sweeps.exchanged == Exchanged::Before {
+        blocked::exchange_rows(sides.matrix_mut(), swaps);
+    }
+    for Sweep { half, unit } in sweeps.iter() {
+        let (a, triangle) = match half {
+            Half::Lower => (a, Triangle::Lower),
+            Half::Upper => (a, Triangle::Upper),
+            Half::Mirror => (a.transposed(), Triangle::Upper),
+        };
+        blocked::substitute(
+            a,
+            triangle,
+            if unit { Diagonal::Unit } else { Diagonal::NonUnit },
+            sides.matrix_mut(),
+        );
+    }
+    if sweeps.exchanged == Exchanged::After {
+        for j in 0..sides.columns {
+            let mut x = sides.matrix_mut();
+            swaps
+                .iter()
+                .enumerate()
+                .rev()
+                .for_each(|(k, other)| x.column(j).swap(k, other.widened() as usize));
+        }
+    }
+}
+
+struct Substitute<'a, T> {
+    sweeps: Sweeps,
+    triangles: &'a mut Tile<T>,
+    swaps: &'a mut Tile<T>,
+    sides: &'a mut Tile<T>,
+}
+
+impl<T: Real> Kernel<T> for Substitute<'_, T> {
+    #[inline(always)]
+    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+        let (mut a, swaps, mut sides) =
+            (self.triangles.vectors(lanes), self.swaps.vectors(lanes), self.sides.vectors(lanes));
+        let n = sides.rows;
+        if self.sweeps.exchanged == Exchanged::Before {
+            for k in 0..n {
+                swap_rows(lanes, &mut sides, k, swaps[(k, 0)]);
+            }
+        }
+        for Sweep { half, unit } in self.sweeps.iter() {
+            for j in 0..sides.columns {
+                let x = sides.column(j);
+                for step in 0..n {
+                    let k = if half == Half::Lower { step } else { n - 1 - step };
+                    if half == Half::Mirror {
+                        for i in k + 1..n {
+                            x[k] = lanes.mul_add(lanes.neg(a[(i, k)]), x[i], x[k]);
+                        }
+                    }
+                    if !unit {
+                        x[k] = lanes.div(x[k], a[(k, k)]);
+                    }
+                    let factor = lanes.neg(x[k]);
+                    match half {
+                        Half::Lower => lanes.add_scaled(&mut x[k + 1..], &a.column(k)[k + 1..], factor),
+                        Half::Upper => lanes.add_scaled(&mut x[..k], a.column(k), factor),
+                        Half::Mirror => {}
+                    }
+                }
+            }
+        }
+        if self.sweeps.exchanged == Exchanged::After {
+            for k in (0..n).rev() {
+                swap_rows(lanes, &mut sides, k, swaps[(k, 0)]);
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Every solve from triangles, in one form.
+
+use warpmat_kernels::abi::substitution::{Exchanged, Half, Sweep};
+
+use super::Job;
+use crate::base::region::Region;
+use crate::base::task::Storage;
+use crate::{Diagonal, Side, Triangle};
+
+/// A substitution with one triangle of a matrix, or with two in turn.
+#[derive(Clone, Copy)]
+pub(crate) struct Sweeps {
+    pub first: Sweep,
+    pub second: Option<Sweep>,
+    pub exchanged: Exchanged,
+}
+
+impl Sweeps {
+    /// With A = Pᵀ L U.
+    pub const LU: Self = Self {
+        first: Sweep { half: Half::Lower, unit: true },
+        second: Some(Sweep { half: Half::Upper, unit: false }),
+        exchanged: Exchanged::Before,
+    };
+
+    /// With Aᵀ = Uᵀ Lᵀ P, on the transposed factors.
+    const TRANSPOSED_LU: Self = Self {
+        first: Sweep { half: Half::Lower, unit: false },
+        second: Some(Sweep { half: Half::Upper, unit: true }),
+        exchanged: Exchanged::After,
+    };
+
+    const CHOLESKY: Self = Self {
+        second: Some(Sweep { half: Half::Mirror, unit: false }),
+        ..Self::one(Sweep { half: Half::Lower, unit: false })
+    };
+
+    pub const fn one(sweep: Sweep) -> Self {
+        Self { first: sweep, second: None, exchanged: Exchanged::Nothing }
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Sweep> {
+        [self.first].into_iter().chain(self.second)
+    }
+
+    pub fn reads_diagonal(self) -> bool {
+        self.iter().any(|sweep| !sweep.unit)
+    }
+}
+
+/// X from B, by sweeps.
+#[derive(Clone, Copy)]
+pub(crate) struct System {
+    /// Full or packed.
+    pub a: Region,
+    /// An LU's.
+    pub pivots: Option<Region>,
+    pub sweeps: Sweeps,
+    pub b: Region,
+    /// It may equal `b`.
+    pub x: Region,
+}
+
+impl System {
+    pub fn triangular(
+        job: &Job<'_>,
+        storage: Storage,
+        diagonal: Diagonal,
+        transposed: bool,
+        side: Side,
+    ) -> Self {
+        let ([a], [_, b, x]) = (job.lower_triangles(), job.operands());
+        // X A = B is Aᵀ Xᵀ = Bᵀ.
+        let [b, x] = [b, x].map(|region| if side == Side::Right { region.transposed() } else { region });
+        let is_upper = transposed ^ (side == Side::Right) ^ (storage.triangle() == Triangle::Upper);
+        let sweep = Sweep {
+            half: if is_upper { Half::Mirror } else { Half::Lower },
+            unit: diagonal == Diagonal::Unit,
+        };
+        Self { a, pivots: None, sweeps: Sweeps::one(sweep), b, x }
+    }
+
+    /// With L Lᵀ, where the job's first input is that factor or becomes it.
+    pub fn cholesky(job: &Job<'_>) -> Self {
+        let ([a], [_, b, x]) = (job.lower_triangles(), job.operands());
+        Self { a, pivots: None, sweeps: Sweeps::CHOLESKY, b, x }
+    }
+
+    pub fn lu([factors, pivots, b, x]: [Region; 4], transposed: bool) -> Self {
+        let (a, sweeps) =
+            if transposed { (factors.transposed(), Sweeps::TRANSPOSED_LU) } else { (factors, Sweeps::LU) };
+        Self { a, pivots: Some(pivots), sweeps, b, x }
+    }
+}
