@@ -3,12 +3,13 @@
 use candle_core::{CpuStorage, Error, Layout, Result};
 use warpmat::{BatchMut, BatchRef, Device, Shape};
 
-use crate::layout::{batch_shape, matrices};
+use crate::layout::matrices;
 use crate::storage::{Float, Storage};
 
 impl Storage for CpuStorage {
     fn compute<T: Float>(
         inputs: &[(&Self, &Layout)],
+        shape: Shape,
         run: impl for<'a> FnOnce(&'a Device, &[BatchRef<'a, T>], BatchMut<'a, T>) -> warpmat::Result<()>,
     ) -> Result<Self> {
         let device = Device::cpu();
@@ -19,9 +20,8 @@ impl Storage for CpuStorage {
             views.push(matrices(whole.map_err(Error::wrap)?, layout)?);
         }
 
-        let (_, layout) = inputs[0];
-        let mut output = vec![T::default(); layout.shape().elem_count()];
-        BatchMut::from_slice(&device, &mut output, batch_shape(layout)?)
+        let mut output = vec![T::default(); shape.count * shape.rows * shape.columns];
+        BatchMut::from_slice(&device, &mut output, shape)
             .and_then(|output| run(&device, &views, output))
             .map_err(Error::wrap)?;
         Ok(T::to_cpu_storage_owned(output))

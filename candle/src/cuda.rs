@@ -4,15 +4,16 @@ use candle_core::cuda::cudarc::driver::{DevicePtr, DevicePtrMut};
 use candle_core::{CudaStorage, Error, Layout, Result};
 use warpmat::{BatchMut, BatchRef, Device, Shape, Strides};
 
-use crate::layout::{batch_shape, matrices};
+use crate::layout::matrices;
 use crate::storage::{Float, Storage};
 
 impl Storage for CudaStorage {
     fn compute<T: Float>(
         inputs: &[(&Self, &Layout)],
+        shape: Shape,
         run: impl for<'a> FnOnce(&'a Device, &[BatchRef<'a, T>], BatchMut<'a, T>) -> warpmat::Result<()>,
     ) -> Result<Self> {
-        let (first, layout) = inputs[0];
+        let (first, _) = inputs[0];
         let stream = first.device.cuda_stream();
         let ordinal = stream.context().ordinal();
         // SAFETY: cudarc works in the primary context. The device ends with this call, so it is
@@ -33,9 +34,8 @@ impl Storage for CudaStorage {
             views.push(matrices(whole.map_err(Error::wrap)?, layout)?);
         }
 
-        let shape = batch_shape(layout)?;
         // SAFETY: `run` writes every element, and if it fails the slice is dropped unread.
-        let mut output = unsafe { first.device.alloc::<T>(layout.shape().elem_count())? };
+        let mut output = unsafe { first.device.alloc::<T>(shape.count * shape.rows * shape.columns)? };
         let (address, guard) = output.device_ptr_mut(&stream);
         // SAFETY: this is the whole slice, which nothing else has seen and is freed in stream order.
         unsafe { BatchMut::from_raw_parts(&device, address as _, shape, Strides::row_major(shape)) }

@@ -1,76 +1,103 @@
-//! The operations, as candle's custom ops.
+//! warpmat's tasks, as candle's custom ops.
 
 #[cfg(feature = "cuda")]
 use candle_core::CudaStorage;
 use candle_core::{CpuStorage, CustomOp1, CustomOp2, DType, Error, Layout, Result, Shape, Tensor};
-use warpmat::{Diagonal, Triangle, bf16, f16};
+use warpmat::untyped::{self, Input, StatusUse, Task};
+use warpmat::{bf16, f16};
 
-use crate::layout::evenly_spaced;
-use crate::storage::Storage;
+use crate::layout::{evenly_spaced, split_dims};
+use crate::storage::{Float, Storage};
 
-/// [`Storage::compute`] for whichever of the listed types the inputs have, with the result's shape.
-macro_rules! compute {
-    ($op:expr, $inputs:expr, $run:expr) => {
-        compute!($op, $inputs, $run, [F32 f32, F64 f64, F16 f16, BF16 bf16])
-    };
-    ($op:expr, $inputs:expr, $run:expr, [$($dtype:ident $type:ty),*]) => {{
-        let (first, layout) = $inputs[0];
-        let output = match first.dtype() {
-            $(DType::$dtype => Storage::compute::<$type>(&$inputs, $run),)*
-            other => Err(Error::UnsupportedDTypeForOp(other, $op.name()).bt()),
-        };
-        Ok((output?, layout.shape().clone()))
-    }};
+/// The gradients of the inputs, from the inputs, the result and its gradient.
+pub(crate) type Backward<const N: usize> =
+    dyn Fn([&Tensor; N], &Tensor, &Tensor) -> Result<[Tensor; N]> + Send + Sync;
+
+/// A task of `N` inputs and one output.
+pub(crate) struct Op<const N: usize> {
+    task: Task,
+    /// An op without one is a step of another's backward pass, and never waits for its status.
+    backward: Option<Box<Backward<N>>>,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Forward {
-    Inverse,
-    TriangularInverse(Triangle, Diagonal),
-    Cholesky(Triangle),
-}
+impl<const N: usize> Op<N> {
+    pub fn forward(
+        task: Task,
+        backward: impl Fn([&Tensor; N], &Tensor, &Tensor) -> Result<[Tensor; N]> + Send + Sync + 'static,
+    ) -> Self {
+        Self { task, backward: Some(Box::new(backward)) }
+    }
 
-impl Forward {
-    fn run<S: Storage>(self, inputs: [(&S, &Layout); 1]) -> Result<(S, Shape)> {
-        match self {
-            Self::Inverse => compute!(self, inputs, |device, a, y| {
-                checked(device, a[0].shape(), |status| device.inverse_into(a[0], y, status))
-            }),
-            Self::TriangularInverse(triangle, diagonal) => compute!(self, inputs, |device, a, y| {
-                checked(device, a[0].shape(), |status| {
-                    device.triangular_inverse_into(a[0], y, triangle, diagonal, status)
-                })
-            }),
-            Self::Cholesky(triangle) => compute!(
-                self,
-                inputs,
-                |device, a, y| {
-                    checked(device, a[0].shape(), |status| device.cholesky_into(a[0], y, triangle, status))
-                },
-                [F32 f32, F64 f64]
-            ),
+    pub fn step(task: Task) -> Self {
+        Self { task, backward: None }
+    }
+
+    fn run<S: Storage>(&self, inputs: [(&S, &Layout); N]) -> Result<(S, Shape)> {
+        let dtype = inputs[0].0.dtype();
+        let typed = [
+            (DType::F32, Self::run_as::<S, f32> as fn(&Self, &[(&S, &Layout)]) -> Result<(S, Shape)>),
+            (DType::F64, Self::run_as::<S, f64>),
+            (DType::F16, Self::run_as::<S, f16>),
+            (DType::BF16, Self::run_as::<S, bf16>),
+        ];
+        let description = self.task.description();
+        let takes = |own: &DType| description.types.iter().any(|element| element.to_string() == own.as_str());
+        match typed.into_iter().find(|(own, _)| *own == dtype && takes(own)) {
+            Some((_, run)) => run(self, &inputs),
+            None => Err(Error::UnsupportedDTypeForOp(dtype, description.name).bt()),
         }
+    }
+
+    fn run_as<S: Storage, T: Float>(&self, inputs: &[(&S, &Layout)]) -> Result<(S, Shape)> {
+        let description = self.task.description();
+        let dims = inputs.iter().map(|(_, layout)| split_dims(layout.dims())).collect::<Result<Vec<_>>>()?;
+        let sizes = description.sizes(dims.iter().map(|&(_, batch)| batch)).map_err(Error::wrap)?;
+        let shape = description.outputs[0].shape(sizes);
+        let output = S::compute::<T>(inputs, shape, |device, inputs, output| {
+            let inputs: Vec<_> = inputs.iter().copied().map(Input::from).collect();
+            let writes_status = description.status == StatusUse::Written;
+            let mut status = writes_status.then(|| device.status(shape.count)).transpose()?;
+            untyped::run(device, self.task, &inputs, &mut [output.into()], status.as_mut())?;
+            status.filter(|_| self.backward.is_some()).map_or(Ok(()), |status| status.check())
+        })?;
+        Ok((output, [dims[0].0, &[shape.rows, shape.columns]].concat().into()))
+    }
+
+    fn gradients(&self, inputs: [&Tensor; N], result: &Tensor, g: &Tensor) -> Result<[Option<Tensor>; N]> {
+        let backward =
+            self.backward.as_ref().ok_or(Error::BackwardNotSupported { op: self.task.description().name })?;
+        Ok(backward(inputs, result, g)?.map(Some))
     }
 }
 
-/// Runs an operation on a batch of `shape`, waits, and makes a failed matrix an error.
-fn checked(
-    device: &warpmat::Device,
-    shape: warpmat::Shape,
-    operation: impl FnOnce(&mut warpmat::Status) -> warpmat::Result<()>,
-) -> warpmat::Result<()> {
-    let mut status = device.status(shape.count)?;
-    operation(&mut status)?;
-    status.check()
+impl Op<1> {
+    pub fn apply(self, a: &Tensor) -> Result<Tensor> {
+        evenly_spaced(a)?.apply_op1(self)
+    }
 }
 
-impl CustomOp1 for Forward {
+impl Op<2> {
+    /// The leading dimensions broadcast, as in NumPy.
+    pub fn apply(self, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+        let (own_a, own_b) = (split_dims(a.dims())?.0, split_dims(b.dims())?.0);
+        let Some(leading) = untyped::broadcast_axes(own_a, own_b) else {
+            candle_core::bail!(
+                "the leading dimensions of {:?} and {:?} do not broadcast",
+                a.dims(),
+                b.dims()
+            );
+        };
+        let spread = |tensor: &Tensor, own: &[usize]| match own == leading {
+            true => evenly_spaced(tensor),
+            false => evenly_spaced(&tensor.broadcast_as([&leading, &tensor.dims()[own.len()..]].concat())?),
+        };
+        spread(a, own_a)?.apply_op2(&spread(b, own_b)?, self)
+    }
+}
+
+impl CustomOp1 for Op<1> {
     fn name(&self) -> &'static str {
-        match self {
-            Self::Inverse => "inverse",
-            Self::TriangularInverse(..) => "triangular_inverse",
-            Self::Cholesky(_) => "cholesky",
-        }
+        self.task.description().name
     }
 
     fn cpu_fwd(&self, a: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
@@ -82,46 +109,44 @@ impl CustomOp1 for Forward {
         self.run([(a, layout)])
     }
 
-    fn bwd(&self, _a: &Tensor, y: &Tensor, g: &Tensor) -> Result<Option<Tensor>> {
-        match self {
-            Self::Inverse => y.apply_op2(&evenly_spaced(g)?, InverseGradient).map(Some),
-            _ => Err(Error::BackwardNotSupported { op: self.name() }),
-        }
+    fn bwd(&self, a: &Tensor, result: &Tensor, g: &Tensor) -> Result<Option<Tensor>> {
+        self.gradients([a], result, g).map(|[da]| da)
     }
 }
 
-/// −Yᵀ G Yᵀ, from Y and G.
-struct InverseGradient;
-
-impl InverseGradient {
-    fn run<S: Storage>(&self, inputs: [(&S, &Layout); 2]) -> Result<(S, Shape)> {
-        compute!(self, inputs, |device, views, da| device.inverse_gradient_into(views[0], views[1], da, None))
-    }
-}
-
-impl CustomOp2 for InverseGradient {
+impl CustomOp2 for Op<2> {
     fn name(&self) -> &'static str {
-        "inverse_gradient"
+        self.task.description().name
     }
 
     fn cpu_fwd(
         &self,
-        y: &CpuStorage,
-        of_y: &Layout,
-        g: &CpuStorage,
-        of_g: &Layout,
+        a: &CpuStorage,
+        of_a: &Layout,
+        b: &CpuStorage,
+        of_b: &Layout,
     ) -> Result<(CpuStorage, Shape)> {
-        self.run([(y, of_y), (g, of_g)])
+        self.run([(a, of_a), (b, of_b)])
     }
 
     #[cfg(feature = "cuda")]
     fn cuda_fwd(
         &self,
-        y: &CudaStorage,
-        of_y: &Layout,
-        g: &CudaStorage,
-        of_g: &Layout,
+        a: &CudaStorage,
+        of_a: &Layout,
+        b: &CudaStorage,
+        of_b: &Layout,
     ) -> Result<(CudaStorage, Shape)> {
-        self.run([(y, of_y), (g, of_g)])
+        self.run([(a, of_a), (b, of_b)])
+    }
+
+    fn bwd(
+        &self,
+        a: &Tensor,
+        b: &Tensor,
+        result: &Tensor,
+        g: &Tensor,
+    ) -> Result<(Option<Tensor>, Option<Tensor>)> {
+        self.gradients([a, b], result, g).map(|[da, db]| (da, db))
     }
 }

@@ -4,7 +4,9 @@
 mod skip;
 
 use candle_core::{DType, Device, Result, Tensor, Var};
-use warpmat_candle::{Diagonal, Triangle, cholesky, inverse, triangular_inverse};
+use warpmat_candle::{
+    Diagonal, Side, Triangle, cholesky, inverse, slogdet, solve, triangular_inverse, triangular_solve,
+};
 
 fn on_every_device(test: impl Fn(&Device) -> Result<()>) -> Result<()> {
     test(&Device::Cpu)?;
@@ -97,31 +99,94 @@ fn inverse_follows_offsets_and_strides() -> Result<()> {
     })
 }
 
-#[test]
-fn gradient_matches_finite_differences() -> Result<()> {
+/// Checks the gradient of each input against finite differences.
+fn assert_gradients<const N: usize>(
+    inputs: [Tensor; N],
+    function: impl Fn(&[Tensor; N]) -> Result<Tensor>,
+) -> Result<()> {
     const STEP: f64 = 1e-5;
-    // Transposes around the inverse give it strided inputs, forwards and backwards.
-    let routes: [fn(&Tensor) -> Result<Tensor>; 3] =
-        [inverse, |a| inverse(&a.t()?)?.t(), |a| inverse(&a.transpose(0, 1)?)?.transpose(0, 1)];
-    on_every_device(|device| {
-        for (shape, route) in
-            [[2, 3, 1, 1], [2, 2, 3, 3], [2, 2, 5, 5]].iter().flat_map(|s| routes.map(|r| (s, r)))
-        {
-            let weights = random(shape, 2, device)?;
-            let loss = |a: &Tensor| route(a)?.mul(&weights)?.sum_all();
-            let a = Var::from_tensor(&invertible(shape, device)?)?;
-            let gradient = values(loss(&a)?.backward()?.get(&a).expect("a gradient"))?;
+    let device = inputs[0].device();
+    let weights = random(function(&inputs)?.dims(), 2, device)?;
+    let loss = |inputs: &[Tensor; N]| function(inputs)?.mul(&weights)?.sum_all();
+    let variables = inputs.each_ref().map(|input| Var::from_tensor(input).unwrap().into_inner());
+    let gradients = loss(&variables)?.backward()?;
+    for (which, variable) in variables.iter().enumerate() {
+        let gradient = gradients.get(variable).expect("a gradient");
+        assert_eq!(gradient.dims(), variable.dims());
+        for (index, found) in values(gradient)?.into_iter().enumerate() {
+            let moved = |step: f64| {
+                let (mut elements, mut inputs) = (values(variable)?, inputs.clone());
+                elements[index] += step;
+                inputs[which] = Tensor::from_vec(elements, variable.dims(), device)?;
+                loss(&inputs)?.to_scalar::<f64>()
+            };
+            let expected = (moved(STEP)? - moved(-STEP)?) / (2.0 * STEP);
+            assert!((found - expected).abs() < 1e-7, "input {which}[{index}]: {found}, not {expected}");
+        }
+    }
+    Ok(())
+}
 
-            for (index, found) in gradient.into_iter().enumerate() {
-                let moved = |step: f64| {
-                    let mut elements = values(&a)?;
-                    elements[index] += step;
-                    loss(&Tensor::from_vec(elements, &shape[..], device)?)?.to_scalar::<f64>()
-                };
-                let expected = (moved(STEP)? - moved(-STEP)?) / (2.0 * STEP);
-                assert!((found - expected).abs() < 1e-7, "{shape:?}[{index}]: {found}, not {expected}");
+const TRIANGLES: [(Triangle, Diagonal); 4] = [
+    (Triangle::Lower, Diagonal::NonUnit),
+    (Triangle::Lower, Diagonal::Unit),
+    (Triangle::Upper, Diagonal::NonUnit),
+    (Triangle::Upper, Diagonal::Unit),
+];
+
+#[test]
+fn gradients_of_one_input_match_finite_differences() -> Result<()> {
+    on_every_device(|device| {
+        for shape in [[2, 3, 1, 1], [2, 2, 3, 3], [1, 2, 5, 5]] {
+            let a = || invertible(&shape, device).map(|a| [a]);
+            assert_gradients(a()?, |[a]| inverse(a))?;
+            // Transposes around the inverse give it strided inputs, forwards and backwards.
+            assert_gradients(a()?, |[a]| inverse(&a.t()?)?.t())?;
+            assert_gradients(a()?, |[a]| inverse(&a.transpose(0, 1)?)?.transpose(0, 1))?;
+            assert_gradients(a()?, |[a]| Ok(slogdet(&a.neg()?)?.1))?;
+            for (triangle, diagonal) in TRIANGLES {
+                assert_gradients(a()?, |[a]| triangular_inverse(a, triangle, diagonal))?;
+                assert_gradients(a()?, |[a]| cholesky(a, triangle))?;
             }
         }
+        Ok(())
+    })
+}
+
+#[test]
+fn gradients_of_solves_match_finite_differences() -> Result<()> {
+    on_every_device(|device| {
+        let shapes: [[&[usize]; 2]; 3] =
+            [[&[2, 4, 4], &[2, 4, 3]], [&[3, 3], &[2, 3, 1]], [&[2, 1, 2, 2], &[3, 2, 2]]];
+        for [of_a, of_b] in shapes {
+            let system =
+                || Ok::<_, candle_core::Error>([invertible(of_a, device)?, random(of_b, 3, device)?]);
+            assert_gradients(system()?, |[a, b]| solve(a, b))?;
+            for (triangle, diagonal) in TRIANGLES {
+                assert_gradients(system()?, |[a, b]| triangular_solve(a, b, triangle, diagonal, Side::Left))?;
+                assert_gradients(system()?, |[a, b]| {
+                    triangular_solve(a, &b.t()?, triangle, diagonal, Side::Right)
+                })?;
+            }
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn solves_and_determinants_give_known_results() -> Result<()> {
+    on_every_device(|device| {
+        let a = Tensor::new(&[[2.0f32, 3.0], [4.0, 2.0]], device)?;
+        let column = |values: [f32; 2]| Tensor::new(&values, device)?.unsqueeze(1);
+        let (b, lower) = (column([8.0, 8.0])?, |b: &Tensor, side| {
+            triangular_solve(&a, b, Triangle::Lower, Diagonal::NonUnit, side)
+        });
+        assert_close(&solve(&a, &b)?, &column([1.0, 2.0])?, 1e-6)?;
+        assert_close(&lower(&b, Side::Left)?, &column([4.0, -4.0])?, 1e-6)?;
+        assert_close(&lower(&b.t()?, Side::Right)?, &column([-4.0, 4.0])?.t()?, 1e-6)?;
+        let (sign, logarithm) = slogdet(&a)?;
+        assert_eq!(sign.to_scalar::<f32>()?, -1.0);
+        assert!((logarithm.to_scalar::<f32>()? - 8f32.ln()).abs() < 1e-6);
         Ok(())
     })
 }
@@ -180,9 +245,11 @@ fn bad_input_is_an_error_that_says_why() -> Result<()> {
         assert_error(inverse(&ones(&[3], DType::F32)?), "found [3]");
         assert_error(inverse(&ones(&[1, 1], DType::U32)?), "U32");
         assert_error(cholesky(&ones(&[1, 1], DType::F16)?, Triangle::Lower), "F16");
-
-        let a = Var::from_tensor(&ones(&[1, 1], DType::F32)?)?;
-        assert_error(cholesky(&a, Triangle::Lower)?.backward(), "backward is not supported for cholesky");
+        let (a, b) = (ones(&[2, 1, 1], DType::F32)?, ones(&[3, 1, 1], DType::F32)?);
+        assert_error(solve(&a, &b), "do not broadcast");
+        assert_error(solve(&a, &ones(&[2, 2, 1], DType::F32)?), "`b`");
+        assert_error(solve(&a, &ones(&[2, 1, 1], DType::F64)?), "dtype");
+        assert_error(solve(&a.zeros_like()?, &a), "pivot 1");
         Ok(())
     })
 }
