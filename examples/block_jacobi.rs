@@ -7,7 +7,8 @@ use std::error::Error;
 use std::ops::Range;
 
 use sprs::{CsMat, TriMat};
-use warpmat::{Device, Shape};
+use warpmat::Triangle::Lower;
+use warpmat::{Cholesky, Device, Factor, Shape};
 
 const SMALLEST_BLOCK: usize = 8;
 const LARGEST_BLOCK: usize = 32;
@@ -45,35 +46,42 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The inverses of a matrix's diagonal blocks.
+/// The Cholesky factors of a matrix's diagonal blocks, which stay on the device.
+///
+/// Each block is padded with the identity to the size of the largest, so that one call solves with all.
 struct BlockJacobi {
+    device: Device,
     blocks: Vec<Range<usize>>,
-    /// Each block row-major, straight after the one before.
-    inverses: Vec<f64>,
+    order: usize,
+    factors: Cholesky<f64>,
 }
 
 impl BlockJacobi {
     fn new(device: &Device, a: &CsMat<f64>, blocks: Vec<Range<usize>>) -> Result<Self> {
+        let order = blocks.iter().map(Range::len).max().unwrap_or(1);
         let mut elements = Vec::new();
         for block in &blocks {
-            for i in block.clone() {
-                elements.extend(block.clone().map(|j| a.get(i, j).copied().unwrap_or(0.0)));
-            }
+            let element = |i, j| match i < block.end && j < block.end {
+                true => a.get(i, j).copied().unwrap_or(0.0),
+                false => f64::from(i == j),
+            };
+            let padded = block.start..block.start + order;
+            padded.clone().for_each(|i| elements.extend(padded.clone().map(|j| element(i, j))));
         }
-        let sizes = device.mixed_sizes(&blocks.iter().map(Range::len).collect::<Vec<_>>())?;
-        let elements = device.upload(&elements, Shape::new(1, 1, sizes.elements()))?;
-        let inverses = device.inverse_mixed(&sizes, &elements)?.check()?.to_vec()?;
-        Ok(Self { blocks, inverses })
+        let padded = device.upload(&elements, Shape::new(blocks.len(), order, order))?;
+        let factors = Cholesky::new(device.cholesky(&padded, Lower)?.check()?, Lower);
+        Ok(Self { device: device.clone(), blocks, order, factors })
     }
 
-    fn apply(&self, vector: &[f64]) -> Vec<f64> {
-        let (mut result, mut rest) = (Vec::with_capacity(vector.len()), &self.inverses[..]);
-        for block in &self.blocks {
-            let inverse;
-            (inverse, rest) = rest.split_at(block.len() * block.len());
-            result.extend(inverse.chunks(block.len()).map(|row| dot(row, &vector[block.clone()])));
+    fn apply(&self, vector: &[f64]) -> Result<Vec<f64>> {
+        let mut padded = vec![0.0; self.blocks.len() * self.order];
+        for (column, block) in padded.chunks_mut(self.order).zip(&self.blocks) {
+            column[..block.len()].copy_from_slice(&vector[block.clone()]);
         }
-        result
+        let columns = self.device.upload(&padded, Shape::new(self.blocks.len(), self.order, 1))?;
+        let solved = self.factors.solve(&columns)?.check()?.to_vec()?;
+        let parts = solved.chunks(self.order).zip(&self.blocks);
+        Ok(parts.flat_map(|(column, block)| &column[..block.len()]).copied().collect())
     }
 }
 
@@ -98,7 +106,7 @@ fn weakly_coupled_blocks(a: &CsMat<f64>) -> Vec<Range<usize>> {
 /// The solution, and the iterations that it took.
 fn conjugate_gradients(a: &CsMat<f64>, b: &[f64], preconditioner: &BlockJacobi) -> Result<(Vec<f64>, usize)> {
     let (mut x, mut residual) = (vec![0.0; b.len()], b.to_vec());
-    let mut direction = preconditioner.apply(&residual);
+    let mut direction = preconditioner.apply(&residual)?;
     let mut rho = dot(&residual, &direction);
     for iteration in 1..=MOST_ITERATIONS {
         let image = multiply(a, &direction);
@@ -108,7 +116,7 @@ fn conjugate_gradients(a: &CsMat<f64>, b: &[f64], preconditioner: &BlockJacobi) 
         if dot(&residual, &residual) < TOLERANCE * TOLERANCE * dot(b, b) {
             return Ok((x, iteration));
         }
-        let preconditioned = preconditioner.apply(&residual);
+        let preconditioned = preconditioner.apply(&residual)?;
         let old_rho = std::mem::replace(&mut rho, dot(&residual, &preconditioned));
         direction.iter_mut().zip(preconditioned).for_each(|(old, new)| *old = new + rho / old_rho * *old);
     }

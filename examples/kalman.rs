@@ -61,7 +61,7 @@ impl Filters {
         let hp = device.matmul(h, &self.covariance)?;
         let mut innovation_covariance = device.copy(&self.sensor_noise)?;
         device.matmul_into(&hp, h.transposed(), &mut innovation_covariance, ADD)?;
-        let gain_transposed = device.solve(&innovation_covariance, &hp)?.check()?;
+        let gain_transposed = device.spd_solve(&innovation_covariance, &hp)?.check()?;
         let gain = gain_transposed.view().transposed();
 
         let mut innovation = device.upload(measurements, Shape::new(TARGETS, 2, 1))?;
@@ -73,7 +73,7 @@ impl Filters {
     /// The mean of eᵀ P⁻¹ e over the errors e. For a filter that is right, it is the state's length.
     fn mean_normalised_error(&self, errors: &[f32]) -> Result<f64> {
         let errors = self.device.upload(errors, self.state.shape())?;
-        let weighted = self.device.solve(&self.covariance, &errors)?.check()?;
+        let weighted = self.device.spd_solve(&self.covariance, &errors)?.check()?;
         Ok(mean(self.device.matmul(errors.view().transposed(), &weighted)?.to_vec()?))
     }
 }
