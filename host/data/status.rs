@@ -14,7 +14,7 @@ use crate::{Device, Error, Result, Shape};
 /// |---|---|
 /// | 0 | success |
 /// | k > 0 | pivot k, counted from 1 as in LAPACK, is zero or, in Cholesky, not positive |
-/// | -1 | the input holds NaN or infinity, or the result does not fit the type |
+/// | -1 | the input holds NaN or infinity, the result does not fit the type, or a given pivot is out of range |
 ///
 /// Where both failures apply, either may be reported. A matrix that is singular but for rounding
 /// has no zero pivot: [`Device::inverse_with_rcond`] finds those.
