@@ -22,7 +22,7 @@ pub fn run(
     device.run(task, inputs, outputs, status.as_deref())
 }
 
-/// The `_in_place` form. The first output starts as the input that it [overwrites](Description::overwrites),
+/// The `_in_place` form. The first output starts as the input that it overwrites,
 /// which is left out of `inputs`.
 pub fn run_in_place(
     device: &Device,

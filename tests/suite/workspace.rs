@@ -1,12 +1,16 @@
 use fastrand::Rng;
 use warpmat::untyped::{Storage, Task};
-use warpmat::{Error, Operation, Shape, Triangle, Workspace};
+use warpmat::{DeviceKind, Error, Operation, Shape, Triangle, Workspace};
 
 use crate::harness::{Call, Image, Layout, Operand, Rig, Suite, each};
 use crate::reference::Type;
 use crate::{cholesky, det, gradient, inverse, lu, slogdet, solve, spd_inverse, substitution, triangular};
 
-on_every_device!(its_size_is_bounded, a_given_one_serves_and_a_short_one_is_refused);
+on_every_device!(
+    its_size_is_bounded,
+    only_an_lu_pays_for_pivots_and_shifts,
+    a_given_one_serves_and_a_short_one_is_refused
+);
 on_the_gpu!(Heavy: a_batch_in_several_pieces_is_right_throughout);
 
 const OPERATIONS: [(Operation, &Suite); 12] = [
@@ -37,6 +41,13 @@ fn its_size_is_bounded(rig: &Rig) {
             assert!(size(1_000_000, n) <= size(1, n).max(512 << 20), "{operation:?} at n = {n}");
         }
     }
+}
+
+/// A piece more would repeat the whole chain of launches, for a few matrices.
+fn only_an_lu_pays_for_pivots_and_shifts(rig: &Rig) {
+    let size = |operation| rig.device.workspace_size::<f32>(operation, Shape::new(256, 512, 512)).unwrap();
+    let square = if rig.device.kind() == DeviceKind::Cpu { 0 } else { 256 << 20 };
+    assert_eq!((size(Operation::Cholesky), size(Operation::TriangularInverse)), (square, 2 * square));
 }
 
 /// The workspace starts as NaN, and has guards round it.

@@ -3,7 +3,7 @@
 use warpmat_kernels::abi::{Format, SpanGradientArgs, StripGradientArgs};
 use warpmat_kernels::catalog::{HALF_GRADIENT, Kernel, SPAN_GRADIENT, STRIP_GRADIENT};
 
-use super::blocked::Piece;
+use super::blocked::{Piece, Room};
 use super::copy::Copying;
 use super::staging::{SpanLaunch, Staging, most_bytes};
 use super::{Gpu, Grid, Method, Queue};
@@ -14,7 +14,7 @@ use crate::{MatmulOptions, Result};
 impl<Q: Queue> Gpu<Q> {
     pub(super) fn gradient_method(&self, format: Format, n: usize) -> Method {
         let fits = self.strip_gradient(format, n).is_some() || self.span_gradient(format, n).is_some();
-        Method::direct_if(fits, if format == format.widened() { 1 } else { 3 })
+        Method::direct_if(fits, Room::squares(if format == format.widened() { 1 } else { 3 }))
     }
 
     pub(super) unsafe fn gradient(&self, job: &Job<'_>, piece: Option<&Piece>) -> Result<()> {

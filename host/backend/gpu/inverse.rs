@@ -3,7 +3,7 @@
 use warpmat_kernels::abi::{Format, InverseArgs, PlacedArgs, Report};
 use warpmat_kernels::catalog::{INVERSE, MOVE_PLACED};
 
-use super::blocked::Piece;
+use super::blocked::{Piece, Room};
 use super::operand::{optional, report};
 use super::staging::{SpanLaunch, Staging, with_moving_warps};
 use super::{Gpu, Grid, Method, Queue};
@@ -13,7 +13,7 @@ use crate::base::region::Region;
 
 impl<Q: Queue> Gpu<Q> {
     pub(super) fn inverse_method(&self, format: Format, n: usize) -> Method {
-        Method::direct_if(self.smallest(INVERSE, format, n).is_some(), 2)
+        Method::direct_if(self.smallest(INVERSE, format, n).is_some(), Room::for_lu(2))
     }
 
     pub(super) unsafe fn inverse(&self, job: &Job<'_>, piece: Option<&Piece>) -> Result<()> {

@@ -32,7 +32,7 @@ use std::sync::Arc;
 use warpmat_kernels::abi::{Above, Format, Geometry};
 use warpmat_kernels::catalog::Kernel;
 
-use self::blocked::{Layout, Piece};
+use self::blocked::{Layout, Piece, Room};
 pub(crate) use self::card::Card;
 use self::copy::Copying;
 use crate::backend::{Backend, Job, Memory, Operations, Scratch, Step, System};
@@ -175,13 +175,13 @@ impl<Q: Queue> Backend for Gpu<Q> {
 enum Method {
     /// Straight from the inputs to the outputs.
     Direct,
-    /// Through a workspace that holds so many squares for each matrix.
-    Blocked { squares: usize },
+    /// Through a workspace that has so much for each matrix.
+    Blocked(Room),
 }
 
 impl Method {
-    fn direct_if(fits_on_chip: bool, squares: usize) -> Self {
-        if fits_on_chip { Self::Direct } else { Self::Blocked { squares } }
+    fn direct_if(fits_on_chip: bool, room: Room) -> Self {
+        if fits_on_chip { Self::Direct } else { Self::Blocked(room) }
     }
 }
 
@@ -252,7 +252,7 @@ impl<Q: Queue> Operations for Gpu<Q> {
     fn workspace_per_matrix(&self, task: Task, format: Format, sizes: Sizes) -> usize {
         match self.method(task, format, sizes) {
             Method::Direct => 0,
-            Method::Blocked { squares } => Layout::new(squares, task, format, sizes).bytes_per_matrix(),
+            Method::Blocked(room) => Layout::new(room, task, format, sizes).bytes_per_matrix(),
         }
     }
 
@@ -266,8 +266,8 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match self.method(job.task, job.format(), job.sizes) {
                 Method::Direct => self.queue_job(job, None),
-                Method::Blocked { squares } => {
-                    Layout::new(squares, job.task, job.format(), job.sizes).pieces(scratch).try_for_each(
+                Method::Blocked(room) => {
+                    Layout::new(room, job.task, job.format(), job.sizes).pieces(scratch).try_for_each(
                         |piece| job.with_matrices(piece.matrices(), |job| self.queue_job(job, Some(&piece))),
                     )
                 }

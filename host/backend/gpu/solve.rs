@@ -2,7 +2,7 @@
 
 use warpmat_kernels::abi::Format;
 
-use super::blocked::Piece;
+use super::blocked::{Piece, Room};
 use super::copy::Copying;
 use super::lu::LuOutputs;
 use super::{Gpu, Method, Queue};
@@ -26,7 +26,7 @@ impl<Q: Queue> Gpu<Q> {
 
     pub(super) fn solve_with_rcond_method(&self, format: Format, n: usize) -> Method {
         let methods = [self.inverse_method(format, n), self.lu_method(format, n)];
-        Method::direct_if(methods == [Method::Direct; 2], 2)
+        Method::direct_if(methods == [Method::Direct; 2], Room::for_lu(2))
     }
 
     /// rcond comes from an inverse that is not stored.

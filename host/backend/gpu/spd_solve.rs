@@ -2,7 +2,7 @@
 
 use warpmat_kernels::abi::{Above, Format};
 
-use super::blocked::Piece;
+use super::blocked::{Piece, Room};
 use super::copy::Copying;
 use super::operand::report;
 use super::substitution::Triangles;
@@ -12,7 +12,7 @@ use crate::backend::{Job, System};
 
 impl<Q: Queue> Gpu<Q> {
     pub(super) fn spd_solve_method(&self, format: Format, n: usize) -> Method {
-        Method::direct_if(self.substitutes_on_chip(Triangles::Factored, format, n), 1)
+        Method::direct_if(self.substitutes_on_chip(Triangles::Factored, format, n), Room::squares(1))
     }
 
     pub(super) unsafe fn spd_solve(&self, job: &Job<'_>, piece: Option<&Piece>) -> Result<()> {

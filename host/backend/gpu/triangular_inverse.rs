@@ -2,14 +2,14 @@
 
 use warpmat_kernels::abi::Format;
 
-use super::blocked::Piece;
+use super::blocked::{Piece, Room};
 use super::{Gpu, Method, Queue};
 use crate::backend::{Job, TriangularTask};
 use crate::{Diagonal, Result};
 
 impl<Q: Queue> Gpu<Q> {
     pub(super) fn triangular_inverse_method(&self, format: Format, n: usize) -> Method {
-        Method::direct_if(self.triangle_fits_on_chip(format, n), 2)
+        Method::direct_if(self.triangle_fits_on_chip(format, n), Room::squares(2))
     }
 
     pub(super) unsafe fn triangular_inverse(

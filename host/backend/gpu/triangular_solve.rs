@@ -3,7 +3,7 @@
 use warpmat_kernels::abi::substitution::{Exchanged, Half, Sweep};
 use warpmat_kernels::abi::{Above, DIAGONAL_BLOCK, Format, Report};
 
-use super::blocked::{Piece, SUBTRACT, halves};
+use super::blocked::{Piece, Room, SUBTRACT, halves};
 use super::copy::Copying;
 use super::determinant::Wanted;
 use super::operand::report;
@@ -20,7 +20,7 @@ impl<Q: Queue> Gpu<Q> {
     pub(super) fn triangular_solve_method(&self, storage: Storage, format: Format, n: usize) -> Method {
         Method::direct_if(
             storage != Storage::Packed || self.substitutes_on_chip(Triangles::Given, format, n),
-            1,
+            Room::squares(1),
         )
     }
 

@@ -19,7 +19,7 @@ use crate::base::region::Region;
 use crate::base::task::Task;
 use crate::{MatmulOptions, Result, Shape, Strides};
 
-// The vectors that follow each matrix's squares. The last one holds its status.
+// The vectors that follow each matrix's squares in an LU. The last one holds its status.
 const PIVOTS: Range<usize> = 0..1;
 const ROW_SHIFTS: Range<usize> = 1..2;
 const COLUMN_SHIFTS: Range<usize> = 2..3;
@@ -37,33 +37,52 @@ fn line_len(n: usize) -> usize {
     n.next_multiple_of(8)
 }
 
-/// What the workspace holds for each matrix: `squares` copies of the first input's shape, and the vectors.
+/// What the workspace holds for each matrix: copies of the first input's shape, and columns of it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Room {
+    squares: usize,
+    vectors: usize,
+}
+
+impl Room {
+    pub fn squares(squares: usize) -> Self {
+        Self { squares, vectors: 0 }
+    }
+
+    pub fn for_lu(squares: usize) -> Self {
+        Self { squares, vectors: VECTORS }
+    }
+}
+
+/// Where that lies.
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
-    squares: usize,
+    room: Room,
     format: Format,
     /// Of the transpose, so that a line is a column.
     shape: Shape,
 }
 
 impl Layout {
-    pub fn new(squares: usize, task: Task, format: Format, sizes: Sizes) -> Self {
+    pub fn new(room: Room, task: Task, format: Format, sizes: Sizes) -> Self {
         let Shape { count, rows, columns } = task.description().inputs[0].full_shape(sizes);
-        Self { squares, format: format.widened(), shape: Shape::new(count, columns, rows) }
+        Self { room, format: format.widened(), shape: Shape::new(count, columns, rows) }
     }
 
     pub fn bytes_per_matrix(self) -> usize {
-        (self.squares * self.shape.rows + VECTORS) * line_len(self.shape.columns) * self.format.bytes()
+        (self.room.squares * self.shape.rows + self.room.vectors)
+            * line_len(self.shape.columns)
+            * self.format.bytes()
     }
 
     pub fn pieces(self, scratch: Scratch) -> impl Iterator<Item = Piece> {
-        let (Self { squares, format, shape }, most) = (self, scratch.bytes / self.bytes_per_matrix());
+        let (Self { room, format, shape }, most) = (self, scratch.bytes / self.bytes_per_matrix());
         let line = line_len(shape.columns) as isize;
         let strides = Strides::new(shape.rows as isize * line, line, 1);
         (0..shape.count).step_by(most).map(move |start| {
             let matrices = start..shape.count.min(start + most);
             let first = Region::row_major(scratch.address, format, Shape { count: matrices.len(), ..shape });
-            Piece { matrices, first: Region { strides, ..first }, squares }
+            Piece { matrices, first: Region { strides, ..first }, room }
         })
     }
 }
@@ -79,7 +98,7 @@ pub(super) struct Piece {
     matrices: Range<usize>,
     /// The first square of each, row-major, in the format of the arithmetic.
     first: Region,
-    squares: usize,
+    room: Room,
 }
 
 impl Piece {
@@ -93,7 +112,8 @@ impl Piece {
 
     /// Rows of `n` elements for each matrix, from its vectors.
     fn vectors(&self, rows: Range<usize>) -> Region {
-        let Region { address, shape, strides, .. } = self.square(self.squares);
+        assert_eq!(self.room.vectors, VECTORS, "only an LU's room has vectors");
+        let Region { address, shape, strides, .. } = self.square(self.room.squares);
         let strides = Strides { matrix: (VECTORS - 1) as isize * strides.row, ..strides };
         Region { address, strides, ..self.first }.block(rows, 0..shape.columns)
     }

@@ -6,7 +6,7 @@ mod tests;
 use warpmat_kernels::abi::{Format, LuArgs, Sides};
 use warpmat_kernels::catalog::LU;
 
-use super::blocked::Piece;
+use super::blocked::{Piece, Room};
 use super::operand::{optional, report};
 use super::staging::{SpanLaunch, Staging};
 use super::{Gpu, Grid, Method, Queue};
@@ -53,7 +53,7 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     pub(super) fn lu_method(&self, format: Format, n: usize) -> Method {
-        Method::direct_if(self.smallest(LU, format, n).is_some(), 1)
+        Method::direct_if(self.smallest(LU, format, n).is_some(), Room::for_lu(1))
     }
 
     /// # Safety
