@@ -6,6 +6,7 @@ use warpmat_kernels::catalog::Kernel;
 
 use super::operand::CHUNK;
 use super::{Card, Grid};
+use crate::Shape;
 use crate::base::region::Region;
 
 /// Teams that can take several matrices each do so, until their block has this much to hide its start.
@@ -133,6 +134,17 @@ impl Staging {
             images: Images { offset: 0, matrix: bytes as u32, row: row as u32, column: column as u32 },
         };
         Self { staged, bytes }
+    }
+
+    /// The same, with no gap after each line of an image that is moved an element at a time.
+    pub fn with_adjacent_lines(mut self, region: Region) -> Self {
+        let (staged, element) = (&mut self.staged, region.format.bytes() as u32);
+        if staged.route == Route::Elements {
+            let (Shape { rows, columns, .. }, by_columns) = (region.shape, region.is_column_major());
+            staged.line_pitch = element * if by_columns { rows } else { columns } as u32;
+            *if by_columns { &mut staged.images.column } else { &mut staged.images.row } = staged.line_pitch;
+        }
+        self
     }
 
     /// Whether each matrix's image of `self` would lie on its own image of `other`, and on no other.

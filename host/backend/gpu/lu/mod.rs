@@ -68,8 +68,11 @@ impl<Q: Queue> Gpu<Q> {
         let SpanLaunch { spans, grid, operands } = match factors {
             Some(factors) => SpanLaunch::new(self.card, kernel, count, [a, factors].map(staging), true),
             None => {
+                // A lane that took the short way still reads its image as dense factors, to stay in step.
+                let a =
+                    if kernel.geometry.team == 1 { staging(a).with_adjacent_lines(a) } else { staging(a) };
                 let SpanLaunch { spans, grid, operands: [a] } =
-                    SpanLaunch::new(self.card, kernel, count, [staging(a)], false);
+                    SpanLaunch::new(self.card, kernel, count, [a], false);
                 SpanLaunch { spans, grid, operands: [a, a] }
             }
         };
