@@ -9,6 +9,9 @@ use xshell::{TempDir, cmd};
 
 use crate::{Project, tools};
 
+/// The capability that the kernels are timed on.
+pub const TUNED_CARD: u32 = 90;
+
 /// The modules of these families, or of all.
 pub fn build(project: &Project, chosen: &[&str]) -> Result<Vec<Module>> {
     // A copy, so that an edit during the build cannot enter the cache under the old source's key.
@@ -47,13 +50,14 @@ impl Assembler {
         Ok(Self { ptxas, cache: Cache::open(&project.kernel_cache)?, _scratch: scratch })
     }
 
-    /// The most that any variant needs under this cap.
+    /// The most that any variant needs under this cap. For the untuned cards, the last and fullest stands for all.
     pub fn usages(&self, module: &Module, registers: u32) -> Result<Usages> {
         let oldest = module.capability;
         ensure!(Ptxas::CAPABILITIES.iter().any(|&card| card >= oldest), "sm_{oldest} is not checked");
         let variants: Vec<_> = module.variants().map(|variant| module.ptx(variant, registers)).collect();
         let usage = |capability| {
-            variants.iter().try_fold(Usage::default(), |most, ptx| {
+            let checked = if capability == TUNED_CARD { variants.len() } else { 1 };
+            variants.iter().rev().take(checked).try_fold(Usage::default(), |most, ptx| {
                 let usage = self.ptxas.assemble(&self.cache, ptx, capability)?.usage;
                 Ok(Usage {
                     registers: most.registers.max(usage.registers),

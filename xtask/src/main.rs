@@ -66,7 +66,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["tune", "--times", file] => tune::adopt(project, Path::new(file))?,
         ["tune", families @ ..] => tune::fill_in(project, families)?,
         ["dist"] => dist::write(project)?,
-        ["gpu-bundle"] => bundle::write(project, "90")?,
+        ["gpu-bundle"] => bundle::write(project, &kernels::TUNED_CARD.to_string())?,
         ["gpu-bundle", capabilities] => bundle::write(project, capabilities)?,
         _ => bail!("unknown command `{}`\n\n{}", arguments.join(" "), usage()),
     }

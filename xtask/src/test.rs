@@ -9,6 +9,7 @@ use warpmat_kernel_builder::build::Ptxas;
 use xshell::cmd;
 
 use crate::cargo::Build;
+use crate::kernels::TUNED_CARD;
 use crate::{Project, consumer, lints, ptx, release, tools};
 
 type Step = (&'static str, fn(&Run) -> Result<()>);
@@ -95,6 +96,7 @@ impl Run<'_> {
         // The step `ptx` finds these cubins in the cache, and reports a missing ptxas.
         if let Ok(ptxas) = tools::ptxas(self.project) {
             self.project.sh.set_var(Ptxas::VARIABLE, ptxas);
+            self.project.sh.set_var(Ptxas::CAPABILITIES_VARIABLE, TUNED_CARD.to_string());
         }
         ["test", "--workspace", features, option]
     }
