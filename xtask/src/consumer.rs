@@ -73,6 +73,8 @@ fn check_hostile_settings(project: &Project, user: User, expected: &Path) -> Res
     sh.write_file(".cargo/config.toml", HOSTILE_CONFIG)?;
     sh.set_var(Cache::VARIABLE, cache);
     sh.set_var("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
+    // A stable Cargo would ignore that.
+    sh.set_var("RUSTC_BOOTSTRAP", "1");
     let found = user.run_and_find_kernels()?;
     ensure!(!sh.path_exists("target/debug/deps"), "Cargo kept its old layout");
     Ok(cmd!(sh, "diff --recursive --brief {expected} {found}").run()?)
