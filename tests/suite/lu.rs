@@ -58,7 +58,7 @@ pub fn check_factors(call: Call, a: &Matrix, factors: &Matrix, pivots: &Matrix) 
     if let Some(at) = l.positions().find(|&at| l[at].abs() > 1.001) {
         return Err(format!("multiplier {at:?} is {}", l[at]));
     }
-    let scale = a.rows.max(a.columns) as f64 * call.ty.roundoff();
+    let scale = a.columns as f64 * call.ty.roundoff();
     match residual(&l, &u, &exchanged(a, pivots)) {
         0.0 => Ok(()),
         residual => below("PA - LU", residual / a.norm() / scale, BOUND),
