@@ -137,7 +137,7 @@ const TRIANGLES: [(Triangle, Diagonal); 4] = [
 #[test]
 fn gradients_of_one_input_match_finite_differences() -> Result<()> {
     on_every_device(|device| {
-        for shape in [[2, 3, 1, 1], [2, 2, 3, 3], [1, 2, 5, 5]] {
+        for shape in [[2, 3, 1, 1], [2, 2, 3, 3], [2, 2, 5, 5]] {
             let a = || invertible(&shape, device).map(|a| [a]);
             assert_gradients(a()?, |[a]| inverse(a))?;
             // Transposes around the inverse give it strided inputs, forwards and backwards.
