@@ -1,8 +1,12 @@
 //! The steps for matrices that no team can hold.
 
-use crate::abi::{PlacedArgs, ExchangeArgs, MeasureArgs, RefactorArgs, ShiftArgs, PanelArgs, PanelExchangeArgs, SubstituteArgs, SummaryArgs};
-use crate::algorithms::blocked::{MovePlaced, 
-    ColumnMeans, Condition, Exchange, LogDeterminant, MeasureColumns, MeasureRows, Refactor, Shift, Panel, PanelExchange, Substitute,
+use crate::abi::{
+    ExchangeArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, PlacedArgs, RefactorArgs, ShiftArgs,
+    SubstituteArgs, SummaryArgs,
+};
+use crate::algorithms::blocked::{
+    ColumnMeans, Condition, Exchange, LogDeterminant, MeasureColumns, MeasureRows, MovePlaced, Panel,
+    PanelExchange, Refactor, Shift, Substitute,
 };
 use crate::entry::catalog;
 

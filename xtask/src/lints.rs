@@ -9,6 +9,9 @@ pub fn host(project: &Project) -> Result<()> {
     let candle = "--manifest-path=candle/Cargo.toml";
     cmd!(project.sh, "cargo fmt --all --check").run()?;
     cmd!(project.sh, "cargo fmt {candle} --check").run()?;
+    // A macro declares these modules, which hides them from `cargo fmt`.
+    let families = project.sh.read_dir("gpu-kernels/catalog")?;
+    cmd!(project.sh, "rustfmt --edition=2024 --check {families...}").run()?;
     for scope in [&["--workspace", "--all-features"][..], &["--workspace"], &[candle]] {
         cargo(project).arg("clippy").args(scope).args(["--all-targets", "--", "-Dwarnings"]).run()?;
     }
