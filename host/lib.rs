@@ -47,6 +47,8 @@ mod skip;
 extern crate self as warpmat;
 
 pub use base::checks::MAX_ORDER;
+#[cfg(feature = "decompositions")]
+pub use base::decomposition::{Basis, Cutoff, Isometry, MAX_DECOMPOSITION_ORDER, Rank};
 pub use base::device_kind::DeviceKind;
 pub use base::element::{Element, FullPrecision, ProductOf};
 pub use base::error::{Error, Result};

@@ -194,6 +194,7 @@ const _: fn(Task) = |task| match task {
     // These are of use only between calls on a device.
     Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity | Task::Convert => {}
     Task::Axpby { .. } | Task::ElementwiseProduct => {}
+    Task::Decomposition(_) => {}
 };
 
 fn diagonal(is_unit: bool) -> Diagonal {

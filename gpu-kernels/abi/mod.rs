@@ -22,5 +22,8 @@ pub const SUCCESS: i32 = 0;
 /// The status of a matrix whose input is not finite, or whose result does not fit the type.
 pub const NOT_FINITE: i32 = -1;
 
+/// The status of a matrix whose iteration reached its bound.
+pub const NOT_CONVERGED: i32 = -2;
+
 /// A launch's variant is below this, and is 0 for a kernel that has none.
 pub const VARIANTS: u32 = 4;

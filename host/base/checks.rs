@@ -35,12 +35,6 @@ pub(crate) fn check_square(operation: &'static str, operand: &'static str, found
     if found.rows == found.columns { Ok(()) } else { Err(Error::NotSquare { operation, operand, found }) }
 }
 
-/// Refuses matrices that are not square, or too large for a square operation.
-pub(crate) fn check_order(operation: &'static str, operand: &'static str, shape: Shape) -> Result<()> {
-    check_square(operation, operand, shape)?;
-    check_limit(operation, operand, MAX_ORDER, shape.rows)
-}
-
 pub(crate) fn check_limit(
     operation: &'static str,
     operand: &'static str,

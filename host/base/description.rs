@@ -24,6 +24,8 @@ pub struct Description {
     pub overwrites: Option<usize>,
     /// The most rows and columns of its first input.
     pub limit: usize,
+    /// Whether the limit is only on the smaller of the two.
+    pub limits_the_smaller: bool,
 }
 
 /// What an operation does with a status.
@@ -177,6 +179,7 @@ impl Description {
             status: StatusUse::Absent,
             overwrites: None,
             limit: MAX_ORDER,
+            limits_the_smaller: false,
         }
     }
 
@@ -196,6 +199,11 @@ impl Description {
         Self { limit: usize::MAX, ..self }
     }
 
+    #[cfg(feature = "decompositions")]
+    pub(super) fn limits_the_smaller(self, limit: usize) -> Self {
+        Self { limit, limits_the_smaller: true, ..self }
+    }
+
     /// The sizes of a call whose inputs are views of these shapes, if they fit each other.
     pub fn sizes(&self, inputs: impl IntoIterator<Item = Shape, IntoIter: Clone>) -> Result<Sizes> {
         let inputs = inputs.into_iter();
@@ -207,7 +215,7 @@ impl Description {
         for (index, (parameter, stored)) in self.inputs.iter().zip(inputs).enumerate() {
             let found = parameter.unpacked(self.name, stored)?;
             if index == 0 {
-                self.check_first(parameter, found)?;
+                self.check_first(self.name, parameter.name, found)?;
             }
             for (dimension, value) in [(parameter.rows, found.rows), (parameter.columns, found.columns)] {
                 let letters = [Dimension::M, Dimension::N, Dimension::K];
@@ -229,11 +237,18 @@ impl Description {
         Err(Error::Unsupported { operation: self.name, what })
     }
 
-    fn check_first(&self, parameter: &Parameter, found: Shape) -> Result<()> {
-        if parameter.rows == parameter.columns {
-            check_square(self.name, parameter.name, found)?;
+    /// Refuses a shape that its first input cannot have.
+    pub(crate) fn check_first(
+        &self,
+        operation: &'static str,
+        operand: &'static str,
+        found: Shape,
+    ) -> Result<()> {
+        if self.inputs[0].rows == self.inputs[0].columns {
+            check_square(operation, operand, found)?;
         }
-        check_limit(self.name, parameter.name, self.limit, found.rows.max(found.columns))
+        let limited = if self.limits_the_smaller { usize::min } else { usize::max };
+        check_limit(operation, operand, self.limit, limited(found.rows, found.columns))
     }
 
     fn check_input(&self, operand: &'static str, expected: Shape, found: Shape) -> Result<()> {

@@ -1,5 +1,7 @@
 //! What can go wrong.
 
+use warpmat_kernels::abi::NOT_CONVERGED;
+
 use crate::Shape;
 
 /// The result of a warpmat call.
@@ -55,7 +57,7 @@ pub enum Error {
     #[non_exhaustive]
     SizeOverflow { operation: &'static str, shape: Shape },
 
-    /// The matrices are larger than the operation takes.
+    /// The matrices are larger than the operation takes. In a decomposition, n is the smaller dimension.
     #[error("{operation}: `{operand}` has n = {found}, and the limit is {limit}")]
     #[non_exhaustive]
     TooLarge { operation: &'static str, operand: &'static str, limit: usize, found: usize },
@@ -96,6 +98,7 @@ pub enum Error {
 fn explain(status: i32) -> String {
     match status {
         1.. => format!("pivot {status} is zero (singular) or, in Cholesky, not positive"),
+        NOT_CONVERGED => "its iteration did not converge".to_owned(),
         _ => "it holds NaN or infinity, or its result does not fit the type".to_owned(),
     }
 }

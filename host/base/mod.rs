@@ -1,10 +1,13 @@
 //! Plain values that every layer uses.
 
 pub mod checks;
+#[cfg(feature = "decompositions")]
+pub mod decomposition;
 pub mod description;
 pub mod device_kind;
 pub mod element;
 pub mod error;
+mod operation;
 pub mod options;
 mod overlap;
 pub mod region;

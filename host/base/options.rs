@@ -127,7 +127,7 @@ pub enum Operation {
     Slogdet,
     /// [`Device::inverse_gradient`].
     InverseGradient,
-    /// [`Device::lu`]. It is the only one whose matrices need not be square.
+    /// [`Device::lu`].
     Lu,
     /// [`Device::det`].
     Det,
@@ -137,4 +137,31 @@ pub enum Operation {
     SpdSolve,
     /// [`Device::triangular_solve`] of packed triangles. Full ones need none.
     PackedTriangularSolve,
+    /// [`Device::qr`] with a reduced basis, and [`Device::qr_r`].
+    #[cfg(feature = "decompositions")]
+    Qr,
+    /// [`Device::qr`] with a complete basis.
+    #[cfg(feature = "decompositions")]
+    CompleteQr,
+    /// [`Device::eigh`] and [`Device::eigvalsh`].
+    #[cfg(feature = "decompositions")]
+    Eigh,
+    /// [`Device::svd`] with reduced bases, and [`Device::svdvals`].
+    #[cfg(feature = "decompositions")]
+    Svd,
+    /// [`Device::svd`] with complete bases.
+    #[cfg(feature = "decompositions")]
+    CompleteSvd,
+    /// [`Device::lstsq`], for any number of right-hand sides.
+    #[cfg(feature = "decompositions")]
+    Lstsq,
+    /// [`Device::pinv`].
+    #[cfg(feature = "decompositions")]
+    Pinv,
+    /// [`Device::power`].
+    #[cfg(feature = "decompositions")]
+    Power,
+    /// [`Device::polar`].
+    #[cfg(feature = "decompositions")]
+    Polar,
 }

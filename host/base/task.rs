@@ -3,12 +3,14 @@
 //! The validation, the shapes of the results, the empty cases and the untyped entry point all
 //! follow from a task's [`Description`]. Each back end matches on [`Task`], so it cannot miss one.
 
+#[cfg(feature = "decompositions")]
+use super::decomposition::Decomposition;
 use super::description::Dimension::{Fixed, K, M, N, Smaller};
-use super::description::{Description, Parameter, Sizes, StatusUse};
+use super::description::{Description, Parameter, StatusUse};
 use super::element::ElementType;
 use crate::Diagonal::NonUnit;
 use crate::Triangle::Lower;
-use crate::{Diagonal, Fill, MatmulOptions, Operation, Shape, Side, Triangle};
+use crate::{Diagonal, Fill, MatmulOptions, Side, Triangle};
 
 /// An operation with its options. The method of `Device` with the same name says what it computes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,6 +55,8 @@ pub enum Task {
     },
     /// Of inputs that have been given one shape.
     ElementwiseProduct,
+    #[cfg(feature = "decompositions")]
+    Decomposition(Decomposition),
 }
 
 /// How a triangular or symmetric matrix is stored.
@@ -103,7 +107,7 @@ impl Storage {
 }
 
 const ANY: &[ElementType] = &ElementType::REAL;
-const FULL_PRECISION: &[ElementType] = &[ElementType::F32, ElementType::F64];
+pub(super) const FULL_PRECISION: &[ElementType] = &[ElementType::F32, ElementType::F64];
 
 const fn square(name: &'static str) -> Parameter {
     Parameter::new(name, N, N)
@@ -129,6 +133,8 @@ fn solver(name: &'static str, inputs: &'static [Parameter], outputs: &'static [P
 macro_rules! list {
     ($($parameter:expr),*) => { const { &[$($parameter),*] } };
 }
+#[cfg(feature = "decompositions")]
+pub(super) use list;
 
 impl Task {
     /// Whether its `_into` form uses what the outputs held.
@@ -142,6 +148,8 @@ impl Task {
             Self::TriangularSolve { .. } => false,
             Self::InverseGradient | Self::MaskedInverseGradient | Self::ElementwiseProduct => false,
             Self::Copy | Self::Pack | Self::Unpack(_) | Self::Identity | Self::Convert => false,
+            #[cfg(feature = "decompositions")]
+            Self::Decomposition(_) => false,
         }
     }
 
@@ -240,36 +248,8 @@ impl Task {
                     .overwrites(0)
                     .unlimited()
             }
+            #[cfg(feature = "decompositions")]
+            Self::Decomposition(decomposition) => decomposition.description(),
         }
     }
-}
-
-/// Gives each `Operation` a task that needs the same workspace, and lists them all.
-macro_rules! operations {
-    ($($operation:ident => $task:expr,)*) => {
-        impl Operation {
-            pub(crate) const ALL: &[Self] = &[$(Self::$operation),*];
-
-            /// That task, and its sizes for a first input of `shape`.
-            pub(crate) fn task(self, shape: Shape) -> (Task, Sizes) {
-                let task = match self { $(Self::$operation => $task,)* };
-                (task, Sizes { m: shape.rows, ..Sizes::square(shape.count, shape.columns) })
-            }
-        }
-    };
-}
-
-operations! {
-    Inverse => Task::Inverse,
-    TriangularInverse => Task::TriangularInverse(Storage::Full(Lower), NonUnit),
-    Cholesky => Task::Cholesky(Storage::Full(Lower)),
-    SpdInverse => Task::SpdInverse,
-    Solve => Task::Solve,
-    Slogdet => Task::Slogdet,
-    InverseGradient => Task::InverseGradient,
-    Lu => Task::Lu,
-    Det => Task::Det,
-    SolveWithRcond => Task::SolveWithRcond,
-    SpdSolve => Task::SpdSolve,
-    PackedTriangularSolve => Task::CholeskySolve(Storage::Packed),
 }

@@ -15,6 +15,7 @@ use crate::{Device, Error, Result, Shape};
 /// | 0 | success |
 /// | k > 0 | pivot k, counted from 1 as in LAPACK, is zero or, in Cholesky, not positive |
 /// | -1 | the input holds NaN or infinity, the result does not fit the type, or a given pivot is out of range |
+/// | -2 | the iteration of a decomposition did not converge |
 ///
 /// Where both failures apply, either may be reported. A matrix that is singular but for rounding
 /// has no zero pivot: [`Device::inverse_with_rcond`] finds those.

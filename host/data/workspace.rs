@@ -6,11 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use warpmat_kernels::abi::Format;
 
 use crate::backend::Scratch;
-use crate::base::checks::{check_limit, check_order};
 use crate::base::description::Sizes;
 use crate::base::task::Task;
 use crate::data::buffer::{Buffer, check_pointer};
-use crate::{Device, Element, Error, MAX_ORDER, Operation, Result, Shape};
+use crate::{Device, Element, Error, Operation, Result, Shape};
 
 /// A batch goes through in pieces whose workspace is at most this, or one matrix's if that is more.
 const PIECE_BYTES: usize = 512 << 20;
@@ -77,15 +76,12 @@ impl Device {
     /// It is 0 on the CPU, and on a GPU for matrices that fit on chip: up to n = 128, but for
     /// `f64` only up to about n = 90 on cards with 99 KB of shared memory. It is at most 512 MiB, unless
     /// one matrix needs more; that is a little over twice the matrix's size in `f32` or `f64`,
-    /// and three times for the gradient of a 16-bit matrix.
+    /// and three times for the gradient of a 16-bit matrix. A decomposition can need one unless its
+    /// matrices are square, with n up to 32.
     pub fn workspace_size<T: Element>(&self, operation: Operation, shape: Shape) -> Result<usize> {
-        if operation == Operation::Lu {
-            check_limit("workspace_size", "shape", MAX_ORDER, shape.rows.max(shape.columns))?;
-        } else {
-            check_order("workspace_size", "shape", shape)?;
-        }
-        let (task, sizes) = operation.task(shape);
-        Ok(if shape.is_empty() { 0 } else { self.workspace_within(PIECE_BYTES, task, T::FORMAT, sizes) })
+        operation.tasks()[0].description().check_first("workspace_size", "shape", shape)?;
+        let bytes = |(task, sizes)| self.workspace_within(PIECE_BYTES, task, T::FORMAT, sizes);
+        Ok(operation.calls(shape).map(bytes).max().unwrap_or(0))
     }
 
     /// Allocates a workspace.

@@ -3,6 +3,8 @@
 //! It serves warpmat's own command line, benchmark and bindings, and is no part of the stable API.
 
 pub use super::axes::{batch_layout, broadcast_axes, broadcast_index};
+#[cfg(feature = "decompositions")]
+pub use crate::base::decomposition::Decomposition;
 pub use crate::base::description::{Description, Dimension, Holds, Parameter, Sizes, StatusUse};
 pub use crate::base::element::ElementType;
 use crate::base::region::Region;

@@ -3,6 +3,8 @@
 mod cholesky;
 mod cholesky_factor;
 mod copy;
+#[cfg(feature = "decompositions")]
+mod decompositions;
 mod determinant;
 mod factor;
 mod gradient;

@@ -95,6 +95,10 @@ impl Device {
         if let Some(status) = written_status {
             call.writes("status", &call.status(status, sizes.count)?)?;
         }
+        #[cfg(feature = "decompositions")]
+        if let Task::Decomposition(decomposition) = task {
+            decomposition.check_options()?;
+        }
         let task = super::matmul::resolve_options(task, &regions)?;
         inputs.iter().try_for_each(|input| input.device.before_reading(&input.region))?;
         outputs.iter().try_for_each(|Output(output)| match task.reads_its_outputs() {
@@ -132,6 +136,12 @@ impl Validated<'_> {
         let description = task.description();
         let written_status = status.filter(|_| description.status == StatusUse::Written);
         let results = || description.outputs.iter().zip(&regions[description.inputs.len()..]);
+        #[cfg(feature = "decompositions")]
+        if let (Task::Decomposition(decomposition), true) = (task, regions[0].shape.is_empty()) {
+            // SAFETY: these are its validated outputs.
+            unsafe { device.decompose_nothing(decomposition, results().map(|(_, &region)| region))? };
+            return written_status.map_or(Ok(()), |status| status.buffer.zero());
+        }
         let is_constant = |(output, region): (&Parameter, &Region)| {
             region.shape.is_empty() || !output.of_nothing.is_empty()
         };

@@ -4,7 +4,7 @@ use super::OPERATION;
 use super::job::Job;
 use crate::base::region::Region;
 use crate::base::threads::pool_size;
-use crate::{Device, DeviceKind, Error, MAX_ORDER, Operation, Result, Shape};
+use crate::{Device, DeviceKind, Error, Operation, Result, Shape};
 
 /// A GPU's piece, with all its operands. It hides the driver's calls, and all threads' pieces stay in cache.
 const GPU_PIECE_BYTES: usize = 3 << 20;
@@ -95,18 +95,12 @@ impl Partition {
 /// The most workspace that any operation needs for one matrix of `view`.
 fn most_workspace(device: &Device, view: &Region) -> usize {
     let Shape { rows, columns, .. } = view.shape;
-    // A single row may be a packed triangle. Of other rectangles there is only the LU.
-    let n = if rows == 1 { columns.saturating_mul(2).isqrt() } else { rows };
-    let needs = Operation::ALL.iter().filter_map(|&operation| {
-        let shape = if operation == Operation::Lu && rows > 1 {
-            Shape::new(1, rows, columns)
-        } else {
-            Shape::new(1, n, n)
-        };
-        let is_possible = operation == Operation::Lu || rows == 1 || rows == columns;
-        let (task, sizes) = operation.task(shape);
-        (is_possible && !shape.is_empty() && shape.rows.max(shape.columns) <= MAX_ORDER)
-            .then(|| device.backend.workspace_per_matrix(task, view.format, sizes))
-    });
-    needs.fold(0, usize::max)
+    // A single row may be a packed triangle.
+    let n = columns.saturating_mul(2).isqrt();
+    let shape = if rows == 1 { Shape::new(1, n, n) } else { Shape::new(1, rows, columns) };
+    let calls = Operation::ALL.iter().flat_map(|operation| operation.calls(shape));
+    let calls = calls.filter(|(task, _)| !task.description().limits_the_smaller);
+    calls
+        .map(|(task, sizes)| device.backend.workspace_per_matrix(task, view.format, sizes))
+        .fold(0, usize::max)
 }

@@ -45,9 +45,9 @@ use warpmat::untyped::Task;
 
 /// Lists the suites under their tasks, so that a task that is left out does not compile.
 macro_rules! suites {
-    ($($task:pat => [$($suite:path),*],)*) => {
+    ($($(#[$only:meta])? $task:pat => [$($suite:path),*],)*) => {
         const SUITES: &[&Suite] = &[$($(&$suite,)*)*];
-        const _: fn(Task) = |task| match task { $($task => {})* };
+        const _: fn(Task) = |task| match task { $($(#[$only])? $task => {})* };
     };
 }
 
@@ -72,6 +72,8 @@ suites! {
     Task::Copy | Task::Pack | Task::Unpack(_) => [copy::SUITE],
     // `steps` compares these bit for bit.
     Task::Identity | Task::Convert | Task::Axpby { .. } | Task::ElementwiseProduct => [],
+    #[cfg(feature = "decompositions")]
+    Task::Decomposition(_) => [],
 }
 
 /// Every variant of every operation, for the tests that apply to them all.

@@ -50,6 +50,7 @@ operations! {
     Task::Axpby { .. } => [steps::AXPBY],
     Task::ElementwiseProduct => [steps::PRODUCT],
     Task::Convert => [steps::CONVERT],
+    Task::Decomposition(_) => [],
     // These work element by element, and are not timed.
     Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity => [],
     Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => [],

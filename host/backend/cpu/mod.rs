@@ -159,5 +159,10 @@ unsafe fn run<T: Real>(job: &Job<'_>) -> Result<()> {
         Task::Convert => step(Step::convert(job)),
         Task::Axpby { alpha, beta } => step(Step::axpby(job, alpha, beta)),
         Task::ElementwiseProduct => step(Step::elementwise_product(job)),
+        #[cfg(feature = "decompositions")]
+        Task::Decomposition(_) => Err(crate::Error::Unsupported {
+            operation: job.task.description().name,
+            what: "this device".into(),
+        }),
     }
 }

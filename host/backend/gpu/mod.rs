@@ -203,6 +203,8 @@ impl<Q: Queue> Gpu<Q> {
             Task::InverseGradient | Task::MaskedInverseGradient => self.gradient_method(format, n),
             Task::Matmul(_) | Task::Copy | Task::Pack | Task::Unpack(_) => Method::Direct,
             Task::Identity | Task::Convert | Task::Axpby { .. } | Task::ElementwiseProduct => Method::Direct,
+            #[cfg(feature = "decompositions")]
+            Task::Decomposition(_) => Method::Direct,
         }
     }
 
@@ -243,6 +245,11 @@ impl<Q: Queue> Gpu<Q> {
                 Task::Convert => self.step(Step::convert(job)),
                 Task::Axpby { alpha, beta } => self.step(Step::axpby(job, alpha, beta)),
                 Task::ElementwiseProduct => self.step(Step::elementwise_product(job)),
+                #[cfg(feature = "decompositions")]
+                Task::Decomposition(_) => Err(crate::Error::Unsupported {
+                    operation: job.task.description().name,
+                    what: "this device".into(),
+                }),
             }
         }
     }

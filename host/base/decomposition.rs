@@ -1,0 +1,151 @@
+//! The decompositions: their options, and their descriptions.
+
+use warpmat_kernels::abi::Format;
+
+use super::description::Dimension::{Fixed, K, M, N, Smaller};
+use super::description::{Description, Parameter, Sizes, StatusUse};
+use super::task::{FULL_PRECISION, list};
+use crate::{Diagonal, Error, Result, Triangle};
+
+/// The most that the smaller of a matrix's two dimensions can be in a decomposition.
+pub const MAX_DECOMPOSITION_ORDER: usize = 512;
+
+/// How many vectors an orthogonal factor of an m x n matrix has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Basis {
+    /// The smaller of m and n, which is enough to rebuild the matrix.
+    Reduced,
+    /// As many as make the factor square.
+    Complete,
+}
+
+/// Which singular values count as zero: those that are at most so many times the largest.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Cutoff {
+    /// max(m, n) times the type's epsilon.
+    #[default]
+    Rounding,
+    /// This factor, which must be finite and not negative.
+    Relative(f64),
+}
+
+/// How a least squares problem finds the rank of A.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Rank {
+    /// From its singular values. This is the default, with [`Cutoff::Rounding`].
+    Revealed(Cutoff),
+    /// It is taken to be the smaller of m and n, so that QR is enough, which is faster.
+    Full,
+}
+
+/// What the first factor of a polar decomposition can be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Isometry {
+    /// Any matrix with orthonormal columns, or rows if it is wide.
+    Any,
+    /// A square one with determinant +1.
+    Rotation,
+}
+
+/// A decomposition with its options. The method of `Device` with the same name says what it computes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs, reason = "the typed methods explain them")]
+pub enum Decomposition {
+    /// Without a basis, R alone.
+    Qr(Option<Basis>),
+    Eigh {
+        triangle: Triangle,
+        vectors: bool,
+    },
+    /// Without a basis, the values alone.
+    Svd(Option<Basis>),
+    Lstsq(Rank),
+    Pinv(Cutoff),
+    Power {
+        triangle: Triangle,
+        exponent: f64,
+    },
+    Polar(Isometry),
+}
+
+impl Default for Rank {
+    fn default() -> Self {
+        Self::Revealed(Cutoff::Rounding)
+    }
+}
+
+impl Cutoff {
+    /// The factor, for matrices of these sizes.
+    pub(crate) fn factor(self, format: Format, Sizes { m, n, .. }: Sizes) -> f64 {
+        let epsilon = if format == Format::F64 { f64::EPSILON } else { f32::EPSILON.into() };
+        match self {
+            Self::Rounding => m.max(n) as f64 * epsilon,
+            Self::Relative(factor) => factor,
+        }
+    }
+}
+
+const A: Parameter = Parameter::new("a", M, N);
+const SQUARE: Parameter = Parameter::new("a", N, N);
+const R: Parameter = Parameter::new("r", Smaller, N);
+const EIGENVALUES: Parameter = Parameter::new("values", Fixed(1), N);
+const SINGULAR_VALUES: Parameter = Parameter::new("values", Fixed(1), Smaller);
+const RANKS: Parameter = Parameter::new("ranks", Fixed(1), Fixed(1)).indices();
+const P: Parameter = Parameter::new("p", N, N);
+
+impl Decomposition {
+    pub(super) fn description(self) -> Description {
+        use Basis::{Complete, Reduced};
+        let of = |name, inputs, outputs| {
+            Description::new(name, FULL_PRECISION, inputs, outputs)
+                .status(StatusUse::Written)
+                .limits_the_smaller(MAX_DECOMPOSITION_ORDER)
+        };
+        let symmetric =
+            |name, triangle, outputs| of(name, &[SQUARE], outputs).reads(triangle, Diagonal::NonUnit);
+        match self {
+            Self::Qr(None) => of("qr_r", &[A], &[R]),
+            Self::Qr(Some(Reduced)) => of("qr", &[A], list![Parameter::new("q", M, Smaller), R]),
+            Self::Qr(Some(Complete)) => {
+                of("qr", &[A], list![Parameter::new("q", M, M), Parameter { rows: M, ..R }])
+            }
+            Self::Eigh { triangle, vectors: false } => symmetric("eigvalsh", triangle, &[EIGENVALUES]),
+            Self::Eigh { triangle, vectors: true } => {
+                symmetric("eigh", triangle, list![EIGENVALUES, Parameter::new("vectors", N, N)])
+            }
+            Self::Svd(None) => of("svdvals", &[A], &[SINGULAR_VALUES]),
+            Self::Svd(Some(Reduced)) => of(
+                "svd",
+                &[A],
+                list![SINGULAR_VALUES, Parameter::new("u", M, Smaller), Parameter::new("vh", Smaller, N)],
+            ),
+            Self::Svd(Some(Complete)) => {
+                of("svd", &[A], list![SINGULAR_VALUES, Parameter::new("u", M, M), Parameter::new("vh", N, N)])
+            }
+            Self::Lstsq(_) => {
+                of("lstsq", list![A, Parameter::new("b", M, K)], list![Parameter::new("x", N, K), RANKS])
+            }
+            Self::Pinv(_) => of("pinv", &[A], list![Parameter::new("y", N, M), RANKS]),
+            Self::Power { triangle, .. } => symmetric("power", triangle, list![Parameter::new("y", N, N)]),
+            Self::Polar(Isometry::Any) => of("polar", &[A], list![Parameter::new("u", M, N), P]),
+            Self::Polar(Isometry::Rotation) => of("polar", &[SQUARE], list![Parameter::new("u", N, N), P]),
+        }
+    }
+
+    /// Refuses a number among the options that has no meaning.
+    pub(crate) fn check_options(self) -> Result<()> {
+        let what = match self {
+            Self::Lstsq(Rank::Revealed(Cutoff::Relative(factor))) | Self::Pinv(Cutoff::Relative(factor))
+                if !(0.0..f64::INFINITY).contains(&factor) =>
+            {
+                format!("a cutoff of {factor}, which is negative or not finite,")
+            }
+            Self::Power { exponent, .. } if !exponent.is_finite() => format!("an exponent of {exponent}"),
+            Self::Qr(_) | Self::Eigh { .. } | Self::Svd(_) | Self::Polar(_) => return Ok(()),
+            Self::Lstsq(_) | Self::Pinv(_) | Self::Power { .. } => return Ok(()),
+        };
+        Err(Error::Unsupported { operation: self.description().name, what })
+    }
+}
