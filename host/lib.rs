@@ -59,6 +59,8 @@ pub use data::device::Device;
 pub use data::mixed::MixedSizes;
 pub use data::packed::{Packed, PackedMut, PackedRef};
 pub use data::pivots::Pivots;
+#[cfg(feature = "decompositions")]
+pub use data::ranks::Ranks;
 pub use data::status::{Outcome, Status};
 pub use data::view::{BatchMut, BatchRef};
 pub use data::workspace::Workspace;
@@ -68,4 +70,6 @@ pub use interop::ndarray::ArrayBatch;
 #[doc(hidden)]
 pub use interop::untyped;
 pub use ops::{Cholesky, CholeskyRef, Factor, Lu, LuRef, TriangularRef};
+#[cfg(feature = "decompositions")]
+pub use ops::{Eigh, Lstsq, Pinv, Polar, Qr, Svd};
 pub use pipeline::Pipeline;

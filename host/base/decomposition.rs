@@ -4,7 +4,7 @@ use warpmat_kernels::abi::Format;
 
 use super::description::Dimension::{Fixed, K, M, N, Smaller};
 use super::description::{Description, Parameter, Sizes, StatusUse};
-use super::task::{FULL_PRECISION, list};
+use super::task::{FULL_PRECISION, Task, list};
 use crate::{Diagonal, Error, Result, Triangle};
 
 /// The most that the smaller of a matrix's two dimensions can be in a decomposition.
@@ -68,6 +68,12 @@ pub enum Decomposition {
         exponent: f64,
     },
     Polar(Isometry),
+}
+
+impl From<Decomposition> for Task {
+    fn from(decomposition: Decomposition) -> Self {
+        Self::Decomposition(decomposition)
+    }
 }
 
 impl Default for Rank {

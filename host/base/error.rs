@@ -97,7 +97,7 @@ pub enum Error {
 
 fn explain(status: i32) -> String {
     match status {
-        1.. => format!("pivot {status} is zero (singular) or, in Cholesky, not positive"),
+        1.. => format!("pivot {status} is zero (singular) or, in Cholesky or a power, not positive"),
         NOT_CONVERGED => "its iteration did not converge".to_owned(),
         _ => "it holds NaN or infinity, or its result does not fit the type".to_owned(),
     }

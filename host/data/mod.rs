@@ -7,6 +7,8 @@ pub mod device;
 pub mod mixed;
 pub mod packed;
 pub mod pivots;
+#[cfg(feature = "decompositions")]
+pub mod ranks;
 pub mod status;
 pub mod view;
 pub mod workspace;

@@ -20,9 +20,7 @@ pub struct Pivots {
 impl Device {
     /// Room for the pivots of `count` factorisations of `steps` steps, the smaller of rows and columns.
     pub fn pivots(&self, count: usize, steps: usize) -> Result<Pivots> {
-        let pivots = Pivots::allocate(self, "pivots", Shape::new(count, 1, steps))?;
-        pivots.buffer.zero()?;
-        Ok(pivots)
+        Pivots::zeros(self, "pivots", Shape::new(count, 1, steps))
     }
 
     /// Copies `count` rows of `steps` pivots to the device. They are checked where they are used.
@@ -38,6 +36,12 @@ impl Pivots {
     pub(crate) fn allocate(device: &Device, operation: &'static str, shape: Shape) -> Result<Self> {
         let len = shape.checked_len(operation, size_of::<i32>())?;
         Ok(Self { buffer: Buffer::allocate(device, len * size_of::<i32>())?, shape })
+    }
+
+    pub(crate) fn zeros(device: &Device, operation: &'static str, shape: Shape) -> Result<Self> {
+        let pivots = Self::allocate(device, operation, shape)?;
+        pivots.buffer.zero()?;
+        Ok(pivots)
     }
 
     /// Pivots in memory that warpmat did not allocate, and will not free.

@@ -13,7 +13,7 @@ use crate::{Device, Error, Result, Shape};
 /// | Value | Meaning |
 /// |---|---|
 /// | 0 | success |
-/// | k > 0 | pivot k, counted from 1 as in LAPACK, is zero or, in Cholesky, not positive |
+/// | k > 0 | pivot k, counted from 1 as in LAPACK, is zero or, in Cholesky, not positive. In `power`, eigenvalue k is too low |
 /// | -1 | the input holds NaN or infinity, the result does not fit the type, or a given pivot is out of range |
 /// | -2 | the iteration of a decomposition did not converge |
 ///

@@ -22,6 +22,8 @@ mod triangular_inverse;
 mod triangular_solve;
 
 pub use cholesky_factor::{Cholesky, CholeskyRef};
+#[cfg(feature = "decompositions")]
+pub use decompositions::{Eigh, Lstsq, Pinv, Polar, Qr, Svd};
 pub use factor::Factor;
 pub use lu::{Lu, LuRef};
 pub use triangular_solve::TriangularRef;

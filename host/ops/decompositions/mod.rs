@@ -1,5 +1,14 @@
 //! QR, eigh, the SVD, and what follows from them.
 
+mod eigh;
+mod lstsq;
+mod qr;
+mod svd;
+
+pub use self::eigh::Eigh;
+pub use self::lstsq::{Lstsq, Pinv};
+pub use self::qr::Qr;
+pub use self::svd::{Polar, Svd};
 use crate::backend::Job;
 use crate::base::decomposition::Decomposition;
 use crate::base::description::Sizes;
