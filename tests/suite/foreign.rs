@@ -108,7 +108,7 @@ fn capture(
     Ok(graph)
 }
 
-/// Above n = 128 this takes a workspace of the caller's.
+/// What does not fit on chip takes a workspace of the caller's.
 fn every_operation_replays_from_a_graph(_: &Rig) {
     let stream = CudaContext::new(0).unwrap().new_stream().unwrap();
     let plain = device_on(&stream);
@@ -116,7 +116,7 @@ fn every_operation_replays_from_a_graph(_: &Rig) {
     for (suite, op) in crate::every_operation() {
         let calls = [4, 32, 128, 140].map(|n| Call::new(op, Type::F32, n));
         each(calls.into_iter().chain([calls[1].in_place()]), |call| -> Verdict {
-            let device = if call.n.max(op.sizes(1, call.n).m) > 128 { &supplied } else { &plain };
+            let device = if op.fits_on_chip(call.n) { &plain } else { &supplied };
             let mut prepared = call.prepare(device, &suite.benign(&mut Rng::with_seed(0), call, 3));
             prepared.enqueue(device).unwrap();
             let warm_up = prepared.answers()?;

@@ -134,7 +134,7 @@ fn unscaled(rng: &mut Rng, kind: Kind, ty: Type, n: usize) -> Matrix {
 }
 
 /// Multiplies by a dense orthogonal matrix in n² log n steps: rounds of rotations of random pairs.
-fn mix_columns(rng: &mut Rng, mut a: Matrix) -> Matrix {
+pub fn mix_columns(rng: &mut Rng, mut a: Matrix) -> Matrix {
     let mut order: Vec<_> = (0..a.columns).collect();
     for _ in 0..a.columns.max(1).ilog2() + 4 {
         rng.shuffle(&mut order);

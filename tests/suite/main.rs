@@ -12,6 +12,8 @@ mod skip;
 mod bad_arguments;
 mod cholesky;
 mod copy;
+#[cfg(feature = "decompositions")]
+mod decompositions;
 mod det;
 mod empty;
 mod foreign;
@@ -41,12 +43,14 @@ mod workspace;
 mod zero_strides;
 
 use harness::{Op, Suite};
+#[cfg(feature = "decompositions")]
+use warpmat::untyped::Decomposition;
 use warpmat::untyped::Task;
 
 /// Lists the suites under their tasks, so that a task that is left out does not compile.
 macro_rules! suites {
     ($($(#[$only:meta])? $task:pat => [$($suite:path),*],)*) => {
-        const SUITES: &[&Suite] = &[$($(&$suite,)*)*];
+        const SUITES: &[&[&Suite]] = &[$($(#[$only])? &[$(&$suite),*],)*];
         const _: fn(Task) = |task| match task { $($(#[$only])? $task => {})* };
     };
 }
@@ -73,10 +77,22 @@ suites! {
     // `steps` compares these bit for bit.
     Task::Identity | Task::Convert | Task::Axpby { .. } | Task::ElementwiseProduct => [],
     #[cfg(feature = "decompositions")]
-    Task::Decomposition(_) => [],
+    Task::Decomposition(Decomposition::Qr(_)) => [decompositions::qr::SAMPLE],
+    #[cfg(feature = "decompositions")]
+    Task::Decomposition(Decomposition::Eigh { .. }) => [decompositions::eigh::SAMPLE],
+    #[cfg(feature = "decompositions")]
+    Task::Decomposition(Decomposition::Svd(_)) => [decompositions::svd::SAMPLE],
+    #[cfg(feature = "decompositions")]
+    Task::Decomposition(Decomposition::Lstsq(_)) => [decompositions::lstsq::SAMPLE],
+    #[cfg(feature = "decompositions")]
+    Task::Decomposition(Decomposition::Pinv(_)) => [decompositions::pinv::SAMPLE],
+    #[cfg(feature = "decompositions")]
+    Task::Decomposition(Decomposition::Power { .. }) => [decompositions::power::SAMPLE],
+    #[cfg(feature = "decompositions")]
+    Task::Decomposition(Decomposition::Polar(_)) => [decompositions::polar::SAMPLE],
 }
 
 /// Every variant of every operation, for the tests that apply to them all.
 fn every_operation() -> impl Iterator<Item = (&'static Suite, Op)> {
-    SUITES.iter().flat_map(|&suite| suite.variants.iter().map(move |&op| (suite, op)))
+    SUITES.iter().copied().flatten().flat_map(|&suite| suite.variants.iter().map(move |&op| (suite, op)))
 }

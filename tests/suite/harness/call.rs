@@ -221,7 +221,13 @@ impl Call {
                 .full_value(outputs[0].matrix(m), status)
                 .map_err(|message| format!("matrix {m}: {message}"))?;
             let others = names.clone().zip(&outputs).skip(1).map(|(name, output)| (name, output.matrix(m)));
-            Ok(Answer { value, others: others.collect(), status })
+            let answer = Answer { value, others: others.collect(), status };
+            if self.op.is_decomposition() {
+                answer
+                    .check_others_follow_the_status()
+                    .map_err(|message| format!("matrix {m}: {message}"))?;
+            }
+            Ok(answer)
         };
         (0..statuses.shape.count).map(answer).collect()
     }

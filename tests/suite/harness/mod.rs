@@ -16,6 +16,8 @@ pub use layout::Layout;
 pub use op::{Extent, Form, Op};
 pub use operand::{Image, Operand, Real};
 pub use problem::{Answer, Expected, Problem};
+#[cfg(feature = "decompositions")]
+pub use rig::Budget;
 pub use rig::{Access, Effort, Rig, Target, each, run};
 pub use suite::Suite;
 pub use typed::Typed;

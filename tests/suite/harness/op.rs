@@ -80,6 +80,16 @@ impl Op {
         status < 0 || status > 0 && self.task != Task::Lu
     }
 
+    pub fn is_decomposition(self) -> bool {
+        self.task.description().limits_the_smaller
+    }
+
+    /// Whether it is promised to need no workspace.
+    pub fn fits_on_chip(self, n: usize) -> bool {
+        let m = self.sizes(1, n).m;
+        if self.is_decomposition() { m == n && n <= 32 } else { m.max(n) <= 128 }
+    }
+
     pub fn triangle(self) -> Option<Triangle> {
         self.task.description().triangle.map(|(triangle, _)| triangle)
     }

@@ -34,6 +34,8 @@ impl Expected {
 pub struct Problem {
     pub kind: Kind,
     pub a: Matrix,
+    /// The singular values or eigenvalues that `a` was made from, if any, in no order.
+    pub spectrum: Option<Vec<f64>>,
     /// The second input, and any after it.
     pub b: Matrix,
     pub more: Vec<Matrix>,
@@ -42,7 +44,14 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(kind: Kind, a: Matrix) -> Self {
-        Self { kind, a, b: Matrix::filled(0, 0, 0.0), more: Vec::new(), expected: Expected::Success }
+        Self {
+            kind,
+            a,
+            spectrum: None,
+            b: Matrix::filled(0, 0, 0.0),
+            more: Vec::new(),
+            expected: Expected::Success,
+        }
     }
 
     /// A matrix that a test wrote out.
@@ -87,6 +96,21 @@ impl Answer {
 
     pub fn rcond(&self) -> Option<f64> {
         self.other("rcond").map(|rcond| rcond[(0, 0)])
+    }
+
+    /// After a failure they are all NaN and the rank is 0. Otherwise they are finite.
+    pub(super) fn check_others_follow_the_status(&self) -> Verdict {
+        let follows = |name, value: f64| match self.status {
+            Some(0) => value.is_finite(),
+            _ if name == "ranks" => value == 0.0,
+            _ => value.is_nan(),
+        };
+        self.others.iter().try_for_each(|(name, other)| {
+            let stray = other.values.iter().find(|&&value| !follows(*name, value));
+            stray.map_or(Ok(()), |value| {
+                Err(format!("the status is {:?}, but {name} holds {value}", self.status))
+            })
+        })
     }
 
     pub fn same_bits(&self, other: &Self) -> bool {

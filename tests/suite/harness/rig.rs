@@ -80,6 +80,18 @@ pub enum Effort {
 pub struct Rig {
     pub device: Device,
     pub effort: Effort,
+    pub budget: Option<Budget>,
+}
+
+/// Less work than the effort allows, for operations that take many times an inverse's.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub all_sizes: &'static [usize],
+    pub some_sizes: &'static [usize],
+    /// The largest n in a property test.
+    pub largest_random: usize,
+    /// Batches and lists of cases are shorter by this factor.
+    pub thinning: usize,
 }
 
 static MACHINE: RwLock<()> = RwLock::new(());
@@ -110,7 +122,7 @@ pub fn run(target: Target, access: Access, body: fn(&Rig)) {
         Target::Emulator => Device::deferred_emulator().unwrap(),
         Target::Cuda => GPU.as_ref().unwrap().fork().unwrap(),
     };
-    body(&Rig { device, effort });
+    body(&Rig { device, effort, budget: None });
 }
 
 /// Checks every case, and goes on after a failure, so that one run shows the fault's extent.
@@ -140,12 +152,19 @@ impl Rig {
         }
     }
 
+    fn thinning(&self) -> usize {
+        self.budget.map_or(1, |budget| budget.thinning)
+    }
+
     pub fn is_cpu(&self) -> bool {
         self.device.kind() == DeviceKind::Cpu
     }
 
     /// Every small n, and both sides of each boundary between kernels.
     pub fn all_sizes(&self) -> Vec<usize> {
+        if let Some(budget) = self.budget {
+            return chosen(budget.all_sizes.iter().copied());
+        }
         let around = |sizes: &'static [usize]| sizes.iter().flat_map(|n| n - 1..=n + 1);
         let on_chip = (1..=33).chain(around(&[40, 48, 56, 64, 80, 96, 112, 128]));
         let blocked = around(&[192, 256]).chain([300]);
@@ -155,6 +174,7 @@ impl Rig {
     /// A size or two for each family of kernels.
     pub fn some_sizes(&self) -> Vec<usize> {
         let sizes: &[usize] = match self.effort {
+            _ if let Some(budget) = self.budget => budget.some_sizes,
             Effort::Light => &[2, 7, 16, 29, 50, 100, 130],
             Effort::Moderate => &[1, 2, 3, 4, 7, 8, 11, 16, 19, 24, 31, 32, 33, 48, 64, 65, 128, 131],
             Effort::Full => return self.all_sizes(),
@@ -164,7 +184,7 @@ impl Rig {
 
     /// Enough matrices of `elements` each for several blocks and a ragged tail.
     pub fn count(&self, ty: Type, elements: usize) -> usize {
-        let bytes = self.by_effort(6_000, 20_000, 50_000);
+        let bytes = self.by_effort(6_000, 20_000, 50_000) / self.thinning();
         let least = match elements {
             ..=4225 => self.by_effort(2, 3, 9),
             4226..=16641 => self.by_effort(1, 2, 5),
@@ -177,7 +197,7 @@ impl Rig {
     pub fn for_any<S: Strategy>(&self, strategy: S, property: impl Fn(S::Value) -> Verdict) {
         let seed = env::var("WARPMAT_SEED").map_or(0, |seed| seed.parse().expect("WARPMAT_SEED is a number"));
         let config = Config {
-            cases: self.by_effort(12, 64, 256),
+            cases: self.by_effort(12u32, 64, 256).div_ceil(self.thinning() as u32),
             rng_seed: RngSeed::Fixed(seed),
             failure_persistence: None,
             max_shrink_iters: 48,

@@ -146,6 +146,7 @@ impl Suite {
 
     pub fn any_layout(&self, rig: &Rig) {
         let size = prop_oneof![10 => 1..=16usize, 8 => 17..=32usize, 4 => 33..=64usize, 2 => 65..=128usize, 1 => 129..=170usize];
+        let size = size.prop_map(|n| rig.budget.map_or(n, |budget| (n - 1) % budget.largest_random + 1));
         let layouts = (Layout::any_input(), Layout::any_input(), Layout::any_output(), Layout::any_output());
         let call = (select(self.variants), select(self.types), size, layouts, prop::bool::weighted(0.35))
             .prop_map(|(op, ty, n, layouts, in_place)| {
@@ -172,6 +173,7 @@ impl Suite {
         for problem in &mut problems {
             if a.is_broadcast() {
                 problem.a.clone_from(&first.a);
+                problem.spectrum.clone_from(&first.spectrum);
             }
             if b.is_broadcast() {
                 problem.b.clone_from(&first.b);

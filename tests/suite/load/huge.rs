@@ -114,10 +114,11 @@ fn elements_beyond_2_to_the_32(rig: &Rig) {
     };
     let mut seen = Vec::new();
     for (suite, op) in crate::every_operation() {
-        if seen.contains(&std::mem::discriminant(&op.task)) {
+        let family = (std::mem::discriminant(&op.task), op.task.description().name);
+        if seen.contains(&family) {
             continue;
         }
-        seen.push(std::mem::discriminant(&op.task));
+        seen.push(family);
         let sizes: &[usize] =
             if matches!(op.task, Task::Inverse | Task::Matmul(_)) { &[5, 48, 130] } else { &[5, 48] };
         each(sizes, |&n| {

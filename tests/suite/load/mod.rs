@@ -1,6 +1,8 @@
 //! Holding up under a program's load: threads, huge batches, long runs, full memory and graph captures.
 
 mod capture;
+#[cfg(feature = "decompositions")]
+mod decompositions;
 mod gauge;
 mod huge;
 mod memory;
