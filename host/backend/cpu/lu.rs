@@ -63,7 +63,7 @@ impl<T: Real> Lu<T> {
         verdicts
     }
 
-    fn eliminate(&mut self) {
+    pub fn eliminate(&mut self) {
         if !self.plan.blocked {
             return self.plan.run(Eliminate { a: &mut self.factors, swaps: &mut self.swaps });
         }

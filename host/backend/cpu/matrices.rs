@@ -85,6 +85,12 @@ impl<'a> Matrices<'a> {
         Self { region: self.region.block(0..self.shape().rows, columns), ..self }
     }
 
+    #[cfg(feature = "decompositions")]
+    pub fn transposed(self) -> Self {
+        assert!(self.part == Part::All);
+        Self { region: self.region.transposed(), ..self }
+    }
+
     pub fn shape(&self) -> Shape {
         self.region.shape
     }

@@ -8,6 +8,8 @@
 mod blocked;
 mod cholesky;
 mod copy;
+#[cfg(feature = "decompositions")]
+mod decompositions;
 mod determinant;
 mod gradient;
 mod inverse;
@@ -160,9 +162,6 @@ unsafe fn run<T: Real>(job: &Job<'_>) -> Result<()> {
         Task::Axpby { alpha, beta } => step(Step::axpby(job, alpha, beta)),
         Task::ElementwiseProduct => step(Step::elementwise_product(job)),
         #[cfg(feature = "decompositions")]
-        Task::Decomposition(_) => Err(crate::Error::Unsupported {
-            operation: job.task.description().name,
-            what: "this device".into(),
-        }),
+        Task::Decomposition(decomposition) => decompositions::run(decomposition, job, &matrices, statuses()),
     }
 }

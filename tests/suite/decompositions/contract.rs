@@ -171,7 +171,7 @@ impl Trial {
             let (tried, specimens) = rig.by_effort((1, 1), (1, 1), (ops.len(), 3));
             (0..ops.len().min(tried)).try_for_each(|_| {
                 turn += 1;
-                let op = ops[turn % ops.len()].m(Extent::Fixed(m));
+                let op = ops[turn % ops.len()].m(Extent::Fixed(m)).k(Extent::Fixed(3));
                 self.check(rig, Call::new(op, Type::FULL[(turn + m / 2) % 2], n), turn * specimens, specimens)
             })
         });

@@ -1,0 +1,123 @@
+//! A = V diag(w) Vᵀ, and powers of A.
+
+use std::ops::Range;
+
+use warpmat_kernels::abi::scaling::{power_of_two, shifted};
+use warpmat_kernels::abi::{NOT_CONVERGED, SUCCESS};
+
+use super::large::Solver;
+use super::scaling::Scale;
+use super::small::Diagonalise;
+use super::tiles::{self, Transposed};
+use super::{Number, report};
+use crate::backend::cpu::matrices::Matrices;
+use crate::backend::cpu::plan::{MAX_WIDTH, Plan};
+use crate::backend::cpu::tile::Tile;
+use crate::backend::cpu::verdicts::{Statuses, Verdicts};
+use crate::{Fill, Result, Shape};
+
+/// The status of a matrix that has no power: the number of its lowest eigenvalue.
+const LOWEST_EIGENVALUE: i32 = 1;
+
+/// The eigenvalues and eigenvectors of a group.
+struct Eigen<T> {
+    a: Tile<T>,
+    /// One row, without A's scale.
+    values: Tile<T>,
+    vectors: Option<Tile<T>>,
+    large: Option<Solver>,
+    plan: Plan<T>,
+}
+
+impl<T: Number> Eigen<T> {
+    fn new(plan: &Plan<T>, n: usize, has_vectors: bool) -> Result<Self> {
+        Ok(Self {
+            a: Tile::new(plan, n, n)?,
+            values: Tile::new(plan, 1, n)?,
+            vectors: has_vectors.then(|| Tile::new(plan, n, n)).transpose()?,
+            large: plan.blocked.then(|| Solver::for_eigh::<T>(n, has_vectors)).transpose()?,
+            plan: *plan,
+        })
+    }
+
+    fn decompose(&mut self, source: Matrices<'_>, group: &Range<usize>) -> (Scale, Verdicts) {
+        let (a, values, vectors) = (&mut self.a, &mut self.values, self.vectors.as_mut());
+        let (mut verdicts, mut converged) = (Verdicts::new(group), [false; MAX_WIDTH]);
+        let scale = tiles::receive(source, group, a, &mut verdicts);
+        match &mut self.large {
+            None => self.plan.run(Diagonalise { a, values, vectors, converged: &mut converged }),
+            Some(solver) => converged[0] = !verdicts.any_failed() && solver.eigh(a, values, vectors),
+        }
+        verdicts.judge(|lane| if converged[lane] { SUCCESS } else { NOT_CONVERGED });
+        (scale, verdicts)
+    }
+}
+
+pub(super) fn eigh<T: Number>(
+    plan: &Plan<T>,
+    a: Matrices<'_>,
+    values: Matrices<'_>,
+    vectors: Option<Matrices<'_>>,
+    statuses: Statuses<'_>,
+) -> Result<()> {
+    let Shape { count, rows: n, .. } = a.shape();
+    plan.share(count, &|groups| {
+        let mut eigen = Eigen::new(plan, n, vectors.is_some())?;
+        for group in groups {
+            let (scale, mut verdicts) = eigen.decompose(a, &group);
+            tiles::deliver(&mut eigen.values, scale, values, &group, &mut verdicts);
+            if let Some((vectors, tile)) = vectors.zip(eigen.vectors.as_mut()) {
+                tiles::deliver(tile, Scale::default(), vectors, &group, &mut verdicts);
+            }
+            report(verdicts, &group, vectors.into_iter().chain([values]), statuses);
+        }
+        Ok(())
+    })
+}
+
+pub(super) fn power<T: Number>(
+    plan: &Plan<T>,
+    a: Matrices<'_>,
+    exponent: f64,
+    y: Matrices<'_>,
+    statuses: Statuses<'_>,
+) -> Result<()> {
+    let Shape { count, rows: n, .. } = a.shape();
+    plan.share(count, &|groups| {
+        let (mut eigen, mut result) = (Eigen::new(plan, n, true)?, Tile::new(plan, n, n)?);
+        for group in groups {
+            let (scale, mut verdicts) = eigen.decompose(a, &group);
+            let Eigen { a: weighted, values, vectors: Some(vectors), .. } = &mut eigen else {
+                unreachable!("it was made with vectors")
+            };
+            verdicts.judge(|lane| {
+                let (lowest, highest) = (values.get(lane, 0, 0), values.get(lane, 0, n - 1));
+                let is_refused = lowest < -T::EPSILON.sqrt() * highest || exponent < 0.0 && lowest <= 0.0;
+                if is_refused { LOWEST_EIGENVALUE } else { SUCCESS }
+            });
+            for (lane, j) in verdicts.succeeding().flat_map(|lane| (0..n).map(move |j| (lane, j))) {
+                values.set(lane, 0, j, raised(values.get(lane, 0, j).max(0.0), scale.0[lane], exponent));
+            }
+            tiles::weigh_columns(vectors, values, weighted);
+            tiles::multiply(plan, [weighted, vectors, &mut result], Transposed::Right);
+            result.fill_upper(Fill::Mirror);
+            tiles::deliver(&mut result, Scale::default(), y, &group, &mut verdicts);
+            verdicts.report(&group, y, statuses);
+        }
+        Ok(())
+    })
+}
+
+/// `value` times 2 to the `shift`, all to the `exponent`.
+fn raised(value: f64, shift: i32, exponent: f64) -> f64 {
+    const SAFE_SHIFT: i32 = 900;
+    match (shifted(value, shift), exponent) {
+        // The product may be out of range, where its root is not.
+        _ if shift.abs() > SAFE_SHIFT && value != 0.0 => {
+            shifted(value, shift - shift / 2).powf(exponent) * power_of_two(shift / 2).powf(exponent)
+        }
+        (value, 0.5) => value.sqrt(),
+        (value, -0.5) => value.sqrt().recip(),
+        (value, _) => value.powf(exponent),
+    }
+}

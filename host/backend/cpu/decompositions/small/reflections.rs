@@ -1,0 +1,94 @@
+//! Householder reflections I − τ v vᵀ. The first element of v is 1, and is not stored.
+
+use super::Arithmetic;
+use crate::backend::cpu::decompositions::Number;
+use crate::backend::cpu::decompositions::householder::Product;
+use crate::backend::cpu::lanes::{Kernel, Lanes};
+use crate::backend::cpu::tile::{Tile, Vectors};
+
+/// Replaces `x` by its image's only element and the rest of v, with LAPACK's signs, and gives τ.
+///
+/// Where the squares have lost digits to underflow, `x` is far below the rounding errors, and stays.
+#[inline(always)]
+pub(super) fn make_reflection<L: Lanes<Real: Number>>(lanes: L, x: &mut [L::Vector]) -> L::Vector {
+    let (head, tail) = x.split_first_mut().expect("an element on the diagonal");
+    let below = lanes.dot(tail, tail);
+    let square = lanes.only(lanes.greater(below, lanes.splat(0.0)), lanes.mul_add(*head, *head, below));
+    let reflects = lanes.greater(square, lanes.splat(L::Real::TINY / L::Real::EPSILON));
+
+    let length = lanes.signed(lanes.sqrt(square), *head);
+    let first = lanes.add(*head, length);
+    let factor = lanes.only(reflects, lanes.div(lanes.splat(1.0), first));
+    for element in tail {
+        *element = lanes.mul(*element, factor);
+    }
+    *head = lanes.select(reflects, lanes.neg(length), *head);
+    lanes.only(reflects, lanes.div(first, length))
+}
+
+#[inline(always)]
+pub(super) fn reflect<L: Lanes>(lanes: L, v_tail: &[L::Vector], tau: L::Vector, y: &mut [L::Vector]) {
+    let (head, tail) = y.split_first_mut().expect("as long as v");
+    let factor = lanes.neg(lanes.mul(tau, lanes.add(*head, lanes.dot(v_tail, tail))));
+    *head = lanes.add(*head, factor);
+    lanes.add_scaled(tail, v_tail, factor);
+}
+
+/// Leaves R, with the vectors below its diagonal.
+#[inline(always)]
+pub(super) fn factor<L: Lanes<Real: Number>>(
+    lanes: L,
+    a: &mut Vectors<'_, L::Vector>,
+    taus: &mut [L::Vector],
+) {
+    for (k, tau) in taus.iter_mut().enumerate() {
+        *tau = make_reflection(lanes, &mut a.column(k)[k..]);
+        for j in k + 1..a.columns {
+            let [v, column] = a.column_pair(k, j);
+            reflect(lanes, &v[k + 1..], *tau, &mut column[k..]);
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn multiply<L: Lanes>(
+    lanes: L,
+    factors: &mut Vectors<'_, L::Vector>,
+    taus: &[L::Vector],
+    product: Product,
+    target: &mut Vectors<'_, L::Vector>,
+) {
+    for k in product.order(taus.len()) {
+        let v_tail = &factors.column(k)[k + 1..];
+        for j in product.first_column(k)..target.columns {
+            reflect(lanes, v_tail, taus[k], &mut target.column(j)[k..]);
+        }
+    }
+}
+
+pub(in crate::backend::cpu::decompositions) struct Factor<'a, T> {
+    pub a: &'a mut Tile<T>,
+    pub taus: &'a mut Tile<T>,
+}
+
+impl<T: Number> Kernel<T> for Factor<'_, T> {
+    #[inline(always)]
+    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+        factor(lanes, &mut self.a.vectors(lanes), bytemuck::cast_slice_mut(self.taus.values_mut()));
+    }
+}
+
+pub(in crate::backend::cpu::decompositions) struct Reflect<'a, T> {
+    pub factors: &'a mut Tile<T>,
+    pub taus: &'a Tile<T>,
+    pub product: Product,
+    pub target: &'a mut Tile<T>,
+}
+
+impl<T: Number> Kernel<T> for Reflect<'_, T> {
+    #[inline(always)]
+    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+        let (mut factors, mut target) = (self.factors.vectors(lanes), self.target.vectors(lanes));
+        multiply(lanes, &mut factors, bytemuck::cast_slice(self.taus.values()), self.product, &mut target);
+    }
+}

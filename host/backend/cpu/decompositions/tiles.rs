@@ -1,0 +1,137 @@
+//! The steps on whole tiles that lie between the factorisations.
+
+use std::ops::Range;
+
+use super::Number;
+use super::scaling::Scale;
+use super::small::Arithmetic;
+use crate::backend::cpu::blocked::{Sign, accumulate};
+use crate::backend::cpu::lanes::{Kernel, Lanes, Real};
+use crate::backend::cpu::matrices::Matrices;
+use crate::backend::cpu::plan::Plan;
+use crate::backend::cpu::tile::Tile;
+use crate::backend::cpu::verdicts::Verdicts;
+
+/// Loads a group, fails the matrices that are not finite, and takes out their scale.
+pub(super) fn receive<T: Number>(
+    source: Matrices<'_>,
+    group: &Range<usize>,
+    tile: &mut Tile<T>,
+    verdicts: &mut Verdicts,
+) -> Scale {
+    source.load(group, tile);
+    verdicts.check_finite(tile);
+    Scale::take(tile)
+}
+
+/// Multiplies a result by `scale`, fails the matrices that then do not fit, and stores the group.
+pub(super) fn deliver<T: Number>(
+    tile: &mut Tile<T>,
+    scale: Scale,
+    target: Matrices<'_>,
+    group: &Range<usize>,
+    verdicts: &mut Verdicts,
+) {
+    scale.apply(tile);
+    verdicts.check_finite(tile);
+    target.store(group, tile);
+}
+
+/// Copies the first `len(j)` elements of each column j that both have, and zeroes the rest of `target`.
+fn copy_tops<T: Real>(source: &Tile<T>, target: &mut Tile<T>, len: impl Fn(usize) -> usize) {
+    let (stride, width, rows) = (target.stride, target.width, source.rows.min(target.rows));
+    bytemuck::fill_zeroes(target.values_mut());
+    let columns =
+        source.values().chunks(source.stride * width).zip(target.values_mut().chunks_mut(stride * width));
+    for (j, (from, to)) in columns.enumerate() {
+        let len = len(j).min(rows) * width;
+        to[..len].copy_from_slice(&from[..len]);
+    }
+}
+
+/// Cuts `source` to the size of `target`, or pads it with zeros.
+pub(super) fn copy_corner<T: Real>(source: &Tile<T>, target: &mut Tile<T>) {
+    copy_tops(source, target, |_| usize::MAX);
+}
+
+/// [`copy_corner`], with zeros below the diagonal.
+pub(super) fn copy_upper<T: Real>(source: &Tile<T>, target: &mut Tile<T>) {
+    copy_tops(source, target, |j| j + 1);
+}
+
+/// Copies what is above the diagonal to its mirror image.
+pub(super) fn mirror_upper<T: Real>(tile: &mut Tile<T>) {
+    let Tile { columns, stride, width, .. } = *tile;
+    for (i, j) in (0..columns).flat_map(|j| (0..j).map(move |i| (i, j))) {
+        let above = (j * stride + i) * width;
+        tile.values_mut().copy_within(above..above + width, (i * stride + j) * width);
+    }
+}
+
+/// Puts ones on the diagonal, from column `first` on.
+pub(super) fn set_ones<T: Real>(tile: &mut Tile<T>, first: usize) {
+    let Tile { columns, stride, width, .. } = *tile;
+    for j in first..columns {
+        tile.values_mut()[(j * stride + j) * width..][..width].fill(T::rounded(1.0));
+    }
+}
+
+/// `target` = `source` diag(`weights`), where the weights are one row.
+pub(super) fn weigh_columns<T: Real>(source: &Tile<T>, weights: &Tile<T>, target: &mut Tile<T>) {
+    let Tile { stride, width, .. } = *target;
+    let columns = source.values().chunks(stride * width).zip(target.values_mut().chunks_mut(stride * width));
+    for ((from, to), weights) in columns.zip(weights.values().chunks(width)) {
+        if let [weight] = *weights {
+            to.iter_mut().zip(from).for_each(|(to, &from)| *to = from * weight);
+            continue;
+        }
+        for (to, from) in to.chunks_exact_mut(width).zip(from.chunks_exact(width)) {
+            to.iter_mut().zip(from).zip(weights).for_each(|((to, &from), &weight)| *to = from * weight);
+        }
+    }
+}
+
+/// Which factor of a product is transposed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Transposed {
+    Neither,
+    Left,
+    Right,
+}
+
+/// C = A B.
+pub(super) fn multiply<T: Real>(plan: &Plan<T>, [a, b, c]: [&mut Tile<T>; 3], transposed: Transposed) {
+    bytemuck::fill_zeroes(c.values_mut());
+    if !plan.blocked {
+        return plan.run(Accumulate { a, b, c, transposed });
+    }
+    let (a, b) = match transposed {
+        Transposed::Neither => (a.matrix(), b.matrix()),
+        Transposed::Left => (a.matrix().transposed(), b.matrix()),
+        Transposed::Right => (a.matrix(), b.matrix().transposed()),
+    };
+    accumulate(c.matrix_mut(), Sign::Plus, a, b);
+}
+
+struct Accumulate<'a, T> {
+    a: &'a mut Tile<T>,
+    b: &'a mut Tile<T>,
+    c: &'a mut Tile<T>,
+    transposed: Transposed,
+}
+
+impl<T: Real> Kernel<T> for Accumulate<'_, T> {
+    #[inline(always)]
+    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+        let (mut a, mut b, mut c) = (self.a.vectors(lanes), self.b.vectors(lanes), self.c.vectors(lanes));
+        for j in 0..c.columns {
+            for k in 0..a.columns {
+                match self.transposed {
+                    Transposed::Neither => lanes.add_scaled(c.column(j), a.column(k), b[(k, j)]),
+                    Transposed::Left => c[(k, j)] = lanes.dot(a.column(k), b.column(j)),
+                    Transposed::Right => lanes.add_scaled(c.column(j), a.column(k), b[(j, k)]),
+                }
+            }
+        }
+    }
+}
