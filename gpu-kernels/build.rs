@@ -1,17 +1,26 @@
-//! Turns on every family of the catalog, and hands the kernels' source to warpmat's build script.
+//! Turns on the families of the catalog, and hands their names and source to warpmat's build script.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+/// The families that only the feature `decompositions` turns on.
+const DECOMPOSITIONS: [&str; 3] = ["decomposition", "jacobi", "qr"];
+
 fn main() -> io::Result<()> {
+    let mut families = Vec::new();
     for file in fs::read_dir("catalog")? {
         if let Some(family) = file?.file_name().to_str().and_then(|name| name.strip_suffix(".rs"))
             && family != "mod"
             && !family.starts_with('.')
         {
-            println!("cargo::rustc-check-cfg=cfg({family})\ncargo::rustc-cfg={family}");
+            println!("cargo::rustc-check-cfg=cfg({family})");
+            if cfg!(feature = "decompositions") || !DECOMPOSITIONS.contains(&family) {
+                println!("cargo::rustc-cfg={family}");
+                families.push(family.to_owned());
+            }
         }
     }
+    println!("cargo::metadata=families={}", families.join(","));
     println!("cargo::rustc-check-cfg=cfg(llvm_intrinsic_abi)");
 
     // A copy, because `OUT_DIR` is the only path that Cargo corrects when a checkout is moved.

@@ -23,15 +23,15 @@ macro_rules! families {
         $(
             #[cfg($family)]
             mod $family;
-            #[cfg(not(target_arch = "nvptx64"))]
+            #[cfg(all($family, not(target_arch = "nvptx64")))]
             pub use $family::*;
         )*
 
         /// The number of kernels in all families.
         #[cfg(not(target_arch = "nvptx64"))]
-        pub const KERNELS: usize = 0 $(+ $family::COUNT)*;
+        pub const KERNELS: usize = first_id("");
 
-        /// The number of kernels in the families before the one at this module path.
+        /// The number of kernels in the families before the one at this module path, or else in all.
         #[cfg(not(target_arch = "nvptx64"))]
         const fn first_id(module: &str) -> usize {
             let mut id = 0;
@@ -39,7 +39,10 @@ macro_rules! families {
                 if module.eq_ignore_ascii_case(concat!(module_path!(), "::", stringify!($family))) {
                     return id;
                 }
-                id += $family::COUNT;
+                #[cfg($family)]
+                {
+                    id += $family::COUNT;
+                }
             )*
             id
         }

@@ -337,7 +337,7 @@ pub struct ProbeArgs {
 }
 
 impl ProbeArgs {
-    pub const RESULTS: usize = 40;
+    pub const RESULTS: usize = 42;
     /// The results before this one are approximations, good to two units in the last place.
-    pub const FIRST_EXACT: usize = 4;
+    pub const FIRST_EXACT: usize = 6;
 }

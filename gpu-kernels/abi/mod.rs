@@ -3,6 +3,8 @@
 //! Global addresses are `u64`, with 0 for an absent operand. Strides and shared offsets are in bytes.
 
 mod args;
+#[cfg(any(decomposition, jacobi, qr))]
+pub mod decomposition;
 mod format;
 mod geometry;
 mod operand;

@@ -4,12 +4,16 @@
 
 #[cfg(blocked)]
 pub mod blocked;
+#[cfg(decomposition)]
+pub mod decomposition;
 #[cfg(elementwise)]
 pub mod elementwise;
 #[cfg(gradient)]
 pub mod gradient;
 #[cfg(any(inverse, blocked))]
 pub mod inverse;
+#[cfg(jacobi)]
+pub mod jacobi;
 #[cfg(any(lu, blocked, substitution))]
 pub mod lu;
 #[cfg(matmul)]
@@ -18,6 +22,8 @@ pub mod matmul;
 pub mod pivot;
 #[cfg(probe)]
 pub mod probe;
+#[cfg(qr)]
+pub mod qr;
 #[cfg(any(inverse, lu, blocked, substitution))]
 pub mod shifts;
 #[cfg(steps)]

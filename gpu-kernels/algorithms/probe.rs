@@ -33,8 +33,10 @@ impl<const HOPPER: bool> Program for Probe<HOPPER> {
 
         emit((x as f32).rough_reciprocal().into());
         emit((x as f32).rough_reciprocal_root().into());
+        emit((x as f32).quick_reciprocal_root().into());
         emit(x.rough_reciprocal());
         emit(x.rough_reciprocal_root());
+        emit(x.quick_reciprocal_root());
         emit(x.fma(x, a));
         emit((x as f32).fma(x as f32, a as f32).into());
         emit(math::f16_to_f32(math::f32_to_f16(x as f32)).into());

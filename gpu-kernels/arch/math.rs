@@ -25,6 +25,9 @@ pub trait Instructions: Copy {
 
     /// `1 / sqrt(self)` within two units in the last place, for subnormals too.
     fn rough_reciprocal_root(self) -> Self;
+
+    /// The same in fewer steps, for positive normal numbers only.
+    fn quick_reciprocal_root(self) -> Self;
 }
 
 /// Flushes subnormals, as the hardware's reciprocal does on its way in and out.
@@ -51,6 +54,10 @@ impl Instructions for f32 {
     fn rough_reciprocal_root(self) -> Self {
         bodies!(ptx => pure!("rsqrt.approx.f32 {}, {};", reg32, reg32 self), emulated => self.sqrt().recip())
     }
+
+    fn quick_reciprocal_root(self) -> Self {
+        bodies!(ptx => pure!("rsqrt.approx.ftz.f32 {}, {};", reg32, reg32 self), emulated => flushed!(self).sqrt().recip())
+    }
 }
 
 impl Instructions for f64 {
@@ -74,6 +81,15 @@ impl Instructions for f64 {
 
     fn rough_reciprocal_root(self) -> Self {
         bodies!(ptx => pure!("rsqrt.approx.f64 {}, {};", reg64, reg64 self), emulated => self.sqrt().recip())
+    }
+
+    fn quick_reciprocal_root(self) -> Self {
+        let guess: f64 = bodies! {
+            ptx => pure!("rsqrt.approx.ftz.f64 {}, {};", reg64, reg64 self),
+            emulated => f64::from_bits(flushed!(self).sqrt().recip().to_bits() >> 32 << 32),
+        };
+        let error = (-self * guess).fma(guess, 1.0);
+        error.fma(0.375, 0.5).fma(error * guess, guess)
     }
 }
 

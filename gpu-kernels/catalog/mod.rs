@@ -9,12 +9,15 @@ pub use crate::entry::Kernel;
 
 crate::entry::families!(
     blocked,
+    decomposition,
     elementwise,
     gradient,
     inverse,
+    jacobi,
     lu,
     matmul,
     probe,
+    qr,
     steps,
     substitution,
     triangular

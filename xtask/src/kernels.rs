@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use warpmat_kernel_builder::build::{self, Cache, Module, Ptxas, Rustc, Usage};
+use warpmat_kernel_builder::build::{self, Cache, Families, Module, Ptxas, Rustc, Usage};
 use xshell::{TempDir, cmd};
 
 use crate::{Project, tools};
@@ -18,11 +18,11 @@ pub fn build(project: &Project, chosen: &[&str]) -> Result<Vec<Module>> {
     let copy = project.sh.create_temp_dir()?;
     let source = copy.path().join("source");
     cmd!(project.sh, "cp -r gpu-kernels {source}").quiet().run()?;
-    build_in(project, &source, chosen)
+    build::modules(build_in(project, &source, chosen)?)
 }
 
-/// The same, from a `source` that nothing edits meanwhile.
-pub fn build_in(project: &Project, source: &Path, chosen: &[&str]) -> Result<Vec<Module>> {
+/// The same by family, from a `source` that nothing edits meanwhile.
+pub fn build_in(project: &Project, source: &Path, chosen: &[&str]) -> Result<Families> {
     tools::rust_src(project)?;
     let (cache, scratch) = (Cache::open(&project.kernel_cache)?, project.sh.create_temp_dir()?);
     let mut families = build::families(source)?;

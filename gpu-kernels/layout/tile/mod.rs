@@ -4,10 +4,14 @@
 //! matrix's row `r * DOWN + lane row`. A matrix smaller than the tile is padded with copies of its
 //! last row and column, which cost no predicate to load and never reach a result.
 
+#[cfg(qr)]
+mod column;
 mod lower;
 mod rolling;
 mod shrinking;
 
+#[cfg(qr)]
+pub use column::ColumnTile;
 pub use lower::LowerTile;
 pub use rolling::RollingTile;
 pub use shrinking::ShrinkingTile;

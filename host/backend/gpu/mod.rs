@@ -7,6 +7,8 @@ mod blocked;
 mod card;
 mod cholesky;
 mod copy;
+#[cfg(feature = "decompositions")]
+mod decomposition;
 mod determinant;
 mod gradient;
 mod inverse;
@@ -204,7 +206,7 @@ impl<Q: Queue> Gpu<Q> {
             Task::Matmul(_) | Task::Copy | Task::Pack | Task::Unpack(_) => Method::Direct,
             Task::Identity | Task::Convert | Task::Axpby { .. } | Task::ElementwiseProduct => Method::Direct,
             #[cfg(feature = "decompositions")]
-            Task::Decomposition(_) => Method::Direct,
+            Task::Decomposition(decomposition) => self.decomposition_method(decomposition, format, m, n),
         }
     }
 
@@ -246,10 +248,7 @@ impl<Q: Queue> Gpu<Q> {
                 Task::Axpby { alpha, beta } => self.step(Step::axpby(job, alpha, beta)),
                 Task::ElementwiseProduct => self.step(Step::elementwise_product(job)),
                 #[cfg(feature = "decompositions")]
-                Task::Decomposition(_) => Err(crate::Error::Unsupported {
-                    operation: job.task.description().name,
-                    what: "this device".into(),
-                }),
+                Task::Decomposition(decomposition) => self.decompose(job, decomposition, piece),
             }
         }
     }

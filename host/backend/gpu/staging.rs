@@ -167,7 +167,7 @@ impl Staging {
 }
 
 /// The least pitch for `bytes`, in whole chunks, that starts a warp's `teams` matrices in different banks.
-fn spread(bytes: usize, teams: usize) -> usize {
+pub(super) fn spread(bytes: usize, teams: usize) -> usize {
     const BANKS: usize = 8; // of a chunk each
     let (chunks, step) = (bytes.div_ceil(CHUNK), (BANKS / teams).max(1));
     CHUNK * if teams == 1 { chunks } else { (chunks + step).next_multiple_of(2 * step) - step }
@@ -218,6 +218,19 @@ impl<const N: usize> SpanLaunch<N> {
                 return plan;
             }
             len /= 2;
+        }
+    }
+
+    /// For operands that take turns in one place, with a barrier between each and the next.
+    #[cfg(feature = "decompositions")]
+    pub fn in_turns<A>(kernel: &Kernel<A>, count: usize, stagings: [Staging; N]) -> Self {
+        let spans = Spans { count: count as u64, len: teams(kernel) as u32 };
+        let alone = stagings.map(|staging| SpanLaunch::with_len(kernel, spans, &[staging], false));
+        let shared_bytes = alone.iter().map(|plan| plan.grid.shared_bytes).max().unwrap_or(0);
+        Self {
+            spans,
+            grid: Grid { shared_bytes, ..alone[0].grid },
+            operands: alone.map(|plan| plan.operands[0]),
         }
     }
 

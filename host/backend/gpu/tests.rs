@@ -91,7 +91,7 @@ mod cuda {
                 let result = index % ProbeArgs::RESULTS;
                 let tolerance = match result {
                     ProbeArgs::FIRST_EXACT.. => 0.0,
-                    0 | 1 => 2.0 * f64::from(f32::EPSILON),
+                    0..3 => 2.0 * f64::from(f32::EPSILON),
                     _ => 2.0 * f64::EPSILON,
                 };
                 let agree = real == emulated || (real - emulated).abs() <= tolerance * emulated.abs();

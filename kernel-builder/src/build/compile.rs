@@ -1,5 +1,6 @@
 //! Compiles the catalog's families, each through the cache.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -33,8 +34,11 @@ pub fn families(source: &Path) -> Result<Vec<String>> {
     Ok(families)
 }
 
-/// The modules of these families, sorted by name.
-pub fn compile(rustc: &Rustc, cache: &Cache, source: &Path, families: &[String]) -> Result<Vec<Module>> {
+/// Each family's modules, by its name.
+pub type Families = BTreeMap<String, Vec<Module>>;
+
+/// The modules of these families.
+pub fn compile(rustc: &Rustc, cache: &Cache, source: &Path, families: &[String]) -> Result<Families> {
     let failed = |family: &str| format!("the kernels of the family `{family}` did not build");
     let keys =
         in_parallel(families, |family| rustc.source_key(source, family).with_context(|| failed(family)))?;
@@ -53,7 +57,16 @@ pub fn compile(rustc: &Rustc, cache: &Cache, source: &Path, families: &[String])
         let modules = cache.get(share.family, hash(&(key, RECIPE)), || split(&ptx()?, share.index, share.of));
         modules.with_context(|| failed(share.family))
     })?;
-    let mut modules: Vec<Module> = built.into_iter().flatten().collect();
+    let mut families = Families::new();
+    for ((share, _), modules) in shares.iter().zip(built) {
+        families.entry(share.family.to_owned()).or_default().extend(modules);
+    }
+    Ok(families)
+}
+
+/// The modules of all the families, sorted by name.
+pub fn modules(families: Families) -> Result<Vec<Module>> {
+    let mut modules: Vec<Module> = families.into_values().flatten().collect();
     modules.sort_by(|a, b| a.name.cmp(&b.name));
     for pair in modules.windows(2) {
         ensure!(pair[0].name != pair[1].name, "two kernels are named {}", pair[0].name);

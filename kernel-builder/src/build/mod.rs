@@ -13,7 +13,7 @@ mod split;
 
 pub use cache::Cache;
 pub use caps::{Cap, Caps};
-pub use compile::{compile, families};
+pub use compile::{Families, compile, families, modules};
 pub use module::Module;
 pub use parallel::in_parallel;
 pub use ptxas::{Assembly, Ptxas, Usage};

@@ -6,19 +6,19 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::Module;
+use super::Families;
 use super::cache::{hash, seal, unseal};
 use super::compile::RECIPE;
 
 const FILE: &str = "prebuilt.bin";
 
 /// Puts the modules into `source`, tied to the Rust files that lie there now.
-pub fn write(source: &Path, modules: &[Module]) -> Result<()> {
-    Ok(fs::write(source.join(FILE), seal(&modules, key(source)?))?)
+pub fn write(source: &Path, families: &Families) -> Result<()> {
+    Ok(fs::write(source.join(FILE), seal(families, key(source)?))?)
 }
 
 /// Nothing if `source` has no prebuilt modules, and an error if they were built from anything else.
-pub fn read(source: &Path) -> Result<Option<Vec<Module>>> {
+pub fn read(source: &Path) -> Result<Option<Families>> {
     if !source.join(FILE).exists() {
         return Ok(None);
     }
@@ -54,8 +54,14 @@ fn read_rust_files(directory: &Path, prefix: &str, files: &mut BTreeMap<String, 
 
 #[test]
 fn only_the_source_that_they_were_built_from_is_accepted() {
-    let module =
-        Module { name: "a".into(), threads: 32, capability: 80, has_variants: true, compressed: vec![7] };
+    let module = super::Module {
+        name: "a".into(),
+        threads: 32,
+        capability: 80,
+        has_variants: true,
+        compressed: vec![7],
+    };
+    let families = Families::from([("a".into(), vec![module])]);
     let changes: [fn(&Path) -> std::io::Result<()>; 4] = [
         |source| fs::write(source.join("catalog/a.rs"), "edited"),
         |source| fs::write(source.join("catalog/b.rs"), ""),
@@ -68,8 +74,8 @@ fn only_the_source_that_they_were_built_from_is_accepted() {
         fs::create_dir(source.join("catalog")).unwrap();
         fs::write(source.join("catalog/a.rs"), "source").unwrap();
         assert_eq!(read(source).unwrap(), None);
-        write(source, std::slice::from_ref(&module)).unwrap();
-        assert_eq!(read(source).unwrap(), Some(vec![module.clone()]));
+        write(source, &families).unwrap();
+        assert_eq!(read(source).unwrap(), Some(families.clone()));
         change(source).unwrap();
         assert!(read(source).unwrap_err().to_string().contains("do not match its source"));
     }

@@ -5,7 +5,10 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Cache, Caps, Module, Ptxas, Rustc, compile, families, in_parallel, prebuilt};
+use super::{Cache, Caps, Families, Module, Ptxas, Rustc, compile, in_parallel, modules, prebuilt};
+
+/// Where the build script of warpmat-kernels lists the families that its features turn on.
+const FAMILIES_VARIABLE: &str = "DEP_WARPMAT_KERNELS_FAMILIES";
 
 /// Writes `OUT_DIR/kernels/images.rs`, a slice of [`Image`](crate::Image) sorted by name, or tells Cargo why not.
 pub fn run_build_script() {
@@ -22,14 +25,17 @@ fn build() -> Result<()> {
     let (out, source) = (from_cargo("OUT_DIR")?, from_cargo("DEP_WARPMAT_KERNELS_SOURCE")?);
     let (kernels, scratch) = (empty_directory(out.join("kernels"))?, empty_directory(out.join("scratch"))?);
     let cache = Cache::open(&setting(Cache::VARIABLE)?.unwrap_or(out.join("cache")))?;
-    let modules = if env::var_os("DOCS_RS").is_some() {
-        Vec::new()
-    } else if let Some(modules) = prebuilt::read(&source)? {
-        modules
+    let wanted = env::var(FAMILIES_VARIABLE).context(FAMILIES_VARIABLE)?;
+    let wanted: Vec<_> = wanted.split(',').map(str::to_owned).collect();
+    let modules = modules(if env::var_os("DOCS_RS").is_some() {
+        Families::new()
+    } else if let Some(mut families) = prebuilt::read(&source)? {
+        families.retain(|family, _| wanted.contains(family));
+        families
     } else {
         let rustc = Rustc::prepare(from_cargo("RUSTC")?.as_os_str(), &cache, &scratch)?;
-        compile(&rustc, &cache, &source, &families(&source)?)?
-    };
+        compile(&rustc, &cache, &source, &wanted)?
+    })?;
 
     let ptxas = setting(Ptxas::VARIABLE)?.map(|program| Ptxas::open(&program, &scratch)).transpose()?;
     let caps = Caps::read(&from_cargo("CARGO_MANIFEST_DIR")?)?;

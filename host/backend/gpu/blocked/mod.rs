@@ -42,15 +42,22 @@ fn line_len(n: usize) -> usize {
 pub(super) struct Room {
     squares: usize,
     vectors: usize,
+    /// Further bytes, which the kernel lays out.
+    bytes: usize,
 }
 
 impl Room {
     pub fn squares(squares: usize) -> Self {
-        Self { squares, vectors: 0 }
+        Self { squares, vectors: 0, bytes: 0 }
     }
 
     pub fn for_lu(squares: usize) -> Self {
-        Self { squares, vectors: VECTORS }
+        Self { squares, vectors: VECTORS, bytes: 0 }
+    }
+
+    #[cfg(feature = "decompositions")]
+    pub fn bytes(bytes: usize) -> Self {
+        Self { squares: 0, vectors: 0, bytes }
     }
 }
 
@@ -73,6 +80,7 @@ impl Layout {
         (self.room.squares * self.shape.rows + self.room.vectors)
             * line_len(self.shape.columns)
             * self.format.bytes()
+            + self.room.bytes
     }
 
     pub fn pieces(self, scratch: Scratch) -> impl Iterator<Item = Piece> {

@@ -34,12 +34,8 @@ impl Checkout {
     }
 
     fn compile(&self, families: &[&str]) -> Result<Vec<Module>> {
-        compile(
-            &self.rustc,
-            &self.cache,
-            &self.source,
-            &Vec::from_iter(families.iter().map(|&name| name.into())),
-        )
+        let families = Vec::from_iter(families.iter().map(|&name| name.into()));
+        modules(compile(&self.rustc, &self.cache, &self.source, &families)?)
     }
 
     /// The entries that hold the output of a run of rustc.

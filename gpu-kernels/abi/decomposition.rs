@@ -1,0 +1,170 @@
+//! The parameters of the decompositions' kernels.
+
+#![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
+
+use super::{Report, Spans, Staged, Strided};
+
+/// The status of a matrix that has no such power, because of a negative or zero eigenvalue.
+pub const NOT_POSITIVE: i32 = 1;
+
+/// An operand with its shape. One that is absent has no rows.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Shaped {
+    pub matrices: Strided,
+    pub rows: u32,
+    pub columns: u32,
+    /// Whether a column's elements lie closer together than a row's.
+    pub down_columns: bool,
+}
+
+impl Shaped {
+    pub const ABSENT: Self = Self { matrices: Strided::ABSENT, rows: 0, columns: 0, down_columns: false };
+}
+
+/// How the matrices of a launch are worked on in memory.
+///
+/// Each has two *sheets*, in shared memory or in the workspace, and its *notes* in shared memory.
+/// A sheet is column-major, and its columns are whole chunks.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Desks {
+    pub count: u64,
+    /// The threads that share a matrix, and those of them that share a column. Both are powers of two.
+    pub lanes: u32,
+    pub down: u32,
+    /// The matrix in the main sheet, which is never wide. The side sheet is `columns` square.
+    pub rows: u32,
+    pub columns: u32,
+    /// The columns of the orthogonal factor that replaces that matrix, or 0 if none is wanted.
+    pub basis: u32,
+    /// Where a block's first sheet is: an offset in shared memory, or the workspace's address.
+    pub start: u64,
+    /// The strides between matrices, from the main sheet to the side sheet, and between the columns of each.
+    pub matrix: u64,
+    pub side: u64,
+    pub main_pitch: u64,
+    pub side_pitch: u64,
+    /// The stride between the matrices' notes, and between their lists.
+    pub notes: u32,
+    pub list: u32,
+}
+
+impl Desks {
+    /// The most matrices in a block, which have a bit each in a mask.
+    pub const MOST: u32 = 32;
+    /// Shared memory starts with room for a number from each warp, and the notes follow.
+    pub const SCRATCH: u32 = 256;
+    /// The notes start with four integers, and the lists follow.
+    pub const HEADER: u32 = 16;
+}
+
+/// The least squares problem A X = B, if `ranks` is given.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Fit {
+    pub b: Shaped,
+    pub x: Shaped,
+    /// One `i32`.
+    pub ranks: Strided,
+    /// What is at most this times the largest counts as zero.
+    pub cutoff: f64,
+}
+
+impl Fit {
+    pub const ABSENT: Self =
+        Self { b: Shaped::ABSENT, x: Shaped::ABSENT, ranks: Strided::ABSENT, cutoff: 0.0 };
+}
+
+/// QR in memory, and least squares of full rank.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct QrArgs {
+    pub desks: Desks,
+    /// Of a wide matrix, only the leading square.
+    pub a: Shaped,
+    /// Whether `a` is the transpose of the `fit`'s A.
+    pub transposed: bool,
+    pub q: Shaped,
+    pub r: Shaped,
+    pub fit: Fit,
+    pub status: Report,
+}
+
+/// The symmetric eigenproblem in memory, and whichever of its results are given.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct EighArgs {
+    pub desks: Desks,
+    /// Its lower triangle.
+    pub a: Shaped,
+    pub values: Shaped,
+    pub vectors: Shaped,
+    pub power: Shaped,
+    pub exponent: f64,
+    pub status: Report,
+}
+
+/// The SVD in memory, and whichever of its results are given.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SvdArgs {
+    pub desks: Desks,
+    pub a: Shaped,
+    /// Whether `a` is the transpose of the matrix that `fit` and `stretch` are for.
+    pub transposed: bool,
+    pub values: Shaped,
+    pub u: Shaped,
+    pub v: Shaped,
+    pub fit: Fit,
+    /// It takes the cutoff and the ranks of `fit`.
+    pub pinv: Shaped,
+    /// The polar factors.
+    pub isometry: Shaped,
+    pub stretch: Shaped,
+    /// Whether the isometry must be a rotation.
+    pub proper: bool,
+    pub status: Report,
+}
+
+/// QR in registers. The images of all three operands share their place.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct TileQrArgs {
+    pub spans: Spans,
+    pub rows: u32,
+    pub columns: u32,
+    /// The rows of R, and the columns of Q.
+    pub basis: u32,
+    pub a: Staged,
+    pub r: Staged,
+    pub q: Staged,
+    pub has_q: bool,
+    pub status: Report,
+}
+
+/// What a Jacobi kernel writes. It is the launch's variant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Wanted {
+    Values = 1,
+    Vectors = 2,
+    Polar = 3,
+}
+
+/// eigh or the SVD of square matrices, a matrix a thread.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct JacobiArgs {
+    pub spans: Spans,
+    pub wanted: Wanted,
+    /// Whether the polar isometry must be a rotation.
+    pub proper: bool,
+    pub a: Staged,
+    pub values: Staged,
+    /// The eigenvectors, U, or the isometry.
+    pub left: Staged,
+    /// Vᵀ, or the stretch.
+    pub right: Staged,
+    pub status: Report,
+}

@@ -1,0 +1,110 @@
+//! The symmetric eigenproblem, and real powers from it.
+
+use core::marker::PhantomData;
+
+use super::band::Band;
+use super::householder::{Reflector, multiply_out};
+use super::lists::{BAND, LEFT_FACTORS, LEFT_ROTATIONS, PRODUCT};
+use super::spectrum::status;
+use super::sweeps::{diagonalise, record, rotate_pack};
+use crate::Program;
+use crate::abi::decomposition::{EighArgs, NOT_POSITIVE};
+use crate::abi::{Geometry, SUCCESS, Strided};
+use crate::arch::stay_rolled;
+use crate::arch::thread::sync_threads;
+use crate::layout::desk::Pack;
+use crate::layout::desk::{Address, Desk, Results};
+use crate::number::power::raised;
+use crate::number::real::{Real, root_and_reciprocal};
+use crate::number::scale::epsilon;
+
+pub struct Eigh<T, A>(PhantomData<(T, A)>);
+
+impl<T: Real, A: Address> Program for Eigh<T, A> {
+    type Args = EighArgs;
+    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
+
+    unsafe fn run(args: &EighArgs) {
+        // SAFETY: the desks are the launch's, and only the square main sheet is used.
+        let desk = unsafe { Desk::<T, A>::new(&args.desks) };
+        // SAFETY: `a` is an operand, with the shape of that sheet.
+        let shift = unsafe { desk.load(&args.a, true, Desk::main) };
+        Self::tridiagonalise(desk);
+        let mut status = status(shift.is_some(), Self::iterate(desk));
+        let (shift, mut results) = (-shift.unwrap_or(0), Results::new(desk));
+        // SAFETY: these are the outputs.
+        unsafe {
+            if args.power.is_given() {
+                if !Self::raise(desk, shift, args.exponent) && status == SUCCESS {
+                    status = NOT_POSITIVE;
+                }
+                results.store(&args.power, |desk, i, j| desk.weighted(desk.main(), i, desk.main(), j));
+            } else {
+                desk.sort(shift, |l| Self::value(desk, l));
+                results.store(&args.values, |desk, _, j| desk.unscaled(Self::value(desk, desk.sorted(j))));
+                results.store(&args.vectors, |desk, i, j| desk.main().get(i, desk.sorted(j)));
+            }
+            let outputs = [&args.values, &args.vectors, &args.power];
+            results.finish((&args.status, status), (&Strided::ABSENT, 0), outputs);
+        }
+    }
+}
+
+impl<T: Real, A: Address> Eigh<T, A> {
+    fn value(desk: Desk<T, A>, l: u32) -> T {
+        Band(desk.list(BAND)).diagonal(l)
+    }
+
+    /// A = Q T Qᵀ, with T in the band and, if vectors are wanted, Q in the sheet.
+    fn tridiagonalise(desk: Desk<T, A>) {
+        let (group, a, n) = (desk.group(), desk.main(), desk.order());
+        let (band, factors, product) = (Band(desk.list(BAND)), desk.list(LEFT_FACTORS), desk.list(PRODUCT));
+        group.share(0, a.packs()).for_each(|index| product.set_pack(index, Pack::zero()));
+        for k in 0..n - 1 {
+            stay_rolled();
+            let keep = |above| {
+                band.set_diagonal(k, a.get(k, k));
+                band.set_above(k + 1, above);
+            };
+            Reflector::clearing(group, a, k, k + 1, factors, keep).reflect_symmetric(a, product);
+        }
+        if group.leads() {
+            band.set_diagonal(n - 1, a.get(n - 1, n - 1));
+            band.set_ends(n);
+            factors.set(0, T::ZERO);
+        }
+        sync_threads();
+        if desk.basis() != 0 {
+            multiply_out(group, a, factors, n, n, 1);
+        }
+    }
+
+    fn iterate(desk: Desk<T, A>) -> bool {
+        let rotate = |start, end| {
+            for index in desk.group().share(0, desk.main().packs()) {
+                stay_rolled();
+                rotate_pack(desk.main(), index, desk.list(LEFT_ROTATIONS), start, end);
+            }
+        };
+        diagonalise(
+            desk,
+            BAND,
+            |chase, desk| {
+                chase.sweep_tridiagonal(|k, rotation| record(desk.list(LEFT_ROTATIONS), k, rotation))
+            },
+            rotate,
+        )
+    }
+
+    /// Weighs each vector by its value to the `exponent`, and tells whether the matrix has that power.
+    fn raise(desk: Desk<T, A>, shift: i32, exponent: f64) -> bool {
+        desk.weigh(0, |l| match Self::value(desk, l) {
+            value if value > T::ZERO => T::of(raised(value.to_f64(), shift, exponent)),
+            _ if exponent == 0.0 => T::ONE,
+            _ => T::ZERO,
+        });
+        let lowest = -desk.largest(|l| -Self::value(desk, l));
+        let rounding = root_and_reciprocal(epsilon::<T>()).0 * desk.largest(|l| Self::value(desk, l).abs());
+        if exponent < 0.0 { lowest > T::ZERO } else { lowest >= -rounding }
+    }
+}

@@ -1,0 +1,59 @@
+//! Least squares from a factorisation, a right-hand side at a time.
+
+use super::householder::dot;
+use super::lists::COEFFICIENTS;
+use crate::abi::decomposition::Fit;
+use crate::arch::stay_rolled;
+use crate::arch::thread::sync_threads;
+use crate::layout::desk::{Address, Desk, Results, Sheet};
+use crate::number::real::Real;
+
+/// Solves for each column of B, and tells whether all were finite. A was scaled by 2^`shift`.
+///
+/// `solve` gets the scaled column. After it, `element` must give the solution's elements.
+///
+/// # Safety
+///
+/// `fit` must be the launch's, for which the desks have a right-hand side.
+pub unsafe fn solve_each<'a, T: Real, A: Address>(
+    desk: Desk<'a, T, A>,
+    results: &mut Results<'a, T, A>,
+    fit: &Fit,
+    shift: i32,
+    solve: impl Fn(Sheet<T, A>),
+    element: impl Fn(Desk<'a, T, A>, u32) -> T,
+) -> bool {
+    let mut is_finite = true;
+    for j in 0..fit.b.columns {
+        stay_rolled();
+        // SAFETY: B is an operand, and its columns are no longer than the main sheet's.
+        let own_shift =
+            unsafe { desk.load(&fit.b.column(j), false, |desk| desk.right_hand_side(fit.b.rows)) };
+        is_finite &= own_shift.is_some();
+        solve(desk.right_hand_side(fit.b.rows));
+        desk.publish(shift - own_shift.unwrap_or(0));
+        // SAFETY: X is an output, with as many columns as B.
+        unsafe { results.store(&fit.x.column(j), |desk, i, _| desk.unscaled(element(desk, i))) };
+        sync_threads();
+    }
+    is_finite
+}
+
+impl<T: Real, A: Address> Desk<'_, T, A> {
+    /// Makes each coefficient the product of `b` with a column of `basis`, times its `weight`.
+    pub(super) fn project(self, basis: Sheet<T, A>, b: Sheet<T, A>, weight: impl Fn(u32) -> T) {
+        let group = self.group();
+        for l in group.columns(0, self.order()) {
+            stay_rolled();
+            let product = dot(group, l.map(|l| basis.column(l)), b.column(0), 0, b.packs());
+            if let (Some(l), 0) = (l, group.row()) {
+                self.list(COEFFICIENTS).set(l, product * weight(l));
+            }
+        }
+    }
+
+    /// Element `i` of `basis` times the coefficients.
+    pub(super) fn combined(self, basis: Sheet<T, A>, i: u32) -> T {
+        (0..self.order()).fold(T::ZERO, |sum, l| basis.get(i, l).fma(self.list(COEFFICIENTS).get(l), sum))
+    }
+}

@@ -1,0 +1,197 @@
+//! Reflections of a sheet by a group.
+//!
+//! A reflection's vector stays in the column that it cleared, with zeros before its start in its
+//! first pack. From the left, a column of lanes takes a column. From the right, a lane takes a pack of rows.
+
+use crate::arch::stay_rolled;
+use crate::arch::thread::sync_threads;
+use crate::layout::desk::Pack;
+use crate::layout::desk::{Address, Group, Line, List, Sheet, stream};
+use crate::layout::image::strided;
+use crate::number::orthogonal::Reflection;
+use crate::number::real::Real;
+
+/// I + `factor` v vᵀ, where v is zero before row `start`.
+#[derive(Clone, Copy)]
+pub struct Reflector<T, A> {
+    group: Group,
+    v: Line<T, A>,
+    start: u32,
+    factor: T,
+}
+
+/// The sum of `a` times `b` over packs `first` up to `end`, by a column of lanes. Without `a`, it is zero.
+pub fn dot<T: Real, A: Address>(
+    group: Group,
+    a: Option<Line<T, A>>,
+    b: Line<T, A>,
+    first: u32,
+    end: u32,
+) -> T {
+    let mut sums = Pack::zero();
+    if let Some(a) = a {
+        let load = |index| (a.pack(index), b.pack(index));
+        stream(first + group.row(), end, group.down, load, |_, (a, b)| sums = sums.plus_products(a, b));
+    }
+    group.sum_down(sums.sum())
+}
+
+/// Pack `index` of the unit vector `j`.
+fn unit<T: Real>(j: u32, index: u32) -> Pack<T> {
+    Pack::from_fn(|place| if index * Pack::<T>::LEN + place == j { T::ONE } else { T::ZERO })
+}
+
+impl<T: Real, A: Address> Reflector<T, A> {
+    /// The reflection that clears column `j` below row `start`. Its factor goes to `factors[start]`.
+    ///
+    /// One lane hands `keep` what the reflection leaves in that row, while the column is still as it was.
+    pub fn clearing(
+        group: Group,
+        sheet: Sheet<T, A>,
+        j: u32,
+        start: u32,
+        factors: List<T>,
+        keep: impl FnOnce(T),
+    ) -> Self {
+        let (v, first) = (sheet.column(j), start / Pack::<T>::LEN);
+        let row = |place| first * Pack::<T>::LEN + place;
+        let (mut rest, mut squares) = (Pack::zero(), Pack::zero());
+        if group.leads() {
+            let pack = v.pack(first);
+            rest = Pack::from_fn(|place| if row(place) > start { pack.get(place) } else { T::ZERO });
+        }
+        let add = |_, pack| squares = squares.plus_products(pack, pack);
+        stream(first + 1 + group.lane(), sheet.packs(), group.size, |index| v.pack(index), add);
+        let squares = group.sum(squares.plus_products(rest, rest).sum());
+        if group.leads() {
+            let Reflection { head, factor, image } = Reflection::new(v.get(start), squares);
+            keep(image);
+            v.set_pack(
+                first,
+                Pack::from_fn(|place| if row(place) == start { head } else { rest.get(place) }),
+            );
+            factors.set(start, factor);
+        }
+        sync_threads();
+        Self { group, v, start, factor: factors.get(start) }
+    }
+
+    /// Whether it is the identity, because the column was clear already.
+    pub fn is_idle(self) -> bool {
+        self.factor == T::ZERO
+    }
+
+    fn first_pack(self) -> u32 {
+        self.start / Pack::<T>::LEN
+    }
+
+    /// Multiplies columns `from` up to `end` by it, from the left.
+    pub fn reflect_columns(self, sheet: Sheet<T, A>, from: u32, end: u32) {
+        let Self { group, v, factor, .. } = self;
+        for j in group.columns(from, end) {
+            stay_rolled();
+            let column = j.map(|j| sheet.column(j));
+            let weight = factor * dot(group, column, v, self.first_pack(), sheet.packs());
+            if let Some(column) = column {
+                let load = |index| (column.pack(index), v.pack(index));
+                let update = |index, (old, v): (Pack<T>, _)| column.set_pack(index, old.plus(v, weight));
+                stream(self.first_pack() + group.row(), sheet.packs(), group.down, load, update);
+            }
+        }
+        sync_threads();
+    }
+
+    /// Multiplies the rows from `from` on by it, from the right. The sheet has `end` columns.
+    pub fn reflect_rows(self, sheet: Sheet<T, A>, from: u32, end: u32) {
+        let Self { group, v, start, factor } = self;
+        for index in group.share(from / Pack::<T>::LEN, sheet.packs()) {
+            stay_rolled();
+            let (load, mut sums) = (|j| (sheet.column(j).pack(index), v.get(j)), Pack::zero());
+            stream(start, end, 1, load, |_, (pack, v)| sums = sums.plus(pack, v));
+            let weights = Pack::from_fn(|place| factor * sums.get(place));
+            stream(start, end, 1, load, |j, (old, v)| sheet.column(j).set_pack(index, old.plus(weights, v)));
+        }
+        sync_threads();
+    }
+
+    /// Multiplies the symmetric square from `start` on by it, from both sides. `product` must end in zeros.
+    pub fn reflect_symmetric(self, sheet: Sheet<T, A>, product: List<T>) {
+        // With p = factor A v, the square gains p vᵀ + v pᵀ + factor (pᵀv) v vᵀ.
+        let (Self { group, v, start, factor }, mut along) = (self, T::ZERO);
+        for j in group.columns(start, sheet.rows) {
+            stay_rolled();
+            let p = factor * dot(group, j.map(|j| sheet.column(j)), v, self.first_pack(), sheet.packs());
+            if let (Some(j), 0) = (j, group.row()) {
+                product.set(j, p);
+                along = p.fma(v.get(j), along);
+            }
+        }
+        let along = factor * group.sum(along);
+        sync_threads();
+        for j in group.columns(start, sheet.rows).flatten() {
+            stay_rolled();
+            let (column, of_p) = (sheet.column(j), v.get(j));
+            let of_v = along.fma(of_p, product.get(j));
+            let load = |index| (column.pack(index), product.pack(index), v.pack(index));
+            stream(self.first_pack() + group.row(), sheet.packs(), group.down, load, |index, (old, p, v)| {
+                column.set_pack(index, old.plus(p, of_p).plus(v, of_v));
+            });
+        }
+        sync_threads();
+    }
+}
+
+/// Replaces the vectors of `count` reflections by the first `width` columns of their product.
+///
+/// The one that starts in row j lies in column j - `lag`. With a lag, `factors[0]` must be zero.
+pub fn multiply_out<T: Real, A: Address>(
+    group: Group,
+    sheet: Sheet<T, A>,
+    factors: List<T>,
+    count: u32,
+    width: u32,
+    lag: u32,
+) {
+    for j in group.columns(count, width).flatten() {
+        stay_rolled();
+        for index in strided(group.row(), sheet.packs(), group.down) {
+            stay_rolled();
+            sheet.column(j).set_pack(index, unit(j, index));
+        }
+    }
+    sync_threads();
+    for j in (0..count).rev() {
+        stay_rolled();
+        let reflector =
+            Reflector { group, v: sheet.column(j.saturating_sub(lag)), start: j, factor: factors.get(j) };
+        let weight = reflector.factor * reflector.v.get(j);
+        reflector.reflect_columns(sheet, j + 1, width);
+        for index in group.share(0, sheet.packs()) {
+            stay_rolled();
+            let v = if index >= reflector.first_pack() { reflector.v.pack(index) } else { Pack::zero() };
+            sheet.column(j).set_pack(index, unit(j, index).plus(v, weight));
+        }
+        sync_threads();
+    }
+}
+
+/// Copies what row `k` has beyond the diagonal to column `k` of the square `side`, below the diagonal.
+///
+/// The first lane's `diagonal` goes on the diagonal.
+pub fn set_row_aside<T: Real, A: Address>(
+    group: Group,
+    main: Sheet<T, A>,
+    side: Sheet<T, A>,
+    k: u32,
+    diagonal: T,
+) {
+    let len = Pack::<T>::LEN;
+    for j in group.share(k / len * len, side.packs() * len).filter(|&j| j != k) {
+        stay_rolled();
+        side.column(k).set(j, if k < j && j < side.rows { main.get(k, j) } else { T::ZERO });
+    }
+    if group.leads() {
+        side.column(k).set(k, diagonal);
+    }
+    sync_threads();
+}

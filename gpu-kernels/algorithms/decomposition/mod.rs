@@ -1,0 +1,38 @@
+//! QR, eigh and the SVD of any shape, and what follows from them, worked on in memory.
+//!
+//! All three start with Householder reflections. eigh and the SVD go on with implicit QR sweeps over
+//! the band that is left. The factors are products of reflections and rotations, so they are
+//! orthonormal whatever the rank, and graded matrices take no more sweeps than others.
+
+mod band;
+mod eigh;
+mod fit;
+mod householder;
+mod qr;
+mod spectrum;
+mod svd;
+mod sweeps;
+
+pub use eigh::Eigh;
+pub use qr::Qr;
+pub use svd::Svd;
+
+/// Which of a desk's lists holds what. Each stage uses again those that the one before has done with.
+mod lists {
+    /// The factors of the reflections from the left, and the vector A v of a symmetric step.
+    pub const LEFT_FACTORS: u32 = 0;
+    pub const PRODUCT: u32 = 1;
+    /// Pairs: the rotations of the main sheet.
+    pub const LEFT_ROTATIONS: u32 = 0;
+    /// Each column's weight in a result, or the columns in the order of their values.
+    pub const WEIGHTS: u32 = 0;
+    pub const SORTED: u32 = 0;
+    /// A right-hand side in the basis.
+    pub const COEFFICIENTS: u32 = 1;
+
+    /// Pairs, and one more than the order, which takes the start of the next list. The SVD's come last.
+    pub const BAND: u32 = 2;
+    pub const RIGHT_FACTORS: u32 = 2;
+    pub const RIGHT_ROTATIONS: u32 = 2;
+    pub const SVD_BAND: u32 = 4;
+}

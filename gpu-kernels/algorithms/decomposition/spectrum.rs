@@ -1,0 +1,68 @@
+//! What eigh and the SVD do alike with the values that they have found.
+
+use super::lists::{SORTED, WEIGHTS};
+use crate::abi::{NOT_CONVERGED, NOT_FINITE, SUCCESS};
+use crate::arch::stay_rolled;
+use crate::arch::thread::sync_threads;
+use crate::layout::desk::{Address, Desk, Note, Sheet};
+use crate::number::real::Real;
+
+pub fn status(is_finite: bool, has_converged: bool) -> i32 {
+    match (is_finite, has_converged) {
+        (false, _) => NOT_FINITE,
+        (true, false) => NOT_CONVERGED,
+        (true, true) => SUCCESS,
+    }
+}
+
+impl<T: Real, A: Address> Desk<'_, T, A> {
+    /// The largest of `value` over the columns.
+    pub(super) fn largest(self, value: impl Fn(u32) -> T) -> T {
+        let mut largest = -T::INFINITY;
+        for l in self.group().share(0, self.order()) {
+            stay_rolled();
+            largest = largest.larger(value(l));
+        }
+        self.group().largest(largest)
+    }
+
+    /// Lists the columns by ascending `key`, and notes the `shift` that undoes the scaling. No column moves.
+    pub(super) fn sort(self, shift: i32, key: impl Fn(u32) -> T) {
+        for l in self.group().share(0, self.order()) {
+            stay_rolled();
+            let own = key(l);
+            let precedes = |other: u32| (key(other) < own) | (key(other) == own) & (other < l);
+            self.list(SORTED).set((0..self.order()).map(|other| u32::from(precedes(other))).sum(), l);
+        }
+        self.publish(shift);
+    }
+
+    /// The column that comes `j`th. Those that complete a basis keep their places.
+    pub(super) fn sorted(self, j: u32) -> u32 {
+        if j < self.order() { self.list(SORTED).get(j) } else { j }
+    }
+
+    /// Gives each column its `weight`, and notes the `shift` that undoes the scaling of the weights.
+    pub(super) fn weigh(self, shift: i32, mut weight: impl FnMut(u32) -> T) {
+        sync_threads(); // the last weights may still be in use
+        for l in self.group().share(0, self.order()) {
+            stay_rolled();
+            self.list(WEIGHTS).set(l, weight(l));
+        }
+        self.publish(shift);
+    }
+
+    /// An element of `left` times the weights times the transpose of `right`. It is symmetric to the bit.
+    pub(super) fn weighted(self, left: Sheet<T, A>, i: u32, right: Sheet<T, A>, j: u32) -> T {
+        let term = |sum, l| (left.get(i, l) * right.get(j, l)).fma(self.list(WEIGHTS).get(l), sum);
+        self.unscaled((0..self.order()).fold(T::ZERO, term))
+    }
+
+    /// Notes the `shift` of the next result, and lets the whole block see what the group has written.
+    pub(super) fn publish(self, shift: i32) {
+        if self.group().leads() {
+            self.set_note(Note::Shift, shift);
+        }
+        sync_threads();
+    }
+}

@@ -1,0 +1,219 @@
+//! eigh, the SVD and the polar factors of the smallest matrices by Jacobi's method, a matrix a thread.
+//!
+//! The SVD rotates both sides too, as Kogbetliantz did. So U and V are rotations whatever the rank,
+//! and the values have signs until they are stored.
+
+use core::array;
+use core::marker::PhantomData;
+
+use crate::Program;
+use crate::abi::decomposition::{JacobiArgs, Wanted};
+use crate::abi::{Geometry, NOT_CONVERGED, NOT_FINITE, SUCCESS, Staged};
+use crate::arch::{stay_rolled, variant};
+use crate::layout::image::Image;
+use crate::layout::stage::Span;
+use crate::layout::team::Lanes;
+use crate::number::orthogonal::{Rotation, with_sign_of};
+use crate::number::real::Real;
+use crate::number::scale::{Scale, epsilon, magnitude, shift_for};
+
+/// Convergence is quadratic, and takes about five.
+const MOST_SWEEPS: u32 = 30;
+
+pub struct Jacobi<T, const N: usize, const SYMMETRIC: bool>(PhantomData<T>);
+pub type JacobiEigh<T, const N: usize> = Jacobi<T, N, true>;
+pub type JacobiSvd<T, const N: usize> = Jacobi<T, N, false>;
+
+type Matrix<T, const N: usize> = [[T; N]; N];
+
+/// The scaled input is U A Vᵀ. If it is `SYMMETRIC`, V stands for U too, and only A's lower triangle counts.
+struct Factors<T, const N: usize, const SYMMETRIC: bool> {
+    a: Matrix<T, N>,
+    u: Matrix<T, N>,
+    v: Matrix<T, N>,
+}
+
+impl<T: Real, const N: usize, const SYMMETRIC: bool> Program for Jacobi<T, N, SYMMETRIC> {
+    type Args = JacobiArgs;
+    const GEOMETRY: Geometry =
+        Geometry { rows: N as u32, columns: N as u32, ..Geometry::unbounded(T::FORMAT) };
+
+    unsafe fn run(args: &JacobiArgs) {
+        let wanted = variant(args.wanted as u32);
+        let (has_vectors, is_polar) =
+            (wanted != Wanted::Values as u32, !SYMMETRIC && wanted == Wanted::Polar as u32);
+        let operands = [args.a, args.values, args.left, args.right];
+        let [a, values, left, right] =
+            operands.map(|operand| Staged { format: T::FORMAT, places: 0, ..operand });
+        let span = Span::of_block(args.spans);
+        // SAFETY: `a` is an operand.
+        unsafe { span.load::<T>(&a) };
+        span.for_each::<Lanes<1, 1>>(Self::GEOMETRY, |slot| {
+            if !slot.live {
+                return;
+            }
+            let (mut factors, shift) = Factors::<T, N, SYMMETRIC>::load(slot.image(&a));
+            let status = match shift {
+                None => NOT_FINITE,
+                Some(_) if factors.diagonalise() => SUCCESS,
+                Some(_) => NOT_CONVERGED,
+            };
+            let (scale, left, right) =
+                (Scale::new(-shift.unwrap_or(0)), slot.image(&left), slot.image(&right));
+            let status = if is_polar {
+                factors.store_polar(status, scale, args.proper, left, right)
+            } else {
+                factors.store(status, scale, slot.image(&values), has_vectors.then_some((left, right)))
+            };
+            // SAFETY: the slot is a matrix of the launch.
+            unsafe { args.status.write(slot.index(), status) };
+        });
+        // SAFETY: these are the variant's outputs.
+        unsafe {
+            if !is_polar {
+                span.store::<T>(&values);
+            }
+            if has_vectors {
+                span.store::<T>(&left);
+            }
+            if has_vectors && !SYMMETRIC {
+                span.store::<T>(&right);
+            }
+        }
+    }
+}
+
+fn matrix<T, const N: usize>(element: impl Fn(usize, usize) -> T) -> Matrix<T, N> {
+    array::from_fn(|i| array::from_fn(|j| element(i, j)))
+}
+
+fn fold<S, const N: usize>(start: S, step: impl Fn(S, usize, usize) -> S) -> S {
+    (0..N * N).fold(start, |state, index| step(state, index / N, index % N))
+}
+
+/// `status`, unless that is success and a result does not `fit`. With it, what to multiply the results by.
+fn verdict<T: Real>(status: i32, fit: bool) -> (i32, T) {
+    let status = if status == SUCCESS && !fit { NOT_FINITE } else { status };
+    (status, if status == SUCCESS { T::ONE } else { T::NAN })
+}
+
+impl<T: Real, const N: usize, const SYMMETRIC: bool> Factors<T, N, SYMMETRIC> {
+    /// It also gives the exponent of the scale, unless the matrix is not finite.
+    fn load(image: Image) -> (Self, Option<i32>) {
+        let a: Matrix<T, N> =
+            matrix(|i, j| if SYMMETRIC && j > i { T::ZERO } else { image.get(i as u32, j as u32) });
+        let shift = shift_for::<T>(fold::<_, N>(0, |largest: u32, i, j| largest.max(magnitude(a[i][j]))));
+        let (scale, identity) =
+            (Scale::new(shift.unwrap_or(0)), matrix(|i, j| if i == j { T::ONE } else { T::ZERO }));
+        (Self { a: matrix(|i, j| scale.apply(a[i][j])), u: identity, v: identity }, shift)
+    }
+
+    fn largest(&self, with_diagonal: bool) -> T {
+        let counts = |i, j| if i == j { with_diagonal } else { !SYMMETRIC || j < i };
+        fold::<_, N>(
+            T::ZERO,
+            |largest, i, j| if counts(i, j) { largest.larger(self.a[i][j].abs()) } else { largest },
+        )
+    }
+
+    /// It tells whether that converged.
+    fn diagonalise(&mut self) -> bool {
+        let negligible = self.largest(true) * epsilon() * T::of(0.5);
+        let mut sweeps = 0;
+        while self.largest(false) > negligible {
+            stay_rolled();
+            if sweeps == MOST_SWEEPS {
+                return false;
+            }
+            sweeps += 1;
+            for (p, q) in (0..N * N).map(|index| (index / N, index % N)).filter(|(p, q)| p < q) {
+                if self.a[q][p].abs() > negligible || !SYMMETRIC && self.a[p][q].abs() > negligible {
+                    self.clear(p, q);
+                }
+            }
+        }
+        true
+    }
+
+    /// Makes the square of rows and columns `p` and `q` diagonal.
+    fn clear(&mut self, p: usize, q: usize) {
+        let Self { a, u, v } = self;
+        let (mut first, mut corner, mut last, mut balance) = (a[p][p], a[q][p], a[q][q], Rotation::NONE);
+        if !SYMMETRIC {
+            balance = Rotation::clearing(first + last, corner - a[p][q]).0;
+            ((first, corner), last) = (balance.apply(first, corner), balance.apply(a[p][q], last).1);
+        }
+        let (right, tangent) = Rotation::diagonalising(first, corner, last);
+        (a[p][p], a[q][q]) = (tangent.fma(corner, first), (-tangent).fma(corner, last));
+        (a[p][q], a[q][p]) = (T::ZERO, T::ZERO);
+        let left = balance.then(right);
+        for k in 0..N {
+            (v[k][p], v[k][q]) = right.apply(v[k][p], v[k][q]);
+            (u[k][p], u[k][q]) = left.apply(u[k][p], u[k][q]);
+            if k == p || k == q {
+            } else if SYMMETRIC {
+                let ((i, j), (l, m)) = ((k.max(p), k.min(p)), (k.max(q), k.min(q)));
+                (a[i][j], a[l][m]) = right.apply(a[i][j], a[l][m]);
+            } else {
+                (a[k][p], a[k][q]) = right.apply(a[k][p], a[k][q]);
+                (a[p][k], a[q][k]) = left.apply(a[p][k], a[q][k]);
+            }
+        }
+    }
+
+    /// Each value's place: eigenvalues ascend, and singular values descend.
+    fn places(&self) -> [u32; N] {
+        let key = |l: usize| if SYMMETRIC { self.a[l][l] } else { -self.a[l][l].abs() };
+        // Each pair is compared once, so the places are distinct even among NaN.
+        let precedes = |k: usize, l: usize| if k < l { key(k) <= key(l) } else { !(key(l) <= key(k)) };
+        array::from_fn(|l| (0..N).map(|k| u32::from(k != l && precedes(k, l))).sum())
+    }
+
+    /// Writes the values and the vectors, which are sorted on their way out, and gives the status.
+    fn store(&self, status: i32, scale: Scale<T>, values: Image, vectors: Option<(Image, Image)>) -> i32 {
+        let (places, signed) = (self.places(), array::from_fn::<T, N, _>(|l| scale.apply(self.a[l][l])));
+        let (status, spoil) = verdict::<T>(status, (0..N).fold(true, |fit, l| fit & signed[l].is_finite()));
+        for l in 0..N {
+            values.set(0, places[l], if SYMMETRIC { signed[l] } else { signed[l].abs() } * spoil);
+            if let Some((left, right)) = vectors {
+                for i in 0..N {
+                    left.set(
+                        i as u32,
+                        places[l],
+                        if SYMMETRIC { self.v[i][l] } else { self.u[i][l] } * spoil,
+                    );
+                    if !SYMMETRIC {
+                        right.set(places[l], i as u32, self.v[i][l] * with_sign_of(spoil, signed[l]));
+                    }
+                }
+            }
+        }
+        status
+    }
+
+    /// Writes the polar factors, with an isometry that is a rotation if `proper`, and gives the status.
+    fn store_polar(
+        &self,
+        status: i32,
+        scale: Scale<T>,
+        proper: bool,
+        isometry: Image,
+        stretch: Image,
+    ) -> i32 {
+        let (Self { a, u, v }, places) = (self, self.places());
+        let mirrors = (0..N).fold(false, |mirrors, l| mirrors ^ (a[l][l] < T::ZERO));
+        let is_flipped = |l: usize| (a[l][l] < T::ZERO) ^ (proper & mirrors & (places[l] == N as u32 - 1));
+        let signs: [T; N] = array::from_fn(|l| if is_flipped(l) { -T::ONE } else { T::ONE });
+        let product = |left: &Matrix<T, N>, weights: [T; N]| {
+            matrix::<T, N>(|i, j| (0..N).fold(T::ZERO, |sum, l| (left[i][l] * v[j][l]).fma(weights[l], sum)))
+        };
+        let (w, p) = (product(u, signs), product(v, array::from_fn(|l| signs[l] * a[l][l])));
+        let p: Matrix<T, N> = matrix(|i, j| scale.apply(p[i.max(j)][i.min(j)]));
+        let (status, spoil) = verdict::<T>(status, fold::<_, N>(true, |fit, i, j| fit & p[i][j].is_finite()));
+        for (i, j) in (0..N * N).map(|index| (index / N, index % N)) {
+            isometry.set(i as u32, j as u32, w[i][j] * spoil);
+            stretch.set(i as u32, j as u32, p[i][j] * spoil);
+        }
+        status
+    }
+}

@@ -1,0 +1,50 @@
+//! The elements that one access moves.
+
+use core::array;
+
+use crate::arch::memory::Chunk;
+use crate::number::real::Real;
+
+/// A chunk as numbers. In `f64` the last two places are idle.
+#[derive(Clone, Copy)]
+pub struct Pack<T>([T; 4]);
+
+impl<T: Real> Pack<T> {
+    pub const LEN: u32 = T::IN_A_CHUNK as u32;
+
+    pub fn from_fn(mut element: impl FnMut(u32) -> T) -> Self {
+        Self(array::from_fn(|place| if place < T::IN_A_CHUNK { element(place as u32) } else { T::ZERO }))
+    }
+
+    pub fn of_chunk(chunk: Chunk) -> Self {
+        Self::from_fn(|place| T::of_chunk(chunk, place as usize))
+    }
+
+    pub fn to_chunk(self) -> Chunk {
+        let words = Chunk::default().len() / T::IN_A_CHUNK;
+        array::from_fn(|word| (self.0[word / words].to_lanes() >> (word % words * 32)) as u32)
+    }
+
+    /// `place` must be a constant, or the pack leaves the registers.
+    pub fn get(self, place: u32) -> T {
+        self.0[place as usize]
+    }
+
+    pub fn zero() -> Self {
+        Self::from_fn(|_| T::ZERO)
+    }
+
+    /// `self + other * factor`.
+    pub fn plus(self, other: Self, factor: T) -> Self {
+        Self::from_fn(|place| other.get(place).fma(factor, self.get(place)))
+    }
+
+    /// `self + a * b`, place by place.
+    pub fn plus_products(self, a: Self, b: Self) -> Self {
+        Self::from_fn(|place| a.get(place).fma(b.get(place), self.get(place)))
+    }
+
+    pub fn sum(self) -> T {
+        (1..Self::LEN).fold(self.get(0), |sum, place| sum + self.get(place))
+    }
+}

@@ -1,0 +1,190 @@
+//! Moves between the operands and the desks, which the whole block makes together so that they coalesce.
+
+use super::{Address, Desk, Sheet, reduce, stream};
+use crate::abi::decomposition::Shaped;
+use crate::abi::{NOT_FINITE, Report, SUCCESS, Strided};
+use crate::arch::memory::Word;
+use crate::arch::shared::{commit_copies, wait_for_copies};
+use crate::arch::stay_rolled;
+use crate::arch::thread::{block_dim_x, sync_threads, thread_idx_x};
+use crate::layout::desk::Pack;
+use crate::layout::image::strided;
+use crate::number::real::Real;
+use crate::number::scale::{Scale, magnitude, shift_for};
+
+impl Shaped {
+    pub(crate) fn is_given(&self) -> bool {
+        self.rows != 0
+    }
+
+    pub(crate) fn column(&self, j: u32) -> Self {
+        Self { matrices: self.matrices.from(0, 0, j.into()), columns: 1, down_columns: true, ..*self }
+    }
+}
+
+impl<T: Real, A: Address> Desk<'_, T, A> {
+    /// Brings `operand` into each desk's `sheet`, and scales it. If `symmetric`, only its lower triangle is read.
+    ///
+    /// It gives the exponent of the scale. A matrix that is not finite has none, and becomes zero,
+    /// on which nothing iterates.
+    ///
+    /// # Safety
+    ///
+    /// `operand` must be one of the launch, and fit the sheet.
+    pub unsafe fn load(
+        self,
+        operand: &Shaped,
+        symmetric: bool,
+        sheet: impl Fn(Self) -> Sheet<T, A>,
+    ) -> Option<i32> {
+        let own = sheet(self);
+        if !own.rows.is_multiple_of(Pack::<T>::LEN) {
+            for j in self.group().share(0, operand.columns) {
+                stay_rolled();
+                own.column(j).set_pack(own.packs() - 1, Pack::zero());
+            }
+            sync_threads();
+        }
+        self.for_each_element(operand, self.in_a_block(), |desk, i, j, elements| {
+            let source = elements.only(desk.index().min(self.desks.count - 1)).address;
+            // SAFETY: the element is one of a matrix of the launch.
+            unsafe {
+                if !symmetric || j <= i {
+                    sheet(desk).column(j).at(i).fetch::<T>(source);
+                }
+                if symmetric && j < i {
+                    sheet(desk).column(i).at(j).fetch::<T>(source);
+                }
+            }
+        });
+        commit_copies();
+        wait_for_copies::<0>();
+        sync_threads();
+        self.scale(own, operand.columns)
+    }
+
+    fn scale(self, sheet: Sheet<T, A>, columns: u32) -> Option<i32> {
+        let (group, mut largest) = (self.group(), 0);
+        self.for_each_pack(sheet, columns, |_, _, pack| {
+            (0..Pack::<T>::LEN).for_each(|place| largest = largest.max(magnitude(pack.get(place))));
+        });
+        let shift = shift_for::<T>(reduce(largest, group.size, u32::max));
+        let scale = Scale::new(shift.unwrap_or(0));
+        self.for_each_pack(sheet, columns, |j, index, pack| {
+            let scaled = |place| if shift.is_some() { scale.apply(pack.get(place)) } else { T::ZERO };
+            sheet.column(j).set_pack(index, Pack::from_fn(scaled));
+        });
+        sync_threads();
+        shift
+    }
+
+    /// Visits this lane's packs, each with its column and its index there.
+    fn for_each_pack(self, sheet: Sheet<T, A>, columns: u32, mut visit: impl FnMut(u32, u32, Pack<T>)) {
+        let group = self.group();
+        for j in group.columns(0, columns).flatten() {
+            stay_rolled();
+            let load = |index| sheet.column(j).pack(index);
+            stream(group.row(), sheet.packs(), group.down, load, |index, pack| visit(j, index, pack));
+        }
+    }
+
+    /// Visits this thread's elements of the block's first `len` matrices, each with the operand from there on.
+    fn for_each_element(self, operand: &Shaped, len: u32, mut visit: impl FnMut(Self, u32, u32, Strided)) {
+        let &Shaped { matrices, rows, columns, down_columns } = operand;
+        let (line, lines) = if down_columns { (rows, columns) } else { (columns, rows) };
+        // So many threads take a matrix. Where that is not all, the others take the next ones.
+        let shift = rows.saturating_mul(columns).min(block_dim_x()).next_power_of_two().trailing_zeros();
+        let split = |index: u32| (index / line.max(1), index % line.max(1));
+        let ((mut outer, mut inner), step) = (split(thread_idx_x() & ((1 << shift) - 1)), split(1 << shift));
+        while outer < lines {
+            stay_rolled();
+            let (i, j) = if down_columns { (inner, outer) } else { (outer, inner) };
+            let elements = matrices.holding(T::FORMAT).from(0, i.into(), j.into());
+            for position in strided(thread_idx_x() >> shift, len, block_dim_x() >> shift) {
+                visit(self.at(position), i, j, elements);
+            }
+            (outer, inner) = (outer + step.0, inner + step.1);
+            if inner >= line {
+                (outer, inner) = (outer + 1, inner - line);
+            }
+        }
+    }
+}
+
+/// Writes the results of a block's matrices, and finds those that do not fit the type.
+pub struct Results<'a, T, A> {
+    desk: Desk<'a, T, A>,
+    /// Bit p is set if this thread wrote something of matrix p that is not finite.
+    unfit: u32,
+}
+
+impl<'a, T: Real, A: Address> Results<'a, T, A> {
+    pub fn new(desk: Desk<'a, T, A>) -> Self {
+        Self { desk, unfit: 0 }
+    }
+
+    /// Writes `element` of each desk to `output`, if that is given.
+    ///
+    /// # Safety
+    ///
+    /// `output` must be one of the launch.
+    pub unsafe fn store(&mut self, output: &Shaped, element: impl Fn(Desk<'a, T, A>, u32, u32) -> T) {
+        if !output.is_given() {
+            return;
+        }
+        let own = self.desk;
+        let len = (own.desks.count - own.at(0).index()).min(own.in_a_block().into()) as u32;
+        own.for_each_element(output, len, |desk, i, j, elements| {
+            let value = element(desk, i, j);
+            self.unfit |= u32::from(!value.is_finite()) << desk.position;
+            // SAFETY: the element is one of a matrix of the launch.
+            unsafe { value.store_global(elements.only(desk.index()).address) };
+        });
+    }
+
+    /// Writes the status, and the rank if `ranks` is given. A failed matrix's `outputs` become NaN.
+    ///
+    /// # Safety
+    ///
+    /// All of them must be outputs of the launch.
+    pub unsafe fn finish<const N: usize>(
+        self,
+        (report, status): (&Report, i32),
+        (ranks, rank): (&Strided, u32),
+        outputs: [&Shaped; N],
+    ) {
+        let (desk, group) = (self.desk, self.desk.group());
+        let fits = reduce(self.unfit, block_dim_x(), |a, b| a | b) >> desk.position & 1 == 0;
+        let status = if status == SUCCESS && !fits { NOT_FINITE } else { status };
+        sync_threads(); // other threads wrote what is overwritten here
+        if desk.index() >= desk.desks.count {
+            return;
+        }
+        // SAFETY: the matrix is one of the launch, and each output has these elements.
+        unsafe {
+            if group.leads() {
+                report.write(desk.index(), status);
+                if ranks.is_given() {
+                    if status == SUCCESS { rank } else { 0 }.store_global(ranks.only(desk.index()).address);
+                }
+            }
+            if status != SUCCESS {
+                (0..N).for_each(|index| desk.fill_with_nan(outputs[index]));
+            }
+        }
+    }
+}
+
+impl<T: Real, A: Address> Desk<'_, T, A> {
+    unsafe fn fill_with_nan(self, output: &Shaped) {
+        let (group, matrix) = (self.group(), output.matrices.only(self.index()));
+        for j in group.columns(0, output.columns).flatten() {
+            stay_rolled();
+            for i in strided(group.row(), output.rows, group.down) {
+                stay_rolled();
+                // SAFETY: the caller vouches for the matrix.
+                unsafe { T::NAN.store_global(matrix.at(i, j)) };
+            }
+        }
+    }
+}

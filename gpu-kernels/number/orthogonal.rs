@@ -1,0 +1,76 @@
+//! The numbers of one reflection and of one plane rotation, in a matrix that has been scaled.
+
+use crate::number::real::{Divisor, Real, root_and_reciprocal};
+
+/// Whether a sum of squares has kept its digits. What has not is far below the matrix's rounding errors.
+fn is_significant<T: Real>(squares: T) -> bool {
+    squares >= T::TINY * T::BOOST
+}
+
+/// `magnitude`, which is not negative, with the sign bit of `sign`.
+pub fn with_sign_of<T: Real>(magnitude: T, sign: T) -> T {
+    T::from_lanes(magnitude.to_lanes() | sign.to_lanes() & 1 << (8 * T::BYTES - 1))
+}
+
+/// Householder's I + `factor` v vᵀ, which takes a vector x to `image` times the first unit vector.
+///
+/// v is x with `head` for its first element, so the rest of x needs no pass.
+#[derive(Clone, Copy)]
+pub struct Reflection<T> {
+    pub head: T,
+    pub factor: T,
+    pub image: T,
+}
+
+impl<T: Real> Reflection<T> {
+    /// From x's first element and the sum of the others' squares, with LAPACK's signs.
+    pub fn new(first: T, rest: T) -> Self {
+        let squares = first.fma(first, rest);
+        let image = -with_sign_of(root_and_reciprocal(squares).0, first);
+        let head = first - image;
+        let factor = Divisor::moderate(image * head).divide(T::ONE);
+        let is_needed = (rest > T::ZERO) & is_significant(squares);
+        let either = |needed, idle| if is_needed { needed } else { idle };
+        Self { head: either(head, T::ZERO), factor: either(factor, T::ZERO), image: either(image, first) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Rotation<T> {
+    pub cosine: T,
+    pub sine: T,
+}
+
+impl<T: Real> Rotation<T> {
+    pub const NONE: Self = Self { cosine: T::ONE, sine: T::ZERO };
+
+    /// The rotation that takes (x, y) to (r, 0), and r.
+    pub fn clearing(x: T, y: T) -> (Self, T) {
+        let squares = x.fma(x, y * y);
+        let reciprocal = squares.quick_reciprocal_root();
+        let either = |needed, idle| if is_significant(squares) { needed } else { idle };
+        let (cosine, sine) = (either(x * reciprocal, T::ONE), either(y * reciprocal, T::ZERO));
+        (Self { cosine, sine }, either(squares * reciprocal, x))
+    }
+
+    /// The smaller rotation that makes a symmetric 2 x 2 matrix diagonal, and its tangent.
+    pub fn diagonalising(first: T, corner: T, last: T) -> (Self, T) {
+        let (gap, twice) = (first - last, corner + corner);
+        let squares = gap.fma(gap, twice * twice);
+        let tangent =
+            twice * (gap + with_sign_of(squares * squares.quick_reciprocal_root(), gap)).rough_reciprocal();
+        let tangent = if is_significant(squares) { tangent } else { T::ZERO };
+        let cosine = tangent.fma(tangent, T::ONE).quick_reciprocal_root();
+        (Self { cosine, sine: tangent * cosine }, tangent)
+    }
+
+    /// By the sum of the two angles.
+    pub fn then(self, next: Self) -> Self {
+        let (cosine, sine) = Self { sine: -self.sine, ..self }.apply(next.cosine, next.sine);
+        Self { cosine, sine }
+    }
+
+    pub fn apply(self, x: T, y: T) -> (T, T) {
+        (self.cosine.fma(x, self.sine * y), (-self.sine).fma(x, self.cosine * y))
+    }
+}

@@ -1,0 +1,52 @@
+//! The power of two that brings a whole matrix to a size at which squares neither overflow nor vanish.
+
+use crate::number::real::Real;
+
+const fn fraction_bits<T: Real>() -> u32 {
+    if T::WIDE { f64::MANTISSA_DIGITS - 1 } else { f32::MANTISSA_DIGITS - 1 }
+}
+
+const fn bias<T: Real>() -> i32 {
+    if T::WIDE { f64::MAX_EXP - 1 } else { f32::MAX_EXP - 1 }
+}
+
+/// The distance from 1 to the next number.
+pub fn epsilon<T: Real>() -> T {
+    power_of_two(-(fraction_bits::<T>() as i32))
+}
+
+fn power_of_two<T: Real>(exponent: i32) -> T {
+    T::from_lanes(((exponent + bias::<T>()) as u64) << fraction_bits::<T>())
+}
+
+/// A key that grows with the magnitude, and is highest for NaN.
+pub fn magnitude<T: Real>(value: T) -> u32 {
+    value.high_bits() & u32::MAX >> 1
+}
+
+/// The exponent of a scaled matrix's largest element.
+///
+/// The squares of any matrix still add up in `f32`, and elements 2⁷⁷ times smaller still count.
+const LEVEL: i32 = 30;
+
+/// The shift for a matrix whose largest element has this [`magnitude`], unless that is not finite.
+pub fn shift_for<T: Real>(magnitude: u32) -> Option<i32> {
+    let exponent = (magnitude >> (fraction_bits::<T>() % u32::BITS)) as i32 - bias::<T>();
+    (exponent <= bias::<T>()).then_some(LEVEL - exponent)
+}
+
+/// A power of two, as two factors, since it may lie outside the type's range.
+#[derive(Clone, Copy)]
+pub struct Scale<T>([T; 2]);
+
+impl<T: Real> Scale<T> {
+    pub fn new(shift: i32) -> Self {
+        let limit = 2 * (bias::<T>() - 1);
+        let shift = shift.max(-limit).min(limit);
+        Self([power_of_two(shift >> 1), power_of_two(shift - (shift >> 1))])
+    }
+
+    pub fn apply(self, value: T) -> T {
+        value * self.0[0] * self.0[1]
+    }
+}

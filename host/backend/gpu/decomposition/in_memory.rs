@@ -1,0 +1,129 @@
+//! The decompositions of any shape, a group of threads at each matrix's desk.
+
+use warpmat_kernels::abi::decomposition::{EighArgs, Fit, QrArgs, Shaped, SvdArgs};
+use warpmat_kernels::catalog::{
+    EIGH_OFF_CHIP, EIGH_ON_CHIP, QR_OFF_CHIP, QR_ON_CHIP, SVD_OFF_CHIP, SVD_ON_CHIP,
+};
+
+use super::plan::Plan;
+use crate::backend::Job;
+use crate::backend::gpu::operand::report;
+use crate::backend::gpu::{Gpu, Queue};
+use crate::base::decomposition::Decomposition;
+use crate::base::region::Region;
+use crate::{Cutoff, Isometry, Rank, Result, Shape};
+
+fn shaped(region: Region) -> Shaped {
+    let Shape { rows, columns, .. } = region.shape;
+    let (matrices, down_columns) = (region.strided(), region.is_column_major());
+    Shaped { matrices, rows: rows as u32, columns: columns as u32, down_columns }
+}
+
+/// Of a job whose last operand is the ranks.
+fn with_cutoff(job: &Job<'_>, cutoff: Cutoff) -> Fit {
+    let ranks = job.operands[job.operands.len() - 1].strided();
+    Fit { ranks, cutoff: cutoff.factor(job.format(), job.sizes), ..Fit::ABSENT }
+}
+
+fn least_squares(job: &Job<'_>, cutoff: Cutoff) -> Fit {
+    let [_, b, x] = job.operands().map(shaped);
+    Fit { b, x, ..with_cutoff(job, cutoff) }
+}
+
+impl<Q: Queue> Gpu<Q> {
+    /// Off the chip, the `workspace` must hold the plan's sheets for each matrix.
+    pub(super) unsafe fn decompose_in_memory(
+        &self,
+        job: &Job<'_>,
+        decomposition: Decomposition,
+        plan: Plan,
+        workspace: Option<usize>,
+    ) -> Result<()> {
+        const ABSENT: Shaped = Shaped::ABSENT;
+        let ((desks, grid), status) = (plan.launch(job.sizes.count, workspace), report(job.status));
+        let ([a], format) = (job.operands(), job.format());
+        let operand = |index: usize| job.operands.get(index).copied().map_or(ABSENT, shaped);
+        // A wide matrix is worked on as its transpose.
+        let transposed = a.shape.rows < a.shape.columns;
+        let tall = |region: Region| shaped(if transposed { region.transposed() } else { region });
+
+        let qr = QrArgs { desks, a: tall(a), transposed, q: ABSENT, r: ABSENT, fit: Fit::ABSENT, status };
+        let [lower] = job.lower_triangles().map(shaped);
+        let eigh = EighArgs {
+            desks,
+            a: lower,
+            values: ABSENT,
+            vectors: ABSENT,
+            power: ABSENT,
+            exponent: 0.0,
+            status,
+        };
+        let svd = SvdArgs {
+            desks,
+            a: tall(a),
+            transposed,
+            values: ABSENT,
+            u: ABSENT,
+            v: ABSENT,
+            fit: Fit::ABSENT,
+            pinv: ABSENT,
+            isometry: ABSENT,
+            stretch: ABSENT,
+            proper: false,
+            status,
+        };
+        // SAFETY: the operands are live, and the desks and the grid were planned for them.
+        unsafe {
+            let (qrs, eighs, svds) = match plan.is_on_chip {
+                true => (QR_ON_CHIP, EIGH_ON_CHIP, SVD_ON_CHIP),
+                false => (QR_OFF_CHIP, EIGH_OFF_CHIP, SVD_OFF_CHIP),
+            };
+            let launch_qr = |args| self.launch(self.only(qrs, format), grid, &args);
+            let launch_eigh = |args| self.launch(self.only(eighs, format), grid, &args);
+            let launch_svd = |args| self.launch(self.only(svds, format), grid, &args);
+            match decomposition {
+                Decomposition::Qr(basis) => {
+                    let (q, r) =
+                        if basis.is_some() { (operand(1), operand(2)) } else { (ABSENT, operand(1)) };
+                    launch_qr(QrArgs {
+                        a: Shaped { columns: desks.columns, ..shaped(a) },
+                        transposed: false,
+                        q,
+                        r,
+                        ..qr
+                    })
+                }
+                Decomposition::Lstsq(Rank::Full) => {
+                    launch_qr(QrArgs { fit: least_squares(job, Cutoff::Rounding), ..qr })
+                }
+                Decomposition::Eigh { .. } => {
+                    launch_eigh(EighArgs { values: operand(1), vectors: operand(2), ..eigh })
+                }
+                Decomposition::Power { exponent, .. } => {
+                    launch_eigh(EighArgs { power: operand(1), exponent, ..eigh })
+                }
+                Decomposition::Svd(None) => launch_svd(SvdArgs { values: operand(1), ..svd }),
+                Decomposition::Svd(Some(_)) => {
+                    let (left, right) = (operand(2), shaped(job.operands[3].transposed()));
+                    let (u, v) = if transposed { (right, left) } else { (left, right) };
+                    launch_svd(SvdArgs { values: operand(1), u, v, ..svd })
+                }
+                Decomposition::Lstsq(Rank::Revealed(cutoff)) => {
+                    launch_svd(SvdArgs { fit: least_squares(job, cutoff), ..svd })
+                }
+                Decomposition::Pinv(cutoff) => {
+                    launch_svd(SvdArgs { pinv: tall(job.operands[1]), fit: with_cutoff(job, cutoff), ..svd })
+                }
+                Decomposition::Polar(isometry) => {
+                    let proper = isometry == Isometry::Rotation;
+                    launch_svd(SvdArgs {
+                        isometry: tall(job.operands[1]),
+                        stretch: operand(2),
+                        proper,
+                        ..svd
+                    })
+                }
+            }
+        }
+    }
+}

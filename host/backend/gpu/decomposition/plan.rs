@@ -1,0 +1,163 @@
+//! Lays out the desks of a decomposition, and chooses the threads that work at each.
+
+use warpmat_kernels::abi::Format;
+use warpmat_kernels::abi::decomposition::Desks;
+use warpmat_kernels::arch::warp::WARP;
+
+use crate::backend::gpu::operand::CHUNK;
+use crate::backend::gpu::staging::spread;
+use crate::backend::gpu::{Card, Grid};
+use crate::base::decomposition::Decomposition;
+use crate::{Basis, Rank};
+
+/// What the catalog allows a block.
+const MOST_THREADS: usize = 512;
+
+/// With a lane for so many bytes of a desk, a full shared memory has warps enough to hide its latency.
+const BYTES_A_LANE: usize = 512;
+
+/// Small matrices share a block of about this size, and so the warp that runs their sweeps.
+const BLOCK_BYTES: usize = 32 << 10;
+
+/// The lanes whose chunks shared memory serves at once, and that fill a line of the caches.
+const QUARTER: usize = 8;
+
+/// In a long column, each lane takes about so many chunks between two sums.
+const CHUNKS_A_LANE: usize = 16;
+
+/// What a decomposition keeps at a desk.
+#[derive(Clone, Copy)]
+struct Needs {
+    rows: usize,
+    columns: usize,
+    /// See [`Desks::basis`].
+    basis: usize,
+    has_right_hand_side: bool,
+    /// The columns of the side sheet. If it is only one, each takes the place of the last.
+    side: usize,
+    lists: usize,
+}
+
+impl Needs {
+    fn new(decomposition: Decomposition, m: usize, n: usize) -> Self {
+        let (rows, columns) = (m.max(n), m.min(n));
+        let svd = Self { rows, columns, basis: columns, has_right_hand_side: false, side: columns, lists: 6 };
+        let eigh = Self { side: 0, lists: 4, ..svd };
+        let width = |basis, rows| match basis {
+            None => 0,
+            Some(Basis::Reduced) => columns,
+            Some(Basis::Complete) => rows,
+        };
+        match decomposition {
+            // The rest of a wide matrix's R comes from Q.
+            Decomposition::Qr(_) if m < n => Self { rows: m, lists: 1, ..svd },
+            Decomposition::Qr(basis) => Self { basis: width(basis, m), lists: 1, ..svd },
+            Decomposition::Eigh { vectors: false, .. } => Self { basis: 0, ..eigh },
+            Decomposition::Eigh { vectors: true, .. } | Decomposition::Power { .. } => eigh,
+            Decomposition::Svd(None) => Self { basis: 0, side: 1, ..svd },
+            Decomposition::Svd(basis) => Self { basis: width(basis, rows), ..svd },
+            Decomposition::Lstsq(Rank::Full) => Self { has_right_hand_side: true, lists: 2, ..svd },
+            Decomposition::Lstsq(Rank::Revealed(_)) => Self { has_right_hand_side: true, ..svd },
+            Decomposition::Pinv(_) | Decomposition::Polar(_) => svd,
+        }
+    }
+
+    fn main(self) -> usize {
+        self.columns.max(self.basis) + usize::from(self.has_right_hand_side)
+    }
+}
+
+/// It follows from the shape and the card alone.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    desks: Desks,
+    in_a_block: usize,
+    pub is_on_chip: bool,
+}
+
+fn tuned(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+impl Plan {
+    pub fn new(card: Card, decomposition: Decomposition, format: Format, m: usize, n: usize) -> Self {
+        let needs = Needs::new(decomposition, m, n);
+        let on_chip = Self::lay_out(needs, format, true);
+        if on_chip.shared_bytes() <= card.shared_bytes && tuned("TUNE_OFF", 0) == 0 {
+            on_chip
+        } else {
+            Self::lay_out(needs, format, false)
+        }
+    }
+
+    fn lay_out(needs: Needs, format: Format, is_on_chip: bool) -> Self {
+        let Needs { rows, columns, basis, side, lists, .. } = needs;
+        let [long, short] =
+            [rows, columns].map(|len| len.saturating_mul(format.bytes()).next_multiple_of(CHUNK));
+        let bytes = long.saturating_mul(needs.main()).saturating_add(short * side);
+
+        let lanes = (bytes / BYTES_A_LANE).clamp(1, MOST_THREADS).next_power_of_two();
+        let lanes = tuned("TUNE_LANES", lanes);
+        let at_most = |limit: usize| 1 << limit.max(1).ilog2();
+        let for_length: usize = at_most(long / CHUNK / CHUNKS_A_LANE).min(WARP as usize);
+        let for_width = lanes / at_most(needs.main());
+        let down = for_length.max(for_width).max(if is_on_chip { 1 } else { QUARTER }).min(lanes);
+        let down = tuned("TUNE_DOWN", down);
+        let in_a_block = if is_on_chip { at_most(BLOCK_BYTES / bytes) } else { 1 };
+        let in_a_block = tuned("TUNE_BLOCK", in_a_block);
+        let in_a_block =
+            in_a_block.min(MOST_THREADS / lanes).min(Desks::MOST as usize).max(WARP as usize / lanes);
+
+        // Lanes in different columns, and in different matrices, must find different banks.
+        let apart = |bytes: usize, together: usize| {
+            if is_on_chip {
+                spread(bytes, (QUARTER / together).max(1))
+            } else {
+                bytes.next_multiple_of(QUARTER * CHUNK)
+            }
+        };
+        let [main_pitch, side_pitch] =
+            [long, short].map(|bytes| if is_on_chip && lanes == down { bytes } else { apart(bytes, down) });
+        let main_bytes = main_pitch.saturating_mul(needs.main());
+        let sheets = main_bytes.saturating_add(side_pitch * side).min(isize::MAX as usize / 2);
+        // A band has a pair more than its lists hold.
+        let notes = spread(Desks::HEADER as usize + lists * short + CHUNK, QUARTER);
+        let desks = Desks {
+            count: 0,
+            lanes: lanes as u32,
+            down: down as u32,
+            rows: rows as u32,
+            columns: columns as u32,
+            basis: basis as u32,
+            start: (Desks::SCRATCH as usize + in_a_block * notes).next_multiple_of(QUARTER * CHUNK) as u64,
+            matrix: apart(sheets, lanes) as u64,
+            side: main_bytes as u64,
+            main_pitch: main_pitch as u64,
+            side_pitch: if side == 1 { 0 } else { side_pitch as u64 },
+            notes: notes as u32,
+            list: short as u32,
+        };
+        Self { desks, in_a_block, is_on_chip }
+    }
+
+    /// What a matrix's sheets take, wherever they are.
+    pub fn sheet_bytes(&self) -> usize {
+        self.desks.matrix as usize
+    }
+
+    fn shared_bytes(&self) -> usize {
+        self.desks.start as usize + if self.is_on_chip { self.in_a_block * self.sheet_bytes() } else { 0 }
+    }
+
+    /// For `count` matrices. Off the chip, the `workspace` must hold their sheets.
+    pub fn launch(&self, count: usize, workspace: Option<usize>) -> (Desks, Grid) {
+        let start = workspace.map_or(self.desks.start, |address| address as u64);
+        let grid = Grid {
+            blocks: count.div_ceil(self.in_a_block),
+            threads: self.in_a_block as u32 * self.desks.lanes,
+            shared_bytes: self.shared_bytes(),
+            variant: 0,
+        };
+        (Desks { count: count as u64, start, ..self.desks }, grid)
+    }
+}
