@@ -126,9 +126,13 @@ impl<T: Real, const N: usize, const SYMMETRIC: bool> Factors<T, N, SYMMETRIC> {
                 return false;
             }
             sweeps += 1;
-            for (p, q) in (0..N * N).map(|index| (index / N, index % N)).filter(|(p, q)| p < q) {
-                if self.a[q][p].abs() > negligible || !SYMMETRIC && self.a[p][q].abs() > negligible {
-                    self.clear(p, q);
+            for p in 0..N {
+                for q in 0..N {
+                    if p < q
+                        && (self.a[q][p].abs() > negligible || !SYMMETRIC && self.a[p][q].abs() > negligible)
+                    {
+                        self.clear(p, q);
+                    }
                 }
             }
         }

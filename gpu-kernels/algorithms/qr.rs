@@ -186,7 +186,10 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Factors<T, L, R, C> {
     /// Multiplies the columns from `from` on by I + `factor` v vᵀ, in a step of the lanes' column `c`.
     fn reflect(&mut self, v: [T; R], factor: T, c: usize, from: u32) {
         let first = ColumnTile::<T, L, R, C>::first_row(c);
-        for later in (0..C).filter(|&later| later >= c) {
+        for later in 0..C {
+            if later < c {
+                continue;
+            }
             let old = self.tile.columns[later];
             let weight = factor * ColumnTile::<T, L, R, C>::dot(v, old, first);
             let weight = if later > c || L::dealt_column(c) >= from { weight } else { T::ZERO };
