@@ -59,6 +59,7 @@ pub struct SubstitutionArgs {
     pub b: Staged,
     /// It may lie over B, if it is laid out alike.
     pub x: Staged,
+    /// Without one, X is left as the arithmetic made it.
     pub status: Report,
     pub sweeps: u32,
     pub first: Sweep,

@@ -19,7 +19,7 @@ pub(crate) struct Job<'a> {
     pub sizes: Sizes,
     /// The inputs, and then the outputs.
     pub operands: &'a [Region],
-    /// The address of one `i32` a matrix, or 0 for a task that has none.
+    /// The address of one `i32` a matrix, or 0 for a call that has none.
     pub status: usize,
     /// For one size of a mixed batch, the address of each matrix's `Place` in the operands and the
     /// status, which are then the whole batch's. Otherwise 0.

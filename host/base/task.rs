@@ -137,6 +137,10 @@ macro_rules! list {
 pub(super) use list;
 
 impl Task {
+    pub(crate) fn can_do_without_status(self) -> bool {
+        matches!(self, Self::LuSolve { .. } | Self::CholeskySolve(_) | Self::TriangularSolve { .. })
+    }
+
     /// Whether its `_into` form uses what the outputs held.
     pub(crate) fn reads_its_outputs(self) -> bool {
         match self {

@@ -70,8 +70,10 @@ impl Device {
             _ => description.sizes(inputs.iter().map(Input::shape))?,
         };
         description.check_operand_count("outputs", description.outputs.len(), outputs.len())?;
-        let has_status = description.status != StatusUse::Absent;
-        description.check_operand_count("statuses", has_status.into(), status.iter().len())?;
+        if !task.can_do_without_status() {
+            let has_status = description.status != StatusUse::Absent;
+            description.check_operand_count("statuses", has_status.into(), status.iter().len())?;
+        }
 
         let element = inputs.first().unwrap_or_else(|| &outputs[0].0).element;
         let mut call = Call::new(self, description.name);

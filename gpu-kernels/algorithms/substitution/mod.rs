@@ -138,6 +138,9 @@ impl<T: Real, L: Team, const R: usize, const C: usize, S: Source<T, L, R>> Progr
                 }
             }
 
+            if args.status.address == 0 {
+                return;
+            }
             if slot.live && status != SUCCESS {
                 for i in strided(L::lane(), n, L::SIZE) {
                     (0..columns).for_each(|j| x.set(i, j, T::NAN));

@@ -116,7 +116,8 @@ unsafe fn run<T: Real>(job: &Job<'_>) -> Result<()> {
         let (read, written) = triangular::parts(task, a, y);
         triangular::run::<T>(task, matrices(a).only(read), matrices(y).only(written), statuses())
     };
-    let solve = |system| triangular_solve::solve::<T>(system, matrices, false, statuses());
+    let optional_statuses = job.optional_status().map(|_| statuses());
+    let solve = |system| triangular_solve::solve::<T>(system, matrices, false, optional_statuses);
     // SAFETY: the source and the target are live and disjoint.
     let copy = |fill| unsafe { copy::copy(job.operands[0], job.operands[1], fill) };
     // SAFETY: each step is made of the operands of this job.
@@ -137,7 +138,9 @@ unsafe fn run<T: Real>(job: &Job<'_>) -> Result<()> {
             lu::lu::<T>([a, factors, pivots].map(matrices), statuses())?;
             if x.shape.is_empty() { Ok(()) } else { solve(System::lu([factors, pivots, b, x], false)) }
         }
-        Task::SpdSolve => triangular_solve::solve::<T>(System::cholesky(job), matrices, true, statuses()),
+        Task::SpdSolve => {
+            triangular_solve::solve::<T>(System::cholesky(job), matrices, true, optional_statuses)
+        }
         Task::Slogdet => determinant::by_lu::<T>(operand(0), Determinant::Logarithm, operand(1)),
         Task::Det => determinant::by_lu::<T>(operand(0), Determinant::Value, operand(1)),
         Task::Lu => lu::lu::<T>([0, 1, 2].map(operand), statuses()),
@@ -151,8 +154,8 @@ unsafe fn run<T: Real>(job: &Job<'_>) -> Result<()> {
             determinant::of_factors(matrices(factor), pivots.map(matrices), form, matrices(result))
         }
         Task::InverseGradient | Task::MaskedInverseGradient => {
-            let (y_transposed, mask) = (matrices(job.operands[0].transposed()), job.optional_status());
-            gradient::inverse_gradient::<T>(y_transposed, operand(1), mask.map(|_| statuses()), operand(2))
+            let y_transposed = matrices(job.operands[0].transposed());
+            gradient::inverse_gradient::<T>(y_transposed, operand(1), optional_statuses, operand(2))
         }
         Task::Matmul(options) => matmul::matmul::<T>(operand(0), operand(1), operand(2), options),
         Task::Copy | Task::Pack => copy(Fill::Zero),

@@ -26,7 +26,7 @@ pub(super) fn solve<'a, T: Real>(
     system: System,
     matrices: impl Fn(Region) -> Matrices<'a>,
     factor_first: bool,
-    statuses: Statuses<'_>,
+    statuses: Option<Statuses<'_>>,
 ) -> Result<()> {
     let Shape { count, rows: n, columns } = system.b.shape;
     let part = match (system.pivots, system.sweeps.reads_diagonal()) {
@@ -62,7 +62,7 @@ pub(super) fn solve<'a, T: Real>(
                 verdicts.check_finite(&sides);
                 x.columns(piece).store(&group, &mut sides);
             }
-            verdicts.report(&group, x, statuses);
+            statuses.inspect(|&statuses| verdicts.report(&group, x, statuses));
         }
         Ok(())
     })

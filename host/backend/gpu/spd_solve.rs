@@ -20,9 +20,7 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: the job is valid, and the method gives a piece one square.
         unsafe {
             match piece {
-                _ if system.x.shape.is_empty() => {
-                    self.queue.zero(job.status, job.sizes.count * size_of::<i32>())
-                }
+                _ if system.x.shape.is_empty() => self.clear_status(job.status, job.sizes.count),
                 None => self.substitute_on_chip(Triangles::Factored, system, report(job.status)),
                 Some(piece) => {
                     let l = piece.square(0);

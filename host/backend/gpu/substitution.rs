@@ -84,7 +84,7 @@ impl<Q: Queue> Gpu<Q> {
                 return self.launch_substitution(kernel, triangles, system, None, status);
             }
             if !status.merge {
-                self.queue.zero(status.address as usize, count * size_of::<i32>())?;
+                self.clear_status(status.address as usize, count)?;
             }
             let (merging, grouped) = (Report { merge: true, ..status }, columns / group * group);
             let part = |columns: std::ops::Range<usize>| {
@@ -179,9 +179,18 @@ impl<Q: Queue> Gpu<Q> {
         unsafe { self.launch(kernel, grid, &args) }
     }
 
-    /// Fills each matrix of `x` that has failed with NaN.
+    /// Marks `count` matrices as successes, if there is a status.
+    pub(super) unsafe fn clear_status(&self, status: usize, count: usize) -> Result<()> {
+        // SAFETY: the status has an entry for each matrix.
+        if status == 0 { Ok(()) } else { unsafe { self.queue.zero(status, count * size_of::<i32>()) } }
+    }
+
+    /// Fills each matrix of `x` that has failed with NaN. Without a status, none has.
     pub(super) unsafe fn spoil(&self, x: Region, status: usize, spares_singular: bool) -> Result<()> {
         const ELEMENTS_A_BLOCK: usize = 1 << 16;
+        if status == 0 {
+            return Ok(());
+        }
         let (kernel, x) = (self.only(SPOIL, x.format), if x.is_column_major() { x.transposed() } else { x });
         let Shape { count, rows, columns } = x.shape;
         let blocks = (rows * columns).div_ceil(ELEMENTS_A_BLOCK).min(self.card.processors);

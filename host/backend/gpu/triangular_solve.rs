@@ -30,22 +30,19 @@ impl<Q: Queue> Gpu<Q> {
         status: usize,
         piece: Option<&Piece>,
     ) -> Result<()> {
-        let clear_status = || {
-            // SAFETY: the status has an entry for each matrix.
-            unsafe { self.queue.zero(status, system.x.shape.count * size_of::<i32>()) }
-        };
+        let count = system.x.shape.count;
         // SAFETY: the system's operands are live, and a piece has a square for each triangle.
         unsafe {
             if system.x.shape.is_empty() {
-                return clear_status();
+                return self.clear_status(status, count);
             }
             let fits = self.substitutes_on_chip(Triangles::Given, system.a.format, system.a.shape.rows);
             if fits && !self.is_faster_by_halves(system) {
                 return self.substitute_on_chip(Triangles::Given, system, report(status));
             }
-            match system.sweeps.reads_diagonal() {
+            match status != 0 && system.sweeps.reads_diagonal() {
                 true => self.read_diagonal(system.a, system.pivots, Wanted::Status(status))?,
-                false => clear_status()?,
+                false => self.clear_status(status, count)?,
             }
             if let Some(piece) = piece {
                 self.run_copy(
