@@ -2,7 +2,8 @@
 
 use std::error::Error as _;
 use std::fmt::Display;
-use std::sync::LazyLock;
+use std::process;
+use std::sync::{LazyLock, OnceLock};
 
 use rayon::ThreadPoolBuilder;
 
@@ -15,7 +16,12 @@ pub(crate) fn pool_size() -> Result<usize> {
         Err(error) if error.source().is_some() => Err(cannot_start(error)),
         _ => Ok(()),
     });
+    static OWNER: OnceLock<u32> = OnceLock::new();
     if rayon::current_thread_index().is_none() {
+        // A forked child has the pool without its threads, and would wait for them for ever.
+        if *OWNER.get_or_init(process::id) != process::id() {
+            return Err(cannot_start("the pool of threads stayed behind when this process was forked"));
+        }
         GLOBAL.clone()?;
     }
     Ok(rayon::current_num_threads())
