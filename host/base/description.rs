@@ -109,7 +109,7 @@ impl Sizes {
 }
 
 impl Parameter {
-    pub(super) const fn new(name: &'static str, rows: Dimension, columns: Dimension) -> Self {
+    pub(crate) const fn new(name: &'static str, rows: Dimension, columns: Dimension) -> Self {
         Self { name, rows, columns, holds: Holds::Elements, packed: false, of_nothing: &[] }
     }
 
@@ -125,7 +125,7 @@ impl Parameter {
         Self { holds: Holds::AnyElements, ..self }
     }
 
-    pub(super) const fn indices(self) -> Self {
+    pub(crate) const fn indices(self) -> Self {
         Self { holds: Holds::Indices, ..self }
     }
 

@@ -30,9 +30,17 @@ pub(crate) struct SizeClass {
     pub places: usize,
 }
 
-impl Device {
-    /// Prepares batches in which matrix m is `sizes[m]` by `sizes[m]`. Sizes go up to 128.
-    pub fn mixed_sizes(&self, sizes: &[usize]) -> Result<MixedSizes> {
+/// What a [`MixedSizes`] is made from, on the host.
+pub struct MixedTable {
+    /// Each matrix's first element and its number, the smallest matrices first.
+    pub places: Vec<[u64; 2]>,
+    /// The number of matrices of each size.
+    pub counts: [usize; MAX_MIXED_ORDER + 1],
+}
+
+impl MixedTable {
+    /// As for [`Device::mixed_sizes`].
+    pub fn new(sizes: &[usize]) -> Result<Self> {
         let mut counts = [0; MAX_MIXED_ORDER + 1];
         for &n in sizes {
             let limit = MAX_MIXED_ORDER;
@@ -43,30 +51,43 @@ impl Device {
                 found: n,
             })? += 1;
         }
-        let starts: [usize; MAX_MIXED_ORDER + 1] = std::array::from_fn(|n| counts[..n].iter().sum());
-
-        let mut places = host_vec::<[u64; 2]>(sizes.len())?;
-        let (mut next, mut elements) = (starts, 0);
+        let mut next: [usize; MAX_MIXED_ORDER + 1] = std::array::from_fn(|n| counts[..n].iter().sum());
+        let (mut places, mut elements) = (host_vec::<[u64; 2]>(sizes.len())?, 0);
         for (index, &n) in sizes.iter().enumerate() {
             places[next[n]] = [elements as u64, index as u64];
             next[n] += 1;
             elements += n * n;
         }
-        let table = Buffer::upload(self, &places)?;
-        let classes = (1..=MAX_MIXED_ORDER)
-            .rev()
-            .filter(|&n| counts[n] > 0)
-            .map(|n| SizeClass {
-                n,
-                count: counts[n],
-                places: table.address() + starts[n] * size_of::<Place>(),
-            })
-            .collect();
-        Ok(MixedSizes { table, classes, count: sizes.len(), elements })
+        Ok(Self { places, counts })
+    }
+}
+
+impl Device {
+    /// Prepares batches in which matrix m is `sizes[m]` by `sizes[m]`. Sizes go up to 128.
+    pub fn mixed_sizes(&self, sizes: &[usize]) -> Result<MixedSizes> {
+        let MixedTable { places, counts } = MixedTable::new(sizes)?;
+        Ok(MixedSizes::new(Buffer::upload(self, &places)?, &counts))
     }
 }
 
 impl MixedSizes {
+    /// From a [`MixedTable`] whose places are on the device.
+    pub(crate) fn new(table: Buffer, counts: &[usize]) -> Self {
+        let (mut classes, mut count, mut elements) = (Vec::new(), 0, 0);
+        for (n, &own) in counts.iter().enumerate() {
+            if n > 0 && own > 0 {
+                classes.push(SizeClass {
+                    n,
+                    count: own,
+                    places: table.address() + count * size_of::<Place>(),
+                });
+            }
+            (count, elements) = (count + own, elements + own * n * n);
+        }
+        classes.reverse();
+        Self { table, classes, count, elements }
+    }
+
     /// The number of matrices.
     pub fn count(&self) -> usize {
         self.count

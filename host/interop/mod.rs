@@ -1,5 +1,6 @@
 //! Arrays that other programs describe.
 
+mod arrays;
 mod axes;
 #[cfg(feature = "ndarray")]
 pub mod ndarray;

@@ -2,6 +2,7 @@
 //!
 //! It serves warpmat's own command line, benchmark and bindings, and is no part of the stable API.
 
+pub use super::arrays::{Axes, Broadcast};
 pub use super::axes::{batch_layout, broadcast_axes, broadcast_index};
 #[cfg(feature = "decompositions")]
 pub use crate::base::decomposition::Decomposition;
@@ -10,10 +11,14 @@ pub use crate::base::element::ElementType;
 use crate::base::region::Region;
 pub use crate::base::task::{Determinant, Storage, Task};
 use crate::data::buffer::Buffer;
+pub use crate::data::mixed::MixedTable;
 pub use crate::data::view::{Input, Output};
-use crate::{Device, Result, Shape, Status};
+use crate::{Device, Error, MixedSizes, Result, Shape, Status};
 
 /// The `_into` form of any task. The operands are in the order of its [`Description`].
+///
+/// A solve from a triangle or from factors can go without its status. Then nothing fails, as in BLAS:
+/// NaN in a right-hand side stays in its own column, and pivots that are out of range give a wrong result.
 pub fn run(
     device: &Device,
     task: Task,
@@ -34,6 +39,39 @@ pub fn run_in_place(
     status: Option<&mut Status>,
 ) -> Result<()> {
     device.run_in_place(task, inputs, outputs, status.as_deref())
+}
+
+/// [`Device::inverse_mixed_into`], with the table in the caller's memory.
+///
+/// # Safety
+///
+/// `places` and `counts` must be those of one [`MixedTable`], and `places` an address on the device that
+/// outlives the call's work.
+pub unsafe fn inverse_mixed(
+    device: &Device,
+    places: usize,
+    counts: &[usize],
+    a: Input<'_>,
+    Output(y): Output<'_>,
+    status: &mut Status,
+) -> Result<()> {
+    if !ElementType::REAL.contains(&a.element) || y.element != a.element {
+        let what = format!("`a` of type {} with `y` of type {}", a.element, y.element);
+        return Err(Error::Unsupported { operation: "inverse_mixed", what });
+    }
+    let bytes = counts.iter().sum::<usize>() * size_of::<[u64; 2]>();
+    // SAFETY: the caller vouches for the table.
+    let table = unsafe { Buffer::borrowed(device, places, bytes) };
+    device.run_inverse_mixed(&MixedSizes::new(table, counts), a, Some(y), status)
+}
+
+/// The bytes of [`Workspace`](crate::Workspace) that one call takes.
+pub fn workspace_size(device: &Device, task: Task, element: ElementType, sizes: Sizes) -> Result<usize> {
+    let description = task.description();
+    if !description.types.contains(&element) || description.inputs[0].shape(sizes).is_empty() {
+        return Ok(0);
+    }
+    device.scratch_bytes(description.name, task, element.format(), sizes)
 }
 
 /// A [`Batch`](crate::Batch) of any type.

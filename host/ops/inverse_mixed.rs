@@ -4,7 +4,7 @@ use crate::base::checks::check_len;
 use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::Task;
-use crate::data::view::Input;
+use crate::data::view::{Input, Output};
 use crate::{Batch, BatchMut, BatchRef, Device, Element, MixedSizes, Outcome, Result, Shape, Status};
 
 const OPERATION: &str = "inverse_mixed";
@@ -32,7 +32,7 @@ impl Device {
         a: impl Into<BatchRef<'a, T>>,
     ) -> Result<Outcome<Batch<T>>> {
         let a = a.into();
-        check_flat("a", sizes, a)?;
+        check_flat("a", sizes, &a.into())?;
         let mut y = Batch::allocate(self, OPERATION, a.shape())?;
         let mut status = Status::allocate(self, OPERATION, sizes.count())?;
         self.inverse_mixed_into(sizes, a, &mut y, &mut status)?;
@@ -47,8 +47,7 @@ impl Device {
         y: impl Into<BatchMut<'a, T>>,
         status: &mut Status,
     ) -> Result<()> {
-        let (a, y) = (check_flat("a", sizes, a.into())?, check_flat("y", sizes, y.into().0)?);
-        self.run_inverse_mixed(sizes, a, Some(y), status)
+        self.run_inverse_mixed(sizes, Input::full(a), Some(Output::full(y).0), status)
     }
 
     /// [`inverse_mixed`](Self::inverse_mixed), written over `a`.
@@ -58,16 +57,19 @@ impl Device {
         a: impl Into<BatchMut<'a, T>>,
         status: &mut Status,
     ) -> Result<()> {
-        self.run_inverse_mixed(sizes, check_flat("a", sizes, a.into().0)?, None, status)
+        self.run_inverse_mixed(sizes, Output::full(a).0, None, status)
     }
 
-    fn run_inverse_mixed(
+    /// Without `y`, it works in place. With it, both must hold one real type.
+    pub(crate) fn run_inverse_mixed(
         &self,
         sizes: &MixedSizes,
         a: Input<'_>,
         y: Option<Input<'_>>,
         status: &mut Status,
     ) -> Result<()> {
+        check_flat("a", sizes, &a)?;
+        y.map_or(Ok(()), |y| check_flat("y", sizes, &y))?;
         self.check_owns(OPERATION, "sizes", sizes.table.device())?;
         let mut call = Call::new(self, OPERATION);
         call.reads("a", &a)?;
@@ -99,12 +101,7 @@ impl Device {
     }
 }
 
-fn check_flat<'a, T: Element>(
-    name: &'static str,
-    sizes: &MixedSizes,
-    view: BatchRef<'a, T>,
-) -> Result<Input<'a>> {
+fn check_flat(name: &'static str, sizes: &MixedSizes, view: &Input<'_>) -> Result<()> {
     check_len(OPERATION, name, sizes.elements(), view.shape().len())?;
-    view.region.check_contiguous(OPERATION)?;
-    Ok(view.into())
+    view.region.check_contiguous(OPERATION)
 }

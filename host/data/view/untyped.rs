@@ -75,6 +75,11 @@ impl<'a> Input<'a> {
         self.element
     }
 
+    /// Whether it may share an element with another view of its device.
+    pub fn overlaps(&self, other: &Input<'_>) -> bool {
+        self.region.overlaps(&other.region)
+    }
+
     /// Each matrix, transposed.
     pub fn transposed(self) -> Self {
         Self { region: self.region.transposed(), ..self }
@@ -170,8 +175,16 @@ impl<'a> Output<'a> {
         shape: Shape,
         strides: Strides,
     ) -> Result<Self> {
-        // SAFETY: our conditions include its conditions.
-        let view = unsafe { Input::from_raw_parts(device, pointer, element, shape, strides)? };
+        // SAFETY: our conditions include theirs.
+        unsafe { Self::of(Input::from_raw_parts(device, pointer, element, shape, strides)?) }
+    }
+
+    /// The elements of `view`, to write, if they are distinct.
+    ///
+    /// # Safety
+    ///
+    /// They must meet the conditions of [`BatchMut::from_raw_parts`].
+    pub unsafe fn of(view: Input<'a>) -> Result<Self> {
         view.region.check_distinct("from_raw_parts")?;
         Ok(Self(view))
     }
