@@ -1,0 +1,147 @@
+"""Single calls, beside stock torch and NumPy. Each line of the output is a JSON record, in microseconds."""
+
+import argparse
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy
+import torch
+from timing import microseconds, report
+from torch import Tensor, linalg
+
+import warpmat
+from warpmat.torch import enable, stats
+
+Calls = dict[str, Callable[[], Any]]
+
+ORDERS = (3, 4, 8, 16, 32, 64, 128)
+
+
+def matrices(count: int, n: int, dtype: torch.dtype, device: str) -> Tensor:
+    """Symmetric, positive definite and well conditioned."""
+    noise = torch.rand(count, n, n, dtype=dtype, device=device) - 0.5
+    return (noise + noise.mT) / (2 * n) + torch.eye(n, dtype=dtype, device=device)
+
+
+def calls_of(module: Any, a: Tensor, k: int) -> Calls:
+    """The calls on `a` with `k` right-hand sides, through `torch.linalg` or `warpmat`."""
+    unchecked = {"check_errors": False} if module is warpmat else {}
+    b = torch.rand(*a.shape[:-1], k, dtype=a.dtype, device=a.device)
+    products: Calls = {"matmul": partial(module.matmul, a, b)}
+    if module is linalg:
+        products = {"matmul": partial(torch.bmm, a, b), "baddbmm": partial(torch.baddbmm, b, a, b)}
+    if a.dtype == torch.float16:
+        return products
+    general, lower = a.roll(1, -2), a.tril()
+    factors, pivots = warpmat.lu_factor(general)
+    cholesky_solve = warpmat.cholesky_solve if module is warpmat else torch.cholesky_solve
+    solves: Calls = {
+        "solve": partial(module.solve_ex, general, b),
+        "lu_solve": partial(module.lu_solve, factors, pivots, b, **unchecked),
+        "solve_triangular": partial(module.solve_triangular, lower, b, upper=False, **unchecked),
+        "cholesky_solve": partial(cholesky_solve, b, lower, **unchecked),
+    }
+    others: Calls = {
+        "inv": partial(module.inv_ex, general),
+        "cholesky": partial(module.cholesky_ex, a),
+        "lu_factor": partial(module.lu_factor_ex, general),
+        "det": partial(module.det, general),
+        "slogdet": partial(module.slogdet, general),
+    }
+    if module is linalg:
+        others["cholesky_inverse"] = partial(torch.cholesky_inverse, lower)
+    return products | solves | (others if k == 1 else {})
+
+
+def with_backward(function: Callable[[Tensor], Any], a: Tensor) -> Callable[[], Any]:
+    a, gradient = a.detach().requires_grad_(), torch.rand_like(a)
+    return lambda: torch.autograd.grad(function(a)[0], a, gradient)
+
+
+def first(results: Any) -> Any:
+    return results[0] if isinstance(results, tuple) else results
+
+
+def large(device: str) -> None:
+    """128 MiB of float32, as in the Rust benchmark, with each result checked against stock torch's."""
+    for n in ORDERS:
+        a = matrices(2**25 // n**2, n, torch.float32, device)
+        ours, theirs = (
+            calls_of(module, a, 1)
+            | {
+                "matmul": partial(module.matmul, a, a.clone()),
+                "inv+backward": with_backward(module.inv_ex, a.roll(1, -2)),
+                "cholesky+backward": with_backward(module.cholesky_ex, a),
+            }
+            for module in (warpmat, linalg)
+        )
+        for name, function in ours.items():
+            expected, stock = first(theirs[name]()), microseconds(theirs[name], device, rounds=3)
+            with enable([device]):
+                torch.testing.assert_close(first(theirs[name]()), expected, rtol=1e-4, atol=1e-4)
+                enabled = microseconds(theirs[name], device)
+            torch.testing.assert_close(first(function()), expected, rtol=1e-4, atol=1e-4)
+            times = {"stock": stock, "enable": enabled, "function": microseconds(function, device)}
+            report(case="large", op=name, n=n, **times)
+
+
+def latency(device: str) -> None:
+    """100 matrices of 4 by 4."""
+    a = matrices(100, 4, torch.float32, device)
+    time = partial(microseconds, device=device, seconds=0.05, rounds=9)
+    stock = time(partial(linalg.inv_ex, a))
+    with enable([device]):
+        enabled = time(partial(linalg.inv_ex, a))
+    report(case="latency", op="inv", stock=stock, enable=enabled, function=time(partial(warpmat.inv_ex, a)))
+
+
+def grid(device: str) -> Iterator[tuple[torch.dtype, int, int, int]]:
+    most = 2**23 if device == "cuda" else 2**18
+    for dtype, n in product((torch.float32, torch.float64, torch.float16), (2, 4, 8, 16, 32, 64, 128, 256)):
+        for count, k in product(sorted({1, 16, 512, most // n**2}), sorted({1, n, 2048})):
+            if count * n * max(n, k) <= most and (device == "cuda" or dtype != torch.float16):
+                yield dtype, n, count, k
+
+
+def choices(device: str) -> None:
+    """What `enable` makes of many shapes, and what serving each of them would give."""
+    time = partial(microseconds, device=device, seconds=0.001, rounds=3)
+    for dtype, n, count, k in grid(device):
+        calls = calls_of(linalg, matrices(count, n, dtype, device), k)
+        records: dict[str, Any] = {name: {"stock": time(call)} for name, call in calls.items()}
+        for always in (False, True):
+            with enable([device], always=always):
+                for name, call in calls.items():
+                    before = sum(counts["served"] for counts in stats().values())
+                    if not always:
+                        records[name]["enable"] = time(call)
+                        records[name]["served"] = (
+                            sum(counts["served"] for counts in stats().values()) > before
+                        )
+                    elif not records[name]["served"]:
+                        records[name]["always"] = time(call)
+        for name, record in records.items():
+            report(case="choice", op=name, dtype=str(dtype), n=n, count=count, k=k, **record)
+
+
+def on_numpy(device: str) -> None:
+    """8 MiB on one thread."""
+    os.environ["RAYON_NUM_THREADS"] = "1"
+    for dtype, n in product((torch.float32, torch.float64), (2, 3, 4, 8, 16, 32)):
+        a = matrices(2**23 // dtype.itemsize // n**2, n, dtype, "cpu").roll(1, -2).numpy()
+        numpy.testing.assert_allclose(warpmat.inv(a), numpy.linalg.inv(a), atol=1e-5)
+        stock, function = (microseconds(partial(module.inv, a), "cpu") for module in (numpy.linalg, warpmat))
+        report(case="numpy", op="inv", dtype=str(dtype), n=n, stock=stock, function=function)
+
+
+if __name__ == "__main__":
+    cases = {"large": large, "latency": latency, "choices": choices, "numpy": on_numpy}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", choices=cases)
+    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
+    arguments = parser.parse_args()
+    torch.manual_seed(0)
+    cases[arguments.case](arguments.device)

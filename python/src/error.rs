@@ -1,0 +1,26 @@
+//! warpmat's errors as Python's.
+
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::{PyErr, import_exception};
+use warpmat::Error;
+
+import_exception!(warpmat._errors, LinAlgError);
+
+/// A batch's count is left out of the messages, as the caller has leading axes instead.
+#[allow(clippy::wildcard_enum_match_arm, reason = "every other error is a bad argument")]
+pub fn exception(error: Error) -> PyErr {
+    match error {
+        Error::NotSquare { operation, operand, found, .. } => PyValueError::new_err(format!(
+            "{operation}: `{operand}` must hold square matrices, not {} by {}",
+            found.rows, found.columns
+        )),
+        Error::ShapeMismatch { operation, operand, expected, found, .. } => PyValueError::new_err(format!(
+            "{operation}: each matrix of `{operand}` must be {} by {}, not {} by {}",
+            expected.rows, expected.columns, found.rows, found.columns
+        )),
+        Error::Failed { .. } => LinAlgError::new_err(error.to_string()),
+        Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
+        Error::Driver { .. } | Error::Unavailable { .. } => PyRuntimeError::new_err(error.to_string()),
+        _ => PyValueError::new_err(error.to_string()),
+    }
+}

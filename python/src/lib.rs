@@ -1,0 +1,22 @@
+//! `warpmat._native`: runs a task on DLPack arrays. The package in `../warpmat` is its only caller.
+
+mod array;
+mod call;
+mod error;
+mod library;
+mod mixed;
+mod task;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::call::{check, run};
+    #[pymodule_export]
+    use crate::mixed::{inverse_mixed, mixed_table};
+    #[pymodule_export]
+    use crate::task::{operands, result_count, shapes};
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals, reason = "Python's name")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

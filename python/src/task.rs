@@ -1,0 +1,77 @@
+//! The tasks by name, and what each takes and gives.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use warpmat::untyped::{
+    Axes, Broadcast, Description, Determinant, Holds, Parameter, StatusUse, Storage, Task,
+};
+use warpmat::{Diagonal, Fill, MatmulOptions, Side, Triangle};
+
+use crate::error::exception;
+
+/// Options are numbers, and a flag is 0 or 1, because that is what a torch operator can carry.
+pub fn task(name: &str, options: &[f64]) -> PyResult<Task> {
+    let full = |upper: f64| Storage::Full(if upper == 0.0 { Triangle::Lower } else { Triangle::Upper });
+    let diagonal = |unit: f64| if unit == 0.0 { Diagonal::NonUnit } else { Diagonal::Unit };
+    let by_triangle = |storage, unit, transposed: f64| Task::TriangularSolve {
+        storage,
+        diagonal: diagonal(unit),
+        transposed: transposed != 0.0,
+        side: Side::Left,
+    };
+    Ok(match (name, options) {
+        ("inverse", []) => Task::Inverse,
+        ("inverse_with_rcond", []) => Task::InverseWithRcond,
+        ("inverse_gradient", []) => Task::InverseGradient,
+        ("spd_inverse", []) => Task::SpdInverse,
+        ("triangular_inverse", &[upper, unit]) => Task::TriangularInverse(full(upper), diagonal(unit)),
+        ("packed_triangular_inverse", &[unit]) => Task::TriangularInverse(Storage::Packed, diagonal(unit)),
+        ("cholesky", &[upper]) => Task::Cholesky(full(upper)),
+        ("packed_cholesky", []) => Task::Cholesky(Storage::Packed),
+        ("lu", []) => Task::Lu,
+        ("det", []) => Task::Det,
+        ("slogdet", []) => Task::Slogdet,
+        ("lu_det", []) => Task::LuDeterminant(Determinant::Value),
+        ("lu_slogdet", []) => Task::LuDeterminant(Determinant::Logarithm),
+        ("solve", []) => Task::Solve,
+        ("solve_with_rcond", []) => Task::SolveWithRcond,
+        ("solve_with_factors", []) => Task::SolveWithFactors,
+        ("spd_solve", []) => Task::SpdSolve,
+        ("lu_solve", &[transposed]) => Task::LuSolve { transposed: transposed != 0.0 },
+        ("cholesky_solve", &[upper]) => Task::CholeskySolve(full(upper)),
+        ("packed_cholesky_solve", []) => Task::CholeskySolve(Storage::Packed),
+        ("triangular_solve", &[upper, unit, transposed]) => by_triangle(full(upper), unit, transposed),
+        ("packed_triangular_solve", &[unit, transposed]) => by_triangle(Storage::Packed, unit, transposed),
+        ("matmul", []) => Task::Matmul(MatmulOptions::new()),
+        ("matmul_add", &[alpha, beta]) => Task::Matmul(MatmulOptions::new().alpha(alpha).beta(beta)),
+        ("pack", []) => Task::Pack,
+        ("unpack", &[mirror]) => Task::Unpack(if mirror == 0.0 { Fill::Zero } else { Fill::Mirror }),
+        _ => {
+            return Err(PyValueError::new_err(format!("there is no task `{name}` with options {options:?}")));
+        }
+    })
+}
+
+/// The name of each input, and how many of its last axes one matrix takes.
+#[pyfunction]
+pub fn operands(name: &str, options: Vec<f64>) -> PyResult<Vec<(&'static str, usize)>> {
+    Ok(task(name, &options)?.description().inputs.iter().map(|input| (input.name, input.rank())).collect())
+}
+
+/// The number of arrays that `run` gives.
+#[pyfunction]
+pub fn result_count(name: &str, options: Vec<f64>) -> PyResult<usize> {
+    Ok(results(task(name, &options)?.description()).count())
+}
+
+/// The shape of each of those for inputs of `shapes`, and whether it holds `i32`.
+#[pyfunction]
+pub fn shapes(name: &str, options: Vec<f64>, shapes: Vec<Vec<usize>>) -> PyResult<Vec<(Axes<usize>, bool)>> {
+    let description = task(name, &options)?.description();
+    let call = Broadcast::new(&description, shapes.iter().map(Vec::as_slice)).map_err(exception)?;
+    Ok(results(description).map(|result| (call.extents(result), result.holds == Holds::Indices)).collect())
+}
+
+fn results(Description { outputs, status, .. }: Description) -> impl Iterator<Item = &'static Parameter> {
+    outputs.iter().chain((status == StatusUse::Written).then_some(&Parameter::STATUS))
+}

@@ -1,0 +1,216 @@
+"""Every function, with inputs for it and the same in plain NumPy."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.linalg import cholesky, cond, det, inv, slogdet, solve
+
+import warpmat
+
+FLAG = (False, True)
+
+
+def general(rng, leading, n):
+    """Well conditioned, and in need of pivoting."""
+    return np.roll(triangles(rng, leading, n), 1, -2)
+
+
+def triangles(rng, leading, n):
+    return rng.uniform(-1, 1, (*leading, n, n)) / n + 2 * np.eye(n)
+
+
+def definite(rng, leading, n):
+    a = triangles(rng, leading, n)
+    return (a + a.mT) / 2
+
+
+def packed(rng, leading, n):
+    return pack(triangles(rng, leading, n))
+
+
+def columns(rng, leading, n):
+    return rng.uniform(-1, 1, (*leading, n, 2))
+
+
+def rows(rng, leading, n):
+    return rng.uniform(-1, 1, (*leading, 2, n))
+
+
+def tall(rng, leading, n):
+    return np.concatenate([rows(rng, leading, n), general(rng, leading, n)], -2)
+
+
+def wide(rng, leading, n):
+    return np.concatenate([general(rng, leading, n), columns(rng, leading, n)], -1)
+
+
+def pivots(rng, leading, n):
+    return rng.integers(np.arange(n) + 1, n + 1, (*leading, n), np.int32)
+
+
+def pack(a):
+    return a[..., *np.tril_indices(a.shape[-1])]
+
+
+def unpack(p, upper=False):
+    n = int((2 * p.shape[-1]) ** 0.5)
+    a = np.zeros((*p.shape[:-1], n, n))
+    a[..., *np.tril_indices(n)] = p
+    return a.mT if upper else a
+
+
+def mirror(lower):
+    return np.tril(lower) + np.tril(lower, -1).mT
+
+
+def triangle(a, upper, unit=False):
+    return (np.triu(a, unit) if upper else np.tril(a, -int(unit))) + unit * np.eye(a.shape[-1])
+
+
+def divide(a, b, left=True):
+    return solve(a, b) if left else solve(a.mT, b.mT).mT
+
+
+def lu(a):
+    factors, steps = a.copy(), min(a.shape[-2:])
+    exchanges = np.zeros((*a.shape[:-2], steps), np.int32)
+    for index, k in product(np.ndindex(a.shape[:-2]), range(steps)):
+        m = factors[index]
+        row = k + np.abs(m[k:, k]).argmax()
+        m[[k, row]], exchanges[index][k] = m[[row, k]], row + 1
+        m[k + 1 :, k] /= m[k, k]
+        m[k + 1 :, k + 1 :] -= np.outer(m[k + 1 :, k], m[k, k + 1 :])
+    return factors, exchanges
+
+
+def lu_solve(factors, exchanges, b, left, adjoint):
+    n = factors.shape[-1]
+    permutation = np.broadcast_to(np.eye(n), (*exchanges.shape, n)).copy()
+    for index, k in product(np.ndindex(exchanges.shape[:-1]), range(n)):
+        other = exchanges[index][k] - 1
+        permutation[index][[k, other]] = permutation[index][[other, k]]
+    a = permutation.mT @ triangle(factors, False, True) @ np.triu(factors)
+    return divide(a.mT if adjoint else a, b, left)
+
+
+def successes(*matrices):
+    return np.zeros(np.broadcast_shapes(*(a.shape[:-2] for a in matrices)), np.int32)
+
+
+@dataclass
+class Case:
+    function: Any
+    inputs: tuple
+    reference: Any
+    keywords: dict
+
+    def __call__(self, *arrays, **more):
+        results = self.function(*arrays, **self.keywords, **more)
+        return tuple(results) if isinstance(results, tuple) else (results,)
+
+    def __str__(self):
+        flags = [name for name, value in self.keywords.items() if value]
+        return "-".join([self.function.__name__, self.inputs[0].__name__, *flags])
+
+    def make(self, rng, leading, n, dtype=np.float64):
+        leading = leading if isinstance(leading, list) else [leading] * len(self.inputs)
+        made = [make(rng, own, n) for make, own in zip(self.inputs, leading, strict=False)]
+        return [a.astype(dtype) if a.dtype.kind == "f" else a for a in made]
+
+    def expected(self, arrays):
+        results = self.reference(*(a.astype(float) if a.dtype.kind == "f" else a for a in arrays))
+        return results if isinstance(results, tuple) else (results,)
+
+    def check(self, found, arrays):
+        tolerance = 100 * np.finfo(arrays[0].dtype).eps
+        for ours, theirs in zip(found, self.expected(arrays), strict=True):
+            assert ours.shape == theirs.shape
+            assert ours.dtype == (np.int32 if theirs.dtype.kind == "i" else arrays[0].dtype)
+            np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+CASES = []
+
+
+def case(function, inputs, reference, flags=(), **fixed):
+    for values in product(FLAG, repeat=len(flags)):
+        chosen = dict(zip(flags, values, strict=True))
+        CASES.append(Case(function, inputs, partial(reference, **chosen), chosen | fixed))
+
+
+def halved(rng, leading, n):
+    """Its determinant is near 1 at any size."""
+    return general(rng, leading, n) / 2
+
+
+def rcond(a, b):
+    return np.broadcast_to(1 / cond(a, 1), successes(a, b).shape)
+
+
+def factored(a, upper):
+    lower = np.tril(a.mT if upper else a)
+    return lower @ lower.mT
+
+
+case(warpmat.inv, (general,), inv)
+case(warpmat.inv_ex, (general,), lambda a: (inv(a), successes(a)))
+case(warpmat.inv_rcond, (general,), lambda a: (inv(a), rcond(a, a)))
+case(warpmat.inv_spd, (definite,), inv)
+case(warpmat.inv_gradient, (general, triangles), lambda y, g: -y.mT @ g @ y.mT)
+case(
+    warpmat.inv_triangular,
+    (triangles,),
+    lambda a, upper, unitriangular: inv(triangle(a, upper, unitriangular)),
+    ("upper", "unitriangular"),
+)
+case(
+    warpmat.inv_triangular,
+    (packed,),
+    lambda p, unitriangular: pack(inv(triangle(unpack(p), False, unitriangular))),
+    ("unitriangular",),
+    upper=False,
+    packed=True,
+)
+case(warpmat.cholesky, (definite,), cholesky, ("upper",))
+case(warpmat.cholesky, (packed,), lambda p: pack(cholesky(mirror(unpack(p)))), packed=True)
+case(warpmat.cholesky_ex, (definite,), lambda a: (cholesky(a), successes(a)))
+case(warpmat.lu_factor, (general,), lu)
+case(warpmat.lu_factor, (tall,), lu)
+case(warpmat.lu_factor_ex, (wide,), lambda a: (*lu(a), successes(a)))
+case(warpmat.det, (halved,), det)
+case(warpmat.slogdet, (halved,), lambda a: tuple(slogdet(a)))
+case(warpmat.solve, (general, columns), solve)
+case(warpmat.solve_ex, (general, columns), lambda a, b: (solve(a, b), successes(a, b)))
+case(warpmat.solve_ex, (halved, rows), lambda a, b: (divide(a, b, False), successes(a, b)), left=False)
+case(warpmat.solve_rcond, (general, columns), lambda a, b: (solve(a, b), rcond(a, b)))
+case(warpmat.solve_spd, (definite, columns), solve)
+for left, sides in ((True, columns), (False, rows)):
+    case(
+        warpmat.solve_triangular,
+        (triangles, sides),
+        lambda a, b, upper, unitriangular, left=left: divide(triangle(a, upper, unitriangular), b, left),
+        ("upper", "unitriangular"),
+        left=left,
+    )
+    case(
+        warpmat.solve_triangular,
+        (packed, sides),
+        lambda p, b, upper, left=left: divide(unpack(p, upper), b, left),
+        ("upper",),
+        left=left,
+        packed=True,
+    )
+    case(warpmat.lu_solve, (triangles, pivots, sides), partial(lu_solve, left=left), ("adjoint",), left=left)
+case(
+    warpmat.cholesky_solve, (columns, triangles), lambda b, a, upper: solve(factored(a, upper), b), ("upper",)
+)
+case(
+    warpmat.cholesky_solve, (columns, packed), lambda b, p: solve(factored(unpack(p), False), b), packed=True
+)
+case(warpmat.matmul, (tall, columns), np.matmul)
+case(warpmat.pack, (general,), lambda a, upper: pack(a.mT if upper else a), ("upper",))
+case(warpmat.unpack, (packed,), unpack, ("upper",))
+case(warpmat.unpack, (packed,), lambda p: mirror(unpack(p)), symmetric=True)

@@ -1,0 +1,117 @@
+"""Our functions on tensors: derivatives, torch's transforms, and its lazy bits."""
+
+import pytest
+import torch
+from cases import CASES, definite, general
+from torch.autograd import gradcheck, gradgradcheck
+from torch.func import grad, jacfwd, jacrev, vmap
+
+import warpmat
+
+every_case = pytest.mark.parametrize("case", CASES, ids=str)
+
+
+def tensors(case, rng, device, leading=(2,), n=3):
+    return [torch.tensor(a, device=device) for a in case.make(rng, leading, n)]
+
+
+def varying(case):
+    """The case's differentiable results, as a function of matrices that need not be symmetric."""
+
+    def function(first, *others):
+        results = case((first + first.mT) / 2 if case.inputs[0] is definite else first, *others)
+        return results[-1 if case.function is warpmat.slogdet else 0]
+
+    return function
+
+
+@every_case
+def test_first_and_second_derivatives_in_both_modes(case, rng, device):
+    leading = [(2,), (), (2, 1)][: len(case.inputs)]
+    inputs = [x.requires_grad_(x.is_floating_point()) for x in tensors(case, rng, device, leading)]
+    assert gradcheck(varying(case), inputs, check_forward_ad=True, check_batched_grad=True, fast_mode=True)
+    assert gradgradcheck(varying(case), inputs, check_fwd_over_rev=True, fast_mode=True)
+
+
+@every_case
+def test_vmap_is_one_batched_call(case, rng, device):
+    inputs = tensors(case, rng, device, [(4, 2), (), (4, 1)])
+    dims = (1, None, 0)[: len(inputs)]
+    mapped = [x.movedim(0, 1) if dim == 1 else x for x, dim in zip(inputs, dims, strict=True)]
+    torch.testing.assert_close(vmap(case, dims)(*mapped), case(*inputs), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", ["inv", "det", "cholesky"])
+@pytest.mark.parametrize("outer", [jacfwd, jacrev])
+@pytest.mark.parametrize("inner", [jacfwd, jacrev])
+def test_nested_transforms_agree_with_torch(name, outer, inner, rng, device):
+    def hessian(module):
+        return outer(inner(lambda a: getattr(module, name)(a + a.mT).square().sum()))
+
+    a = torch.tensor(definite(rng, (), 3), device=device)
+    torch.testing.assert_close(hessian(warpmat)(a), hessian(torch.linalg)(a))
+
+
+def test_the_inverses_backward_pass_is_the_fused_gradient(rng, device):
+    a = torch.tensor(general(rng, (5,), 4), device=device, requires_grad=True)
+    y, g = warpmat.inv(a), torch.randn_like(a)
+    assert torch.equal(torch.autograd.grad(y, a, g)[0], warpmat.inv_gradient(y.detach(), g))
+
+
+def test_the_gradient_of_a_singular_matrixs_determinant_is_its_cofactors(device):
+    for matrix, cofactors in (
+        ([[0]], [[1]]),
+        ([[1, 2], [2, 4]], [[4, -2], [-2, 1]]),
+        ([[1, 2, 3], [4, 5, 6], [7, 8, 9]], [[-3, 6, -3], [6, -12, 6], [-3, 6, -3]]),
+        ([[1, 1, 1]] * 3, [[0, 0, 0]] * 3),
+    ):
+        a, expected = torch.tensor([matrix, cofactors], dtype=torch.float32, device=device)
+        torch.testing.assert_close(grad(warpmat.det)(a), expected)
+
+
+def test_choleskys_gradient_is_symmetric_as_torchs_is(rng, device):
+    a = torch.tensor(definite(rng, (), 3), device=device)
+    torch.testing.assert_close(jacrev(warpmat.cholesky)(a), jacrev(torch.linalg.cholesky)(a))
+
+
+def test_mixed_sizes_have_derivatives(rng, device):
+    sizes = warpmat.MixedSizes([2, 3, 0, 2])
+    a = torch.cat([torch.tensor(general(rng, (), n), device=device).flatten() for n in (2, 3, 2)])
+    plain = warpmat.inv_mixed(a, sizes)
+    assert torch.equal(warpmat.inv_mixed(a.requires_grad_(), sizes), plain)
+    assert gradcheck(lambda a: warpmat.inv_mixed(a, sizes), a, check_forward_ad=True, fast_mode=True)
+
+
+def test_failures_raise_under_transforms(device):
+    a = torch.zeros(2, 3, 3, device=device)
+    for call in (vmap(warpmat.inv), grad(lambda a: warpmat.inv(a).sum())):
+        with pytest.raises(warpmat.LinAlgError):
+            call(a)
+    with pytest.raises(ValueError, match="fewer than 2 axes"):
+        vmap(warpmat.inv)(a[0])
+
+
+def test_lazy_sign_bits_are_never_dropped(rng, device):
+    z = torch.tensor(general(rng, (2,), 3) * (1 + 1j), device=device)
+    negated = z.conj().imag
+    assert negated.is_neg()
+    assert torch.equal(warpmat.inv(negated), warpmat.inv(negated.resolve_neg()))
+    assert torch.equal(warpmat.solve(z.real, negated), warpmat.solve(z.real, negated.resolve_neg()))
+    assert torch.equal(warpmat.inv(z.real, out=torch.zeros_like(z).conj().imag), warpmat.inv(z.real))
+    for conjugated in (z.conj(), z.mH):
+        with pytest.raises(TypeError, match="complex"):
+            warpmat.inv(conjugated)
+
+
+def test_autograd_notices_a_write_to_out(device):
+    a = torch.eye(2, device=device, requires_grad=True)
+    out = torch.ones(2, 2, device=device)
+    product = a * out
+    warpmat.inv(a.detach(), out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.sum().backward()
+
+
+def test_meta_tensors_give_shapes():
+    factors, pivots = warpmat.lu_factor(torch.empty(7, 5, 3, device="meta"))
+    assert (factors.shape, pivots.shape, pivots.dtype) == ((7, 5, 3), (7, 3), torch.int32)

@@ -1,0 +1,219 @@
+import dataclasses
+import warnings
+
+import pytest
+import torch
+from cases import columns, definite, general, rows, triangles
+from torch import linalg
+
+import warpmat
+from warpmat.torch import _catalog, disable, enable, stats
+
+aten = torch.ops.aten
+
+
+def total(kind):
+    return sum(counts[kind] for counts in stats().values())
+
+
+def calls(rng, device, leading, n, dtype=torch.float64):
+    """A call of each operator, as (name, arguments, keywords)."""
+    makers = (general, definite, triangles, columns, rows)
+    a, spd, t, b, r = (torch.tensor(make(rng, leading, n), device=device, dtype=dtype) for make in makers)
+    factors, pivots = linalg.lu_factor(a)
+    a3, b3 = a.reshape(-1, n, n), b.reshape(-1, n, 2)
+    yield from (("linalg_inv_ex", (x,), {}) for x in (a, a.mT))
+    yield from (("linalg_cholesky_ex", (spd,), {"upper": upper}) for upper in (False, True))
+    yield from (("linalg_lu_factor_ex", (x,), {}) for x in (a, b, r))
+    yield from ((name, (x / 2,), {}) for name in ("_linalg_det", "_linalg_slogdet") for x in (a, a.mT))
+    yield from (("_linalg_solve_ex", (a, x), {}) for x in (b, b[..., 0], b[..., :1], b3[0, :, 0], b3[0]))
+    yield "_linalg_solve_ex", (a3[0], b), {}
+    yield "_linalg_solve_ex", (a, r), {"left": False}
+    for adjoint in (False, True):
+        yield "linalg_lu_solve", (factors, pivots, b), {"adjoint": adjoint}
+        yield "linalg_lu_solve", (factors, pivots, r), {"adjoint": adjoint, "left": False}
+    yield "linalg_solve_triangular", (t, b), {"upper": True}
+    yield "linalg_solve_triangular", (t, r), {"upper": False, "left": False, "unitriangular": True}
+    yield "_cholesky_solve_helper", (b, t.tril(), False), {}
+    yield "cholesky_inverse", (t.triu(), True), {}
+    yield "bmm", (a3.mT, b3), {}
+    yield from (("baddbmm", (b3[0], a3, b3), {"beta": beta, "alpha": 3}) for beta in (0, 2))
+
+
+@pytest.mark.parametrize(("leading", "n"), [((), 4), ((1,), 1), ((2, 3), 9), ((3,), 33), ((2,), 130)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_values_and_strides_are_those_of_stock_torch_and_its_meta_device(leading, n, dtype, rng, device):
+    for name, arguments, keywords in calls(rng, device, leading, n, dtype):
+        operator = getattr(aten, name)
+        expected = operator(*arguments, **keywords)
+        with enable([device], always=True):
+            found = operator(*arguments, **keywords)
+        assert stats()[name] == {"served": 1, "declined": 0}
+        torch.testing.assert_close(found, expected, msg=lambda text, name=name: f"{name}: {text}")
+        meta = operator(*(x.to("meta") if torch.is_tensor(x) else x for x in arguments), **keywords)
+        assert strides(found) == strides(expected) == strides(meta), name
+
+
+def strides(results):
+    """Those of axes with one element mean nothing."""
+    results = [results] if torch.is_tensor(results) else results
+    return [[step for step, extent in zip(x.stride(), x.shape, strict=True) if extent > 1] for x in results]
+
+
+@pytest.mark.parametrize("empty", [False, True])
+def test_out_overloads(empty, rng, device):
+    overloads = {operator.name: operator.out_overload for operator in _catalog.OPERATORS}
+    for name, arguments, keywords in calls(rng, device, (3,), 4):
+        if overloads[name] is None:
+            continue
+        expected, overload = (
+            getattr(aten, name)(*arguments, **keywords),
+            getattr(getattr(aten, name), overloads[name]),
+        )
+        expected = [expected] if torch.is_tensor(expected) else expected
+        outputs = [x.new_zeros(0 if empty else x.shape) for x in expected]
+        names = [argument.name for argument in overload._schema.arguments if argument.is_out]
+        with enable([device], always=True):
+            overload(*arguments, **keywords, **dict(zip(names, outputs, strict=True)))
+        assert stats()[name]["served"] == 1 or (empty and name == "bmm")
+        torch.testing.assert_close(outputs, list(expected), check_stride=empty)
+
+
+def outcome(call):
+    try:
+        return call()
+    except RuntimeError as error:
+        return f"{type(error)} {error}"
+
+
+def test_errors_are_those_of_stock_torch(device):
+    singular, eye = torch.ones(5, 3, 3, device=device), torch.eye(3, device=device)
+    for call in (
+        lambda: linalg.inv(singular),
+        lambda: linalg.inv(singular[0]),
+        lambda: linalg.inv_ex(singular, check_errors=True),
+        lambda: linalg.cholesky(singular),
+        lambda: linalg.lu_factor(singular),
+        lambda: linalg.solve(singular, eye),
+        lambda: linalg.inv(singular[..., :2]),
+        lambda: linalg.inv(eye.half()),
+        lambda: linalg.solve(eye, eye.double()),
+        lambda: linalg.solve(eye, eye[0], left=False),
+        lambda: linalg.solve_triangular(eye, eye[0], upper=True),
+        lambda: torch.bmm(singular, singular[:1]),
+        lambda: torch.baddbmm(eye[:2], singular, singular),
+        lambda: linalg.inv(eye, out=eye.int()),
+    ):
+        expected = outcome(call)
+        with enable([device], always=True):
+            assert isinstance(expected, str)
+            assert outcome(call) == expected
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_nan_in_a_matrix_gives_nan_and_stock_torchs_verdict(count, rng, device):
+    a = torch.tensor(definite(rng, (count,), 3), device=device)
+    a[0, 0, 0] = torch.nan
+    for call in (
+        linalg.inv_ex,
+        linalg.cholesky_ex,
+        linalg.lu_factor_ex,
+        lambda a: linalg.solve_ex(a, a[..., 0]),
+    ):
+        expected = call(a)
+        with enable([device], always=True):
+            found = call(a)
+        assert torch.equal(found.info, expected.info)
+        assert found[0][0].isnan().all()
+        torch.testing.assert_close(found[0][1:], expected[0][1:])
+
+
+@pytest.mark.parametrize(("n", "k"), [(3, 2), (8, 700), (130, 5)])
+def test_nan_in_a_right_hand_side_stays_in_its_column(n, k, rng, device):
+    a, b = (torch.tensor(x, device=device) for x in (definite(rng, (2,), n), rng.random((2, n, k))))
+    b[0, 0, 1] = torch.nan
+    for call in (
+        linalg.solve,
+        lambda a, b: linalg.solve_triangular(a, b, upper=False),
+        lambda a, b: b.cholesky_solve(a.tril()),
+    ):
+        expected = call(a, b)
+        with enable([device], always=True):
+            torch.testing.assert_close(call(a, b), expected, equal_nan=True)
+        assert total("served") == 1
+
+
+def test_a_zero_on_the_diagonal_gives_no_finite_answer(device):
+    a = torch.tensor([[1.0, 0.0], [1.0, 0.0]], device=device)
+    with enable([device], always=True):
+        assert not linalg.solve_triangular(a, torch.eye(2, device=device), upper=False)[1].isfinite().any()
+    assert total("served") == 1
+
+
+def test_lazy_sign_bits_are_never_dropped(rng, device):
+    negated = torch.tensor(triangles(rng, (2,), 3) * 1j, device=device).conj().imag
+    for call in (
+        linalg.inv,
+        lambda a: linalg.solve_triangular(a, a.abs(), upper=True),
+        lambda a: a @ a.abs(),
+    ):
+        expected = call(negated.resolve_neg())
+        with enable([device], always=True):
+            torch.testing.assert_close(call(negated), expected)
+
+
+def test_it_declines_what_it_lacks_or_would_not_win(device):
+    batch = torch.eye(3, device=device).repeat(1000, 1, 1)
+    with enable([device]):
+        linalg.inv(batch), linalg.inv(batch.cfloat()), linalg.inv(torch.eye(600, device=device))
+    assert stats()["linalg_inv_ex"] == {"served": 1, "declined": 2}
+
+
+def test_backward_passes_are_served(device):
+    a = torch.eye(3, device=device).repeat(1000, 1, 1).requires_grad_()
+    with enable([device]):
+        linalg.inv(a).sum().backward()
+    assert stats()["bmm"] == {"served": 2, "declined": 0}
+
+
+def test_contexts_nest_and_disable_ends_it():
+    def is_served():
+        before = total("served")
+        linalg.inv(torch.eye(2))
+        return total("served") > before
+
+    enable(["cpu"], always=True)
+    try:
+        with enable(["cpu"]):
+            assert not is_served()
+        assert is_served()
+    finally:
+        disable()
+    assert not is_served()
+    with pytest.raises(ValueError, match="`devices`"):
+        enable(["mps"])
+
+
+def test_it_is_quiet_and_draws_no_random_numbers(device):
+    warpmat.torch._kernels.disagreement.cache_clear()
+    state = torch.get_rng_state()
+    with warnings.catch_warnings(action="error"), enable([device]):
+        assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_without_a_gpu_it_warns_and_goes_on(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.warns(UserWarning, match="no GPU"), enable():
+        assert linalg.inv(torch.eye(2))[0, 0] == 1
+
+
+def test_an_operator_with_other_conventions_is_left_alone(monkeypatch):
+    def _linalg_det(a):
+        return warpmat.det(a), *linalg.lu_factor(a)
+
+    det = next(operator for operator in _catalog.OPERATORS if operator.name == "_linalg_det")
+    changed = [dataclasses.replace(det, serve=_linalg_det), _catalog.OPERATORS[0]]
+    monkeypatch.setattr(warpmat.torch, "OPERATORS", changed)
+    with pytest.warns(UserWarning, match="leaves _linalg_det on cpu to torch"), enable(["cpu"], always=True):
+        linalg.det(torch.eye(2)), linalg.inv(torch.eye(2))
+    assert (stats()["_linalg_det"]["served"], stats()["linalg_inv_ex"]["served"]) == (0, 1)

@@ -1,0 +1,93 @@
+import inspect
+
+import numpy as np
+import pytest
+from cases import CASES, columns, general, triangles
+
+import warpmat
+
+every_case = pytest.mark.parametrize("case", CASES, ids=str)
+
+
+def test_every_function_has_a_case():
+    functions = {value for value in map(vars(warpmat).get, warpmat.__all__) if inspect.isfunction(value)}
+    assert functions - {case.function for case in CASES} == {warpmat.inv_mixed}
+
+
+@every_case
+def test_results_are_right_and_of_the_inputs_kind(xp, case, rng):
+    # At n = 130 a GPU needs a workspace.
+    for leading, n, dtype in (((2, 3), 5, np.float32), ((), 3, np.float64), ((2,), 130, np.float64)):
+        arrays = case.make(rng, leading, n, dtype)
+        inputs = [xp.put(a) for a in arrays]
+        results = case(*inputs)
+        assert all(
+            type(result) is type(inputs[0]) and result.device == inputs[0].device for result in results
+        )
+        case.check([xp.get(result) for result in results], arrays)
+        assert all(
+            np.array_equal(xp.get(after), before) for after, before in zip(inputs, arrays, strict=True)
+        )
+
+
+@every_case
+def test_empty_batches_and_matrices(case, writable, rng):
+    for leading, n in (((0,), 3), ((2, 0), 1), ((2,), 0)):
+        arrays = case.make(rng, leading, n)
+        results = [writable.get(result) for result in case(*map(writable.put, arrays))]
+        if "rcond" in str(case):
+            assert results[1].shape == leading
+        else:
+            case.check(results, arrays)
+
+
+def test_a_vector_is_one_right_hand_side(xp, rng):
+    a, b = triangles(rng, (2,), 3), rng.random(3)
+    lower = np.tril(a)
+    x = warpmat.solve_triangular(xp.put(a), xp.put(b), upper=False, left=False)
+    np.testing.assert_allclose(xp.get(x), np.linalg.solve(lower.mT, b))
+    np.testing.assert_allclose(xp.get(warpmat.solve(xp.put(a), xp.put(b))), np.linalg.solve(a, b))
+    for first, second in ((a, b), (b, a), (b, b)):
+        product = xp.get(warpmat.matmul(xp.put(first), xp.put(second)))
+        np.testing.assert_allclose(product, first @ second, strict=True)
+
+
+def test_half_precision(xp, rng):
+    a = general(rng, (4,), 6).astype(np.float16)
+    y = xp.get(warpmat.inv(xp.put(a)))
+    assert y.dtype == np.float16
+    np.testing.assert_allclose(y, np.linalg.inv(a.astype(float)), atol=2**-11)
+
+
+def test_bfloat16(device, rng):
+    import torch
+
+    a = torch.tensor(general(rng, (4,), 6), dtype=torch.bfloat16, device=device)
+    torch.testing.assert_close(warpmat.inv(a), torch.linalg.inv(a.double()).bfloat16())
+    torch.testing.assert_close(warpmat.matmul(a, a), (a.double() @ a.double()).bfloat16())
+
+
+def test_mixed_sizes(xp, rng):
+    orders = [3, 1, 0, 40, 3, 7]
+    blocks = [general(rng, (), n) for n in orders]
+    flat, sizes = np.concatenate([block.ravel() for block in blocks]), warpmat.MixedSizes(orders)
+    expected = np.concatenate([np.linalg.inv(block).ravel() for block in blocks])
+    for a in (xp.put(flat), xp.put(flat.repeat(2))[::2]):
+        np.testing.assert_allclose(xp.get(warpmat.inv_mixed(a, sizes)), expected, atol=1e-14)
+    flat[9] = 0
+    with pytest.raises(warpmat.LinAlgError, match="1 of 6 matrices failed; the first is matrix 1"):
+        warpmat.inv_mixed(xp.put(flat), sizes)
+
+
+def test_a_failed_matrix_raises_or_is_reported(xp, rng):
+    a, b = general(rng, (2, 2), 3), columns(rng, (), 3)
+    a[0, 1, :, 1], a[1, 1, 0, 0] = 0, np.nan
+    with pytest.raises(np.linalg.LinAlgError, match="2 of 4 matrices failed; the first is matrix 1: pivot 2"):
+        warpmat.inv(xp.put(a))
+    with pytest.raises(warpmat.LinAlgError):
+        warpmat.solve_ex(xp.put(a), xp.put(b), check_errors=True)
+    inverse, info = map(xp.get, warpmat.inv_ex(xp.put(a)))
+    assert info.tolist() == [[0, 2], [0, -1]]
+    assert np.isnan(inverse[:, 1]).all()
+    np.testing.assert_allclose(inverse[:, 0], np.linalg.inv(a[:, 0]))
+    np.testing.assert_array_equal(xp.get(warpmat.inv(xp.put(a), check_errors=False)), inverse)

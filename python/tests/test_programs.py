@@ -1,0 +1,47 @@
+"""The example, the programs of the benchmark, and the code in the docs."""
+
+import doctest
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import warpmat
+
+PYTHON = Path(__file__).parent.parent
+
+
+def test_the_dask_example_uses_two_worker_processes():
+    result = subprocess.run(
+        [sys.executable, PYTHON / "examples/dask_blocks.py"], capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert "on 2 workers" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["gaussian_processes", "normal_densities", "kalman_filters"])
+def test_unchanged_programs_are_served_and_give_the_same_answers(name, device, monkeypatch):
+    monkeypatch.syspath_prepend(PYTHON / "benchmarks")
+    import programs
+
+    monkeypatch.setattr(programs, "microseconds", lambda *arguments, **keywords: None)
+    assert programs.compare(getattr(programs, name), 64, device)["served"] > 0
+
+
+@pytest.mark.parametrize("module", [warpmat, warpmat.torch])
+def test_docstrings(module):
+    failed, attempted = doctest.testmod(module)
+    assert (failed, attempted > 0) == (0, True)
+
+
+@pytest.mark.filterwarnings("ignore:warpmat leaves CUDA alone")
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/pytorch.md"])
+def test_pages(page):
+    blocks = re.findall(r"```python\n(.*?)```", (PYTHON.parent / page).read_text(), re.DOTALL)
+    assert blocks
+    try:
+        exec("\n".join(blocks), {})
+    finally:
+        warpmat.torch.disable()

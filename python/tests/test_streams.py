@@ -1,0 +1,108 @@
+"""On a GPU: whose stream and memory a call uses, and that it does not wait."""
+
+import numpy as np
+import pytest
+import torch
+
+import warpmat
+
+pytestmark = pytest.mark.usefixtures("cuda")
+
+MILLISECOND = 2_000_000
+"""In the GPU's clock cycles, roughly."""
+
+
+def identities(count=1000, n=4):
+    return torch.eye(n, device="cuda").repeat(count, 1, 1)
+
+
+def test_torch_work_is_ordered_with_its_stream_and_a_reader_on_another():
+    import cupy
+
+    side, third, eye = torch.cuda.Stream(), cupy.cuda.Stream(non_blocking=True), identities()
+    for _ in range(100):
+        a = torch.zeros_like(eye)
+        torch.cuda.synchronize()
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(MILLISECOND)
+            a.add_(eye, alpha=2)
+            y = warpmat.inv_ex(a).inverse
+            with third:
+                assert (cupy.from_dlpack(y).get() == np.eye(4) / 2).all()
+
+
+def test_cupy_work_is_ordered_with_its_stream():
+    import cupy
+
+    side, eye = cupy.cuda.Stream(non_blocking=True), cupy.from_dlpack(identities())
+    for _ in range(20):
+        a = cupy.zeros_like(eye)
+        torch.cuda.synchronize()
+        with side, torch.cuda.stream(torch.cuda.ExternalStream(side.ptr)):
+            torch.cuda._sleep(10 * MILLISECOND)
+            a += 2 * eye
+            assert (warpmat.inv_ex(a).inverse.get() == np.eye(4) / 2).all()
+
+
+def test_jax_neither_reads_early_nor_reuses_memory_early():
+    import jax
+
+    jnp = jax.numpy
+    ours = torch.cuda.ExternalStream(jax.devices()[0].get_stream_for_external_ready_events())
+    eye = jnp.broadcast_to(jnp.eye(4, dtype="f4"), (1000, 4, 4))
+    for attempt in range(10):
+        a = (2 * eye).block_until_ready()
+        with torch.cuda.stream(ours):
+            torch.cuda._sleep(100 * MILLISECOND)
+        y = warpmat.inv_ex(a).inverse
+        # The first compiles.
+        assert attempt == 0 or not ours.query()
+        del a
+        scribbles = [7 * eye for _ in range(8)]
+        assert (np.asarray(y) == np.eye(4) / 2).all()
+        assert all((np.asarray(scribble) == 7 * np.eye(4)).all() for scribble in scribbles)
+
+
+@pytest.mark.parametrize("n", [4, 200])
+def test_ex_forms_do_not_wait(n):
+    a = identities(10, n)
+    calls = [warpmat.inv_ex, warpmat.cholesky_ex, warpmat.lu_factor_ex, lambda a: warpmat.solve_ex(a, a)]
+    for call in calls:
+        call(a)
+    torch.cuda._sleep(500 * MILLISECOND)
+    for call in calls:
+        call(a)
+    assert not torch.cuda.current_stream().query()
+    torch.cuda.synchronize()
+
+
+def test_the_workspace_comes_from_torch():
+    a = identities(10, 200)
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    warpmat.det(a)
+    assert torch.cuda.max_memory_allocated() - before >= a.nbytes
+    assert torch.cuda.memory_allocated() == before
+
+
+@pytest.mark.parametrize("n", [4, 200])
+@pytest.mark.parametrize("invert", [warpmat.inv, lambda a: torch.linalg.inv_ex(a).inverse])
+def test_a_graph_holds_the_call_and_its_backward_pass(invert, n):
+    a = identities(10, n).requires_grad_()
+
+    def step():
+        y = invert(a)
+        return y.detach(), *torch.autograd.grad(y, a, torch.ones_like(y))
+
+    with warpmat.torch.enable(always=True):
+        graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        torch.cuda.synchronize()
+        with torch.cuda.stream(side):
+            step()
+        with torch.cuda.graph(graph, stream=side):
+            y, gradient = step()
+    for factor in (2, 4):
+        a.detach().copy_(factor * identities(10, n))
+        graph.replay()
+        assert torch.equal(y, identities(10, n) / factor)
+        assert (gradient == -(factor**-2)).all()

@@ -1,0 +1,66 @@
+"""Batched linear algebra for small matrices, on NumPy, PyTorch, CuPy and JAX arrays.
+
+>>> import numpy, warpmat
+>>> warpmat.inv(numpy.array([[[1.0, 1.0], [2.0, 4.0]]])).tolist()
+[[[2.0, -0.5], [-1.0, 0.5]]]
+
+The last two axes hold each matrix, and the others broadcast. Elements are float32 or float64, unless a
+function says more. A result has the type and the device of its inputs.
+
+A matrix that fails raises `LinAlgError`, for which a call must wait for the GPU. With `check_errors=False`,
+and in the `_ex` forms, nothing waits, and such a matrix is filled with NaN. Its `info` is then k for a bad
+pivot k, counted from 1, or -1 if it holds NaN or infinity or its result does not fit. Success is 0.
+
+`warpmat.torch.enable()` puts the same kernels under `torch.linalg`.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from ._errors import LinAlgError
+from ._factors import cholesky, cholesky_ex, det, lu_factor, lu_factor_ex, slogdet
+from ._inverses import inv, inv_ex, inv_gradient, inv_rcond, inv_spd, inv_triangular
+from ._mixed import MixedSizes, inv_mixed
+from ._native import __version__
+from ._packed import pack, unpack
+from ._products import matmul
+from ._solves import cholesky_solve, lu_solve, solve, solve_ex, solve_rcond, solve_spd, solve_triangular
+
+__all__ = [
+    "LinAlgError",
+    "MixedSizes",
+    "__version__",
+    "cholesky",
+    "cholesky_ex",
+    "cholesky_solve",
+    "det",
+    "inv",
+    "inv_ex",
+    "inv_gradient",
+    "inv_mixed",
+    "inv_rcond",
+    "inv_spd",
+    "inv_triangular",
+    "lu_factor",
+    "lu_factor_ex",
+    "lu_solve",
+    "matmul",
+    "pack",
+    "slogdet",
+    "solve",
+    "solve_ex",
+    "solve_rcond",
+    "solve_spd",
+    "solve_triangular",
+    "unpack",
+]
+
+if TYPE_CHECKING:
+    from . import torch as torch
+else:
+
+    def __getattr__(name: str) -> object:
+        # torch takes seconds to import, and may be missing.
+        if name == "torch":
+            return importlib.import_module(".torch", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,48 @@
+"""Finds the library that an array belongs to. Each is imported only when one of its arrays arrives."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeVar
+
+from .. import _native
+from .base import Library, Options
+
+
+class _Indexable(Protocol):
+    def __getitem__(self, key: Any, /) -> Any: ...
+
+
+Array = TypeVar("Array", bound=_Indexable)
+"""An array of NumPy, PyTorch, CuPy or JAX. All the arrays of one call are of one library."""
+
+_by_type: dict[type, Library] = {}
+
+
+def call(
+    name: str, inputs: Sequence[Array], options: Options = (), out: Any = None, check: bool = False
+) -> tuple[Array, ...]:
+    """The results of a task, and then its status if it has one. With `check`, a failure raises."""
+    library = _by_type.get(type(inputs[0])) or library_of(inputs[0])
+    if library is None:
+        raise not_an_array(name, _native.operands(name, options)[0][0], inputs[0])
+    return library.run(name, inputs, options, out, check)
+
+
+def library_of(array: object) -> Library | None:
+    packages = [kind.__module__.partition(".")[0] for kind in type(array).__mro__]
+    if "torch" in packages:
+        from .torch import library
+    elif "cupy" in packages:
+        from .cupy import library
+    elif "jax" in packages or "jaxlib" in packages:
+        from .jax import library
+    elif "numpy" in packages:
+        from .numpy import library
+    else:
+        return None
+    return _by_type.setdefault(type(array), library)
+
+
+def not_an_array(operation: str, operand: str, found: object) -> TypeError:
+    return TypeError(
+        f"{operation}: `{operand}` must be an array of NumPy, PyTorch, CuPy or JAX, not {type(found)}"
+    )

@@ -1,0 +1,59 @@
+"""What warpmat needs from an array library, beyond DLPack."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from .. import _native
+
+Options = tuple[float, ...]
+Shape = tuple[int, ...]
+
+
+class Library(ABC):
+    array_type: type
+
+    def run(
+        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
+    ) -> tuple[Any, ...]:
+        self.check_operands(name, inputs, options, out)
+        results = _native.run(self, name, options, [self.readable(array) for array in inputs], out)
+        return self.finish(results, check)
+
+    def inverse_mixed(self, a: Any, table: Any, counts: Sequence[int], check: bool) -> tuple[Any, ...]:
+        return self.finish(_native.inverse_mixed(self, self.readable(a), table, counts), check)
+
+    def check_operands(self, name: str, inputs: Sequence[Any], options: Options, out: Any) -> None:
+        for index, array in enumerate(inputs if out is None else (*inputs, out)):
+            if not isinstance(array, self.array_type):
+                operand = [*_native.operands(name, options), ("out", 0)][index][0]
+                raise TypeError(f"{name}: `{operand}` must be a {self.array_type}, not {type(array)}")
+
+    def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
+        # The status comes to the host only if it has something to say.
+        if check and results[-1].any():
+            _native.check(self, results[-1])
+        return results
+
+    def readable(self, array: Any) -> Any:
+        """The same values, in an array that DLPack can describe."""
+        return array
+
+    @abstractmethod
+    def stream(self, like: Any) -> int | None:
+        """The current stream on the device of `like`, or None if its DLPack exchange table knows."""
+
+    @abstractmethod
+    def empty(self, like: Any, shape: Shape, strides: Shape, indices: bool) -> Any:
+        """A new array beside `like`, of its type or of int32. Only torch is asked for column-major."""
+
+    @abstractmethod
+    def dense(self, array: Any, shape: Shape) -> Any:
+        """A new row-major copy, broadcast to `shape`."""
+
+    @abstractmethod
+    def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
+        """`values` beside `like`, ready for any stream."""

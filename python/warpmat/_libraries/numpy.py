@@ -1,0 +1,31 @@
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from .base import Library, Shape
+
+
+class NumPy(Library):
+    array_type = numpy.ndarray
+
+    def readable(self, array: Any) -> Any:
+        # Fields of records and data from big-endian files are not so.
+        if array.flags.aligned and array.dtype.isnative:
+            return array
+        return array.astype(array.dtype.newbyteorder("="))
+
+    def stream(self, like: Any) -> int:
+        return 0
+
+    def empty(self, like: Any, shape: Shape, strides: Shape, indices: bool) -> Any:
+        return numpy.empty(shape, numpy.int32 if indices else like.dtype)
+
+    def dense(self, array: Any, shape: Shape) -> Any:
+        return numpy.broadcast_to(array, shape).copy()
+
+    def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
+        return values
+
+
+library: Library = NumPy()

@@ -1,0 +1,79 @@
+"""Tensors. Plain ones go straight to the kernels, and all others through autograd and the dispatcher."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from .. import _native
+from .base import Library, Options, Shape
+
+
+def is_plain(tensors: Sequence[Any]) -> bool:
+    """Whether these are tensors whose memory holds their values, and nothing watches what is done to them."""
+    for tensor in tensors:
+        if (
+            not isinstance(tensor, Tensor)
+            or (tensor.requires_grad and torch.is_grad_enabled())
+            or torch._C._dispatch_isTensorSubclassLike(tensor)
+            or tensor.is_neg()
+            or tensor._is_zerotensor()
+        ):
+            return False
+    return forward_ad._current_level < 0 and not torch._C._is_tracing()
+
+
+class Torch(Library):
+    array_type = Tensor
+
+    def run(
+        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
+    ) -> tuple[Any, ...]:
+        if not torch.compiler.is_compiling() and is_plain(inputs if out is None else (*inputs, out)):
+            results = _native.run(self, name, options, inputs, out)
+            if out is not None:
+                torch.autograd.graph.increment_version(out)
+            return self.finish(results, check) if check else results
+
+        from ..torch._autograd import differentiable
+
+        self.check_operands(name, inputs, options, out)
+        first, *others = differentiable(name, options, check, *inputs)
+        if out is None:
+            return first, *others
+        if out.shape != first.shape:
+            raise ValueError(f"{name}: `out` must have shape {list(first.shape)}, not {list(out.shape)}")
+        return out.copy_(first), *others
+
+    def inverse_mixed(self, a: Any, table: Any, counts: Sequence[int], check: bool) -> tuple[Any, ...]:
+        if not torch.compiler.is_compiling() and is_plain([a]):
+            return super().inverse_mixed(a, table, counts, check)
+
+        from ..torch._autograd import inverse_by_size
+
+        return inverse_by_size(a, table, counts, check)
+
+    def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
+        can_wait = not (results[0].is_cuda and torch.cuda.is_current_stream_capturing())
+        return super().finish(results, check and can_wait)
+
+    def stream(self, like: Any) -> None:
+        return None
+
+    def empty(self, like: Any, shape: Shape, strides: Shape, indices: bool) -> Any:
+        if indices:
+            return like.new_empty_strided(shape, strides, dtype=torch.int32)
+        return like.new_empty_strided(shape, strides)
+
+    def dense(self, array: Any, shape: Shape) -> Any:
+        return array.expand(shape).clone(memory_format=torch.contiguous_format)
+
+    def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
+        return torch.from_numpy(values).to(like.device)
+
+
+library: Library = Torch()

@@ -1,0 +1,99 @@
+"""Linear systems. In each, `b` has shape (..., n, k), or is one vector of shape (n,)."""
+
+from typing import Any
+
+from ._axes import is_vector, transposed, with_axis
+from ._libraries import Array, call
+from ._libraries.base import Options
+from ._results import SolveRcondResult, SolveResult
+
+
+def solve(a: Array, b: Array, /, *, check_errors: bool = True, out: Array | None = None) -> Array:
+    """X with A X = B, by LU with partial pivoting. `b` has shape (..., n, k), or (n,) for one vector.
+
+    It factors A for each matrix of the result. To share one A, call `lu_factor` and `lu_solve`.
+    """
+    return _solve("solve", (a,), b, (), True, out, check_errors)[0]
+
+
+def solve_ex(a: Array, b: Array, /, *, left: bool = True, check_errors: bool = False) -> SolveResult[Array]:
+    """`solve`, with each matrix's `info`. It does not wait for the GPU. Without `left`, X A = B."""
+    return SolveResult(*_solve("solve", (a if left else transposed(a),), b, (), left, None, check_errors))
+
+
+def solve_rcond(a: Array, b: Array, /, *, check_errors: bool = True) -> SolveRcondResult[Array]:
+    """`solve`, with 1 / (‖A‖₁ ‖A⁻¹‖₁). Distrust a solution whose `rcond` is below epsilon."""
+    return SolveRcondResult(*_solve("solve_with_rcond", (a,), b, (), True, None, check_errors)[:2])
+
+
+def solve_spd(a: Array, b: Array, /, *, check_errors: bool = True, out: Array | None = None) -> Array:
+    """X with A X = B for a symmetric positive definite A, of which the lower triangle is read."""
+    return _solve("spd_solve", (a,), b, (), True, out, check_errors)[0]
+
+
+def solve_triangular(
+    a: Array,
+    b: Array,
+    /,
+    *,
+    upper: bool,
+    left: bool = True,
+    unitriangular: bool = False,
+    packed: bool = False,
+    check_errors: bool = True,
+    out: Array | None = None,
+) -> Array:
+    """X with A X = B, or without `left` X A = B, for one triangle of A.
+
+    With `unitriangular` the diagonal counts as ones. With `packed`, A is as from `pack`.
+    """
+    name, options = (
+        ("packed_triangular_solve", (unitriangular, bool(upper) == bool(left)))
+        if packed
+        else ("triangular_solve", (upper, unitriangular, not left))
+    )
+    return _solve(name, (a,), b, options, left, out, check_errors)[0]
+
+
+def lu_solve(
+    factors: Array,
+    pivots: Array,
+    b: Array,
+    /,
+    *,
+    left: bool = True,
+    adjoint: bool = False,
+    check_errors: bool = True,
+    out: Array | None = None,
+) -> Array:
+    """X with A X = B, or without `left` X A = B, from `lu_factor(A)`. With `adjoint`, A is transposed."""
+    options = (bool(adjoint) == bool(left),)
+    return _solve("lu_solve", (factors, pivots), b, options, left, out, check_errors)[0]
+
+
+def cholesky_solve(
+    b: Array,
+    factor: Array,
+    /,
+    upper: bool = False,
+    *,
+    packed: bool = False,
+    check_errors: bool = True,
+    out: Array | None = None,
+) -> Array:
+    """X with A X = B, from `cholesky(A)` with the same `upper` and `packed`."""
+    name, options = ("packed_cholesky_solve", ()) if packed else ("cholesky_solve", (upper,))
+    return _solve(name, (factor,), b, options, True, out, check_errors)[0]
+
+
+def _solve(
+    name: str, matrix: tuple[Array, ...], b: Array, options: Options, left: bool, out: Any, check: bool
+) -> tuple[Array, ...]:
+    """Runs a task that wants its right-hand sides as columns."""
+    vector = is_vector(b)
+
+    def as_columns(sides: Any) -> Any:
+        return with_axis(sides, -1) if vector else sides if left else transposed(sides)
+
+    x, *others = call(name, (*matrix, as_columns(b)), options, as_columns(out), check)
+    return out if out is not None else x[..., 0] if vector else as_columns(x), *others

@@ -1,0 +1,151 @@
+"""Each task as a torch operator, which tracing can see, inside a function that autograd and vmap know."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from .. import _native
+from .._libraries.base import Options
+from .._libraries.torch import library
+from ._derivatives import RULES
+from ._derivatives.rule import Rule, run
+
+Results = tuple[Tensor, ...]
+
+_OPERATORS = torch.library.Library("warpmat", "DEF")
+
+
+def _compute(name: str, *arguments: Any) -> Tensor | Results:
+    *inputs, options, check = arguments
+    results = library.finish(_native.run(library, name, options, inputs), check)
+    return results if len(results) > 1 else results[0]
+
+
+def _describe(name: str, *arguments: Any) -> Tensor | Results:
+    *inputs, options, _ = arguments
+    leading, matrices = _split(name, options, [tensor.shape for tensor in inputs])
+    # Only the matrices' sizes become constants of a compiled graph.
+    batch = torch.broadcast_shapes(*leading)
+    results = tuple(
+        inputs[0].new_empty((*batch, *shape), dtype=torch.int32 if indices else None)
+        for shape, indices in _native.shapes(name, options, [[int(n) for n in shape] for shape in matrices])
+    )
+    return results if len(results) > 1 else results[0]
+
+
+def _split(name: str, options: Options, shapes: Sequence[Sequence[int]]) -> tuple[list[Any], list[Any]]:
+    """The leading axes of each shape, and the rest."""
+    ranks = [rank for _, rank in _native.operands(name, options)]
+    cuts = [(shape, max(len(shape) - rank, 0)) for shape, rank in zip(shapes, ranks, strict=True)]
+    return [shape[:cut] for shape, cut in cuts], [shape[cut:] for shape, cut in cuts]
+
+
+def _define(name: str, rule: type[Rule]) -> None:
+    options = [0] * rule.option_count
+    inputs = "".join(f"Tensor {operand}, " for operand, _ in _native.operands(name, options))
+    results = ", ".join(["Tensor"] * _native.result_count(name, options))
+    _OPERATORS.define(f"{name}({inputs}float[] options, bool check) -> ({results})")
+    _OPERATORS.impl(name, torch.compiler.disable(partial(_compute, name)), "CompositeExplicitAutograd")
+    torch.library.register_fake(f"warpmat::{name}", partial(_describe, name), lib=_OPERATORS)
+
+
+for _name, _rule in RULES.items():
+    _define(_name, _rule)
+
+
+class _Task(torch.autograd.Function):
+    """Its arguments are a task's name, its options, whether to check, and the inputs."""
+
+    @staticmethod
+    def forward(name: str, options: Options, check: bool, *inputs: Tensor) -> Results:
+        results = getattr(torch.ops.warpmat, name).default(*inputs, list(map(float, options)), check)
+        return (results,) if isinstance(results, Tensor) else tuple(results)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Results) -> None:
+        name, ctx.options, _, *tensors = inputs
+        ctx.rule, ctx.input_count = RULES[name], len(tensors)
+        varying, constant = output[: ctx.rule.varying_results], output[ctx.rule.varying_results :]
+        ctx.constant_count = len(constant)
+        ctx.mark_non_differentiable(*constant)
+        ctx.set_materialize_grads(False)
+        # What a rule does not need, the caller may overwrite.
+        saved = [tensors[index] for index in ctx.rule.kept_inputs] + list(output[: ctx.rule.kept_results])
+        ctx.save_for_backward(*saved)
+        ctx.save_for_forward(*saved)
+        ctx.input_shapes, ctx.result_shapes = [x.shape for x in tensors], [x.shape for x in varying]
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
+        given = _or_zeros(gradients[: ctx.rule.varying_results], ctx.result_shapes)
+        if not given:
+            return (None,) * (3 + ctx.input_count)
+        rule = ctx.rule(*ctx.saved_tensors, *ctx.options)
+        rule.wanted = ctx.needs_input_grad[3:]
+        return None, None, None, *rule.gradients(*given)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Tensor | None) -> tuple[Tensor | None, ...]:
+        # torch turns forward mode off here, which would silently zero an outer level's derivative.
+        with forward_ad._set_fwd_grad_enabled(True):
+            saved = [forward_ad.unpack_dual(tensor).primal for tensor in ctx.saved_tensors]
+            rule = ctx.rule(*saved, *ctx.options)
+            return *rule.tangents(*_or_zeros(tangents[3:], ctx.input_shapes)), *[None] * ctx.constant_count
+
+    @staticmethod
+    def vmap(
+        info: Any, in_dims: tuple[int | None, ...], name: str, options: Any, check: bool, *inputs: Tensor
+    ) -> tuple[Results, int]:
+        pairs = zip(inputs, in_dims[3:], strict=True)
+        batched = [x[None] if dim is None else x.movedim(dim, 0) for x, dim in pairs]
+        leading, matrices = _split(name, options, [x.shape[1:] for x in batched])
+        # The mapped axis must not make up for one that is missing.
+        _native.shapes(name, options, [[int(n) for n in shape] for shape in matrices])
+        rank = max(map(len, leading))
+        aligned = [x[:, *[None] * (rank - len(own))] for x, own in zip(batched, leading, strict=True)]
+        return _Task.apply(name, options, check, *aligned), 0
+
+
+def _or_zeros(tensors: Sequence[Tensor | None], shapes: Sequence[torch.Size]) -> list[Tensor]:
+    """With zeros for those that are absent. If all are, the list is empty."""
+    given = next((tensor for tensor in tensors if tensor is not None), None)
+    if given is None:
+        return []
+    pairs = zip(tensors, shapes, strict=True)
+    return [given.new_zeros(()).expand(shape) if tensor is None else tensor for tensor, shape in pairs]
+
+
+@torch.compiler.allow_in_graph
+def differentiable(name: str, options: Options, check: bool, *inputs: Tensor) -> Results:
+    """As `Library.run`. Dynamo must not look inside, as it refuses a function with a `jvp`."""
+    if name not in _UNPACKED:
+        return _Task.apply(name, options, check, *inputs)
+    full_name, full_options = _UNPACKED[name](*options)
+    full = run("unpack", inputs[0], options=(name == "packed_cholesky",))
+    result, info = differentiable(full_name, full_options, check, full, *inputs[1:])
+    return result if inputs[1:] else run("pack", result), info
+
+
+_UNPACKED: dict[str, Callable[..., tuple[str, Options]]] = {
+    "packed_cholesky": lambda: ("cholesky", (False,)),
+    "packed_cholesky_solve": lambda: ("cholesky_solve", (False,)),
+    "packed_triangular_inverse": lambda unit: ("triangular_inverse", (False, unit)),
+    "packed_triangular_solve": lambda unit, transposed: ("triangular_solve", (False, unit, transposed)),
+}
+
+
+def inverse_by_size(a: Tensor, table: Tensor, counts: Sequence[int], check: bool) -> Results:
+    """The inverses of a mixed batch, by gathering the matrices of each size."""
+    places, inverses = [table.new_zeros(0, dtype=torch.int64)], [a[:0]]
+    starts, first = table.view(torch.int64)[:, 0], 0
+    for n, count in enumerate(counts):
+        if n > 0 and count > 0:
+            elements = starts[first : first + count, None] + torch.arange(n * n, device=a.device)
+            places.append(elements.flatten())
+            inverses.append(differentiable("inverse", (), check, a[elements].reshape(-1, n, n))[0].flatten())
+        first += count
+    return (torch.zeros_like(a).index_put((torch.cat(places),), torch.cat(inverses)),)

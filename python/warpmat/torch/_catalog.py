@@ -1,0 +1,117 @@
+"""The operators that `enable` replaces: where each wins, and the calls that confirm torch's conventions."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import _operators
+
+Sample = tuple[tuple[Any, ...], dict[str, Any]]
+
+FULL_PRECISION = frozenset([torch.float32, torch.float64])
+ANY_PRECISION = FULL_PRECISION | {torch.float16, torch.bfloat16}
+
+LEAST_ON_THE_CPU = 16
+"""The CPU's kernels put a matrix in each vector lane."""
+
+
+@dataclass(frozen=True)
+class Operator:
+    serve: Callable[..., Any]
+    """It has the operator's name."""
+    out_overload: str | None
+    samples: Callable[[Tensor, Tensor], Iterator[Sample]]
+    """Calls on a square A, either of whose triangles is positive definite, and a B with as many rows."""
+    largest_on_cuda: int = 128
+    largest_on_cpu: int = 32
+    """The most rows and columns with which it wins."""
+    judged: tuple[int, ...] = (0,)
+    """The arguments that those limits are on."""
+    dtypes: frozenset[torch.dtype] = FULL_PRECISION
+
+    @property
+    def name(self) -> str:
+        return self.serve.__name__
+
+    def wins(self, arguments: tuple[Any, ...]) -> bool:
+        for index in self.judged:
+            matrices = arguments[index]
+            shape = matrices.shape
+            if len(shape) < 2:
+                return False
+            if matrices.is_cuda:
+                largest = self.largest_on_cuda
+            else:
+                largest = self.largest_on_cpu if shape[:-2].numel() >= LEAST_ON_THE_CPU else 0
+            if shape[-1] > largest or shape[-2] > largest:
+                return False
+        return True
+
+
+def square(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield (a,), {}
+
+
+def cholesky(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield from (((a,), {"upper": upper}) for upper in (False, True))
+
+
+def lu(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield from (((matrix.flip(-2),), {}) for matrix in (a, b))
+
+
+def determinant(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield (a.flip(-2),), {}
+
+
+def solve(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield from (((a.flip(-2), sides), {}) for sides in (b, b[..., 0], b[..., :1]))
+    yield (a.flip(-2), b.mT), {"left": False}
+
+
+def lu_solve(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    factors, pivots, _ = torch.linalg.lu_factor_ex(a.flip(-2))
+    yield (factors, pivots, b), {}
+    yield (factors, pivots, b.mT), {"left": False}
+
+
+def triangular_solve(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield (a, b), {"upper": False}
+    yield (a, b.mT), {"upper": True, "left": False, "unitriangular": True}
+
+
+def cholesky_solve(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield from (((b, a, upper), {}) for upper in (False, True))
+
+
+def cholesky_inverse(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield from (((a, upper), {}) for upper in (False, True))
+
+
+def product(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    if a.dim() == 3:
+        yield (a, b), {}
+
+
+def product_and_sum(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    if a.dim() == 3:
+        yield (b.contiguous(), a, b), {"beta": 2, "alpha": 3}
+
+
+OPERATORS = (
+    Operator(_operators.linalg_inv_ex, "inverse", square),
+    Operator(_operators.linalg_cholesky_ex, "L", cholesky),
+    Operator(_operators.linalg_lu_factor_ex, "out", lu),
+    Operator(_operators.linalg_lu_solve, "out", lu_solve),
+    Operator(_operators._linalg_solve_ex, "result", solve),
+    Operator(_operators.linalg_solve_triangular, "out", triangular_solve),
+    Operator(_operators._linalg_det, "result", determinant),
+    Operator(_operators._linalg_slogdet, "sign", determinant),
+    Operator(_operators._cholesky_solve_helper, None, cholesky_solve, judged=(1,)),
+    Operator(_operators.cholesky_inverse, "out", cholesky_inverse),
+    Operator(_operators.bmm, "out", product, 32, 4, judged=(0, 1), dtypes=ANY_PRECISION),
+    Operator(_operators.baddbmm, "out", product_and_sum, 16, 4, judged=(1, 2), dtypes=ANY_PRECISION),
+)

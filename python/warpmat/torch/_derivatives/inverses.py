@@ -1,0 +1,54 @@
+"""Inverses: dY = −Y dA Y, which like its adjoint is one fused kernel."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from .rule import Rule, Tensors, product, run, symmetric, triangle_of
+
+
+@dataclass
+class Inverse(Rule):
+    y: Tensor
+
+    def part(self, a: Tensor) -> Tensor:
+        """The projection on the matrices that the task takes."""
+        return a
+
+    def tangents(self, da: Tensor) -> Tensors:
+        return (run("inverse_gradient", self.y.mT, self.part(da)),)
+
+    def gradients(self, g: Tensor) -> Tensors:
+        return (self.part(run("inverse_gradient", self.y, g)),)
+
+
+class SpdInverse(Inverse):
+    def part(self, a: Tensor) -> Tensor:
+        return symmetric(a)
+
+
+@dataclass
+class TriangularInverse(Inverse):
+    option_count = 2
+    upper: bool
+    unit: bool
+
+    def part(self, a: Tensor) -> Tensor:
+        return triangle_of(a, self.upper, self.unit)
+
+
+@dataclass
+class InverseGradient(Rule):
+    kept_inputs, kept_results = (0, 1), 0
+    y: Tensor
+    g: Tensor
+
+    def tangents(self, dy: Tensor, dg: Tensor) -> Tensors:
+        y, g = self.y, self.g
+        through_y = product(dy.mT, product(g, y.mT)) + product(y.mT, product(g, dy.mT))
+        return (run("inverse_gradient", y, dg) - through_y,)
+
+    def gradients(self, h: Tensor) -> Tensors:
+        y, g = self.y, self.g
+        for_y = product(g, product(y.mT, h.mT)) + product(h.mT, product(y.mT, g))
+        return -for_y, run("inverse_gradient", y.mT, h)

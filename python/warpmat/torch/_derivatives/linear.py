@@ -1,0 +1,43 @@
+"""Tasks that are linear in each input."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from .rule import Rule, Tensors, product, run
+
+
+@dataclass
+class Matmul(Rule):
+    kept_inputs, kept_results = (0, 1), 0
+    a: Tensor
+    b: Tensor
+
+    def tangents(self, da: Tensor, db: Tensor) -> Tensors:
+        return (product(da, self.b) + product(self.a, db),)
+
+    def gradients(self, g: Tensor) -> Tensors:
+        for_a, for_b = self.wanted
+        return product(g, self.b.mT) if for_a else None, product(self.a.mT, g) if for_b else None
+
+
+class Pack(Rule):
+    kept_results = 0
+
+    def tangents(self, da: Tensor) -> Tensors:
+        return (run("pack", da),)
+
+    def gradients(self, g: Tensor) -> Tensors:
+        return (run("unpack", g, options=(False,)),)
+
+
+@dataclass
+class Unpack(Rule):
+    kept_results, option_count = 0, 1
+    mirror: bool
+
+    def tangents(self, da: Tensor) -> Tensors:
+        return (run("unpack", da, options=(self.mirror,)),)
+
+    def gradients(self, g: Tensor) -> Tensors:
+        return (run("pack", g + g.triu(1).mT if self.mirror else g),)
