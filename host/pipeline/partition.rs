@@ -67,10 +67,15 @@ impl Partition {
         if needed > limit {
             return Err(Error::WorkspaceTooSmall { operation: OPERATION, needed, found: limit });
         }
-        let workspace = inputs.iter().map(|view| most_workspace(device, view)).max().unwrap_or(0);
-        let workers = (limit / needed.saturating_add(workspace)).clamp(1, threads);
+        let most = |decomposes| inputs.iter().map(|view| most_workspace(device, view, decomposes)).max();
+        let [workspace, to_decompose] = [false, true].map(|decomposes| most(decomposes).unwrap_or(0));
+        // Nearly any shape can be decomposed, so room for a whole piece of that would slow every other operation.
+        let reserve = to_decompose.saturating_sub(workspace);
+        let workers = (limit / needed.saturating_add(workspace + reserve)).clamp(1, threads);
         let piece_bytes = if workspace == 0 { GPU_PIECE_BYTES } else { BLOCKED_PIECE_BYTES };
-        let piece = ((limit / workers - fixed) / (each + workspace)).min(piece_bytes / each).clamp(1, count);
+        let piece = ((limit / workers - fixed).saturating_sub(reserve) / (each + workspace))
+            .min(piece_bytes / each)
+            .clamp(1, count);
         let workers = workers.min(count.div_ceil(piece));
 
         let (mut offsets, mut buffer_bytes) = (Vec::new(), 0);
@@ -78,7 +83,7 @@ impl Partition {
             offsets.push(buffer_bytes);
             buffer_bytes += bytes.next_multiple_of(ALIGNMENT);
         }
-        let (share, workspace_bytes) = (limit / workers, piece * workspace);
+        let (share, workspace_bytes) = (limit / workers, piece * workspace + reserve);
         Ok(Self { workers, threads_each: 1, piece, offsets, buffer_bytes, share, workspace_bytes })
     }
 
@@ -92,14 +97,14 @@ impl Partition {
     }
 }
 
-/// The most workspace that any operation needs for one matrix of `view`.
-fn most_workspace(device: &Device, view: &Region) -> usize {
+/// The most workspace that any decomposition, or else any other operation, needs for one matrix of `view`.
+fn most_workspace(device: &Device, view: &Region, decomposes: bool) -> usize {
     let Shape { rows, columns, .. } = view.shape;
     // A single row may be a packed triangle.
     let n = columns.saturating_mul(2).isqrt();
-    let shape = if rows == 1 { Shape::new(1, n, n) } else { Shape::new(1, rows, columns) };
+    let shape = if rows == 1 && !decomposes { Shape::new(1, n, n) } else { Shape::new(1, rows, columns) };
     let calls = Operation::ALL.iter().flat_map(|operation| operation.calls(shape));
-    let calls = calls.filter(|(task, _)| !task.description().limits_the_smaller);
+    let calls = calls.filter(|(task, _)| task.description().limits_the_smaller == decomposes);
     calls
         .map(|(task, sizes)| device.backend.workspace_per_matrix(task, view.format, sizes))
         .fold(0, usize::max)
