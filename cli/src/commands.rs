@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand, ValueEnum};
+use warpmat::untyped::Decomposition::{Eigh, Lstsq, Pinv, Polar, Power, Qr, Svd};
 use warpmat::untyped::{Storage, Task};
 use warpmat::{Algorithm, Compute, Diagonal, MatmulOptions, Side, Triangle};
 
+use crate::decompositions;
 use crate::request::BadPivot::{self, InFactors, NotPositiveDefinite, Singular};
 use crate::request::{Common, Request, StatusFile};
 
@@ -134,6 +136,8 @@ pub enum Operation {
         #[command(flatten)]
         common: Common,
     },
+    #[command(flatten)]
+    Decomposition(decompositions::Command),
 }
 
 impl Operation {
@@ -178,6 +182,7 @@ impl Operation {
             }
             Self::Slogdet { common } => common.request(Task::Slogdet),
             Self::Det { common } => common.request(Task::Det),
+            Self::Decomposition(command) => command.request(),
         }
     }
 }
@@ -187,14 +192,16 @@ const _: fn(Task) = |task| match task {
     Task::InverseWithRcond | Task::TriangularInverse(..) | Task::SpdInverse | Task::InverseGradient => {}
     Task::Cholesky(_) | Task::Lu | Task::Det | Task::Slogdet | Task::Matmul(_) => {}
     Task::SolveWithRcond | Task::SpdSolve | Task::LuSolve { .. } | Task::CholeskySolve(_) => {}
-    Task::TriangularSolve { .. } => {}
+    Task::TriangularSolve { .. } | Task::Decomposition(Qr(_) | Eigh { .. } | Svd(_) | Lstsq(_) | Pinv(_)) => {
+    }
     // Other commands give these results.
     Task::Inverse | Task::Solve | Task::SolveWithFactors | Task::MaskedInverseGradient => {}
     Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => {}
     // These are of use only between calls on a device.
     Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity | Task::Convert => {}
     Task::Axpby { .. } | Task::ElementwiseProduct => {}
-    Task::Decomposition(_) => {}
+    // The library alone has these.
+    Task::Decomposition(Power { .. } | Polar(_)) => {}
 };
 
 fn diagonal(is_unit: bool) -> Diagonal {

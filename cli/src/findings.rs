@@ -1,6 +1,6 @@
 //! The matrices that failed or are doubtful, in words.
 
-use warpmat::untyped::Holds;
+use warpmat::untyped::{Holds, NOT_CONVERGED};
 
 use crate::input::unravel;
 use crate::number::Number;
@@ -71,6 +71,10 @@ impl<'a> Findings<'a> {
             Some(BadPivot::NotPositiveDefinite) => {
                 format!("it is not positive definite (pivot {status} is not positive)")
             }
+            Some(BadPivot::Dependent) => {
+                format!("its rank is deficient (R's diagonal element {status} is negligible)")
+            }
+            None if status == NOT_CONVERGED => "its iteration did not converge".to_owned(),
             None if has_pivots => {
                 format!("a row swap is not from 1 to {}, or {NOT_FINITE}", self.extents.sizes.n)
             }
@@ -78,7 +82,9 @@ impl<'a> Findings<'a> {
         };
         let written = match bad_pivot {
             Some(BadPivot::InFactors) => ", of which the singular ones have their factors and the rest NaN",
-            Some(BadPivot::Singular | BadPivot::NotPositiveDefinite) | None => " and are written as NaN",
+            Some(BadPivot::Singular | BadPivot::NotPositiveDefinite | BadPivot::Dependent) | None => {
+                " and are written as NaN"
+            }
         };
         let (failures, count, first) = (self.failed.count, self.extents.sizes.count, self.name_matrix(first));
         Some(format!("{failures} of {count} matrices failed{written}; the first is {first}: {cause}"))

@@ -5,6 +5,7 @@
 
 mod chunks;
 mod commands;
+mod decompositions;
 mod devices;
 mod findings;
 mod header;

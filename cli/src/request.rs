@@ -23,7 +23,7 @@ pub struct Common {
 
 #[derive(Args)]
 pub struct StatusFile {
-    /// Write one int32 a matrix: 0 for success, k for a bad k-th pivot, -1 for NaN or infinity
+    /// Write one int32 a matrix: 0 for success, k for a bad k-th pivot, -1 for NaN or infinity, -2 for no convergence
     #[arg(long = "status", value_name = "S.npy")]
     path: Option<PathBuf>,
 }
@@ -58,6 +58,8 @@ pub enum BadPivot {
     /// It is singular, and its LU factors are right all the same.
     InFactors,
     NotPositiveDefinite,
+    /// An element on the diagonal of its R is negligible.
+    Dependent,
 }
 
 impl Common {

@@ -3,6 +3,8 @@
 //! It serves warpmat's own command line, benchmark and bindings, and is no part of the stable API.
 
 pub use super::arrays::{Axes, Broadcast};
+pub use warpmat_kernels::abi::NOT_CONVERGED;
+
 pub use super::axes::{batch_layout, broadcast_axes, broadcast_index};
 #[cfg(feature = "decompositions")]
 pub use crate::base::decomposition::Decomposition;

@@ -1,0 +1,139 @@
+//! The commands for the decompositions.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+use warpmat::untyped::Decomposition;
+use warpmat::{Basis, Cutoff, Rank, Triangle};
+
+use crate::request::{BadPivot, Common, Request, StatusFile};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Factor each matrix as Q R, by Householder reflections; the output is Q
+    Qr {
+        #[command(flatten)]
+        files: Files,
+        /// Write the upper triangular factors
+        #[arg(long, value_name = "R.npy")]
+        r: PathBuf,
+        /// Make Q square
+        #[arg(long)]
+        complete: bool,
+    },
+    /// The eigenvalues of each symmetric matrix, ascending
+    Eigh {
+        #[command(flatten)]
+        files: Files,
+        /// Write the eigenvectors, as columns
+        #[arg(long, value_name = "V.npy")]
+        vectors: Option<PathBuf>,
+        /// Read the upper triangle instead of the lower
+        #[arg(long)]
+        upper: bool,
+    },
+    /// The singular values of each matrix, descending
+    Svd {
+        #[command(flatten)]
+        files: Files,
+        /// Write the left vectors, as columns
+        #[arg(long, value_name = "U.npy")]
+        u: Option<PathBuf>,
+        /// Write the right vectors, as rows
+        #[arg(long, value_name = "VH.npy")]
+        vh: Option<PathBuf>,
+        /// Make U and VH square
+        #[arg(long)]
+        full: bool,
+    },
+    /// The shortest X that minimises the length of each column of A X - B
+    Lstsq {
+        #[command(flatten)]
+        files: Files,
+        /// The right-hand sides, of shape (..., m, columns), or one vector
+        #[arg(index = 2, value_name = "B.npy")]
+        b: PathBuf,
+        #[command(flatten)]
+        rank: RankFlags,
+        /// Go through QR, which is faster, and fail a matrix whose rank it finds deficient
+        #[arg(long, conflicts_with = "cutoff")]
+        full_rank: bool,
+    },
+    /// The pseudoinverse of each matrix
+    Pinv {
+        #[command(flatten)]
+        files: Files,
+        #[command(flatten)]
+        rank: RankFlags,
+    },
+}
+
+impl Command {
+    pub fn request(&self) -> Request<'_> {
+        let basis = |is_complete| if is_complete { Basis::Complete } else { Basis::Reduced };
+        match self {
+            Self::Qr { files, r, complete } => {
+                files.request(Decomposition::Qr(Some(basis(*complete)))).output(Some(r))
+            }
+            Self::Eigh { files, vectors, upper } => {
+                let triangle = if *upper { Triangle::Upper } else { Triangle::Lower };
+                let request = files.request(Decomposition::Eigh { triangle, vectors: vectors.is_some() });
+                if vectors.is_some() { request.output(vectors.as_deref()) } else { request }
+            }
+            Self::Svd { files, u: None, vh: None, .. } => files.request(Decomposition::Svd(None)),
+            Self::Svd { files, u, vh, full } => files
+                .request(Decomposition::Svd(Some(basis(*full))))
+                .output(u.as_deref())
+                .output(vh.as_deref()),
+            Self::Lstsq { files, b, rank, full_rank } => files
+                .request(Decomposition::Lstsq(if *full_rank {
+                    Rank::Full
+                } else {
+                    Rank::Revealed(rank.cutoff())
+                }))
+                .matrices_or_vector(b)
+                .output(rank.file.as_deref()),
+            Self::Pinv { files, rank } => {
+                files.request(Decomposition::Pinv(rank.cutoff())).output(rank.file.as_deref())
+            }
+        }
+    }
+}
+
+/// What every decomposition takes.
+#[derive(Args)]
+pub struct Files {
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    status: StatusFile,
+}
+
+impl Files {
+    fn request(&self, decomposition: Decomposition) -> Request<'_> {
+        self.common.request(decomposition.into()).status(&self.status, BadPivot::Dependent)
+    }
+}
+
+#[derive(Args)]
+pub struct RankFlags {
+    /// Singular values up to C times the largest count as zero [default: max(m, n) times epsilon]
+    #[arg(long, value_name = "C", value_parser = parse_cutoff, allow_negative_numbers = true)]
+    cutoff: Option<f64>,
+    /// Write each matrix's rank, as int32
+    #[arg(long = "rank", value_name = "K.npy")]
+    file: Option<PathBuf>,
+}
+
+impl RankFlags {
+    fn cutoff(&self) -> Cutoff {
+        self.cutoff.map_or(Cutoff::Rounding, Cutoff::Relative)
+    }
+}
+
+fn parse_cutoff(text: &str) -> Result<f64> {
+    let cutoff = text.parse()?;
+    ensure!((0.0..f64::INFINITY).contains(&cutoff), "it must be finite and not negative");
+    Ok(cutoff)
+}
