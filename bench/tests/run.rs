@@ -36,8 +36,20 @@ fn every_operation_passes_its_check() {
 #[test]
 fn rectangles_and_many_right_hand_sides_pass_their_checks() {
     let timed = cells("--case=skinny,many-rhs --size=1..16 --dtype=f64");
-    for (op, n) in [("matmul", 1), ("matmul", 4), ("matmul", 16), ("solve", 8)] {
+    for (op, n) in
+        [("matmul", 1), ("matmul", 4), ("matmul", 16), ("solve", 8), ("qr", 3), ("svd", 3), ("lstsq", 3)]
+    {
         assert!(timed.contains(&(op.to_owned(), "f64".to_owned(), n)), "{op} at {n}");
+    }
+}
+
+#[test]
+fn graded_and_deficient_matrices_pass_their_checks() {
+    for case in ["graded", "deficient"] {
+        let timed = cells(&format!("--case={case} --size=4,16"));
+        for op in ["eigh", "eigvalsh", "svd", "svdvals", "lstsq", "pinv"] {
+            assert!(timed.contains(&(op.to_owned(), "f32".to_owned(), 16)), "{op}, {case}");
+        }
     }
 }
 

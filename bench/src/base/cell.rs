@@ -69,6 +69,10 @@ named_enums! {
         FirstCall,
         /// Four times the grid's batch, from and to pageable host memory
         Stream,
+        /// Singular values that fall evenly in the logarithm, from 1 to epsilon
+        Graded,
+        /// Half of the singular values are zero
+        Deficient,
     }
 }
 

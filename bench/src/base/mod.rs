@@ -4,3 +4,4 @@ pub mod cell;
 pub mod check;
 pub mod matrix;
 pub mod memory;
+pub mod spectra;

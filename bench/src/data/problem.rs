@@ -26,7 +26,7 @@ pub struct Problem<'a> {
     pub check: Check,
 }
 
-impl Problem<'_> {
+impl<'a> Problem<'a> {
     /// The inputs and the outputs, for a pattern that names them.
     pub fn operands<const I: usize, const O: usize>(&self) -> ([Operand; I], [Operand; O]) {
         let (inputs, outputs) = (self.inputs.as_array().copied(), self.outputs.as_array().copied());
@@ -43,6 +43,31 @@ impl Problem<'_> {
             operand.arrangement = Arrangement::Full(Layout::ColumnMajor);
         }
         self
+    }
+
+    /// The same for a library whose SVD gives V: by columns, that is Vᴴ by rows.
+    pub fn by_columns_with_v(self) -> Self {
+        let mut problem = self.by_columns();
+        if let [_, _, vh] = &mut problem.outputs[..] {
+            vh.arrangement = Arrangement::Full(Layout::RowMajor);
+        }
+        problem
+    }
+
+    /// What `route` makes of the first `most` matrices, with its time scaled up to the whole batch.
+    pub fn scaled_from(
+        mut self,
+        most: usize,
+        route: impl FnOnce(Self) -> Result<Contender<'a>>,
+    ) -> Result<Contender<'a>> {
+        let whole = self.inputs[0].shape.count;
+        let count = whole.min(most);
+        for operand in self.inputs.iter_mut().chain(&mut self.outputs) {
+            (operand.span, operand.shape.count) =
+                (operand.span.part(0, count * operand.matrix_bytes()), count);
+        }
+        self.status = self.status.part(0, count * size_of::<i32>());
+        Ok(Contender { scale: Some(whole as f64 / count as f64), ..route(self)? })
     }
 
     /// Makes every output wrong, so that one that is not written shows.
@@ -84,11 +109,13 @@ pub struct Contender<'a> {
     pub timed: Vec<Action<'a>>,
     /// What must be solved afterwards. Only a batch of mixed sizes is more than one.
     pub problems: Vec<Problem<'a>>,
+    /// If it works on a part of the batch, how many times larger the whole is.
+    pub scale: Option<f64>,
 }
 
 impl<'a> Contender<'a> {
     pub fn new(problem: Problem<'a>, timed: impl Into<Vec<Action<'a>>>) -> Self {
-        Self { restore: Vec::new(), timed: timed.into(), problems: vec![problem] }
+        Self { restore: Vec::new(), timed: timed.into(), problems: vec![problem], scale: None }
     }
 
     /// Does this off the clock before each run.
@@ -103,7 +130,7 @@ impl<'a> Contender<'a> {
             (0..calls).try_for_each(|_| queue(&mut self.timed))
         })?;
         self.verify()?;
-        Ok(us / calls as f64)
+        Ok(us * self.scale.unwrap_or(1.0) / calls as f64)
     }
 
     pub fn run_once(&mut self) -> Result<()> {

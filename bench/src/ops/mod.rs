@@ -4,6 +4,7 @@ pub mod operation;
 pub mod series;
 
 mod cholesky;
+mod decompositions;
 mod determinant;
 mod gradient;
 mod inverse;
@@ -17,8 +18,9 @@ mod triangular_inverse;
 mod triangular_solve;
 
 use anyhow::{Context, Result};
-use warpmat::untyped::Task;
+use warpmat::untyped::{Decomposition, Task};
 
+use self::decompositions::{eigh, lstsq, qr, svd};
 use self::operation::Operation;
 
 /// Lists the operations under their tasks, so that a task that is left out does not compile.
@@ -50,7 +52,13 @@ operations! {
     Task::Axpby { .. } => [steps::AXPBY],
     Task::ElementwiseProduct => [steps::PRODUCT],
     Task::Convert => [steps::CONVERT],
-    Task::Decomposition(_) => [],
+    Task::Decomposition(Decomposition::Qr(_)) => [qr::QR],
+    Task::Decomposition(Decomposition::Eigh { .. }) => [eigh::WITH_VECTORS, eigh::VALUES],
+    Task::Decomposition(Decomposition::Svd(_)) => [svd::WITH_VECTORS, svd::VALUES],
+    Task::Decomposition(Decomposition::Lstsq(_)) => [lstsq::BY_SVD, lstsq::BY_QR],
+    Task::Decomposition(Decomposition::Pinv(_)) => [lstsq::PSEUDOINVERSE],
+    Task::Decomposition(Decomposition::Power { .. }) => [eigh::ROOT],
+    Task::Decomposition(Decomposition::Polar(_)) => [svd::POLAR],
     // These work element by element, and are not timed.
     Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity => [],
     Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => [],

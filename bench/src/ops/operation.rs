@@ -33,6 +33,8 @@ pub enum Family {
     Solves,
     Substitutions,
     Products,
+    Decompositions,
+    FromDecompositions,
 }
 
 /// Makes a matrix of so many rows and columns. For an `i32` operand its elements are whole numbers.

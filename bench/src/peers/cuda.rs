@@ -28,7 +28,7 @@ macro_rules! action {
                     ElementType::F32 => $library::$single $arguments,
                     ElementType::F64 => $library::$double $arguments,
                     ElementType::F16 | ElementType::Bf16 | ElementType::I32 => {
-                        bail!("this routine does not take {element}")
+                        anyhow::bail!("this routine does not take {element}")
                     }
                 }
             };
@@ -36,9 +36,10 @@ macro_rules! action {
         }))
     }};
 }
+pub(super) use action;
 
 /// The number of matrices, their rows and their columns.
-fn extents(Operand { shape, .. }: Operand) -> Result<[i32; 3]> {
+pub(super) fn extents(Operand { shape, .. }: Operand) -> Result<[i32; 3]> {
     Ok([shape.count.try_into()?, shape.rows.try_into()?, shape.columns.try_into()?])
 }
 
@@ -106,6 +107,15 @@ impl<'a> Libraries<'a> {
         let lower = solver::cublasFillMode_t::CUBLAS_FILL_MODE_LOWER;
         action!(b, solver::{cusolverDnSpotrsBatched, cusolverDnDpotrsBatched}(
             handle, lower, n, 1, factors.of(), n, sides.of(), n, bad_argument.pointer(), batch
+        ))
+    }
+
+    /// Replaces A by R and the reflections, whose coefficients start each matrix of `taus`.
+    pub fn geqrf(&self, a: Operand, taus: Operand) -> Result<Action<'a>> {
+        let (handle, [batch, m, n]) = (self.blas()?, extents(a)?);
+        let (factors, taus, mut bad_argument) = (self.pointers(a)?, self.pointers(taus)?, 0);
+        action!(a, blas::{cublasSgeqrfBatched, cublasDgeqrfBatched}(
+            handle, m, n, factors.of(), m, taus.of(), &mut bad_argument, batch
         ))
     }
 

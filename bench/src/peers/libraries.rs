@@ -23,6 +23,7 @@ pub struct Libraries<'a> {
     solver: OnceCell<DnHandle>,
     work: RefCell<Arena>,
     pivots: RefCell<Arena>,
+    scratch: RefCell<[Arena; 3]>,
     /// Arrays of pointers, by the first address, the step and the count.
     pointers: RefCell<HashMap<[usize; 3], CudaSlice<u64>>>,
 }
@@ -40,8 +41,17 @@ impl Pointers {
 impl<'a> Libraries<'a> {
     /// `None` on the CPU.
     pub fn new(machine: &'a dyn Machine) -> Option<Self> {
-        let (blas, solver, work, pivots, pointers) = Default::default();
-        Some(Self { machine, stream: machine.stream()?.clone(), blas, solver, work, pivots, pointers })
+        let (blas, solver, work, pivots, scratch, pointers) = Default::default();
+        Some(Self {
+            machine,
+            stream: machine.stream()?.clone(),
+            blas,
+            solver,
+            work,
+            pivots,
+            scratch,
+            pointers,
+        })
     }
 
     /// A poisoned batch like `model`. It replaces the one before, whose memory it reuses.
@@ -56,6 +66,11 @@ impl<'a> Libraries<'a> {
         self.pivots
             .borrow_mut()
             .reserve(self.machine.device(), a.shape.count * a.shape.rows * size_of::<i32>())
+    }
+
+    /// One of three spans for a routine's own use. Each too replaces the one before.
+    pub(super) fn scratch(&self, index: usize, bytes: usize) -> Result<Span> {
+        self.scratch.borrow_mut()[index].reserve(self.machine.device(), bytes)
     }
 
     /// For routines that work in place.

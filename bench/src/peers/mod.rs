@@ -3,4 +3,7 @@
 #[cfg(feature = "cpu-peers")]
 pub mod cpu;
 pub mod cuda;
+pub mod cusolver;
+#[cfg(feature = "cpu-peers")]
+pub mod faer;
 pub mod libraries;

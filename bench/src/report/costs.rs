@@ -28,8 +28,9 @@ pub fn of(results: &Results) -> Result<(String, Vec<&'static str>)> {
     };
     let full = |cell: Cell| Some(Cell { op: cell.op.strip_suffix("-packed")?.to_owned(), ..cell });
     let without_rcond = |cell: Cell| Some(Cell { op: cell.op.strip_suffix("-rcond")?.to_owned(), ..cell });
-    let one_side = |cell: Cell| (cell.case == Case::ManyRhs).then_some(Cell { case: Case::Grid, ..cell });
-    let tenth = |cell: Cell| (cell.case == Case::Tenfold).then_some(Cell { case: Case::Grid, ..cell });
+    let over_the_grid = |case, baseline| {
+        times(&|cell| (cell.case == case).then_some(Cell { case: Case::Grid, ..cell }), baseline)
+    };
     let mixed =
         in_case(Case::Grid).filter_map(|record| Some(record.over(results.of(&record.cell, BY_SIZE)?)));
     let small_batch = in_case(Case::SmallBatch).find_map(|ours| {
@@ -48,7 +49,7 @@ pub fn of(results: &Results) -> Result<(String, Vec<&'static str>)> {
         ("`f16` and `bf16`, but for products", times(&half, "of `f32`")),
         ("Packed storage", times(&full, "of full storage")),
         ("The inverse or the solve with rcond", times(&without_rcond, "without")),
-        ("n right-hand sides", times(&one_side, "of one")),
+        ("n right-hand sides", over_the_grid(Case::ManyRhs, "of one")),
         (
             "Mixed sizes from 1 to 32",
             range(mixed, 2).map(|range| format!("{range} of the time of a call for each size")),
@@ -56,7 +57,9 @@ pub fn of(results: &Results) -> Result<(String, Vec<&'static str>)> {
         ("Column-major data", layout(Layout::ColumnMajor)),
         ("Data one element past a 16-byte boundary", layout(Layout::Misaligned)),
         ("An unused element after each row", layout(Layout::Padded)),
-        ("Ten times the batch", times(&tenth, "a matrix")),
+        ("Ten times the batch", over_the_grid(Case::Tenfold, "a matrix")),
+        ("Decompositions of graded matrices", over_the_grid(Case::Graded, "of random ones")),
+        ("Decompositions of matrices of half the rank", over_the_grid(Case::Deficient, "of random ones")),
         ("1,000 inverses of 32×32", small_batch),
         (
             "100 inverses of 4×4, in calls back to back",

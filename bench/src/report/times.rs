@@ -37,6 +37,8 @@ pub fn families(results: &Results) -> Vec<Group> {
             Family::Solves => ("Solves", "plots/solves.svg"),
             Family::Substitutions => ("Solves from factors", "plots/substitutions.svg"),
             Family::Products => ("Products", "plots/products.svg"),
+            Family::Decompositions => ("Decompositions", "plots/decompositions.svg"),
+            Family::FromDecompositions => ("Least squares, roots and rotations", "plots/least-squares.svg"),
         };
         Some(Group { title, plot, operations: operations.to_vec() })
     };

@@ -80,7 +80,7 @@ impl<'a, 'b> MixedBatch<'a, 'b> {
             Dtype::F16 => self.call::<f16>(device, sizes),
             Dtype::Bf16 => self.call::<bf16>(device, sizes),
         }?;
-        Ok(Contender { restore: Vec::new(), timed: vec![call], problems })
+        Ok(Contender { restore: Vec::new(), timed: vec![call], problems, scale: None })
     }
 
     /// One call a size.

@@ -101,7 +101,12 @@ impl Selection {
         let mut extents = series.extents.list();
         match operation.inputs {
             Inputs::MixedSizes => extents.retain(|&(n, _)| n <= mixed::LARGEST),
-            Inputs::Each(_) if matches!(series.case, Case::Grid | Case::ManyRhs | Case::FirstCall) => {
+            Inputs::Each(_)
+                if matches!(
+                    series.case,
+                    Case::Grid | Case::ManyRhs | Case::FirstCall | Case::Graded | Case::Deficient
+                ) =>
+            {
                 let single_sizes = self.size.iter().filter(|sizes| sizes.start() == sizes.end());
                 extents.extend(single_sizes.map(|sizes| (*sizes.start(), None)));
                 extents.sort_unstable();
@@ -110,6 +115,7 @@ impl Selection {
             Inputs::Each(_) => {}
         }
         extents.retain(|(n, _)| self.size.is_empty() || self.size.iter().any(|sizes| sizes.contains(n)));
+        extents.retain(|&(n, _)| n <= operation.task.description().limit);
         let cells = extents.into_iter().map(|(n, mk)| Cell { n, mk, ..model.clone() });
         cells.map(|cell| Cell { batch: self.batch(operation, series, &cell), ..cell }).collect()
     }
@@ -124,7 +130,7 @@ impl Selection {
         let grid =
             ((((usize::from(self.input_mib) << 20) / dtype.bytes()) as f64 / elements) as usize).max(1);
         let batch = match cell.case {
-            Case::Grid | Case::Skinny | Case::ManyRhs => grid,
+            Case::Grid | Case::Skinny | Case::ManyRhs | Case::Graded | Case::Deficient => grid,
             Case::Tenfold => 10 * grid,
             Case::Stream => 4 * grid,
             Case::SmallBatch => 1000,

@@ -4,8 +4,10 @@ use anyhow::{Result, bail, ensure};
 use fastrand::Rng;
 use warpmat::untyped::{self, Parameter, StatusUse, Task};
 
-use crate::base::cell::Cell;
+use crate::base::cell::{Case, Cell};
+use crate::base::matrix::Matrix;
 use crate::base::memory::Arena;
+use crate::base::spectra;
 use crate::data::operand::{Arrangement, Operand};
 use crate::data::problem::{Action, Contender, Problem};
 use crate::machine::Machine;
@@ -62,7 +64,10 @@ pub fn problem<'a>(
         let input @ Operand { shape, .. } = place(arenas.input(index), input)?;
         // An odd period, so that a result in the wrong place is also the wrong result.
         let period = (DISTINCT_ELEMENTS / (shape.rows * shape.columns).max(16)).max(3) | 1;
-        let random = |_| generator(shape.rows, shape.columns, &mut rng);
+        let random = |_| match spectrum(cell, &mut rng).filter(|_| index == 0) {
+            Some(values) => Matrix::with_spectrum(&values, description.triangle.is_some(), &mut rng),
+            None => generator(shape.rows, shape.columns, &mut rng),
+        };
         input.repeat(machine, &(0..period.min(shape.count)).map(random).collect::<Vec<_>>())?;
         inputs.push(input);
     }
@@ -77,6 +82,13 @@ pub fn problem<'a>(
         writes_status: description.status == StatusUse::Written,
         check: operation.check,
     })
+}
+
+/// The singular values of a first input, if the case decides them.
+fn spectrum(cell: &Cell, rng: &mut Rng) -> Option<Vec<f64>> {
+    let graded =
+        (cell.case == Case::Graded).then(|| spectra::graded(cell.n, 2.0 * cell.dtype.unit_roundoff()));
+    graded.or_else(|| (cell.case == Case::Deficient).then(|| spectra::deficient(cell.n, rng)))
 }
 
 /// warpmat's way through `problem`.
