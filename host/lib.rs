@@ -22,7 +22,8 @@
 //! - Pivoting is partial at every size, with no threshold and no flushing of subnormals.
 //! - On one device, a matrix gives the same bits whatever the run, the size of the batch and its
 //!   place in it.
-//! - Empty batches and 0x0 matrices succeed. Square operations take n up to [`MAX_ORDER`].
+//! - Empty batches and 0x0 matrices succeed. Square operations take n up to [`MAX_ORDER`]. In a
+//!   decomposition, the smaller dimension goes up to 512.
 //! - A bad argument gives an [`Error`] before anything is written.
 //!
 //! # Features
@@ -31,6 +32,7 @@
 //! |---|---|
 //! | `cuda` | [`Device::cuda`]: NVIDIA GPUs, Ampere and later, through cust, which links to the driver |
 //! | `cuda-dynamic` | the same, but it looks for the driver at run time, and starts without one |
+//! | `decompositions` | `qr`, `eigh`, `svd`, `lstsq`, `pinv`, `power` and `polar` |
 //! | `emulator` | [`Device::emulator`]: the GPU kernels, run and checked on the CPU |
 //! | `ndarray` | conversions from and to `ndarray` arrays |
 
