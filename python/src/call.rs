@@ -12,16 +12,16 @@ use crate::task::task;
 
 /// Gives the results, and then the status if the task has one.
 ///
-/// `out` takes the first result. New matrices are row-major, unless `by_columns`.
+/// `out` takes the first result. New matrices are row-major, but for the first `by_columns` results.
 #[pyfunction]
-#[pyo3(signature = (library, name, options, inputs, out=None, by_columns=false, with_status=true))]
+#[pyo3(signature = (library, name, options, inputs, out=None, by_columns=0, with_status=true))]
 pub fn run<'py>(
     library: &Object<'py>,
     name: &str,
     options: Vec<f64>,
     inputs: Vec<Object<'py>>,
     out: Option<Object<'py>>,
-    by_columns: bool,
+    by_columns: usize,
     with_status: bool,
 ) -> PyResult<Bound<'py, PyTuple>> {
     let (py, task) = (library.py(), task(name, &options)?);
@@ -49,7 +49,7 @@ pub fn run<'py>(
     for (index, output) in description.outputs.iter().enumerate() {
         let (object, target) = match &out {
             Some(out) if index == 0 => operands.given_output(output, out, &sources)?,
-            _ => operands.new_output(output, by_columns && output.rank() == 2)?,
+            _ => operands.new_output(output, index < by_columns && output.rank() == 2)?,
         };
         results.push(object);
         // SAFETY: the array is new, or is the caller's `out` and not read-only.

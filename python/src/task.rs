@@ -3,15 +3,15 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use warpmat::untyped::{
-    Axes, Broadcast, Description, Determinant, Holds, Parameter, StatusUse, Storage, Task,
+    Axes, Broadcast, Decomposition, Description, Determinant, Holds, Parameter, StatusUse, Storage, Task,
 };
-use warpmat::{Diagonal, Fill, MatmulOptions, Side, Triangle};
+use warpmat::{Basis, Cutoff, Diagonal, Fill, Isometry, MatmulOptions, Rank, Side, Triangle};
 
 use crate::error::exception;
 
 /// Options are numbers, and a flag is 0 or 1, because that is what a torch operator can carry.
 pub fn task(name: &str, options: &[f64]) -> PyResult<Task> {
-    let full = |upper: f64| Storage::Full(if upper == 0.0 { Triangle::Lower } else { Triangle::Upper });
+    let full = |upper| Storage::Full(triangle(upper));
     let diagonal = |unit: f64| if unit == 0.0 { Diagonal::NonUnit } else { Diagonal::Unit };
     let by_triangle = |storage, unit, transposed: f64| Task::TriangularSolve {
         storage,
@@ -46,10 +46,35 @@ pub fn task(name: &str, options: &[f64]) -> PyResult<Task> {
         ("matmul_add", &[alpha, beta]) => Task::Matmul(MatmulOptions::new().alpha(alpha).beta(beta)),
         ("pack", []) => Task::Pack,
         ("unpack", &[mirror]) => Task::Unpack(if mirror == 0.0 { Fill::Zero } else { Fill::Mirror }),
+        _ => decomposition(name, options)?.into(),
+    })
+}
+
+fn decomposition(name: &str, options: &[f64]) -> PyResult<Decomposition> {
+    let basis = |complete: f64| Some(if complete == 0.0 { Basis::Reduced } else { Basis::Complete });
+    let cutoff = |given: f64, factor| if given == 0.0 { Cutoff::Rounding } else { Cutoff::Relative(factor) };
+    Ok(match (name, options) {
+        ("qr", &[complete]) => Decomposition::Qr(basis(complete)),
+        ("qr_r", []) => Decomposition::Qr(None),
+        ("eigh", &[upper]) => Decomposition::Eigh { triangle: triangle(upper), vectors: true },
+        ("eigvalsh", &[upper]) => Decomposition::Eigh { triangle: triangle(upper), vectors: false },
+        ("svd", &[complete]) => Decomposition::Svd(basis(complete)),
+        ("svdvals", []) => Decomposition::Svd(None),
+        ("lstsq", &[given, factor]) => Decomposition::Lstsq(Rank::Revealed(cutoff(given, factor))),
+        ("full_rank_lstsq", []) => Decomposition::Lstsq(Rank::Full),
+        ("pinv", &[given, factor]) => Decomposition::Pinv(cutoff(given, factor)),
+        ("power", &[upper, exponent]) => Decomposition::Power { triangle: triangle(upper), exponent },
+        ("polar", &[rotation]) => {
+            Decomposition::Polar(if rotation == 0.0 { Isometry::Any } else { Isometry::Rotation })
+        }
         _ => {
             return Err(PyValueError::new_err(format!("there is no task `{name}` with options {options:?}")));
         }
     })
+}
+
+fn triangle(upper: f64) -> Triangle {
+    if upper == 0.0 { Triangle::Lower } else { Triangle::Upper }
 }
 
 /// The name of each input, and how many of its last axes one matrix takes.

@@ -17,6 +17,7 @@ pivot k, counted from 1, or -1 if it holds NaN or infinity or its result does no
 import importlib
 from typing import TYPE_CHECKING
 
+from ._decompositions import eigh, eigvalsh, lstsq, pinv, polar, power, qr, svd, svdvals
 from ._errors import LinAlgError
 from ._factors import cholesky, cholesky_ex, det, lu_factor, lu_factor_ex, slogdet
 from ._inverses import inv, inv_ex, inv_gradient, inv_rcond, inv_spd, inv_triangular
@@ -53,6 +54,15 @@ __all__ = [
     "solve_spd",
     "solve_triangular",
     "unpack",
+    "eigh",
+    "eigvalsh",
+    "lstsq",
+    "pinv",
+    "polar",
+    "power",
+    "qr",
+    "svd",
+    "svdvals",
 ]
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@ import numpy
 
 
 class LinAlgError(numpy.linalg.LinAlgError):
-    """A matrix is singular or not positive definite, holds NaN or infinity, or its result does not fit.
+    """A matrix is singular or not positive definite, holds NaN or infinity, or has no result that fits.
 
     The message counts the failures, and names the first by its place in the flattened leading axes.
     """

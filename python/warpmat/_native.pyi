@@ -11,7 +11,7 @@ def run(
     options: Sequence[float],
     inputs: Sequence[Any],
     out: Any = None,
-    by_columns: bool = False,
+    by_columns: int = 0,
     with_status: bool = True,
 ) -> tuple[Any, ...]: ...
 def shapes(

@@ -44,3 +44,31 @@ class LuExResult(NamedTuple, Generic[Array]):
 class SlogdetResult(NamedTuple, Generic[Array]):
     sign: Array
     logabsdet: Array
+
+
+class QrResult(NamedTuple, Generic[Array]):
+    Q: Array
+    R: Array
+
+
+class EighResult(NamedTuple, Generic[Array]):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class SvdResult(NamedTuple, Generic[Array]):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+class LstsqResult(NamedTuple, Generic[Array]):
+    solution: Array
+    residuals: Array
+    rank: Array
+    singular_values: Array
+
+
+class PolarResult(NamedTuple, Generic[Array]):
+    U: Array
+    P: Array

@@ -13,22 +13,22 @@ def solve(a: Array, b: Array, /, *, check_errors: bool = True, out: Array | None
 
     It factors A for each matrix of the result. To share one A, call `lu_factor` and `lu_solve`.
     """
-    return _solve("solve", (a,), b, (), True, out, check_errors)[0]
+    return for_columns("solve", (a,), b, (), True, out, check_errors)[0]
 
 
 def solve_ex(a: Array, b: Array, /, *, left: bool = True, check_errors: bool = False) -> SolveResult[Array]:
     """`solve`, with each matrix's `info`. It does not wait for the GPU. Without `left`, X A = B."""
-    return SolveResult(*_solve("solve", (a if left else transposed(a),), b, (), left, None, check_errors))
+    return SolveResult(*for_columns("solve", (a if left else transposed(a),), b, (), left, None, check_errors))
 
 
 def solve_rcond(a: Array, b: Array, /, *, check_errors: bool = True) -> SolveRcondResult[Array]:
     """`solve`, with 1 / (‖A‖₁ ‖A⁻¹‖₁). Distrust a solution whose `rcond` is below epsilon."""
-    return SolveRcondResult(*_solve("solve_with_rcond", (a,), b, (), True, None, check_errors)[:2])
+    return SolveRcondResult(*for_columns("solve_with_rcond", (a,), b, (), True, None, check_errors)[:2])
 
 
 def solve_spd(a: Array, b: Array, /, *, check_errors: bool = True, out: Array | None = None) -> Array:
     """X with A X = B for a symmetric positive definite A, of which the lower triangle is read."""
-    return _solve("spd_solve", (a,), b, (), True, out, check_errors)[0]
+    return for_columns("spd_solve", (a,), b, (), True, out, check_errors)[0]
 
 
 def solve_triangular(
@@ -52,7 +52,7 @@ def solve_triangular(
         if packed
         else ("triangular_solve", (upper, unitriangular, not left))
     )
-    return _solve(name, (a,), b, options, left, out, check_errors)[0]
+    return for_columns(name, (a,), b, options, left, out, check_errors)[0]
 
 
 def lu_solve(
@@ -68,7 +68,7 @@ def lu_solve(
 ) -> Array:
     """X with A X = B, or without `left` X A = B, from `lu_factor(A)`. With `adjoint`, A is transposed."""
     options = (bool(adjoint) == bool(left),)
-    return _solve("lu_solve", (factors, pivots), b, options, left, out, check_errors)[0]
+    return for_columns("lu_solve", (factors, pivots), b, options, left, out, check_errors)[0]
 
 
 def cholesky_solve(
@@ -83,10 +83,10 @@ def cholesky_solve(
 ) -> Array:
     """X with A X = B, from `cholesky(A)` with the same `upper` and `packed`."""
     name, options = ("packed_cholesky_solve", ()) if packed else ("cholesky_solve", (upper,))
-    return _solve(name, (factor,), b, options, True, out, check_errors)[0]
+    return for_columns(name, (factor,), b, options, True, out, check_errors)[0]
 
 
-def _solve(
+def for_columns(
     name: str, matrix: tuple[Array, ...], b: Array, options: Options, left: bool, out: Any, check: bool
 ) -> tuple[Array, ...]:
     """Runs a task that wants its right-hand sides as columns."""

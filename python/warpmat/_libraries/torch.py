@@ -27,6 +27,10 @@ def is_plain(tensors: Sequence[Any]) -> bool:
     return forward_ad._current_level < 0 and not torch._C._is_tracing()
 
 
+def can_wait(tensor: Tensor) -> bool:
+    return not (tensor.is_cuda and torch.cuda.is_current_stream_capturing())
+
+
 class Torch(Library):
     array_type = Tensor
 
@@ -58,8 +62,7 @@ class Torch(Library):
         return inverse_by_size(a, table, counts, check)
 
     def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
-        can_wait = not (results[0].is_cuda and torch.cuda.is_current_stream_capturing())
-        return super().finish(results, check and can_wait)
+        return super().finish(results, check and can_wait(results[0]))
 
     def stream(self, like: Any) -> None:
         return None

@@ -85,7 +85,7 @@ class _Task(torch.autograd.Function):
         if not given:
             return (None,) * (3 + ctx.input_count)
         rule = ctx.rule(*ctx.saved_tensors, *ctx.options)
-        rule.wanted = ctx.needs_input_grad[3:]
+        rule.wanted, rule.given = ctx.needs_input_grad[3:], [g is not None for g in gradients[: len(given)]]
         return None, None, None, *rule.gradients(*given)
 
     @staticmethod
@@ -119,7 +119,6 @@ def _or_zeros(tensors: Sequence[Tensor | None], shapes: Sequence[torch.Size]) ->
     return [given.new_zeros(()).expand(shape) if tensor is None else tensor for tensor, shape in pairs]
 
 
-@torch.compiler.allow_in_graph
 def differentiable(name: str, options: Options, check: bool, *inputs: Tensor) -> Results:
     """As `Library.run`. Dynamo must not look inside, as it refuses a function with a `jvp`."""
     if name not in _UNPACKED:
@@ -129,6 +128,8 @@ def differentiable(name: str, options: Options, check: bool, *inputs: Tensor) ->
     result, info = differentiable(full_name, full_options, check, full, *inputs[1:])
     return result if inputs[1:] else run("pack", result), info
 
+
+torch.compiler.allow_in_graph(differentiable)
 
 _UNPACKED: dict[str, Callable[..., tuple[str, Options]]] = {
     "packed_cholesky": lambda: ("cholesky", (False,)),

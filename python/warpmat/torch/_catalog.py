@@ -31,6 +31,8 @@ class Operator:
     judged: tuple[int, ...] = (0,)
     """The arguments that those limits are on."""
     dtypes: frozenset[torch.dtype] = FULL_PRECISION
+    has_free_signs: bool = False
+    """Whether its results hold vectors that could as well be negated."""
 
     @property
     def name(self) -> str:
@@ -91,6 +93,18 @@ def cholesky_inverse(a: Tensor, b: Tensor) -> Iterator[Sample]:
     yield from (((a, upper), {}) for upper in (False, True))
 
 
+def qr(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield from (((b, mode), {}) for mode in ("reduced", "complete", "r"))
+
+
+def eigh(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield from (((a, *options), {}) for options in ((), ("U", False)))
+
+
+def svd(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield from (((b.mT, *options), {}) for options in ((), (True,), (False, False)))
+
+
 def product(a: Tensor, b: Tensor) -> Iterator[Sample]:
     if a.dim() == 3:
         yield (a, b), {}
@@ -112,6 +126,9 @@ OPERATORS = (
     Operator(_operators._linalg_slogdet, "sign", determinant),
     Operator(_operators._cholesky_solve_helper, None, cholesky_solve, judged=(1,)),
     Operator(_operators.cholesky_inverse, "out", cholesky_inverse),
+    Operator(_operators.linalg_qr, "out", qr),
+    Operator(_operators._linalg_eigh, "eigenvalues", eigh, has_free_signs=True),
+    Operator(_operators._linalg_svd, "U", svd, has_free_signs=True),
     Operator(_operators.bmm, "out", product, 32, 4, judged=(0, 1), dtypes=ANY_PRECISION),
     Operator(_operators.baddbmm, "out", product_and_sum, 16, 4, judged=(1, 2), dtypes=ANY_PRECISION),
 )

@@ -25,6 +25,8 @@ def disagreement(operator: Operator, device: str) -> str | None:
         for a in (batch, batch.mT, batch[0]):
             for arguments, keywords in operator.samples(a, a[..., :2] + 1):
                 ours, theirs = operator.serve(*arguments, **keywords), stock(*arguments, **keywords)
+                if operator.has_free_signs:
+                    ours, theirs = ([x.abs() for x in results] for results in (ours, theirs))
                 torch.testing.assert_close(ours, theirs, check_stride=True)
     except Exception as error:
         return f"{type(error).__name__}: {error}"

@@ -11,9 +11,12 @@ from torch import Tensor
 
 from .. import _native
 from .._libraries.base import Options
-from .._libraries.torch import library
+from .._libraries.torch import can_wait, library
 
 Results = tuple[Tensor, ...]
+
+ALL = 3
+"""The most matrices among a task's results."""
 
 
 def require(condition: object) -> None:
@@ -27,7 +30,7 @@ def run(
     options: Options = (),
     out: Tensor | None = None,
     *,
-    by_columns: bool = True,
+    by_columns: int = ALL,
     with_status: bool = True,
 ) -> Results:
     for tensor in inputs:
@@ -38,7 +41,7 @@ def run(
 
 def substitute(name: str, inputs: tuple[Tensor, ...], options: Options, by_columns: bool = True) -> Tensor:
     """Without a status, so that NaN in one right-hand side leaves the others alone."""
-    return run(name, inputs, options, by_columns=by_columns, with_status=False)[0]
+    return run(name, inputs, options, by_columns=int(by_columns), with_status=False)[0]
 
 
 def as_info(status: Tensor, check_errors: bool, nan_fails: bool = False) -> Tensor:
@@ -132,9 +135,39 @@ def _linalg_slogdet(a: Tensor) -> Results:
     return sign.nan_to_num(), logarithm.clone(), *factors
 
 
+def linalg_qr(a: Tensor, mode: str = "reduced") -> Results:
+    if mode == "r":
+        return a.new_empty(0), run("qr_r", (a,))[0]
+    require(mode in ("reduced", "complete"))
+    return run("qr", (a,), (mode == "complete",))[:2]
+
+
+def converged(results: Results) -> Results:
+    """Without an `info`, a failure is left to torch's own kernel to raise. A graph cannot ask, and gets NaN."""
+    require(not (can_wait(results[-1]) and results[-1].any()))
+    return results[:-1]
+
+
+def _linalg_eigh(a: Tensor, triangle: str = "L", compute_v: bool = True) -> Results:
+    require(triangle in ("L", "U", "l", "u"))
+    results = converged(run("eigh" if compute_v else "eigvalsh", (a,), (triangle in "Uu",)))
+    return results if compute_v else (*results, a.new_empty(0))
+
+
+def _linalg_svd(
+    a: Tensor, full_matrices: bool = False, compute_uv: bool = True, *, driver: str | None = None
+) -> Results:
+    require(driver is None)
+    if not compute_uv:
+        return a.new_empty(0), *converged(run("svdvals", (a,))), a.new_empty(0)
+    # cuSOLVER writes V by columns, and so Vh by rows.
+    values, u, vh = converged(run("svd", (a,), (full_matrices,), by_columns=2 if a.is_cuda else ALL))
+    return u, values, vh
+
+
 def bmm(a: Tensor, b: Tensor, *, out: Tensor | None = None) -> Tensor:
     require(a.dim() == b.dim() == 3 and a.shape[0] == b.shape[0])
-    return run("matmul", (a, b), (), out, by_columns=False)[0]
+    return run("matmul", (a, b), (), out, by_columns=0)[0]
 
 
 def baddbmm(c: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:

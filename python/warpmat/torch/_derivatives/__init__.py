@@ -1,6 +1,6 @@
 """The derivatives of each task, forward and backward. They are made of tasks, so they have theirs too."""
 
-from . import factors, inverses, linear, solves
+from . import factors, inverses, linear, orthogonal, solves, spectral
 from .rule import Rule
 
 RULES: dict[str, type[Rule]] = {
@@ -20,6 +20,17 @@ RULES: dict[str, type[Rule]] = {
     "triangular_solve": solves.TriangularSolve,
     "cholesky_solve": solves.CholeskySolve,
     "lu_solve": solves.LuSolve,
+    "qr": orthogonal.Qr,
+    "qr_r": orthogonal.QrR,
+    "eigh": orthogonal.Eigh,
+    "eigvalsh": orthogonal.Eigenvalues,
+    "svd": orthogonal.Svd,
+    "svdvals": orthogonal.SingularValues,
+    "power": spectral.Power,
+    "polar": spectral.Polar,
+    "pinv": spectral.Pinv,
+    "lstsq": spectral.Lstsq,
+    "full_rank_lstsq": spectral.FullRankLstsq,
     "matmul": linear.Matmul,
     "pack": linear.Pack,
     "unpack": linear.Unpack,

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..._libraries.torch import library
-from .rule import Rule, Tensors, divide, divide_right, product, run, symmetric
+from .rule import Rule, Tensors, divide, divide_right, product, run, run_all, symmetric
 
 
 @dataclass
@@ -91,7 +90,7 @@ class Det(Rule):
 
     def cofactors(self) -> Tensor:
         """det(A) A⁻ᵀ from one LU, so that a tiny pivot cancels. A zero one becomes tiny, and cancels too."""
-        factors, pivots, _ = library.run("lu", [self.a], (), None, False)
+        factors, pivots, _ = run_all("lu", self.a)
         diagonal = factors.detach().diagonal(0, -2, -1)
         size = diagonal.abs().sum(-1, keepdim=True)
         tiny = torch.finfo(size.dtype).eps * size.masked_fill(size == 0, 1)

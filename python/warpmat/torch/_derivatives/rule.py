@@ -24,13 +24,19 @@ class Rule:
 
     wanted: Sequence[bool]
     """Whether each input needs its gradient."""
+    given: Sequence[bool]
+    """Whether each result has a gradient. Zeros stand in for the others."""
 
     tangents: Any
     gradients: Any
 
 
+def run_all(name: str, *inputs: Tensor, options: Options = ()) -> tuple[Tensor, ...]:
+    return library.run(name, inputs, options, None, False)
+
+
 def run(name: str, *inputs: Tensor, options: Options = ()) -> Tensor:
-    return library.run(name, inputs, options, None, False)[0]
+    return run_all(name, *inputs, options=options)[0]
 
 
 def product(a: Tensor, b: Tensor) -> Tensor:
