@@ -127,6 +127,37 @@ def choices(device: str) -> None:
             report(case="choice", op=name, dtype=str(dtype), n=n, count=count, k=k, **record)
 
 
+def decompositions(device: str) -> None:
+    """What serving a few matrices would give, for the limits of `enable`."""
+    time = partial(microseconds, device=device, seconds=0.001, rounds=3)
+    shapes = [(n, n) for n in (3, 8, 32, 64, 128, 256)] + [(1000, 3), (256, 32), (4096, 32), (32, 256)]
+    for dtype, (m, n), count in product((torch.float32, torch.float64), shapes, (1, 4, 32)):
+        a = torch.rand(count, m, n, dtype=dtype, device=device) - 0.5
+        calls: Calls = {"qr": partial(linalg.qr, a), "svd": partial(linalg.svd, a, full_matrices=False)}
+        for name, call in (calls | ({"eigh": partial(linalg.eigh, a)} if m == n else {})).items():
+            times = {"stock": time(call)}
+            for key, always in (("enable", False), ("always", True)):
+                with enable([device], always=always):
+                    times[key] = time(call)
+            report(case="decomposition", op=name, dtype=str(dtype), m=m, n=n, count=count, **times)
+
+
+def tall(device: str) -> None:
+    """128 MiB of tall matrices. Stock torch gets at most 64 of them, and its time is scaled up."""
+    for m, n in ((1000, 3), (256, 32), (4096, 32)):
+        a, b = (torch.rand(2**25 // (m * n), m, k, device=device) - 0.5 for k in (n, 1))
+        functions: dict[str, Callable[[Any, Tensor, Tensor], Tensor]] = {
+            "qr": lambda module, a, b: module.qr(a).R,
+            "svd": lambda module, a, b: module.svd(a, full_matrices=False).S,
+            "lstsq": lambda module, a, b: module.lstsq(a, b).solution,
+        }
+        for name, function in functions.items():
+            ours, theirs = partial(function, warpmat, a, b), partial(function, linalg, a[:64], b[:64])
+            torch.testing.assert_close(ours()[:64], theirs(), rtol=1e-4, atol=1e-4)
+            stock = round(microseconds(theirs, device, rounds=3) * len(a) / 64, 1)
+            report(case="tall", op=name, m=m, n=n, stock=stock, function=microseconds(ours, device))
+
+
 def on_numpy(device: str) -> None:
     """8 MiB on one thread."""
     os.environ["RAYON_NUM_THREADS"] = "1"
@@ -138,7 +169,10 @@ def on_numpy(device: str) -> None:
 
 
 if __name__ == "__main__":
-    cases = {"large": large, "latency": latency, "choices": choices, "numpy": on_numpy}
+    cases = {
+        case.__name__.removeprefix("on_"): case
+        for case in (large, latency, choices, decompositions, tall, on_numpy)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=cases)
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.linalg import cholesky, cond, det, inv, slogdet, solve
+from numpy.linalg import cholesky, cond, det, eigh, eigvalsh, inv, pinv, qr, slogdet, solve, svd, svdvals
 
 import warpmat
 
@@ -45,6 +45,10 @@ def tall(rng, leading, n):
 
 def wide(rng, leading, n):
     return np.concatenate([general(rng, leading, n), columns(rng, leading, n)], -1)
+
+
+def tall_columns(rng, leading, n):
+    return columns(rng, leading, n + 2)
 
 
 def pivots(rng, leading, n):
@@ -108,11 +112,14 @@ class Case:
     keywords: dict
 
     def __call__(self, *arrays, **more):
-        results = self.function(*arrays, **self.keywords, **more)
+        arguments = (*arrays, -0.5) if self.function is warpmat.power else arrays
+        results = self.function(*arguments, **self.keywords, **more)
+        if self.function is warpmat.lstsq:
+            return results.solution, results.rank
         return tuple(results) if isinstance(results, tuple) else (results,)
 
     def __str__(self):
-        flags = [name for name, value in self.keywords.items() if value]
+        flags = [value if isinstance(value, str) else name for name, value in self.keywords.items() if value]
         return "-".join([self.function.__name__, self.inputs[0].__name__, *flags])
 
     def make(self, rng, leading, n, dtype=np.float64):
@@ -126,11 +133,21 @@ class Case:
 
     def check(self, found, arrays):
         tolerance = 100 * np.finfo(arrays[0].dtype).eps
-        for ours, theirs in zip(found, self.expected(arrays), strict=True):
+        expected = self.expected(arrays)
+        for ours, theirs in zip(found, expected, strict=True):
             assert ours.shape == theirs.shape
             assert ours.dtype == (np.int32 if theirs.dtype.kind == "i" else arrays[0].dtype)
+        if self.function in PRODUCTS:
+            found, expected = PRODUCTS[self.function](*found), PRODUCTS[self.function](*expected)
+        for ours, theirs in zip(found, expected, strict=True):
             np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
 
+
+PRODUCTS = {
+    warpmat.eigh: lambda w, v: (w, v * w[..., None, :] @ v.mT, v.mT @ v),
+    warpmat.svd: lambda u, s, vh: (s, u * s[..., None, :] @ vh, u.mT @ u, vh @ vh.mT),
+}
+"""What is unique, of the functions whose vectors have free signs."""
 
 CASES = []
 
@@ -153,6 +170,20 @@ def rcond(a, b):
 def factored(a, upper):
     lower = np.tril(a.mT if upper else a)
     return lower @ lower.mT
+
+
+def least_squares(a, b):
+    return pinv(a) @ b, successes(a, b) + min(a.shape[-2:])
+
+
+def inverse_root(a, upper):
+    w, v = eigh(a)
+    return v / np.sqrt(w)[..., None, :] @ v.mT
+
+
+def polar(a):
+    u, s, vh = svd(a, full_matrices=False)
+    return u @ vh, vh.mT * s[..., None, :] @ vh
 
 
 case(warpmat.inv, (general,), inv)
@@ -214,3 +245,18 @@ case(warpmat.matmul, (tall, columns), np.matmul)
 case(warpmat.pack, (general,), lambda a, upper: pack(a.mT if upper else a), ("upper",))
 case(warpmat.unpack, (packed,), unpack, ("upper",))
 case(warpmat.unpack, (packed,), lambda p: mirror(unpack(p)), symmetric=True)
+for shape in (tall, wide):
+    case(warpmat.qr, (shape,), qr)
+    case(warpmat.svd, (shape,), partial(svd, full_matrices=False), full_matrices=False)
+    case(warpmat.pinv, (shape,), pinv)
+    case(warpmat.polar, (shape,), polar)
+for driver in ("gelsy", "gels"):
+    case(warpmat.lstsq, (tall, tall_columns), least_squares, driver=driver)
+    case(warpmat.lstsq, (wide, columns), least_squares, driver=driver)
+case(warpmat.qr, (tall,), partial(qr, mode="r"), mode="r")
+case(warpmat.eigh, (definite,), lambda a, upper: eigh(a), ("upper",))
+case(warpmat.eigvalsh, (definite,), eigvalsh)
+case(warpmat.svd, (general,), svd)
+case(warpmat.svdvals, (wide,), svdvals)
+case(warpmat.power, (definite,), inverse_root, ("upper",))
+case(warpmat.polar, (triangles,), polar, rotation=True)

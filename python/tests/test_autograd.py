@@ -1,8 +1,10 @@
 """Our functions on tensors: derivatives, torch's transforms, and its lazy bits."""
 
+from functools import partial
+
 import pytest
 import torch
-from cases import CASES, definite, general
+from cases import CASES, PRODUCTS, definite, general, tall
 from torch.autograd import gradcheck, gradgradcheck
 from torch.func import grad, jacfwd, jacrev, vmap
 
@@ -20,6 +22,10 @@ def varying(case):
 
     def function(first, *others):
         results = case((first + first.mT) / 2 if case.inputs[0] is definite else first, *others)
+        if case.function in PRODUCTS:
+            return tuple(result.square() for result in results)
+        if case.function in (warpmat.qr, warpmat.polar):
+            return results
         return results[-1 if case.function is warpmat.slogdet else 0]
 
     return function
@@ -72,6 +78,31 @@ def test_the_gradient_of_a_singular_matrixs_determinant_is_its_cofactors(device)
 def test_choleskys_gradient_is_symmetric_as_torchs_is(rng, device):
     a = torch.tensor(definite(rng, (), 3), device=device)
     torch.testing.assert_close(jacrev(warpmat.cholesky)(a), jacrev(torch.linalg.cholesky)(a))
+
+
+@pytest.mark.parametrize("complete", [partial(warpmat.qr, mode="complete"), warpmat.svd])
+def test_the_space_that_completes_a_basis_has_derivatives(complete, rng, device):
+    def projector(a):
+        rest = complete(a)[0][..., 3:]
+        return rest @ rest.mT
+
+    a = torch.tensor(tall(rng, (2,), 3), device=device, requires_grad=True)
+    torch.testing.assert_close(projector(a), torch.eye(5, device=device) - a @ torch.linalg.pinv(a))
+    assert gradcheck(projector, a, check_forward_ad=True, fast_mode=True)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: warpmat.power(a + a.mT, 0.5),
+        lambda a: warpmat.polar(a).U,
+        lambda a: warpmat.eigh(a + a.mT).eigenvalues.sum(),
+        lambda a: warpmat.svd(a).S.sum(),
+        warpmat.pinv,
+    ],
+)
+def test_repeated_values_have_first_derivatives_where_no_vector_is_used(function, device):
+    assert gradcheck(function, torch.eye(3, dtype=torch.float64, device=device, requires_grad=True))
 
 
 def test_mixed_sizes_have_derivatives(rng, device):

@@ -45,6 +45,9 @@ EYE = np.eye(3)
             TypeError,
             "`pivots` must hold i32",
         ),
+        (lambda put: warpmat.qr(put(EYE), mode="raw"), ValueError, "`mode`"),
+        (lambda put: warpmat.lstsq(put(EYE), put(EYE), driver="gelsd"), ValueError, "`driver`"),
+        (lambda put: warpmat.svd(put(np.eye(513))), ValueError, "`a` .* the limit is 512"),
         (lambda put: warpmat.unpack(put(np.ones(4))), ValueError, "`source`"),
         (
             lambda put: warpmat.inv_mixed(put(np.ones(4)), warpmat.MixedSizes([3])),

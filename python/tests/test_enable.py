@@ -36,6 +36,11 @@ def calls(rng, device, leading, n, dtype=torch.float64):
     yield "linalg_solve_triangular", (t, r), {"upper": False, "left": False, "unitriangular": True}
     yield "_cholesky_solve_helper", (b, t.tril(), False), {}
     yield "cholesky_inverse", (t.triu(), True), {}
+    yield from (("linalg_qr", (x, mode), {}) for x in (b, r) for mode in ("reduced", "complete", "r"))
+    # Apart, the values fix their vectors.
+    spread = torch.diag(2.0 * torch.arange(n, device=device, dtype=dtype)) + spd
+    yield from (("_linalg_eigh", (spread, *options), {}) for options in ((), ("U", False)))
+    yield from (("_linalg_svd", (x, *options), {}) for x in (b, r) for options in ((), (False, False)))
     yield "bmm", (a3.mT, b3), {}
     yield from (("baddbmm", (b3[0], a3, b3), {"beta": beta, "alpha": 3}) for beta in (0, 2))
 
@@ -49,9 +54,16 @@ def test_values_and_strides_are_those_of_stock_torch_and_its_meta_device(leading
         with enable([device], always=True):
             found = operator(*arguments, **keywords)
         assert stats()[name] == {"served": 1, "declined": 0}
-        torch.testing.assert_close(found, expected, msg=lambda text, name=name: f"{name}: {text}")
+        torch.testing.assert_close(
+            unsigned(name, found), unsigned(name, expected), msg=lambda text, name=name: f"{name}: {text}"
+        )
         meta = operator(*(x.to("meta") if torch.is_tensor(x) else x for x in arguments), **keywords)
         assert strides(found) == strides(expected) == strides(meta), name
+
+
+def unsigned(name, results):
+    """Without the signs of eigenvectors and singular vectors, which are free."""
+    return [x.abs() for x in results] if name.endswith(("eigh", "svd")) else results
 
 
 def strides(results):
@@ -76,7 +88,9 @@ def test_out_overloads(empty, rng, device):
         with enable([device], always=True):
             overload(*arguments, **keywords, **dict(zip(names, outputs, strict=True)))
         assert stats()[name]["served"] == 1 or (empty and name == "bmm")
-        torch.testing.assert_close(outputs, list(expected), check_stride=empty)
+        torch.testing.assert_close(
+            unsigned(name, outputs), unsigned(name, list(expected)), check_stride=empty
+        )
 
 
 def outcome(call):
@@ -100,6 +114,8 @@ def test_errors_are_those_of_stock_torch(device):
         lambda: linalg.solve(eye, eye.double()),
         lambda: linalg.solve(eye, eye[0], left=False),
         lambda: linalg.solve_triangular(eye, eye[0], upper=True),
+        lambda: linalg.qr(eye, mode="raw"),
+        lambda: linalg.eigh(singular[..., :2]),
         lambda: torch.bmm(singular, singular[:1]),
         lambda: torch.baddbmm(eye[:2], singular, singular),
         lambda: linalg.inv(eye, out=eye.int()),

@@ -52,6 +52,23 @@ def test_a_vector_is_one_right_hand_side(xp, rng):
         np.testing.assert_allclose(product, first @ second, strict=True)
 
 
+def test_a_deficient_rank_is_found_or_fails(xp):
+    a, b = xp.put(np.diag([1, 1e-3, 0])), xp.put(np.ones(3))
+    for cutoff, solution, rank in ((None, [1, 1000, 0], 2), (0.01, [1, 0, 0], 1)):
+        fit = warpmat.lstsq(a, b, cutoff)
+        assert xp.get(fit.rank) == rank
+        np.testing.assert_allclose(xp.get(fit.solution), solution, atol=1e-12)
+        np.testing.assert_allclose(xp.get(warpmat.pinv(a, rtol=cutoff)), np.diag(solution), atol=1e-12)
+    with pytest.raises(warpmat.LinAlgError):
+        warpmat.lstsq(a, b, driver="gels")
+
+
+def test_the_nearest_rotation_is_no_mirror(xp):
+    a = xp.put(np.diag([3.0, 2.0, -1.0]))
+    np.testing.assert_allclose(xp.get(warpmat.polar(a).U), np.diag([1, 1, -1]), atol=1e-15)
+    np.testing.assert_allclose(xp.get(warpmat.polar(a, rotation=True).U), np.eye(3), atol=1e-15)
+
+
 def test_half_precision(xp, rng):
     a = general(rng, (4,), 6).astype(np.float16)
     y = xp.get(warpmat.inv(xp.put(a)))

@@ -4,16 +4,19 @@ from functools import partial
 
 import pytest
 import torch
+from cases import PRODUCTS
 from test_enable import strides, total
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves
 
+import warpmat
 from warpmat.torch import enable
 
 NAMES = """
     linalg.inv linalg.inv_ex linalg.cholesky linalg.cholesky_ex linalg.lu_factor linalg.lu_factor_ex linalg.lu
     linalg.lu_solve linalg.solve linalg.solve_ex linalg.solve_triangular linalg.det linalg.slogdet logdet
     cholesky_solve cholesky_inverse bmm baddbmm
+    linalg.qr linalg.eigh linalg.eigvalsh linalg.svd linalg.svdvals linalg.pinv
 """.split()  # noqa: SIM905
 
 OPERATORS = [op for op in op_db if op.full_name in NAMES]
@@ -41,6 +44,16 @@ def served(device, request):
     assert counts["served"] > 0 or "errors" in request.node.name
 
 
+def unique(op, results):
+    """In place of vectors, whose signs are free, their products."""
+    if op.name == "linalg.eigh":
+        return PRODUCTS[warpmat.eigh](*results)
+    if op.name == "linalg.svd":
+        u, s, vh = results
+        return s, u[..., : s.shape[-1]] * s[..., None, :] @ vh[..., : s.shape[-1], :], u.mT @ u, vh @ vh.mT
+    return results
+
+
 def test_torch_has_them_all():
     assert set(NAMES) == {op.name for op in OPERATORS}
 
@@ -52,8 +65,9 @@ def test_values_and_strides(op, dtype, device, served):
     for contiguous in op.sample_inputs(device, dtype):
         for sample in (contiguous, contiguous.noncontiguous()):
             call = partial(op, sample.input, *sample.args, **sample.kwargs)
-            found, expected = tree_leaves(served(call)), tree_leaves(call())
-            assert strides(found) == strides(expected)
+            found, expected = served(call), call()
+            assert strides(tree_leaves(found)) == strides(tree_leaves(expected))
+            found, expected = (tree_leaves(unique(op, results)) for results in (found, expected))
             for ours, theirs in zip(found, expected, strict=True):
                 scale = theirs.nan_to_num(0, 0, 0).abs().max().item() if theirs.numel() else 0
                 atol = tolerance * scale if theirs.is_floating_point() else 0

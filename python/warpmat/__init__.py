@@ -9,7 +9,8 @@ function says more. A result has the type and the device of its inputs.
 
 A matrix that fails raises `LinAlgError`, for which a call must wait for the GPU. With `check_errors=False`,
 and in the `_ex` forms, nothing waits, and such a matrix is filled with NaN. Its `info` is then k for a bad
-pivot k, counted from 1, or -1 if it holds NaN or infinity or its result does not fit. Success is 0.
+pivot k, counted from 1, -1 if it holds NaN or infinity or its result does not fit, or -2 if an iteration
+did not converge. Success is 0.
 
 `warpmat.torch.enable()` puts the same kernels under `torch.linalg`.
 """
@@ -35,6 +36,8 @@ __all__ = [
     "cholesky_ex",
     "cholesky_solve",
     "det",
+    "eigh",
+    "eigvalsh",
     "inv",
     "inv_ex",
     "inv_gradient",
@@ -42,27 +45,25 @@ __all__ = [
     "inv_rcond",
     "inv_spd",
     "inv_triangular",
+    "lstsq",
     "lu_factor",
     "lu_factor_ex",
     "lu_solve",
     "matmul",
     "pack",
+    "pinv",
+    "polar",
+    "power",
+    "qr",
     "slogdet",
     "solve",
     "solve_ex",
     "solve_rcond",
     "solve_spd",
     "solve_triangular",
-    "unpack",
-    "eigh",
-    "eigvalsh",
-    "lstsq",
-    "pinv",
-    "polar",
-    "power",
-    "qr",
     "svd",
     "svdvals",
+    "unpack",
 ]
 
 if TYPE_CHECKING:

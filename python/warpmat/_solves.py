@@ -18,7 +18,9 @@ def solve(a: Array, b: Array, /, *, check_errors: bool = True, out: Array | None
 
 def solve_ex(a: Array, b: Array, /, *, left: bool = True, check_errors: bool = False) -> SolveResult[Array]:
     """`solve`, with each matrix's `info`. It does not wait for the GPU. Without `left`, X A = B."""
-    return SolveResult(*for_columns("solve", (a if left else transposed(a),), b, (), left, None, check_errors))
+    return SolveResult(
+        *for_columns("solve", (a if left else transposed(a),), b, (), left, None, check_errors)
+    )
 
 
 def solve_rcond(a: Array, b: Array, /, *, check_errors: bool = True) -> SolveRcondResult[Array]:

@@ -136,7 +136,11 @@ class Svd(Rule):
         alike, apart = over(symmetric(p), gaps(self.values)), over(p - symmetric(p), sums(self.values))
         du = product(u, alike + apart) + self.outside(u, product(da, v))
         dv = product(v, alike - apart) + self.outside(v, product(da.mT, u))
-        return p.diagonal(0, -2, -1).clone(), complete_tangent(self.u, du), complete_tangent(self.vh.mT, dv).mT
+        return (
+            p.diagonal(0, -2, -1).clone(),
+            complete_tangent(self.u, du),
+            complete_tangent(self.vh.mT, dv).mT,
+        )
 
     def gradients(self, g_values: Tensor, gu: Tensor, gvh: Tensor) -> Tensors:
         u, v, k = self.reduced()
