@@ -28,7 +28,7 @@ def matrices(count: int, n: int, dtype: torch.dtype, device: str) -> Tensor:
 
 def calls_of(module: Any, a: Tensor, k: int) -> Calls:
     """The calls on `a` with `k` right-hand sides, through `torch.linalg` or `warpmat`."""
-    unchecked = {"check_errors": False} if module is warpmat else {}
+    unchecked: dict[str, Any] = {"check_errors": False} if module is warpmat else {}
     b = torch.rand(*a.shape[:-1], k, dtype=a.dtype, device=a.device)
     products: Calls = {"matmul": partial(module.matmul, a, b)}
     if module is linalg:
@@ -61,6 +61,14 @@ def with_backward(function: Callable[[Tensor], Any], a: Tensor) -> Callable[[], 
     return lambda: torch.autograd.grad(function(a)[0], a, gradient)
 
 
+def large_calls_of(module: Any, a: Tensor) -> Calls:
+    return calls_of(module, a, 1) | {
+        "matmul": partial(module.matmul, a, a.clone()),
+        "inv+backward": with_backward(module.inv_ex, a.roll(1, -2)),
+        "cholesky+backward": with_backward(module.cholesky_ex, a),
+    }
+
+
 def first(results: Any) -> Any:
     return results[0] if isinstance(results, tuple) else results
 
@@ -69,15 +77,10 @@ def large(device: str) -> None:
     """128 MiB of float32, as in the Rust benchmark, with each result checked against stock torch's."""
     for n in ORDERS:
         a = matrices(2**25 // n**2, n, torch.float32, device)
-        ours, theirs = (
-            calls_of(module, a, 1)
-            | {
-                "matmul": partial(module.matmul, a, a.clone()),
-                "inv+backward": with_backward(module.inv_ex, a.roll(1, -2)),
-                "cholesky+backward": with_backward(module.cholesky_ex, a),
-            }
-            for module in (warpmat, linalg)
-        )
+        torch.manual_seed(n)
+        ours = large_calls_of(warpmat, a)
+        torch.manual_seed(n)
+        theirs = large_calls_of(linalg, a)
         for name, function in ours.items():
             expected, stock = first(theirs[name]()), microseconds(theirs[name], device, rounds=3)
             with enable([device]):

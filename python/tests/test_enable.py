@@ -233,3 +233,10 @@ def test_an_operator_with_other_conventions_is_left_alone(monkeypatch):
     with pytest.warns(UserWarning, match="leaves _linalg_det on cpu to torch"), enable(["cpu"], always=True):
         linalg.det(torch.eye(2)), linalg.inv(torch.eye(2))
     assert (stats()["_linalg_det"]["served"], stats()["linalg_inv_ex"]["served"]) == (0, 1)
+
+
+def test_a_dispatcher_that_refuses_gives_a_warning(monkeypatch):
+    monkeypatch.delattr(torch.library, "get_kernel")
+    with pytest.warns(UserWarning, match="get_kernel"), enable(["cpu"], always=True):
+        assert linalg.inv(2 * torch.eye(2))[0, 0] == 0.5
+    assert total("served") == 0

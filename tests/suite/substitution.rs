@@ -5,8 +5,8 @@ use warpmat::Diagonal::{NonUnit, Unit};
 use warpmat::Side::{Left, Right};
 use warpmat::Triangle::{Lower, Upper};
 use warpmat::untyped::Storage::{Full, Packed};
-use warpmat::untyped::{Storage, Task};
-use warpmat::{CholeskyRef, Diagonal, Factor, PackedRef, Side, TriangularRef};
+use warpmat::untyped::{self, Storage, Task};
+use warpmat::{CholeskyRef, Diagonal, Factor, PackedRef, Shape, Side, TriangularRef};
 
 use crate::generators::{self, Kind};
 use crate::harness::{Answer, Call, Expected, Extent, Layout, Op, Problem, Rig, Suite, Typed, each};
@@ -124,7 +124,11 @@ pub mod positive_definite {
 const SUITES: [&Suite; 4] =
     [&triangle::SUITE, &lu_factors::SUITE, &cholesky_factor::SUITE, &positive_definite::SUITE];
 
-on_every_device!(any_number_of_right_hand_sides, right_hand_sides_at_the_ends_of_the_range);
+on_every_device!(
+    any_number_of_right_hand_sides,
+    right_hand_sides_at_the_ends_of_the_range,
+    without_a_status_nan_stays_in_its_column
+);
 
 /// Two factors of the matrix that X is multiplied by, from the left, once B and X are transposed for
 /// the right side. Their product would take too long at the largest sizes.
@@ -229,6 +233,23 @@ fn right_hand_sides_at_the_ends_of_the_range(rig: &Rig) {
         let right = |_, answer: &Answer| close(&answer.value, &x, |i, j| 4.0 * ty.rounding_error(x[(i, j)]));
         Call::new(op, ty, 2).check(&rig.device, &[problem], right).map(drop)
     });
+}
+
+fn without_a_status_nan_stays_in_its_column(Rig { device, .. }: &Rig) {
+    let triangle = by_triangle(Full(Lower), NonUnit, false, Left);
+    for (task, solution) in [(triangle, 4.0), (Task::CholeskySolve(Full(Lower)), 2.0)] {
+        for (n, k) in [(3, 2), (40, 9), (130, 3)] {
+            let a: Vec<f32> = (0..n * n).map(|at| if at % (n + 1) == 0 { 2.0 } else { 0.0 }).collect();
+            let b: Vec<f32> = (0..n * k).map(|at| if at == 0 { f32::NAN } else { 8.0 }).collect();
+            let a = device.upload(&a, Shape::new(1, n, n)).unwrap();
+            let [b, mut x] = [(); 2].map(|()| device.upload(&b, Shape::new(1, n, k)).unwrap());
+            untyped::run(device, task, &[a.view().into(), b.view().into()], &mut [x.view_mut().into()], None)
+                .unwrap();
+            let x = x.to_vec().unwrap();
+            assert!(x[0].is_nan(), "{task:?}, n = {n}");
+            assert!(x.chunks(k).all(|row| row[1..].iter().all(|&x| x == solution)), "{task:?}, n = {n}");
+        }
+    }
 }
 
 #[test]

@@ -1,14 +1,14 @@
-//! Writes dist/: the crates, with prebuilt kernels, and the command line, with cubins.
+//! Writes dist/: the crates, with prebuilt kernels, and the command line and the wheel, with cubins.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use warpmat_kernel_builder::build::{Ptxas, prebuilt};
-use xshell::cmd;
+use xshell::{TempDir, cmd};
 
 use crate::cargo::Build;
-use crate::{Project, kernels, tools};
+use crate::{Project, kernels, python, tools};
 
 pub const CRATES: [&str; 4] = ["warpmat-kernel-builder", "warpmat-kernels", "warpmat", "warpmat-cli"];
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -28,12 +28,12 @@ pub fn write(project: &Project) -> Result<()> {
     let build =
         Build::run(project, &["build", "--release", "--package=warpmat-cli", "--features=cuda-dynamic"])?;
     sh.copy_file(&build.executables.first().context("Cargo built no program")?.path, &dist)?;
+    python::write_wheel(project, Path::new("python3"), "release", &dist)?;
     Ok(cmd!(sh, "ls -lh {dist}").run()?)
 }
 
-/// Packages a copy of the checkout, so that the checkout itself never holds prebuilt kernels.
-pub fn write_crates(project: &Project, directory: &Path) -> Result<()> {
-    let Project { sh, root, target, .. } = project;
+/// With its uncommitted changes, and without what git ignores.
+pub fn copy_of_checkout(Project { sh, root, .. }: &Project) -> Result<TempDir> {
     let copy = sh.create_temp_dir()?;
     let files = cmd!(sh, "git ls-files -z --cached --others --exclude-standard").read()?;
     for file in files.split_terminator('\0').map(PathBuf::from).filter(|file| root.join(file).is_file()) {
@@ -41,6 +41,12 @@ pub fn write_crates(project: &Project, directory: &Path) -> Result<()> {
         sh.create_dir(to.parent().context("a file has a directory")?)?;
         sh.copy_file(file, to)?;
     }
+    Ok(copy)
+}
+
+/// Packages a copy of the checkout, so that the checkout itself never holds prebuilt kernels.
+pub fn write_crates(project: &Project, directory: &Path) -> Result<()> {
+    let (Project { sh, target, .. }, copy) = (project, copy_of_checkout(project)?);
     let source = copy.path().join("gpu-kernels");
     prebuilt::write(&source, &kernels::build_in(project, &source, &[])?)?;
 

@@ -7,6 +7,7 @@ mod dist;
 mod kernels;
 mod lints;
 mod ptx;
+mod python;
 mod release;
 mod test;
 mod times;
@@ -82,7 +83,7 @@ fn usage() -> String {
          cargo xtask tune --trials PREFIX...  write caps to time, for `bundle/run.sh tune`\n\
          cargo xtask tune --times FILE        take the fastest caps from the output of that\n\
          cargo xtask gpu-bundle [80,90]       write bundle/ for a GPU machine; cubins for sm_90 by default\n\
-         cargo xtask dist                     write dist/: the crates and the command line",
+         cargo xtask dist                     write dist/: the crates, the command line and the wheel",
         test::step_names()
     )
 }

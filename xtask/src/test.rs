@@ -10,11 +10,11 @@ use xshell::cmd;
 
 use crate::cargo::Build;
 use crate::kernels::TUNED_CARD;
-use crate::{Project, consumer, lints, ptx, release, tools};
+use crate::{Project, consumer, lints, ptx, python, release, tools};
 
 type Step = (&'static str, fn(&Run) -> Result<()>);
 
-const STEPS: [Step; 9] = [
+const STEPS: [Step; 10] = [
     ("lints", lints),
     ("docs", |run| lints::docs(run.project)),
     ("tests", tests),
@@ -22,6 +22,7 @@ const STEPS: [Step; 9] = [
     ("valgrind", valgrind),
     ("ptx", ptx),
     ("candle", candle),
+    ("python", python),
     ("consumer", consumer),
     ("release", |run| release::check(run.project)),
 ];
@@ -93,12 +94,16 @@ impl Run<'_> {
     /// Four steps use this one command, so that they share a build.
     fn cargo_test(&self, option: &'static str) -> [&'static str; 4] {
         let features = if self.has_cuda() { "--all-features" } else { FEATURES_WITHOUT_CUDA };
-        // The step `ptx` finds these cubins in the cache, and reports a missing ptxas.
+        self.embed_cubins();
+        ["test", "--workspace", features, option]
+    }
+
+    /// The step `ptx` finds them in the cache, and reports a missing ptxas.
+    fn embed_cubins(&self) {
         if let Ok(ptxas) = tools::ptxas(self.project) {
             self.project.sh.set_var(Ptxas::VARIABLE, ptxas);
             self.project.sh.set_var(Ptxas::CAPABILITIES_VARIABLE, TUNED_CARD.to_string());
         }
-        ["test", "--workspace", features, option]
     }
 
     fn build(&self) -> Result<Build> {
@@ -141,6 +146,17 @@ fn valgrind(run: &Run) -> Result<()> {
 
 fn ptx(run: &Run) -> Result<()> {
     if run.has_kernel_tools("the PTX check") { ptx::check(run.project, &[]) } else { Ok(()) }
+}
+
+fn python(run: &Run) -> Result<()> {
+    let what = "the Python package";
+    match run.or_skip(tools::python_with_torch(run.project), what) {
+        Some(base) if run.has_kernel_tools(what) => {
+            run.embed_cubins();
+            python::check(run.project, &base)
+        }
+        _ => Ok(()),
+    }
 }
 
 fn consumer(run: &Run) -> Result<()> {

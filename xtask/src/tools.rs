@@ -1,4 +1,4 @@
-//! Finds what a build with CUDA needs, and installs what is missing.
+//! Finds what the builds and the checks need, and installs what is missing.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,9 @@ use xshell::{Shell, cmd};
 use crate::Project;
 
 const CUDA_VERSION: &str = "13.0";
+
+/// The newest that GPyTorch, which the tests use, can import.
+const TORCH_VERSION: &str = "2.14";
 
 /// Where cust looks for the toolkit, after `CUDA_LIBRARY_PATH`.
 const TOOLKITS: [&str; 2] = ["/opt/cuda", "/usr/local/cuda"];
@@ -63,6 +66,11 @@ pub fn ptxas(project: &Project) -> Result<PathBuf> {
         None => from_conda_forge(project, "cuda-nvcc-tools", CUDA_VERSION, "bin/ptxas")
             .context("no ptxas (it comes with the CUDA toolkit)"),
     }
+}
+
+/// PyPI's torch would bring gigabytes of CUDA with it.
+pub fn python_with_torch(project: &Project) -> Result<PathBuf> {
+    from_conda_forge(project, "pytorch-cpu", TORCH_VERSION, "bin/python").context("no Python with torch")
 }
 
 /// The `libcuda.so` that cust will link to.

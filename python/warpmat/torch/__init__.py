@@ -84,8 +84,8 @@ def _apply(settings: _Settings) -> list[str]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for (operator, device), reason in verdicts.items():
-            if reason is None:
-                install(_library, operator, device.upper(), settings.always, _counts[operator.name])
+            key, counts = device.upper(), _counts[operator.name]
+            verdicts[operator, device] = reason or install(_library, operator, key, settings.always, counts)
     return [
         f"warpmat leaves {operator.name} on {device} to torch {torch.__version__}, "
         f"as it could not confirm that they agree. {reason}"

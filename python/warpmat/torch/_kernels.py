@@ -29,20 +29,29 @@ def disagreement(operator: Operator, device: str) -> str | None:
                     ours, theirs = ([x.abs() for x in results] for results in (ours, theirs))
                 torch.testing.assert_close(ours, theirs, check_stride=True)
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        return explanation(error)
     return None
+
+
+def explanation(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
 def install(
     library: torch.library.Library, operator: Operator, key: str, always: bool, counts: Counts
-) -> None:
+) -> str | None:
+    """Gives a reason if this torch's dispatcher does not take it."""
     overloads = {operator.name: operator.serve}
-    if operator.out_overload is not None:
-        overloads[f"{operator.name}.{operator.out_overload}"] = into_outputs(operator)
-    for name, serve in overloads.items():
-        keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
-        stock = partial(torch.library.get_kernel(f"aten::{name}", key).call_boxed, keys)
-        library.impl(name, kernel(operator, serve, stock, always, counts), key, allow_override=True)
+    try:
+        if operator.out_overload is not None:
+            overloads[f"{operator.name}.{operator.out_overload}"] = into_outputs(operator)
+        for name, serve in overloads.items():
+            keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
+            stock = partial(torch.library.get_kernel(f"aten::{name}", key).call_boxed, keys)
+            library.impl(name, kernel(operator, serve, stock, always, counts), key, allow_override=True)
+    except Exception as error:
+        return explanation(error)
+    return None
 
 
 def kernel(

@@ -143,7 +143,7 @@ def linalg_qr(a: Tensor, mode: str = "reduced") -> Results:
 
 
 def converged(results: Results) -> Results:
-    """Without an `info`, a failure is left to torch's own kernel to raise. A graph cannot ask, and gets NaN."""
+    """Without an `info`, a failure is left to torch's kernel to raise. A graph cannot ask, and gets NaN."""
     require(not (can_wait(results[-1]) and results[-1].any()))
     return results[:-1]
 

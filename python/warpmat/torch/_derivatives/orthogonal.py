@@ -45,7 +45,7 @@ def reduce_gradient(basis: Tensor, g: Tensor, k: int) -> Tensor:
 
 @dataclass
 class Qr(Rule):
-    """Qᵀ dQ is skew, and below the diagonal it is Qᵀ dA R⁻¹. Of a wide matrix, that takes the leading square."""
+    """Qᵀ dQ is skew, and below the diagonal it is Qᵀ dA R⁻¹. A wide A counts by its leading square."""
 
     kept_results, varying_results, option_count = 2, 2, 1
     q: Tensor
