@@ -5,6 +5,7 @@ import pytest
 import torch
 from cases import columns, definite, general, rows, triangles
 from torch import linalg
+from torch._subclasses import FakeTensorMode
 
 import warpmat
 from warpmat.torch import _catalog, disable, enable, stats
@@ -54,10 +55,19 @@ def test_values_and_strides_are_those_of_stock_torch_and_its_meta_device(leading
         with enable([device], always=True):
             found = operator(*arguments, **keywords)
         assert stats()[name] == {"served": 1, "declined": 0}
+        # An eigenvalue is accurate relative to the largest, which is about 2 n.
+        bound = {"rtol": 0, "atol": 8 * n * n * torch.finfo(dtype).eps} if name == "_linalg_eigh" else {}
         torch.testing.assert_close(
-            unsigned(name, found), unsigned(name, expected), msg=lambda text, name=name: f"{name}: {text}"
+            unsigned(name, found),
+            unsigned(name, expected),
+            msg=lambda text, name=name: f"{name}: {text}",
+            **bound,
         )
-        meta = operator(*(x.to("meta") if torch.is_tensor(x) else x for x in arguments), **keywords)
+        # A plain meta tensor would not tell the SVD its device.
+        with FakeTensorMode() as fake:
+            meta = operator(
+                *(fake.from_tensor(x) if torch.is_tensor(x) else x for x in arguments), **keywords
+            )
         assert strides(found) == strides(expected) == strides(meta), name
 
 

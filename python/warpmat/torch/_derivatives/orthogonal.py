@@ -58,7 +58,7 @@ class Qr(Rule):
 
     def tangents(self, da: Tensor) -> Tensors:
         q, r, k = self.reduced()
-        c = divide_right(da[..., :k], r[..., :k], upper=True)
+        c = divide_right(da.narrow(-1, 0, k), r[..., :k], upper=True)
         b = product(q.mT, c)
         spin = b.tril(-1) - b.tril(-1).mT
         dr = (product(q.mT, da) - product(spin, r)).triu()
@@ -66,7 +66,7 @@ class Qr(Rule):
 
     def gradients(self, gq: Tensor, gr: Tensor) -> Tensors:
         q, r, k = self.reduced()
-        gq, gr = reduce_gradient(self.q, gq, k), gr[..., :k, :].triu()
+        gq, gr = reduce_gradient(self.q, gq, k), gr.narrow(-2, 0, k).triu()
         along = product(q.mT, gq)
         m = along - product(gr, r.mT)
         leading = divide_right(gq + product(q, (m - m.mT).tril(-1) - along), r[..., :k].mT, upper=False)
