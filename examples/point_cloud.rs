@@ -43,7 +43,9 @@ fn scan(rng: &mut fastrand::Rng, motion: impl Fn(Point) -> Point) -> Vec<Point> 
 }
 
 fn centre(points: &[Point]) -> Point {
-    from_fn(|axis| (points.iter().map(|point| f64::from(point[axis])).sum::<f64>() / points.len() as f64) as f32)
+    from_fn(|axis| {
+        (points.iter().map(|point| f64::from(point[axis])).sum::<f64>() / points.len() as f64) as f32
+    })
 }
 
 /// A matrix for each group of so many points, with a row for each point's offset from the group's centre.
@@ -58,7 +60,8 @@ fn offsets(device: &Device, points: &[Point], group: usize) -> Result<Batch<f32>
 
 /// The normal in the middle of each whole patch, up to its sign.
 fn normals(device: &Device, cloud: &[Point]) -> Result<Vec<Point>> {
-    let patch = |(top, left)| square(PATCH).map(move |(row, column)| cloud[(top + row) * SIDE + left + column]);
+    let patch =
+        |(top, left)| square(PATCH).map(move |(row, column)| cloud[(top + row) * SIDE + left + column]);
     let patches = offsets(device, &Vec::from_iter(square(SIDE - PATCH + 1).flat_map(patch)), PATCH * PATCH)?;
     let covariances = device.matmul(patches.view().transposed(), &patches)?;
     let vectors = device.eigh(&covariances, Triangle::Lower)?.check()?.vectors.to_vec()?;

@@ -143,6 +143,24 @@ pub struct TileQrArgs {
     pub status: Report,
 }
 
+/// eigh or the SVD in registers. The images of all four operands share their place.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct TileSpectrumArgs {
+    pub spans: Spans,
+    /// A is never wide.
+    pub rows: u32,
+    pub columns: u32,
+    /// The columns of U, or 0 if no vectors are wanted.
+    pub basis: u32,
+    pub a: Staged,
+    pub values: Staged,
+    /// Eigenvectors go here.
+    pub u: Staged,
+    pub v: Staged,
+    pub status: Report,
+}
+
 /// What a Jacobi kernel writes. It is the launch's variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]

@@ -168,8 +168,7 @@ impl<T: Real, const N: usize, const SYMMETRIC: bool> Factors<T, N, SYMMETRIC> {
     /// Each value's place: eigenvalues ascend, and singular values descend.
     fn places(&self) -> [u32; N] {
         let key = |l: usize| if SYMMETRIC { self.a[l][l] } else { -self.a[l][l].abs() };
-        // Each pair is compared once, so the places are distinct even among NaN.
-        let precedes = |k: usize, l: usize| if k < l { key(k) <= key(l) } else { !(key(l) <= key(k)) };
+        let precedes = |k: usize, l: usize| if k < l { key(k) <= key(l) } else { key(k) < key(l) };
         array::from_fn(|l| (0..N).map(|k| u32::from(k != l && precedes(k, l))).sum())
     }
 
@@ -177,6 +176,8 @@ impl<T: Real, const N: usize, const SYMMETRIC: bool> Factors<T, N, SYMMETRIC> {
     fn store(&self, status: i32, scale: Scale<T>, values: Image, vectors: Option<(Image, Image)>) -> i32 {
         let (places, signed) = (self.places(), array::from_fn::<T, N, _>(|l| scale.apply(self.a[l][l])));
         let (status, spoil) = verdict::<T>(status, (0..N).fold(true, |fit, l| fit & signed[l].is_finite()));
+        // NaN has no order, and would leave places unwritten.
+        let places: [u32; N] = array::from_fn(|l| if status == SUCCESS { places[l] } else { l as u32 });
         for l in 0..N {
             values.set(0, places[l], if SYMMETRIC { signed[l] } else { signed[l].abs() } * spoil);
             if let Some((left, right)) = vectors {

@@ -53,6 +53,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for TileQr<T, L, 
         span.for_each::<L>(Self::GEOMETRY, |slot| {
             let mut relay = relay(slot);
             matrix.tile = ColumnTile::load(slot.image(&a), rows, columns);
+            L::sync(); // the relay lies where the images do
             (shift, fails) = matrix.scale(&mut relay);
             matrix.factor(&mut relay, steps);
         });
@@ -76,6 +77,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for TileQr<T, L, 
             span.for_each::<L>(Self::GEOMETRY, |slot| {
                 let rows = if slot.live { rows } else { 0 };
                 matrix.multiply_out(&mut relay(slot), steps);
+                L::sync();
                 matrix.tile.store(slot.image(&q), rows, basis, |value, _, _| value);
                 Self::spoil_if(fails, slot.image(&q), rows, basis);
             });

@@ -1,11 +1,37 @@
-//! The decompositions of any shape. A line gives the most threads a block; the host chooses how many.
+//! The decompositions by reflections and sweeps. In memory, a line gives the most threads a block.
 
-use crate::abi::decomposition::{EighArgs, QrArgs, SvdArgs};
-use crate::algorithms::decomposition::{Eigh, Qr, Svd};
+use crate::abi::decomposition::{EighArgs, QrArgs, SvdArgs, TileSpectrumArgs};
+use crate::algorithms::decomposition::{Eigh, Qr, Svd, TileEigh, TileSvd};
 use crate::entry::catalog;
 use crate::layout::desk::{Global, Shared};
+use crate::layout::team::Lanes;
 
 catalog! {
+    /// eigh in registers.
+    TILE_EIGH: TileSpectrumArgs {
+        eigh_tile_f32_8  = TileEigh<f32, Lanes<1, 1>, 8, 8>, 32;
+        xeigh_tile_f32_8 = TileEigh<f32, Lanes<2, 1>, 4, 8>, 32;
+        eigh_tile_f32_16 = TileEigh<f32, Lanes<4, 1>, 4, 16>, 32;
+        xeigh_tile_f32_16= TileEigh<f32, Lanes<2, 1>, 8, 16>, 32;
+        eigh_tile_f32_32 = TileEigh<f32, Lanes<8, 1>, 4, 32>, 32;
+        eigh_tile_f32_64 = TileEigh<f32, Lanes<32, 1>, 2, 64>, 32;
+        eigh_tile_f64_8  = TileEigh<f64, Lanes<2, 1>, 4, 8>, 32;
+        eigh_tile_f64_16 = TileEigh<f64, Lanes<4, 1>, 4, 16>, 32;
+        eigh_tile_f64_32 = TileEigh<f64, Lanes<16, 1>, 2, 32>, 32;
+    }
+
+    /// The SVD in registers, of any shape within the tile.
+    TILE_SVD: TileSpectrumArgs {
+        svd_tile_f32_4   = TileSvd<f32, Lanes<1, 1>, 4, 4>, 64;
+        svd_tile_f32_8   = TileSvd<f32, Lanes<2, 1>, 4, 8>, 32;
+        svd_tile_f32_16  = TileSvd<f32, Lanes<4, 1>, 4, 16>, 32;
+        svd_tile_f32_32  = TileSvd<f32, Lanes<16, 1>, 2, 32>, 32;
+        svd_tile_f64_4   = TileSvd<f64, Lanes<1, 1>, 4, 4>, 32;
+        svd_tile_f64_8   = TileSvd<f64, Lanes<2, 1>, 4, 8>, 32;
+        svd_tile_f64_16  = TileSvd<f64, Lanes<8, 1>, 2, 16>, 32;
+        svd_tile_f64_32  = TileSvd<f64, Lanes<32, 1>, 1, 32>, 32;
+    }
+
     /// QR in shared memory.
     QR_ON_CHIP: QrArgs {
         qr_on_chip_f32 = Qr<f32, Shared>, 512;

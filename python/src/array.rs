@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 use warpmat::untyped::{Axes, ElementType};
 use warpmat::{Device, DeviceKind, Status};
 
-use crate::error::exception;
+use crate::error::{exception, wrong_type};
 
 /// An array, which stays where it is while this lives.
 pub struct Array {
@@ -87,12 +87,11 @@ impl Stream {
             let tensor = tensor.map_err(|error| unreadable(&error))?;
             let Some(&element) = types.iter().find(|&&element| data_type(element).matches(tensor.dtype()))
             else {
-                let types = types.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ");
-                let found = object.getattr("dtype")?;
-                return Err(PyTypeError::new_err(format!("{name} must hold {types}, not {found}")));
+                return Err(wrong_type(&name, types, object.getattr("dtype")?));
             };
             let elsewhere = || PyValueError::new_err(format!("{name} must be on the CPU or an NVIDIA GPU"));
             let strides = tensor.strides_or_compact().map_err(|error| unreadable(&error))?;
+            let bytes = element.bytes() as isize;
             Ok(Array {
                 kind: kind(tensor.device()).ok_or_else(elsewhere)?,
                 pointer: tensor
@@ -101,7 +100,11 @@ impl Stream {
                     .cast_mut()
                     .wrapping_add(tensor.byte_offset() as usize),
                 extents: tensor.shape().iter().map(|&extent| extent as usize).collect(),
-                strides: strides.iter().map(|&stride| stride as isize).collect(),
+                // CuPy divides a negative stride by the element's size as if it had no sign.
+                strides: strides
+                    .iter()
+                    .map(|&stride| (stride as isize).wrapping_mul(bytes) / bytes)
+                    .collect(),
                 element,
                 _owner: object.clone().unbind(),
                 capsule: None,

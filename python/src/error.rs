@@ -1,8 +1,11 @@
 //! warpmat's errors as Python's.
 
-use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
+use std::fmt::Display;
+
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::{PyErr, import_exception};
 use warpmat::Error;
+use warpmat::untyped::ElementType;
 
 import_exception!(warpmat._errors, LinAlgError);
 
@@ -23,4 +26,9 @@ pub fn exception(error: Error) -> PyErr {
         Error::Driver { .. } | Error::Unavailable { .. } => PyRuntimeError::new_err(error.to_string()),
         _ => PyValueError::new_err(error.to_string()),
     }
+}
+
+pub fn wrong_type(operand: impl Display, expected: &[ElementType], found: impl Display) -> PyErr {
+    let expected = expected.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ");
+    PyTypeError::new_err(format!("{operand} must hold {expected}, not {found}"))
 }

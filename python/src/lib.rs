@@ -1,4 +1,4 @@
-//! `warpmat._native`: runs a task on DLPack arrays. The package in `../warpmat` is its only caller.
+//! `warpmat._native`: runs a task on DLPack arrays, or for XLA. The package in `../warpmat` is its only caller.
 
 mod array;
 mod call;
@@ -6,6 +6,7 @@ mod error;
 mod library;
 mod mixed;
 mod task;
+mod xla;
 
 #[pyo3::pymodule]
 mod _native {
@@ -14,7 +15,9 @@ mod _native {
     #[pymodule_export]
     use crate::mixed::{inverse_mixed, mixed_table};
     #[pymodule_export]
-    use crate::task::{operands, result_count, shapes};
+    use crate::task::{check_types, operands, result_count, shapes};
+    #[pymodule_export]
+    use crate::xla::xla_handlers;
 
     #[pymodule_export]
     #[allow(non_upper_case_globals, reason = "Python's name")]

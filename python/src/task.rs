@@ -3,14 +3,20 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use warpmat::untyped::{
-    Axes, Broadcast, Decomposition, Description, Determinant, Holds, Parameter, StatusUse, Storage, Task,
+    Axes, Broadcast, Decomposition, Description, Determinant, ElementType, Holds, Parameter, StatusUse,
+    Storage, Task,
 };
 use warpmat::{Basis, Cutoff, Diagonal, Fill, Isometry, MatmulOptions, Rank, Side, Triangle};
 
-use crate::error::exception;
+use crate::error::{exception, wrong_type};
 
 /// Options are numbers, and a flag is 0 or 1, because that is what a torch operator can carry.
 pub fn task(name: &str, options: &[f64]) -> PyResult<Task> {
+    let unknown = || PyValueError::new_err(format!("there is no task `{name}` with options {options:?}"));
+    find_task(name, options).ok_or_else(unknown)
+}
+
+pub fn find_task(name: &str, options: &[f64]) -> Option<Task> {
     let full = |upper| Storage::Full(triangle(upper));
     let diagonal = |unit: f64| if unit == 0.0 { Diagonal::NonUnit } else { Diagonal::Unit };
     let by_triangle = |storage, unit, transposed: f64| Task::TriangularSolve {
@@ -19,7 +25,7 @@ pub fn task(name: &str, options: &[f64]) -> PyResult<Task> {
         transposed: transposed != 0.0,
         side: Side::Left,
     };
-    Ok(match (name, options) {
+    Some(match (name, options) {
         ("inverse", []) => Task::Inverse,
         ("inverse_with_rcond", []) => Task::InverseWithRcond,
         ("inverse_gradient", []) => Task::InverseGradient,
@@ -50,10 +56,10 @@ pub fn task(name: &str, options: &[f64]) -> PyResult<Task> {
     })
 }
 
-fn decomposition(name: &str, options: &[f64]) -> PyResult<Decomposition> {
+fn decomposition(name: &str, options: &[f64]) -> Option<Decomposition> {
     let basis = |complete: f64| Some(if complete == 0.0 { Basis::Reduced } else { Basis::Complete });
     let cutoff = |given: f64, factor| if given == 0.0 { Cutoff::Rounding } else { Cutoff::Relative(factor) };
-    Ok(match (name, options) {
+    Some(match (name, options) {
         ("qr", &[complete]) => Decomposition::Qr(basis(complete)),
         ("qr_r", []) => Decomposition::Qr(None),
         ("eigh", &[upper]) => Decomposition::Eigh { triangle: triangle(upper), vectors: true },
@@ -67,9 +73,7 @@ fn decomposition(name: &str, options: &[f64]) -> PyResult<Decomposition> {
         ("polar", &[rotation]) => {
             Decomposition::Polar(if rotation == 0.0 { Isometry::Any } else { Isometry::Rotation })
         }
-        _ => {
-            return Err(PyValueError::new_err(format!("there is no task `{name}` with options {options:?}")));
-        }
+        _ => return None,
     })
 }
 
@@ -81,6 +85,27 @@ fn triangle(upper: f64) -> Triangle {
 #[pyfunction]
 pub fn operands(name: &str, options: Vec<f64>) -> PyResult<Vec<(&'static str, usize)>> {
     Ok(task(name, &options)?.description().inputs.iter().map(|input| (input.name, input.rank())).collect())
+}
+
+/// Refuses inputs of the wrong types, which are given by NumPy's names.
+#[pyfunction]
+pub fn check_types(name: &str, options: Vec<f64>, dtypes: Vec<String>) -> PyResult<()> {
+    let numpy_name = |element| match element {
+        ElementType::F32 => "float32",
+        ElementType::F64 => "float64",
+        ElementType::F16 => "float16",
+        ElementType::Bf16 => "bfloat16",
+        ElementType::I32 => "int32",
+    };
+    let Description { name, types, inputs, .. } = task(name, &options)?.description();
+    let mut first = None;
+    for (input, dtype) in inputs.iter().zip(dtypes) {
+        let expected = first.map_or(types.to_vec(), |first| vec![input.element(first)]);
+        let found = expected.iter().copied().find(|&element| numpy_name(element) == dtype);
+        let refusal = || wrong_type(format_args!("{name}: `{}`", input.name), &expected, &dtype);
+        first.get_or_insert(found.ok_or_else(refusal)?);
+    }
+    Ok(())
 }
 
 /// The number of arrays that `run` gives.

@@ -10,6 +10,7 @@ import pytest
 # JAX would take three quarters of a GPU, and narrow float64.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("JAX_ENABLE_X64", "1")
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
 
 
 def need_gpu():

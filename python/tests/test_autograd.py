@@ -23,7 +23,7 @@ def varying(case):
     def function(first, *others):
         results = case((first + first.mT) / 2 if case.inputs[0] is definite else first, *others)
         if case.function in PRODUCTS:
-            return tuple(result.square() for result in results)
+            return tuple(result**2 for result in results)
         if case.function in (warpmat.qr, warpmat.polar):
             return results
         return results[-1 if case.function is warpmat.slogdet else 0]
@@ -51,11 +51,12 @@ def test_vmap_is_one_batched_call(case, rng, device):
 @pytest.mark.parametrize("outer", [jacfwd, jacrev])
 @pytest.mark.parametrize("inner", [jacfwd, jacrev])
 def test_nested_transforms_agree_with_torch(name, outer, inner, rng, device):
-    def hessian(module):
-        return outer(inner(lambda a: getattr(module, name)(a + a.mT).square().sum()))
+    def loss(module):
+        return lambda a: getattr(module, name)(a + a.mT).square().sum()
 
     a = torch.tensor(definite(rng, (), 3), device=device)
-    torch.testing.assert_close(hessian(warpmat)(a), hessian(torch.linalg)(a))
+    # In some releases, torch's own forward mode gets the determinant's Hessian wrong.
+    torch.testing.assert_close(outer(inner(loss(warpmat)))(a), jacrev(jacrev(loss(torch.linalg)))(a))
 
 
 def test_the_inverses_backward_pass_is_the_fused_gradient(rng, device):

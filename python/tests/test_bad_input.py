@@ -109,11 +109,9 @@ def test_devices_do_not_mix(cuda):
             warpmat.solve(torch.eye(3, device=first), torch.eye(3, device=second))
 
 
-def test_jax_is_refused_under_jit_and_as_out():
+def test_jax_has_no_out():
     import jax
 
-    with pytest.raises(TypeError, match="outside jit"):
-        jax.jit(warpmat.inv)(EYE)
     with pytest.raises(TypeError, match="no `out`"):
         warpmat.inv(jax.numpy.eye(3), out=jax.numpy.eye(3))
 

@@ -30,14 +30,14 @@ def test_unchanged_programs_are_served_and_give_the_same_answers(name, device, m
     assert programs.compare(getattr(programs, name), 64, device)["served"] > 0
 
 
-@pytest.mark.parametrize("module", [warpmat, warpmat.torch])
+@pytest.mark.parametrize("module", [warpmat, warpmat.jax, warpmat.torch])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert (failed, attempted > 0) == (0, True)
 
 
 @pytest.mark.filterwarnings("ignore:warpmat leaves CUDA alone")
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/pytorch.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/pytorch.md", "docs/jax.md"])
 def test_pages(page):
     blocks = re.findall(r"```python\n(.*?)```", (PYTHON.parent / page).read_text(), re.DOTALL)
     assert blocks

@@ -44,25 +44,6 @@ def test_cupy_work_is_ordered_with_its_stream():
             assert (warpmat.inv_ex(a).inverse.get() == np.eye(4) / 2).all()
 
 
-def test_jax_neither_reads_early_nor_reuses_memory_early():
-    import jax
-
-    jnp = jax.numpy
-    ours = torch.cuda.ExternalStream(jax.devices()[0].get_stream_for_external_ready_events())
-    eye = jnp.broadcast_to(jnp.eye(4, dtype="f4"), (1000, 4, 4))
-    for attempt in range(10):
-        a = (2 * eye).block_until_ready()
-        with torch.cuda.stream(ours):
-            torch.cuda._sleep(100 * MILLISECOND)
-        y = warpmat.inv_ex(a).inverse
-        # The first compiles.
-        assert attempt == 0 or not ours.query()
-        del a
-        scribbles = [7 * eye for _ in range(8)]
-        assert (np.asarray(y) == np.eye(4) / 2).all()
-        assert all((np.asarray(scribble) == 7 * np.eye(4)).all() for scribble in scribbles)
-
-
 @pytest.mark.parametrize("n", [4, 200])
 def test_ex_forms_do_not_wait(n):
     a = identities(10, n)

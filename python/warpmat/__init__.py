@@ -12,7 +12,7 @@ and in the `_ex` forms, nothing waits, and such a matrix is filled with NaN. Its
 pivot k, counted from 1, -1 if it holds NaN or infinity or its result does not fit, or -2 if an iteration
 did not converge. Success is 0.
 
-`warpmat.torch.enable()` puts the same kernels under `torch.linalg`.
+`warpmat.torch.enable()` puts the same kernels under `torch.linalg`, and `warpmat.jax` has JAX's habits.
 """
 
 import importlib
@@ -67,11 +67,12 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from . import jax as jax
     from . import torch as torch
 else:
 
     def __getattr__(name: str) -> object:
-        # torch takes seconds to import, and may be missing.
-        if name == "torch":
-            return importlib.import_module(".torch", __name__)
+        # They take seconds to import, and may be missing.
+        if name in ("jax", "torch"):
+            return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -37,7 +37,7 @@ def inv_mixed(a: Array, sizes: MixedSizes, /, *, check_errors: bool = True) -> A
         raise not_an_array("inv_mixed", "a", a)
     if tuple(flat.shape) != (sizes.elements,):
         raise ValueError(f"inv_mixed: `a` must have shape ({sizes.elements},), not {tuple(flat.shape)}")
-    place = (library.array_type, str(library.readable(a).device))
+    place = (library.array_type, library.place(a))
     if place not in sizes._uploaded:
         sizes._uploaded[place] = library.upload(a, sizes._table)
     return library.inverse_mixed(a, sizes._uploaded[place], sizes._counts, check_errors)[0]

@@ -34,7 +34,9 @@ impl<T: Real> Band<T> {
 }
 
 /// The iteration. It works on the last block that has no negligible element above its diagonal.
-pub struct Chase<T> {
+///
+/// If the sweeps are `UNROLLED` for bands up to that order, each k that they record is a constant.
+pub struct Chase<T, const UNROLLED: usize = 0> {
     band: List<T>,
     /// The block's first and last columns. The values beyond it have converged.
     pub start: u32,
@@ -46,7 +48,7 @@ pub struct Chase<T> {
     sweeps_left: u32,
 }
 
-impl<T: Real> Chase<T> {
+impl<T: Real, const UNROLLED: usize> Chase<T, UNROLLED> {
     /// Of order 1, it has nothing to do.
     pub fn new(Band(band): Band<T>, n: u32) -> Self {
         let mut norm = T::ZERO;
@@ -98,17 +100,33 @@ impl<T: Real> Chase<T> {
         self.observe(k, column);
     }
 
+    fn for_each_step(start: u32, end: u32, mut step: impl FnMut(u32)) {
+        if UNROLLED == 0 {
+            for k in start..end {
+                stay_rolled();
+                step(k);
+            }
+        }
+        for next in 1..UNROLLED as u32 {
+            if next > start {
+                step(next - 1);
+                if next == end {
+                    break;
+                }
+            }
+        }
+    }
+
     /// A sweep over a symmetric tridiagonal matrix, with Wilkinson's shift.
     ///
     /// `record` gets each k with the rotation of columns k and k + 1.
-    pub fn sweep_tridiagonal(&mut self, record: impl Fn(u32, Rotation<T>)) {
+    pub fn sweep_tridiagonal(&mut self, mut record: impl FnMut(u32, Rotation<T>)) {
         let (band, start, end) = (self.band, self.start, self.end);
         let ([corner, last], before) = (band.pair(end), band.pair(end - 1)[1]);
         let ([_, mut diagonal], mut next) = (band.pair(start), band.pair(start + 1));
         let correction = corner * smaller_root(Divisor::moderate(corner + corner).estimate(before - last));
         let (mut x, mut bulge, mut beside) = (diagonal - last + correction, next[0], next[0]);
-        for k in start..end {
-            stay_rolled();
+        Self::for_each_step(start, end, |k| {
             let after = band.pair(k + 2);
             let (rotation @ Rotation { cosine, sine }, above) = Rotation::clearing(x, bulge);
             let mixed = cosine.fma(beside + beside, (next[1] - diagonal) * sine);
@@ -116,22 +134,21 @@ impl<T: Real> Chase<T> {
             record(k, rotation);
             (diagonal, x) = ((-sine).fma(mixed, next[1]), cosine.fma(mixed, -beside));
             (bulge, beside, next) = (sine * after[0], cosine * after[0], after);
-        }
+        });
         band.set_pair(end, [x, diagonal]);
     }
 
     /// Golub and Kahan's sweep over an upper bidiagonal matrix.
     ///
     /// `record` gets each k with the rotations of rows, and of columns, k and k + 1.
-    pub fn sweep_bidiagonal(&mut self, record: impl Fn(u32, Rotation<T>, Rotation<T>)) {
+    pub fn sweep_bidiagonal(&mut self, mut record: impl FnMut(u32, Rotation<T>, Rotation<T>)) {
         if self.singular {
             return self.sweep_without_shift(record);
         }
         let (band, start, end) = (self.band, self.start, self.end);
         let ([_, mut diagonal], mut next) = (band.pair(start), band.pair(start + 1));
         let ((mut x, mut bulge), mut beside) = (self.shifted_column(diagonal, next[0]), next[0]);
-        for k in start..end {
-            stay_rolled();
+        Self::for_each_step(start, end, |k| {
             let after = band.pair(k + 2);
             let (right, above) = Rotation::clearing(x, bulge);
             (diagonal, beside) = right.apply(diagonal, beside);
@@ -140,7 +157,7 @@ impl<T: Real> Chase<T> {
             record(k, left, right);
             (x, diagonal) = left.apply(beside, right.cosine * next[1]);
             (bulge, beside, next) = (left.sine * after[0], left.cosine * after[0], after);
-        }
+        });
         band.set_pair(end, [x, diagonal]);
     }
 
@@ -157,12 +174,11 @@ impl<T: Real> Chase<T> {
     }
 
     /// Demmel and Kahan's sweep, which takes a zero on the diagonal to the end and splits it off.
-    fn sweep_without_shift(&mut self, record: impl Fn(u32, Rotation<T>, Rotation<T>)) {
+    fn sweep_without_shift(&mut self, mut record: impl FnMut(u32, Rotation<T>, Rotation<T>)) {
         let (band, start, end) = (self.band, self.start, self.end);
         let (mut left, mut right) = (Rotation::<T>::NONE, Rotation::<T>::NONE);
         let mut diagonal = band.pair(start)[1];
-        for k in start..end {
-            stay_rolled();
+        Self::for_each_step(start, end, |k| {
             let [beside, next] = band.pair(k + 1);
             let kept = if self.is_negligible(diagonal) { T::ZERO } else { diagonal };
             let (length, finished);
@@ -172,7 +188,7 @@ impl<T: Real> Chase<T> {
             self.write(k, [above, finished]);
             record(k, left, right);
             diagonal = next;
-        }
+        });
         let last = diagonal * right.cosine;
         band.set_pair(end, [last * left.sine, last * left.cosine]);
     }

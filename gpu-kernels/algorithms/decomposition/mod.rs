@@ -1,4 +1,4 @@
-//! QR, eigh and the SVD of any shape, and what follows from them, worked on in memory.
+//! QR, eigh and the SVD of any shape, and what follows from them. All but `in_registers` work in memory.
 //!
 //! All three start with Householder reflections. eigh and the SVD go on with implicit QR sweeps over
 //! the band that is left. The factors are products of reflections and rotations, so they are
@@ -8,12 +8,14 @@ mod band;
 mod eigh;
 mod fit;
 mod householder;
+mod in_registers;
 mod qr;
 mod spectrum;
 mod svd;
 mod sweeps;
 
 pub use eigh::Eigh;
+pub use in_registers::{TileEigh, TileSvd};
 pub use qr::Qr;
 pub use svd::Svd;
 

@@ -25,7 +25,7 @@ pub fn diagonalise<'a, T: Real, A: Address>(
     // Blocks choose different warps, so that their chains spread over a processor's schedulers.
     let position = thread_idx_x().wrapping_sub(block_idx_x().wrapping_mul(WARP)) & (block_dim_x() - 1);
     let (chases, chased) = (position < desk.in_a_block(), desk.at(position));
-    let mut chase = Chase::new(Band(chased.list(band)), if chases { desk.order() } else { 1 });
+    let mut chase = Chase::<T>::new(Band(chased.list(band)), if chases { desk.order() } else { 1 });
     loop {
         stay_rolled();
         let goes_on = chase.advance();

@@ -8,10 +8,14 @@
 mod column;
 mod lower;
 mod rolling;
+#[cfg(decomposition)]
+mod row;
 mod shrinking;
 
 #[cfg(qr)]
 pub use column::ColumnTile;
 pub use lower::LowerTile;
 pub use rolling::RollingTile;
+#[cfg(decomposition)]
+pub use row::{Corner, RowTile};
 pub use shrinking::ShrinkingTile;

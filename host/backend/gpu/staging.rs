@@ -221,16 +221,16 @@ impl<const N: usize> SpanLaunch<N> {
         }
     }
 
-    /// For operands that take turns in one place, with a barrier between each and the next.
+    /// For operands that take turns in one place, with each other and with the scratch.
     #[cfg(feature = "decompositions")]
     pub fn in_turns<A>(kernel: &Kernel<A>, count: usize, stagings: [Staging; N]) -> Self {
-        let spans = Spans { count: count as u64, len: teams(kernel) as u32 };
-        let alone = stagings.map(|staging| SpanLaunch::with_len(kernel, spans, &[staging], false));
-        let shared_bytes = alone.iter().map(|plan| plan.grid.shared_bytes).max().unwrap_or(0);
+        let len = teams(kernel);
+        let scratch = len * kernel.geometry.scratch as usize;
+        let shared_bytes = stagings.iter().map(|staging| staging.area(len)).fold(scratch, usize::max);
         Self {
-            spans,
-            grid: Grid { shared_bytes, ..alone[0].grid },
-            operands: alone.map(|plan| plan.operands[0]),
+            spans: Spans { count: count as u64, len: len as u32 },
+            grid: Grid { shared_bytes, ..Grid::of_blocks(kernel, count.div_ceil(len)) },
+            operands: stagings.map(|staging| staging.staged),
         }
     }
 

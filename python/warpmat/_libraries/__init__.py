@@ -1,5 +1,6 @@
 """Finds the library that an array belongs to. Each is imported only when one of its arrays arrives."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -28,14 +29,17 @@ def call(
 
 
 def library_of(array: object) -> Library | None:
-    packages = [kind.__module__.partition(".")[0] for kind in type(array).__mro__]
-    if "torch" in packages:
+    def is_a(module: str, name: str) -> bool:
+        return module in sys.modules and isinstance(array, getattr(sys.modules[module], name))
+
+    library: Library
+    if is_a("torch", "Tensor"):
         from .torch import library
-    elif "cupy" in packages:
+    elif is_a("cupy", "ndarray"):
         from .cupy import library
-    elif "jax" in packages or "jaxlib" in packages:
+    elif is_a("jax", "Array"):
         from .jax import library
-    elif "numpy" in packages:
+    elif is_a("numpy", "ndarray"):
         from .numpy import library
     else:
         return None

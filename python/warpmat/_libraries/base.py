@@ -1,4 +1,4 @@
-"""What warpmat needs from an array library, beyond DLPack."""
+"""What warpmat needs from an array library."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -16,6 +16,34 @@ Shape = tuple[int, ...]
 class Library(ABC):
     array_type: type
 
+    @abstractmethod
+    def run(
+        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
+    ) -> tuple[Any, ...]:
+        """See `call`."""
+
+    @abstractmethod
+    def inverse_mixed(self, a: Any, table: Any, counts: Sequence[int], check: bool) -> tuple[Any, ...]:
+        """The inverses come first. `table` is from `upload`."""
+
+    @abstractmethod
+    def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
+        """`values` beside `like`, ready for any stream."""
+
+    def place(self, like: Any) -> str:
+        """A name for the device that `upload` would use."""
+        return str(like.device)
+
+    def check_operands(self, name: str, inputs: Sequence[Any], options: Options, out: Any) -> None:
+        for index, array in enumerate(inputs if out is None else (*inputs, out)):
+            if not isinstance(array, self.array_type):
+                operand = [*_native.operands(name, options), ("out", 0)][index][0]
+                raise TypeError(f"{name}: `{operand}` must be a {self.array_type}, not {type(array)}")
+
+
+class Lender(Library):
+    """One that lends its arrays through DLPack, and with them its stream and its allocator."""
+
     def run(
         self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
     ) -> tuple[Any, ...]:
@@ -25,12 +53,6 @@ class Library(ABC):
 
     def inverse_mixed(self, a: Any, table: Any, counts: Sequence[int], check: bool) -> tuple[Any, ...]:
         return self.finish(_native.inverse_mixed(self, self.readable(a), table, counts), check)
-
-    def check_operands(self, name: str, inputs: Sequence[Any], options: Options, out: Any) -> None:
-        for index, array in enumerate(inputs if out is None else (*inputs, out)):
-            if not isinstance(array, self.array_type):
-                operand = [*_native.operands(name, options), ("out", 0)][index][0]
-                raise TypeError(f"{name}: `{operand}` must be a {self.array_type}, not {type(array)}")
 
     def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
         # The status comes to the host only if it has something to say.
@@ -54,6 +76,21 @@ class Library(ABC):
     def dense(self, array: Any, shape: Shape) -> Any:
         """A new row-major copy, broadcast to `shape`."""
 
+
+class Differentiable(Library):
+    """What the derivatives need, beyond the functions that torch and `jax.numpy` spell alike."""
+
+    namespace: Any
+
     @abstractmethod
-    def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
-        """`values` beside `like`, ready for any stream."""
+    def eye(self, like: Any, n: int) -> Any: ...
+
+    @abstractmethod
+    def resized(self, a: Any, rows: int, columns: int) -> Any: ...
+
+    @abstractmethod
+    def permutation(self, like: Any, pivots: Any, m: int) -> Any:
+        """P of order `m`, with A = P L U."""
+
+    @abstractmethod
+    def detached(self, a: Any) -> Any: ...

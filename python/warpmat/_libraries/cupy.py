@@ -4,10 +4,10 @@ import cupy
 import numpy
 from numpy.typing import NDArray
 
-from .base import Library, Shape
+from .base import Lender, Shape
 
 
-class CuPy(Library):
+class CuPy(Lender):
     array_type = cupy.ndarray
 
     def run(self, name: str, inputs: Any, *arguments: Any) -> tuple[Any, ...]:
@@ -32,4 +32,4 @@ class CuPy(Library):
             return cupy.asarray(values, blocking=True)
 
 
-library: Library = CuPy()
+library = CuPy()

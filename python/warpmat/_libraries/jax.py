@@ -1,6 +1,5 @@
-"""JAX has no current stream, so the work goes on the one that it keeps for arrays from outside."""
+"""JAX lends no stream, so each task is a custom call, which XLA runs."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,49 +7,54 @@ import jax
 import numpy
 from numpy.typing import NDArray
 
-from .base import Library, Options, Shape
+from ..jax import _primitive
+from . import numpy as host
+from .base import Differentiable, Options
 
 
-class Jax(Library, threading.local):
+class Jax(Differentiable):
     array_type = jax.Array
+    namespace = jax.numpy
 
-    def __init__(self) -> None:
-        # JAX would reuse these at once, as it does not know of our work until `finish`.
-        self.lent: list[jax.Array] = []
-
-    def check_operands(self, name: str, inputs: Sequence[Any], options: Options, out: Any) -> None:
+    def run(
+        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
+    ) -> tuple[Any, ...]:
         if out is not None:
             raise TypeError(f"{name}: JAX's arrays cannot be written, so there is no `out`")
-        super().check_operands(name, inputs, options, out)
+        self.check_operands(name, inputs, options, out)
+        return self.finish(_primitive.run(name, options, inputs), check)
 
-    def readable(self, array: Any) -> Any:
-        if isinstance(array, jax.core.Tracer):
-            raise TypeError("warpmat takes JAX's arrays only outside jit, vmap and grad")
-        return array
+    def inverse_mixed(self, a: Any, table: Any, counts: Sequence[int], check: bool) -> tuple[Any, ...]:
+        return self.finish(_primitive.inverse_mixed(a, table, tuple(counts)), check)
 
     def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
-        if results[0].device.platform != "cpu":
-            # The import notes how far our stream has come, and the copy makes JAX's own wait for that.
-            results = tuple(jax.dlpack.from_dlpack(result).copy() for result in results)
-        self.lent.clear()
-        return super().finish(results, check)
+        if check and not isinstance(results[-1], jax.core.Tracer) and results[-1].any():
+            host.library.finish((numpy.array(results[-1]),), check)
+        return results
 
-    def stream(self, like: Any) -> int:
-        device = next(iter(like.devices()))
-        return 0 if device.platform == "cpu" else int(device.get_stream_for_external_ready_events())
-
-    def empty(self, like: Any, shape: Shape, strides: Shape, indices: bool) -> Any:
-        return self.lend(jax.numpy.zeros(shape, numpy.int32 if indices else like.dtype, device=like.device))
-
-    def dense(self, array: Any, shape: Shape) -> Any:
-        return self.lend(jax.numpy.broadcast_to(array, shape).copy())
+    def place(self, like: Any) -> str:
+        return "traced" if isinstance(like, jax.core.Tracer) else str(like.device)
 
     def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
-        return jax.device_put(values, like.device)
+        return (
+            values
+            if isinstance(like, jax.core.Tracer)
+            else jax.device_put(values, like.device, may_alias=False)
+        )
 
-    def lend(self, array: jax.Array) -> jax.Array:
-        self.lent.append(array)
-        return array
+    def eye(self, like: Any, n: int) -> Any:
+        return jax.numpy.eye(n, dtype=like.dtype)
+
+    def resized(self, a: Any, rows: int, columns: int) -> Any:
+        ends = [0] * (a.ndim - 2) + [rows - a.shape[-2], columns - a.shape[-1]]
+        return jax.lax.pad(a, a.dtype.type(0), [(0, end, 0) for end in ends])
+
+    def permutation(self, like: Any, pivots: Any, m: int) -> Any:
+        sources = jax.lax.linalg.lu_pivots_to_permutation(pivots - 1, m)
+        return jax.nn.one_hot(sources, m, dtype=like.dtype).mT
+
+    def detached(self, a: Any) -> Any:
+        return jax.lax.stop_gradient(a)
 
 
-library: Library = Jax()
+library = Jax()

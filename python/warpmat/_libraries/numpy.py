@@ -3,10 +3,10 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from .base import Library, Shape
+from .base import Lender, Shape
 
 
-class NumPy(Library):
+class NumPy(Lender):
     array_type = numpy.ndarray
 
     def readable(self, array: Any) -> Any:
@@ -28,4 +28,4 @@ class NumPy(Library):
         return values
 
 
-library: Library = NumPy()
+library = NumPy()

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from .. import _native
-from .base import Library, Options, Shape
+from .base import Differentiable, Lender, Options, Shape
 
 
 def is_plain(tensors: Sequence[Any]) -> bool:
@@ -31,8 +31,9 @@ def can_wait(tensor: Tensor) -> bool:
     return not (tensor.is_cuda and torch.cuda.is_current_stream_capturing())
 
 
-class Torch(Library):
+class Torch(Lender, Differentiable):
     array_type = Tensor
+    namespace = torch
 
     def run(
         self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
@@ -78,5 +79,18 @@ class Torch(Library):
     def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
         return torch.from_numpy(values).to(like.device)
 
+    def eye(self, like: Any, n: int) -> Any:
+        return torch.eye(n, dtype=like.dtype, device=like.device)
 
-library: Library = Torch()
+    def resized(self, a: Any, rows: int, columns: int) -> Any:
+        return torch.nn.functional.pad(a, (0, columns - a.shape[-1], 0, rows - a.shape[-2]))
+
+    def permutation(self, like: Any, pivots: Any, m: int) -> Any:
+        shapes = self.eye(like, m)[:, : pivots.shape[-1]].expand(*pivots.shape[:-1], -1, -1)
+        return torch.lu_unpack(shapes, pivots, False)[0]
+
+    def detached(self, a: Any) -> Any:
+        return a.detach()
+
+
+library = Torch()

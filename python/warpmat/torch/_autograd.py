@@ -1,6 +1,6 @@
 """Each task as a torch operator, which tracing can see, inside a function that autograd and vmap know."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -9,10 +9,11 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from .. import _native
+from .._derivatives import RULES
+from .._derivatives.packed import TWINS, through_twin
+from .._derivatives.rule import Rule
 from .._libraries.base import Options
 from .._libraries.torch import library
-from ._derivatives import RULES
-from ._derivatives.rule import Rule, run
 
 Results = tuple[Tensor, ...]
 
@@ -121,22 +122,10 @@ def _or_zeros(tensors: Sequence[Tensor | None], shapes: Sequence[torch.Size]) ->
 
 def differentiable(name: str, options: Options, check: bool, *inputs: Tensor) -> Results:
     """As `Library.run`. Dynamo must not look inside, as it refuses a function with a `jvp`."""
-    if name not in _UNPACKED:
-        return _Task.apply(name, options, check, *inputs)
-    full_name, full_options = _UNPACKED[name](*options)
-    full = run("unpack", inputs[0], options=(name == "packed_cholesky",))
-    result, info = differentiable(full_name, full_options, check, full, *inputs[1:])
-    return result if inputs[1:] else run("pack", result), info
+    return (through_twin if name in TWINS else _Task.apply)(name, options, check, *inputs)
 
 
 torch.compiler.allow_in_graph(differentiable)
-
-_UNPACKED: dict[str, Callable[..., tuple[str, Options]]] = {
-    "packed_cholesky": lambda: ("cholesky", (False,)),
-    "packed_cholesky_solve": lambda: ("cholesky_solve", (False,)),
-    "packed_triangular_inverse": lambda unit: ("triangular_inverse", (False, unit)),
-    "packed_triangular_solve": lambda unit, transposed: ("triangular_solve", (False, unit, transposed)),
-}
 
 
 def inverse_by_size(a: Tensor, table: Tensor, counts: Sequence[int], check: bool) -> Results:

@@ -14,8 +14,8 @@ Sample = tuple[tuple[Any, ...], dict[str, Any]]
 FULL_PRECISION = frozenset([torch.float32, torch.float64])
 ANY_PRECISION = FULL_PRECISION | {torch.float16, torch.bfloat16}
 
-LEAST_ON_THE_CPU = 16
-"""The CPU's kernels put a matrix in each vector lane."""
+MANY = 16
+"""So many matrices fill the CPU's vector lanes, and make up for the GPU's slower kernels for large ones."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,10 @@ class Operator:
     judged: tuple[int, ...] = (0,)
     """The arguments that those limits are on."""
     dtypes: frozenset[torch.dtype] = FULL_PRECISION
+    fewest_on_cuda: int = 0
+    """Below so many matrices the call's own cost decides, and torch's is lower."""
+    wins_with_many: bool = True
+    """Whether on CUDA it also wins with `MANY` matrices of up to 256 by 512, or as many elements."""
     has_free_signs: bool = False
     """Whether its results hold vectors that could as well be negated."""
 
@@ -44,11 +48,19 @@ class Operator:
             shape = matrices.shape
             if len(shape) < 2:
                 return False
-            if matrices.is_cuda:
-                largest = self.largest_on_cuda
+            count, rows, columns = shape[:-2].numel(), shape[-2], shape[-1]
+            if not matrices.is_cuda:
+                wins = count >= MANY and max(rows, columns) <= self.largest_on_cpu
+            elif max(rows, columns) <= self.largest_on_cuda:
+                wins = count >= self.fewest_on_cuda
             else:
-                largest = self.largest_on_cpu if shape[:-2].numel() >= LEAST_ON_THE_CPU else 0
-            if shape[-1] > largest or shape[-2] > largest:
+                wins = (
+                    self.wins_with_many
+                    and count >= MANY
+                    and min(rows, columns) <= 256
+                    and rows * columns <= 2**17
+                )
+            if not wins:
                 return False
         return True
 
@@ -127,8 +139,20 @@ OPERATORS = (
     Operator(_operators._cholesky_solve_helper, None, cholesky_solve, judged=(1,)),
     Operator(_operators.cholesky_inverse, "out", cholesky_inverse),
     Operator(_operators.linalg_qr, "out", qr),
-    Operator(_operators._linalg_eigh, "eigenvalues", eigh, has_free_signs=True),
-    Operator(_operators._linalg_svd, "U", svd, has_free_signs=True),
-    Operator(_operators.bmm, "out", product, 32, 4, judged=(0, 1), dtypes=ANY_PRECISION),
-    Operator(_operators.baddbmm, "out", product_and_sum, 16, 4, judged=(1, 2), dtypes=ANY_PRECISION),
+    Operator(_operators._linalg_eigh, "eigenvalues", eigh, 64, has_free_signs=True),
+    Operator(_operators._linalg_svd, "U", svd, 64, has_free_signs=True),
+    Operator(
+        _operators.bmm, "out", product, 32, 4, judged=(0, 1), dtypes=ANY_PRECISION, wins_with_many=False
+    ),
+    Operator(
+        _operators.baddbmm,
+        "out",
+        product_and_sum,
+        16,
+        4,
+        judged=(1, 2),
+        fewest_on_cuda=2048,
+        dtypes=ANY_PRECISION,
+        wins_with_many=False,
+    ),
 )

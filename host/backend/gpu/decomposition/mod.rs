@@ -4,8 +4,8 @@ mod in_memory;
 mod plan;
 
 use warpmat_kernels::abi::Format;
-use warpmat_kernels::abi::decomposition::{JacobiArgs, TileQrArgs, Wanted};
-use warpmat_kernels::catalog::{EIGH, Kernel, QR, SVD};
+use warpmat_kernels::abi::decomposition::{JacobiArgs, TileQrArgs, TileSpectrumArgs, Wanted};
+use warpmat_kernels::catalog::{EIGH, Kernel, QR, SVD, TILE_EIGH, TILE_SVD};
 
 use self::plan::Plan;
 use super::blocked::{Piece, Room};
@@ -21,7 +21,8 @@ use crate::{Isometry, Result};
 const MOST_ROWS: usize = i32::MAX as usize;
 
 enum Route {
-    Tile(&'static Kernel<TileQrArgs>),
+    TileQr(&'static Kernel<TileQrArgs>),
+    TileSpectrum(&'static Kernel<TileSpectrumArgs>),
     Jacobi(&'static Kernel<JacobiArgs>, Wanted),
     InMemory(Plan),
 }
@@ -34,12 +35,23 @@ impl<Q: Queue> Gpu<Q> {
             kernel.map(|kernel| Route::Jacobi(kernel, wanted))
         };
         let wanted = |vectors| if vectors { Wanted::Vectors } else { Wanted::Values };
+        // A tile's time goes with its size, however little of it a narrow matrix fills.
+        let is_narrow = m.max(n) > 4 * m.min(n).max(2);
+        let tile = |list: &'static [Kernel<TileSpectrumArgs>]| {
+            let kernel = self.smallest(list, format, m.max(n)).filter(|_| !is_narrow && m.min(n) > 1);
+            let other =
+                list.iter().find(|other| kernel.is_some_and(|kernel| other.name[1..] == *kernel.name));
+            other.filter(|_| std::env::var("TUNE_X").is_ok()).or(kernel).map(Route::TileSpectrum)
+        };
         let in_registers = match decomposition {
-            // A tile's time goes with its size, however little of it a narrow matrix fills.
-            Decomposition::Qr(_) if m.max(n) > 4 * m.min(n).max(2) => None,
-            Decomposition::Qr(_) => self.smallest(QR, format, m.max(n)).map(Route::Tile),
-            Decomposition::Eigh { vectors, .. } => jacobi(EIGH, wanted(vectors)),
-            Decomposition::Svd(basis) => jacobi(SVD, wanted(basis.is_some())),
+            Decomposition::Qr(_) => {
+                self.smallest(QR, format, m.max(n)).filter(|_| !is_narrow).map(Route::TileQr)
+            }
+            Decomposition::Eigh { vectors, .. } => jacobi(EIGH, wanted(vectors)).or_else(|| tile(TILE_EIGH)),
+            Decomposition::Svd(basis) if m.max(n) < 4 => {
+                jacobi(SVD, wanted(basis.is_some())).or_else(|| tile(TILE_SVD))
+            }
+            Decomposition::Svd(_) => tile(TILE_SVD),
             Decomposition::Polar(_) => jacobi(SVD, Wanted::Polar),
             Decomposition::Lstsq(_) | Decomposition::Pinv(_) | Decomposition::Power { .. } => None,
         };
@@ -56,7 +68,7 @@ impl<Q: Queue> Gpu<Q> {
     ) -> Method {
         match self.route(decomposition, format, if m == 0 { n } else { m }, n) {
             Route::InMemory(plan) => Method::direct_if(plan.is_on_chip, Room::bytes(plan.sheet_bytes())),
-            Route::Tile(_) | Route::Jacobi(..) => Method::Direct,
+            Route::TileQr(_) | Route::TileSpectrum(_) | Route::Jacobi(..) => Method::Direct,
         }
     }
 
@@ -72,7 +84,8 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: the job is valid, and a piece has the room that the same route asked for.
         unsafe {
             match self.route(decomposition, a.format, a.shape.rows, a.shape.columns) {
-                Route::Tile(kernel) => self.qr_in_registers(job, kernel),
+                Route::TileQr(kernel) => self.qr_in_registers(job, kernel),
+                Route::TileSpectrum(kernel) => self.spectrum_in_registers(job, kernel),
                 Route::Jacobi(kernel, wanted) => self.jacobi(
                     job,
                     kernel,
@@ -98,6 +111,26 @@ impl<Q: Queue> Gpu<Q> {
         let SpanLaunch { spans, grid, operands: [a, q, r] } =
             SpanLaunch::in_turns(kernel, job.sizes.count, stagings);
         let args = TileQrArgs { spans, rows, columns, basis, a, r, q, has_q, status: report(job.status) };
+        // SAFETY: the operands are live, and the grid was planned for them.
+        unsafe { self.launch(kernel, grid, &args) }
+    }
+
+    unsafe fn spectrum_in_registers(&self, job: &Job<'_>, kernel: &Kernel<TileSpectrumArgs>) -> Result<()> {
+        let ([a], [_, values]) = (job.lower_triangles(), job.operands());
+        // The values stand in for vectors that are not wanted.
+        let [u, vh] = [2, 3].map(|index| job.operands.get(index).copied().unwrap_or(values));
+        // A wide matrix is worked on as its transpose.
+        let [a, u, v] = match a.shape.rows < a.shape.columns {
+            true => [a.transposed(), vh.transposed(), u],
+            false => [a, u, vh.transposed()],
+        };
+        let basis = if job.operands.len() > 2 { u.shape.columns } else { 0 };
+        let [rows, columns, basis] = [a.shape.rows, a.shape.columns, basis].map(|len| len as u32);
+        let stagings = [a, values, u, v].map(|region| Staging::new(kernel, region));
+        let SpanLaunch { spans, grid, operands: [a, values, u, v] } =
+            SpanLaunch::in_turns(kernel, job.sizes.count, stagings);
+        let args =
+            TileSpectrumArgs { spans, rows, columns, basis, a, values, u, v, status: report(job.status) };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &args) }
     }

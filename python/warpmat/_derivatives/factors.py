@@ -2,11 +2,24 @@
 
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
-from torch.nn.functional import pad
-
-from .rule import Rule, Tensors, divide, divide_right, product, run, run_all, symmetric
+from .arrays import (
+    Tensor,
+    diagonal,
+    divide,
+    divide_right,
+    eye,
+    library,
+    namespace,
+    on_diagonal,
+    product,
+    resized,
+    run,
+    run_all,
+    symmetric,
+    tril,
+    triu,
+)
+from .rule import Rule, Tensors
 
 
 @dataclass
@@ -32,18 +45,16 @@ class Cholesky(Rule):
 
 
 def phi(a: Tensor) -> Tensor:
-    ones = torch.ones(a.shape[-2:], dtype=a.dtype, device=a.device)
-    return a * (ones.tril() + ones.tril(-1)).div(2)
+    identity = eye(a)
+    return a * (tril(1 - identity) + identity / 2)
 
 
 def unpack_lu(factors: Tensor, pivots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """P, L and U with A = P L I U. Identities complete L and U to squares, and I has A's shape."""
     m, n = factors.shape[-2:]
-    identity = torch.eye(max(m, n), dtype=factors.dtype, device=factors.device)
-    permutation = torch.lu_unpack(identity[:m, :n].expand(*pivots.shape[:-1], m, n), pivots, False)[0]
-    lower = pad(factors.tril(-1), (0, m - n)) + identity[:m, :m]
-    upper = pad(factors.triu(), (0, 0, 0, n - m)) + pad(identity[m:n, :n], (0, 0, min(m, n), 0))
-    return permutation, lower, upper
+    lower = resized(tril(factors, -1), m, m) + eye(factors, m)
+    upper = resized(triu(factors), n, n) + (eye(factors, n) - resized(eye(factors, m), n, n))
+    return library(factors).permutation(factors, pivots, m), lower, upper
 
 
 @dataclass
@@ -57,11 +68,11 @@ class Lu(Rule):
     def tangents(self, da: Tensor) -> Tensors:
         permutation, lower, upper = unpack_lu(self.factors, self.pivots)
         f = divide_right(divide(lower, product(permutation.mT, da), upper=False), upper, upper=True)
-        return (product(lower, f.tril(-1)) + product(f.triu(), upper),)
+        return (product(lower, tril(f, -1)) + product(triu(f), upper),)
 
     def gradients(self, g: Tensor) -> Tensors:
         permutation, lower, upper = unpack_lu(self.factors, self.pivots)
-        f = product(lower.mT, g).tril(-1) + product(g, upper.mT).triu()
+        f = tril(product(lower.mT, g), -1) + triu(product(g, upper.mT))
         return (product(permutation, divide_right(divide(lower.mT, f, upper=True), upper.mT, upper=False)),)
 
 
@@ -74,13 +85,13 @@ class LuDet(Rule):
     det: Tensor
 
     def slopes(self) -> Tensor:
-        return self.det[..., None] / self.factors.diagonal(0, -2, -1)
+        return self.det[..., None] / diagonal(self.factors)
 
     def tangents(self, d_factors: Tensor, _: Tensor) -> Tensors:
-        return ((self.slopes() * d_factors.diagonal(0, -2, -1)).sum(-1),)
+        return ((self.slopes() * diagonal(d_factors)).sum(-1),)
 
     def gradients(self, g: Tensor) -> Tensors:
-        return torch.diag_embed(g[..., None] * self.slopes()), None
+        return on_diagonal(g[..., None] * self.slopes()), None
 
 
 @dataclass
@@ -91,12 +102,11 @@ class Det(Rule):
     def cofactors(self) -> Tensor:
         """det(A) A⁻ᵀ from one LU, so that a tiny pivot cancels. A zero one becomes tiny, and cancels too."""
         factors, pivots, _ = run_all("lu", self.a)
-        diagonal = factors.detach().diagonal(0, -2, -1)
-        size = diagonal.abs().sum(-1, keepdim=True)
-        tiny = torch.finfo(size.dtype).eps * size.masked_fill(size == 0, 1)
-        factors = factors + torch.diag_embed(tiny * (diagonal == 0))
-        identity = torch.eye(factors.shape[-1], dtype=factors.dtype, device=factors.device)
-        inverse = run("lu_solve", factors, pivots, identity, options=(True,))
+        xp, steps = namespace(factors), diagonal(library(factors).detached(factors))
+        size = abs(steps).sum(-1)[..., None]
+        tiny = xp.finfo(size.dtype).eps * xp.where(size == 0, 1, size)
+        factors = factors + on_diagonal(xp.where(steps == 0, tiny, 0))
+        inverse = run("lu_solve", factors, pivots, eye(factors), options=(True,))
         return run("lu_det", factors, pivots)[..., None, None] * inverse
 
     def tangents(self, da: Tensor) -> Tensors:
@@ -115,7 +125,7 @@ class Slogdet(Rule):
 
     def tangents(self, da: Tensor) -> Tensors:
         trace = (run("inverse", self.a.mT) * da).sum((-2, -1))
-        return (torch.stack([torch.zeros_like(trace), trace], -1),)
+        return (namespace(trace).stack([namespace(trace).zeros_like(trace), trace], -1),)
 
     def gradients(self, g: Tensor) -> Tensors:
         return (g[..., 1, None, None] * run("inverse", self.a.mT),)

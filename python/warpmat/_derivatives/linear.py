@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
-from torch import Tensor
-
-from .rule import Rule, Tensors, product, run
+from .arrays import (
+    Tensor,
+    product,
+    run,
+    triu,
+)
+from .rule import Rule, Tensors
 
 
 @dataclass
@@ -40,4 +44,4 @@ class Unpack(Rule):
         return (run("unpack", da, options=(self.mirror,)),)
 
     def gradients(self, g: Tensor) -> Tensors:
-        return (run("pack", g + g.triu(1).mT if self.mirror else g),)
+        return (run("pack", g + triu(g, 1).mT if self.mirror else g),)

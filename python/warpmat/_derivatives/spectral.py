@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
-
+from .arrays import (
+    Tensor,
+    namespace,
+    product,
+    run,
+    run_all,
+    symmetric,
+)
 from .orthogonal import between, over, sums
-from .rule import Rule, Tensors, product, run, run_all, symmetric
+from .rule import Rule, Tensors
 
 
 @dataclass
@@ -20,13 +25,14 @@ class Power(Rule):
 
     def tangents(self, da: Tensor) -> Tensors:
         values, v, _ = run_all("eigh", self.a, options=(self.upper,))
-        values = values.clamp(min=torch.finfo(values.dtype).tiny)
+        xp = namespace(values)
+        values = xp.clip(values, xp.finfo(values.dtype).tiny, None)
         rows, columns = values[..., None], values[..., None, :]
-        high, low = torch.maximum(rows, columns), torch.minimum(rows, columns)
+        high, low = xp.maximum(rows, columns), xp.minimum(rows, columns)
         # From the ratio's logarithm, close values lose no digits.
-        logarithm = (low / high).log()
-        apart = logarithm.masked_fill(logarithm == 0, -1)
-        ratio = ((self.exponent * apart).expm1() / apart.expm1()).masked_fill(logarithm == 0, self.exponent)
+        logarithm = xp.log(low / high)
+        apart = xp.where(logarithm == 0, -1, logarithm)
+        ratio = xp.where(logarithm == 0, self.exponent, xp.expm1(self.exponent * apart) / xp.expm1(apart))
         slopes = high ** (self.exponent - 1) * ratio
         return (between(v, slopes * between(v.mT, symmetric(da), v.mT), v),)
 

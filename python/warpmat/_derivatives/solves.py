@@ -4,10 +4,17 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-from torch import Tensor
-
+from .arrays import (
+    Tensor,
+    product,
+    run,
+    symmetric,
+    triangle_of,
+    tril,
+    triu,
+)
 from .factors import unpack_lu
-from .rule import Rule, Tensors, product, run, symmetric, triangle_of
+from .rule import Rule, Tensors
 
 
 class System(Rule, ABC):
@@ -81,7 +88,7 @@ class CholeskySolve(System):
     upper: bool
 
     def as_lower(self, a: Tensor) -> Tensor:
-        return (a.mT if self.upper else a).tril()
+        return tril(a.mT if self.upper else a)
 
     def solve(self, b: Tensor, transposed: bool) -> Tensor:
         return run("cholesky_solve", self.factor, b, options=(self.upper,))
@@ -91,7 +98,7 @@ class CholeskySolve(System):
         return half + half.mT
 
     def pull(self, gradient: Tensor) -> Tensor:
-        lower = product(gradient + gradient.mT, self.as_lower(self.factor)).tril()
+        lower = tril(product(gradient + gradient.mT, self.as_lower(self.factor)))
         return lower.mT if self.upper else lower
 
 
@@ -108,10 +115,10 @@ class LuSolve(System):
 
     def push(self, tangent: Tensor) -> Tensor:
         permutation, lower, upper = unpack_lu(self.factors, self.pivots)
-        da = product(permutation, product(tangent.tril(-1), upper) + product(lower, tangent.triu()))
+        da = product(permutation, product(tril(tangent, -1), upper) + product(lower, triu(tangent)))
         return da.mT if self.transposed else da
 
     def pull(self, gradient: Tensor) -> Tensor:
         permutation, lower, upper = unpack_lu(self.factors, self.pivots)
         permuted = product(permutation.mT, gradient.mT if self.transposed else gradient)
-        return product(permuted, upper.mT).tril(-1) + product(lower.mT, permuted).triu()
+        return tril(product(permuted, upper.mT), -1) + triu(product(lower.mT, permuted))

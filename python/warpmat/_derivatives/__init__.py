@@ -1,4 +1,4 @@
-"""The derivatives of each task, forward and backward. They are made of tasks, so they have theirs too."""
+"""The derivatives of each task, for torch and JAX. They are made of tasks, so they have theirs too."""
 
 from . import factors, inverses, linear, orthogonal, solves, spectral
 from .rule import Rule

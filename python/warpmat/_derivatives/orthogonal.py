@@ -2,11 +2,21 @@
 
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
-from torch.nn.functional import pad
-
-from .rule import Rule, Tensors, divide_right, product, run_all, symmetric
+from .arrays import (
+    Tensor,
+    diagonal,
+    divide_right,
+    eye,
+    namespace,
+    on_diagonal,
+    product,
+    resized,
+    run_all,
+    symmetric,
+    tril,
+    triu,
+)
+from .rule import Rule, Tensors
 
 
 def between(left: Tensor, a: Tensor, right: Tensor) -> Tensor:
@@ -16,8 +26,8 @@ def between(left: Tensor, a: Tensor, right: Tensor) -> Tensor:
 
 def over(a: Tensor, divisors: Tensor) -> Tensor:
     """A quotient beside the diagonal, and zeros on it."""
-    diagonal = torch.eye(a.shape[-1], dtype=torch.bool, device=a.device)
-    return (a / divisors.masked_fill(diagonal, 1)).masked_fill(diagonal, 0)
+    where, is_beside = namespace(a).where, eye(a) == 0
+    return where(is_beside, a / where(is_beside, divisors, 1), 0)
 
 
 def gaps(values: Tensor) -> Tensor:
@@ -33,7 +43,9 @@ def complete_tangent(basis: Tensor, tangent: Tensor) -> Tensor:
     k = tangent.shape[-1]
     if basis.shape[-1] == k:
         return tangent
-    return torch.cat([tangent, -product(basis[..., :k], product(tangent.mT, basis[..., k:]))], -1)
+    return namespace(basis).concatenate(
+        [tangent, -product(basis[..., :k], product(tangent.mT, basis[..., k:]))], -1
+    )
 
 
 def reduce_gradient(basis: Tensor, g: Tensor, k: int) -> Tensor:
@@ -58,19 +70,19 @@ class Qr(Rule):
 
     def tangents(self, da: Tensor) -> Tensors:
         q, r, k = self.reduced()
-        c = divide_right(da.narrow(-1, 0, k), r[..., :k], upper=True)
+        c = divide_right(resized(da, da.shape[-2], k), r[..., :k], upper=True)
         b = product(q.mT, c)
-        spin = b.tril(-1) - b.tril(-1).mT
-        dr = (product(q.mT, da) - product(spin, r)).triu()
-        return complete_tangent(self.q, c + product(q, spin - b)), pad(dr, (0, 0, 0, self.r.shape[-2] - k))
+        spin = tril(b, -1) - tril(b, -1).mT
+        dr = triu(product(q.mT, da) - product(spin, r))
+        return complete_tangent(self.q, c + product(q, spin - b)), resized(dr, *self.r.shape[-2:])
 
     def gradients(self, gq: Tensor, gr: Tensor) -> Tensors:
         q, r, k = self.reduced()
-        gq, gr = reduce_gradient(self.q, gq, k), gr.narrow(-2, 0, k).triu()
+        gq, gr = reduce_gradient(self.q, gq, k), triu(resized(gr, k, gr.shape[-1]))
         along = product(q.mT, gq)
         m = along - product(gr, r.mT)
-        leading = divide_right(gq + product(q, (m - m.mT).tril(-1) - along), r[..., :k].mT, upper=False)
-        return (product(q, gr) + pad(leading, (0, r.shape[-1] - k)),)
+        leading = divide_right(gq + product(q, tril(m - m.mT, -1) - along), r[..., :k].mT, upper=False)
+        return (product(q, gr) + resized(leading, q.shape[-2], r.shape[-1]),)
 
 
 @dataclass
@@ -87,7 +99,7 @@ class QrR(Rule):
 
     def gradients(self, g: Tensor) -> Tensors:
         whole = self.whole()
-        return whole.gradients(torch.zeros_like(whole.q), g)
+        return whole.gradients(namespace(g).zeros_like(whole.q), g)
 
 
 @dataclass
@@ -101,10 +113,10 @@ class Eigh(Rule):
 
     def tangents(self, da: Tensor) -> Tensors:
         p = between(self.v.mT, symmetric(da), self.v.mT)
-        return p.diagonal(0, -2, -1).clone(), product(self.v, over(p, gaps(self.values)))
+        return diagonal(p), product(self.v, over(p, gaps(self.values)))
 
     def gradients(self, g_values: Tensor, gv: Tensor) -> Tensors:
-        inner = torch.diag_embed(g_values)
+        inner = on_diagonal(g_values)
         if self.given[1]:
             inner = inner + symmetric(over(product(self.v.mT, gv), gaps(self.values)))
         return (between(self.v, inner, self.v),)
@@ -127,7 +139,7 @@ class Svd(Rule):
     def outside(self, basis: Tensor, a: Tensor) -> Tensor:
         """The part of `a` that `basis` does not span, over the values."""
         if basis.shape[-2] == basis.shape[-1]:
-            return torch.zeros_like(a)
+            return namespace(a).zeros_like(a)
         return (a - product(basis, product(basis.mT, a))) / self.values[..., None, :]
 
     def tangents(self, da: Tensor) -> Tensors:
@@ -137,7 +149,7 @@ class Svd(Rule):
         du = product(u, alike + apart) + self.outside(u, product(da, v))
         dv = product(v, alike - apart) + self.outside(v, product(da.mT, u))
         return (
-            p.diagonal(0, -2, -1).clone(),
+            diagonal(p),
             complete_tangent(self.u, du),
             complete_tangent(self.vh.mT, dv).mT,
         )
@@ -149,7 +161,7 @@ class Svd(Rule):
         gu, gv = reduce_gradient(self.u, gu, k), reduce_gradient(self.vh.mT, gvh.mT, k)
         a, b = product(u.mT, gu), product(v.mT, gv)
         alike, apart = over(a + b, gaps(self.values)), over(a - b, sums(self.values))
-        inner = torch.diag_embed(g_values) + symmetric(alike) + apart - symmetric(apart)
+        inner = on_diagonal(g_values) + symmetric(alike) + apart - symmetric(apart)
         return (product(product(u, inner) + self.outside(u, gu), v.mT) + product(u, self.outside(v, gv).mT),)
 
 

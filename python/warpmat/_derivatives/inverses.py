@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
-from torch import Tensor
-
-from .rule import Rule, Tensors, product, run, symmetric, triangle_of
+from .arrays import (
+    Tensor,
+    product,
+    run,
+    symmetric,
+    triangle_of,
+)
+from .rule import Rule, Tensors
 
 
 @dataclass
@@ -50,5 +55,5 @@ class InverseGradient(Rule):
 
     def gradients(self, h: Tensor) -> Tensors:
         y, g = self.y, self.g
-        for_y = product(g, product(y.mT, h.mT)) + product(h.mT, product(y.mT, g))
-        return -for_y, run("inverse_gradient", y.mT, h)
+        for_y = -product(g, product(y.mT, h.mT)) - product(h.mT, product(y.mT, g)) if self.wanted[0] else None
+        return for_y, run("inverse_gradient", y.mT, h)

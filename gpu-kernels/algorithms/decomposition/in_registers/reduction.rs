@@ -1,0 +1,112 @@
+//! Householder's reductions of a tile to a band, and the products of their reflections.
+
+use core::array;
+
+use super::scratch::Scratch;
+use crate::arch::stay_rolled;
+use crate::layout::desk::List;
+use crate::layout::team::Team;
+use crate::layout::tile::{Corner, RowTile};
+use crate::number::orthogonal::Reflection;
+use crate::number::real::Real;
+
+/// The side of A that a reflection multiplies. Those of a symmetric matrix count as left.
+#[derive(Clone, Copy)]
+pub enum Side {
+    Left,
+    Right,
+}
+
+/// I + `factor` v vᵀ, with all of v in the `line`, and the lane's rows of it in `own`.
+struct Reflector<T, const R: usize> {
+    line: List<T>,
+    own: [T; R],
+    factor: T,
+    image: T,
+}
+
+impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
+    /// The reflection that clears `x` below row `start`. The scratch keeps it as step `k` of its `side`.
+    fn reflector(
+        corner: Corner,
+        x: [T; R],
+        start: u32,
+        (scratch, side, k): (Scratch<T, N>, Side, u32),
+    ) -> Reflector<T, R> {
+        let rest = array::from_fn(|r| if L::dealt_row(r) > start { x[r] } else { T::ZERO });
+        let Reflection { head, factor, image } =
+            Reflection::new(Self::element(corner, x, start), Self::dot(corner, rest, rest));
+        let own = array::from_fn(|r| if L::dealt_row(r) == start { head } else { rest[r] });
+        if L::lane() == 0 {
+            scratch.factors(side).set(k, factor);
+        }
+        Reflector { line: Self::published(own, scratch.vector(side, k)), own, factor, image }
+    }
+
+    fn published(column: [T; R], line: List<T>) -> List<T> {
+        (0..R).for_each(|r| line.set(L::dealt_row(r), column[r]));
+        L::sync();
+        line
+    }
+
+    fn reflect_rows(&mut self, corner: Corner, v: List<T>, factor: T) {
+        self.add(corner, self.times(corner, v).map(|product| factor * product), v);
+    }
+
+    fn for_each_step(n: u32, mut step: impl FnMut(Corner, u32)) {
+        for index in 0..Corner::COUNT {
+            for k in Self::corner(index).steps(n) {
+                stay_rolled();
+                step(Self::corner(index), k);
+            }
+        }
+    }
+
+    pub(super) fn tridiagonalise(&mut self, scratch: Scratch<T, N>, n: u32) {
+        Self::for_each_step(n, |corner, k| {
+            let column = self.column(corner, k);
+            let diagonal = Self::element(corner, column, k);
+            let v = Self::reflector(corner, column, k + 1, (scratch, Side::Left, k));
+            Self::note(scratch, k, diagonal, v.image);
+            // With p = factor A v and q = p + factor (pᵀv) v / 2, the matrix gains q vᵀ + v qᵀ.
+            let p = self.times(corner, v.line).map(|product| v.factor * product);
+            let along = v.factor * Self::dot(corner, p, v.own) * T::of(0.5);
+            let q = array::from_fn(|r| along.fma(v.own[r], p[r]));
+            let passed = Self::published(q, scratch.passage());
+            self.add(corner, q, v.line);
+            self.add(corner, v.own, passed);
+        });
+    }
+
+    pub(super) fn bidiagonalise(&mut self, scratch: Scratch<T, N>, n: u32) {
+        Self::for_each_step(n, |corner, k| {
+            let left = Self::reflector(corner, self.column(corner, k), k, (scratch, Side::Left, k));
+            self.add_from_left(corner, left.own.map(|element| left.factor * element), left.own);
+            let row = self.row(corner, k, scratch.passage());
+            let right = Self::reflector(corner, row, k + 1, (scratch, Side::Right, k));
+            self.reflect_rows(corner, right.line, right.factor);
+            Self::note(scratch, k, left.image, right.image);
+        });
+    }
+
+    /// Row `k` of the band.
+    fn note(scratch: Scratch<T, N>, k: u32, diagonal: T, beside: T) {
+        if L::lane() == 0 {
+            scratch.band().set_diagonal(k, diagonal);
+            scratch.band().set_above(k + 1, beside);
+        }
+    }
+
+    /// The product of one side's `n` reflections, from the first to the last.
+    pub(super) fn multiply_out(scratch: Scratch<T, N>, side: Side, n: u32) -> Self {
+        let mut product = Self::identity();
+        Self::for_each_step(n, |corner, k| {
+            product.reflect_rows(
+                corner.with_all_rows(),
+                scratch.vector(side, k),
+                scratch.factors(side).get(k),
+            );
+        });
+        product
+    }
+}

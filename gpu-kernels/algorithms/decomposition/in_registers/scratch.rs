@@ -1,0 +1,67 @@
+//! A team's shared memory, between the loading of A and the storing of the results.
+
+use core::marker::PhantomData;
+
+use super::reduction::Side;
+use crate::algorithms::decomposition::band::Band;
+use crate::arch::memory::{Chunk, Word};
+use crate::arch::stay_rolled;
+use crate::layout::desk::{List, Shared};
+use crate::layout::team::Team;
+use crate::number::real::Real;
+
+/// Lines of `N` numbers: the factors of each side, one to pass a vector on, the band's, and then each
+/// reflection's vector. In the end the lanes' own bands take the place of those vectors.
+#[derive(Clone, Copy)]
+pub struct Scratch<T, const N: usize>(u32, PhantomData<T>);
+
+impl<T: Real, const N: usize> Scratch<T, N> {
+    const LINE: u32 = N as u32 * T::BYTES;
+    const PAIR: u32 = 2 * T::BYTES;
+    const BAND: u32 = 2 * Self::LINE + Self::PAIR;
+    const VECTORS: u32 = 3 * Self::LINE + Self::BAND.next_multiple_of(Chunk::BYTES);
+
+    pub const fn bytes<L: Team>(sides: u32) -> u32 {
+        let (vectors, bands) = (sides * N as u32 * Self::LINE, L::SIZE * Self::BAND);
+        // An odd number of these puts the pairs that neighbouring teams' lanes read in different banks.
+        let unit = (L::SIZE * Self::PAIR).next_multiple_of(Chunk::BYTES);
+        ((Self::VECTORS + if vectors > bands { vectors } else { bands }).div_ceil(unit) | 1) * unit
+    }
+
+    pub fn new(address: u32) -> Self {
+        Self(address, PhantomData)
+    }
+
+    pub fn factors(self, side: Side) -> List<T> {
+        self.list(side as u32 * Self::LINE)
+    }
+
+    pub fn passage(self) -> List<T> {
+        self.list(2 * Self::LINE)
+    }
+
+    pub fn band(self) -> Band<T> {
+        Band(self.list(3 * Self::LINE))
+    }
+
+    pub fn vector(self, side: Side, k: u32) -> List<T> {
+        self.list(Self::VECTORS + (side as u32 * N as u32 + k) * Self::LINE)
+    }
+
+    /// Copies the band, of order `n`, for this lane. The vectors are lost.
+    pub fn own_band<L: Team>(self, n: u32) -> Band<T> {
+        let own = Band(self.list(Self::VECTORS + L::lane() * Self::BAND));
+        L::sync();
+        own.set_diagonal(0, self.band().diagonal(0));
+        for k in 1..n {
+            stay_rolled();
+            own.0.set_pair(k, self.band().0.pair(k));
+        }
+        own.set_ends(n);
+        own
+    }
+
+    fn list(self, offset: u32) -> List<T> {
+        List::new(Shared(self.0 + offset))
+    }
+}

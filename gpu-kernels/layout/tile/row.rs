@@ -1,0 +1,153 @@
+//! A tile whose lanes hold whole rows, so that whatever multiplies it from the right needs no exchange.
+
+use core::array;
+use core::marker::PhantomData;
+
+use crate::arch::choose;
+use crate::arch::warp::{warp_reduce, warp_shuffle_idx};
+use crate::layout::desk::{List, Pack};
+use crate::layout::image::Image;
+use crate::layout::team::Team;
+use crate::number::real::Real;
+
+/// `rows[r]` is row `L::dealt_row(r)`. The rows and columns that pad it are zero.
+pub struct RowTile<T, L, const R: usize, const N: usize> {
+    pub rows: [[T; N]; R],
+    team: PhantomData<L>,
+}
+
+/// What the steps of a quarter of the columns work on. Code is unrolled over these, and not over the steps.
+#[derive(Clone, Copy)]
+pub struct Corner {
+    /// The first of a lane's rows.
+    row: usize,
+    column: usize,
+    width: usize,
+}
+
+impl Corner {
+    pub const COUNT: usize = 4;
+
+    pub fn steps(self, n: u32) -> core::ops::Range<u32> {
+        self.column as u32..n.min((self.column + self.width) as u32)
+    }
+
+    pub fn with_all_rows(self) -> Self {
+        Self { row: 0, ..self }
+    }
+}
+
+impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
+    pub fn corner(index: usize) -> Corner {
+        let width = N / Corner::COUNT;
+        Corner { row: index * width / L::DOWN as usize, column: index * width, width }
+    }
+
+    pub fn from_fn(element: impl Fn(u32, usize) -> T) -> Self {
+        Self { rows: array::from_fn(|r| array::from_fn(|j| element(L::dealt_row(r), j))), team: PhantomData }
+    }
+
+    pub fn identity() -> Self {
+        Self::from_fn(|i, j| if i == j as u32 { T::ONE } else { T::ZERO })
+    }
+
+    /// If `symmetric`, only the lower triangle is read.
+    pub fn load(image: Image, rows: u32, columns: u32, symmetric: bool) -> Self {
+        Self::from_fn(|i, j| {
+            let (row, column) = (i.min(rows - 1), (j as u32).min(columns - 1));
+            let is_mirrored = symmetric & (column > row);
+            let value =
+                T::load_shared(if is_mirrored { image.at(column, row) } else { image.at(row, column) });
+            if (i < rows) & ((j as u32) < columns) { value } else { T::ZERO }
+        })
+    }
+
+    /// Column j goes to the place, and takes the factor, that the lane with row j has for that row.
+    pub fn store(&self, image: Image, rows: u32, columns: u32, places: [u32; R], factors: [T; R]) {
+        for j in 0..N {
+            let place = warp_shuffle_idx(places[j / L::DOWN as usize], j as u32, L::DOWN);
+            let factor = L::from_row(factors[j / L::DOWN as usize], j as u32);
+            for r in 0..R {
+                if (L::dealt_row(r) < rows) & (place < columns) {
+                    (self.rows[r][j] * factor).store_shared(image.at(L::dealt_row(r), place));
+                }
+            }
+        }
+    }
+
+    pub fn for_each(&mut self, mut visit: impl FnMut(&mut T)) {
+        (0..R * N).for_each(|index| visit(&mut self.rows[index / N][index % N]));
+    }
+
+    /// The lane's part of column `k`, which is a step of the `corner`.
+    pub fn column(&self, corner: Corner, k: u32) -> [T; R] {
+        Self::in_rows(corner, |r| {
+            let pick = |own, j| choose(k == j as u32, self.rows[r][j], own);
+            (corner.column + 1..corner.column + corner.width).fold(self.rows[r][corner.column], pick)
+        })
+    }
+
+    /// Likewise row `k`, dealt out as a column is. It passes through the `line`.
+    pub fn row(&self, corner: Corner, k: u32, line: List<T>) -> [T; R] {
+        let len = Pack::<T>::LEN as usize;
+        for r in corner.row..=(corner.column + corner.width - 1) / L::DOWN as usize {
+            if L::dealt_row(r) == k {
+                for index in corner.column / len..N / len {
+                    line.set_pack(
+                        index as u32,
+                        Pack::from_fn(|place| self.rows[r][index * len + place as usize]),
+                    );
+                }
+            }
+        }
+        L::sync();
+        Self::in_rows(corner, |r| line.get(L::dealt_row(r).max(corner.column as u32)))
+    }
+
+    /// Each row times the vector in `line`.
+    pub fn times(&self, corner: Corner, line: List<T>) -> [T; R] {
+        let mut sums = [T::ZERO; R];
+        Self::along(corner, line, |r, j, element| sums[r] = self.rows[r][j].fma(element, sums[r]));
+        sums
+    }
+
+    /// Adds to each row its weight times the vector in `line`.
+    pub fn add(&mut self, corner: Corner, weights: [T; R], line: List<T>) {
+        Self::along(corner, line, |r, j, element| self.rows[r][j] = weights[r].fma(element, self.rows[r][j]));
+    }
+
+    /// Multiplies by I + `weights` vᵀ from the left.
+    pub fn add_from_left(&mut self, corner: Corner, weights: [T; R], v: [T; R]) {
+        for j in corner.column..N {
+            let sum = Self::dot(corner, v, array::from_fn(|r| self.rows[r][j]));
+            (corner.row..R).for_each(|r| self.rows[r][j] = weights[r].fma(sum, self.rows[r][j]));
+        }
+    }
+
+    /// The product of two columns.
+    #[track_caller]
+    pub fn dot(corner: Corner, a: [T; R], b: [T; R]) -> T {
+        let own = (corner.row + 1..R).fold(a[corner.row] * b[corner.row], |sum, r| a[r].fma(b[r], sum));
+        warp_reduce(own, L::DOWN, |a, b| a + b)
+    }
+
+    /// Element `i` of a column, or zero past its end.
+    #[track_caller]
+    pub fn element(corner: Corner, column: [T; R], i: u32) -> T {
+        L::from_row((corner.row..R).fold(T::ZERO, |own, r| choose(L::dealt_row(r) == i, column[r], own)), i)
+    }
+
+    fn in_rows(corner: Corner, element: impl Fn(usize) -> T) -> [T; R] {
+        array::from_fn(|r| if r < corner.row { T::ZERO } else { element(r) })
+    }
+
+    fn along(corner: Corner, line: List<T>, mut visit: impl FnMut(usize, usize, T)) {
+        let len = Pack::<T>::LEN as usize;
+        for index in corner.column / len..N / len {
+            let pack = line.pack(index as u32);
+            for j in corner.column.max(index * len)..(index + 1) * len {
+                (corner.row..R).for_each(|r| visit(r, j, pack.get((j % len) as u32)));
+            }
+        }
+    }
+}

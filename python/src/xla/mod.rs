@@ -1,0 +1,134 @@
+//! The custom call through which XLA runs a task. Its one attribute is the task's name and its options.
+
+mod api;
+
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::{self, NonNull};
+
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use warpmat::untyped::{self, Broadcast, Input, Output, Parameter};
+use warpmat::{Device, Shape, Status, Strides, Workspace};
+
+use self::api::{Buffer, Failure, Frame};
+use crate::task::find_task;
+
+/// Each of XLA's platforms, with its handler.
+#[pyfunction]
+pub fn xla_handlers(py: Python<'_>) -> PyResult<Vec<(&'static str, Bound<'_, PyCapsule>)>> {
+    let handlers = [("cpu", handle::<false> as *mut c_void), ("CUDA", handle::<true> as *mut c_void)];
+    let capsule = |(platform, handler)| {
+        let handler = NonNull::new(handler).expect("a function has an address");
+        // SAFETY: a function lives as long as the module. XLA reads the capsule under its own name.
+        Ok((platform, unsafe { PyCapsule::new_with_pointer(py, handler, c"xla_ffi_handler")? }))
+    };
+    handlers.into_iter().map(capsule).collect()
+}
+
+unsafe extern "C" fn handle<const IS_GPU: bool>(frame: *const Frame<'_>) -> Failure {
+    // SAFETY: only XLA calls this.
+    let Some(frame) = (unsafe { (!Frame::answers_query(frame)).then(|| &*frame) }) else {
+        return ptr::null_mut();
+    };
+    match catch_unwind(AssertUnwindSafe(|| Call::new(frame, IS_GPU)?.run())) {
+        Ok(Ok(())) => ptr::null_mut(),
+        Ok(Err(Fault::Xla(failure))) => failure,
+        Ok(Err(Fault::Ours(error))) => frame.failure(error),
+        Ok(Err(Fault::Malformed)) => frame.failure("this custom call was not made by warpmat's package"),
+        Err(_) => frame.failure("warpmat panicked"),
+    }
+}
+
+enum Fault {
+    Xla(Failure),
+    Ours(warpmat::Error),
+    Malformed,
+}
+
+impl From<warpmat::Error> for Fault {
+    fn from(error: warpmat::Error) -> Self {
+        Self::Ours(error)
+    }
+}
+
+struct Call<'a> {
+    frame: &'a Frame<'a>,
+    device: Device,
+}
+
+impl<'a> Call<'a> {
+    fn new(frame: &'a Frame<'a>, is_gpu: bool) -> Result<Self, Fault> {
+        let device = match is_gpu.then(|| frame.ordinal_and_stream()).transpose().map_err(Fault::Xla)? {
+            // SAFETY: XLA uses the primary context, and keeps the stream during the call.
+            Some((ordinal, stream)) => unsafe { Device::from_raw_stream(ordinal, stream)? },
+            None => Device::cpu(),
+        };
+        Ok(Self { frame, device })
+    }
+
+    fn run(&self) -> Result<(), Fault> {
+        let mut words = self.frame.attribute().ok_or(Fault::Malformed)?.split(' ');
+        let name = words.next().unwrap_or_default();
+        let options: Vec<f64> =
+            words.map(str::parse).collect::<Result<_, _>>().map_err(|_| Fault::Malformed)?;
+        if name == "inverse_mixed" {
+            return self.inverse_mixed(&options.iter().map(|&count| count as usize).collect::<Vec<_>>());
+        }
+        let task = find_task(name, &options).ok_or(Fault::Malformed)?;
+        let (description, frame) = (task.description(), self.frame);
+        let call = Broadcast::new(&description, frame.inputs().iter().map(|input| input.extents()))?;
+        let view = |(parameter, buffer): (&Parameter, &&Buffer)| {
+            let (extents, mut strides) = (buffer.extents(), vec![1; buffer.extents().len()]);
+            (1..extents.len())
+                .rev()
+                .for_each(|axis| strides[axis - 1] = strides[axis] * extents[axis] as isize);
+            let (shape, strides) = call.layout(parameter, extents, &strides).ok_or(Fault::Malformed)?;
+            self.view(buffer, shape, strides)
+        };
+        let inputs =
+            description.inputs.iter().zip(frame.inputs()).map(view).collect::<Result<Vec<_>, _>>()?;
+        let outputs = description.outputs.iter().zip(frame.outputs()).map(view);
+        // SAFETY: these are the call's results.
+        let mut outputs =
+            outputs.map(|view| Ok(unsafe { Output::of(view?)? })).collect::<Result<Vec<_>, Fault>>()?;
+        let mut status = frame.outputs().get(outputs.len()).map(|buffer| self.status(buffer)).transpose()?;
+
+        let mut run = |device: &Device| untyped::run(device, task, &inputs, &mut outputs, status.as_mut());
+        Ok(match untyped::workspace_size(&self.device, task, inputs[0].element(), call.sizes)? {
+            0 => run(&self.device),
+            bytes => frame
+                .with_memory(bytes, |address| {
+                    // SAFETY: the memory is this call's alone, in the order of the stream.
+                    let workspace = unsafe { Workspace::from_raw_parts(&self.device, address, bytes)? };
+                    run(&self.device.with_workspace(workspace)?)
+                })
+                .map_err(Fault::Xla)?,
+        }?)
+    }
+
+    fn inverse_mixed(&self, counts: &[usize]) -> Result<(), Fault> {
+        let (&[a, table], &[y, status]) = (self.frame.inputs(), self.frame.outputs()) else {
+            return Err(Fault::Malformed);
+        };
+        let shape = Shape::new(1, 1, a.extents().iter().product());
+        let [a, y] = [a, y].map(|buffer| self.view(buffer, shape, Strides::row_major(shape)));
+        let (places, mut status) = (table.data().expose_provenance(), self.status(status)?);
+        // SAFETY: `y` is a result, and `MixedSizes` in the package passes the table as it got it.
+        Ok(unsafe { untyped::inverse_mixed(&self.device, places, counts, a?, Output::of(y?)?, &mut status)? })
+    }
+
+    /// The shape and the strides must be the buffer's own.
+    fn view(&self, buffer: &Buffer, shape: Shape, strides: Strides) -> Result<Input<'_>, Fault> {
+        let element = buffer.element().ok_or(Fault::Malformed)?;
+        // SAFETY: XLA keeps a buffer, on this device, until the call's work on the stream is done.
+        Ok(unsafe { Input::from_raw_parts(&self.device, buffer.data(), element, shape, strides)? })
+    }
+
+    fn status(&self, buffer: &Buffer) -> warpmat::Result<Status> {
+        // SAFETY: as for a view. The package makes the last result one of `i32`.
+        unsafe {
+            Status::from_raw_parts(&self.device, buffer.data().cast(), buffer.extents().iter().product())
+        }
+    }
+}

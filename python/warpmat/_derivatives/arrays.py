@@ -1,0 +1,76 @@
+"""What the rules do to torch's and JAX's arrays alike."""
+
+from typing import Any
+
+from .._libraries import call, library_of
+from .._libraries.base import Differentiable, Options
+
+Tensor = Any
+
+
+def library(a: Tensor) -> Differentiable:
+    found = library_of(a)
+    assert isinstance(found, Differentiable)
+    return found
+
+
+def namespace(a: Tensor) -> Any:
+    return library(a).namespace
+
+
+def run_all(name: str, *inputs: Tensor, options: Options = ()) -> tuple[Tensor, ...]:
+    return call(name, inputs, options)
+
+
+def run(name: str, *inputs: Tensor, options: Options = ()) -> Tensor:
+    return call(name, inputs, options)[0]
+
+
+def product(a: Tensor, b: Tensor) -> Tensor:
+    return run("matmul", a, b)
+
+
+def divide(triangle: Tensor, b: Tensor, *, upper: bool, unit: bool = False) -> Tensor:
+    """T⁻¹ B."""
+    return run("triangular_solve", triangle, b, options=(upper, unit, False))
+
+
+def divide_right(b: Tensor, triangle: Tensor, *, upper: bool, unit: bool = False) -> Tensor:
+    """B T⁻¹."""
+    return run("triangular_solve", triangle, b.mT, options=(upper, unit, True)).mT
+
+
+def tril(a: Tensor, offset: int = 0) -> Tensor:
+    return namespace(a).tril(a, offset)
+
+
+def triu(a: Tensor, offset: int = 0) -> Tensor:
+    return namespace(a).triu(a, offset)
+
+
+def triangle_of(a: Tensor, upper: bool, unit: bool = False) -> Tensor:
+    """The elements that a triangular task reads, and zeros."""
+    return triu(a, int(unit)) if upper else tril(a, -int(unit))
+
+
+def symmetric(a: Tensor) -> Tensor:
+    """As in torch, a task that reads one triangle of a symmetric matrix is a function of that matrix."""
+    return (a + a.mT) / 2
+
+
+def eye(like: Tensor, n: int | None = None) -> Tensor:
+    return library(like).eye(like, like.shape[-1] if n is None else n)
+
+
+def diagonal(a: Tensor) -> Tensor:
+    """A copy, as torch takes no view for a tangent."""
+    return 1 * a.diagonal(0, -2, -1)
+
+
+def on_diagonal(values: Tensor) -> Tensor:
+    return namespace(values).where(eye(values) == 1, values[..., None], 0)
+
+
+def resized(a: Tensor, rows: int, columns: int) -> Tensor:
+    """Cut, or padded with zeros, at the ends."""
+    return library(a).resized(a, rows, columns)

@@ -1,0 +1,115 @@
+"""Every task as one primitive, with its rules for `jit`, `vmap`, `jvp` and `grad`."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import numpy
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+from .. import _native
+from .._derivatives import RULES
+from .._derivatives.packed import TWINS, through_twin
+from .._derivatives.rule import Rule
+from .._libraries.base import Options
+from ._custom_call import custom_call, leading_ranks, over_batch, partitioned, result_types
+
+task = Primitive("warpmat")
+"""Each input has all the leading axes of the results, or none."""
+task.multiple_results = True
+
+
+def run(name: str, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
+    _native.check_types(name, options, [x.dtype.name for x in inputs])
+    # It refuses shapes that do not fit, by name.
+    result_types(name, options, inputs)
+    pairs = list(zip(inputs, leading_ranks(name, options, inputs), strict=True))
+    batch = numpy.broadcast_shapes(*(x.shape[:rank] for x, rank in pairs))
+    spread = [jax.numpy.broadcast_to(x, batch + x.shape[rank:]) if rank else x for x, rank in pairs]
+    return tuple(task.bind(*spread, name=name, options=tuple(map(float, options))))
+
+
+@partial(jax.jit, static_argnames="counts")
+def inverse_mixed(a: Any, table: Any, counts: tuple[int, ...]) -> tuple[Any, ...]:
+    _native.check_types("inverse", (), [a.dtype.name])
+    results = [jax.ShapeDtypeStruct(a.shape, a.dtype), jax.ShapeDtypeStruct((sum(counts),), numpy.int32)]
+    return tuple(custom_call("inverse_mixed", counts, results, (a, table)))
+
+
+@partial(jax.jit, static_argnames=("name", "options"))
+def _compiled(*inputs: Any, name: str, options: Options) -> Any:
+    return task.bind(*inputs, name=name, options=options)
+
+
+def _evaluate(*inputs: Any, name: str, options: Options) -> Any:
+    with jax.disable_jit(False):
+        return _compiled(*inputs, name=name, options=options)
+
+
+def _describe(*inputs: Any, name: str, options: Options) -> list[Any]:
+    ranks = leading_ranks(name, options, inputs)
+    batch = inputs[ranks.index(max(ranks))]
+    return [
+        batch.update(
+            shape=result.shape,
+            dtype=result.dtype,
+            weak_type=False,
+            sharding=batch.sharding.update(spec=over_batch(batch.sharding, max(ranks), result.ndim)),
+        )
+        for result in result_types(name, options, inputs)
+    ]
+
+
+def _map(
+    inputs: Sequence[Any], axes: Sequence[int | None], *, name: str, options: Options
+) -> tuple[Any, Any]:
+    """The mapped axis becomes the first of the batch."""
+    moved = [
+        x if axis is None else jax.numpy.moveaxis(x, axis, 0) for x, axis in zip(inputs, axes, strict=True)
+    ]
+    ranks = leading_ranks(name, options, moved)
+    inner = max(rank - (axis is not None) for rank, axis in zip(ranks, axes, strict=True))
+    aligned = [
+        x if axis is None else x[:, *[None] * (inner + 1 - rank)]
+        for x, rank, axis in zip(moved, ranks, axes, strict=True)
+    ]
+    results = run(name, options, aligned)
+    return results, [0] * len(results)
+
+
+def _rule(name: str, options: Options, inputs: Sequence[Any], results: Sequence[Any]) -> Rule:
+    kind: Any = RULES[name]
+    return kind(*(inputs[index] for index in kind.kept_inputs), *results[: kind.kept_results], *options)
+
+
+def _push(inputs: Sequence[Any], tangents: Sequence[Any], *, name: str, options: Options) -> tuple[Any, Any]:
+    results, given = run(name, options, inputs), [ad.instantiate_zeros(tangent) for tangent in tangents]
+    if name in TWINS:
+        moved = [
+            jax.jvp(lambda *inputs: through_twin(name, options, False, *inputs)[0], inputs, tuple(given))[1]
+        ]
+    else:
+        moved = list(_rule(name, options, inputs, results).tangents(*given))
+    return list(results), moved + [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results[len(moved) :]]
+
+
+def _pull(gradients: Sequence[Any], *inputs: Any, name: str, options: Options) -> list[Any]:
+    """The transpose of a task in an input in which it is linear, which needs neither that nor the result."""
+    if isinstance(gradients[0], ad.Zero):
+        return [None] * len(inputs)
+    rule = _rule(name, options, inputs, [None])
+    rule.wanted = [ad.is_undefined_primal(x) for x in inputs]
+    return [
+        gradient.sum(range(gradient.ndim - x.aval.ndim)) if wanted else None
+        for gradient, x, wanted in zip(rule.gradients(gradients[0]), inputs, rule.wanted, strict=True)
+    ]
+
+
+task.def_impl(_evaluate)
+task.def_abstract_eval(_describe)
+mlir.register_lowering(task, mlir.lower_fun(partitioned, multiple_results=True))
+batching.primitive_batchers[task] = _map
+ad.primitive_jvps[task] = _push
+ad.primitive_transposes[task] = _pull
