@@ -10,9 +10,7 @@ catalog! {
     /// eigh in registers.
     TILE_EIGH: TileSpectrumArgs {
         eigh_tile_f32_8  = TileEigh<f32, Lanes<1, 1>, 8, 8>, 32;
-        xeigh_tile_f32_8 = TileEigh<f32, Lanes<2, 1>, 4, 8>, 32;
         eigh_tile_f32_16 = TileEigh<f32, Lanes<4, 1>, 4, 16>, 32;
-        xeigh_tile_f32_16= TileEigh<f32, Lanes<2, 1>, 8, 16>, 32;
         eigh_tile_f32_32 = TileEigh<f32, Lanes<8, 1>, 4, 32>, 32;
         eigh_tile_f32_64 = TileEigh<f32, Lanes<32, 1>, 2, 64>, 32;
         eigh_tile_f64_8  = TileEigh<f64, Lanes<2, 1>, 4, 8>, 32;
@@ -29,7 +27,6 @@ catalog! {
         svd_tile_f64_4   = TileSvd<f64, Lanes<1, 1>, 4, 4>, 32;
         svd_tile_f64_8   = TileSvd<f64, Lanes<2, 1>, 4, 8>, 32;
         svd_tile_f64_16  = TileSvd<f64, Lanes<8, 1>, 2, 16>, 32;
-        svd_tile_f64_32  = TileSvd<f64, Lanes<32, 1>, 1, 32>, 32;
     }
 
     /// QR in shared memory.

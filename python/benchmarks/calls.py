@@ -1,4 +1,4 @@
-"""Single calls, beside stock torch and NumPy. Each line of the output is a JSON record, in microseconds."""
+"""Single calls, beside stock torch, JAX and NumPy. Each output line is a JSON record, in microseconds."""
 
 import argparse
 import os
@@ -161,6 +161,37 @@ def tall(device: str) -> None:
             report(case="tall", op=name, m=m, n=n, stock=stock, function=microseconds(ours, device))
 
 
+def on_jax(device: str) -> None:
+    """128 MiB of float32 under `jit`. JAX's decompositions get fewer, and their time is scaled up."""
+    import jax
+
+    def time(function: Any, *arrays: Any) -> float:
+        compiled = jax.jit(function)
+        # Ten calls are queued for each wait, as in a program.
+        return (
+            microseconds(
+                lambda: jax.block_until_ready([compiled(*arrays) for _ in range(10)]), "cpu", rounds=3
+            )
+            / 10
+        )
+
+    for n, name in product((4, 16, 32), warpmat.jax.__all__):
+        a = jax.dlpack.from_dlpack(matrices(2**25 // n**2, n, torch.float32, device))
+        arrays = (a, a[..., :1]) if name.startswith("solve") else (a,)
+        ours, theirs = (
+            getattr(warpmat.jax, name),
+            getattr(jax.numpy.linalg, name, jax.scipy.linalg.solve_triangular),
+        )
+        if name == "solve_triangular":
+            ours = partial(ours, upper=True)
+        count = {"qr": 64, "eigh": 4096, "svd": 4096}.get(name, len(a))
+        few = [x[:count] for x in arrays]
+        found, expected = (jax.tree.leaves(f(*few))[name == "svd"] for f in (ours, theirs))
+        numpy.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3)
+        stock = round(time(theirs, *few) * len(a) / count, 1)
+        report(case="jax", op=name, n=n, stock=stock, function=round(time(ours, *arrays), 1))
+
+
 def on_numpy(device: str) -> None:
     """8 MiB on one thread."""
     os.environ["RAYON_NUM_THREADS"] = "1"
@@ -174,7 +205,7 @@ def on_numpy(device: str) -> None:
 if __name__ == "__main__":
     cases = {
         case.__name__.removeprefix("on_"): case
-        for case in (large, latency, choices, decompositions, tall, on_numpy)
+        for case in (large, latency, choices, decompositions, tall, on_jax, on_numpy)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=cases)

@@ -146,7 +146,9 @@ def test_sharded_matrices_shared_operands_and_shard_map(rng):
     by_rows = jax.device_put(a, NamedSharding(mesh, PartitionSpec(None, "batch")))
     assert_close(jax.jit(ours.inv)(by_rows), np.linalg.inv(a))
     assert_close(ours.solve(a[0], jax.device_put(b, NamedSharding(mesh, batch))), np.linalg.solve(a[0], b))
-    gradient = jax.grad(lambda a, b: ours.solve(a, b).sum())
-    assert_close(
-        jax.jit(jax.shard_map(gradient, mesh=mesh, in_specs=batch, out_specs=batch))(a, b), gradient(a, b)
+    mapped = jax.shard_map(ours.solve, mesh=mesh, in_specs=(PartitionSpec(), batch), out_specs=batch)
+    found, expected = (
+        jax.jit(jax.grad(lambda a, b, f=f: f(a, b).sum(), (0, 1)))(a[0], b)
+        for f in (mapped, jnp.linalg.solve)
     )
+    assert_close(found, expected)

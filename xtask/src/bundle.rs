@@ -17,10 +17,11 @@ const MOST_MEGABYTES: f64 = 45.0;
 const COMPRESSOR: &str = "xz --threads=1 --lzma2=preset=1,dict=128MiB";
 
 /// Every command has the same packages, so that Cargo builds their dependencies once.
-const SCOPE: [&str; 8] = [
+const SCOPE: [&str; 9] = [
     "--release",
     "--workspace",
     "--exclude=xtask",
+    "--exclude=warpmat-c",
     "--exclude=warpmat-kernel-builder",
     "--exclude=warpmat-kernels",
     "--exclude=warpmat-python",

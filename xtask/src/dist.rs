@@ -1,4 +1,4 @@
-//! Writes dist/: the crates, with prebuilt kernels, and the command line and the wheel, with cubins.
+//! Writes dist/: the crates, with prebuilt kernels, and the command line, wheel and C library, with cubins.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use warpmat_kernel_builder::build::{Ptxas, prebuilt};
 use xshell::{TempDir, cmd};
 
 use crate::cargo::Build;
-use crate::{Project, kernels, python, tools};
+use crate::{Project, c, kernels, python, tools};
 
 pub const CRATES: [&str; 4] = ["warpmat-kernel-builder", "warpmat-kernels", "warpmat", "warpmat-cli"];
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -29,6 +29,7 @@ pub fn write(project: &Project) -> Result<()> {
         Build::run(project, &["build", "--release", "--package=warpmat-cli", "--features=cuda-dynamic"])?;
     sh.copy_file(&build.executables.first().context("Cargo built no program")?.path, &dist)?;
     python::write_wheel(project, Path::new("python3"), "release", &dist)?;
+    c::write_archive(project, "release", &dist)?;
     Ok(cmd!(sh, "ls -lh {dist}").run()?)
 }
 

@@ -1,6 +1,7 @@
 //! `cargo xtask`: the commands that build, check and bundle warpmat. See docs/testing.md.
 
 mod bundle;
+mod c;
 mod cargo;
 mod consumer;
 mod dist;
@@ -83,7 +84,7 @@ fn usage() -> String {
          cargo xtask tune --trials PREFIX...  write caps to time, for `bundle/run.sh tune`\n\
          cargo xtask tune --times FILE        take the fastest caps from the output of that\n\
          cargo xtask gpu-bundle [80,90]       write bundle/ for a GPU machine; cubins for sm_90 by default\n\
-         cargo xtask dist                     write dist/: the crates, the command line and the wheel",
+         cargo xtask dist                     write dist/: crates, command line, wheel and C library",
         test::step_names()
     )
 }

@@ -10,11 +10,11 @@ use xshell::cmd;
 
 use crate::cargo::Build;
 use crate::kernels::TUNED_CARD;
-use crate::{Project, consumer, lints, ptx, python, release, tools};
+use crate::{Project, c, consumer, lints, ptx, python, release, tools};
 
 type Step = (&'static str, fn(&Run) -> Result<()>);
 
-const STEPS: [Step; 10] = [
+const STEPS: [Step; 11] = [
     ("lints", lints),
     ("docs", |run| lints::docs(run.project)),
     ("tests", tests),
@@ -23,6 +23,7 @@ const STEPS: [Step; 10] = [
     ("ptx", ptx),
     ("candle", candle),
     ("python", python),
+    ("c", c),
     ("consumer", consumer),
     ("release", |run| release::check(run.project)),
 ];
@@ -135,8 +136,7 @@ fn examples(run: &Run) -> Result<()> {
 }
 
 fn valgrind(run: &Run) -> Result<()> {
-    let found = tools::on_path("valgrind").context("it is not on the PATH");
-    let Some(valgrind) = run.or_skip(found, "valgrind") else { return Ok(()) };
+    let Some(valgrind) = run.or_skip(tools::valgrind(), "valgrind") else { return Ok(()) };
     let suite = run.build()?.executables.into_iter().find(|executable| executable.name == "suite");
     let suite = suite.context("there is no test `suite`")?.path;
     let filter = ["views::", "--skip", "::emulator", "--skip", "::cuda"];
@@ -154,6 +154,17 @@ fn python(run: &Run) -> Result<()> {
         Some(base) if run.has_kernel_tools(what) => {
             run.embed_cubins();
             python::check(run.project, &base)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn c(run: &Run) -> Result<()> {
+    let what = "the C library";
+    match (run.or_skip(tools::cmake(run.project), what), run.or_skip(tools::valgrind(), what)) {
+        (Some(cmake), Some(valgrind)) if run.has_kernel_tools(what) => {
+            run.embed_cubins();
+            c::check(run.project, &cmake, &valgrind)
         }
         _ => Ok(()),
     }

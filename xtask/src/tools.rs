@@ -73,6 +73,15 @@ pub fn python_with_torch(project: &Project) -> Result<PathBuf> {
     from_conda_forge(project, "pytorch-cpu", TORCH_VERSION, "bin/python").context("no Python with torch")
 }
 
+pub fn cmake(project: &Project) -> Result<PathBuf> {
+    on_path("cmake")
+        .map_or_else(|| from_conda_forge(project, "cmake", "4", "bin/cmake").context("no cmake"), Ok)
+}
+
+pub fn valgrind() -> Result<PathBuf> {
+    on_path("valgrind").context("valgrind is not on the PATH")
+}
+
 /// The `libcuda.so` that cust will link to.
 fn link_library(project: &Project) -> Result<PathBuf> {
     if let Some(stub) = in_toolkit("lib64/stubs/libcuda.so").or_else(|| in_toolkit("lib64/libcuda.so")) {

@@ -115,7 +115,8 @@ impl<'a> Call<'a> {
         let [a, y] = [a, y].map(|buffer| self.view(buffer, shape, Strides::row_major(shape)));
         let (places, mut status) = (table.data().expose_provenance(), self.status(status)?);
         // SAFETY: `y` is a result, and `MixedSizes` in the package passes the table as it got it.
-        Ok(unsafe { untyped::inverse_mixed(&self.device, places, counts, a?, Output::of(y?)?, &mut status)? })
+        unsafe { untyped::inverse_mixed(&self.device, places, counts, a?, Output::of(y?)?, &mut status) }
+            .map_err(Fault::Ours)
     }
 
     /// The shape and the strides must be the buffer's own.

@@ -1,25 +1,27 @@
 """A task as XLA's custom call. Each device of a sharded batch works on its own matrices."""
 
 from collections.abc import Sequence
+from itertools import chain, count, islice
 from typing import Any
 
 import jax
 import numpy
-from jax.experimental.custom_partitioning import custom_partitioning
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.core import ShapedArray
+from jax.extend.mlir import ir
+from jax.extend.mlir.dialects import stablehlo
 
 from .. import _native
-from .._libraries.base import Options
+from .._libraries.base import Options, Shape
 
 TARGET = "warpmat"
 
 for _platform, _handler in _native.xla_handlers():
     jax.ffi.register_ffi_target(TARGET, _handler, _platform)
+jax.ffi.register_ffi_target_as_batch_partitionable(TARGET)
 
 
-def custom_call(name: str, options: Options, results: Sequence[Any], inputs: Sequence[Any]) -> Sequence[Any]:
-    task = " ".join([name, *(repr(float(option)) for option in options)])
-    return jax.ffi.ffi_call(TARGET, results, vmap_method="sequential")(*inputs, task=task)
+def spelled(name: str, options: Options) -> str:
+    return " ".join([name, *(repr(float(option)) for option in options)])
 
 
 def leading_ranks(name: str, options: Options, inputs: Sequence[Any]) -> list[int]:
@@ -33,35 +35,45 @@ def result_types(name: str, options: Options, inputs: Sequence[Any]) -> list[jax
     ]
 
 
-def over_batch(sharding: Any, rank: int, ndim: int) -> PartitionSpec:
-    """How the first `rank` axes are sharded. The others, up to `ndim`, are not."""
-    leading = tuple(getattr(sharding, "spec", ()))[:rank]
-    return PartitionSpec(*leading, *[None] * (ndim - len(leading)))
-
-
-def partitioned(*inputs: Any, name: str, options: Options) -> Sequence[Any]:
-    """Each input has all the leading axes, or none."""
-    ranks, results = leading_ranks(name, options, inputs), result_types(name, options, inputs)
-    arrays = list(zip([*inputs, *results], ranks + [max(ranks)] * len(results), strict=True))
-
-    def on_one_device(*inputs: Any) -> Sequence[Any]:
-        return custom_call(name, options, result_types(name, options, inputs), inputs)
-
-    def partition(mesh: Mesh, given: Sequence[Any], _: Any) -> tuple[Any, ...]:
-        batch = given[ranks.index(max(ranks))].sharding
-        shardings = [NamedSharding(mesh, over_batch(batch, rank, x.ndim)) for x, rank in arrays]
-        return mesh, on_one_device, tuple(shardings[len(inputs) :]), tuple(shardings[: len(inputs)])
-
-    # Shardy's notation: axes with one name are sharded alike.
-    names = [
-        [f"b{axis}" if axis < rank else f"m{i}_{axis}" for axis in range(x.ndim)]
-        for i, (x, rank) in enumerate(arrays)
-    ]
-    operands = [" ".join(axes) for axes in names]
-    function: Any = custom_partitioning(on_one_device)
-    function.def_partition(
-        partition,
-        sharding_rule=f"{', '.join(operands[: len(inputs)])} -> {', '.join(operands[len(inputs) :])}",
-        need_replication_factors=tuple(axis for axes in names for axis in axes if axis.startswith("m")),
+def lower(ctx: Any, *operands: Any, name: str, options: Options) -> Any:
+    """Each operand has all the leading axes, or none."""
+    ranks = leading_ranks(name, options, ctx.avals_in)
+    rank, attributes = max(ranks), {}
+    if rank > 0 and getattr(ctx.module_context.axis_context, "num_devices", 2) > 1:
+        # XLA cuts up a custom call only if all its operands have the batch's axes.
+        missing = [() if own else ctx.avals_out[0].shape[:rank] for own in ranks]
+        operands = tuple(
+            stablehlo.broadcast(x, axes) if axes else x for x, axes in zip(operands, missing, strict=True)
+        )
+        inputs = [axes + x.shape for x, axes in zip(ctx.avals_in, missing, strict=True)]
+        ctx = ctx.replace(
+            avals_in=[ShapedArray(shape, x.dtype) for shape, x in zip(inputs, ctx.avals_in, strict=True)]
+        )
+        attributes = {
+            "mhlo.frontend_attributes": ir.DictAttr.get({"num_batch_dims": ir.StringAttr.get(str(rank))}),
+            "sdy.sharding_rule": ir.Attribute.parse(
+                sharding_rule(rank, inputs, [x.shape for x in ctx.avals_out])
+            ),
+        }
+    return jax.ffi.ffi_lowering(TARGET, extra_attributes=attributes)(
+        ctx, *operands, task=spelled(name, options)
     )
-    return function(*inputs)
+
+
+def sharding_rule(rank: int, inputs: Sequence[Shape], results: Sequence[Shape]) -> str:
+    """In Shardy's notation, where axes with one name are sharded alike: here the first `rank`."""
+    names = chain("ijklmnopqrstuvwxyz", (f"z_{number}" for number in count(1)))
+    sizes: dict[str, int] = {}
+
+    def named(extents: Shape) -> list[str]:
+        new = dict(zip(islice(names, len(extents)), extents, strict=True))
+        sizes.update(new)
+        return list(new)
+
+    batch = named(results[0][:rank])
+    left, right = (
+        ", ".join(f"[{', '.join(batch + named(shape[rank:]))}]" for shape in shapes)
+        for shapes in (inputs, results)
+    )
+    factors = ", ".join(f"{name}={size}" for name, size in sizes.items())
+    return f"#sdy.op_sharding_rule<({left})->({right}) {{{factors}}}, custom>"

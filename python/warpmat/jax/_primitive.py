@@ -8,13 +8,14 @@ import jax
 import numpy
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
+from jax.sharding import PartitionSpec
 
 from .. import _native
 from .._derivatives import RULES
 from .._derivatives.packed import TWINS, through_twin
 from .._derivatives.rule import Rule
 from .._libraries.base import Options
-from ._custom_call import custom_call, leading_ranks, over_batch, partitioned, result_types
+from ._custom_call import TARGET, leading_ranks, lower, result_types, spelled
 
 task = Primitive("warpmat")
 """Each input has all the leading axes of the results, or none."""
@@ -28,14 +29,24 @@ def run(name: str, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
     pairs = list(zip(inputs, leading_ranks(name, options, inputs), strict=True))
     batch = numpy.broadcast_shapes(*(x.shape[:rank] for x, rank in pairs))
     spread = [jax.numpy.broadcast_to(x, batch + x.shape[rank:]) if rank else x for x, rank in pairs]
-    return tuple(task.bind(*spread, name=name, options=tuple(map(float, options))))
+    return tuple(task.bind(*_varying_alike(spread), name=name, options=tuple(map(float, options))))
+
+
+def _varying_alike(inputs: Sequence[Any]) -> list[Any]:
+    """In a `shard_map`, this makes the gradient of an operand that the devices share their sum."""
+    own = [jax.typeof(x).manual_axis_type.varying for x in inputs]
+    missing = [tuple(frozenset().union(*own) - axes) for axes in own]
+    return [
+        jax.lax.pcast(x, axes, to="varying") if axes else x for x, axes in zip(inputs, missing, strict=True)
+    ]
 
 
 @partial(jax.jit, static_argnames="counts")
 def inverse_mixed(a: Any, table: Any, counts: tuple[int, ...]) -> tuple[Any, ...]:
     _native.check_types("inverse", (), [a.dtype.name])
     results = [jax.ShapeDtypeStruct(a.shape, a.dtype), jax.ShapeDtypeStruct((sum(counts),), numpy.int32)]
-    return tuple(custom_call("inverse_mixed", counts, results, (a, table)))
+    call = jax.ffi.ffi_call(TARGET, results, vmap_method="sequential")
+    return tuple(call(a, table, task=spelled("inverse_mixed", counts)))
 
 
 @partial(jax.jit, static_argnames=("name", "options"))
@@ -50,13 +61,16 @@ def _evaluate(*inputs: Any, name: str, options: Options) -> Any:
 
 def _describe(*inputs: Any, name: str, options: Options) -> list[Any]:
     ranks = leading_ranks(name, options, inputs)
-    batch = inputs[ranks.index(max(ranks))]
+    # Of explicit shardings, the results take that of the batch.
+    specs = [tuple(x.sharding.spec)[:rank] for x, rank in zip(inputs, ranks, strict=True)]
+    spec = max(specs, key=lambda spec: (any(spec), len(spec)))
+    batch = inputs[specs.index(spec)]
     return [
         batch.update(
             shape=result.shape,
             dtype=result.dtype,
             weak_type=False,
-            sharding=batch.sharding.update(spec=over_batch(batch.sharding, max(ranks), result.ndim)),
+            sharding=batch.sharding.update(spec=PartitionSpec(*spec, *[None] * (result.ndim - len(spec)))),
         )
         for result in result_types(name, options, inputs)
     ]
@@ -109,7 +123,7 @@ def _pull(gradients: Sequence[Any], *inputs: Any, name: str, options: Options) -
 
 task.def_impl(_evaluate)
 task.def_abstract_eval(_describe)
-mlir.register_lowering(task, mlir.lower_fun(partitioned, multiple_results=True))
+mlir.register_lowering(task, lower)
 batching.primitive_batchers[task] = _map
 ad.primitive_jvps[task] = _push
 ad.primitive_transposes[task] = _pull

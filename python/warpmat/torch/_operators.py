@@ -63,7 +63,10 @@ def linalg_cholesky_ex(a: Tensor, *, upper: bool = False, check_errors: bool = F
 @cache
 def cholesky_reports_nan(is_cuda: bool, is_batch: bool) -> bool:
     """It depends on the library behind torch. The samples ask for both cases before torch is replaced."""
-    a = torch.full((1 + is_batch, 2, 2), torch.nan, dtype=torch.float64, device="cuda" if is_cuda else "cpu")
+    a = torch.eye(3, dtype=torch.float64, device="cuda" if is_cuda else "cpu").repeat(
+        32 if is_batch else 1, 1, 1
+    )
+    a[:, 0, 0] = torch.nan
     return bool(torch.linalg.cholesky_ex(a).info.all())
 
 

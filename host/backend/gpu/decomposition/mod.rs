@@ -37,11 +37,10 @@ impl<Q: Queue> Gpu<Q> {
         let wanted = |vectors| if vectors { Wanted::Vectors } else { Wanted::Values };
         // A tile's time goes with its size, however little of it a narrow matrix fills.
         let is_narrow = m.max(n) > 4 * m.min(n).max(2);
-        let tile = |list: &'static [Kernel<TileSpectrumArgs>]| {
-            let kernel = self.smallest(list, format, m.max(n)).filter(|_| !is_narrow && m.min(n) > 1);
-            let other =
-                list.iter().find(|other| kernel.is_some_and(|kernel| other.name[1..] == *kernel.name));
-            other.filter(|_| std::env::var("TUNE_X").is_ok()).or(kernel).map(Route::TileSpectrum)
+        let tile = |list| {
+            self.smallest(list, format, m.max(n))
+                .filter(|_| !is_narrow && m.min(n) > 1)
+                .map(Route::TileSpectrum)
         };
         let in_registers = match decomposition {
             Decomposition::Qr(_) => {

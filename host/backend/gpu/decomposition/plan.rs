@@ -75,15 +75,12 @@ pub(super) struct Plan {
     pub is_on_chip: bool,
 }
 
-fn tuned(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
-
 impl Plan {
     pub fn new(card: Card, decomposition: Decomposition, format: Format, m: usize, n: usize) -> Self {
         let needs = Needs::new(decomposition, m, n);
         let on_chip = Self::lay_out(needs, format, true);
-        if on_chip.shared_bytes() <= card.shared_bytes && tuned("TUNE_OFF", 0) == 0 {
+        // Alone on its processor, a block would leave it idle during each sweep.
+        if 2 * on_chip.shared_bytes() <= card.shared_bytes {
             on_chip
         } else {
             Self::lay_out(needs, format, false)
@@ -96,15 +93,14 @@ impl Plan {
             [rows, columns].map(|len| len.saturating_mul(format.bytes()).next_multiple_of(CHUNK));
         let bytes = long.saturating_mul(needs.main()).saturating_add(short * side);
 
-        let lanes = (bytes / BYTES_A_LANE).clamp(1, MOST_THREADS).next_power_of_two();
-        let lanes = tuned("TUNE_LANES", lanes);
         let at_most = |limit: usize| 1 << limit.max(1).ilog2();
+        let lanes =
+            if is_on_chip { bytes / BYTES_A_LANE } else { (bytes / BYTES_A_LANE / 2).max(MOST_THREADS / 2) };
+        let lanes: usize = at_most(lanes.min(MOST_THREADS));
         let for_length: usize = at_most(long / CHUNK / CHUNKS_A_LANE).min(WARP as usize);
         let for_width = lanes / at_most(needs.main());
         let down = for_length.max(for_width).max(if is_on_chip { 1 } else { QUARTER }).min(lanes);
-        let down = tuned("TUNE_DOWN", down);
         let in_a_block = if is_on_chip { at_most(BLOCK_BYTES / bytes) } else { 1 };
-        let in_a_block = tuned("TUNE_BLOCK", in_a_block);
         let in_a_block =
             in_a_block.min(MOST_THREADS / lanes).min(Desks::MOST as usize).max(WARP as usize / lanes);
 

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.16)
+project(threads CXX)
+
+find_package(warpmat 0.1 REQUIRED)
+foreach(library warpmat static)
+  add_executable(with_${library} threads.cpp)
+  target_compile_features(with_${library} PRIVATE cxx_std_17)
+  target_compile_options(with_${library} PRIVATE -Wall -Wextra -Werror -pedantic)
+  target_link_libraries(with_${library} warpmat::${library} pthread)
+endforeach()

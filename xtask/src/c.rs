@@ -1,0 +1,100 @@
+//! Packs the C library, and builds programs against the archive.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use xshell::cmd;
+
+use crate::Project;
+use crate::dist::VERSION;
+
+/// Gives the archive's path. It unpacks to a directory of the same name. `profile` is Cargo's.
+pub fn write_archive(project: &Project, profile: &str, directory: &Path) -> Result<PathBuf> {
+    let Project { sh, target, .. } = project;
+    cmd!(sh, "cargo build --package=warpmat-c --features=cuda-dynamic --profile={profile}").run()?;
+    let built = target.join(if profile == "dev" { "debug" } else { profile });
+    let (staging, name) = (sh.create_temp_dir()?, name());
+    let (staging, prefix) = (staging.path(), staging.path().join(&name));
+    for (from, to) in [
+        ("c/include/warpmat.h", "include/warpmat.h"),
+        ("c/package/warpmat.pc", "lib/pkgconfig/warpmat.pc"),
+        ("c/package/warpmat-config.cmake", "lib/cmake/warpmat/warpmat-config.cmake"),
+        ("c/package/warpmat-config-version.cmake", "lib/cmake/warpmat/warpmat-config-version.cmake"),
+        ("c/examples/replace_cublas.cu", "share/warpmat/replace_cublas.cu"),
+        ("LICENSE-APACHE", "share/warpmat/LICENSE-APACHE"),
+        ("LICENSE-MIT", "share/warpmat/LICENSE-MIT"),
+    ] {
+        sh.write_file(prefix.join(to), sh.read_file(from)?.replace("@VERSION@", VERSION))?;
+    }
+    let shared = prefix.join("lib/libwarpmat.so.0");
+    sh.copy_file(built.join("libwarpmat_c.so"), &shared)?;
+    cmd!(sh, "ln -s libwarpmat.so.0 {prefix}/lib/libwarpmat.so").run()?;
+
+    // As one object whose other symbols are local, it cannot clash with another library written in Rust.
+    let (object, roots) = (staging.join("warpmat.o"), exports(project, &shared)?);
+    let roots = roots.iter().map(|symbol| format!("--undefined={symbol}"));
+    cmd!(sh, "ld -r -S --gc-sections --force-group-allocation {roots...} {built}/libwarpmat_c.a -o {object}")
+        .quiet()
+        .run()?;
+    let only_ours =
+        ["--wildcard", "--keep-global-symbol=warpmat_*", "--remove-section=.llvm*", "--strip-unneeded"];
+    cmd!(sh, "objcopy {only_ours...} {object}").run()?;
+    cmd!(sh, "ar crsD {prefix}/lib/libwarpmat.a {object}").run()?;
+
+    let archive = directory.join(format!("{name}.tar.gz"));
+    cmd!(sh, "tar -czf {archive} -C {staging} {name}").run()?;
+    Ok(archive)
+}
+
+fn name() -> String {
+    format!("warpmat-c-{VERSION}")
+}
+
+fn exports(Project { sh, .. }: &Project, library: &Path) -> Result<Vec<String>> {
+    let table =
+        if library.extension().is_some_and(|kind| kind == "a") { "--extern-only" } else { "--dynamic" };
+    let symbols = cmd!(sh, "nm {table} --defined-only --just-symbols {library}").read()?;
+    Ok(symbols.lines().map(str::to_owned).collect())
+}
+
+/// Runs the programs of c/tests with each library, outside the checkout, and again under valgrind.
+pub fn check(project: &Project, cmake: &Path, valgrind: &Path) -> Result<()> {
+    let (sh, outside) = (&project.sh, project.sh.create_temp_dir()?);
+    let (outside, prefix) = (outside.path(), outside.path().join(name()));
+    let archive = write_archive(project, "dev", outside)?;
+    cmd!(sh, "tar -xzf {archive} -C {outside}").run()?;
+    cmd!(sh, "cp -r c/tests {outside}").run()?;
+    let _there = sh.push_dir(outside);
+    let _found =
+        [("PKG_CONFIG_PATH", "lib/pkgconfig"), ("LD_LIBRARY_PATH", "lib"), ("CMAKE_PREFIX_PATH", "")]
+            .map(|(variable, path)| sh.push_env(variable, prefix.join(path)));
+
+    let (header, program) =
+        (sh.read_file(prefix.join("include/warpmat.h"))?, sh.read_file("tests/every_function.c")?);
+    for library in ["lib/libwarpmat.so", "lib/libwarpmat.a"] {
+        for symbol in exports(project, &prefix.join(library))? {
+            ensure!(symbol.starts_with("warpmat_") && header.contains(&symbol), "{library} exports {symbol}");
+            ensure!(program.contains(&symbol), "no test calls {symbol}");
+        }
+    }
+
+    let flags = cmd!(sh, "pkg-config --cflags --libs --static warpmat").read()?;
+    for (program, flags) in
+        [("c_shared", flags.clone()), ("c_static", flags.replace("-lwarpmat", "-l:libwarpmat.a"))]
+    {
+        let flags = flags.split_whitespace();
+        cmd!(
+            sh,
+            "cc -std=c99 -pedantic -Wall -Wextra -Werror tests/every_function.c {flags...} -o {program}"
+        )
+        .run()?;
+    }
+    cmd!(sh, "{cmake} -S tests -B . --log-level=WARNING").run()?;
+    cmd!(sh, "{cmake} --build .").run()?;
+    let leaks = ["--leak-check=full", "--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"];
+    for program in ["c_shared", "c_static", "with_warpmat", "with_static"].map(|name| outside.join(name)) {
+        cmd!(sh, "{program} {VERSION}").run()?;
+        cmd!(sh, "{valgrind} --quiet --error-exitcode=1 {leaks...} {program} {VERSION}").run()?;
+    }
+    Ok(())
+}
