@@ -74,7 +74,8 @@ def test_dynamo_leaves_the_replaced_kernels_alone(device):
 
 def test_the_first_call_of_a_program_can_be_compiled():
     program = """
-        import torch, warpmat
+        import numpy, torch, warpmat
+        warpmat.inv(numpy.eye(1))
         print(torch.compile(warpmat.inv, fullgraph=True, backend="eager")(4 * torch.ones(1, 1)).item())
     """
     assert python(program) == "0.25"

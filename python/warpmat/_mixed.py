@@ -25,7 +25,7 @@ class MixedSizes:
         table, self._counts = _native.mixed_table(sizes.tolist())
         # Pairs of 64-bit numbers, which JAX would narrow.
         self._table = numpy.frombuffer(table, numpy.int32).reshape(-1, 4).copy()
-        self._uploaded: dict[tuple[type, str], Any] = {}
+        self._uploaded: dict[str, Any] = {}
         self.elements = sum(count * n * n for n, count in enumerate(self._counts))
 
 
@@ -37,7 +37,7 @@ def inv_mixed(a: Array, sizes: MixedSizes, /, *, check_errors: bool = True) -> A
         raise not_an_array("inv_mixed", "a", a)
     if tuple(flat.shape) != (sizes.elements,):
         raise ValueError(f"inv_mixed: `a` must have shape ({sizes.elements},), not {tuple(flat.shape)}")
-    place = (library.array_type, library.place(a))
+    place = library.place(a)
     if place not in sizes._uploaded:
         sizes._uploaded[place] = library.upload(a, sizes._table)
     return library.inverse_mixed(a, sizes._uploaded[place], sizes._counts, check_errors)[0]

@@ -15,35 +15,35 @@ class _Indexable(Protocol):
 Array = TypeVar("Array", bound=_Indexable)
 """An array of NumPy, PyTorch, CuPy or JAX. All the arrays of one call are of one library."""
 
-_by_type: dict[type, Library] = {}
-
 
 def call(
     name: str, inputs: Sequence[Array], options: Options = (), out: Any = None, check: bool = False
 ) -> tuple[Array, ...]:
     """The results of a task, and then its status if it has one. With `check`, a failure raises."""
-    library = _by_type.get(type(inputs[0])) or library_of(inputs[0])
+    library = library_of(inputs[0])
     if library is None:
         raise not_an_array(name, _native.operands(name, options)[0][0], inputs[0])
     return library.run(name, inputs, options, out, check)
 
 
-def library_of(array: object) -> Library | None:
-    def is_a(module: str, name: str) -> bool:
-        return module in sys.modules and isinstance(array, getattr(sys.modules[module], name))
+def _is_a(array: object, module: str, name: str) -> bool:
+    return module in sys.modules and isinstance(array, getattr(sys.modules[module], name))
 
+
+def library_of(array: object) -> Library | None:
+    """It keeps no cache, on which some releases of Dynamo would fail."""
     library: Library
-    if is_a("torch", "Tensor"):
+    if _is_a(array, "torch", "Tensor"):
         from .torch import library
-    elif is_a("cupy", "ndarray"):
+    elif _is_a(array, "cupy", "ndarray"):
         from .cupy import library
-    elif is_a("jax", "Array"):
+    elif _is_a(array, "jax", "Array"):
         from .jax import library
-    elif is_a("numpy", "ndarray"):
+    elif _is_a(array, "numpy", "ndarray"):
         from .numpy import library
     else:
         return None
-    return _by_type.setdefault(type(array), library)
+    return library
 
 
 def not_an_array(operation: str, operand: str, found: object) -> TypeError:

@@ -31,8 +31,8 @@ class Library(ABC):
         """`values` beside `like`, ready for any stream."""
 
     def place(self, like: Any) -> str:
-        """A name for the device that `upload` would use."""
-        return str(like.device)
+        """A name for the library and the device that `upload` would use."""
+        return f"{self.array_type.__module__} {like.device}"
 
     def check_operands(self, name: str, inputs: Sequence[Any], options: Options, out: Any) -> None:
         for index, array in enumerate(inputs if out is None else (*inputs, out)):

@@ -33,7 +33,7 @@ class Jax(Differentiable):
         return results
 
     def place(self, like: Any) -> str:
-        return "traced" if isinstance(like, jax.core.Tracer) else str(like.device)
+        return "traced" if isinstance(like, jax.core.Tracer) else super().place(like)
 
     def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
         return (
