@@ -31,8 +31,10 @@ def _is_a(array: object, module: str, name: str) -> bool:
 
 
 def library_of(array: object) -> Library | None:
-    """It keeps no cache, on which some releases of Dynamo would fail."""
-    library: Library
+    # An import statement takes microseconds, and some releases of Dynamo fail on a cache by type.
+    for library in Library.loaded:
+        if isinstance(array, library.array_type):
+            return library
     if _is_a(array, "torch", "Tensor"):
         from .torch import library
     elif _is_a(array, "cupy", "ndarray"):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy
 from numpy.typing import NDArray
@@ -15,6 +15,10 @@ Shape = tuple[int, ...]
 
 class Library(ABC):
     array_type: type
+    loaded: ClassVar[list["Library"]] = []
+
+    def __init__(self) -> None:
+        self.loaded.append(self)
 
     @abstractmethod
     def run(
