@@ -105,7 +105,8 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for UnstagedChole
 }
 
 pub fn cholesky_status<T: Real, L: Team, const R: usize>(pivots: [T; R]) -> i32 {
-    first_failure_in::<L, R>(pivots.map(|pivot| (pivot > T::ZERO, pivot != T::INFINITY)))
+    // NaN is no bad pivot, but something that is not finite.
+    first_failure_in::<L, R>(pivots.map(|pivot| (!T::le(&pivot, &T::ZERO), pivot.is_finite())))
 }
 
 /// The status, from whether each of this lane's pivots is usable, and whether it is finite.
