@@ -178,12 +178,14 @@ impl Frame<'_> {
         Ok((ordinal as usize, stream))
     }
 
-    /// Lends `work` memory of XLA's, which is freed in the order of the stream.
+    /// Lends `work` memory of XLA's, aligned as a workspace, which is freed in the order of the stream.
     pub fn with_memory<T>(&self, bytes: usize, work: impl FnOnce(*mut u8) -> T) -> Result<T, Failure> {
         let FrameFields { api, context, .. } = self.0.fields;
-        let Allocation(.., address) =
-            call(api.fields.allocate, Allocation(context, bytes, 256, ptr::null_mut()))?;
-        let result = work(address);
+        // XLA promises no more than `malloc`'s alignment.
+        let (bytes, alignment) = (bytes + 256, 16);
+        let request = Allocation(context, bytes, alignment, ptr::null_mut());
+        let Allocation(.., address) = call(api.fields.allocate, request)?;
+        let result = work(address.map_addr(|address| address.next_multiple_of(256)));
         call(api.fields.free, Release(context, bytes, address)).map(|_| result)
     }
 
