@@ -131,7 +131,7 @@ OPERATORS = (
     Operator(_operators.linalg_inv_ex, "inverse", square),
     Operator(_operators.linalg_cholesky_ex, "L", cholesky),
     Operator(_operators.linalg_lu_factor_ex, "out", lu),
-    Operator(_operators.linalg_lu_solve, "out", lu_solve),
+    Operator(_operators.linalg_lu_solve, "out", lu_solve, wins_with_many=False),
     Operator(_operators._linalg_solve_ex, "result", solve),
     Operator(_operators.linalg_solve_triangular, "out", triangular_solve),
     Operator(_operators._linalg_det, "result", determinant),

@@ -84,7 +84,8 @@ fn gesvdj<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a
 /// It goes through AᵀA, so it is held to two digits, and its vectors need not be orthogonal.
 fn gesvda<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a>> {
     let check = |sample: &Sample| rebuilds(sample, bound(sample).max(1e-2));
-    Problem { check, ..problem.by_columns_with_v().without_status() }.scaled_from(MOST_MATRICES, |part| {
+    // Above n = 32 it refuses smaller batches too.
+    Problem { check, ..problem.by_columns_with_v().without_status() }.scaled_from(MOST_MATRICES / 4, |part| {
         let call = cuda.gesvda(&part)?;
         Ok(Contender::new(part, [call]))
     })
