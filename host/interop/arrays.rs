@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::axes::{batch_layout, broadcast_axes};
+use super::axes::{batch_layout, broadcast_axes, count_of};
 use crate::base::description::{Description, Dimension, Parameter, Sizes};
 use crate::{Error, Result, Shape, Strides};
 
@@ -54,7 +54,8 @@ impl Broadcast {
                 .into();
             matrices.push(matrix);
         }
-        let count = leading.iter().fold(1, |count: usize, &extent| count.saturating_mul(extent));
+        let count = count_of(&leading)
+            .ok_or_else(|| refused(format!("the leading axes {leading:?}, with more matrices than can be counted,")))?;
         let shapes = matrices.iter().map(|&[rows, columns]| Shape::new(count, rows, columns));
         Ok(Self { sizes: description.sizes(shapes)?, leading })
     }
@@ -103,5 +104,6 @@ mod tests {
         let message = |a, b| Broadcast::new(&Task::Solve.description(), [a, b]).unwrap_err().to_string();
         assert!(message(&[3], &[3, 1]).contains("`a` of shape [3]"));
         assert!(message(&[2, 3, 3], &[4, 3, 1]).contains("`b` with the leading axes [4], beside [2]"));
+        assert!(message(&[1 << 40, 1, 3, 3], &[1 << 40, 3, 1]).contains("more matrices than can be counted"));
     }
 }

@@ -2,10 +2,16 @@
 
 use crate::{Shape, Strides};
 
+/// The matrices under these leading axes, unless that overflows.
+pub(super) fn count_of(leading: &[usize]) -> Option<usize> {
+    let product = || leading.iter().try_fold(1, |count: usize, &extent| count.checked_mul(extent));
+    if leading.contains(&0) { Some(0) } else { product() }
+}
+
 /// The batch that an array is, if it has rank 2 or more and one stride leads from each matrix to the next.
 pub fn batch_layout(extents: &[usize], strides: &[isize]) -> Option<(Shape, Strides)> {
     let ([leading @ .., rows, columns], [outer @ .., row, column]) = (extents, strides) else { return None };
-    let shape = Shape::new(leading.iter().product(), *rows, *columns);
+    let shape = Shape::new(count_of(leading)?, *rows, *columns);
     let mut axes = leading.iter().zip(outer).rev().filter(|&(&extent, _)| extent > 1).peekable();
     let matrix = axes.peek().map_or(0, |&(_, &stride)| stride);
     // Each axis must step over exactly the matrices of the axes after it.
