@@ -141,15 +141,44 @@ pub struct ProductArgs {
     /// Of C.
     pub extent: Extent,
     pub depth: u64,
+    /// C has a matrix for each slab of each pair.
+    pub slabs: Slabs,
     pub a: Strided,
     pub b: Strided,
     pub c: Strided,
     pub scaling: Scaling,
-    /// In the thin kernel, a sum is shared among 2 to this power lanes.
+    /// In the thin and the long kernel, a sum is shared among 2 to this power lanes.
     pub lanes_log2: u32,
     /// In the naive kernel, round each partial sum to the element type.
     pub native: bool,
 }
+
+/// How a product's k is cut, so that many blocks can work on one result.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Slabs {
+    pub count: u64,
+    /// Of each but the last.
+    pub depth: u64,
+}
+
+/// C = alpha (the sum of its slabs' products) + beta C.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct TotalArgs {
+    /// Of C.
+    pub extent: Extent,
+    pub slabs: u64,
+    /// So many matrices for each of C.
+    pub products: Strided,
+    pub c: Strided,
+    pub scaling: Scaling,
+    /// A sum is shared among 2 to this power lanes.
+    pub lanes_log2: u32,
+}
+
+/// In the long kernel, a lane holds so many rows and columns of sums.
+pub const PATCH: usize = 4;
 
 /// D = -Yᵀ G Yᵀ with Y and G in shared memory.
 #[derive(Clone, Copy, Debug)]

@@ -117,6 +117,8 @@ pub struct Staged {
     pub line_pitch: u32,
     /// Whether each piece follows the last in device memory, through the whole span.
     pub gapless: bool,
+    /// Whether neighbouring matrices lie closer there than a line's elements, as in a structure of arrays.
+    pub interleaved: bool,
     /// Whether its lines are no longer than [`SHORT_LINE`](super::SHORT_LINE).
     pub scattered: bool,
     /// The layout in shared memory.

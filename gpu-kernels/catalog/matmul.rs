@@ -1,7 +1,7 @@
 //! Products.
 
-use crate::abi::{ProductArgs, SpanProductArgs};
-use crate::algorithms::matmul::{Naive, SpanProduct, Thin, TiledProduct};
+use crate::abi::{ProductArgs, SpanProductArgs, TotalArgs};
+use crate::algorithms::matmul::{Long, Naive, SpanProduct, Thin, TiledProduct, Total};
 use crate::entry::catalog;
 use crate::layout::sums::{DoubleSums, HalfSums, ScalarSums};
 use crate::layout::team::Lanes;
@@ -114,6 +114,20 @@ catalog! {
         thin_f64  = Thin<f64>,  128;
         thin_f16  = Thin<F16>,  128;
         thin_bf16 = Thin<Bf16>, 128;
+    }
+
+    /// Small results of long sums.
+    LONG_PRODUCT: ProductArgs {
+        long_f32  = Long<f32, 4>,  128;
+        long_f64  = Long<f64, 2>,  128;
+        long_f16  = Long<F16, 4>,  128;
+        long_bf16 = Long<Bf16, 4>, 128;
+    }
+
+    /// The end of a product that was cut into slabs.
+    TOTAL_OF_SLABS: TotalArgs {
+        total_f32 = Total<f32>, 128;
+        total_f64 = Total<f64>, 128;
     }
 
     /// Products in a fixed order.

@@ -141,6 +141,11 @@ impl Task {
         matches!(self, Self::LuSolve { .. } | Self::CholeskySolve(_) | Self::TriangularSolve { .. })
     }
 
+    /// Whether a workspace only makes it faster.
+    pub(crate) fn can_do_without_workspace(self) -> bool {
+        matches!(self, Self::Matmul(_))
+    }
+
     /// Whether its `_into` form uses what the outputs held.
     pub(crate) fn reads_its_outputs(self) -> bool {
         match self {

@@ -91,7 +91,8 @@ impl Device {
 
     /// The same queue, with every call through the new handle working in `workspace`.
     ///
-    /// A call that needs more than it holds gives [`Error::WorkspaceTooSmall`].
+    /// A call that needs more than it holds gives [`Error::WorkspaceTooSmall`], but for a
+    /// [product](Self::matmul_into), which can do without.
     pub fn with_workspace(&self, workspace: Workspace) -> Result<Self> {
         self.check_owns("with_workspace", "workspace", workspace.0.device())?;
         let workspace =
@@ -131,9 +132,14 @@ impl Device {
             Supply::Capped(cap) => (cap.min(PIECE_BYTES), cap),
             Supply::Given { bytes, .. } => (PIECE_BYTES, bytes),
         };
-        let needed = self.workspace_within(piece, task, format, sizes);
+        // Whether an optional one is used must not depend on the count, or a matrix's bits would.
+        let is_optional = task.can_do_without_workspace();
+        let needed =
+            self.workspace_within(if is_optional { piece.min(found) } else { piece }, task, format, sizes);
         if needed <= found {
             Ok(needed)
+        } else if is_optional {
+            Ok(0)
         } else {
             Err(Error::WorkspaceTooSmall { operation: name, needed, found })
         }

@@ -27,6 +27,11 @@ impl Device {
 
     /// C = alpha A B + beta C for each triple. With k = 0, C = beta C.
     ///
+    /// Where k is over 1024 and C at most 256 by 256, a GPU shares each sum among many blocks, through a
+    /// [`Workspace`](crate::Workspace). That takes up to a quarter of the inputs' size in `f32` or `f64`.
+    /// If the device was given one that cannot hold one matrix's share, the sums stay whole: that is
+    /// slower, and rounds differently.
+    ///
     /// ```
     /// # use warpmat::{Device, MatmulOptions, Shape, f16};
     /// let device = Device::auto()?;

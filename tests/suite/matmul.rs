@@ -23,6 +23,8 @@ on_every_device!(
     any_shape_and_options,
     naive_equals_the_scalar_model,
     skinny_and_large_shapes,
+    long_sums,
+    a_long_sum_keeps_its_bits_in_any_batch_and_needs_no_workspace,
     f32_is_not_tf32
 );
 
@@ -233,6 +235,45 @@ fn skinny_and_large_shapes(rig: &Rig) {
         let layouts = [(); 3].map(|()| if rng.bool() { Layout::TIGHT } else { Layout::COLUMN_MAJOR });
         let product = Product { types, layouts, beta: f64::from(rng.bool()), ..Product::new(types.0, mnk) };
         product.check(rig, if mnk.0 * mnk.1 > 100_000 { 1 } else { 3 }, Product::is_accurate)
+    });
+}
+
+/// On a GPU these go in patches, in slabs, or both, with each kernel that a slab can have.
+fn long_sums(rig: &Rig) {
+    let longest = rig.by_effort(1100, 1700, 40_000);
+    let shapes = [
+        (1, 1, 40_000),
+        (3, 5, 257),
+        (12, 9, 1024),
+        (8, 8, longest),
+        (2, 40, 1025),
+        (13, 20, longest),
+        (70, 66, 1111),
+    ];
+    let cases = shapes.into_iter().enumerate().flat_map(|(i, mnk)| {
+        TYPES.iter().cycle().skip(i).take(rig.by_effort(1, 2, 6)).map(move |&types| (mnk, types))
+    });
+    let rng = &mut Rng::with_seed(0);
+    each(cases, |(mnk, types)| {
+        let (layouts, beta) = ([(); 3].map(|()| Layout::random(rng)), f64::from(rng.bool()));
+        Product { types, layouts, alpha: -2.0, beta, ..Product::new(types.0, mnk) }.check(
+            rig,
+            2,
+            Product::is_accurate,
+        )
+    });
+}
+
+fn a_long_sum_keeps_its_bits_in_any_batch_and_needs_no_workspace(rig: &Rig) {
+    let (rng, product) = (&mut Rng::with_seed(0), Product::new(F32, (3, 3, 1100)));
+    let b: Vec<_> = (0..5).map(|_| generators::uniform(rng, F32, 1100, 3)).collect();
+    let a: Vec<_> = b.iter().map(Matrix::transposed).collect();
+    // The slabs of one matrix take 108 bytes.
+    each([0, 107, 108, 250, 1000], |bytes| {
+        let device = rig.device.with_workspace(rig.device.workspace(bytes).unwrap()).unwrap();
+        let alone = product.run(if bytes < 108 { &device } else { &rig.device }, &a[4..], &b[4..], &[])?;
+        equal(&product.run(&device, &a, &b, &[])?[4], &alone[0])?;
+        product.is_accurate([&a[4], &b[4], &Matrix::filled(3, 3, 0.0)], &alone[0])
     });
 }
 

@@ -20,7 +20,12 @@ pub const SUITE: Suite = Suite {
 };
 
 contract_tests!();
-on_every_device!(any_number_of_right_hand_sides, subnormal_pivots_divide, a_result_that_overflows_fails);
+on_every_device!(
+    any_number_of_right_hand_sides,
+    a_few_matrices_with_very_many_right_hand_sides,
+    subnormal_pivots_divide,
+    a_result_that_overflows_fails
+);
 
 pub mod with_more {
     use super::*;
@@ -38,6 +43,18 @@ pub mod with_more {
     };
 
     contract_tests!();
+    on_every_device!(kept_factors_serve_many_right_hand_sides);
+
+    fn kept_factors_serve_many_right_hand_sides(rig: &Rig) {
+        each([1, 8, 33], |n| {
+            let (rng, op) =
+                (&mut Rng::with_seed(n as u64), Op::of(Task::SolveWithFactors).k(Extent::Fixed(150)));
+            let call = Call::new(op, Type::FULL[n % 2], n);
+            let mut problems = SUITE.problems(rng, call, 3);
+            problems.extend([(); 3].map(|()| SUITE.spoilt(rng, call)));
+            SUITE.check(rig, call, &problems)
+        });
+    }
 
     fn verify(call: Call, problem: &Problem, answer: &Answer) -> Verdict {
         super::verify(call, problem, answer)?;
@@ -118,6 +135,26 @@ fn any_number_of_right_hand_sides(rig: &Rig) {
             problems[0].expected = Expected::NonFinite;
         }
         SUITE.check(rig, if rng.bool() { call.in_place() } else { call }, &problems)
+    });
+}
+
+/// A GPU spreads the columns of the two over many teams, and not those of the twelve.
+fn a_few_matrices_with_very_many_right_hand_sides(rig: &Rig) {
+    each(rig.by_effort(&[3][..], &[1, 3, 17], &[1, 2, 3, 8, 17, 32, 40, 64]).iter().copied(), |n| {
+        let (rng, columns) = (&mut Rng::with_seed(n as u64), 4 * n + 200);
+        let call = Call::new(Op::of(Task::Solve).k(Extent::Fixed(columns)), Type::FULL[n / 2 % 2], n);
+        let mut problems = SUITE.benign(rng, call, 12);
+        problems[1].b[(0, 20)] = f64::INFINITY;
+        problems[1].expected = Expected::NonFinite;
+        problems[2] = SUITE.spoilt(rng, call);
+        SUITE.check(rig, call, &problems[..2])?;
+        SUITE.check(rig, call.in_place(), &problems[2..4])?;
+        let (few, all) = (call.run(&rig.device, &problems[..2])?, call.run(&rig.device, &problems)?);
+        if few[0].same_bits(&all[0]) {
+            Ok(())
+        } else {
+            Err(format!("{call:?}: the bits depend on the batch"))
+        }
     });
 }
 

@@ -2,12 +2,16 @@
 
 use core::marker::PhantomData;
 
+use super::add_terms;
 use crate::Program;
-use crate::abi::{Geometry, ProductArgs, Strided};
+use crate::abi::{Geometry, ProductArgs, Strided, TotalArgs};
 use crate::arch::math::Instructions;
 use crate::arch::thread;
-use crate::arch::warp::warp_reduce;
+use crate::arch::warp::{lane_id, warp_reduce};
 use crate::number::real::{Real, Stored};
+
+/// The terms of a shared sum whose loads are in flight together.
+const TERMS: usize = 8;
 
 /// A thread an element, in ascending k, with every operation rounded: the same bits on any device.
 pub struct Naive<S>(PhantomData<S>);
@@ -19,7 +23,7 @@ impl<S: Stored> Program for Naive<S> {
     unsafe fn run(args: &ProductArgs) {
         let Some(element) = Element::locate::<S>(args, thread::index()) else { return };
         let mut sum = S::Real::ZERO;
-        for k in 0..args.depth {
+        for k in 0..element.depth {
             // SAFETY: k is below the depth.
             let (a, b) = unsafe { element.factors::<S::Real>(k) };
             sum = sum + a * b;
@@ -28,7 +32,7 @@ impl<S: Stored> Program for Naive<S> {
             }
         }
         // SAFETY: the element is this thread's alone.
-        unsafe { element.finish(args, sum) };
+        unsafe { args.scaling.finish(sum, element.c) };
     }
 }
 
@@ -40,33 +44,44 @@ impl<S: Stored> Program for Thin<S> {
     const GEOMETRY: Geometry = Geometry::unbounded(S::STORED);
 
     unsafe fn run(args: &ProductArgs) {
-        /// The terms whose loads are in flight together.
-        const TERMS: usize = 8;
-        let lanes = 1u32 << args.lanes_log2;
-        let (lane, step) = (thread::index() & u64::from(lanes - 1), u64::from(lanes));
-        let element = Element::locate::<S>(args, thread::index() >> args.lanes_log2);
-
+        let (lanes, element) = (1 << args.lanes_log2, thread::index() >> args.lanes_log2);
+        let (lane, element) = (lane_id() & (lanes - 1), Element::locate::<S>(args, element));
         let mut sum = S::Real::ZERO;
         if let Some(element) = element {
-            let mut k = lane;
-            while k + (TERMS as u64 - 1) * step < args.depth {
-                // SAFETY: the last of these k is below the depth.
-                let terms: [(S::Real, _); TERMS] =
-                    core::array::from_fn(|term| unsafe { element.factors(k + term as u64 * step) });
-                sum = terms.into_iter().fold(sum, |sum, (a, b)| a.fma(b, sum));
-                k += TERMS as u64 * step;
-            }
-            while k < args.depth {
-                // SAFETY: k is below the depth.
-                let (a, b) = unsafe { element.factors::<S::Real>(k) };
-                sum = a.fma(b, sum);
-                k += step;
-            }
+            // SAFETY: it is given only k below the depth.
+            let load = |k| unsafe { element.factors::<S::Real>(k) };
+            add_terms::<_, TERMS>(lane, element.depth, lanes, load, |(a, b)| sum = a.fma(b, sum));
         }
         let sum = warp_reduce(sum, lanes, |a, b| a + b);
         if let (Some(element), 0) = (element, lane) {
             // SAFETY: of the element's lanes, only this one writes.
-            unsafe { element.finish(args, sum) };
+            unsafe { args.scaling.finish(sum, element.c) };
+        }
+    }
+}
+
+/// A few lanes an element, adding up its slabs' sums.
+pub struct Total<T>(PhantomData<T>);
+
+impl<T: Real> Program for Total<T> {
+    type Args = TotalArgs;
+    const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
+
+    unsafe fn run(args: &TotalArgs) {
+        let (lanes, (m, i, j)) =
+            (1 << args.lanes_log2, args.extent.locate(thread::index() >> args.lanes_log2));
+        let (lane, exists) = (lane_id() & (lanes - 1), m < args.extent.count);
+        let products = args.products.from(m * args.slabs, i, j).holding(T::FORMAT);
+        // SAFETY: an element that exists has a sum in each slab.
+        let load = |slab| unsafe { products.only(slab).get::<T>(0u32, 0u32) };
+        let mut sum = T::ZERO;
+        add_terms::<_, TERMS>(lane, if exists { args.slabs } else { 0 }, lanes, load, |term| {
+            sum = sum + term
+        });
+        let sum = warp_reduce(sum, lanes, |a, b| a + b);
+        if exists && lane == 0 {
+            // SAFETY: of the element's lanes, only this one writes.
+            unsafe { args.scaling.finish(sum, args.c.from(m, i, j)) };
         }
     }
 }
@@ -76,30 +91,20 @@ impl<S: Stored> Program for Thin<S> {
 struct Element {
     row: Strided,
     column: Strided,
+    depth: u64,
     c: Strided,
 }
 
 impl Element {
     fn locate<S: Stored>(args: &ProductArgs, index: u64) -> Option<Self> {
         let (m, i, j) = args.extent.locate(index);
-        let (row, column) =
-            (args.a.from(m, i, 0).holding(S::STORED), args.b.from(m, 0, j).holding(S::STORED));
-        (m < args.extent.count).then_some(Self { row, column, c: args.c.from(m, i, j) })
+        let (a, b, depth) = args.factors(m);
+        let (row, column) = (a.from(0, i, 0).holding(S::STORED), b.from(0, 0, j).holding(S::STORED));
+        (m < args.extent.count).then_some(Self { row, column, depth, c: args.c.from(m, i, j) })
     }
 
     unsafe fn factors<T: Real>(self, k: u64) -> (T, T) {
         // SAFETY: the caller vouches for k.
         unsafe { (self.row.get(0u32, k), self.column.get(k, 0u32)) }
-    }
-
-    unsafe fn finish<T: Real>(self, args: &ProductArgs, sum: T) {
-        let mut value = T::of(args.scaling.alpha) * sum;
-        // SAFETY: `locate` found the element within C.
-        unsafe {
-            if args.scaling.reads_c() {
-                value = value + T::of(args.scaling.beta) * self.c.get(0u32, 0u32);
-            }
-            self.c.set(0u32, 0u32, value);
-        }
     }
 }

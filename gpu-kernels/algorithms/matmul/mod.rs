@@ -1,20 +1,71 @@
 //! C = alpha A B + beta C.
 
 mod by_element;
+mod long;
 mod span;
 mod tiled;
 
-pub use by_element::{Naive, Thin};
+pub use by_element::{Naive, Thin, Total};
+pub use long::Long;
 pub use span::SpanProduct;
 pub use tiled::TiledProduct;
 
-use crate::abi::Scaling;
+use crate::abi::{ProductArgs, Scaling, Strided};
+use crate::layout::strided::split;
 use crate::layout::sums::Sums;
 use crate::number::real::Real;
+
+impl ProductArgs {
+    /// The A and the B of matrix `m` of C, and their depth.
+    fn factors(&self, m: u64) -> (Strided, Strided, u64) {
+        if self.slabs.count == 1 {
+            return (self.a.only(m), self.b.only(m), self.depth);
+        }
+        let (m, slab) = split(m, self.slabs.count);
+        let first = slab * self.slabs.depth;
+        (self.a.from(m, 0, first), self.b.from(m, first, 0), (self.depth - first).min(self.slabs.depth))
+    }
+}
+
+/// Has `add` take the term of each k from `first` below `end`. `TOGETHER` of their loads are in flight at once.
+fn add_terms<V: Copy, const TOGETHER: usize>(
+    first: u32,
+    end: u64,
+    step: u32,
+    load: impl Fn(u64) -> V,
+    mut add: impl FnMut(V),
+) {
+    let (mut k, step) = (u64::from(first), u64::from(step));
+    while k + (TOGETHER as u64 - 1) * step < end {
+        let terms: [V; TOGETHER] = core::array::from_fn(|term| load(k + term as u64 * step));
+        (0..TOGETHER).for_each(|term| add(terms[term]));
+        k += TOGETHER as u64 * step;
+    }
+    while k < end {
+        add(load(k));
+        k += step;
+    }
+}
 
 impl Scaling {
     fn reads_c(self) -> bool {
         self.beta != 0.0
+    }
+
+    /// Turns one sum into the first element of `c`.
+    ///
+    /// # Safety
+    ///
+    /// That element must exist, and be this thread's alone.
+    unsafe fn finish<T: Real>(self, sum: T, c: Strided) {
+        let mut value = T::of(self.alpha) * sum;
+        // SAFETY: the caller vouches for the element.
+        unsafe {
+            if self.reads_c() {
+                value = value + T::of(self.beta) * c.get(0u32, 0u32);
+            }
+            c.set(0u32, 0u32, value);
+        }
     }
 
     /// Turns each sum within `rows` and `columns` into its element of the result.

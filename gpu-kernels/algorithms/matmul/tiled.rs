@@ -33,9 +33,10 @@ impl<S: Stored, M: Sums<Real = S::Real>> Program for TiledProduct<S, M> {
         let (rows, columns) = (rows - i, columns - j);
 
         let buffers = dynamic_shared_mem();
-        let a = Panels::<S>::new(args.a.from(m, i, 0), M::ROWS, rows, args.depth, buffers);
-        let b = args.b.from(m, 0, j).transposed();
-        let b = Panels::<S>::new(b, M::COLUMNS, columns, args.depth, buffers + Panels::<S>::bytes(M::ROWS));
+        let (a, b, depth) = args.factors(m);
+        let a = Panels::<S>::new(a.from(0, i, 0), M::ROWS, rows, depth, buffers);
+        let b = b.from(0, 0, j).transposed();
+        let b = Panels::<S>::new(b, M::COLUMNS, columns, depth, buffers + Panels::<S>::bytes(M::ROWS));
         let mut sums = M::zero();
         // SAFETY: the panels are of operands.
         unsafe { add_streamed_product(&mut sums, a, b) };

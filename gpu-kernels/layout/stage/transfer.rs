@@ -7,6 +7,7 @@ use crate::abi::{Place, Route, Staged};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::shared::{copy_async, copy_chunk_cached, dynamic_shared_mem};
 use crate::arch::thread::{block_dim_x, thread_idx_x};
+use crate::arch::warp::WARP;
 use crate::layout::image::strided;
 use crate::number::real::Real;
 
@@ -40,6 +41,10 @@ impl Span {
                 }
                 Route::Chunks if operand.gapless => self.transfer_gapless::<Chunk>(operand, direction),
                 Route::Chunks => self.transfer_pieces::<Chunk>(operand, direction),
+                Route::Elements if operand.interleaved && narrow => {
+                    self.transfer_across::<u16>(operand, direction)
+                }
+                Route::Elements if operand.interleaved => self.transfer_across::<T>(operand, direction),
                 Route::Elements if narrow => self.transfer_pieces::<u16>(operand, direction),
                 Route::Elements if operand.gapless => self.transfer_gapless::<T>(operand, direction),
                 Route::Elements => self.transfer_pieces::<T>(operand, direction),
@@ -99,6 +104,24 @@ impl Span {
             };
             // SAFETY: the piece is one of a matrix of the span.
             unsafe { direction.move_piece::<W>((shared, global)) };
+        }
+    }
+
+    /// Neighbouring lanes move the same element of neighbouring matrices.
+    unsafe fn transfer_across<W: Word>(self, operand: &Staged, direction: Direction) {
+        let (lines, pieces) = (operand.lines.get(), operand.pieces.get());
+        let line_gap = operand.line_stride.wrapping_sub(operand.piece_stride.wrapping_mul(pieces.into()));
+        let image_gap = operand.line_pitch - pieces * W::BYTES;
+        let lanes_log2 = (2 * self.len.clamp(1, WARP) - 1).ilog2();
+        for matrix in strided(thread_idx_x() % (1 << lanes_log2), self.len, WARP) {
+            let image = dynamic_shared_mem() + operand.images.offset + matrix * operand.images.matrix;
+            let start = advance(self.address(operand), matrix, operand.matrix_stride);
+            for index in strided(thread_idx_x() >> lanes_log2, lines * pieces, block_dim_x() >> lanes_log2) {
+                let line = operand.pieces.divide(index);
+                let global = advance(advance(start, line, line_gap), index, operand.piece_stride);
+                // SAFETY: the element is one of a matrix of the span.
+                unsafe { direction.move_piece::<W>((image + index * W::BYTES + line * image_gap, global)) };
+            }
         }
     }
 

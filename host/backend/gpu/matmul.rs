@@ -1,10 +1,18 @@
-//! Products: whole in shared memory if they fit, and otherwise by elements or by tiles.
+//! Products: whole in shared memory if they fit, and otherwise by elements, by patches or by tiles.
 
-use warpmat_kernels::abi::{Extent, Format, Geometry, ProductArgs, Scaling, SpanProductArgs};
-use warpmat_kernels::catalog::{Kernel, NAIVE_PRODUCT, SPAN_PRODUCT, THIN_PRODUCT, TILED_PRODUCT};
+use warpmat_kernels::abi::{
+    Extent, Format, Geometry, PATCH, ProductArgs, Scaling, Slabs, SpanProductArgs, TotalArgs,
+};
+use warpmat_kernels::arch::warp::WARP;
+use warpmat_kernels::catalog::{
+    Kernel, LONG_PRODUCT, NAIVE_PRODUCT, SPAN_PRODUCT, THIN_PRODUCT, TILED_PRODUCT, TOTAL_OF_SLABS,
+};
 
+use super::blocked::{Piece, Room};
 use super::staging::{SpanLaunch, Staging, most_bytes, teams};
-use super::{Gpu, Grid, Queue};
+use super::{Gpu, Grid, Method, Queue};
+use crate::backend::Job;
+use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::{Algorithm, Compute, MatmulOptions, Result, Shape};
 
@@ -19,18 +27,48 @@ const LONGEST_SPAN_DEPTH: usize = 256;
 /// A result with no more rows or columns than this would leave any tile nearly empty.
 const THIN: usize = 4;
 
+/// A result with no more rows and columns than this leaves lanes of its warp to share each long sum.
+const LARGEST_IN_PATCHES: usize = 3 * PATCH;
+
 /// The rows or columns of sums that cost as much as loading one row or column of a tile.
 const LOAD_COST: f64 = 24.0;
+
+/// The slabs for long sums of a small result, which a few blocks would otherwise read alone.
+fn slabs(Sizes { m, n, k, .. }: Sizes, options: MatmulOptions) -> Option<Slabs> {
+    const LARGEST_RESULT: usize = 256;
+    const LEAST_DEPTH: usize = 512;
+    const MOST_SLABS: usize = 4096;
+    // A slab's product is at most an eighth of its larger factor. Whole panels keep each slab aligned.
+    let depth = (8 * m.min(n)).max(LEAST_DEPTH).max(k.div_ceil(MOST_SLABS)).next_multiple_of(32);
+    (options.algorithm == Algorithm::Tuned && m.max(n) <= LARGEST_RESULT && k > 2 * depth)
+        .then(|| Slabs { count: k.div_ceil(depth) as u64, depth: depth as u64 })
+}
+
+pub(super) fn method(options: MatmulOptions, format: Format, sizes: Sizes) -> Method {
+    let bytes = |slabs: Slabs| slabs.count as usize * sizes.m * sizes.n * format.widened().bytes();
+    slabs(sizes, options).map_or(Method::Direct, |slabs| Method::Blocked(Room::bytes(bytes(slabs))))
+}
+
+/// The base-2 logarithm of the lanes that share a sum, of which each takes at least `least` terms.
+fn sharing_lanes_log2(terms: usize, least: usize) -> u32 {
+    (terms / least).clamp(1, WARP as usize).ilog2()
+}
 
 #[derive(Clone, Copy)]
 struct Product {
     a: Region,
     b: Region,
+    /// A matrix for each slab of each pair.
     c: Region,
+    slabs: Slabs,
     options: MatmulOptions,
 }
 
 impl Product {
+    fn whole(a: Region, b: Region, c: Region, options: MatmulOptions) -> Self {
+        Self { a, b, c, slabs: Slabs { count: 1, depth: a.shape.columns as u64 }, options }
+    }
+
     /// Cᵀ = Bᵀ Aᵀ, which has the same sums.
     fn transposed(self) -> Self {
         Self { a: self.b.transposed(), b: self.a.transposed(), c: self.c.transposed(), ..self }
@@ -42,7 +80,7 @@ impl Product {
     }
 
     fn depth(&self) -> usize {
-        self.a.shape.columns
+        self.slabs.depth as usize
     }
 
     fn scaling(&self) -> Scaling {
@@ -53,7 +91,8 @@ impl Product {
     fn args(&self) -> ProductArgs {
         ProductArgs {
             extent: self.c.extent(),
-            depth: self.depth() as u64,
+            depth: self.a.shape.columns as u64,
+            slabs: self.slabs,
             a: self.a.strided(),
             b: self.b.strided(),
             c: self.c.strided(),
@@ -69,6 +108,37 @@ impl Product {
 }
 
 impl<Q: Queue> Gpu<Q> {
+    pub(super) unsafe fn matmul(
+        &self,
+        job: &Job<'_>,
+        options: MatmulOptions,
+        piece: Option<&Piece>,
+    ) -> Result<()> {
+        let [a, b, c] = job.operands();
+        let whole = Product::whole(a, b, c, options);
+        let Some((piece, slabs)) = piece.zip(slabs(job.sizes, options)) else {
+            // SAFETY: they are the operands of a valid job.
+            return unsafe { self.queue_product(whole) };
+        };
+        let shape = Shape { count: c.shape.count * slabs.count as usize, ..c.shape };
+        let products = Region::row_major(piece.square(0).address, a.format.widened(), shape);
+        let args = TotalArgs {
+            extent: Extent { down_columns: false, ..c.extent() },
+            slabs: slabs.count,
+            products: products.strided(),
+            c: c.strided(),
+            scaling: whole.scaling(),
+            lanes_log2: sharing_lanes_log2(slabs.count as usize, 32),
+        };
+        let kernel = self.only(TOTAL_OF_SLABS, products.format);
+        // SAFETY: the piece has room for the slabs' products, and the grid has those lanes for each element.
+        unsafe {
+            self.queue_product(Product { c: products, slabs, options: MatmulOptions::new(), ..whole })?;
+            self.launch(kernel, Grid::of_threads(kernel, c.shape.len() << args.lanes_log2), &args)
+        }
+    }
+
+    /// In one launch, with no workspace.
     pub(super) unsafe fn multiply(
         &self,
         a: Region,
@@ -76,7 +146,13 @@ impl<Q: Queue> Gpu<Q> {
         c: Region,
         options: MatmulOptions,
     ) -> Result<()> {
-        let product = Product { a, b, c, options };
+        // SAFETY: the caller vouches for the operands.
+        unsafe { self.queue_product(Product::whole(a, b, c, options)) }
+    }
+
+    unsafe fn queue_product(&self, product: Product) -> Result<()> {
+        let Product { a, c, options, .. } = product;
+        let Shape { rows, columns, .. } = c.shape;
         // SAFETY: the operands are live, and a grid of threads has one for each element of C.
         unsafe {
             if options.algorithm == Algorithm::Naive || product.depth() == 0 {
@@ -84,7 +160,11 @@ impl<Q: Queue> Gpu<Q> {
                 self.launch(kernel, Grid::of_threads(kernel, c.shape.len()), &product.args())
             } else if let Some((kernel, product)) = self.span_kernel(product) {
                 self.multiply_spans(kernel, product)
-            } else if c.shape.rows.min(c.shape.columns) <= THIN {
+            } else if rows.max(columns) <= LARGEST_IN_PATCHES
+                && (LONGEST_SPAN_DEPTH + 1..=u32::MAX as usize).contains(&product.depth())
+            {
+                self.multiply_patches(product)
+            } else if rows.min(columns) <= THIN {
                 self.multiply_thin(product)
             } else {
                 self.multiply_tiles(product)
@@ -121,6 +201,15 @@ impl<Q: Queue> Gpu<Q> {
         }
     }
 
+    unsafe fn multiply_patches(&self, product: Product) -> Result<()> {
+        let Shape { count, rows, columns } = product.c.shape;
+        let lanes_log2 = (WARP as usize / (rows.div_ceil(PATCH) * columns.div_ceil(PATCH))).ilog2();
+        let kernel = self.only(LONG_PRODUCT, product.a.format);
+        let grid = Grid::of_threads(kernel, count.saturating_mul(WARP as usize));
+        // SAFETY: the operands are live, and the grid has a warp for each result.
+        unsafe { self.launch(kernel, grid, &ProductArgs { lanes_log2, ..product.args() }) }
+    }
+
     unsafe fn multiply_thin(&self, product: Product) -> Result<()> {
         /// The terms that make a lane worth its share of the reduction.
         const TERMS_A_LANE: usize = 8;
@@ -128,7 +217,7 @@ impl<Q: Queue> Gpu<Q> {
         let tall = if rows >= columns { product } else { product.transposed() };
         // Lanes go the way that the large operand lies, unless it has too few rows to occupy them.
         let shares_sums = !tall.a.is_column_major() || tall.a.shape.rows <= THIN;
-        let lanes_log2 = if shares_sums { (tall.depth() / TERMS_A_LANE).clamp(1, 32).ilog2() } else { 0 };
+        let lanes_log2 = if shares_sums { sharing_lanes_log2(tall.depth(), TERMS_A_LANE) } else { 0 };
         let args = ProductArgs {
             extent: Extent { down_columns: false, ..tall.c.extent() },
             lanes_log2,

@@ -188,7 +188,7 @@ impl Method {
 }
 
 impl<Q: Queue> Gpu<Q> {
-    fn method(&self, task: Task, format: Format, Sizes { m, n, .. }: Sizes) -> Method {
+    fn method(&self, task: Task, format: Format, sizes @ Sizes { m, n, .. }: Sizes) -> Method {
         match task {
             Task::Inverse | Task::InverseWithRcond => self.inverse_method(format, n),
             Task::TriangularInverse(..) => self.triangular_inverse_method(format, n),
@@ -203,7 +203,8 @@ impl<Q: Queue> Gpu<Q> {
             }
             Task::LuSolve { .. } | Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => Method::Direct,
             Task::InverseGradient | Task::MaskedInverseGradient => self.gradient_method(format, n),
-            Task::Matmul(_) | Task::Copy | Task::Pack | Task::Unpack(_) => Method::Direct,
+            Task::Matmul(options) => matmul::method(options, format, sizes),
+            Task::Copy | Task::Pack | Task::Unpack(_) => Method::Direct,
             Task::Identity | Task::Convert | Task::Axpby { .. } | Task::ElementwiseProduct => Method::Direct,
             #[cfg(feature = "decompositions")]
             Task::Decomposition(decomposition) => self.decomposition_method(decomposition, format, m, n),
@@ -212,7 +213,7 @@ impl<Q: Queue> Gpu<Q> {
 
     /// Queues a valid `job`: all of it, or the part that is the `piece` of a blocked method.
     unsafe fn queue_job(&self, job: &Job<'_>, piece: Option<&Piece>) -> Result<()> {
-        // SAFETY: the job is valid, and has a piece just if its method is blocked.
+        // SAFETY: the job is valid, and has a piece if its method needs one.
         unsafe {
             let solve = |system| self.solve_system(system, job.status, piece);
             match job.task {
@@ -236,10 +237,7 @@ impl<Q: Queue> Gpu<Q> {
                     self.factor_determinant(job, form)
                 }
                 Task::InverseGradient | Task::MaskedInverseGradient => self.gradient(job, piece),
-                Task::Matmul(options) => {
-                    let [a, b, c] = job.operands();
-                    self.multiply(a, b, c, options)
-                }
+                Task::Matmul(options) => self.matmul(job, options, piece),
                 Task::Copy | Task::Pack => self.copy(job, Above::Copy),
                 Task::Unpack(Fill::Zero) => self.copy(job, Above::Zero),
                 Task::Unpack(Fill::Mirror) => self.copy(job, Above::Mirror),
@@ -272,6 +270,9 @@ impl<Q: Queue> Operations for Gpu<Q> {
         unsafe {
             match self.method(job.task, job.format(), job.sizes) {
                 Method::Direct => self.queue_job(job, None),
+                Method::Blocked(_) if job.task.can_do_without_workspace() && scratch.bytes == 0 => {
+                    self.queue_job(job, None)
+                }
                 Method::Blocked(room) => {
                     Layout::new(room, job.task, job.format(), job.sizes).pieces(scratch).try_for_each(
                         |piece| job.with_matrices(piece.matrices(), |job| self.queue_job(job, Some(&piece))),

@@ -1,6 +1,8 @@
 //! Lays out a span's operands in shared memory, and decides how each gets there.
 
-use warpmat_kernels::abi::{Format, Images, Modulus, RUN_ALIGNMENT, Route, SHORT_LINE, Spans, Staged};
+use warpmat_kernels::abi::{
+    Format, Geometry, Images, Modulus, RUN_ALIGNMENT, Route, SHORT_LINE, Spans, Staged,
+};
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::Kernel;
 
@@ -14,6 +16,12 @@ const SPAN_BYTES: usize = 8192;
 
 /// A small batch is spread over this many blocks a processor before its spans grow.
 const BLOCKS_A_PROCESSOR: usize = 8;
+
+/// What a span of interleaved matrices should take of each element: two sectors, as it seldom starts on one.
+const INTERLEAVED_RUN: usize = 64;
+
+/// A processor has room for so many threads, whatever their registers.
+const RESIDENT_THREADS: usize = 256;
 
 const ALIGNMENT: usize = RUN_ALIGNMENT as usize;
 
@@ -92,6 +100,8 @@ impl Staging {
         let pitch = |bytes: usize| spread(bytes, (WARP / team).max(1) as usize);
         let dense = lines * line_bytes;
         let is_run = places == 0 && stored.is_contiguous();
+        let interleaved =
+            places == 0 && (1..element_stride.unsigned_abs()).contains(&matrix_stride.unsigned_abs());
 
         let by_lines = |line_pitch: usize| Moves {
             route: Route::Chunks,
@@ -113,8 +123,10 @@ impl Staging {
             } else if whole_lines && aligned([line_stride, line_bytes as i64]) {
                 by_lines(line_bytes)
             } else {
-                let (pieces, line_pitch) = (stored.shape.columns, (stored.shape.columns | 1) * element);
-                Moves { route: Route::Elements, lines, pieces, line_pitch, bytes: lines * line_pitch }
+                let (pieces, odd) = (stored.shape.columns, stored.shape.columns | 1);
+                // Lanes that move an element of each matrix need those in different banks too.
+                let bytes = ((lines * odd) | usize::from(interleaved)) * element;
+                Moves { route: Route::Elements, lines, pieces, line_pitch: odd * element, bytes }
             };
 
         let (row, column) = if by_columns { (element, line_pitch) } else { (line_pitch, element) };
@@ -130,6 +142,7 @@ impl Staging {
             pieces: Modulus::new(pieces as u32),
             line_pitch: line_pitch as u32,
             gapless: is_run,
+            interleaved,
             scattered: pieces * CHUNK <= SHORT_LINE as usize,
             images: Images { offset: 0, matrix: bytes as u32, row: row as u32, column: column as u32 },
         };
@@ -177,13 +190,22 @@ pub(super) fn spread(bytes: usize, teams: usize) -> usize {
 ///
 /// That pays where it moves an element at a time, as a mixed batch does.
 pub(super) fn with_moving_warps<A>(card: Card, kernel: &Kernel<A>, spans: Spans, grid: Grid) -> Grid {
-    /// A processor has room for so many threads, whatever their registers.
-    const RESIDENT_THREADS: usize = 256;
     if kernel.geometry.team > WARP || spans.len as usize > teams(kernel) {
         return grid;
     }
     let room = (card.processors * RESIDENT_THREADS / grid.blocks.max(1)).min(RESIDENT_THREADS) as u32;
     Grid { threads: grid.threads.max(room / WARP * WARP), ..grid }
+}
+
+/// A block's teams: the kernel's own, or enough that a span of interleaved matrices fills its sectors.
+fn teams_for<A>(card: Card, kernel: &Kernel<A>, stagings: &[Staging]) -> usize {
+    let Geometry { team, scratch, .. } = kernel.geometry;
+    let interleaved = stagings.iter().filter(|staging| staging.staged.interleaved && team <= WARP);
+    let wanted =
+        interleaved.map(|staging| INTERLEAVED_RUN / staging.staged.format.bytes()).max().unwrap_or(1);
+    let bytes = scratch as usize + stagings.iter().map(|staging| staging.bytes).sum::<usize>();
+    let most = (RESIDENT_THREADS / team as usize).min(card.shared_bytes / 2 / bytes.max(1));
+    teams(kernel).max(1 << wanted.min(most).max(1).ilog2())
 }
 
 /// A launch of a kernel whose blocks each take a span.
@@ -202,7 +224,7 @@ impl<const N: usize> SpanLaunch<N> {
         stagings: [Staging; N],
         overwrite: bool,
     ) -> Self {
-        let teams = teams(kernel);
+        let teams = teams_for(card, kernel, &stagings);
         let rounds = match kernel.geometry.repeats {
             true => {
                 let largest = stagings.iter().map(|staging| staging.bytes).max().unwrap_or(1);
@@ -212,8 +234,8 @@ impl<const N: usize> SpanLaunch<N> {
         };
         let mut len = teams * rounds.max(1);
         loop {
-            let plan =
-                Self::with_len(kernel, Spans { count: count as u64, len: len as u32 }, &stagings, overwrite);
+            let spans = Spans { count: count as u64, len: len as u32 };
+            let plan = Self::with_len(kernel, teams, spans, &stagings, overwrite);
             if plan.grid.shared_bytes <= card.shared_bytes || len == 1 {
                 return plan;
             }
@@ -234,12 +256,18 @@ impl<const N: usize> SpanLaunch<N> {
         }
     }
 
-    fn with_len<A>(kernel: &Kernel<A>, spans: Spans, stagings: &[Staging; N], overwrite: bool) -> Self {
+    fn with_len<A>(
+        kernel: &Kernel<A>,
+        teams: usize,
+        spans: Spans,
+        stagings: &[Staging; N],
+        overwrite: bool,
+    ) -> Self {
         let (len, output) = (spans.len as usize, &stagings[N - 1]);
         let host =
             (0..N - 1).find(|&input| overwrite && (len == 1 || output.coincides_with(&stagings[input])));
 
-        let mut end = (teams(kernel) * kernel.geometry.scratch as usize).next_multiple_of(ALIGNMENT);
+        let mut end = (teams * kernel.geometry.scratch as usize).next_multiple_of(ALIGNMENT);
         let mut operands = stagings.map(|staging| staging.staged);
         for index in 0..N - usize::from(host.is_some()) {
             operands[index].images.offset = end as u32;
@@ -249,6 +277,7 @@ impl<const N: usize> SpanLaunch<N> {
             operands[N - 1].images.offset = operands[host].images.offset;
         }
         let blocks = (spans.count as usize).div_ceil(len);
-        Self { spans, grid: Grid { shared_bytes: end, ..Grid::of_blocks(kernel, blocks) }, operands }
+        let threads = teams as u32 * kernel.geometry.team;
+        Self { spans, grid: Grid { threads, shared_bytes: end, ..Grid::of_blocks(kernel, blocks) }, operands }
     }
 }

@@ -43,6 +43,7 @@ impl Layout {
     };
     pub const ROW_MAJOR: Self = Self { guarded: true, ..Self::TIGHT };
     pub const COLUMN_MAJOR: Self = Self { order: Order::ColumnMajor, ..Self::ROW_MAJOR };
+    pub const INTERLEAVED: Self = Self { order: Order::Interleaved, ..Self::ROW_MAJOR };
     pub const BROADCAST: Self = Self::TIGHT.repeating([true, false, false]);
 
     pub const fn offset(self, offset: usize) -> Self {

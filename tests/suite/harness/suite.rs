@@ -124,6 +124,7 @@ impl Suite {
             let plain = Call::new(op, ty, n);
             let others = [
                 Call { layouts: [Layout::COLUMN_MAJOR; 4], ..plain },
+                Call { layouts: [Layout::INTERLEAVED; 4], ..plain },
                 Call { layouts: [Layout::ROW_MAJOR; 4], ..plain.in_place() },
                 Call { layouts: [(); 4].map(|()| Layout::random(rng)), ..plain },
             ];

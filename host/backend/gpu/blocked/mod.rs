@@ -55,7 +55,6 @@ impl Room {
         Self { squares, vectors: VECTORS, bytes: 0 }
     }
 
-    #[cfg(feature = "decompositions")]
     pub fn bytes(bytes: usize) -> Self {
         Self { squares: 0, vectors: 0, bytes }
     }
