@@ -60,6 +60,7 @@ pub use data::batch::Batch;
 pub use data::device::Device;
 pub use data::mixed::MixedSizes;
 pub use data::packed::{Packed, PackedMut, PackedRef};
+pub use data::pinned::Pinned;
 pub use data::pivots::Pivots;
 #[cfg(feature = "decompositions")]
 pub use data::ranks::Ranks;

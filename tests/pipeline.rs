@@ -406,3 +406,50 @@ fn outputs_start_as_the_callers_data_on_every_device() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn pinned_memory_gives_the_bits_of_other_memory() -> Result<()> {
+    let (host, shape) = (Device::cpu(), Shape::new(701, 3, 3));
+    let values = random(shape);
+    for device in devices() {
+        let mut pipeline = pipeline(std::slice::from_ref(&device), LIMIT);
+        let (expected, _) = invert(&mut pipeline, &values, shape)?;
+        let (mut a, mut y) = (device.pinned::<f32>(values.len() + 1)?, device.pinned::<f32>(values.len())?);
+        assert!(a.iter().all(|&value| value == 0.0) && device.pinned::<f64>(0)?.is_empty());
+        assert!(matches!(device.pinned::<f64>(usize::MAX / 4), Err(Error::OutOfMemory { .. })));
+        a[1..].copy_from_slice(&values);
+        // Transposed views cannot go straight over the link.
+        for transposed in [false, true] {
+            y.fill(7.0);
+            let (input, output) =
+                (BatchRef::from_slice(&host, &a[1..], shape)?, BatchMut::from_slice(&host, &mut y, shape)?);
+            let (input, output) =
+                if transposed { (input.transposed(), output.transposed()) } else { (input, output) };
+            pipeline.run([input], [output], None, |device, [a], [y], status| match transposed {
+                true => device.inverse_into(a.transposed(), y.transposed(), status),
+                false => device.inverse_into(a, y, status),
+            })?;
+            assert_eq!(bits(&y), bits(&expected), "{device:?}");
+        }
+    }
+    Ok(())
+}
+
+/// The deferred emulator faults on a copy whose source has changed or gone.
+#[test]
+fn an_error_leaves_no_copy_of_pinned_memory_in_flight() -> Result<()> {
+    let (host, shape) = (Device::cpu(), Shape::new(701, 3, 3));
+    for device in devices_with_their_own_memory() {
+        let mut pipeline = pipeline(std::slice::from_ref(&device), LIMIT);
+        let a = device.pinned::<f32>(701 * 9)?;
+        let outputs: [BatchMut<'_, f32>; 0] = [];
+        let run =
+            pipeline.run([BatchRef::from_slice(&host, &a, shape)?], outputs, None, |device, _, _, _| {
+                device.upload(&[1.0f32], shape).map(drop)
+            });
+        assert!(run.is_err());
+        drop(a);
+        invert(&mut pipeline, &random(shape), shape)?;
+    }
+    Ok(())
+}

@@ -6,6 +6,7 @@ pub mod deferred;
 pub mod device;
 pub mod mixed;
 pub mod packed;
+pub mod pinned;
 pub mod pivots;
 #[cfg(feature = "decompositions")]
 pub mod ranks;

@@ -26,7 +26,8 @@ const MOST_THREADS: usize = 16;
 ///
 /// Several threads feed each GPU, each with its own queue and pinned buffer, so that uploads,
 /// kernels and downloads overlap. The buffers are kept from one [`run`](Self::run) to the next. A
-/// CPU works on the data where it is.
+/// CPU works on the data where it is. Data in [`Pinned`](crate::Pinned) memory skips the buffers,
+/// and streams fastest.
 ///
 /// A pipeline can be run from any thread, those of a rayon pool too: it works only on threads of its
 /// own, and the caller sleeps. For a CPU it starts as many as the first caller's rayon pool has.

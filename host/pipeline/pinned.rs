@@ -1,4 +1,4 @@
-//! Host memory that a device copies from and to at the full rate of its link.
+//! A worker's pinned memory, which data passes through unless it is pinned already.
 
 use std::ops::Range;
 use std::ptr;

@@ -6,6 +6,7 @@ use super::pinned::PinnedBuffer;
 use crate::base::region::Region;
 use crate::data::buffer::Buffer;
 use crate::data::deferred::Upload;
+use crate::data::pinned::pinned_run;
 use crate::data::workspace::Supply;
 use crate::{Device, Result, Shape, Strides};
 
@@ -37,6 +38,7 @@ impl Buffers {
         let mut device = on_device.device().clone();
         device.workspace = Supply::Capped(partition.share - on_device.bytes() - partition.status_bytes());
         let deferred = device.deferred.insert(Default::default()).clone();
+        let (memory, _copies_end_within_the_borrows) = (device.backend.memory(), WaitOnDrop(&device));
         let (input_offsets, output_offsets) = partition.offsets.split_at(job.inputs.len());
         let slots = |operands: &[Region], offsets: &[usize], count| -> Vec<_> {
             let addresses = offsets.iter().map(|offset| on_device.address() + offset);
@@ -48,8 +50,9 @@ impl Buffers {
                 status.copy_from_slice(pinned.elements(partition.buffer_bytes, matrices.len())?);
             }
             job.outputs.iter().zip(output_offsets).try_for_each(|(host, &offset)| {
+                let target = host.matrices(matrices.clone());
                 // SAFETY: the job borrows the output to write, and only this worker took these matrices.
-                unsafe { pinned.scatter(offset, host.matrices(matrices.clone())) }
+                if pinned_run(&target).is_some() { Ok(()) } else { unsafe { pinned.scatter(offset, target) } }
             })
         };
 
@@ -61,13 +64,22 @@ impl Buffers {
                 false => host.matrices(matrices.clone()),
             };
             for (host, &offset) in job.inputs.iter().zip(input_offsets) {
-                // SAFETY: the job borrows the input.
-                unsafe { pinned.gather(source(host), offset)? };
+                if pinned_run(&source(host)).is_none() {
+                    // SAFETY: the job borrows the input.
+                    unsafe { pinned.gather(source(host), offset)? };
+                }
             }
             pinned.wait()?;
             for (host, &offset) in job.inputs.iter().zip(input_offsets) {
-                // SAFETY: the partition gives the input that much room, and the queue is done with it.
-                unsafe { pinned.start_upload(offset, on_device.address() + offset, bytes(&source(host)))? };
+                let (source, target) = (source(host), on_device.address() + offset);
+                // SAFETY: the partition gives the input that much room, the queue is done with it, and the
+                // job borrows the input until the last wait.
+                unsafe {
+                    match pinned_run(&source) {
+                        Some(run) => memory.start_write(target, run)?,
+                        None => pinned.start_upload(offset, target, bytes(&source))?,
+                    }
+                }
             }
 
             if status.count() != count {
@@ -86,9 +98,15 @@ impl Buffers {
             worked?;
             pinned.wait()?;
 
-            for (output, &offset) in outputs.iter().zip(output_offsets) {
-                // SAFETY: the output is a contiguous part of the device's buffer.
-                unsafe { pinned.start_download(output.address, offset, bytes(output))? };
+            for ((output, host), &offset) in outputs.iter().zip(&job.outputs).zip(output_offsets) {
+                // SAFETY: the output is a contiguous part of the device's buffer, and these matrices of
+                // the host's are this worker's until the last wait.
+                unsafe {
+                    match pinned_run(&host.matrices(matrices.clone())) {
+                        Some(run) => memory.start_read(output.address, run)?,
+                        None => pinned.start_download(output.address, offset, bytes(output))?,
+                    }
+                }
             }
             if assignment.status.is_some() {
                 let status = status.region();
@@ -99,6 +117,16 @@ impl Buffers {
         }
         deliver(pinned, last)?;
         pinned.wait()
+    }
+}
+
+/// After an error or a panic too, no copy may still be using the caller's memory.
+struct WaitOnDrop<'a>(&'a Device);
+
+impl Drop for WaitOnDrop<'_> {
+    fn drop(&mut self) {
+        // A queue that has failed copies nothing more.
+        let _ = self.0.synchronize();
     }
 }
 
