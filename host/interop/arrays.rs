@@ -54,8 +54,9 @@ impl Broadcast {
                 .into();
             matrices.push(matrix);
         }
-        let count = count_of(&leading)
-            .ok_or_else(|| refused(format!("the leading axes {leading:?}, with more matrices than can be counted,")))?;
+        let count = count_of(&leading).ok_or_else(|| {
+            refused(format!("the leading axes {leading:?}, with more matrices than can be counted,"))
+        })?;
         let shapes = matrices.iter().map(|&[rows, columns]| Shape::new(count, rows, columns));
         Ok(Self { sizes: description.sizes(shapes)?, leading })
     }

@@ -14,7 +14,7 @@ pub(super) fn factor<T: Real>(plan: &Plan<T>, tile: &mut Tile<T>, verdicts: &mut
         plan.run(Factor(tile));
     }
     // The root of a negative pivot is NaN.
-    verdicts.check_pivots(|lane| tile.diagonal(lane), |root| root == 0.0 || root.is_nan());
+    verdicts.check_pivots(tile.diagonals(), |root| root == 0.0 || root.is_nan());
 }
 
 struct Factor<'a, T>(&'a mut Tile<T>);

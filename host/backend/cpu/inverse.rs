@@ -5,12 +5,13 @@ use std::ops::Range;
 use warpmat_kernels::abi::SUCCESS;
 
 use super::blocked;
-use super::lanes::{Kernel, Lanes, Real};
-use super::lu::{Lu, bring_up_pivot, partners};
+use super::gauss_jordan::{GaussJordan, invert_tiny_groups};
+use super::lanes::Real;
+use super::lu::Lu;
 use super::matrices::Matrices;
 use super::plan::{MAX_WIDTH, Plan};
 use super::shifts::{Attempt, shift_column};
-use super::tile::{Tile, Vectors};
+use super::tile::Tile;
 use super::verdicts::{Statuses, Verdicts};
 use crate::{Diagonal, MAX_ORDER, Result, Shape, Triangle};
 
@@ -22,14 +23,18 @@ pub(super) fn inverse<T: Real>(
 ) -> Result<()> {
     let Shape { count, rows: n, .. } = a.shape();
     let plan = Plan::<T>::square(n);
-    plan.share(count, &|groups| {
+    plan.share(count, &|mut groups| {
         let mut tile = Tile::new(&plan, n, n)?;
         let mut method = match plan.blocked {
             true => Method::Factor(Lu::new(&plan, n, n)?),
             false => Method::GaussJordan { swaps: Tile::new(&plan, n, 1)?, pivots: Tile::new(&plan, n, 1)? },
         };
         let mut rconds = Tile::new(&plan, 1, 1)?;
-        for group in groups {
+        let plain = y.filter(|y| rcond.is_none() && a.is_plain::<T>() && y.is_plain::<T>());
+        while let Some(group) = match plain {
+            Some(y) => invert_tiny_groups(&plan, a, y, statuses, &mut groups),
+            None => groups.next(),
+        } {
             let a_norms = rcond.map(|_| {
                 a.load(&group, &mut tile);
                 norms(&tile)
@@ -83,11 +88,7 @@ impl<T: Real> Method<T> {
             Self::GaussJordan { swaps, pivots } => {
                 let mut verdicts = attempt.load(a, group, y);
                 plan.run(GaussJordan { a: y, swaps, pivots });
-                let pivots = &*pivots;
-                verdicts.check_pivots(
-                    |lane| (0..y.rows).map(move |k| pivots.get(lane, k, 0)),
-                    attempt.refusal::<T>(),
-                );
+                verdicts.check_pivots((0..y.rows).map(|k| pivots.across(k, 0)), attempt.refusal::<T>());
                 verdicts
             }
             Self::Factor(lu) => {
@@ -113,56 +114,6 @@ fn invert_factors<T: Real>(lu: &Lu<T>, y: &mut Tile<T>) {
         if other != k {
             let [left, right] = y.column_pair(k, other);
             left.swap_with_slice(right);
-        }
-    }
-}
-
-/// In place: each step's column of the identity takes the place of the column that it clears.
-struct GaussJordan<'a, T> {
-    a: &'a mut Tile<T>,
-    swaps: &'a mut Tile<T>,
-    pivots: &'a mut Tile<T>,
-}
-
-impl<T: Real> Kernel<T> for GaussJordan<'_, T> {
-    #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
-        let mut a = self.a.vectors(lanes);
-        let (mut swaps, mut pivots) = (self.swaps.vectors(lanes), self.pivots.vectors(lanes));
-        let n = a.rows;
-        for k in 0..n {
-            swaps[(k, 0)] = bring_up_pivot(lanes, &mut a, k);
-            let pivot = a[(k, k)];
-            pivots[(k, 0)] = pivot;
-            // True quotients, applied to the unscaled pivot row, clear a duplicate of it exactly.
-            for multiplier in a.column(k) {
-                *multiplier = lanes.div(*multiplier, lanes.neg(pivot));
-            }
-            let reciprocal = lanes.div(lanes.splat(1.0), pivot);
-            for j in 0..n {
-                if j != k {
-                    let [multipliers, column] = a.column_pair(k, j);
-                    let in_pivot_row = column[k];
-                    lanes.add_scaled(column, multipliers, in_pivot_row);
-                    column[k] = lanes.mul(in_pivot_row, reciprocal);
-                }
-            }
-            a[(k, k)] = reciprocal;
-        }
-        for k in (0..n).rev() {
-            swap_columns(lanes, &mut a, k, swaps[(k, 0)]);
-        }
-    }
-}
-
-/// Exchanges column `k` with each lane's `other` column, which is not left of it.
-#[inline(always)]
-fn swap_columns<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize, other: L::Vector) {
-    for j in partners::<L>(k, other) {
-        let chosen = lanes.equal(other, lanes.splat(j as f64));
-        let [left, right] = a.column_pair(k, j);
-        for (left, right) in left.iter_mut().zip(right) {
-            lanes.swap(chosen, left, right);
         }
     }
 }

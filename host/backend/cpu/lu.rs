@@ -25,7 +25,7 @@ pub(super) fn lu<T: Real>([a, factors, pivots]: [Matrices<'_>; 3], statuses: Sta
             a.load(&group, &mut lu.factors);
             lu.eliminate();
             verdicts.check_finite(&lu.factors);
-            verdicts.check_pivots(|lane| lu.factors.diagonal(lane), |pivot| pivot == 0.0);
+            verdicts.check_pivots(lu.factors.diagonals(), |pivot| pivot == 0.0);
             factors.store(&group, &mut lu.factors);
             for (lane, matrix) in group.enumerate() {
                 (0..lu.swaps.rows)
@@ -59,7 +59,7 @@ impl<T: Real> Lu<T> {
     pub fn factor(&mut self, a: Matrices<'_>, group: &Range<usize>, attempt: &mut Attempt) -> Verdicts {
         let mut verdicts = attempt.load(a, group, &mut self.factors);
         self.eliminate();
-        verdicts.check_pivots(|lane| self.factors.diagonal(lane), attempt.refusal::<T>());
+        verdicts.check_pivots(self.factors.diagonals(), attempt.refusal::<T>());
         verdicts
     }
 
@@ -113,14 +113,20 @@ pub(super) fn bring_up_pivot<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>,
         largest = lanes.select(larger, magnitude, largest);
         row = lanes.select(larger, lanes.splat(i as f64), row);
     }
-    swap_rows(lanes, a, k, row);
+    swap_rows(lanes, a, k, row, k);
     row
 }
 
-/// Exchanges row `k` with each lane's `other` row.
+/// Exchanges row `k` with each lane's `other` row, which is not above row `first`.
 #[inline(always)]
-pub(super) fn swap_rows<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize, other: L::Vector) {
-    for i in partners::<L>(k, other) {
+pub(super) fn swap_rows<L: Lanes>(
+    lanes: L,
+    a: &mut Vectors<'_, L::Vector>,
+    k: usize,
+    other: L::Vector,
+    first: usize,
+) {
+    for i in partners::<L>(k, other, first..a.rows) {
         let chosen = lanes.equal(other, lanes.splat(i as f64));
         for column in a.each_column() {
             let (upper, lower) = column.split_at_mut(i.max(k));
@@ -129,11 +135,18 @@ pub(super) fn swap_rows<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: u
     }
 }
 
-/// The numbers besides `k` that some lane of `others` holds, each once. All are below 64.
+/// The numbers besides `k` that some lane of `others` may hold, each once. All are in `range`, and below 64.
 #[inline(always)]
-pub(super) fn partners<L: Lanes>(k: usize, others: L::Vector) -> impl Iterator<Item = usize> {
+pub(super) fn partners<L: Lanes>(
+    k: usize,
+    others: L::Vector,
+    range: Range<usize>,
+) -> impl Iterator<Item = usize> {
+    /// Trying so few costs less than the branches that finding them would mispredict.
+    const FEW: usize = 4;
     let numbers: &[L::Real] = bytemuck::cast_slice(slice::from_ref(&others));
-    let mut set = numbers.iter().fold(0u64, |set, number| set | 1 << number.widened() as u8) & !(1 << k);
+    let held = || numbers.iter().fold(0u64, |set, number| set | 1 << number.widened() as u8);
+    let mut set = if range.len() <= FEW { (1 << range.end) - (1 << range.start) } else { held() } & !(1 << k);
     iter::from_fn(move || {
         let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
         set &= set.wrapping_sub(1);

@@ -7,7 +7,7 @@ use std::ptr;
 use half::{bf16, f16};
 use warpmat_kernels::abi::{Format, Place};
 
-use super::lanes::Real;
+use super::lanes::{Lanes, Real};
 use super::plan::MAX_WIDTH;
 use super::tile::Tile;
 use crate::Shape;
@@ -15,6 +15,9 @@ use crate::base::region::Region;
 
 /// So many rows move together, which shares the loop's work and the tile's cache lines among them.
 const ABREAST: usize = 4;
+
+/// Up to so many elements, a whole group moves an element at a time. Larger matrices go faster by rows.
+const MOST_ELEMENTS_ACROSS: usize = 64;
 
 /// The elements of each matrix that are loaded or stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -118,6 +121,26 @@ impl<'a> Matrices<'a> {
         }));
     }
 
+    /// Whether [`load_squares`](Self::load_squares) and [`store_squares`](Self::store_squares) take it.
+    pub fn is_plain<T: Real>(&self) -> bool {
+        self.is_evenly_spaced() && self.part == Part::All && self.format() == T::FORMAT
+    }
+
+    /// [`load`](Self::load) for a whole group of order `N`, from matrix `first` on, as `[column][row]`.
+    #[inline(always)]
+    pub fn load_squares<L: Lanes, const N: usize>(&self, lanes: L, first: usize) -> [[L::Vector; N]; N] {
+        let mut squares = [[lanes.splat(0.0); N]; N];
+        // SAFETY: it is one of our elements.
+        self.visit_squares::<L, N>(first, &mut squares, |element, value| *value = unsafe { element.read() });
+        squares
+    }
+
+    #[inline(always)]
+    pub fn store_squares<L: Lanes, const N: usize>(&self, first: usize, mut squares: [[L::Vector; N]; N]) {
+        // SAFETY: it is one of our elements.
+        self.visit_squares::<L, N>(first, &mut squares, |element, value| unsafe { element.write(*value) });
+    }
+
     /// Sets the whole of one matrix, whatever the part.
     pub fn fill(&self, matrix: usize, value: f32) {
         let stored = Region { address: self.start(matrix), ..self.region.as_stored() };
@@ -174,6 +197,47 @@ impl<'a> Matrices<'a> {
         }
     }
 
+    fn is_evenly_spaced(&self) -> bool {
+        self.places.is_none() && !self.region.packed
+    }
+
+    #[inline(always)]
+    fn visit_squares<L: Lanes, const N: usize>(
+        &self,
+        first: usize,
+        squares: &mut [[L::Vector; N]; N],
+        pair: impl Fn(*mut L::Real, &mut L::Real),
+    ) {
+        assert!(self.is_plain::<L::Real>());
+        let values = bytemuck::cast_slice_mut(squares.as_flattened_mut());
+        Self { part: Part::All, ..*self }.visit_across(first, [N, N, N, L::WIDTH], values, &pair);
+    }
+
+    /// [`visit`](Self::visit) for a whole group that is evenly spaced. It is fast if `width` is a constant.
+    #[inline(always)]
+    fn visit_across<S, T>(
+        &self,
+        first: usize,
+        [rows, columns, stride, width]: [usize; 4],
+        values: &mut [T],
+        pair: &impl Fn(*mut S, &mut T),
+    ) {
+        let Region { address, shape, strides, .. } = self.region;
+        assert!(first + width <= shape.count && (rows, columns) == (shape.rows, shape.columns));
+        let step = |from: *mut S, steps: usize, stride: isize| {
+            from.wrapping_offset((steps as isize).wrapping_mul(stride))
+        };
+        let start = step(ptr::with_exposed_provenance_mut(address), first, strides.matrix);
+        for i in 0..rows {
+            for j in 0..self.part.len(i, columns) {
+                let element = step(step(start, i, strides.row), j, strides.column);
+                for (lane, value) in values[(j * stride + i) * width..][..width].iter_mut().enumerate() {
+                    pair(step(element, lane, strides.matrix), value);
+                }
+            }
+        }
+    }
+
     /// Pairs each element of the part with its value in the tile.
     ///
     /// It takes one row of every matrix before the next, so that the tile's row stays in cache.
@@ -182,6 +246,15 @@ impl<'a> Matrices<'a> {
         let Shape { rows, columns, .. } = self.shape();
         let Tile { stride, width, .. } = *tile;
         assert!(group.len() <= width && (tile.rows, tile.columns) == (rows, columns));
+        if group.len() == width && rows * columns <= MOST_ELEMENTS_ACROSS && self.is_evenly_spaced() {
+            let (first, values) = (group.start, tile.values_mut());
+            match width {
+                4 => return self.visit_across(first, [rows, columns, stride, 4], values, &pair),
+                8 => return self.visit_across(first, [rows, columns, stride, 8], values, &pair),
+                16 => return self.visit_across(first, [rows, columns, stride, 16], values, &pair),
+                _ => {}
+            }
+        }
         let values = tile.values_mut().as_mut_ptr();
         let mut starts = [0; MAX_WIDTH];
         starts.iter_mut().zip(group.clone()).for_each(|(start, matrix)| *start = self.start(matrix));

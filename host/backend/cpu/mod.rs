@@ -11,6 +11,7 @@ mod copy;
 #[cfg(feature = "decompositions")]
 mod decompositions;
 mod determinant;
+mod gauss_jordan;
 mod gradient;
 mod inverse;
 mod lanes;

@@ -57,6 +57,17 @@ impl<T: Real> Tile<T> {
         self.values[(column * self.stride + row) * self.width + lane] = T::rounded(value);
     }
 
+    /// One element of every lane.
+    #[inline(always)]
+    pub fn across(&self, row: usize, column: usize) -> &[T] {
+        &self.values[(column * self.stride + row) * self.width..][..self.width]
+    }
+
+    /// The diagonal of every lane, an element at a time.
+    pub fn diagonals(&self) -> impl Iterator<Item = &[T]> + Clone {
+        (0..self.rows.min(self.columns)).map(|k| self.across(k, k))
+    }
+
     pub fn diagonal(&self, lane: usize) -> impl Iterator<Item = f64> {
         (0..self.rows.min(self.columns)).map(move |k| self.get(lane, k, k))
     }
@@ -184,7 +195,12 @@ pub(super) struct Vectors<'a, V> {
     stride: usize,
 }
 
-impl<V> Vectors<'_, V> {
+impl<'a, V> Vectors<'a, V> {
+    #[inline(always)]
+    pub fn of_columns<const ROWS: usize>(columns: &'a mut [[V; ROWS]]) -> Self {
+        Self { rows: ROWS, columns: columns.len(), stride: ROWS, values: columns.as_flattened_mut() }
+    }
+
     #[inline(always)]
     pub fn column(&mut self, j: usize) -> &mut [V] {
         &mut self.values[j * self.stride..][..self.rows]

@@ -49,7 +49,7 @@ pub(super) fn solve<'a, T: Real>(
                 if factor_first {
                     cholesky::factor(&plan, &mut triangles, &mut verdicts);
                 } else if system.sweeps.reads_diagonal() {
-                    verdicts.check_pivots(|lane| triangles.diagonal(lane), |element| element == 0.0);
+                    verdicts.check_pivots(triangles.diagonals(), |element| element == 0.0);
                 }
             }
             for first in (0..columns).step_by(COLUMNS_AT_ONCE) {
@@ -158,7 +158,7 @@ impl<T: Real> Kernel<T> for Substitute<'_, T> {
         let n = sides.rows;
         if self.sweeps.exchanged == Exchanged::Before {
             for k in 0..n {
-                swap_rows(lanes, &mut sides, k, swaps[(k, 0)]);
+                swap_rows(lanes, &mut sides, k, swaps[(k, 0)], 0);
             }
         }
         for Sweep { half, unit } in self.sweeps.iter() {
@@ -185,7 +185,7 @@ impl<T: Real> Kernel<T> for Substitute<'_, T> {
         }
         if self.sweeps.exchanged == Exchanged::After {
             for k in (0..n).rev() {
-                swap_rows(lanes, &mut sides, k, swaps[(k, 0)]);
+                swap_rows(lanes, &mut sides, k, swaps[(k, 0)], 0);
             }
         }
     }

@@ -74,15 +74,29 @@ impl Verdicts {
     }
 
     /// Fails each lane at the first of its pivots that `refused` holds for, or that is not finite.
-    pub fn check_pivots<I: Iterator<Item = f64>>(
+    ///
+    /// Each of `pivots` holds one step's for every lane.
+    pub fn check_pivots<'a, T: Real>(
         &mut self,
-        pivots: impl Fn(usize) -> I,
+        pivots: impl Iterator<Item = &'a [T]> + Clone,
         refused: impl Fn(f64) -> bool,
     ) {
-        self.judge(|lane| match pivots(lane).enumerate().find(|&(_, p)| refused(p) || !p.is_finite()) {
-            None => SUCCESS,
-            Some((k, pivot)) if refused(pivot) => k as i32 + 1,
-            Some(_) => NOT_FINITE,
+        // Nearly always none fails, which a pass without branches can tell.
+        let fails = |any, pivot: &T| any | refused(pivot.widened()) | !pivot.widened().is_finite();
+        if !pivots.clone().fold(false, |any, step| step.iter().fold(any, fails)) {
+            return;
+        }
+        self.judge(|lane| {
+            match pivots
+                .clone()
+                .map(|step| step[lane].widened())
+                .enumerate()
+                .find(|&(_, p)| refused(p) || !p.is_finite())
+            {
+                None => SUCCESS,
+                Some((k, pivot)) if refused(pivot) => k as i32 + 1,
+                Some(_) => NOT_FINITE,
+            }
         });
     }
 
@@ -92,7 +106,9 @@ impl Verdicts {
 
     pub fn check_below<T: Real>(&mut self, tile: &Tile<T>, limit: f64) {
         let below = tile.lanes_below(limit);
-        self.judge(|lane| if below[lane] { SUCCESS } else { NOT_FINITE });
+        if below != [true; MAX_WIDTH] {
+            self.judge(|lane| if below[lane] { SUCCESS } else { NOT_FINITE });
+        }
     }
 
     /// Rounds a result to `format`, and fails the lanes that do not fit.

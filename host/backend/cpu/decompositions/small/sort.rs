@@ -18,7 +18,7 @@ pub(super) fn sort_ascending<L: Lanes>(
             least = lanes.select(is_less, value, least);
             place = lanes.select(is_less, lanes.splat(j as f64), place);
         }
-        for j in partners::<L>(k, place) {
+        for j in partners::<L>(k, place, k..values.len()) {
             let chosen = lanes.equal(place, lanes.splat(j as f64));
             let (before, after) = values.split_at_mut(j);
             lanes.swap(chosen, &mut before[k], &mut after[0]);

@@ -1,0 +1,155 @@
+//! Gauss-Jordan across the lanes: on a tile, or for tiny matrices in registers.
+
+use std::ops::Range;
+
+use warpmat_kernels::abi::SUCCESS;
+use warpmat_kernels::abi::scaling::moderate_limit;
+
+use super::lanes::{Kernel, Lanes, Real};
+use super::lu::{bring_up_pivot, partners};
+use super::matrices::Matrices;
+use super::plan::{Groups, Plan};
+use super::tile::{Tile, Vectors};
+use super::verdicts::Statuses;
+
+pub(super) struct GaussJordan<'a, T> {
+    pub a: &'a mut Tile<T>,
+    pub swaps: &'a mut Tile<T>,
+    pub pivots: &'a mut Tile<T>,
+}
+
+impl<T: Real> Kernel<T> for GaussJordan<'_, T> {
+    #[inline(always)]
+    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+        let mut a = self.a.vectors(lanes);
+        let (mut swaps, mut pivots) = (self.swaps.vectors(lanes), self.pivots.vectors(lanes));
+        for k in 0..a.rows {
+            (swaps[(k, 0)], pivots[(k, 0)]) = clear_column(lanes, &mut a, k);
+        }
+        for k in (0..a.rows).rev() {
+            swap_columns(lanes, &mut a, k, swaps[(k, 0)]);
+        }
+    }
+}
+
+/// One step, in place: the identity's column takes the place of column `k`. It gives the pivot's row and value.
+#[inline(always)]
+fn clear_column<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize) -> (L::Vector, L::Vector) {
+    let row = bring_up_pivot(lanes, a, k);
+    let pivot = a[(k, k)];
+    // True quotients, applied to the unscaled pivot row, clear a duplicate of it exactly.
+    for multiplier in a.column(k) {
+        *multiplier = lanes.div(*multiplier, lanes.neg(pivot));
+    }
+    let reciprocal = lanes.div(lanes.splat(1.0), pivot);
+    for j in 0..a.columns {
+        if j != k {
+            let [multipliers, column] = a.column_pair(k, j);
+            let in_pivot_row = column[k];
+            lanes.add_scaled(column, multipliers, in_pivot_row);
+            column[k] = lanes.mul(in_pivot_row, reciprocal);
+        }
+    }
+    a[(k, k)] = reciprocal;
+    (row, pivot)
+}
+
+/// Exchanges column `k` with each lane's `other` column, which is not left of it.
+#[inline(always)]
+fn swap_columns<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize, other: L::Vector) {
+    for j in partners::<L>(k, other, k..a.columns) {
+        let chosen = lanes.equal(other, lanes.splat(j as f64));
+        let [left, right] = a.column_pair(k, j);
+        for (left, right) in left.iter_mut().zip(right) {
+            lanes.swap(chosen, left, right);
+        }
+    }
+}
+
+/// Inverts groups of plain matrices, and gives the first that needs a tile, of which it has written nothing.
+///
+/// That is any group above n = 4, a short one, or one with a matrix that a first [`Attempt`] would fail.
+///
+/// [`Attempt`]: super::shifts::Attempt
+pub(super) fn invert_tiny_groups<T: Real>(
+    plan: &Plan<T>,
+    a: Matrices<'_>,
+    y: Matrices<'_>,
+    statuses: Statuses<'_>,
+    groups: &mut Groups,
+) -> Option<Range<usize>> {
+    let mut refused = None;
+    plan.run(Tiny { a, y, statuses, groups, refused: &mut refused });
+    refused
+}
+
+/// rustc would leave these loops rolled, and then the matrix in memory.
+macro_rules! unrolled {
+    ($k:ident in [$($value:literal),*] below $end:ident => $body:expr) => {
+        $(for $k in $value..$end.min($value + 1) {
+            $body
+        })*
+    };
+}
+
+struct Tiny<'a> {
+    a: Matrices<'a>,
+    y: Matrices<'a>,
+    statuses: Statuses<'a>,
+    groups: &'a mut Groups,
+    refused: &'a mut Option<Range<usize>>,
+}
+
+impl<T: Real> Kernel<T> for Tiny<'_> {
+    #[inline(always)]
+    fn run<L: Lanes<Real = T>>(mut self, lanes: L) {
+        *self.refused = match self.a.shape().rows {
+            1 => self.invert::<L, 1>(lanes),
+            2 => self.invert::<L, 2>(lanes),
+            3 => self.invert::<L, 3>(lanes),
+            4 => self.invert::<L, 4>(lanes),
+            _ => self.groups.next(),
+        };
+    }
+}
+
+impl Tiny<'_> {
+    #[inline(always)]
+    fn invert<L: Lanes, const N: usize>(&mut self, lanes: L) -> Option<Range<usize>> {
+        let Self { a, y, statuses, .. } = *self;
+        let limit = moderate_limit(L::Real::FORMAT);
+        let [zero, one, least, most, infinity] = [
+            lanes.splat(0.0),
+            lanes.splat(1.0),
+            lanes.splat(limit.recip()),
+            lanes.splat(limit),
+            lanes.splat(f64::INFINITY),
+        ];
+        for group in &mut *self.groups {
+            if group.len() < L::WIDTH {
+                return Some(group);
+            }
+            let mut squares = a.load_squares::<L, N>(lanes, group.start);
+            let (mut swaps, mut pivots, mut doubts) = ([zero; N], [zero; N], zero);
+            for &element in squares.as_flattened() {
+                doubts = lanes.select(lanes.greater(most, lanes.abs(element)), doubts, one);
+            }
+            let mut vectors = Vectors::of_columns(&mut squares);
+            unrolled!(k in [0, 1, 2, 3] below N => (swaps[k], pivots[k]) = clear_column(lanes, &mut vectors, k));
+            unrolled!(k in [3, 2, 1, 0] below N => swap_columns(lanes, &mut vectors, k, swaps[k]));
+            for pivot in pivots {
+                doubts = lanes.select(lanes.greater(lanes.abs(pivot), least), doubts, one);
+                doubts = lanes.select(lanes.greater(infinity, lanes.abs(pivot)), doubts, one);
+            }
+            for &element in squares.as_flattened() {
+                doubts = lanes.select(lanes.greater(infinity, lanes.abs(element)), doubts, one);
+            }
+            if bytemuck::cast_slice::<_, u32>(&[doubts]).iter().fold(0, |any, bits| any | bits) != 0 {
+                return Some(group);
+            }
+            y.store_squares::<L, N>(group.start, squares);
+            (0..L::WIDTH).for_each(|lane| statuses.set(group.start + lane, SUCCESS));
+        }
+        None
+    }
+}
