@@ -32,6 +32,8 @@ enum Tool {
     Report(report::ReportOptions),
     /// List the cells where warpmat has become more than 5% slower, and fail if there are any
     Compare(compare::Runs),
+    /// Time random operations, types, shapes and layouts, and list those furthest from their limit or behind a peer
+    Sweep(run::sweep::SweepOptions),
     /// Time the first call of this process, for the JSON cell given
     #[command(hide = true)]
     FirstCall { cell: String },
@@ -43,6 +45,7 @@ fn main() -> Result<ExitCode> {
     match &arguments.tool {
         None => return run::run(&arguments.run),
         Some(Tool::Compare(runs)) => return compare::run(runs),
+        Some(Tool::Sweep(options)) => return run::sweep::run(options),
         Some(Tool::Report(options)) => report::run(options)?,
         Some(Tool::FirstCall { cell }) => run::first_call::serve(&serde_json::from_str(cell)?)?,
     }

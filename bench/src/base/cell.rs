@@ -48,6 +48,8 @@ named_enums! {
         Padded,
         /// Row-major, one element past 16-byte alignment
         Misaligned,
+        /// A structure of arrays: the same element of every matrix lies together
+        Interleaved,
     }
 
     #[derive(Default)]
@@ -73,6 +75,10 @@ named_enums! {
         Graded,
         /// Half of the singular values are zero
         Deficient,
+        /// XᵀX of a tall X
+        Gram,
+        /// As stream, from and to pinned memory
+        PinnedStream,
     }
 }
 
@@ -84,6 +90,12 @@ impl From<Dtype> for ElementType {
             Dtype::F16 => Self::F16,
             Dtype::Bf16 => Self::Bf16,
         }
+    }
+}
+
+impl Case {
+    pub fn streams(self) -> bool {
+        matches!(self, Self::Stream | Self::PinnedStream)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use bytemuck::{Pod, cast_slice, pod_collect_to_vec, pod_read_unaligned};
-use warpmat::untyped::{ElementType, Input, Output};
+use warpmat::untyped::{self, ElementType, Input, Output, Task};
 use warpmat::{Device, Shape, Strides, bf16, f16};
 
 use crate::base::cell::Layout;
@@ -28,15 +28,24 @@ pub enum Arrangement {
 
 impl Arrangement {
     /// The distances between matrices, rows and columns.
-    fn strides(self, Shape { rows, columns, .. }: Shape) -> [usize; 3] {
+    fn strides(self, Shape { count, rows, columns }: Shape) -> [usize; 3] {
         match self {
             Self::Full(Layout::RowMajor | Layout::Misaligned) => [rows * columns, columns, 1],
             Self::Full(Layout::ColumnMajor) => [rows * columns, 1, rows],
             Self::Full(Layout::Padded) => [rows * (columns + 1), columns + 1, 1],
+            Self::Full(Layout::Interleaved) => [1, columns * count, count],
             Self::Packed => [rows * (rows + 1) / 2, rows * (rows + 1) / 2, 1],
         }
     }
+
+    /// The room for one matrix, gaps included.
+    fn elements(self, shape: Shape) -> usize {
+        if self == INTERLEAVED { shape.rows * shape.columns } else { self.strides(shape)[0] }
+    }
 }
+
+/// Its matrices are no runs of bytes, so they come and go through a row-major copy.
+const INTERLEAVED: Arrangement = Arrangement::Full(Layout::Interleaved);
 
 impl Operand {
     pub fn new(
@@ -47,13 +56,13 @@ impl Operand {
         arrangement: Arrangement,
     ) -> Result<Self> {
         let skipped = if arrangement == Arrangement::Full(Layout::Misaligned) { element.bytes() } else { 0 };
-        let bytes = shape.count * arrangement.strides(shape)[0] * element.bytes();
+        let bytes = shape.count * arrangement.elements(shape) * element.bytes();
         let span = arena.reserve(device, skipped + bytes)?.part(skipped, bytes);
         Ok(Self { span, element, shape, arrangement })
     }
 
     pub fn matrix_bytes(self) -> usize {
-        self.arrangement.strides(self.shape)[0] * self.element.bytes()
+        self.arrangement.elements(self.shape) * self.element.bytes()
     }
 
     pub fn input(self, device: &Device) -> Result<Input<'_>> {
@@ -70,7 +79,13 @@ impl Operand {
 
     /// Fills the batch with `matrices`, over and over.
     pub fn repeat(self, machine: &dyn Machine, matrices: &[Matrix]) -> Result<()> {
-        let stride = self.arrangement.strides(self.shape)[0];
+        if self.arrangement == INTERLEAVED {
+            let (device, mut arena) = (machine.device(), Arena::default());
+            let dense = self.row_major(&mut arena, device, self.shape.count)?;
+            dense.repeat(machine, matrices)?;
+            return dense.copy_to(device, 0, self);
+        }
+        let stride = self.arrangement.elements(self.shape);
         let mut values = vec![f64::NAN; matrices.len() * stride];
         for (stored, matrix) in values.chunks_mut(stride).zip(matrices) {
             for i in 0..matrix.rows {
@@ -86,6 +101,12 @@ impl Operand {
 
     /// Waits, and copies one matrix to the host.
     pub fn matrix(self, device: &Device, index: usize) -> Result<Matrix> {
+        if self.arrangement == INTERLEAVED {
+            let mut arena = Arena::default();
+            let dense = self.row_major(&mut arena, device, 1)?;
+            self.copy_to(device, index, dense)?;
+            return dense.matrix(device, 0);
+        }
         let stored = self.span.part(index * self.matrix_bytes(), self.matrix_bytes()).read::<u16>(device)?;
         let decode: fn(&[u8]) -> f64 = match self.element {
             ElementType::F32 => |bytes| pod_read_unaligned::<f32>(bytes).into(),
@@ -98,6 +119,33 @@ impl Operand {
         Ok(Matrix::from_fn(self.shape.rows, self.shape.columns, |i, j| {
             self.offset(i, j).map_or(0.0, |offset| decode(&bytes[offset * size..][..size]))
         }))
+    }
+
+    fn row_major(self, arena: &mut Arena, device: &Device, count: usize) -> Result<Self> {
+        Self::new(
+            arena,
+            device,
+            self.element,
+            Shape { count, ..self.shape },
+            Arrangement::Full(Layout::RowMajor),
+        )
+    }
+
+    /// Fills `target` with the bits of the matrices from `first` on.
+    fn copy_to(self, device: &Device, first: usize, target: Self) -> Result<()> {
+        let element = if self.element == ElementType::I32 { ElementType::F32 } else { self.element };
+        let (_, strides) = self.stored();
+        let start = self.span.pointer::<u8>().wrapping_add(first * strides.matrix as usize * element.bytes());
+        assert!(first + target.shape.count <= self.shape.count);
+        // SAFETY: these matrices lie within the span, which is live memory that one queue works on.
+        let source = unsafe { Input::from_raw_parts(device, start.cast(), element, target.shape, strides)? };
+        Ok(untyped::run(
+            device,
+            Task::Copy,
+            &[source],
+            &mut [Self { element, ..target }.output(device)?],
+            None,
+        )?)
     }
 
     /// What warpmat is given, which takes a packed matrix as one row.

@@ -7,7 +7,9 @@ mod interface;
 use anyhow::Result;
 use warpmat::Device;
 
-pub use self::cpu::{Cpu, with_slices};
+pub use self::cpu::Cpu;
+#[cfg(feature = "cpu-peers")]
+pub use self::cpu::with_slices;
 pub use self::interface::Machine;
 use crate::base::cell::Hardware;
 

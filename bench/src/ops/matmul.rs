@@ -5,12 +5,12 @@ use warpmat::MatmulOptions;
 use warpmat::untyped::Task;
 
 use super::operation::{Family, Inputs, Operation, Peer, Route};
-use super::series::{Extents, Series};
+use super::series::{Extents, FULL_PRECISION, Series};
 use crate::base::cell::{Case, Dtype};
 use crate::base::check::Sample;
 use crate::base::matrix::Matrix;
 use crate::data::problem::{Contender, Problem};
-use crate::peers::cuda::AS_IS;
+use crate::peers::cuda::{AS_IS, TRANSPOSED};
 use crate::peers::libraries::Libraries;
 
 const EVERY_TYPE: &[Dtype] = &[Dtype::F32, Dtype::F64, Dtype::F16, Dtype::Bf16];
@@ -35,6 +35,7 @@ pub const MATMUL: Operation = Operation {
     series: &[
         Series { batch_of_f32: false, ..Series::grid(EVERY_TYPE, 1024) },
         Series { batch_of_f32: false, ..Series::new(Case::Skinny, EVERY_TYPE, SKINNY_SHAPES) },
+        Series::new(Case::Gram, FULL_PRECISION, Extents::Rectangles(&[[8, 1 << 20, 8], [32, 1 << 14, 32]])),
         Series::OTHER_LAYOUTS,
         Series::TENFOLD,
     ],
@@ -47,5 +48,9 @@ fn check(sample: &Sample) -> Result<()> {
 
 fn gemm<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a>> {
     let ([a, b], [c]) = problem.operands();
-    Ok(Contender::new(problem, [cuda.gemm(1.0, (a, AS_IS), (b, AS_IS), c)?]))
+    let is_gram = a.arrangement != b.arrangement;
+    Ok(Contender::new(
+        problem,
+        [cuda.gemm(1.0, (a, if is_gram { TRANSPOSED } else { AS_IS }), (b, AS_IS), c)?],
+    ))
 }

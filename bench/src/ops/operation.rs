@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use fastrand::Rng;
-use warpmat::untyped::{Dimension, ElementType, Holds, Parameter, Sizes, StatusUse, Task};
+use warpmat::Rank;
+use warpmat::untyped::{Decomposition, Dimension, ElementType, Holds, Parameter, Sizes, StatusUse, Task};
 
 use super::series::Series;
-use crate::base::cell::{Cell, Dtype};
+use crate::base::cell::{Case, Cell, Dtype};
 use crate::base::check::Check;
 use crate::base::matrix::Matrix;
 use crate::data::problem::{Contender, Problem};
@@ -103,13 +104,40 @@ impl Operation {
         }
     }
 
+    /// The multiply-adds for one matrix by the usual algorithm, unless it iterates.
+    pub fn multiply_adds(&self, cell: &Cell) -> Option<f64> {
+        let Sizes { m, n, k, .. } = self.sizes(cell);
+        let [m, n, k] = [m, n, k].map(|extent| extent as f64);
+        let (cube, sweeps) = (n * n * n, n * n * k);
+        let reflections = m * n * n - cube / 3.0;
+        Some(match self.task {
+            Task::Inverse | Task::InverseWithRcond => cube,
+            Task::TriangularInverse(..) | Task::Cholesky(_) => cube / 6.0,
+            Task::SpdInverse => cube / 2.0,
+            Task::Lu | Task::Slogdet | Task::Det => cube / 3.0,
+            Task::Solve | Task::SolveWithFactors => cube / 3.0 + sweeps,
+            Task::SolveWithRcond => cube + sweeps,
+            Task::SpdSolve => cube / 6.0 + sweeps,
+            Task::LuSolve { .. } | Task::CholeskySolve(_) => sweeps,
+            Task::TriangularSolve { .. } => sweeps / 2.0,
+            Task::Matmul(_) => m * k * n,
+            Task::InverseGradient | Task::MaskedInverseGradient => 2.0 * cube,
+            Task::Axpby { .. } | Task::ElementwiseProduct => m * n,
+            Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity | Task::Convert => 0.0,
+            Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => n,
+            Task::Decomposition(Decomposition::Qr(_)) => 2.0 * reflections,
+            Task::Decomposition(Decomposition::Lstsq(Rank::Full)) => reflections + 2.0 * m * n * k,
+            Task::Decomposition(_) => return None,
+        })
+    }
+
     /// The bytes of each input, each output and the status.
     pub fn bytes_moved(&self, cell: &Cell) -> usize {
         let description = self.task.description();
         let bytes = |operand| self.elements(cell, operand) * element(cell, operand).bytes() as f64;
         let read_back = description.outputs.iter().filter(|_| self.updates_output());
-        let operands: f64 =
-            description.inputs.iter().chain(description.outputs).chain(read_back).map(bytes).sum();
+        let inputs = description.inputs.iter().skip(usize::from(cell.case == Case::Gram));
+        let operands: f64 = inputs.chain(description.outputs).chain(read_back).map(bytes).sum();
         let status = if description.status == StatusUse::Absent { 0 } else { size_of::<i32>() };
         (operands * cell.batch as f64) as usize + cell.batch * status
     }

@@ -5,7 +5,7 @@ use crate::base::cell::{Case, Dtype, Layout};
 pub const FULL_PRECISION: &[Dtype] = &[Dtype::F32, Dtype::F64];
 pub const HALF_PRECISION: &[Dtype] = &[Dtype::F16, Dtype::Bf16];
 
-const SIZES_ABOVE_32: [usize; 12] = [33, 40, 45, 48, 56, 64, 65, 96, 128, 256, 512, 1024];
+const SIZES_ABOVE_32: [usize; 15] = [33, 40, 45, 48, 56, 64, 65, 96, 128, 129, 160, 192, 256, 512, 1024];
 
 /// A cell for each of these layouts, types and sizes.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub struct Series {
 
 #[derive(Clone, Copy)]
 pub enum Extents {
-    /// Every n up to 32, and a dozen above, as far as this one.
+    /// Every n up to 32, and fifteen above, as far as this one.
     UpTo(usize),
     Squares(&'static [usize]),
     /// m, k and n.
@@ -29,7 +29,7 @@ pub enum Extents {
 
 impl Series {
     pub const OTHER_LAYOUTS: Self = Self {
-        layouts: &[Layout::ColumnMajor, Layout::Padded, Layout::Misaligned],
+        layouts: &[Layout::ColumnMajor, Layout::Padded, Layout::Misaligned, Layout::Interleaved],
         ..Self::new(Case::Grid, FULL_PRECISION, Extents::Squares(&[3, 4, 8, 13, 16, 24, 32, 64, 128]))
     };
     pub const MANY_RHS: Self =

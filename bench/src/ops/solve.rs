@@ -11,6 +11,12 @@ use crate::base::matrix::Matrix;
 use crate::data::problem::{Contender, Problem};
 use crate::peers::libraries::Libraries;
 
+const SOME_SIZES: Series =
+    Series::new(Case::Grid, FULL_PRECISION, Extents::Squares(&[4, 8, 16, 32, 64, 128]));
+
+const VERY_MANY_SIDES: Series =
+    Series::new(Case::Skinny, FULL_PRECISION, Extents::Rectangles(&[[8, 1 << 20, 8]]));
+
 pub const SOLVE: Operation = Operation {
     name: "solve",
     title: "Solve",
@@ -19,7 +25,7 @@ pub const SOLVE: Operation = Operation {
     inputs: Inputs::Each(&[Matrix::random, Matrix::random]),
     check,
     peers: &[Peer::new("cublas-getrf-getrs", Route::Cuda(getrf_getrs))],
-    series: &[Series::grid(FULL_PRECISION, 1024), Series::MANY_RHS],
+    series: &[Series::grid(FULL_PRECISION, 1024), Series::MANY_RHS, VERY_MANY_SIDES],
 };
 
 pub const WITH_RCOND: Operation = Operation {
@@ -36,7 +42,7 @@ pub const WITH_RCOND: Operation = Operation {
         Ok(())
     },
     peers: &[],
-    series: &[Series::new(Case::Grid, FULL_PRECISION, Extents::Squares(&[4, 8, 16, 32, 64, 128]))],
+    series: &[SOME_SIZES],
     ..SOLVE
 };
 
@@ -49,6 +55,7 @@ pub const WITH_FACTORS: Operation = Operation {
         sample.is_solution(&[a], b, x)?;
         super::lu::check_factors(sample, a, factors, pivots)
     },
+    series: &[SOME_SIZES, VERY_MANY_SIDES],
     ..WITH_RCOND
 };
 

@@ -20,7 +20,11 @@ pub const SPD_SOLVE: Operation = Operation {
     task: Task::SpdSolve,
     inputs: Inputs::Each(&[Matrix::random_positive_definite, Matrix::random]),
     check,
-    peers: &[Peer::new("cusolver-potrf-potrs", Route::Cuda(potrf_potrs))],
+    peers: &[Peer {
+        name: "cusolver-potrf-potrs",
+        takes: |cell| cell.right_hand_sides() == 1,
+        route: Route::Cuda(potrf_potrs),
+    }],
     series: &[Series::grid(FULL_PRECISION, 1024)],
 };
 

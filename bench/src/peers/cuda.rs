@@ -139,6 +139,7 @@ impl<'a> Libraries<'a> {
         };
         let (handle, [batch, m, n], [_, _, k]) = (self.blas()?, extents(c)?, extents(a)?);
         let stride = |operand: Operand| (operand.shape.rows * operand.shape.columns) as i64;
+        let a_line = if a_operation == AS_IS { k } else { m };
         Ok(Box::new(move || {
             let (double, single, zero) = (alpha, alpha as f32, 0u64);
             let alpha: *const c_void = if compute == CUBLAS_COMPUTE_64F {
@@ -152,7 +153,7 @@ impl<'a> Libraries<'a> {
                 blas::cublasGemmStridedBatchedEx(
                     handle, b_operation, a_operation, n, m, k, alpha,
                     b.span.pointer(), element, n, stride(b),
-                    a.span.pointer(), element, k, stride(a),
+                    a.span.pointer(), element, a_line, stride(a),
                     (&raw const zero).cast(), c.span.pointer(), element, n, stride(c),
                     batch, compute, blas::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
                 )

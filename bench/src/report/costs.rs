@@ -33,17 +33,20 @@ pub fn of(results: &Results) -> Result<(String, Vec<&'static str>)> {
     };
     let mixed =
         in_case(Case::Grid).filter_map(|record| Some(record.over(results.of(&record.cell, BY_SIZE)?)));
+    let gram = in_case(Case::Gram).filter_map(|record| Some(record.over(results.of(&record.cell, FLOOR)?)));
     let small_batch = in_case(Case::SmallBatch).find_map(|ours| {
         let peer = results.best_peer(&ours.cell)?;
         Some(format!("{:.1} µs; {} takes {:.0}", ours.us, peer.library(), peer.us))
     });
     let first_calls = in_case(Case::FirstCall).map(|record| record.us / 1e3);
     let inverse = ops::named("inverse")?;
-    let stream = in_case(Case::Stream).find_map(|ours| {
-        let share = results.of(&ours.cell, FLOOR)?.over(ours) * 100.0;
-        let rate = inverse.gigabytes_a_second_each_way(&ours.cell, ours.us);
-        Some(format!("{rate:.1} GB/s each way, {share:.0}% of two-way pinned copies"))
-    });
+    let stream = |case| {
+        in_case(case).find_map(|ours| {
+            let share = results.of(&ours.cell, FLOOR)?.over(ours) * 100.0;
+            let rate = inverse.gigabytes_a_second_each_way(&ours.cell, ours.us);
+            Some(format!("{rate:.1} GB/s each way, {share:.0}% of two-way pinned copies"))
+        })
+    };
 
     let lines = [
         ("`f16` and `bf16`, but for products", times(&half, "of `f32`")),
@@ -57,6 +60,8 @@ pub fn of(results: &Results) -> Result<(String, Vec<&'static str>)> {
         ("Column-major data", layout(Layout::ColumnMajor)),
         ("Data one element past a 16-byte boundary", layout(Layout::Misaligned)),
         ("An unused element after each row", layout(Layout::Padded)),
+        ("A structure of arrays", layout(Layout::Interleaved)),
+        ("XᵀX of tall matrices", range(gram, 2).map(|range| format!("{range} of the time of reading X"))),
         ("Ten times the batch", over_the_grid(Case::Tenfold, "a matrix")),
         ("Decompositions of graded matrices", over_the_grid(Case::Graded, "of random ones")),
         ("Decompositions of matrices of half the rank", over_the_grid(Case::Deficient, "of random ones")),
@@ -69,7 +74,8 @@ pub fn of(results: &Results) -> Result<(String, Vec<&'static str>)> {
             "A first call, beyond creating the context, with the driver's cache off",
             range(first_calls, 0).map(|range| format!("{range} ms")),
         ),
-        ("Inverses of 16×16 through a `Pipeline`, from and to pageable memory", stream),
+        ("Inverses of 16×16 through a `Pipeline`, from and to pageable memory", stream(Case::Stream)),
+        ("The same from and to `Pinned` memory", stream(Case::PinnedStream)),
     ];
     let rows = lines.iter().filter_map(|(subject, cost)| Some(row(&[subject], [cost.as_ref()?]))).collect();
     let lacking = lines.iter().filter(|(_, cost)| cost.is_none()).map(|&(subject, _)| subject).collect();

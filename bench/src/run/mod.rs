@@ -6,6 +6,7 @@ mod mixed;
 mod selection;
 mod setup;
 mod stream;
+pub mod sweep;
 
 use std::process::ExitCode;
 
@@ -45,7 +46,7 @@ pub fn run(RunOptions { selection, stream, json }: &RunOptions) -> Result<ExitCo
         }
         for cell in cells {
             let operation = ops::named(&cell.op)?;
-            let streams = cell.case == Case::Stream;
+            let streams = cell.case.streams();
             let mut time = |entrant| match entrant {
                 Entrant::Warpmat if streams => stream::time(machine.device(), operation, cell, stream),
                 Entrant::Floor if streams => stream::floor(&*machine, operation, cell),

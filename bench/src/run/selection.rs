@@ -12,7 +12,7 @@ use crate::ops;
 use crate::ops::operation::{Inputs, Operation};
 use crate::ops::series::Series;
 
-const HAS_CUDA: bool = cfg!(any(feature = "cuda", feature = "cuda-dynamic"));
+pub const HAS_CUDA: bool = cfg!(any(feature = "cuda", feature = "cuda-dynamic"));
 
 /// The filters. Each takes a list, separated by commas.
 #[derive(Args)]
@@ -72,9 +72,7 @@ impl Selection {
         let wanted =
             |operation: &&&Operation| self.op.is_empty() || self.op.iter().any(|name| name == operation.name);
         let mut cells = Vec::new();
-        for &case in
-            chosen(cases).iter().filter(|&&case| case != Case::Stream || self.device == Hardware::Cuda)
-        {
+        for &case in chosen(cases).iter().filter(|case| !case.streams() || self.device == Hardware::Cuda) {
             for &layout in chosen(layouts) {
                 for operation in ops::ALL.iter().filter(wanted) {
                     for &dtype in chosen(&self.dtype) {
@@ -130,9 +128,9 @@ impl Selection {
         let grid =
             ((((usize::from(self.input_mib) << 20) / dtype.bytes()) as f64 / elements) as usize).max(1);
         let batch = match cell.case {
-            Case::Grid | Case::Skinny | Case::ManyRhs | Case::Graded | Case::Deficient => grid,
+            Case::Grid | Case::Skinny | Case::ManyRhs | Case::Graded | Case::Deficient | Case::Gram => grid,
             Case::Tenfold => 10 * grid,
-            Case::Stream => 4 * grid,
+            Case::Stream | Case::PinnedStream => 4 * grid,
             Case::SmallBatch => 1000,
             Case::Latency => 100,
             Case::FirstCall => 10,

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use fastrand::Rng;
 use warpmat::untyped::{self, Parameter, StatusUse, Task};
 
-use crate::base::cell::{Case, Cell};
+use crate::base::cell::{Case, Cell, Layout};
 use crate::base::matrix::Matrix;
 use crate::base::memory::Arena;
 use crate::base::spectra;
@@ -70,6 +70,9 @@ pub fn problem<'a>(
         };
         input.repeat(machine, &(0..period.min(shape.count)).map(random).collect::<Vec<_>>())?;
         inputs.push(input);
+    }
+    if let (Case::Gram, [a, b]) = (cell.case, &mut inputs[..]) {
+        *a = Operand { span: b.span, arrangement: Arrangement::Full(Layout::ColumnMajor), ..*a };
     }
     let outputs =
         description.outputs.iter().enumerate().map(|(index, output)| place(arenas.output(index), output));

@@ -1,15 +1,14 @@
-//! Pageable host data through a [`Pipeline`], against the link's two-way rate.
+//! Host data through a [`Pipeline`], against the link's two-way rate.
 
 use std::num::NonZero;
 
 use anyhow::Result;
-use warpmat::{Device, Pipeline, Strides};
+use warpmat::{BatchMut, BatchRef, Device, Pipeline};
 
 use super::setup::{self, Arenas};
-use crate::base::cell::Cell;
-use crate::data::operand::Operand;
-use crate::data::problem::{Action, Contender, Problem};
-use crate::machine::{Cpu, Machine, with_slices};
+use crate::base::cell::{Case, Cell};
+use crate::data::problem::Problem;
+use crate::machine::{Cpu, Machine};
 use crate::ops::operation::Operation;
 
 /// The pipeline's settings. Given several, it prints the rate of each and records the first.
@@ -31,7 +30,12 @@ pub fn time(device: &Device, operation: &Operation, cell: &Cell, settings: &Stre
     for threads in threads.chain(settings.stream_threads.is_empty().then_some(None)) {
         for &limit_mib in &settings.stream_limit_mib {
             let pipeline = Pipeline::new(std::slice::from_ref(device), usize::from(limit_mib) << 20)?;
-            let us = time_pipeline(&problem, threads.into_iter().fold(pipeline, Pipeline::threads))?;
+            let pipeline = threads.into_iter().fold(pipeline, Pipeline::threads);
+            let us = time_pipeline(
+                &problem,
+                pipeline,
+                if cell.case == Case::PinnedStream { device } else { &host.0 },
+            )?;
             let threads = threads.map_or("default".to_owned(), |threads| threads.to_string());
             eprintln!("{cell}, {threads} threads, {limit_mib} MiB: {}", rate(operation, cell, us));
             times.push(us);
@@ -51,24 +55,21 @@ fn rate(operation: &Operation, cell: &Cell, us: f64) -> String {
     format!("{:.1} GB/s each way", operation.gigabytes_a_second_each_way(cell, us))
 }
 
-/// The case is the `f32` inverse's alone.
-fn time_pipeline(problem: &Problem<'_>, mut pipeline: Pipeline) -> Result<f64> {
+/// The case is the `f32` inverse's alone. The data is in memory that `owner` pins, which the CPU does not.
+fn time_pipeline(problem: &Problem<'_>, mut pipeline: Pipeline, owner: &Device) -> Result<f64> {
     let (host, ([a], [y])) = (problem.machine, problem.operands());
-    let view = |operand: Operand| -> Result<_> {
-        Ok(operand.span.flat::<f32>(host.device())?.strided(
-            0,
-            operand.shape,
-            Strides::row_major(operand.shape),
-        )?)
-    };
-    let (input, mut output) = (view(a)?, view(y)?);
-    let run: Action<'_> = Box::new(|| {
-        Ok(with_slices(a.span, problem.status, |_, status| {
-            pipeline.run([input.view()], [output.view_mut()], Some(status), |device, [a], [y], status| {
-                device.inverse_into(a, y, status)
-            })
-        })?)
-    });
-    problem.poison()?;
-    Contender::new(problem.clone(), [run]).time(host, 1)
+    let (cpu, shape, values) = (host.device(), a.shape, a.span.read::<f32>(host.device())?);
+    let (mut input, mut output) = (owner.pinned(values.len())?, owner.pinned(values.len())?);
+    let mut status = vec![-1; shape.count];
+    input.copy_from_slice(&values);
+    output.fill(f32::NAN);
+    let us = host.median_time(&mut || Ok(()), &mut || {
+        let (a, y) =
+            (BatchRef::from_slice(cpu, &input, shape)?, BatchMut::from_slice(cpu, &mut output, shape)?);
+        Ok(pipeline
+            .run([a], [y], Some(&mut status), |device, [a], [y], status| device.inverse_into(a, y, status))?)
+    })?;
+    y.span.write(cpu, &output)?;
+    problem.status.write(cpu, &status)?;
+    problem.verify().map(|()| us)
 }
