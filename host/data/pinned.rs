@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, slice};
 
 use crate::base::region::Region;
-use crate::{Device, Element, Result};
+use crate::{Device, DeviceKind, Element, Result};
 
 /// Host memory that a [`Pipeline`](crate::Pipeline) streams with no copy on the host.
 ///
@@ -45,7 +45,9 @@ impl Device {
         let (bytes, mut first) = (len.saturating_mul(size_of::<T>()), NonNull::dangling());
         if bytes > 0 {
             let address = self.backend.memory().allocate_staging(bytes)?;
-            allocations().insert(address, bytes);
+            if self.kind() != DeviceKind::Cpu {
+                allocations().insert(address, bytes);
+            }
             first =
                 NonNull::new(ptr::with_exposed_provenance_mut(address)).expect("an allocation is not null");
         }
@@ -53,7 +55,7 @@ impl Device {
     }
 }
 
-/// The address and the bytes of every live [`Pinned`], so that a view of one needs no mark.
+/// The address and the bytes of every live [`Pinned`] of a GPU, so that a view of one needs no mark.
 fn allocations() -> MutexGuard<'static, BTreeMap<usize, usize>> {
     static ALLOCATIONS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
     ALLOCATIONS.lock().unwrap_or_else(PoisonError::into_inner)
@@ -97,5 +99,26 @@ impl<T> Drop for Pinned<T> {
 impl<T> fmt::Debug for Pinned<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Pinned({} elements) of {}", self.len, self.device.kind())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use warpmat_kernels::abi::Format;
+
+    use super::*;
+    use crate::Shape;
+
+    /// The driver copies pageable memory several times slower than a pipeline's threads do.
+    #[test]
+    fn only_runs_within_the_memory_of_a_gpu_go_straight() -> Result<()> {
+        for device in [Some(Device::cpu()), Device::emulator().ok()].into_iter().flatten() {
+            let memory = device.pinned::<f32>(12)?;
+            let region =
+                |count| Region::row_major(memory.as_ptr().addr(), Format::F32, Shape::new(count, 2, 2));
+            assert_eq!(pinned_run(&region(3)).is_some(), device.kind() != DeviceKind::Cpu);
+            assert!(pinned_run(&region(4)).is_none() && pinned_run(&region(3).transposed()).is_none());
+        }
+        Ok(())
     }
 }

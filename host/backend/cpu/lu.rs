@@ -143,7 +143,7 @@ pub(super) fn partners<L: Lanes>(
     range: Range<usize>,
 ) -> impl Iterator<Item = usize> {
     /// Trying so few costs less than the branches that finding them would mispredict.
-    const FEW: usize = 4;
+    const FEW: usize = 6;
     let numbers: &[L::Real] = bytemuck::cast_slice(slice::from_ref(&others));
     let held = || numbers.iter().fold(0u64, |set, number| set | 1 << number.widened() as u8);
     let mut set = if range.len() <= FEW { (1 << range.end) - (1 << range.start) } else { held() } & !(1 << k);

@@ -239,13 +239,10 @@ impl<'a> Matrices<'a> {
     }
 
     /// Pairs each element of the part with its value in the tile.
-    ///
-    /// It takes one row of every matrix before the next, so that the tile's row stays in cache.
     #[inline(always)]
     fn visit<S, T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>, pair: impl Fn(*mut S, &mut T)) {
         let Shape { rows, columns, .. } = self.shape();
         let Tile { stride, width, .. } = *tile;
-        assert!(group.len() <= width && (tile.rows, tile.columns) == (rows, columns));
         if group.len() == width && rows * columns <= MOST_ELEMENTS_ACROSS && self.is_evenly_spaced() {
             let (first, values) = (group.start, tile.values_mut());
             match width {
@@ -255,6 +252,20 @@ impl<'a> Matrices<'a> {
                 _ => {}
             }
         }
+        self.visit_by_rows(group, tile, pair);
+    }
+
+    /// It takes one row of every matrix before the next, so that the tile's row stays in cache.
+    #[inline(never)]
+    fn visit_by_rows<S, T: Real>(
+        &self,
+        group: &Range<usize>,
+        tile: &mut Tile<T>,
+        pair: impl Fn(*mut S, &mut T),
+    ) {
+        let Shape { rows, columns, .. } = self.shape();
+        let Tile { stride, width, .. } = *tile;
+        assert!(group.len() <= width && (tile.rows, tile.columns) == (rows, columns));
         let values = tile.values_mut().as_mut_ptr();
         let mut starts = [0; MAX_WIDTH];
         starts.iter_mut().zip(group.clone()).for_each(|(start, matrix)| *start = self.start(matrix));
