@@ -243,6 +243,7 @@ impl<'a> Matrices<'a> {
     fn visit<S, T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>, pair: impl Fn(*mut S, &mut T)) {
         let Shape { rows, columns, .. } = self.shape();
         let Tile { stride, width, .. } = *tile;
+        assert!((tile.rows, tile.columns) == (rows, columns));
         if group.len() == width && rows * columns <= MOST_ELEMENTS_ACROSS && self.is_evenly_spaced() {
             let (first, values) = (group.start, tile.values_mut());
             match width {

@@ -81,22 +81,15 @@ impl Verdicts {
         pivots: impl Iterator<Item = &'a [T]> + Clone,
         refused: impl Fn(f64) -> bool,
     ) {
+        let fails = |pivot: &T| refused(pivot.widened()) | !pivot.widened().is_finite();
         // Nearly always none fails, which a pass without branches can tell.
-        let fails = |any, pivot: &T| any | refused(pivot.widened()) | !pivot.widened().is_finite();
-        if !pivots.clone().fold(false, |any, step| step.iter().fold(any, fails)) {
+        if !pivots.clone().fold(false, |any, step| step.iter().fold(any, |any, pivot| any | fails(pivot))) {
             return;
         }
-        self.judge(|lane| {
-            match pivots
-                .clone()
-                .map(|step| step[lane].widened())
-                .enumerate()
-                .find(|&(_, p)| refused(p) || !p.is_finite())
-            {
-                None => SUCCESS,
-                Some((k, pivot)) if refused(pivot) => k as i32 + 1,
-                Some(_) => NOT_FINITE,
-            }
+        self.judge(|lane| match pivots.clone().enumerate().find(|(_, step)| fails(&step[lane])) {
+            None => SUCCESS,
+            Some((k, step)) if refused(step[lane].widened()) => k as i32 + 1,
+            Some(_) => NOT_FINITE,
         });
     }
 
