@@ -9,7 +9,8 @@ import pytest
 
 
 def python(program):
-    command = [sys.executable, "-c", textwrap.dedent(program)]
+    # Without -P, the sources in the working directory would hide the installed package.
+    command = [sys.executable, "-P", "-c", textwrap.dedent(program)]
     environment = os.environ | {"RAYON_NUM_THREADS": "2"}
     result = subprocess.run(command, capture_output=True, text=True, timeout=200, env=environment)
     assert result.returncode == 0, result.stderr
