@@ -20,6 +20,11 @@ fn main() -> io::Result<()> {
             }
         }
     }
+    println!("cargo::rustc-check-cfg=cfg(complex)");
+    if cfg!(feature = "complex") {
+        println!("cargo::rustc-cfg=complex");
+        families.extend(families.clone().iter().map(|family| format!("complex_{family}")));
+    }
     println!("cargo::metadata=families={}", families.join(","));
     println!("cargo::rustc-check-cfg=cfg(llvm_intrinsic_abi)");
 

@@ -50,13 +50,29 @@ macro_rules! families {
 }
 pub(crate) use families;
 
-/// Declares the lists of one family.
+/// Declares the lists of one family. Its complex kernels are compiled to PTX apart from its real ones.
 macro_rules! catalog {
     ($($(#[$doc:meta])* $list:ident: $args:ident {
         $($name:ident = $program:ty, $threads:literal;)*
+    } $(+ {
+        $($complex_name:ident = $complex_program:ty, $complex_threads:literal;)*
+    })?)*) => {
+        crate::entry::lists! {$(
+            $(#[$doc])* $list: $args {
+                $([not(all(complex, target_arch = "nvptx64"))] $name = $program, $threads;)*
+                $($([complex] $complex_name = $complex_program, $complex_threads;)*)?
+            }
+        )*}
+    };
+}
+
+/// The same, where each line has the condition under which it is built.
+macro_rules! lists {
+    ($($(#[$doc:meta])* $list:ident: $args:ident {
+        $([$built:meta] $name:ident = $program:ty, $threads:literal;)*
     })*) => {
         #[allow(non_camel_case_types, dead_code)]
-        enum Index { $($($name,)*)* Count }
+        enum Index { $($(#[cfg($built)] $name,)*)* Count }
 
         #[cfg(not(target_arch = "nvptx64"))]
         pub(super) const COUNT: usize = Index::Count as usize;
@@ -64,7 +80,7 @@ macro_rules! catalog {
         $(
             #[cfg(not(target_arch = "nvptx64"))]
             $(#[$doc])*
-            pub static $list: &[super::Kernel<$args>] = &[$(super::Kernel {
+            pub static $list: &[super::Kernel<$args>] = &[$(#[cfg($built)] super::Kernel {
                 id: super::first_id(module_path!()) + Index::$name as usize,
                 name: stringify!($name),
                 geometry: <$program as crate::Program>::GEOMETRY,
@@ -80,7 +96,7 @@ macro_rules! catalog {
             }),*];
 
             $(
-                #[cfg(target_arch = "nvptx64")]
+                #[cfg(all(target_arch = "nvptx64", $built))]
                 #[unsafe(no_mangle)]
                 unsafe extern "ptx-kernel" fn $name(args: $args) {
                     use crate::entry::share::{Body, is_in_this_share};
@@ -92,7 +108,7 @@ macro_rules! catalog {
         )*
     };
 }
-pub(crate) use catalog;
+pub(crate) use {catalog, lists};
 
 /// The kernel builder deals a family's kernels out to several runs of rustc, which work in parallel.
 #[cfg(target_arch = "nvptx64")]

@@ -17,6 +17,10 @@
     not(any(target_arch = "nvptx64", feature = "emulator")),
     allow(dead_code, unused_imports, reason = "no kernel's body is built")
 )]
+#![cfg_attr(
+    all(target_arch = "nvptx64", complex),
+    allow(dead_code, unused_imports, reason = "the real kernels are built apart")
+)]
 
 pub mod abi;
 pub mod arch;

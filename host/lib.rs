@@ -30,6 +30,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `complex` | `Complex<f32>` and `Complex<f64>` wherever `f32` and `f64` go: see [`RealOrComplex`] |
 //! | `cuda` | [`Device::cuda`]: NVIDIA GPUs, Ampere and later, through cust, which links to the driver |
 //! | `cuda-dynamic` | the same, but it looks for the driver at run time, and starts without one |
 //! | `decompositions` | `qr`, `eigh`, `svd`, `lstsq`, `pinv`, `power` and `polar` |
@@ -52,7 +53,7 @@ pub use base::checks::MAX_ORDER;
 #[cfg(feature = "decompositions")]
 pub use base::decomposition::{Basis, Cutoff, Isometry, MAX_DECOMPOSITION_ORDER, Rank};
 pub use base::device_kind::DeviceKind;
-pub use base::element::{Element, FullPrecision, ProductOf};
+pub use base::element::{Element, FullPrecision, ProductOf, RealOrComplex};
 pub use base::error::{Error, Result};
 pub use base::options::{Algorithm, Compute, Diagonal, Fill, MatmulOptions, Operation, Side, Triangle};
 pub use base::shape::{Shape, Strides};
@@ -72,6 +73,8 @@ pub use half::{bf16, f16};
 pub use interop::ndarray::ArrayBatch;
 #[doc(hidden)]
 pub use interop::untyped;
+#[cfg(feature = "complex")]
+pub use num_complex::Complex;
 pub use ops::{Cholesky, CholeskyRef, Factor, Lu, LuRef, TriangularRef};
 #[cfg(feature = "decompositions")]
 pub use ops::{Eigh, Lstsq, Pinv, Polar, Qr, Svd};

@@ -135,3 +135,18 @@ fn bad_arrays_give_errors_that_quote_them() {
         Err(Error::LengthMismatch { expected: 12, found: 13, .. })
     ));
 }
+
+#[cfg(feature = "complex")]
+#[test]
+fn complex_arrays_go_in_and_come_out() -> warpmat::Result<()> {
+    let array = sample(&[2, 3, 4, 4]).mapv(|value| warpmat::Complex::from_polar(value, 40.0 * value));
+    for device in [Device::cpu(), best_device()] {
+        let a = device.load_array(array.view())?;
+        let y: ArrayD<_> = a.to_array(&device.inverse(a.view().adjoint())?.check()?)?;
+        let y: Array2<_> = y.slice(s![1, 2, .., ..]).to_owned();
+        let adjoint: Array2<_> = array.slice(s![1, 2, .., ..]).t().mapv(|z| z.conj());
+        let residual = y.dot(&adjoint) - Array2::<warpmat::Complex<f64>>::eye(4);
+        assert!(residual.iter().all(|error| error.norm() < 1e-14), "on {device:?}: {residual}");
+    }
+    Ok(())
+}

@@ -24,7 +24,7 @@ pub enum Above {
     /// They are left as they are, or do not exist.
     Keep,
     Zero,
-    /// They are those below the diagonal.
+    /// They are the conjugates of those below the diagonal, and the diagonal is real.
     Mirror,
     /// They are copied like the rest.
     Copy,
@@ -101,7 +101,7 @@ pub struct LuArgs {
     pub status: Report,
 }
 
-/// The factors in C = alpha A B + beta C, already rounded to the precision of the sums.
+/// The real or the imaginary parts of the factors in C = alpha A B + beta C, already rounded to the precision of the sums.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Scaling {
@@ -121,6 +121,7 @@ pub struct SpanProductArgs {
     pub b: Staged,
     pub c: Staged,
     pub scaling: Scaling,
+    pub imaginary: Scaling,
 }
 
 /// The elements that a grid covers.
@@ -151,6 +152,7 @@ pub struct ProductArgs {
     pub lanes_log2: u32,
     /// In the naive kernel, round each partial sum to the element type.
     pub native: bool,
+    pub imaginary: Scaling,
 }
 
 /// How a product's k is cut, so that many blocks can work on one result.
@@ -175,6 +177,7 @@ pub struct TotalArgs {
     pub scaling: Scaling,
     /// A sum is shared among 2 to this power lanes.
     pub lanes_log2: u32,
+    pub imaginary: Scaling,
 }
 
 /// In the long kernel, a lane holds so many rows and columns of sums.

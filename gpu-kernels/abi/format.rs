@@ -10,6 +10,12 @@ pub enum Format {
     F16,
     /// The upper half of a binary32.
     Bf16,
+    /// Two binary32: the real part, and the imaginary one.
+    #[cfg(complex)]
+    C64,
+    /// Two binary64.
+    #[cfg(complex)]
+    C128,
 }
 
 impl Format {
@@ -19,6 +25,10 @@ impl Format {
             Self::F32 => 4,
             Self::F64 => 8,
             Self::F16 | Self::Bf16 => 2,
+            #[cfg(complex)]
+            Self::C64 => 8,
+            #[cfg(complex)]
+            Self::C128 => 16,
         }
     }
 
@@ -27,16 +37,38 @@ impl Format {
         match self {
             Self::F64 => Self::F64,
             Self::F32 | Self::F16 | Self::Bf16 => Self::F32,
+            #[cfg(complex)]
+            Self::C64 | Self::C128 => self,
         }
     }
 
-    /// The name of the Rust type.
+    /// The format of an element's real part.
+    pub const fn real(self) -> Self {
+        match self {
+            Self::F32 | Self::F64 | Self::F16 | Self::Bf16 => self,
+            #[cfg(complex)]
+            Self::C64 => Self::F32,
+            #[cfg(complex)]
+            Self::C128 => Self::F64,
+        }
+    }
+
+    /// Whether an element has an imaginary part too.
+    pub const fn is_complex(self) -> bool {
+        self.real() as u32 != self as u32
+    }
+
+    /// Its name in messages.
     pub const fn name(self) -> &'static str {
         match self {
             Self::F32 => "f32",
             Self::F64 => "f64",
             Self::F16 => "f16",
             Self::Bf16 => "bf16",
+            #[cfg(complex)]
+            Self::C64 => "c64",
+            #[cfg(complex)]
+            Self::C128 => "c128",
         }
     }
 }

@@ -52,5 +52,7 @@ pub const PANEL_COLUMNS: usize = 16;
 /// The columns in which one warp makes a panel's row exchanges.
 pub const COLUMNS_A_WARP: usize = 8;
 
-/// The order of the diagonal blocks in the blocked triangular algorithms.
-pub const DIAGONAL_BLOCK: usize = 64;
+/// The order of the diagonal blocks in the blocked triangular algorithms. A thread holds so many elements.
+pub const fn diagonal_block(format: Format) -> usize {
+    if format.is_complex() { 32 } else { 64 }
+}

@@ -2,6 +2,28 @@
 
 use super::Format;
 
+/// Whether something is conjugated. Real kernels are built without it, so it must lie where they have padding.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Conjugated([bool; cfg!(complex) as usize]);
+
+const _: () = assert!(size_of::<Strided>() == 40 && size_of::<Staged>() == 88);
+
+impl Conjugated {
+    /// As it is.
+    pub const NO: Self = Self::new(false);
+
+    /// It is never set without the feature `complex`.
+    pub const fn new(is_set: bool) -> Self {
+        Self([is_set; _])
+    }
+
+    /// Whether it is conjugated.
+    pub fn is_set(self) -> bool {
+        matches!(self.0.first(), Some(true))
+    }
+}
+
 /// Matrices in device memory that a kernel reads or writes element by element.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -20,12 +42,22 @@ pub struct Strided {
     pub packed: bool,
     /// Its lines are contiguous and start on 16-byte boundaries.
     pub chunked: bool,
+    /// What is stored is the conjugate of each element.
+    pub conjugated: Conjugated,
 }
 
 impl Strided {
     /// An optional operand that was not given.
-    pub const ABSENT: Self =
-        Self { address: 0, matrix: 0, row: 0, column: 0, format: Format::F32, packed: false, chunked: false };
+    pub const ABSENT: Self = Self {
+        address: 0,
+        matrix: 0,
+        row: 0,
+        column: 0,
+        format: Format::F32,
+        packed: false,
+        chunked: false,
+        conjugated: Conjugated::NO,
+    };
 }
 
 /// How a batch is cut into spans: the consecutive matrices that one block takes.
@@ -121,6 +153,8 @@ pub struct Staged {
     pub interleaved: bool,
     /// Whether its lines are no longer than [`SHORT_LINE`](super::SHORT_LINE).
     pub scattered: bool,
+    /// What is stored in device memory is the conjugate of each element.
+    pub conjugated: Conjugated,
     /// The layout in shared memory.
     pub images: Images,
 }

@@ -52,9 +52,10 @@ pub fn shifted(mut value: f64, mut shift: i32) -> f64 {
 
 /// The digits of the arithmetic that `format` is computed in, and the [`exponent`] of its largest number.
 const fn arithmetic(format: Format) -> (i32, i32) {
-    match format {
-        Format::F64 => (f64::MANTISSA_DIGITS as i32, f64::MAX_EXP),
-        Format::F32 | Format::F16 | Format::Bf16 => (f32::MANTISSA_DIGITS as i32, f32::MAX_EXP),
+    if matches!(format.real(), Format::F64) {
+        (f64::MANTISSA_DIGITS as i32, f64::MAX_EXP)
+    } else {
+        (f32::MANTISSA_DIGITS as i32, f32::MAX_EXP)
     }
 }
 

@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
 
-use super::{Report, Spans, Staged, Strided};
+use super::{Conjugated, Report, Spans, Staged, Strided};
 
 /// Which triangle of A a sweep solves with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,16 @@ pub enum Half {
 pub struct Sweep {
     pub half: Half,
     pub unit: bool,
+    /// With the conjugate of that triangle.
+    pub conjugated: Conjugated,
+}
+
+const _: () = assert!(size_of::<Sweep>() == 8);
+
+impl Sweep {
+    pub const fn new(half: Half, unit: bool) -> Self {
+        Self { half, unit, conjugated: Conjugated::NO }
+    }
 }
 
 /// What an LU's row exchanges are made in.

@@ -10,7 +10,7 @@ use crate::abi::{
 use crate::arch::memory::Word;
 use crate::arch::thread;
 use crate::layout::strided::status_of;
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 /// The thread's row and column, and those of its matrices that exist.
 fn locate(extent: &Extent) -> (u64, u64, [Option<u64>; MATRICES_A_THREAD]) {
@@ -32,7 +32,7 @@ fn element(operand: Strided, i: u64, j: u64) -> Strided {
 /// Copies between any two formats that `T` computes. Within one format, the bits are kept.
 pub struct Copy<T>(PhantomData<T>);
 
-impl<T: Real> Program for Copy<T> {
+impl<T: Number> Program for Copy<T> {
     type Args = CopyArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -48,6 +48,10 @@ impl<T: Real> Program for Copy<T> {
         let target = element(args.target, i, j);
         let fills_all = !args.source.is_given() && args.status == 0;
         let is_read = !kept && above != Above::Zero;
+        let hermitian = |value: T| match T::COMPLEX && args.above == Above::Mirror {
+            true => value.conj_if(j > i).real_if(j == i),
+            false => value,
+        };
 
         // SAFETY: `locate` gives elements of the extent, which the operands and the status cover.
         unsafe {
@@ -68,7 +72,7 @@ impl<T: Real> Program for Copy<T> {
                     target.only(m).set(
                         0u32,
                         0u32,
-                        if constant[index] { T::of_f32(args.constant) } else { values[index] },
+                        if constant[index] { filling(args.constant) } else { hermitian(values[index]) },
                     );
                 }
             }
@@ -76,9 +80,14 @@ impl<T: Real> Program for Copy<T> {
     }
 }
 
+/// A real `constant`, or NaN in each part.
+fn filling<T: Number>(constant: f32) -> T {
+    if T::COMPLEX && constant.is_nan() { T::NAN } else { T::real(T::Real::of_f32(constant)) }
+}
+
 pub struct Scan<T>(PhantomData<T>);
 
-impl<T: Real> Program for Scan<T> {
+impl<T: Number> Program for Scan<T> {
     type Args = ScanArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -89,7 +98,7 @@ impl<T: Real> Program for Scan<T> {
             let values =
                 matrices.map(|m| m.map_or(T::ZERO, |m| args.source.holding(T::FORMAT).only(m).get(i, j)));
             for index in 0..MATRICES_A_THREAD {
-                let fits = values[index].abs() < T::overflow(args.stored);
+                let fits = values[index].is_below(T::overflow(args.stored));
                 if let Some(m) = matrices[index].filter(|_| !fits) {
                     args.status.write(m, NOT_FINITE);
                 }

@@ -1,4 +1,6 @@
 //! The inverse's gradient D = -(Yᵀ G) Yᵀ, with the first product kept in shared memory.
+//!
+//! The host hands over the conjugate of a complex Y.
 
 use core::marker::PhantomData;
 
@@ -10,32 +12,32 @@ use crate::layout::stage::{Panels, Resident, Span, add_streamed_product};
 use crate::layout::strided::status_of;
 use crate::layout::sums::{Factor, Sums, geometry};
 use crate::layout::team::Team;
-use crate::number::real::{Real, Stored};
+use crate::number::{Number, Stored};
 
 /// A team a matrix, with Y and G whole in shared memory. It takes every format that `M` widens.
 ///
 /// The same team makes Yᵀ G in `First`. With 16-bit Y and G, that can be the tensor cores.
 pub struct SpanGradient<M, First = M>(PhantomData<(M, First)>);
 
-impl<M: Sums, First: Sums<Real = M::Real>> Program for SpanGradient<M, First> {
+impl<M: Sums, First: Sums<Number = M::Number>> Program for SpanGradient<M, First> {
     type Args = SpanGradientArgs;
-    const GEOMETRY: Geometry = geometry::<M>(M::Real::FORMAT, 0);
+    const GEOMETRY: Geometry = geometry::<M>(M::Number::FORMAT, 0);
 
     unsafe fn run(args: &SpanGradientArgs) {
         let (span, n) = (Span::of_block(args.spans), args.n);
         let [y, g, d] = [args.y, args.g, args.d].map(|operand| Staged { places: 0, ..operand });
         // SAFETY: both are operands.
         unsafe {
-            span.load::<M::Real>(&y);
-            span.load::<M::Real>(&g);
+            span.load::<M::Number>(&y);
+            span.load::<M::Number>(&g);
         }
         span.for_each::<M::Team>(Self::GEOMETRY, |slot| {
             // SAFETY: the slot is a matrix of the launch.
             let failed = unsafe { status_of(args.status, slot.index()) } != SUCCESS;
-            M::Real::specialise(y.format, |format| {
+            M::Number::specialise(y.format, |format| {
                 let [y, g, d] = [&y, &g, &d].map(|operand| slot.image(operand).holding(format));
                 let middle = if args.middle_replaces_g { g } else { slot.image_in(args.middle, format) }
-                    .holding(M::Real::FORMAT);
+                    .holding(M::Number::FORMAT);
 
                 let mut sums =
                     First::product(Factor::exact(y.transposed(), n), Factor::exact(g.transposed(), n), n);
@@ -52,24 +54,24 @@ impl<M: Sums, First: Sums<Real = M::Real>> Program for SpanGradient<M, First> {
             });
         });
         // SAFETY: `d` is an output.
-        unsafe { span.store::<M::Real>(&d) };
+        unsafe { span.store::<M::Number>(&d) };
     }
 }
 
 /// A block a strip of rows, with Y and G streamed, so that it needs little shared memory.
 pub struct StripGradient<S, M>(PhantomData<(S, M)>);
 
-impl<S: Stored, M: Sums<Real = S::Real>> StripGradient<S, M> {
+impl<S: Stored, M: Sums<Number = S::Number>> StripGradient<S, M> {
     const WIDE_BYTES: u32 = Panels::<S>::bytes(M::COLUMNS);
     /// The strip of Yᵀ G takes the place of the panels of Yᵀ.
     const NARROW_BYTES: u32 = {
         let (panels, middle) =
-            (Panels::<S>::bytes(M::ROWS), Resident::bytes(S::Real::FORMAT, M::ROWS, M::COLUMNS));
+            (Panels::<S>::bytes(M::ROWS), Resident::bytes(S::Number::FORMAT, M::ROWS, M::COLUMNS));
         if panels > middle { panels } else { middle }
     };
 }
 
-impl<S: Stored, M: Sums<Real = S::Real>> Program for StripGradient<S, M> {
+impl<S: Stored, M: Sums<Number = S::Number>> Program for StripGradient<S, M> {
     type Args = StripGradientArgs;
     const GEOMETRY: Geometry = geometry::<M>(S::STORED, Self::WIDE_BYTES + Self::NARROW_BYTES);
 
@@ -87,10 +89,10 @@ impl<S: Stored, M: Sums<Real = S::Real>> Program for StripGradient<S, M> {
             add_streamed_product(&mut sums, strip, Panels::<S>::new(g.transposed(), M::COLUMNS, n, n, wide))
         };
 
-        let middle = Resident::new(narrow, S::Real::FORMAT, M::ROWS, M::COLUMNS, S::STORED);
+        let middle = Resident::new(narrow, S::Number::FORMAT, M::ROWS, M::COLUMNS, S::STORED);
         sync_threads();
         // An infinity in Y would leave NaN in the padding, which the second product reads.
-        sums.for_each(|i, j, sum| middle.image().set(i, j, if j < args.n { *sum } else { S::Real::ZERO }));
+        sums.for_each(|i, j, sum| middle.image().set(i, j, if j < args.n { *sum } else { S::Number::ZERO }));
 
         let mut sums = M::zero();
         // SAFETY: the panels are of an operand, the block has a matrix `m`, and the strip is its alone.
@@ -103,6 +105,6 @@ impl<S: Stored, M: Sums<Real = S::Real>> Program for StripGradient<S, M> {
     }
 }
 
-fn finish<T: Real>(sum: T, failed: bool) -> T {
+fn finish<T: Number>(sum: T, failed: bool) -> T {
     if failed { T::ZERO } else { -sum }
 }

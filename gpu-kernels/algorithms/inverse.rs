@@ -18,7 +18,7 @@ use crate::layout::image::Image;
 use crate::layout::stage::Span;
 use crate::layout::team::{Relay, Team};
 use crate::layout::tile::RollingTile;
-use crate::number::real::{Divisor, Real};
+use crate::number::{Divisor, Number, Real};
 
 pub struct Inverse<T, L, const R: usize, const C: usize>(PhantomData<(T, L)>);
 
@@ -47,7 +47,7 @@ enum Care {
     Full,
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize> Program for Inverse<T, L, R, C> {
+impl<T: Number, L: Team, const R: usize, const C: usize> Program for Inverse<T, L, R, C> {
     type Args = InverseArgs;
     const GEOMETRY: Geometry = RollingTile::<T, L, R, C>::GEOMETRY;
 
@@ -75,8 +75,8 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for Inverse<T, L,
     }
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
-    fn invert(task: Task) -> Verdict<T> {
+impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
+    fn invert(task: Task) -> Verdict<T::Real> {
         let quick = Self::pass(task, Care::Quick);
         let pending = quick.status != SUCCESS;
         if !L::any_in_step(pending) {
@@ -92,7 +92,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
     }
 
     /// The careful pass, on a matrix that is first brought into range. It gives the status and Y's norm.
-    fn invert_shifted(task: Task) -> (i32, T) {
+    fn invert_shifted(task: Task) -> (i32, T::Real) {
         let Task { a, y, n, scratch, wanted, .. } = task;
         if L::SIZE == 1 && C == 1 {
             // One element has nothing to eliminate, and its kernel no registers to spare.
@@ -111,13 +111,13 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
         let shifts = Shifts::<L>::new(table, if wanted && status == SUCCESS { n } else { 0 }, band);
         let (fits, mean) = shifts.undo_in_inverse::<T>(y);
         let status = if L::any(!fits) { NOT_FINITE } else { status };
-        (status, Relay::new::<T, L>(scratch, R).largest::<T, L>(mean))
+        (status, Relay::new::<T, L>(scratch, R).largest::<_, L>(mean))
     }
 
     /// Writes `y` if it comes out right. An unwanted matrix counts as a success.
-    fn pass(Task { a, y, n, scratch, measured, wanted }: Task, care: Care) -> Verdict<T> {
+    fn pass(Task { a, y, n, scratch, measured, wanted }: Task, care: Care) -> Verdict<T::Real> {
         let (mut tile, mut pivoting) = (RollingTile::load(a, n, scratch), Pivoting::new(n));
-        let norm_a = if measured { tile.mean_norm(n, false) } else { T::ZERO };
+        let norm_a = if measured { tile.mean_norm(n, false) } else { T::Real::ZERO };
         let mut status = match care {
             Care::Quick => Self::eliminate_quickly(&mut tile, &mut pivoting, n),
             Care::Full => Self::eliminate_carefully(&mut tile, &mut pivoting, n),
@@ -131,7 +131,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
             status = NOT_FINITE;
         }
         tile.store_unpivoted(y, n, pivoting.steps(), scratch, wanted && status == SUCCESS);
-        let norm_y = if measured { tile.mean_norm(n, true) } else { T::ZERO };
+        let norm_y = if measured { tile.mean_norm(n, true) } else { T::Real::ZERO };
         L::sync();
         Verdict { status: if wanted { status } else { SUCCESS }, norms: [norm_a, norm_y] }
     }
@@ -151,7 +151,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
                 chosen = pivoting.choose(column);
             });
         }
-        let is_moderate = |pivot: T| (pivot.abs() > T::SMALL) & (pivot.abs() < T::LARGE);
+        let is_moderate = |pivot: T| (pivot.size() > T::Real::SMALL) & (pivot.size() < T::Real::LARGE);
         let reciprocal =
             |pivot: T| if is_moderate(pivot) { Divisor::moderate(pivot).divide(T::ONE) } else { T::NAN };
         tile.scale_rows(pivots.map(reciprocal));

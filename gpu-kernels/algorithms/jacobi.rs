@@ -13,8 +13,8 @@ use crate::arch::{stay_rolled, variant};
 use crate::layout::image::Image;
 use crate::layout::stage::Span;
 use crate::layout::team::Lanes;
+use crate::number::Real;
 use crate::number::orthogonal::{Rotation, with_sign_of};
-use crate::number::real::Real;
 use crate::number::scale::{Scale, epsilon, magnitude, shift_for};
 
 /// Convergence is quadratic, and takes about five.

@@ -1,6 +1,6 @@
 //! Partial pivoting without moving rows.
 //!
-//! A candidate's key is its magnitude's top bits with its row's number below them, so one integer
+//! A candidate's key is the top bits of its [size](Number::size), with its row's number below them, so one integer
 //! maximum gives the pivot and its row. Near ties go to the first row.
 
 use core::marker::PhantomData;
@@ -8,7 +8,7 @@ use core::marker::PhantomData;
 use crate::abi::{NOT_FINITE, SUCCESS};
 use crate::arch::choose;
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 const ROW_BITS: u32 = 0x7f;
 const MAGNITUDE_BITS: u32 = 0x7fff_ffff & !ROW_BITS;
@@ -28,28 +28,30 @@ impl<L: Team, const R: usize> Pivoting<L, R> {
     }
 
     /// The pivot's row, if the pivot is a normal number. Otherwise it is any number below 128.
-    pub fn choose<T: Real>(&self, column: [T; R]) -> u32 {
+    pub fn choose<T: Number>(&self, column: [T; R]) -> u32 {
         !self.best_key(column) & ROW_BITS
     }
 
     /// The same, the pivot itself, and whether that is too large or too small to divide by unscaled.
-    pub fn choose_and_fetch<T: Real>(&self, column: [T; R]) -> (u32, T, bool) {
+    pub fn choose_and_fetch<T: Number>(&self, column: [T; R]) -> (u32, T, bool) {
         // Each lane picks its own best while the team compares, which keeps that off the longest chain.
         let own_key = |r: usize| {
-            column[r].high_bits() & self.masks[r] | !(r as u32 * L::DOWN) & ROW_BITS & !(L::DOWN - 1)
+            column[r].signed_size().high_bits() & self.masks[r]
+                | !(r as u32 * L::DOWN) & ROW_BITS & !(L::DOWN - 1)
         };
         let own_best = (0..R).fold(0, |best, r| own_key(r).max(best));
         let own = (1..R).fold(column[0], |own, r| choose(own_key(r) == own_best, column[r], own));
-        let (key, unscaled) = (self.best_key(column), (T::TINY * T::BOOST).high_bits()..T::HUGE.high_bits());
+        let (key, unscaled) =
+            (self.best_key(column), (T::Real::TINY * T::Real::BOOST).high_bits()..T::Real::HUGE.high_bits());
         (!key & ROW_BITS, L::from_row(own, !key & ROW_BITS), !unscaled.contains(&key))
     }
 
     /// The pivot's row, however small the pivot, or nothing if all candidates are zero.
-    pub fn choose_exactly<T: Real>(&self, column: [T; R]) -> Option<u32> {
+    pub fn choose_exactly<T: Number>(&self, column: [T; R]) -> Option<u32> {
         let mut key = self.best_key(column);
-        let subnormal = key < T::TINY.high_bits();
+        let subnormal = key < T::Real::TINY.high_bits();
         if L::any_in_step(subnormal) {
-            let boosted = self.best_key(column.map(|value| value * T::BOOST));
+            let boosted = self.best_key(column.map(|value| value.times(T::Real::BOOST)));
             key = if subnormal { boosted } else { key };
         }
         (key > ROW_BITS).then_some(!key & ROW_BITS)
@@ -71,10 +73,11 @@ impl<L: Team, const R: usize> Pivoting<L, R> {
         self.masks
     }
 
-    fn best_key<T: Real>(&self, column: [T; R]) -> u32 {
+    fn best_key<T: Number>(&self, column: [T; R]) -> u32 {
         let register_bits = |r: usize| !(r as u32 * L::DOWN) & ROW_BITS & !(L::DOWN - 1);
-        let best =
-            (0..R).fold(0, |best, r| (column[r].high_bits() & self.masks[r] | register_bits(r)).max(best));
+        let best = (0..R).fold(0, |best, r| {
+            (column[r].signed_size().high_bits() & self.masks[r] | register_bits(r)).max(best)
+        });
         let key = best | !L::row() & (L::DOWN - 1);
         L::largest_in_column(key)
     }

@@ -5,7 +5,7 @@ use crate::abi::{Format, Geometry, ProbeArgs};
 use crate::arch::math::{self, Instructions};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::{mma, shared, thread, warp};
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// Each thread gets a positive number of any size and three small integers, whose products are exact.
 pub struct Probe<const HOPPER: bool>;

@@ -9,14 +9,16 @@ use core::marker::PhantomData;
 use crate::Program;
 use crate::abi::decomposition::TileQrArgs;
 use crate::abi::{Geometry, NOT_FINITE, SUCCESS, Staged};
+use crate::arch::memory::Word;
+use crate::arch::warp::Shuffled;
 use crate::arch::{choose, stay_rolled};
 use crate::layout::image::{Image, strided};
 use crate::layout::stage::{Slot, Span};
 use crate::layout::team::{Relay, Team};
 use crate::layout::tile::ColumnTile;
 use crate::number::orthogonal::Reflection;
-use crate::number::real::Real;
 use crate::number::scale::{Scale, magnitude, shift_for};
+use crate::number::{Number, Real};
 
 pub struct TileQr<T, L, const R: usize, const C: usize>(PhantomData<(T, L)>);
 
@@ -28,7 +30,7 @@ struct Factors<T, L, const R: usize, const C: usize> {
     factors: [T; C],
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize> Program for TileQr<T, L, R, C> {
+impl<T: Number, L: Team, const R: usize, const C: usize> Program for TileQr<T, L, R, C> {
     type Args = TileQrArgs;
     const GEOMETRY: Geometry = Geometry {
         rows: R as u32 * L::DOWN,
@@ -64,7 +66,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for TileQr<T, L, 
                 largest = largest.max(magnitude(value));
                 value
             });
-            fails |= L::any(largest >= magnitude(T::INFINITY));
+            fails |= L::any(largest >= magnitude(T::Real::INFINITY));
             Self::spoil_if(fails, slot.image(&r), rows, columns);
             if slot.leads::<L>() {
                 // SAFETY: the slot is a matrix of the launch.
@@ -87,7 +89,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for TileQr<T, L, 
     }
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize> TileQr<T, L, R, C> {
+impl<T: Number, L: Team, const R: usize, const C: usize> TileQr<T, L, R, C> {
     /// Each lane overwrites with NaN what it has stored itself.
     fn spoil_if(fails: bool, image: Image, rows: u32, columns: u32) {
         for i in strided(L::row(), if fails { rows } else { 0 }, L::DOWN) {
@@ -100,13 +102,15 @@ impl<T: Real, L: Team, const R: usize, const C: usize> TileQr<T, L, R, C> {
     }
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize> Factors<T, L, R, C> {
+impl<T: Number, L: Team, const R: usize, const C: usize> Factors<T, L, R, C> {
     /// Gives the exponent of the scale, and whether the matrix has none, as it is not finite.
     fn scale(&mut self, relay: &mut Relay) -> (i32, bool) {
         let mut own = 0;
         self.tile.for_each(|value, _, _| own = own.max(magnitude(*value)));
-        let own = T::from_lanes(u64::from(own.min(magnitude(T::INFINITY))) << (8 * T::BYTES - u32::BITS));
-        let shift = shift_for::<T>(magnitude(relay.largest::<T, L>(own)));
+        let own = T::Real::from_lanes(
+            u64::from(own.min(magnitude(T::Real::INFINITY))) << (8 * T::Real::BYTES - u32::BITS),
+        );
+        let shift = shift_for::<T::Real>(magnitude(relay.largest::<_, L>(own)));
         let scale = Scale::new(shift.unwrap_or(0));
         self.tile.for_each(|value, _, _| *value = scale.apply(*value));
         (shift.unwrap_or(0), shift.is_none())
@@ -128,8 +132,10 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Factors<T, L, R, C> {
                     .filter(|&r| r > first && Self::can_be_diagonal(r, c))
                     .fold(column[first], on_diagonal);
                 let rest = Self::vector(column, c, k, T::ZERO);
-                let Reflection { head, factor, image } =
-                    Reflection::new(L::from_row(own, k), ColumnTile::<T, L, R, C>::dot(rest, rest, first));
+                let Reflection { head, factor, image } = Reflection::new(
+                    L::from_row(own, k),
+                    ColumnTile::<T, L, R, C>::dot(rest, rest, first).re(),
+                );
                 self.reflect(Self::vector(column, c, k, head), factor, c, k + 1);
 
                 let is_own = L::dealt_column(c) == k;
@@ -137,7 +143,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Factors<T, L, R, C> {
                     if is_own { (head, factor) } else { (self.heads[c], self.factors[c]) };
                 let old = self.tile.columns[c];
                 self.tile.columns[c] =
-                    array::from_fn(|r| if is_own & Self::is_row(r, c, k) { image } else { old[r] });
+                    array::from_fn(|r| if is_own & Self::is_row(r, c, k) { T::real(image) } else { old[r] });
             }
         }
     }
@@ -162,7 +168,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Factors<T, L, R, C> {
                 let [head, factor] =
                     relay.column::<T, L, 2>([self.heads[c], self.factors[c]], 0, k % L::ACROSS);
                 self.tile.columns[c] = restart(self.tile.columns[c], j == k);
-                self.reflect(Self::vector(column, c, k, head), factor, c, k);
+                self.reflect(Self::vector(column, c, k, head), factor.conj(), c, k);
             }
         }
     }
@@ -185,7 +191,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Factors<T, L, R, C> {
         })
     }
 
-    /// Multiplies the columns from `from` on by I + `factor` v vᵀ, in a step of the lanes' column `c`.
+    /// Multiplies the columns from `from` on by I + `factor` v vᴴ, in a step of the lanes' column `c`.
     fn reflect(&mut self, v: [T; R], factor: T, c: usize, from: u32) {
         let first = ColumnTile::<T, L, R, C>::first_row(c);
         for later in 0..C {

@@ -5,13 +5,14 @@
 use core::array;
 use core::marker::PhantomData;
 
-use crate::abi::scaling::{Band, INFINITE_EXPONENT, ZERO_EXPONENT, exponent, shifted};
+use crate::abi::scaling::{Band, INFINITE_EXPONENT, ZERO_EXPONENT};
+use crate::arch::math::Instructions;
 use crate::arch::memory::Word;
 use crate::arch::stay_rolled;
 use crate::arch::warp::{WARP, lane_id, warp_shuffle_idx};
 use crate::layout::image::{Image, strided};
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 /// `start`, `start + step` and so on below `end`, in a loop that ptxas leaves rolled.
 fn rolled(start: u32, end: u32, step: u32) -> impl Iterator<Item = u32> {
@@ -38,8 +39,8 @@ impl<L: Team> Shifts<L> {
     }
 
     /// Fills the table from a matrix, and tells whether that is finite.
-    pub fn measure<T: Real>(&self, a: impl Fn(u32, u32) -> T) -> bool {
-        let exponent_at = |i, j| exponent(a(i, j).to_f64());
+    pub fn measure<T: Number>(&self, a: impl Fn(u32, u32) -> T) -> bool {
+        let exponent_at = |i, j| a(i, j).exponent();
         let mut finite = true;
         for j in self.own() {
             let largest = self.all().map(|i| exponent_at(i, j)).fold(ZERO_EXPONENT, i32::max);
@@ -57,10 +58,10 @@ impl<L: Team> Shifts<L> {
     }
 
     /// Writes the shifted `a` to `target`, which may be where it lies.
-    pub fn apply<T: Real>(&self, a: impl Fn(u32, u32) -> T, target: Image) {
+    pub fn apply<T: Number>(&self, a: impl Fn(u32, u32) -> T, target: Image) {
         for j in self.own() {
             for i in self.all() {
-                target.set(i, j, T::of(shifted(a(i, j).to_f64(), self.row(i) + self.column(j))));
+                target.set(i, j, a(i, j).shifted(self.row(i) + self.column(j)));
             }
         }
         L::sync();
@@ -68,16 +69,16 @@ impl<L: Team> Shifts<L> {
 
     /// Makes A's inverse of the shifted matrix's. It tells whether this lane's columns fit, and gives
     /// their largest mean magnitude.
-    pub fn undo_in_inverse<T: Real>(&self, y: Image) -> (bool, T) {
-        let weight = T::of_f32(self.n as f32).rough_reciprocal();
-        let (mut largest, mut fits) = (T::ZERO, true);
+    pub fn undo_in_inverse<T: Number>(&self, y: Image) -> (bool, T::Real) {
+        let weight = T::Real::of_f32(self.n as f32).rough_reciprocal();
+        let (mut largest, mut fits) = (T::Real::ZERO, true);
         for j in self.own() {
-            let mut mean = T::ZERO;
+            let mut mean = T::Real::ZERO;
             for i in self.all() {
-                let value = T::of(shifted(y.get::<T>(i, j).to_f64(), self.column(i) + self.row(j)));
+                let value = y.get::<T>(i, j).shifted(self.column(i) + self.row(j));
                 y.set(i, j, value);
-                fits &= value.abs() < T::overflow(y.format);
-                mean = value.abs().fma(weight, mean);
+                fits &= value.is_below(T::overflow(y.format));
+                mean = value.modulus_times_plus(weight, mean);
             }
             largest = largest.larger(mean);
         }

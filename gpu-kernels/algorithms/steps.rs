@@ -7,19 +7,21 @@ use crate::Program;
 use crate::abi::{Extent, Format, Formula, Geometry, StepArgs, StepOperand, round_to_odd};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::{math, thread};
-use crate::number::real::Real;
+#[cfg(complex)]
+use crate::number::complex::{C64, C128};
+use crate::number::{Number, Real};
 
-/// Computes in `T`, of which a chunk holds `WIDTH`.
+/// Computes in `T`, of which a chunk holds `WIDTH`. Complex numbers move one at a time.
 pub struct Step<T, const WIDTH: usize>(PhantomData<T>);
 
-impl<T: Real, const WIDTH: usize> Program for Step<T, WIDTH> {
+impl<T: Number, const WIDTH: usize> Program for Step<T, WIDTH> {
     type Args = StepArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
     unsafe fn run(args: &StepArgs) {
         const VECTORS: usize = StepArgs::VECTORS_A_THREAD;
         const ELEMENTS: usize = StepArgs::ELEMENTS_A_THREAD;
-        const { assert!(WIDTH == T::IN_A_CHUNK) };
+        const { assert!(WIDTH == if T::COMPLEX { 1 } else { T::IN_A_CHUNK }) };
         let (block, threads) = (u64::from(thread::block_idx_x()), u64::from(thread::block_dim_x()));
         let each = if args.vectors { VECTORS * WIDTH } else { ELEMENTS } as u64;
         // SAFETY: the host counts as full only the blocks that lie within the extent, and sets
@@ -30,7 +32,7 @@ impl<T: Real, const WIDTH: usize> Program for Step<T, WIDTH> {
                 if index < args.extent.count * args.extent.rows * args.extent.columns {
                     Vectors::<1, 1> { extent: args.extent, first: index, spacing: 0 }.compute::<T>(args);
                 }
-            } else if args.vectors {
+            } else if !T::COMPLEX && args.vectors {
                 Vectors::<VECTORS, WIDTH>::in_full_block(args.extent).compute::<T>(args);
             } else {
                 Vectors::<ELEMENTS, 1>::in_full_block(args.extent).compute::<T>(args);
@@ -97,20 +99,23 @@ impl<const COUNT: usize, const WIDTH: usize> Vectors<COUNT, WIDTH> {
     /// # Safety
     ///
     /// The vectors must lie in the extent, and unless `WIDTH` is 1, `args.vectors` must hold.
-    unsafe fn compute<T: Real>(&self, args: &StepArgs) {
-        let (alpha, beta) = (T::of(args.scaling.alpha), T::of(args.scaling.beta));
+    unsafe fn compute<T: Number>(&self, args: &StepArgs) {
+        let (alpha, beta) = (T::Real::of(args.scaling.alpha), T::Real::of(args.scaling.beta));
         // SAFETY: every operand that is given covers the extent, and is aligned if it moves as vectors.
         let (x, y) = unsafe { (self.load::<T>(args.x), self.load::<T>(args.y)) };
+        let (x, y) = (Self::as_stored(x, args.x), Self::as_stored(y, args.y));
+        let scaled = |factor: T::Real, value: T| value.map::<T>(|part| factor * part);
         let results = match args.formula {
             Formula::Identity => {
                 self.map(self.locate(), |_, (_, i, j)| if i == j { T::ONE } else { T::ZERO })
             }
             Formula::Convert => x,
-            Formula::Scale => from_fn(|v| from_fn(|k| alpha * x[v][k])),
-            Formula::Sum => from_fn(|v| from_fn(|k| alpha * x[v][k] + beta * y[v][k])),
+            Formula::Scale => from_fn(|v| from_fn(|k| scaled(alpha, x[v][k]))),
+            Formula::Sum => from_fn(|v| from_fn(|k| scaled(alpha, x[v][k]) + scaled(beta, y[v][k]))),
             Formula::Product => from_fn(|v| from_fn(|k| x[v][k] * y[v][k])),
         };
-        let StepOperand { elements, contiguous } = args.target;
+        let (StepOperand { elements, contiguous }, results) =
+            (args.target, Self::as_stored(results, args.target));
         // SAFETY: these elements of the target are this thread's alone, and it has read its inputs.
         unsafe {
             if WIDTH > 1 || contiguous {
@@ -129,12 +134,24 @@ impl<const COUNT: usize, const WIDTH: usize> Vectors<COUNT, WIDTH> {
         }
     }
 
+    /// Turns an operand's values into what is stored of them, or back.
+    fn as_stored<T: Number>(values: [[T; WIDTH]; COUNT], operand: StepOperand) -> [[T; WIDTH]; COUNT] {
+        if T::COMPLEX {
+            values.map(|vector| vector.map(|value| value.conj_if(operand.elements.conjugated.is_set())))
+        } else {
+            values
+        }
+    }
+
     /// Zeros for an absent operand.
     ///
     /// # Safety
     ///
     /// As for [`compute`](Self::compute).
-    unsafe fn load<T: Real>(&self, StepOperand { elements, contiguous }: StepOperand) -> [[T; WIDTH]; COUNT] {
+    unsafe fn load<T: Number>(
+        &self,
+        StepOperand { elements, contiguous }: StepOperand,
+    ) -> [[T; WIDTH]; COUNT] {
         // SAFETY: each address is that of an element of the extent, or of an aligned vector of them.
         unsafe {
             if contiguous {
@@ -154,19 +171,32 @@ impl<const COUNT: usize, const WIDTH: usize> Vectors<COUNT, WIDTH> {
 }
 
 /// Runs `body` with `format`, which is no wider than `T`, as a constant.
-fn with_constant<T: Real, R>(format: Format, body: impl Fn(Format) -> R) -> R {
+fn with_constant<T: Number, R>(format: Format, body: impl Fn(Format) -> R) -> R {
     match format {
         Format::F16 => body(Format::F16),
         Format::Bf16 => body(Format::Bf16),
-        Format::F64 if T::FORMAT == Format::F64 => body(Format::F64),
+        Format::F64 if T::Real::FORMAT == Format::F64 => body(Format::F64),
         Format::F32 | Format::F64 => body(Format::F32),
+        #[cfg(complex)]
+        Format::C128 if T::FORMAT == Format::C128 => body(Format::C128),
+        #[cfg(complex)]
+        Format::C64 | Format::C128 => body(Format::C64),
     }
 }
 
 /// # Safety
 ///
 /// The `WIDTH` elements at `address` must lie in an operand, aligned to their joint size.
-unsafe fn load<T: Real, const WIDTH: usize>(address: u64, format: Format) -> [T; WIDTH] {
+unsafe fn load<T: Number, const WIDTH: usize>(address: u64, format: Format) -> [T; WIDTH] {
+    // SAFETY: a complex element comes alone, and each arm loads just its bytes.
+    #[cfg(complex)]
+    unsafe {
+        match format {
+            Format::C64 => return [C64::load_global(address).cast(); WIDTH],
+            Format::C128 => return [C128::load_global(address).cast(); WIDTH],
+            Format::F32 | Format::F64 | Format::F16 | Format::Bf16 => {}
+        }
+    }
     // SAFETY: each arm loads just those bytes.
     let chunk = unsafe {
         match WIDTH * format.bytes() {
@@ -179,10 +209,10 @@ unsafe fn load<T: Real, const WIDTH: usize>(address: u64, format: Format) -> [T;
             _ => Chunk::load_global(address),
         }
     };
-    from_fn(|k| match format {
-        Format::F64 => T::of(f64::of_chunk(chunk, k)),
-        Format::F32 => T::of_f32(f32::of_chunk(chunk, k)),
-        Format::F16 | Format::Bf16 => T::widen(format, (chunk[k / 2] >> (k % 2 * 16)) as u16),
+    from_fn(|k| match format.bytes() {
+        8 => f64::of_chunk(chunk, k).cast(),
+        4 => T::real(T::Real::of_f32(f32::of_chunk(chunk, k))),
+        _ => T::widen(format, (chunk[k / 2] >> (k % 2 * 16)) as u16),
     })
 }
 
@@ -191,10 +221,10 @@ unsafe fn load<T: Real, const WIDTH: usize>(address: u64, format: Format) -> [T;
 /// # Safety
 ///
 /// As for [`load`], in an output.
-unsafe fn store<T: Real, const WIDTH: usize>(address: u64, format: Format, values: [T; WIDTH]) {
+unsafe fn store<T: Number, const WIDTH: usize>(address: u64, format: Format, values: [T; WIDTH]) {
     let mut chunk: Chunk = [0; 4];
     for k in 0..WIDTH {
-        let value = values[k];
+        let value = values[k].re();
         match format {
             Format::F64 => {
                 chunk[2 * k] = value.to_f64().to_bits() as u32;
@@ -206,6 +236,12 @@ unsafe fn store<T: Real, const WIDTH: usize>(address: u64, format: Format, value
                     if T::FORMAT == Format::F64 { round_to_odd(value.to_f64()) } else { value.to_f32() };
                 chunk[k / 2] |= u32::from(single.narrow(format)) << (k % 2 * 16);
             }
+            // SAFETY: a complex element goes alone.
+            #[cfg(complex)]
+            Format::C64 => return unsafe { values[k].cast::<C64>().store_global(address) },
+            // SAFETY: likewise.
+            #[cfg(complex)]
+            Format::C128 => return unsafe { values[k].cast::<C128>().store_global(address) },
         }
     }
     // SAFETY: each arm stores just those bytes.

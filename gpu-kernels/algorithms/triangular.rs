@@ -14,12 +14,13 @@ use crate::layout::image::Image;
 use crate::layout::stage::Span;
 use crate::layout::team::Team;
 use crate::layout::tile::LowerTile;
-use crate::number::real::{Divisor, Real, root_and_reciprocal};
+use crate::number::real::root_and_reciprocal;
+use crate::number::{Divisor, Number, Real};
 
 /// A `PACKED` kernel takes only packed triangles of `T`, and so never runs all three stages.
 pub struct Triangular<T, L, const R: usize, const C: usize, const PACKED: bool = false>(PhantomData<(T, L)>);
 
-impl<T: Real, L: Team, const R: usize, const C: usize, const PACKED: bool> Program
+impl<T: Number, L: Team, const R: usize, const C: usize, const PACKED: bool> Program
     for Triangular<T, L, R, C, PACKED>
 {
     type Args = TriangularArgs;
@@ -45,15 +46,16 @@ impl<T: Real, L: Team, const R: usize, const C: usize, const PACKED: bool> Progr
 
             let mut status = if factor {
                 let pivots = tile.factor(n);
-                diagonal = pivots.map(|pivot| if invert { root_and_reciprocal(pivot).0 } else { pivot });
-                cholesky_status::<T, L, R>(pivots)
+                diagonal =
+                    pivots.map(|pivot| T::real(if invert { root_and_reciprocal(pivot).0 } else { pivot }));
+                cholesky_status::<_, L, R>(pivots)
             } else {
                 first_failure_in::<L, R>(diagonal.map(|value| (value != T::ZERO, true)))
             };
             if invert {
                 tile.invert(n, diagonal);
                 if factor && !PACKED {
-                    tile.multiply_by_transpose(Image { packed: false, ..y.holding(T::FORMAT) }, n, slot.live);
+                    tile.multiply_by_adjoint(Image { packed: false, ..y.holding(T::FORMAT) }, n, slot.live);
                 }
                 if L::any(!tile.is_below(T::overflow(y.format), n)) && status == SUCCESS {
                     status = NOT_FINITE;
@@ -92,7 +94,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Program for UnstagedChole
             if args.zero_above {
                 LowerTile::<T, L, R, C>::fill_above(l, n, T::ZERO);
             }
-            let status = cholesky_status::<T, L, R>(tile.factor(n));
+            let status = cholesky_status::<_, L, R>(tile.factor(n));
             tile.deliver(l, n, status != SUCCESS);
             if status != SUCCESS {
                 LowerTile::<T, L, R, C>::fill_above(l, n, T::NAN);
@@ -123,28 +125,28 @@ fn first_failure_in<L: Team, const R: usize>(pivots: [(bool, bool); R]) -> i32 {
     }
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
-    /// A = L Lᵀ, a column a step. It gives the pivots of this lane's rows, which alone decide the
+impl<T: Number, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
+    /// A = L Lᴴ, a column a step. It gives the pivots of this lane's rows, which alone decide the
     /// status: whatever is not finite in a row reaches that row's pivot.
-    pub fn factor(&mut self, n: u32) -> [T; R] {
-        let mut pivots = [T::ONE; R];
+    pub fn factor(&mut self, n: u32) -> [T::Real; R] {
+        let mut pivots = [T::Real::ONE; R];
         Self::for_each_step(n, |step| {
             let column = self.column(step);
-            let pivot = L::from_row(column[step.r], step.k);
+            let pivot = L::from_row(column[step.r].re(), step.k);
             let (root, reciprocal) = root_and_reciprocal(pivot);
-            let mut l = column.map(|value| value * reciprocal);
+            let mut l = column.map(|value| value.times(reciprocal));
             if L::dealt_row(step.r) == step.k {
-                (l[step.r], pivots[step.r]) = (root, pivot);
+                (l[step.r], pivots[step.r]) = (T::real(root), pivot);
             }
             self.set_column(step, l);
 
-            // Every later column j loses l times l[j].
+            // Every later column j loses l times the conjugate of l[j].
             for c in 0..C {
                 if c > step.c || (c == step.c && L::ACROSS > 1) {
                     let l_j = L::from_row(l[Self::diagonal_row(c)], L::dealt_column(c));
                     let is_later = c > step.c || L::dealt_column(c) > step.k;
                     for r in 0..R {
-                        self.add_if((r >= Self::diagonal_row(c)) & is_later, r, c, -l[r], l_j);
+                        self.add_if((r >= Self::diagonal_row(c)) & is_later, r, c, -l[r], l_j.conj());
                     }
                 }
             }
@@ -178,8 +180,8 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
         });
     }
 
-    /// Replaces X by the lower triangle of Xᵀ X. X passes through `buffer`, where any lane can read any row.
-    fn multiply_by_transpose(&mut self, buffer: Image, n: u32, live: bool) {
+    /// Replaces X by the lower triangle of Xᴴ X. X passes through `buffer`, where any lane can read any row.
+    fn multiply_by_adjoint(&mut self, buffer: Image, n: u32, live: bool) {
         if live {
             self.store(buffer, n, Above::Keep, false);
         }
@@ -200,7 +202,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
                                 (r >= Self::diagonal_row(c)) & (r <= last),
                                 r,
                                 c,
-                                by_row[r],
+                                by_row[r].conj(),
                                 by_column,
                             );
                         }

@@ -13,8 +13,8 @@ super::intrinsics! {
 
 /// The instructions that both precisions have.
 pub trait Instructions: Copy {
-    /// `self * b + c`, rounded once. Rust never fuses these by itself.
-    fn fma(self, b: Self, c: Self) -> Self;
+    /// `self * b + c`, rounded once.
+    fn fused(self, b: Self, c: Self) -> Self;
 
     /// The magnitude. rustc's own can become a mask, which the next instruction cannot absorb.
     fn abs(self) -> Self;
@@ -43,7 +43,7 @@ impl Instructions for f32 {
         bodies!(ptx => pure!("abs.f32 {}, {};", reg32, reg32 self), emulated => self.abs())
     }
 
-    fn fma(self, b: Self, c: Self) -> Self {
+    fn fused(self, b: Self, c: Self) -> Self {
         bodies!(ptx => fused_f32(self, b, c), emulated => self.mul_add(b, c))
     }
 
@@ -65,7 +65,7 @@ impl Instructions for f64 {
         bodies!(ptx => pure!("abs.f64 {}, {};", reg64, reg64 self), emulated => self.abs())
     }
 
-    fn fma(self, b: Self, c: Self) -> Self {
+    fn fused(self, b: Self, c: Self) -> Self {
         bodies!(ptx => fused_f64(self, b, c), emulated => self.mul_add(b, c))
     }
 
@@ -75,8 +75,8 @@ impl Instructions for f64 {
             emulated => f64::from_bits(flushed!(flushed!(self).recip()).to_bits() >> 32 << 32),
         };
         // The guess has 20 bits, and one cubic step triples them.
-        let error = (-self).fma(guess, 1.0);
-        error.fma(error, error).fma(guess, guess)
+        let error = (-self).fused(guess, 1.0);
+        error.fused(error, error).fused(guess, guess)
     }
 
     fn rough_reciprocal_root(self) -> Self {
@@ -88,8 +88,8 @@ impl Instructions for f64 {
             ptx => pure!("rsqrt.approx.ftz.f64 {}, {};", reg64, reg64 self),
             emulated => f64::from_bits(flushed!(self).sqrt().recip().to_bits() >> 32 << 32),
         };
-        let error = (-self * guess).fma(guess, 1.0);
-        error.fma(0.375, 0.5).fma(error * guess, guess)
+        let error = (-self * guess).fused(guess, 1.0);
+        error.fused(0.375, 0.5).fused(error * guess, guess)
     }
 }
 

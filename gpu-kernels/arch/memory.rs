@@ -13,12 +13,15 @@ use super::{Space, machine::machine};
 /// Sixteen bytes: the widest access.
 pub type Chunk = [u32; 4];
 
-/// What one instruction can load or store. Its address must be aligned to its size.
+/// What one instruction can load or store. In shared memory it is aligned to its size.
 ///
 /// Shared accesses are safe: no reference points there, and a stray address stops the launch.
 pub trait Word: Copy {
     /// The size.
     const BYTES: u32 = size_of::<Self>() as u32;
+
+    /// What its address in device memory is a multiple of: its size, or half that if it is complex.
+    const ALIGNMENT: u32 = Self::BYTES;
 
     /// Loads from shared memory.
     fn load_shared(address: u32) -> Self;

@@ -74,7 +74,11 @@ pub fn stay_rolled() {
 
 /// `if condition { yes } else { no }`, which rustc cannot turn into an index: that would move an
 /// array out of the registers.
-pub fn choose<V: warp::Shuffled>(condition: bool, yes: V, no: V) -> V {
+pub fn choose<V: warp::Parts>(condition: bool, yes: V, no: V) -> V {
+    yes.zip(no, |yes, no| choose_part(condition, yes, no))
+}
+
+fn choose_part<V: warp::Shuffled>(condition: bool, yes: V, no: V) -> V {
     bodies! {
         ptx => V::from_lanes(if V::WIDE {
             pure!("{{ .reg .pred p; setp.ne.u32 p, {1}, 0; selp.b64 {0}, {2}, {3}, p; }}", reg64, reg32 u32::from(condition), reg64 yes.to_lanes(), reg64 no.to_lanes())

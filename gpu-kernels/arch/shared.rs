@@ -22,6 +22,23 @@ pub fn dynamic_shared_mem() -> u32 {
 ///
 /// The `valid` bytes at `source` must lie in an operand of the launch.
 pub unsafe fn copy_async<W: Word>(target: u32, source: u64, valid: u32) {
+    let half = W::ALIGNMENT;
+    // SAFETY: the caller vouches for the word, which is all valid or not at all if it has halves.
+    unsafe {
+        if half == W::BYTES || source.is_multiple_of(W::BYTES.into()) {
+            return copy_aligned::<W>(target, source, valid);
+        }
+        for offset in [0, half] {
+            let (target, source) = (target + offset, source + u64::from(offset));
+            match half {
+                4 => copy_aligned::<u32>(target, source, valid / 2),
+                _ => copy_aligned::<u64>(target, source, valid / 2),
+            }
+        }
+    }
+}
+
+unsafe fn copy_aligned<W: Word>(target: u32, source: u64, valid: u32) {
     if W::BYTES == 2 {
         // The hardware has no such copy this narrow.
         // SAFETY: the caller vouches for the address.

@@ -48,11 +48,36 @@ macro_rules! shuffled {
 }
 shuffled!(u32 as u32, u64 as u64, f32 as u32, f64 as u64);
 
+/// One such value, or the two parts of a complex number.
+pub trait Parts: Copy {
+    /// One of them.
+    type Part: Shuffled;
+    /// Combines each with the same part of `other`.
+    fn zip(self, other: Self, combine: impl Fn(Self::Part, Self::Part) -> Self::Part) -> Self;
+}
+
+impl<V: Shuffled> Parts for V {
+    type Part = V;
+
+    fn zip(self, other: V, combine: impl Fn(V, V) -> V) -> V {
+        combine(self, other)
+    }
+}
+
 #[cfg(target_arch = "nvptx64")]
-fn by_register<V: Shuffled>(value: V, shuffle: impl Fn(u32) -> u32) -> V {
-    let bits = value.to_lanes();
-    let high = if V::WIDE { shuffle((bits >> 32) as u32) } else { 0 };
-    V::from_lanes(u64::from(high) << 32 | u64::from(shuffle(bits as u32)))
+fn by_register<V: Parts>(value: V, shuffle: impl Fn(u32) -> u32) -> V {
+    value.zip(value, |part, _| {
+        let bits = part.to_lanes();
+        let high = if V::Part::WIDE { shuffle((bits >> 32) as u32) } else { 0 };
+        V::Part::from_lanes(u64::from(high) << 32 | u64::from(shuffle(bits as u32)))
+    })
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+#[track_caller]
+fn of_lane<V: Parts>(value: V, lane: u32) -> V {
+    let site = Location::caller();
+    value.zip(value, |part, _| V::Part::from_lanes(machine().exchange(site, part.to_lanes())[lane as usize]))
 }
 
 /// The thread's index in its warp.
@@ -68,25 +93,22 @@ pub fn sync_warp() {
 
 /// The `value` of lane `source % width` in this lane's group of `width`, a power of two.
 #[track_caller]
-pub fn warp_shuffle_idx<V: Shuffled>(value: V, source: u32, width: u32) -> V {
+pub fn warp_shuffle_idx<V: Parts>(value: V, source: u32, width: u32) -> V {
     if width == 1 {
         return value;
     }
     bodies! {
         ptx => by_register(value, |bits| shuffle_index(ALL_LANES, bits, source, (WARP - width) << 8 | (WARP - 1))),
-        emulated => {
-            let lane = lane_id() / width * width + source % width;
-            V::from_lanes(machine().exchange(Location::caller(), value.to_lanes())[lane as usize])
-        },
+        emulated => of_lane(value, lane_id() / width * width + source % width),
     }
 }
 
 /// The `value` of lane `lane_id() ^ mask`.
 #[track_caller]
-pub fn warp_shuffle_xor<V: Shuffled>(value: V, mask: u32) -> V {
+pub fn warp_shuffle_xor<V: Parts>(value: V, mask: u32) -> V {
     bodies! {
         ptx => by_register(value, |bits| shuffle_butterfly(ALL_LANES, bits, mask, WARP - 1)),
-        emulated => V::from_lanes(machine().exchange(Location::caller(), value.to_lanes())[(lane_id() ^ mask) as usize]),
+        emulated => of_lane(value, lane_id() ^ mask),
     }
 }
 
@@ -110,7 +132,7 @@ pub fn warp_vote_ballot(flag: bool) -> u32 {
 
 /// Combines `value` over each group of `width` lanes, and gives every lane the result.
 #[track_caller]
-pub fn warp_reduce<V: Shuffled>(mut value: V, width: u32, combine: impl Fn(V, V) -> V) -> V {
+pub fn warp_reduce<V: Parts>(mut value: V, width: u32, combine: impl Fn(V, V) -> V) -> V {
     for mask in (0..WARP.ilog2()).map(|bit| 1 << bit) {
         if mask < width {
             value = combine(value, warp_shuffle_xor(value, mask));

@@ -9,60 +9,89 @@ use crate::algorithms::blocked::{
     PanelExchange, Refactor, Shift, Substitute,
 };
 use crate::entry::catalog;
+#[cfg(complex)]
+use crate::number::complex::{C64, C128};
 
 catalog! {
     /// LU of a tall panel. Short ones get fewer threads.
     PANEL: PanelArgs {
         panel_f32 = Panel<f32>, 512;
         panel_f64 = Panel<f64>, 512;
+    } + {
+        panel_c64  = Panel<C64>,  512;
+        panel_c128 = Panel<C128>, 512;
     }
 
     /// A panel's row exchanges, in the other columns.
     PANEL_EXCHANGE: PanelExchangeArgs {
         panel_exchange_f32 = PanelExchange<f32>, 128;
         panel_exchange_f64 = PanelExchange<f64>, 128;
+    } + {
+        panel_exchange_c64  = PanelExchange<C64>,  128;
+        panel_exchange_c128 = PanelExchange<C128>, 128;
     }
 
     /// All the row exchanges, in another matrix.
     EXCHANGE: ExchangeArgs {
         exchange_f32 = Exchange<f32>, 128;
         exchange_f64 = Exchange<f64>, 128;
+    } + {
+        exchange_c64  = Exchange<C64>,  128;
+        exchange_c128 = Exchange<C128>, 128;
     }
 
     /// Substitution with a diagonal block.
     SUBSTITUTE: SubstituteArgs {
-        substitute_f32 = Substitute<f32>,  64;
-        substitute_f64 = Substitute<f64>,  64;
+        substitute_f32 = Substitute<f32, 64>,  64;
+        substitute_f64 = Substitute<f64, 64>,  64;
+    } + {
+        substitute_c64  = Substitute<C64, 32>,  32;
+        substitute_c128 = Substitute<C128, 32>, 32;
     }
 
     /// The shifts of a large matrix's columns.
     MEASURE_COLUMNS: MeasureArgs {
         measure_columns_f32 = MeasureColumns<f32>, 256;
         measure_columns_f64 = MeasureColumns<f64>, 256;
+    } + {
+        measure_columns_c64  = MeasureColumns<C64>,  256;
+        measure_columns_c128 = MeasureColumns<C128>, 256;
     }
 
     /// The shifts of its rows.
     MEASURE_ROWS: MeasureArgs {
         measure_rows_f32 = MeasureRows<f32>, 128;
         measure_rows_f64 = MeasureRows<f64>, 128;
+    } + {
+        measure_rows_c64  = MeasureRows<C64>,  128;
+        measure_rows_c128 = MeasureRows<C128>, 128;
     }
 
     /// Makes or undoes those shifts.
     SHIFT: ShiftArgs {
         shift_f32 = Shift<f32>, 256;
         shift_f64 = Shift<f64>, 256;
+    } + {
+        shift_c64  = Shift<C64>,  256;
+        shift_c128 = Shift<C128>, 256;
     }
 
     /// The pivots of a large matrix whose growth has overflowed.
     REFACTOR: RefactorArgs {
         refactor_f32 = Refactor<f32>, 256;
         refactor_f64 = Refactor<f64>, 256;
+    } + {
+        refactor_c64  = Refactor<C64>,  256;
+        refactor_c128 = Refactor<C128>, 256;
     }
 
     /// The first half of a large 1-norm.
     COLUMN_MEANS: SummaryArgs {
         column_means_f32 = ColumnMeans<f32>, 128;
         column_means_f64 = ColumnMeans<f64>, 128;
+    } + {
+        column_means_c64  = ColumnMeans<C64>,  128;
+        column_means_c128 = ColumnMeans<C128>, 128;
     }
 
     /// rcond of a large matrix.
@@ -75,10 +104,16 @@ catalog! {
     LOG_DETERMINANT: SummaryArgs {
         log_determinant_f32 = LogDeterminant<f32>,  32;
         log_determinant_f64 = LogDeterminant<f64>,  32;
+    } + {
+        log_determinant_c64  = LogDeterminant<C64>,  32;
+        log_determinant_c128 = LogDeterminant<C128>, 32;
     }
 
-    /// The sizes of a mixed batch that a small card cannot hold on chip. Narrower types fit on every card.
+    /// The sizes of a mixed batch that a small card cannot hold on chip. Narrower real types fit on every card.
     MOVE_PLACED: PlacedArgs {
         move_placed_f64 = MovePlaced<f64>, 256;
+    } + {
+        move_placed_c64  = MovePlaced<C64>,  256;
+        move_placed_c128 = MovePlaced<C128>, 256;
     }
 }

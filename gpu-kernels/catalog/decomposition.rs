@@ -5,6 +5,8 @@ use crate::algorithms::decomposition::{Eigh, Qr, Svd, TileEigh, TileSvd};
 use crate::entry::catalog;
 use crate::layout::desk::{Global, Shared};
 use crate::layout::team::Lanes;
+#[cfg(complex)]
+use crate::number::complex::{C64, C128};
 
 catalog! {
     /// eigh in registers.
@@ -16,6 +18,14 @@ catalog! {
         eigh_tile_f64_8  = TileEigh<f64, Lanes<2, 1>, 4, 8>, 32;
         eigh_tile_f64_16 = TileEigh<f64, Lanes<4, 1>, 4, 16>, 32;
         eigh_tile_f64_32 = TileEigh<f64, Lanes<16, 1>, 2, 32>, 32;
+    } + {
+        eigh_tile_c64_4   = TileEigh<C64, Lanes<1, 1>, 4, 4>,    64;
+        eigh_tile_c64_8   = TileEigh<C64, Lanes<2, 1>, 4, 8>,    32;
+        eigh_tile_c64_16  = TileEigh<C64, Lanes<8, 1>, 2, 16>,   32;
+        eigh_tile_c64_32  = TileEigh<C64, Lanes<16, 1>, 2, 32>,  32;
+        eigh_tile_c128_4  = TileEigh<C128, Lanes<1, 1>, 4, 4>,   32;
+        eigh_tile_c128_8  = TileEigh<C128, Lanes<4, 1>, 2, 8>,   32;
+        eigh_tile_c128_16 = TileEigh<C128, Lanes<16, 1>, 1, 16>, 32;
     }
 
     /// The SVD in registers, of any shape within the tile.
@@ -27,41 +37,66 @@ catalog! {
         svd_tile_f64_4   = TileSvd<f64, Lanes<1, 1>, 4, 4>, 32;
         svd_tile_f64_8   = TileSvd<f64, Lanes<2, 1>, 4, 8>, 32;
         svd_tile_f64_16  = TileSvd<f64, Lanes<8, 1>, 2, 16>, 32;
+    } + {
+        svd_tile_c64_4   = TileSvd<C64, Lanes<1, 1>, 4, 4>,    32;
+        svd_tile_c64_8   = TileSvd<C64, Lanes<4, 1>, 2, 8>,    32;
+        svd_tile_c64_16  = TileSvd<C64, Lanes<8, 1>, 2, 16>,   32;
+        svd_tile_c128_4  = TileSvd<C128, Lanes<2, 1>, 2, 4>,   32;
+        svd_tile_c128_8  = TileSvd<C128, Lanes<4, 1>, 2, 8>,   32;
+        svd_tile_c128_16 = TileSvd<C128, Lanes<16, 1>, 1, 16>, 32;
     }
 
     /// QR in shared memory.
     QR_ON_CHIP: QrArgs {
         qr_on_chip_f32 = Qr<f32, Shared>, 512;
         qr_on_chip_f64 = Qr<f64, Shared>, 512;
+    } + {
+        qr_on_chip_c64  = Qr<C64, Shared>,  512;
+        qr_on_chip_c128 = Qr<C128, Shared>, 512;
     }
 
     /// QR in the workspace.
     QR_OFF_CHIP: QrArgs {
         qr_off_chip_f32 = Qr<f32, Global>, 512;
         qr_off_chip_f64 = Qr<f64, Global>, 512;
+    } + {
+        qr_off_chip_c64  = Qr<C64, Global>,  512;
+        qr_off_chip_c128 = Qr<C128, Global>, 512;
     }
 
     /// eigh in shared memory.
     EIGH_ON_CHIP: EighArgs {
         eigh_on_chip_f32 = Eigh<f32, Shared>, 512;
         eigh_on_chip_f64 = Eigh<f64, Shared>, 512;
+    } + {
+        eigh_on_chip_c64  = Eigh<C64, Shared>,  512;
+        eigh_on_chip_c128 = Eigh<C128, Shared>, 512;
     }
 
     /// eigh in the workspace.
     EIGH_OFF_CHIP: EighArgs {
         eigh_off_chip_f32 = Eigh<f32, Global>, 512;
         eigh_off_chip_f64 = Eigh<f64, Global>, 512;
+    } + {
+        eigh_off_chip_c64  = Eigh<C64, Global>,  512;
+        eigh_off_chip_c128 = Eigh<C128, Global>, 512;
     }
 
     /// The SVD in shared memory.
     SVD_ON_CHIP: SvdArgs {
         svd_on_chip_f32 = Svd<f32, Shared>, 512;
         svd_on_chip_f64 = Svd<f64, Shared>, 512;
+    } + {
+        svd_on_chip_c64  = Svd<C64, Shared>,  512;
+        svd_on_chip_c128 = Svd<C128, Shared>, 512;
     }
 
     /// The SVD in the workspace.
     SVD_OFF_CHIP: SvdArgs {
         svd_off_chip_f32 = Svd<f32, Global>, 512;
         svd_off_chip_f64 = Svd<f64, Global>, 512;
+    } + {
+        svd_off_chip_c64  = Svd<C64, Global>,  512;
+        svd_off_chip_c128 = Svd<C128, Global>, 512;
     }
 }

@@ -5,7 +5,9 @@ use crate::algorithms::gradient::{SpanGradient, StripGradient};
 use crate::entry::catalog;
 use crate::layout::sums::{DoubleSums, HalfSums, ScalarSums};
 use crate::layout::team::Lanes;
-use crate::number::real::{Bf16, F16};
+#[cfg(complex)]
+use crate::number::complex::{C64, C128};
+use crate::number::{Bf16, F16};
 
 catalog! {
     /// Gradients whose operands fit in shared memory.
@@ -47,6 +49,19 @@ catalog! {
         gradient_f64_64_hopper = SpanGradient<DoubleSums<2, 2, 2, 4, true>>,         128;
         gradient_f64_64        = SpanGradient<DoubleSums<2, 2, 2, 4>>,               128;
         gradient_f64_80_hopper = SpanGradient<DoubleSums<5, 1, 1, 10, true>>,        160;
+    } + {
+        gradient_c64_2   = SpanGradient<ScalarSums<C64, Lanes<1, 1>, 2, 2>>,   64;
+        gradient_c64_4   = SpanGradient<ScalarSums<C64, Lanes<1, 1>, 4, 4>>,   64;
+        gradient_c64_8   = SpanGradient<ScalarSums<C64, Lanes<2, 2>, 4, 4>>,   64;
+        gradient_c64_16  = SpanGradient<ScalarSums<C64, Lanes<4, 4>, 4, 4>>,   64;
+        gradient_c64_24  = SpanGradient<ScalarSums<C64, Lanes<4, 4>, 6, 6>>,   32;
+        gradient_c64_32  = SpanGradient<ScalarSums<C64, Lanes<8, 4>, 4, 8>>,   64;
+        gradient_c64_64  = SpanGradient<ScalarSums<C64, Lanes<16, 8>, 4, 8>>, 128;
+        gradient_c128_2  = SpanGradient<ScalarSums<C128, Lanes<1, 1>, 2, 2>>,  64;
+        gradient_c128_4  = SpanGradient<ScalarSums<C128, Lanes<2, 1>, 2, 4>>,  64;
+        gradient_c128_8  = SpanGradient<ScalarSums<C128, Lanes<4, 2>, 2, 4>>,  64;
+        gradient_c128_16 = SpanGradient<DoubleSums<1, 1, 1, 2, false, C128>>,  64;
+        gradient_c128_32 = SpanGradient<DoubleSums<2, 1, 1, 4, false, C128>>,  64;
     }
 
     /// Gradients of `f16` and `bf16` that nearly fill the tensor cores' blocks.

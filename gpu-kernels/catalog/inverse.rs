@@ -4,6 +4,8 @@ use crate::abi::InverseArgs;
 use crate::algorithms::inverse::Inverse;
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
+#[cfg(complex)]
+use crate::number::complex::{C64, C128};
 
 catalog! {
     /// Gauss-Jordan.
@@ -58,5 +60,21 @@ catalog! {
         inverse_f64_80  = Inverse<f64, Lanes<16, 8>, 5, 10>, 128;
         inverse_f64_96  = Inverse<f64, Lanes<32, 8>, 3, 12>, 256;
         inverse_f64_128 = Inverse<f64, Lanes<32, 8>, 4, 16>, 256;
+    } + {
+        inverse_c64_2   = Inverse<C64, Lanes<1, 1>, 2, 2>,    64;
+        inverse_c64_4   = Inverse<C64, Lanes<1, 1>, 4, 4>,    64;
+        inverse_c64_8   = Inverse<C64, Lanes<4, 1>, 2, 8>,    64;
+        inverse_c64_16  = Inverse<C64, Lanes<8, 1>, 2, 16>,   32;
+        inverse_c64_24  = Inverse<C64, Lanes<8, 2>, 3, 12>,   32;
+        inverse_c64_32  = Inverse<C64, Lanes<16, 2>, 2, 16>,  32;
+        inverse_c64_48  = Inverse<C64, Lanes<16, 4>, 3, 12>,  64;
+        inverse_c64_64  = Inverse<C64, Lanes<16, 4>, 4, 16>,  64;
+        inverse_c64_128 = Inverse<C64, Lanes<32, 8>, 4, 16>, 256;
+        inverse_c128_2  = Inverse<C128, Lanes<1, 1>, 2, 2>,   64;
+        inverse_c128_4  = Inverse<C128, Lanes<2, 1>, 2, 4>,   64;
+        inverse_c128_8  = Inverse<C128, Lanes<8, 1>, 1, 8>,   64;
+        inverse_c128_16 = Inverse<C128, Lanes<16, 1>, 1, 16>, 32;
+        inverse_c128_32 = Inverse<C128, Lanes<16, 4>, 2, 8>,  64;
+        inverse_c128_64 = Inverse<C128, Lanes<32, 8>, 2, 8>, 256;
     }
 }

@@ -4,6 +4,8 @@ use crate::abi::LuArgs;
 use crate::algorithms::lu::Lu;
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
+#[cfg(complex)]
+use crate::number::complex::{C64, C128};
 
 catalog! {
     /// LU, the solve and the determinant. The first tile holds A, and the second many right-hand sides.
@@ -47,5 +49,19 @@ catalog! {
         lu_f64_80  = Lu<f64, Lanes<16, 8>, 5, 10,  Lanes<8, 16>, 10, 5>, 128;
         lu_f64_96  = Lu<f64, Lanes<32, 4>, 3, 24,  Lanes<8, 16>, 12, 6>, 128;
         lu_f64_128 = Lu<f64, Lanes<32, 8>, 4, 16,  Lanes<16, 16>, 8, 8>, 256;
+    } + {
+        lu_c64_2   = Lu<C64, Lanes<1, 1>, 2, 2, Lanes<1, 1>, 2, 2>,      64;
+        lu_c64_4   = Lu<C64, Lanes<1, 1>, 4, 4, Lanes<1, 1>, 4, 4>,      64;
+        lu_c64_8   = Lu<C64, Lanes<4, 1>, 2, 8, Lanes<1, 4>, 8, 2>,      64;
+        lu_c64_16  = Lu<C64, Lanes<8, 1>, 2, 16, Lanes<2, 4>, 8, 4>,     32;
+        lu_c64_32  = Lu<C64, Lanes<32, 1>, 1, 32, Lanes<8, 4>, 4, 8>,    32;
+        lu_c64_64  = Lu<C64, Lanes<32, 2>, 2, 32, Lanes<8, 8>, 8, 4>,    64;
+        lu_c64_128 = Lu<C64, Lanes<32, 8>, 4, 16, Lanes<16, 16>, 8, 4>, 256;
+        lu_c128_2  = Lu<C128, Lanes<1, 1>, 2, 2, Lanes<1, 1>, 2, 2>,     64;
+        lu_c128_4  = Lu<C128, Lanes<2, 1>, 2, 4, Lanes<1, 2>, 4, 2>,     64;
+        lu_c128_8  = Lu<C128, Lanes<8, 1>, 1, 8, Lanes<2, 4>, 4, 2>,     64;
+        lu_c128_16 = Lu<C128, Lanes<16, 1>, 1, 16, Lanes<4, 4>, 4, 4>,   32;
+        lu_c128_32 = Lu<C128, Lanes<32, 2>, 1, 16, Lanes<8, 8>, 4, 4>,   64;
+        lu_c128_64 = Lu<C128, Lanes<32, 8>, 2, 8, Lanes<16, 16>, 4, 4>, 256;
     }
 }

@@ -5,7 +5,9 @@ use crate::algorithms::matmul::{Long, Naive, SpanProduct, Thin, TiledProduct, To
 use crate::entry::catalog;
 use crate::layout::sums::{DoubleSums, HalfSums, ScalarSums};
 use crate::layout::team::Lanes;
-use crate::number::real::{Bf16, F16};
+#[cfg(complex)]
+use crate::number::complex::{C64, C128};
+use crate::number::{Bf16, F16};
 
 catalog! {
     /// Products whose operands fit in shared memory.
@@ -86,6 +88,21 @@ catalog! {
         product_bf16_64       = SpanProduct<Bf16, HalfSums<2, 2, 2, 2>>,                128;
         product_bf16_96       = SpanProduct<Bf16, HalfSums<2, 2, 3, 3>>,                128;
         product_bf16_128      = SpanProduct<Bf16, HalfSums<2, 4, 4, 2>>,                256;
+    } + {
+        product_c64_2     = SpanProduct<C64, ScalarSums<C64, Lanes<1, 1>, 2, 2>>,   64;
+        product_c64_4     = SpanProduct<C64, ScalarSums<C64, Lanes<1, 1>, 4, 4>>,   64;
+        product_c64_16x1  = SpanProduct<C64, ScalarSums<C64, Lanes<4, 1>, 4, 1>>,   64;
+        product_c64_8     = SpanProduct<C64, ScalarSums<C64, Lanes<2, 2>, 4, 4>>,   64;
+        product_c64_16    = SpanProduct<C64, ScalarSums<C64, Lanes<4, 4>, 4, 4>>,   64;
+        product_c64_24    = SpanProduct<C64, ScalarSums<C64, Lanes<4, 4>, 6, 6>>,   32;
+        product_c64_32    = SpanProduct<C64, ScalarSums<C64, Lanes<8, 4>, 4, 8>>,   64;
+        product_c64_64    = SpanProduct<C64, ScalarSums<C64, Lanes<16, 8>, 4, 8>>, 128;
+        product_c128_2    = SpanProduct<C128, ScalarSums<C128, Lanes<1, 1>, 2, 2>>, 64;
+        product_c128_4    = SpanProduct<C128, ScalarSums<C128, Lanes<2, 1>, 2, 4>>, 64;
+        product_c128_16x1 = SpanProduct<C128, ScalarSums<C128, Lanes<8, 1>, 2, 1>>, 64;
+        product_c128_8    = SpanProduct<C128, ScalarSums<C128, Lanes<4, 2>, 2, 4>>, 64;
+        product_c128_16   = SpanProduct<C128, DoubleSums<1, 1, 1, 2, false, C128>>, 64;
+        product_c128_32   = SpanProduct<C128, DoubleSums<2, 1, 1, 4, false, C128>>, 64;
     }
 
     /// Larger products. The host takes the tile that wastes least.
@@ -106,6 +123,11 @@ catalog! {
         tiled_bf16_128x16   = TiledProduct<Bf16, HalfSums<4, 1, 2, 1>>,                128;
         tiled_bf16_64       = TiledProduct<Bf16, HalfSums<2, 2, 2, 2>>,                128;
         tiled_bf16_128      = TiledProduct<Bf16, HalfSums<2, 2, 4, 4>>,                128;
+    } + {
+        tiled_c64_32         = TiledProduct<C64, ScalarSums<C64, Lanes<8, 8>, 4, 4>>,   64;
+        tiled_c64_64         = TiledProduct<C64, ScalarSums<C64, Lanes<16, 8>, 4, 8>>, 128;
+        tiled_c128_32        = TiledProduct<C128, DoubleSums<2, 1, 1, 4, false, C128>>, 64;
+        tiled_c128_64_hopper = TiledProduct<C128, DoubleSums<2, 2, 2, 4, true, C128>>, 128;
     }
 
     /// Products with very few rows or columns.
@@ -114,6 +136,9 @@ catalog! {
         thin_f64  = Thin<f64>,  128;
         thin_f16  = Thin<F16>,  128;
         thin_bf16 = Thin<Bf16>, 128;
+    } + {
+        thin_c64  = Thin<C64>,  128;
+        thin_c128 = Thin<C128>, 128;
     }
 
     /// Small results of long sums.
@@ -122,12 +147,18 @@ catalog! {
         long_f64  = Long<f64, 2>,  128;
         long_f16  = Long<F16, 4>,  128;
         long_bf16 = Long<Bf16, 4>, 128;
+    } + {
+        long_c64  = Long<C64, 2>,  128;
+        long_c128 = Long<C128, 1>, 128;
     }
 
     /// The end of a product that was cut into slabs.
     TOTAL_OF_SLABS: TotalArgs {
         total_f32 = Total<f32>, 128;
         total_f64 = Total<f64>, 128;
+    } + {
+        total_c64  = Total<C64>,  128;
+        total_c128 = Total<C128>, 128;
     }
 
     /// Products in a fixed order.
@@ -136,5 +167,8 @@ catalog! {
         naive_f64  = Naive<f64>,  128;
         naive_f16  = Naive<F16>,  128;
         naive_bf16 = Naive<Bf16>, 128;
+    } + {
+        naive_c64  = Naive<C64>,  128;
+        naive_c128 = Naive<C128>, 128;
     }
 }

@@ -4,6 +4,8 @@ use crate::abi::decomposition::TileQrArgs;
 use crate::algorithms::qr::TileQr;
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
+#[cfg(complex)]
+use crate::number::complex::{C64, C128};
 
 catalog! {
     /// Of any shape within the tile.
@@ -20,5 +22,16 @@ catalog! {
         qr_f64_32  = TileQr<f64, Lanes<2, 8>, 16, 4>,    32;
         qr_f64_64  = TileQr<f64, Lanes<4, 16>, 16, 4>,   64;
         qr_f64_128 = TileQr<f64, Lanes<8, 32>, 16, 4>,  256;
+    } + {
+        qr_c64_4   = TileQr<C64, Lanes<1, 1>, 4, 4>,     64;
+        qr_c64_8   = TileQr<C64, Lanes<1, 2>, 8, 4>,     32;
+        qr_c64_16  = TileQr<C64, Lanes<2, 4>, 8, 4>,     32;
+        qr_c64_32  = TileQr<C64, Lanes<4, 8>, 8, 4>,     32;
+        qr_c64_64  = TileQr<C64, Lanes<8, 16>, 8, 4>,   128;
+        qr_c128_4  = TileQr<C128, Lanes<1, 2>, 4, 2>,    64;
+        qr_c128_8  = TileQr<C128, Lanes<2, 2>, 4, 4>,    32;
+        qr_c128_16 = TileQr<C128, Lanes<4, 4>, 4, 4>,    32;
+        qr_c128_32 = TileQr<C128, Lanes<8, 8>, 4, 4>,    64;
+        qr_c128_64 = TileQr<C128, Lanes<16, 16>, 4, 4>, 256;
     }
 }

@@ -3,11 +3,16 @@
 use crate::abi::StepArgs;
 use crate::algorithms::steps::Step;
 use crate::entry::catalog;
+#[cfg(complex)]
+use crate::number::complex::{C64, C128};
 
 catalog! {
     /// The identity, conversion, and elementwise sums and products.
     STEP: StepArgs {
         step_f32 = Step<f32, 4>, 256;
         step_f64 = Step<f64, 2>, 256;
+    } + {
+        step_c64  = Step<C64, 1>,  256;
+        step_c128 = Step<C128, 1>, 256;
     }
 }

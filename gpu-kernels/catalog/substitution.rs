@@ -4,6 +4,8 @@ use crate::abi::substitution::{DiagonalArgs, SpoilArgs, SubstitutionArgs};
 use crate::algorithms::substitution::{Factored, FromDiagonal, Spoil, Substitution};
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
+#[cfg(complex)]
+use crate::number::complex::{C64, C128};
 
 catalog! {
     /// One right-hand side at a time.
@@ -26,6 +28,16 @@ catalog! {
         narrow_f64_32  = Substitution<f64, Lanes<16, 1>, 2, 1>, 32;
         narrow_f64_64  = Substitution<f64, Lanes<32, 1>, 2, 1>, 32;
         narrow_f64_128 = Substitution<f64, Lanes<32, 1>, 4, 1>, 32;
+    } + {
+        narrow_c64_4   = Substitution<C64, Lanes<1, 1>, 4, 1>,   64;
+        narrow_c64_8   = Substitution<C64, Lanes<2, 1>, 4, 1>,   64;
+        narrow_c64_16  = Substitution<C64, Lanes<4, 1>, 4, 1>,   32;
+        narrow_c64_32  = Substitution<C64, Lanes<16, 1>, 2, 1>,  32;
+        narrow_c64_128 = Substitution<C64, Lanes<32, 1>, 4, 1>,  32;
+        narrow_c128_4  = Substitution<C128, Lanes<1, 1>, 4, 1>,  64;
+        narrow_c128_8  = Substitution<C128, Lanes<4, 1>, 2, 1>,  64;
+        narrow_c128_16 = Substitution<C128, Lanes<8, 1>, 2, 1>,  32;
+        narrow_c128_64 = Substitution<C128, Lanes<32, 1>, 2, 1>, 32;
     }
 
     /// Many at a time.
@@ -45,6 +57,18 @@ catalog! {
         wide_f64_32  = Substitution<f64, Lanes<8, 4>, 4, 8>, 32;
         wide_f64_64  = Substitution<f64, Lanes<8, 4>, 8, 4>, 128;
         wide_f64_128 = Substitution<f64, Lanes<16, 2>, 8, 4>, 256;
+    } + {
+        wide_c64_4   = Substitution<C64, Lanes<1, 1>, 4, 4>,    64;
+        wide_c64_8   = Substitution<C64, Lanes<1, 4>, 8, 2>,    64;
+        wide_c64_16  = Substitution<C64, Lanes<4, 4>, 4, 4>,    64;
+        wide_c64_32  = Substitution<C64, Lanes<8, 4>, 4, 8>,    32;
+        wide_c64_64  = Substitution<C64, Lanes<8, 4>, 8, 4>,   128;
+        wide_c64_128 = Substitution<C64, Lanes<16, 2>, 8, 4>,  256;
+        wide_c128_4  = Substitution<C128, Lanes<1, 2>, 4, 2>,   64;
+        wide_c128_8  = Substitution<C128, Lanes<2, 4>, 4, 2>,   64;
+        wide_c128_16 = Substitution<C128, Lanes<4, 4>, 4, 4>,   32;
+        wide_c128_32 = Substitution<C128, Lanes<8, 4>, 4, 4>,   64;
+        wide_c128_64 = Substitution<C128, Lanes<16, 2>, 4, 4>, 128;
     }
 
     /// Cholesky, and then its two sweeps.
@@ -63,6 +87,17 @@ catalog! {
         spd_solve_f64_32  = Substitution<f64, Lanes<8, 2>, 4, 1, Factored<16>>, 32;
         spd_solve_f64_64  = Substitution<f64, Lanes<8, 4>, 8, 1, Factored<16>>, 32;
         spd_solve_f64_128 = Substitution<f64, Lanes<16, 8>, 8, 1, Factored<16>>, 128;
+    } + {
+        spd_solve_c64_4   = Substitution<C64, Lanes<1, 1>, 4, 1, Factored<4>>,    64;
+        spd_solve_c64_8   = Substitution<C64, Lanes<4, 1>, 2, 1, Factored<8>>,    64;
+        spd_solve_c64_16  = Substitution<C64, Lanes<4, 2>, 4, 1, Factored<8>>,    32;
+        spd_solve_c64_32  = Substitution<C64, Lanes<8, 4>, 4, 1, Factored<8>>,    32;
+        spd_solve_c64_64  = Substitution<C64, Lanes<8, 8>, 8, 1, Factored<8>>,    64;
+        spd_solve_c128_4  = Substitution<C128, Lanes<2, 1>, 2, 1, Factored<4>>,   64;
+        spd_solve_c128_8  = Substitution<C128, Lanes<4, 1>, 2, 1, Factored<8>>,   32;
+        spd_solve_c128_16 = Substitution<C128, Lanes<4, 4>, 4, 1, Factored<4>>,   32;
+        spd_solve_c128_32 = Substitution<C128, Lanes<8, 4>, 4, 1, Factored<8>>,   32;
+        spd_solve_c128_64 = Substitution<C128, Lanes<16, 8>, 4, 1, Factored<8>>, 128;
     }
 
     /// The status or the determinant of factors.
@@ -71,11 +106,19 @@ catalog! {
         diagonal_f32    = FromDiagonal<f32, 32>, 128;
         diagonal_f64_32 = FromDiagonal<f64, 1>, 128;
         diagonal_f64    = FromDiagonal<f64, 32>, 128;
+    } + {
+        diagonal_c64_32  = FromDiagonal<C64, 1>,   128;
+        diagonal_c64     = FromDiagonal<C64, 32>,  128;
+        diagonal_c128_32 = FromDiagonal<C128, 1>,  128;
+        diagonal_c128    = FromDiagonal<C128, 32>, 128;
     }
 
     /// NaN for the matrices that failed in one of several launches.
     SPOIL: SpoilArgs {
         spoil_f32 = Spoil<f32>, 128;
         spoil_f64 = Spoil<f64>, 128;
+    } + {
+        spoil_c64  = Spoil<C64>,  128;
+        spoil_c128 = Spoil<C128>, 128;
     }
 }

@@ -4,6 +4,8 @@ use crate::abi::{TriangularArgs, UnstagedArgs};
 use crate::algorithms::triangular::{Triangular, UnstagedCholesky};
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
+#[cfg(complex)]
+use crate::number::complex::{C64, C128};
 
 catalog! {
     /// Cholesky, the triangular inverse and the positive definite inverse.
@@ -49,6 +51,20 @@ catalog! {
         triangular_f64_72  = Triangular<f64, Lanes<8, 4>, 9, 18>,   32;
         triangular_f64_96  = Triangular<f64, Lanes<8, 8>, 12, 12>,  64;
         triangular_f64_128 = Triangular<f64, Lanes<16, 8>, 8, 16>, 128;
+    } + {
+        triangular_c64_2   = Triangular<C64, Lanes<1, 1>, 2, 2>,    64;
+        triangular_c64_4   = Triangular<C64, Lanes<1, 1>, 4, 4>,    64;
+        triangular_c64_8   = Triangular<C64, Lanes<4, 1>, 2, 8>,    64;
+        triangular_c64_16  = Triangular<C64, Lanes<4, 2>, 4, 8>,    32;
+        triangular_c64_32  = Triangular<C64, Lanes<8, 4>, 4, 8>,    32;
+        triangular_c64_64  = Triangular<C64, Lanes<8, 8>, 8, 8>,    64;
+        triangular_c64_128 = Triangular<C64, Lanes<16, 16>, 8, 8>, 256;
+        triangular_c128_2  = Triangular<C128, Lanes<1, 1>, 2, 2>,   64;
+        triangular_c128_4  = Triangular<C128, Lanes<2, 1>, 2, 4>,   64;
+        triangular_c128_8  = Triangular<C128, Lanes<4, 1>, 2, 8>,   32;
+        triangular_c128_16 = Triangular<C128, Lanes<4, 4>, 4, 4>,   32;
+        triangular_c128_32 = Triangular<C128, Lanes<8, 4>, 4, 8>,   32;
+        triangular_c128_64 = Triangular<C128, Lanes<16, 8>, 4, 8>, 128;
     }
 
     /// Packed triangles have half the bytes to hide their arithmetic behind, and so repay longer code.

@@ -5,7 +5,7 @@ use crate::arch::memory::{Chunk, Word};
 use crate::arch::opaque;
 use crate::arch::warp::warp_vote_ballot;
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// An address and two strides, in bytes. An element's address is its row's plus its column's offset.
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ impl Image {
     }
 
     /// Runs `body` on this image with its format as a constant.
-    pub fn specialise<T: Real, R>(self, mut body: impl FnMut(Self) -> R) -> R {
+    pub fn specialise<T: Number, R>(self, mut body: impl FnMut(Self) -> R) -> R {
         T::specialise(self.format, |format| body(self.holding(format)))
     }
 
@@ -59,7 +59,7 @@ impl Image {
     }
 
     /// Element `index` of one of its chunks.
-    pub fn of_chunk<T: Real>(self, chunk: Chunk, index: usize) -> T {
+    pub fn of_chunk<T: Number>(self, chunk: Chunk, index: usize) -> T {
         if T::widens(self.format) {
             T::widen(self.format, (chunk[index / 2] >> (index % 2 * 16)) as u16)
         } else {
@@ -71,15 +71,15 @@ impl Image {
         self.row_address(i) + j * self.column
     }
 
-    pub fn get<T: Real>(self, i: u32, j: u32) -> T {
+    pub fn get<T: Number>(self, i: u32, j: u32) -> T {
         self.load(self.at(i, j))
     }
 
-    pub fn set<T: Real>(self, i: u32, j: u32, value: T) {
+    pub fn set<T: Number>(self, i: u32, j: u32, value: T) {
         self.store(self.at(i, j), value);
     }
 
-    pub fn load<T: Real>(self, address: u32) -> T {
+    pub fn load<T: Number>(self, address: u32) -> T {
         if T::widens(self.format) {
             T::widen(self.format, u16::load_shared(address))
         } else {
@@ -87,7 +87,7 @@ impl Image {
         }
     }
 
-    pub fn store<T: Real>(self, address: u32, value: T) {
+    pub fn store<T: Number>(self, address: u32, value: T) {
         if T::widens(self.format) {
             value.narrow(self.format).store_shared(address)
         } else {
@@ -96,7 +96,7 @@ impl Image {
     }
 
     /// Marks a failed matrix of order `n`, with the whole team.
-    pub fn fill_with_nan<T: Real, L: Team>(self, n: u32) {
+    pub fn fill_with_nan<T: Number, L: Team>(self, n: u32) {
         for i in strided(L::lane(), n, L::SIZE) {
             for j in 0..if self.packed { i + 1 } else { n } {
                 self.set(i, j, T::NAN);

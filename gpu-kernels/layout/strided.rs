@@ -4,7 +4,7 @@ use core::mem::offset_of;
 
 use crate::abi::{Extent, Format, Place, Report, SUCCESS, Strided};
 use crate::arch::memory::Word;
-use crate::number::real::Real;
+use crate::number::Number;
 
 impl Strided {
     pub(crate) fn is_given(&self) -> bool {
@@ -42,14 +42,14 @@ impl Strided {
     /// # Safety
     ///
     /// The first matrix must have such an element.
-    pub(crate) unsafe fn get<T: Real>(self, i: impl Into<u64>, j: impl Into<u64>) -> T {
+    pub(crate) unsafe fn get<T: Number>(self, i: impl Into<u64>, j: impl Into<u64>) -> T {
         let address = self.at(i, j);
         // SAFETY: the caller vouches for the element.
         unsafe {
             if T::widens(self.format) {
                 T::widen(self.format, u16::load_global(address))
             } else {
-                T::load_global(address)
+                T::load_global(address).conj_if(self.conjugated.is_set())
             }
         }
     }
@@ -57,14 +57,14 @@ impl Strided {
     /// # Safety
     ///
     /// The first matrix must have such an element, and be an output.
-    pub(crate) unsafe fn set<T: Real>(self, i: impl Into<u64>, j: impl Into<u64>, value: T) {
+    pub(crate) unsafe fn set<T: Number>(self, i: impl Into<u64>, j: impl Into<u64>, value: T) {
         let address = self.at(i, j);
         // SAFETY: the caller vouches for the element.
         unsafe {
             if T::widens(self.format) {
                 value.narrow(self.format).store_global(address)
             } else {
-                value.store_global(address)
+                value.conj_if(self.conjugated.is_set()).store_global(address)
             }
         }
     }

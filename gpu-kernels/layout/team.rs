@@ -6,7 +6,7 @@ use crate::arch::warp::{
     WARP, lane_id, sync_warp, warp_reduce, warp_reduce_max, warp_shuffle_idx, warp_shuffle_xor,
     warp_vote_ballot,
 };
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 /// A grid of `DOWN` by `ACROSS` lanes, numbered down its columns; both are powers of two.
 ///
@@ -95,7 +95,7 @@ pub trait Team {
 
     /// The `value` of the lane in this column that was dealt row `i`.
     #[track_caller]
-    fn from_row<T: Real>(value: T, i: u32) -> T {
+    fn from_row<T: Number>(value: T, i: u32) -> T {
         warp_shuffle_idx(value, i, Self::DOWN)
     }
 }
@@ -116,16 +116,16 @@ pub struct Relay {
 
 impl Relay {
     /// The shared memory that it needs when each lane has `rows` rows.
-    pub const fn bytes<T: Real, L: Team>(rows: usize) -> u32 {
+    pub const fn bytes<T: Number, L: Team>(rows: usize) -> u32 {
         if L::IN_ONE_WARP { 0 } else { 2 * rows as u32 * L::DOWN * T::BYTES }
     }
 
-    pub fn new<T: Real, L: Team>(scratch: u32, rows: usize) -> Self {
+    pub fn new<T: Number, L: Team>(scratch: u32, rows: usize) -> Self {
         Self { buffers: [scratch, scratch + Self::bytes::<T, L>(rows) / 2] }
     }
 
     /// Gives every lane the `values` from `first` on of the lane in its row and in column `owner`.
-    pub fn column<T: Real, L: Team, const R: usize>(
+    pub fn column<T: Number, L: Team, const R: usize>(
         &mut self,
         mut values: [T; R],
         first: usize,

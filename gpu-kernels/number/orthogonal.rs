@@ -1,6 +1,7 @@
 //! The numbers of one reflection and of one plane rotation, in a matrix that has been scaled.
 
-use crate::number::real::{Divisor, Real, root_and_reciprocal};
+use crate::number::real::root_and_reciprocal;
+use crate::number::{Divisor, Number, Real};
 
 /// Whether a sum of squares has kept its digits. What has not is far below the matrix's rounding errors.
 fn is_significant<T: Real>(squares: T) -> bool {
@@ -12,26 +13,30 @@ pub fn with_sign_of<T: Real>(magnitude: T, sign: T) -> T {
     T::from_lanes(magnitude.to_lanes() | sign.to_lanes() & 1 << (8 * T::BYTES - 1))
 }
 
-/// Householder's I + `factor` v vᵀ, which takes a vector x to `image` times the first unit vector.
+/// Householder's I + `factor` v vᴴ, which takes a vector x to `image` times the first unit vector.
 ///
-/// v is x with `head` for its first element, so the rest of x needs no pass.
+/// v is x with `head` for its first element, so the rest of x needs no pass. Its inverse has the conjugate factor.
 #[derive(Clone, Copy)]
-pub struct Reflection<T> {
+pub struct Reflection<T: Number> {
     pub head: T,
     pub factor: T,
-    pub image: T,
+    pub image: T::Real,
 }
 
-impl<T: Real> Reflection<T> {
+impl<T: Number> Reflection<T> {
     /// From x's first element and the sum of the others' squares, with LAPACK's signs.
-    pub fn new(first: T, rest: T) -> Self {
-        let squares = first.fma(first, rest);
-        let image = -with_sign_of(root_and_reciprocal(squares).0, first);
-        let head = first - image;
-        let factor = Divisor::moderate(image * head).divide(T::ONE);
-        let is_needed = (rest > T::ZERO) & is_significant(squares);
-        let either = |needed, idle| if is_needed { needed } else { idle };
-        Self { head: either(head, T::ZERO), factor: either(factor, T::ZERO), image: either(image, first) }
+    pub fn new(first: T, rest: T::Real) -> Self {
+        let squares = first.square_plus(rest);
+        let image = -with_sign_of(root_and_reciprocal(squares).0, first.re());
+        let head = T::new(first.re() - image, first.im());
+        let factor = Divisor::moderate(head.map::<T>(|part| image * part)).divide(T::ONE);
+        let is_needed = ((rest > T::Real::ZERO) | (first.im() != T::Real::ZERO)) & is_significant(squares);
+        let if_needed = |value| if is_needed { value } else { T::ZERO };
+        Self {
+            head: if_needed(head),
+            factor: if_needed(factor),
+            image: if is_needed { image } else { first.re() },
+        }
     }
 }
 
@@ -70,7 +75,9 @@ impl<T: Real> Rotation<T> {
         Self { cosine, sine }
     }
 
-    pub fn apply(self, x: T, y: T) -> (T, T) {
-        (self.cosine.fma(x, self.sine * y), (-self.sine).fma(x, self.cosine * y))
+    pub fn apply<V: Number<Real = T>>(self, x: V, y: V) -> (V, V) {
+        let turn = |x: T, y: T| (self.cosine.fma(x, self.sine * y), (-self.sine).fma(x, self.cosine * y));
+        let (re, im) = (turn(x.re(), y.re()), turn(x.im(), y.im()));
+        (V::new(re.0, im.0), V::new(re.1, im.1))
     }
 }

@@ -4,7 +4,7 @@ use core::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use crate::abi::scaling::{exponent, shifted};
 use crate::arch::math::Instructions;
-use crate::number::real::Divisor;
+use crate::number::{Divisor, Number};
 
 /// No result with an exponent beyond this is finite and not zero.
 const REACH: f64 = 2048.0;

@@ -1,6 +1,6 @@
 //! The power of two that brings a whole matrix to a size at which squares neither overflow nor vanish.
 
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 const fn fraction_bits<T: Real>() -> u32 {
     if T::WIDE { f64::MANTISSA_DIGITS - 1 } else { f32::MANTISSA_DIGITS - 1 }
@@ -20,8 +20,8 @@ fn power_of_two<T: Real>(exponent: i32) -> T {
 }
 
 /// A key that grows with the magnitude, and is highest for NaN.
-pub fn magnitude<T: Real>(value: T) -> u32 {
-    value.high_bits() & u32::MAX >> 1
+pub fn magnitude<T: Number>(value: T) -> u32 {
+    value.over_parts(|part| part.high_bits() & u32::MAX >> 1, u32::max)
 }
 
 /// The exponent of a scaled matrix's largest element.
@@ -46,7 +46,7 @@ impl<T: Real> Scale<T> {
         Self([power_of_two(shift >> 1), power_of_two(shift - (shift >> 1))])
     }
 
-    pub fn apply(self, value: T) -> T {
-        value * self.0[0] * self.0[1]
+    pub fn apply<V: Number<Real = T>>(self, value: V) -> V {
+        value.times(self.0[0]).times(self.0[1])
     }
 }

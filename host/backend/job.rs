@@ -63,8 +63,16 @@ impl Job<'_> {
 
     /// The first `N` operands, which are triangles. An upper one is a lower one, transposed.
     pub fn lower_triangles<const N: usize>(&self) -> [Region; N] {
-        let is_upper = matches!(self.task.description().triangle, Some((Triangle::Upper, _)));
-        self.operands().map(|region| if is_upper { region.transposed() } else { region })
+        self.operands().map(|region| if self.reads_upper() { region.transposed() } else { region })
+    }
+
+    /// The first operand as a lower triangle, where an upper one is its adjoint: a Hermitian matrix, or its factor.
+    pub fn hermitian_half(&self) -> Region {
+        if self.reads_upper() { self.operands[0].adjoint() } else { self.operands[0] }
+    }
+
+    fn reads_upper(&self) -> bool {
+        matches!(self.task.description().triangle, Some((Triangle::Upper, _)))
     }
 }
 

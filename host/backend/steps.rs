@@ -35,7 +35,7 @@ impl Step {
 
     pub fn axpby(job: &Job<'_>, alpha: f64, beta: f64) -> Self {
         let [x, y] = in_order_of_last(job.operands());
-        let reads_y = if y.format == Format::F64 { beta != 0.0 } else { beta as f32 != 0.0 };
+        let reads_y = if y.format.real() == Format::F64 { beta != 0.0 } else { beta as f32 != 0.0 };
         let formula = if reads_y { Formula::Sum } else { Formula::Scale };
         Self { formula, scaling: Scaling { alpha, beta }, x: Some(x), y: reads_y.then_some(y), target: y }
     }
@@ -47,7 +47,12 @@ impl Step {
 
     /// The format to compute in, which holds every operand's elements exactly.
     pub fn format(&self) -> Format {
-        if self.operands().any(|operand| operand.format == Format::F64) { Format::F64 } else { Format::F32 }
+        let is_wide = self.operands().any(|operand| operand.format.real() == Format::F64);
+        #[cfg(feature = "complex")]
+        if self.target.format.is_complex() {
+            return if is_wide { Format::C128 } else { Format::C64 };
+        }
+        if is_wide { Format::F64 } else { Format::F32 }
     }
 
     pub fn operands(&self) -> impl Iterator<Item = Region> {

@@ -1,5 +1,6 @@
 //! Every solve from triangles, in one form.
 
+use warpmat_kernels::abi::Conjugated;
 use warpmat_kernels::abi::substitution::{Exchanged, Half, Sweep};
 
 use super::Job;
@@ -18,21 +19,21 @@ pub(crate) struct Sweeps {
 impl Sweeps {
     /// With A = Pᵀ L U.
     pub const LU: Self = Self {
-        first: Sweep { half: Half::Lower, unit: true },
-        second: Some(Sweep { half: Half::Upper, unit: false }),
+        first: Sweep::new(Half::Lower, true),
+        second: Some(Sweep::new(Half::Upper, false)),
         exchanged: Exchanged::Before,
     };
 
     /// With Aᵀ = Uᵀ Lᵀ P, on the transposed factors.
     const TRANSPOSED_LU: Self = Self {
-        first: Sweep { half: Half::Lower, unit: false },
-        second: Some(Sweep { half: Half::Upper, unit: true }),
+        first: Sweep::new(Half::Lower, false),
+        second: Some(Sweep::new(Half::Upper, true)),
         exchanged: Exchanged::After,
     };
 
     const CHOLESKY: Self = Self {
-        second: Some(Sweep { half: Half::Mirror, unit: false }),
-        ..Self::one(Sweep { half: Half::Lower, unit: false })
+        second: Some(Sweep { conjugated: Conjugated::new(true), ..Sweep::new(Half::Mirror, false) }),
+        ..Self::one(Sweep::new(Half::Lower, false))
     };
 
     pub const fn one(sweep: Sweep) -> Self {
@@ -73,16 +74,13 @@ impl System {
         // X A = B is Aᵀ Xᵀ = Bᵀ.
         let [b, x] = [b, x].map(|region| if side == Side::Right { region.transposed() } else { region });
         let is_upper = transposed ^ (side == Side::Right) ^ (storage.triangle() == Triangle::Upper);
-        let sweep = Sweep {
-            half: if is_upper { Half::Mirror } else { Half::Lower },
-            unit: diagonal == Diagonal::Unit,
-        };
+        let sweep = Sweep::new(if is_upper { Half::Mirror } else { Half::Lower }, diagonal == Diagonal::Unit);
         Self { a, pivots: None, sweeps: Sweeps::one(sweep), b, x }
     }
 
-    /// With L Lᵀ, where the job's first input is that factor or becomes it.
+    /// With L Lᴴ, where the job's first input is that factor or becomes it.
     pub fn cholesky(job: &Job<'_>) -> Self {
-        let ([a], [_, b, x]) = (job.lower_triangles(), job.operands());
+        let (a, [_, b, x]) = (job.hermitian_half(), job.operands());
         Self { a, pivots: None, sweeps: Sweeps::CHOLESKY, b, x }
     }
 

@@ -4,6 +4,7 @@ use warpmat_kernels::abi::Format;
 
 use super::description::Dimension::{Fixed, K, M, N, Smaller};
 use super::description::{Description, Parameter, Sizes, StatusUse};
+use super::element::ElementType;
 use super::task::{FULL_PRECISION, Task, list};
 use crate::{Diagonal, Error, Result, Triangle};
 
@@ -45,7 +46,7 @@ pub enum Rank {
 pub enum Isometry {
     /// Any matrix with orthonormal columns, or rows if it is wide.
     Any,
-    /// A square one with determinant +1.
+    /// A square, real one with determinant +1.
     Rotation,
 }
 
@@ -85,7 +86,7 @@ impl Default for Rank {
 impl Cutoff {
     /// The factor, for matrices of these sizes.
     pub(crate) fn factor(self, format: Format, Sizes { m, n, .. }: Sizes) -> f64 {
-        let epsilon = if format == Format::F64 { f64::EPSILON } else { f32::EPSILON.into() };
+        let epsilon = if format.real() == Format::F64 { f64::EPSILON } else { f32::EPSILON.into() };
         match self {
             Self::Rounding => m.max(n) as f64 * epsilon,
             Self::Relative(factor) => factor,
@@ -96,8 +97,8 @@ impl Cutoff {
 const A: Parameter = Parameter::new("a", M, N);
 const SQUARE: Parameter = Parameter::new("a", N, N);
 const R: Parameter = Parameter::new("r", Smaller, N);
-const EIGENVALUES: Parameter = Parameter::new("values", Fixed(1), N);
-const SINGULAR_VALUES: Parameter = Parameter::new("values", Fixed(1), Smaller);
+const EIGENVALUES: Parameter = Parameter::new("values", Fixed(1), N).real();
+const SINGULAR_VALUES: Parameter = Parameter::new("values", Fixed(1), Smaller).real();
 const RANKS: Parameter = Parameter::new("ranks", Fixed(1), Fixed(1)).indices();
 const P: Parameter = Parameter::new("p", N, N);
 
@@ -136,7 +137,10 @@ impl Decomposition {
             Self::Pinv(_) => of("pinv", &[A], list![Parameter::new("y", N, M), RANKS]),
             Self::Power { triangle, .. } => symmetric("power", triangle, list![Parameter::new("y", N, N)]),
             Self::Polar(Isometry::Any) => of("polar", &[A], list![Parameter::new("u", M, N), P]),
-            Self::Polar(Isometry::Rotation) => of("polar", &[SQUARE], list![Parameter::new("u", N, N), P]),
+            Self::Polar(Isometry::Rotation) => Description {
+                types: &[ElementType::F32, ElementType::F64],
+                ..of("polar", &[SQUARE], list![Parameter::new("u", N, N), P])
+            },
         }
     }
 

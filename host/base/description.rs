@@ -75,8 +75,10 @@ pub enum Holds {
     Elements,
     /// That, or the type in which it is computed.
     ElementsOrWidened,
-    /// Any of the operation's types.
+    /// Any of the operation's types, but no real one beside a complex input.
     AnyElements,
+    /// The type of its real part. An output of the input's own type also serves, and gets zeros for imaginary parts.
+    Real,
     /// `i32`.
     Indices,
 }
@@ -125,6 +127,10 @@ impl Parameter {
         Self { holds: Holds::AnyElements, ..self }
     }
 
+    pub(super) const fn real(self) -> Self {
+        Self { holds: Holds::Real, ..self }
+    }
+
     pub(crate) const fn indices(self) -> Self {
         Self { holds: Holds::Indices, ..self }
     }
@@ -148,6 +154,7 @@ impl Parameter {
     pub fn element(&self, element: ElementType) -> ElementType {
         match self.holds {
             Holds::Elements | Holds::ElementsOrWidened | Holds::AnyElements => element,
+            Holds::Real => element.real(),
             Holds::Indices => ElementType::I32,
         }
     }

@@ -3,6 +3,8 @@
 use std::fmt;
 
 use half::{bf16, f16};
+#[cfg(feature = "complex")]
+use num_complex::Complex;
 use warpmat_kernels::abi::Format;
 
 mod sealed {
@@ -11,12 +13,13 @@ mod sealed {
     }
 }
 
-/// A type that a batch can hold: `f32`, `f64`, [`f16`](struct@f16) or [`bf16`].
+/// A type that a batch can hold: `f32`, `f64`, [`f16`](struct@f16) or [`bf16`], and with the feature
+/// `complex`, `Complex<f32>` or `Complex<f64>`.
 ///
 /// The 16-bit types are computed in `f32` and rounded once.
 pub trait Element: sealed::Sealed + Default + PartialEq + fmt::Debug + Send + Sync {}
 
-/// An element that every operation takes: `f32` or `f64`.
+/// An element that every operation takes: `f32`, `f64`, or a complex number of either.
 ///
 /// ```compile_fail,E0277
 /// # use warpmat::{Device, Shape, Triangle, f16};
@@ -25,6 +28,19 @@ pub trait Element: sealed::Sealed + Default + PartialEq + fmt::Debug + Send + Sy
 /// device.cholesky(&a, Triangle::Lower);
 /// ```
 pub trait FullPrecision: Element {}
+
+/// A [`FullPrecision`] element, with the type of its real results, such as eigenvalues.
+///
+/// With complex elements, every operation follows LAPACK:
+///
+/// - Where a real matrix is symmetric, a complex one is Hermitian, and Aᴴ stands for Aᵀ in the formulas
+///   of Cholesky and the decompositions. The imaginary parts of a Hermitian diagonal are ignored.
+/// - Pivots are ranked by |re| + |im|. NaN or infinity in either part fails a matrix.
+/// - Memory need only be aligned to the real type.
+pub trait RealOrComplex: FullPrecision {
+    /// The type of its real part.
+    type Real: RealOrComplex<Real = Self::Real>;
+}
 
 /// An element that can hold a product of `T`s: `T` itself, or `f32` for the 16-bit types.
 ///
@@ -47,8 +63,20 @@ macro_rules! elements {
 }
 elements!(f32 => F32, f64 => F64, f16 => F16, bf16 => Bf16);
 
-impl FullPrecision for f32 {}
-impl FullPrecision for f64 {}
+#[cfg(feature = "complex")]
+elements!(Complex<f32> => C64, Complex<f64> => C128);
+
+macro_rules! full_precision {
+    ($($type:ty => $real:ty),*) => {$(
+        impl FullPrecision for $type {}
+        impl RealOrComplex for $type {
+            type Real = $real;
+        }
+    )*};
+}
+full_precision!(f32 => f32, f64 => f64);
+#[cfg(feature = "complex")]
+full_precision!(Complex<f32> => f32, Complex<f64> => f64);
 
 impl<T: Element> ProductOf<T> for T {}
 impl ProductOf<f16> for f32 {}
@@ -64,19 +92,50 @@ pub enum ElementType {
     Bf16,
     /// Of statuses and indices.
     I32,
+    #[cfg(feature = "complex")]
+    C64,
+    #[cfg(feature = "complex")]
+    C128,
 }
 
 impl ElementType {
     /// The types that implement [`Element`].
-    pub const REAL: [Self; 4] = [Self::F32, Self::F64, Self::F16, Self::Bf16];
+    pub const ALL: &[Self] = &[
+        Self::F32,
+        Self::F64,
+        Self::F16,
+        Self::Bf16,
+        #[cfg(feature = "complex")]
+        Self::C64,
+        #[cfg(feature = "complex")]
+        Self::C128,
+    ];
+
+    /// Those that implement [`FullPrecision`].
+    pub const FULL_PRECISION: &[Self] = &[
+        Self::F32,
+        Self::F64,
+        #[cfg(feature = "complex")]
+        Self::C64,
+        #[cfg(feature = "complex")]
+        Self::C128,
+    ];
 
     /// The value for `T`.
     pub fn of<T: Element>() -> Self {
-        match T::FORMAT {
+        Self::stored_as(T::FORMAT)
+    }
+
+    fn stored_as(format: Format) -> Self {
+        match format {
             Format::F32 => Self::F32,
             Format::F64 => Self::F64,
             Format::F16 => Self::F16,
             Format::Bf16 => Self::Bf16,
+            #[cfg(feature = "complex")]
+            Format::C64 => Self::C64,
+            #[cfg(feature = "complex")]
+            Format::C128 => Self::C128,
         }
     }
 
@@ -87,17 +146,22 @@ impl ElementType {
 
     /// What an element's address must be a multiple of.
     pub fn alignment(self) -> usize {
-        match self {
-            Self::F32 | Self::F64 | Self::F16 | Self::Bf16 | Self::I32 => self.bytes(),
-        }
+        self.real().bytes()
     }
 
     /// The type that arithmetic on these elements is done in.
     pub fn widened(self) -> Self {
-        match self {
-            Self::F16 | Self::Bf16 => Self::F32,
-            Self::F32 | Self::F64 | Self::I32 => self,
-        }
+        if self.bytes() == 2 { Self::F32 } else { self }
+    }
+
+    /// Whether an element has an imaginary part.
+    pub fn is_complex(self) -> bool {
+        self.format().is_complex()
+    }
+
+    /// The type of an element's real part.
+    pub fn real(self) -> Self {
+        if self.is_complex() { Self::stored_as(self.format().real()) } else { self }
     }
 
     /// How a back end moves them. An `i32` moves as an `f32` does, bit for bit.
@@ -107,6 +171,10 @@ impl ElementType {
             Self::F64 => Format::F64,
             Self::F16 => Format::F16,
             Self::Bf16 => Format::Bf16,
+            #[cfg(feature = "complex")]
+            Self::C64 => Format::C64,
+            #[cfg(feature = "complex")]
+            Self::C128 => Format::C128,
         }
     }
 }

@@ -36,7 +36,8 @@ pub enum Side {
 pub enum Fill {
     /// Zeros, for a triangular matrix.
     Zero,
-    /// The lower triangle's mirror image, for a symmetric matrix.
+    /// The lower triangle's mirror image, for a symmetric matrix. A complex one becomes Hermitian: the image
+    /// is conjugated, and the diagonal loses its imaginary parts.
     Mirror,
 }
 
@@ -72,6 +73,8 @@ pub enum Algorithm {
 pub struct MatmulOptions {
     pub(crate) alpha: f64,
     pub(crate) beta: f64,
+    /// The imaginary parts of the two.
+    pub(crate) imaginary: [f64; 2],
     pub(crate) compute: Compute,
     pub(crate) algorithm: Algorithm,
 }
@@ -79,17 +82,39 @@ pub struct MatmulOptions {
 impl MatmulOptions {
     /// alpha = 1 and beta = 0, widened and tuned.
     pub const fn new() -> Self {
-        Self { alpha: 1.0, beta: 0.0, compute: Compute::Widened, algorithm: Algorithm::Tuned }
+        Self {
+            alpha: 1.0,
+            beta: 0.0,
+            imaginary: [0.0; 2],
+            compute: Compute::Widened,
+            algorithm: Algorithm::Tuned,
+        }
     }
 
-    /// Scales the product. It is rounded to `f32` unless the elements are `f64`.
+    /// Scales the product. It is rounded to `f32` unless the elements are made of `f64`.
     pub const fn alpha(self, alpha: f64) -> Self {
-        Self { alpha, ..self }
+        Self { alpha, imaginary: [0.0, self.imaginary[1]], ..self }
     }
 
     /// Scales what C held, and is rounded like alpha. With 0, C is not read.
     pub const fn beta(self, beta: f64) -> Self {
-        Self { beta, ..self }
+        Self { beta, imaginary: [self.imaginary[0], 0.0], ..self }
+    }
+
+    /// [`alpha`](Self::alpha) with an imaginary part, which only complex elements take.
+    #[cfg(feature = "complex")]
+    pub const fn complex_alpha(self, alpha: crate::Complex<f64>) -> Self {
+        Self { alpha: alpha.re, imaginary: [alpha.im, self.imaginary[1]], ..self }
+    }
+
+    /// Likewise [`beta`](Self::beta).
+    #[cfg(feature = "complex")]
+    pub const fn complex_beta(self, beta: crate::Complex<f64>) -> Self {
+        Self { beta: beta.re, imaginary: [self.imaginary[0], beta.im], ..self }
+    }
+
+    pub(crate) fn reads_c(self) -> bool {
+        self.beta != 0.0 || self.imaginary[1] != 0.0
     }
 
     /// Sets the type of the sums.

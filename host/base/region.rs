@@ -16,11 +16,13 @@ pub(crate) struct Region {
     pub strides: Strides,
     /// Only the lower triangle exists, and (i, j) is `i(i+1)/2 + j` column strides into a matrix.
     pub packed: bool,
+    /// Memory holds the conjugate of each element. It is never set for a real format.
+    pub conjugated: bool,
 }
 
 impl Region {
     pub fn row_major(address: usize, format: Format, shape: Shape) -> Self {
-        Self { address, format, shape, strides: Strides::row_major(shape), packed: false }
+        Self { address, format, shape, strides: Strides::row_major(shape), packed: false, conjugated: false }
     }
 
     /// The address of element (`matrix`, `row`, `column`).
@@ -42,6 +44,22 @@ impl Region {
             strides: Strides::new(strides.matrix, strides.column, strides.row),
             ..self
         }
+    }
+
+    pub fn conjugated_if(self, wanted: bool) -> Self {
+        Self { conjugated: self.conjugated ^ (wanted && self.format.is_complex()), ..self }
+    }
+
+    pub fn adjoint(self) -> Self {
+        self.transposed().conjugated_if(true)
+    }
+
+    pub fn real_parts(self) -> Self {
+        let (format, Strides { matrix, row, column }) = (self.format.real(), self.strides);
+        // Wrapping, because the strides of an empty or single-element dimension are arbitrary.
+        let [matrix, row, column] = [matrix, row, column]
+            .map(|stride| stride.wrapping_mul(1 + isize::from(self.format.is_complex())));
+        Self { format, strides: Strides::new(matrix, row, column), conjugated: false, ..self }
     }
 
     pub fn matrices(self, range: Range<usize>) -> Self {
@@ -80,6 +98,11 @@ impl Region {
         self.shape.is_empty()
             || (stored.dimensions().into_iter().zip(dense.dimensions()))
                 .all(|(actual, dense)| actual.0 == 1 || actual == dense)
+    }
+
+    /// Whether its bytes are those of a batch with the same elements.
+    pub fn is_like_a_batch(&self) -> bool {
+        self.is_contiguous() && !self.conjugated
     }
 
     pub fn check_contiguous(&self, operation: &'static str) -> Result<()> {

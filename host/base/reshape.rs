@@ -11,7 +11,7 @@ impl Region {
         let operation = "reshape";
         check_len(operation, "shape", self.shape.len(), shape.checked_len(operation, self.format.bytes())?)?;
         if self.is_contiguous() {
-            return Ok(Self::row_major(self.address, self.format, shape));
+            return Ok(Self { shape, strides: Strides::row_major(shape), ..self });
         }
         let strides = self.strides_for(shape).ok_or_else(|| {
             let (from, strides) = (self.shape, self.strides);

@@ -106,8 +106,8 @@ impl Storage {
     }
 }
 
-const ANY: &[ElementType] = &ElementType::REAL;
-pub(super) const FULL_PRECISION: &[ElementType] = &[ElementType::F32, ElementType::F64];
+const ANY: &[ElementType] = ElementType::ALL;
+pub(super) const FULL_PRECISION: &[ElementType] = ElementType::FULL_PRECISION;
 
 const fn square(name: &'static str) -> Parameter {
     Parameter::new(name, N, N)
@@ -117,7 +117,7 @@ const A: Parameter = square("a");
 const Y: Parameter = square("y");
 const B: Parameter = Parameter::new("b", N, K);
 const X: Parameter = Parameter::new("x", N, K);
-const RCOND: Parameter = Parameter::new("rcond", Fixed(1), Fixed(1)).of_nothing(&[1.0]);
+const RCOND: Parameter = Parameter::new("rcond", Fixed(1), Fixed(1)).real().of_nothing(&[1.0]);
 const L: Parameter = square("factor");
 const LU: Parameter = square("factors");
 const PIVOTS: Parameter = Parameter::new("pivots", Fixed(1), N).indices();
@@ -149,7 +149,8 @@ impl Task {
     /// Whether its `_into` form uses what the outputs held.
     pub(crate) fn reads_its_outputs(self) -> bool {
         match self {
-            Self::Matmul(MatmulOptions { beta, .. }) | Self::Axpby { beta, .. } => beta != 0.0,
+            Self::Matmul(options) => options.reads_c(),
+            Self::Axpby { beta, .. } => beta != 0.0,
             Self::Inverse | Self::InverseWithRcond | Self::TriangularInverse(..) | Self::Cholesky(_) => false,
             Self::SpdInverse | Self::Solve | Self::SolveWithRcond | Self::SolveWithFactors => false,
             Self::SpdSolve | Self::Slogdet | Self::Det | Self::Lu | Self::LuSolve { .. } => false,

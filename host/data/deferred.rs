@@ -84,7 +84,9 @@ impl Device {
 
     /// Comes before writing all of `region`, whose elements are distinct, without reading it.
     pub(crate) fn before_overwriting(&self, region: &Region) -> Result<()> {
-        self.cancel_uploads(|to| to.overlaps(region) && to.shape.len() == region.shape.len());
+        self.cancel_uploads(|to| {
+            to.overlaps(region) && (to.format, to.shape.len()) == (region.format, region.shape.len())
+        });
         self.before_reading(region)
     }
 

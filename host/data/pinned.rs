@@ -65,7 +65,7 @@ fn allocations() -> MutexGuard<'static, BTreeMap<usize, usize>> {
 pub(crate) fn pinned_run(region: &Region) -> Option<*mut [u8]> {
     let bytes = region.shape.len() * region.format.bytes();
     let end = allocations().range(..=region.address).next_back().map(|(address, bytes)| address + bytes)?;
-    (bytes > 0 && region.is_contiguous() && region.address + bytes <= end)
+    (bytes > 0 && region.is_like_a_batch() && region.address + bytes <= end)
         .then(|| ptr::slice_from_raw_parts_mut(ptr::with_exposed_provenance_mut(region.address), bytes))
 }
 

@@ -74,7 +74,8 @@ impl Device {
     /// The bytes of workspace that `operation` needs for matrices of `shape`.
     ///
     /// It is 0 on the CPU, and on a GPU for matrices that fit on chip: up to n = 128, but for
-    /// `f64` only up to about n = 90 on cards with 99 KB of shared memory. It is at most 512 MiB, unless
+    /// `f64` only up to about n = 90 on cards with 99 KB of shared memory. Complex ones can need it from
+    /// n = 33 in a gradient, and from about 60 otherwise. It is at most 512 MiB, unless
     /// one matrix needs more; that is a little over twice the matrix's size in `f32` or `f64`,
     /// and three times for the gradient of a 16-bit matrix. A decomposition can need one unless its
     /// matrices are square, with n up to 32.

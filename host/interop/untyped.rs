@@ -57,7 +57,7 @@ pub unsafe fn inverse_mixed(
     Output(y): Output<'_>,
     status: &mut Status,
 ) -> Result<()> {
-    if !ElementType::REAL.contains(&a.element) || y.element != a.element {
+    if !ElementType::ALL.contains(&a.element) || y.element != a.element {
         let what = format!("`a` of type {} with `y` of type {}", a.element, y.element);
         return Err(Error::Unsupported { operation: "inverse_mixed", what });
     }

@@ -6,6 +6,8 @@ use crate::{Batch, BatchMut, BatchRef, Device, Element, Result, Status};
 impl Device {
     /// dA = −Yᵀ G Yᵀ, from Y = A⁻¹ and the gradient G with respect to Y.
     ///
+    /// For complex elements it is −Yᴴ G Yᴴ, as in PyTorch.
+    ///
     /// Given the inverse's `status`, a failed matrix gets a zero gradient instead of NaN. For the
     /// backward pass of a triangular inverse, keep only the triangle of dA that was read.
     ///

@@ -5,7 +5,9 @@ use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::Task;
 use crate::data::view::{Input, Output};
-use crate::{Batch, BatchMut, BatchRef, Device, Element, MixedSizes, Outcome, Result, Shape, Status};
+use crate::{
+    Batch, BatchMut, BatchRef, Device, Element, MixedSizes, Outcome, Result, Shape, Status, Strides,
+};
 
 const OPERATION: &str = "inverse_mixed";
 
@@ -60,7 +62,7 @@ impl Device {
         self.run_inverse_mixed(sizes, Output::full(a).0, None, status)
     }
 
-    /// Without `y`, it works in place. With it, both must hold one real type.
+    /// Without `y`, it works in place. With it, both must hold one type.
     pub(crate) fn run_inverse_mixed(
         &self,
         sizes: &MixedSizes,
@@ -86,8 +88,11 @@ impl Device {
         }
         for class in &sizes.classes {
             let shape = Shape::new(class.count, class.n, class.n);
-            let operands =
-                &[a, y.unwrap_or(a)].map(|flat| Region::row_major(flat.region.address, format, shape));
+            let operands = &[a, y.unwrap_or(a)].map(|flat| Region {
+                shape,
+                strides: Strides::row_major(shape),
+                ..flat.region
+            });
             let (sizes, status) = (Sizes::square(class.count, class.n), status.buffer.address());
             // SAFETY: the operands are validated, and the table's places lie within the flat data.
             unsafe {

@@ -117,6 +117,11 @@ impl<'a, T: FullPrecision> LuRef<'a, T> {
         Self { transposed: !self.transposed, ..self }
     }
 
+    /// The factorisation of Aᴴ.
+    pub fn adjoint(self) -> Self {
+        Self { factors: self.factors.conjugated_if(true), ..self.transposed() }
+    }
+
     /// A single factorisation, serving `count` systems.
     pub fn broadcast(self, count: usize) -> Result<Self> {
         Ok(Self { factors: self.factors.broadcast(count)?, pivots: self.pivots.broadcast(count)?, ..self })

@@ -55,6 +55,10 @@ impl Device {
 /// Leaves a product `Native` only for 16-bit elements, and then with `Naive`. Other tasks stay as they are.
 pub(super) fn resolve_options(task: Task, operands: &[Region]) -> Result<Task> {
     let (Task::Matmul(mut options), [a, _, c]) = (task, operands) else { return Ok(task) };
+    if options.imaginary != [0.0; 2] && !a.format.is_complex() {
+        let what = format!("a complex alpha or beta with {} elements", a.format.name());
+        return Err(Error::Unsupported { operation: task.description().name, what });
+    }
     if a.format == a.format.widened() {
         options.compute = Compute::Widened;
     } else if options.compute == Compute::Native {
@@ -65,7 +69,7 @@ pub(super) fn resolve_options(task: Task, operands: &[Region]) -> Result<Task> {
         options.algorithm = Algorithm::Naive;
     }
     if a.shape.columns == 0 {
-        options.alpha = 0.0; // so that an infinite alpha does not make NaN of the empty sum
+        options = options.alpha(0.0); // so that an infinite alpha does not make NaN of the empty sum
     }
     Ok(Task::Matmul(options))
 }

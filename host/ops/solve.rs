@@ -1,6 +1,8 @@
 use crate::base::task::Task;
 use crate::data::view::{Input, Output};
-use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Lu, Outcome, Pivots, Result, Status};
+use crate::{
+    Batch, BatchMut, BatchRef, Device, FullPrecision, Lu, Outcome, Pivots, RealOrComplex, Result, Status,
+};
 
 /// # Solve
 impl Device {
@@ -56,21 +58,22 @@ impl Device {
     /// assert_eq!((x.to_vec()?, rcond.to_vec()?), (vec![1.0, 4.0], vec![0.25]));
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn solve_with_rcond<'a, T: FullPrecision>(
+    #[expect(clippy::type_complexity, reason = "an alias would hide what it gives")]
+    pub fn solve_with_rcond<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,
-    ) -> Result<Outcome<(Batch<T>, Batch<T>)>> {
+    ) -> Result<Outcome<(Batch<T>, Batch<T::Real>)>> {
         self.outcome(Task::SolveWithRcond, &[Input::full(a), Input::full(b)])
     }
 
     /// [`solve_with_rcond`](Self::solve_with_rcond), written to `x` and `rcond`.
-    pub fn solve_with_rcond_into<'a, T: FullPrecision>(
+    pub fn solve_with_rcond_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,
         x: impl Into<BatchMut<'a, T>>,
-        rcond: impl Into<BatchMut<'a, T>>,
+        rcond: impl Into<BatchMut<'a, T::Real>>,
         status: &mut Status,
     ) -> Result<()> {
         let outputs = [Output::full(x), Output::full(rcond)];

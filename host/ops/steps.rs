@@ -26,7 +26,7 @@ impl Device {
 
     /// Y = alpha X + beta Y. With beta = 0, Y is not read. A dimension of 1 in `x` is repeated to fit `y`.
     ///
-    /// The factors are rounded to `f32` unless the elements are `f64`.
+    /// The factors are rounded to `f32` unless the elements are made of `f64`.
     ///
     /// ```
     /// # use warpmat::{Device, Shape};
@@ -95,7 +95,8 @@ impl Device {
     }
 
     /// The elements as another type, each rounded once to the nearest, with ties to even.
-    /// What is too large becomes infinite.
+    /// What is too large becomes infinite. Complex elements cannot become real: take their
+    /// [`real_parts`](BatchRef::real_parts).
     ///
     /// ```
     /// # use warpmat::{Batch, Device, Shape, f16};

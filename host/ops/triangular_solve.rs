@@ -45,6 +45,11 @@ impl<'a, T: FullPrecision> TriangularRef<'a, T> {
         Self { transposed: !self.transposed, ..self }
     }
 
+    /// Each triangle, transposed and conjugated.
+    pub fn adjoint(self) -> Self {
+        Self { a: self.a.conjugated_if(true), ..self.transposed() }
+    }
+
     /// A single triangle, serving `count` systems.
     pub fn broadcast(self, count: usize) -> Result<Self> {
         Ok(Self { a: self.a.broadcast(count)?, ..self })

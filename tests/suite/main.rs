@@ -11,6 +11,8 @@ mod skip;
 
 mod bad_arguments;
 mod cholesky;
+#[cfg(feature = "complex")]
+mod complex;
 mod copy;
 #[cfg(feature = "decompositions")]
 mod decompositions;

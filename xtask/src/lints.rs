@@ -20,8 +20,12 @@ pub fn host(project: &Project) -> Result<()> {
 
 /// The kernels as the GPU sees them, with the PTX bodies of `arch`.
 pub fn device(project: &Project) -> Result<()> {
-    let clippy = "clippy -p warpmat-kernels -Zbuild-std=core --target nvptx64-nvidia-cuda -- -Dwarnings";
-    Ok(cargo(project).args(clippy.split(' ')).env("RUSTC_BOOTSTRAP", "1").run()?)
+    let clippy = "clippy -p warpmat-kernels -Zbuild-std=core --target nvptx64-nvidia-cuda";
+    for features in ["--features=decompositions", "--features=decompositions,complex"] {
+        let command = cargo(project).args(clippy.split(' ')).args([features, "--", "-Dwarnings"]);
+        command.env("RUSTC_BOOTSTRAP", "1").run()?;
+    }
+    Ok(())
 }
 
 pub fn docs(project: &Project) -> Result<()> {

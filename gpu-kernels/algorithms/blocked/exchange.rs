@@ -9,13 +9,13 @@ use crate::arch::memory::Word;
 use crate::arch::thread;
 use crate::arch::warp::{WARP, lane_id, sync_warp, warp_shuffle_idx};
 use crate::layout::strided::split;
-use crate::number::real::Real;
+use crate::number::Number;
 
 const STEPS: u32 = PANEL_COLUMNS as u32;
 const _: () = assert!(2 * STEPS == WARP && PANEL_COLUMNS.is_multiple_of(COLUMNS_A_WARP));
 
 /// Swaps rows `k` and `chosen` in column `j`, and gives what is now in row `k`.
-pub(super) unsafe fn exchange<T: Real>(matrix: Strided, k: u32, chosen: u32, j: u64) -> T {
+pub(super) unsafe fn exchange<T: Number>(matrix: Strided, k: u32, chosen: u32, j: u64) -> T {
     // SAFETY: the caller vouches for both elements.
     unsafe {
         let (old, new): (T, T) = (matrix.get(k, j), matrix.get(chosen, j));
@@ -28,7 +28,7 @@ pub(super) unsafe fn exchange<T: Real>(matrix: Strided, k: u32, chosen: u32, j: 
 /// One exchange after another, a thread a column. It suits targets whose rows are contiguous.
 pub struct Exchange<T>(PhantomData<T>);
 
-impl<T: Real> Program for Exchange<T> {
+impl<T: Number> Program for Exchange<T> {
     type Args = ExchangeArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -56,7 +56,7 @@ impl<T: Real> Program for Exchange<T> {
 /// Lane k fills row k, and lane 16 + k the row that step k chose. Lanes that share a row agree on it.
 pub struct PanelExchange<T>(PhantomData<T>);
 
-impl<T: Real> Program for PanelExchange<T> {
+impl<T: Number> Program for PanelExchange<T> {
     type Args = PanelExchangeArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 

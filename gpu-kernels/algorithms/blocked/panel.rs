@@ -12,7 +12,7 @@ use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, thread_idx_x};
 use crate::arch::warp::{WARP, lane_id, warp_reduce};
 use crate::layout::image::strided;
-use crate::number::real::{Divisor, Real};
+use crate::number::{Divisor, Number};
 
 /// The low bits of a key, which hold the row: enough for n = 8192.
 const ROW_BITS: u64 = 0x1fff;
@@ -23,7 +23,7 @@ pub(super) const KEYS_BYTES: u32 = 8 * WARP;
 /// Each thread keeps to its own rows, so only the choice of the pivot and the exchange need barriers.
 pub struct Panel<T>(PhantomData<T>);
 
-impl<T: Real> Program for Panel<T> {
+impl<T: Number> Program for Panel<T> {
     type Args = PanelArgs;
     /// The scratch holds a key for each warp, then the pivot row.
     const GEOMETRY: Geometry =
@@ -85,8 +85,8 @@ impl<T: Real> Program for Panel<T> {
 }
 
 /// The magnitude, rounded up so that it stays above zero, over the row. NaN is the largest.
-pub(super) fn key<T: Real>(value: T, row: u32) -> u64 {
-    let magnitude = value.to_f64().to_bits() << 1 >> 1;
+pub(super) fn key<T: Number>(value: T, row: u32) -> u64 {
+    let magnitude = value.cast::<T::Wide>().signed_size().to_bits() << 1 >> 1;
     (magnitude + ROW_BITS) & !ROW_BITS | !u64::from(row) & ROW_BITS
 }
 

@@ -7,12 +7,12 @@ use crate::abi::{Geometry, Place, PlacedArgs};
 use crate::arch::thread::{block_dim_x, block_idx_x, thread_idx_x};
 use crate::layout::image::strided;
 use crate::layout::strided::status_of;
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// A block a matrix.
 pub struct MovePlaced<T>(PhantomData<T>);
 
-impl<T: Real> Program for MovePlaced<T> {
+impl<T: Number> Program for MovePlaced<T> {
     type Args = PlacedArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -25,7 +25,7 @@ impl<T: Real> Program for MovePlaced<T> {
                 let placed = args.flat + (first + u64::from(index)) * u64::from(T::BYTES);
                 let square = args.squares.only(m).at(index / n, index % n);
                 let (source, target) = if outwards { (square, placed) } else { (placed, square) };
-                T::load_global(source).store_global(target);
+                T::load_global(source).conj_if(args.squares.conjugated.is_set()).store_global(target);
             }
             if outwards && thread_idx_x() == 0 {
                 args.status.write(m, status_of(args.own_status, m));

@@ -9,7 +9,7 @@ use super::exchange::exchange;
 use super::panel::{KEYS_BYTES, key, row_of_largest};
 use super::shifts::entry;
 use crate::Program;
-use crate::abi::scaling::{Band, GROWTH_SHIFT, power_of_two, shifted};
+use crate::abi::scaling::{Band, GROWTH_SHIFT, power_of_two};
 use crate::abi::{Geometry, NOT_FINITE, RefactorArgs, SUCCESS};
 use crate::arch::memory::Word;
 use crate::arch::shared::dynamic_shared_mem;
@@ -17,12 +17,12 @@ use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, sync_threads_o
 use crate::arch::warp::{WARP, lane_id};
 use crate::layout::image::strided;
 use crate::layout::strided::status_of;
-use crate::number::real::{Divisor, Real};
+use crate::number::{Divisor, Number, Real};
 
 /// A block a matrix. It leaves only the diagonal of the factors right.
 pub struct Refactor<T>(PhantomData<T>);
 
-impl<T: Real> Program for Refactor<T> {
+impl<T: Number> Program for Refactor<T> {
     type Args = RefactorArgs;
     const GEOMETRY: Geometry = Geometry { scratch: KEYS_BYTES, ..Geometry::unbounded(T::FORMAT) };
 
@@ -32,7 +32,7 @@ impl<T: Real> Program for Refactor<T> {
         let of_thread = |first: u32| strided(first + thread_idx_x(), n, block_dim_x());
         let of_warp = |first: u32| strided(first + thread_idx_x() / WARP, n, block_dim_x() / WARP);
         let of_lane = |first: u32| strided(first + lane_id(), n, WARP);
-        let ceiling = T::of(power_of_two(Band::of_matrix(T::FORMAT).ceiling));
+        let ceiling = T::Real::of(power_of_two(Band::of_matrix(T::FORMAT).ceiling));
 
         // SAFETY: every index is below n, the block has matrix `m` to itself, and between two barriers no
         // thread writes what another uses.
@@ -46,7 +46,7 @@ impl<T: Real> Program for Refactor<T> {
                     let shift = entry(args.row_shifts, m, i) + entry(args.column_shifts, m, j);
                     let value: T = a.get(i, j);
                     finite &= value.is_finite();
-                    lu.set(i, j, T::of(shifted(value.to_f64(), shift)));
+                    lu.set(i, j, value.shifted(shift));
                 }
             }
             if sync_threads_or(!finite) {
@@ -61,9 +61,9 @@ impl<T: Real> Program for Refactor<T> {
                     (chosen + 1).store_global(args.pivots.only(m).at(0u32, k));
                 }
                 for j in of_thread(k) {
-                    if exchange::<T>(lu, k, chosen, j.into()).abs() >= ceiling {
+                    if exchange::<T>(lu, k, chosen, j.into()).larger_part() >= ceiling {
                         (k..n).for_each(|i| {
-                            lu.set(i, j, lu.get::<T>(i, j) * T::of(power_of_two(GROWTH_SHIFT)))
+                            lu.set(i, j, lu.get::<T>(i, j).times(T::Real::of(power_of_two(GROWTH_SHIFT))))
                         });
                         let shift = entry(args.column_shifts, m, j) + GROWTH_SHIFT;
                         shift.store_global(args.column_shifts.only(m).at(0u32, j));

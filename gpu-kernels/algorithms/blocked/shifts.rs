@@ -7,14 +7,14 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use crate::Program;
-use crate::abi::scaling::{INFINITE_EXPONENT, ZERO_EXPONENT, exponent, shifted};
+use crate::abi::scaling::{INFINITE_EXPONENT, ZERO_EXPONENT};
 use crate::abi::{Geometry, MeasureArgs, NOT_FINITE, ShiftArgs, Strided};
 use crate::arch::memory::Word;
 use crate::arch::thread;
 use crate::arch::warp::{WARP, lane_id, warp_reduce, warp_vote_ballot};
 use crate::layout::image::strided;
 use crate::layout::strided::split;
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 /// So many loads a lane are in flight together.
 const ABREAST: usize = 4;
@@ -40,7 +40,7 @@ fn group_of_warp(columns: u64, group: u64) -> (u64, u64, Range<u64>) {
 /// Given the rows' shifts, it measures the columns as those will leave them, and may take them in groups.
 pub struct MeasureColumns<T>(PhantomData<T>);
 
-impl<T: Real> Program for MeasureColumns<T> {
+impl<T: Number> Program for MeasureColumns<T> {
     type Args = MeasureArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -56,24 +56,22 @@ impl<T: Real> Program for MeasureColumns<T> {
         unsafe {
             if args.row_shifts.is_given() {
                 for i in strided(lane_id(), args.rows, WARP) {
-                    let own = columns
-                        .clone()
-                        .map(|j| exponent(a.get::<T>(i, j).to_f64()))
-                        .fold(ZERO_EXPONENT, i32::max);
+                    let own =
+                        columns.clone().map(|j| a.get::<T>(i, j).exponent()).fold(ZERO_EXPONENT, i32::max);
                     finite &= own != INFINITE_EXPONENT;
                     largest = largest.max(own + entry(args.row_shifts, m, i));
                 }
             } else {
-                let mut magnitude = T::ZERO;
+                let mut magnitude = T::Real::ZERO;
                 for first in strided(lane_id(), args.rows, ABREAST as u32 * WARP) {
                     let row = |index: usize| (first + index as u32 * WARP).min(args.rows - 1);
                     let values: [T; ABREAST] = array::from_fn(|index| a.get(row(index), columns.start));
                     for index in 0..ABREAST {
                         finite &= values[index].is_finite();
-                        magnitude = magnitude.larger(values[index].abs());
+                        magnitude = magnitude.larger(values[index].larger_part());
                     }
                 }
-                largest = exponent(magnitude.to_f64());
+                largest = magnitude.exponent();
             }
             let largest = warp_reduce(largest as u32, WARP, |a, b| (a as i32).max(b as i32) as u32) as i32;
             let finite = warp_vote_ballot(!finite) == 0;
@@ -94,7 +92,7 @@ impl<T: Real> Program for MeasureColumns<T> {
 /// Writes each row's shift, from the columns' exponents, a thread a row.
 pub struct MeasureRows<T>(PhantomData<T>);
 
-impl<T: Real> Program for MeasureRows<T> {
+impl<T: Number> Program for MeasureRows<T> {
     type Args = MeasureArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -106,7 +104,7 @@ impl<T: Real> Program for MeasureRows<T> {
         let a = args.source.only(m).holding(T::FORMAT);
         // SAFETY: the source is square, each vector has an entry for each line, and row `i` is this thread's.
         unsafe {
-            let relative = |j: u64| exponent(a.get::<T>(i, j).to_f64()) - entry(args.exponents, m, j);
+            let relative = |j: u64| a.get::<T>(i, j).exponent() - entry(args.exponents, m, j);
             // One element in the band settles it, and the diagonal has one even in most sparse matrices.
             let (mut largest, mut j) = (relative(i).max(ZERO_EXPONENT), 0);
             while largest < args.band.floor && j < args.columns {
@@ -121,7 +119,7 @@ impl<T: Real> Program for MeasureRows<T> {
 /// Shifts rows and columns, a warp a group of columns. It does not touch what nothing shifts.
 pub struct Shift<T>(PhantomData<T>);
 
-impl<T: Real> Program for Shift<T> {
+impl<T: Number> Program for Shift<T> {
     type Args = ShiftArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -140,9 +138,7 @@ impl<T: Real> Program for Shift<T> {
             }
             for i in rows() {
                 let shift = own + entry(args.row_shifts, m, i);
-                columns
-                    .clone()
-                    .for_each(|j| target.set(i, j, T::of(shifted(target.get::<T>(i, j).to_f64(), shift))));
+                columns.clone().for_each(|j| target.set(i, j, target.get::<T>(i, j).shifted(shift)));
             }
         }
     }

@@ -3,40 +3,43 @@
 use core::marker::PhantomData;
 
 use crate::Program;
-use crate::abi::{DIAGONAL_BLOCK, Geometry, SubstituteArgs};
+use crate::abi::{Geometry, SubstituteArgs, diagonal_block};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::opaque;
 use crate::arch::shared::{commit_copies, copy_async, dynamic_shared_mem, wait_for_copies};
 use crate::arch::thread::{block_idx_x, sync_threads, thread_idx_x};
 use crate::layout::image::Image;
 use crate::layout::strided::split;
-use crate::number::real::{Divisor, Real};
-
-/// The order of L, and the columns of B that a block takes: one a thread.
-const ORDER: u32 = DIAGONAL_BLOCK as u32;
+use crate::number::{Divisor, Number};
 
 /// L is in shared memory, and each thread has a whole column of B in its registers.
-pub struct Substitute<T>(PhantomData<T>);
+///
+/// `N` is the order of L, and the number of columns that a block takes.
+pub struct Substitute<T, const N: usize>(PhantomData<T>);
 
-impl<T: Real> Substitute<T> {
-    const L_BYTES: u32 = ORDER * ORDER * T::BYTES;
+impl<T: Number, const N: usize> Substitute<T, N> {
+    const ORDER: u32 = {
+        assert!(N == diagonal_block(T::FORMAT));
+        N as u32
+    };
+    const L_BYTES: u32 = Self::ORDER * Self::ORDER * T::BYTES;
     /// An odd pitch keeps both B's rows and its columns in different banks.
-    const B_PITCH: u32 = (ORDER + 1) * T::BYTES;
+    const B_PITCH: u32 = (Self::ORDER + 1) * T::BYTES;
 }
 
-impl<T: Real> Program for Substitute<T> {
+impl<T: Number, const N: usize> Program for Substitute<T, N> {
     type Args = SubstituteArgs;
     const GEOMETRY: Geometry = Geometry {
-        team: ORDER,
-        scratch: Self::L_BYTES + ORDER * Self::B_PITCH,
+        team: Self::ORDER,
+        scratch: Self::L_BYTES + Self::ORDER * Self::B_PITCH,
         ..Geometry::unbounded(T::FORMAT)
     };
 
     unsafe fn run(args: &SubstituteArgs) {
-        let (m, group) = split(block_idx_x().into(), args.columns.div_ceil(ORDER.into()));
-        let (n, own, first) = (args.n, thread_idx_x(), group * u64::from(ORDER));
-        let columns = (args.columns - first).min(ORDER.into()) as u32;
-        let l = Image::new(dynamic_shared_mem(), ORDER * T::BYTES, T::BYTES, T::FORMAT);
+        let (m, group) = split(block_idx_x().into(), args.columns.div_ceil(Self::ORDER.into()));
+        let (n, own, first) = (args.n, thread_idx_x(), group * u64::from(Self::ORDER));
+        let columns = (args.columns - first).min(Self::ORDER.into()) as u32;
+        let l = Image::new(dynamic_shared_mem(), Self::ORDER * T::BYTES, T::BYTES, T::FORMAT);
         let b = Image::new(l.address + Self::L_BYTES, Self::B_PITCH, T::BYTES, T::FORMAT);
 
         // Neighbouring threads move neighbouring elements of B, whichever way it lies.
@@ -48,7 +51,7 @@ impl<T: Real> Program for Substitute<T> {
         let own_lines = 0..if own < len { count } else { 0 };
         // SAFETY: only elements of the triangle are read, and of this block's columns of B.
         unsafe {
-            for i in 0..opaque(ORDER) {
+            for i in 0..opaque(Self::ORDER) {
                 let valid = if own <= i && i < n { T::BYTES } else { 0 };
                 copy_async::<T>(l.at(i, own), args.l.only(m).at(i, own), valid);
             }
@@ -60,7 +63,13 @@ impl<T: Real> Program for Substitute<T> {
         wait_for_copies::<0>();
         sync_threads();
         if own < columns {
-            solve::<T>(l, Image { address: b.at(0, own), ..b }, n, args.unit);
+            solve::<T, N>(
+                l,
+                Image { address: b.at(0, own), ..b },
+                n,
+                args.unit,
+                args.l.conjugated.is_set() != args.b.conjugated.is_set(),
+            );
         }
         sync_threads();
         for line in own_lines {
@@ -70,15 +79,15 @@ impl<T: Real> Program for Substitute<T> {
     }
 }
 
-/// Replaces the first column of `b` by L⁻¹ times it.
-fn solve<T: Real>(l: Image, b: Image, n: u32, unit: bool) {
-    let mut x = [T::ZERO; DIAGONAL_BLOCK];
-    for i in 0..DIAGONAL_BLOCK {
+/// Replaces the first column of `b` by L⁻¹ times it, where `l` may hold L `conjugated`.
+fn solve<T: Number, const N: usize>(l: Image, b: Image, n: u32, unit: bool, conjugated: bool) {
+    let mut x = [T::ZERO; N];
+    for i in 0..N {
         let row = i as u32;
         if row < n {
             // Two sums halve the chain of dependent operations.
-            let (mut sums, mut chunk) = ([b.get(row, 0), T::ZERO], Chunk::default());
-            for k in 0..DIAGONAL_BLOCK {
+            let (mut sums, mut chunk) = ([b.get::<T>(row, 0).conj_if(conjugated), T::ZERO], Chunk::default());
+            for k in 0..N {
                 if k <= i && k % T::IN_A_CHUNK == 0 {
                     chunk = Chunk::load_shared(l.at(row, k as u32));
                 }
@@ -88,7 +97,7 @@ fn solve<T: Real>(l: Image, b: Image, n: u32, unit: bool) {
             }
             let sum = sums[0] + sums[1];
             x[i] = if unit { sum } else { Divisor::new(T::of_chunk(chunk, i)).divide(sum) };
-            b.set(row, 0, x[i]);
+            b.set(row, 0, x[i].conj_if(conjugated));
         }
     }
 }

@@ -7,12 +7,13 @@ use crate::Program;
 use crate::abi::{Geometry, SummaryArgs};
 use crate::algorithms::inverse::reciprocal_condition;
 use crate::algorithms::lu::Determinant;
+use crate::arch::math::Instructions;
 use crate::arch::memory::Word;
 use crate::arch::thread;
 use crate::arch::warp::{WARP, lane_id, warp_reduce};
 use crate::layout::image::strided;
 use crate::layout::strided::{split, status_of};
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 fn warp_index() -> u64 {
     thread::index() / u64::from(WARP)
@@ -21,7 +22,7 @@ fn warp_index() -> u64 {
 /// Writes a row: the mean magnitude in each column.
 pub struct ColumnMeans<T>(PhantomData<T>);
 
-impl<T: Real> Program for ColumnMeans<T> {
+impl<T: Number> Program for ColumnMeans<T> {
     type Args = SummaryArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -30,11 +31,12 @@ impl<T: Real> Program for ColumnMeans<T> {
         if m >= args.count {
             return;
         }
-        let weight = T::of_f32(args.n as f32).rough_reciprocal();
+        let weight = T::Real::of_f32(args.n as f32).rough_reciprocal();
         // SAFETY: the source is n by n, and the result has n columns.
         unsafe {
-            let add = |mean, i| args.source.only(m).get::<T>(i, j).abs().fma(weight, mean);
-            let mean = warp_reduce(strided(lane_id(), args.n, WARP).fold(T::ZERO, add), WARP, |a, b| a + b);
+            let add = |mean, i| args.source.only(m).get::<T>(i, j).modulus_times_plus(weight, mean);
+            let mean =
+                warp_reduce(strided(lane_id(), args.n, WARP).fold(T::Real::ZERO, add), WARP, |a, b| a + b);
             if lane_id() == 0 {
                 args.result.only(m).set(0u32, j, mean);
             }
@@ -76,7 +78,7 @@ impl<T: Real> Program for Condition<T> {
 /// Writes the determinant, or its sign and logarithm, from a finished LU.
 pub struct LogDeterminant<T>(PhantomData<T>);
 
-impl<T: Real> Program for LogDeterminant<T> {
+impl<T: Number> Program for LogDeterminant<T> {
     type Args = SummaryArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -95,14 +97,14 @@ impl<T: Real> Program for LogDeterminant<T> {
                 return;
             }
             for k in 0..args.n {
-                determinant.multiply(args.source.only(m).get::<T>(k, k).to_f64());
+                determinant.multiply(args.source.only(m).get::<T>(k, k));
                 determinant
                     .exchange_rows((u32::load_global(args.pivots.only(m).at(0u32, k)) != k + 1).into());
             }
             let (result, status) = (args.result.only(m), status_of(args.status, m));
             match args.plain {
-                true => T::of(determinant.value(status)).store_global(result.address),
-                false => determinant.write::<T>(result, status),
+                true => result.holding(T::FORMAT).set(0u32, 0u32, determinant.value(status)),
+                false => determinant.write(result, status),
             }
         }
     }

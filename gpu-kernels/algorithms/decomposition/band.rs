@@ -3,8 +3,8 @@
 use crate::arch::stay_rolled;
 use crate::layout::desk::List;
 use crate::number::orthogonal::{Rotation, with_sign_of};
-use crate::number::real::{Divisor, Real};
 use crate::number::scale::epsilon;
+use crate::number::{Divisor, Real};
 
 /// LAPACK's bound. A value takes about two.
 const SWEEPS_A_VALUE: u32 = 30;

@@ -1,4 +1,4 @@
-//! The symmetric eigenproblem, and real powers from it.
+//! The Hermitian eigenproblem, and real powers from it.
 
 use core::marker::PhantomData;
 
@@ -15,12 +15,13 @@ use crate::arch::thread::sync_threads;
 use crate::layout::desk::Pack;
 use crate::layout::desk::{Address, Desk, Results};
 use crate::number::power::raised;
-use crate::number::real::{Real, root_and_reciprocal};
+use crate::number::real::root_and_reciprocal;
 use crate::number::scale::epsilon;
+use crate::number::{Number, Real};
 
 pub struct Eigh<T, A>(PhantomData<(T, A)>);
 
-impl<T: Real, A: Address> Program for Eigh<T, A> {
+impl<T: Number, A: Address> Program for Eigh<T, A> {
     type Args = EighArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -50,12 +51,12 @@ impl<T: Real, A: Address> Program for Eigh<T, A> {
     }
 }
 
-impl<T: Real, A: Address> Eigh<T, A> {
-    fn value(desk: Desk<T, A>, l: u32) -> T {
+impl<T: Number, A: Address> Eigh<T, A> {
+    fn value(desk: Desk<T, A>, l: u32) -> T::Real {
         Band(desk.list(BAND)).diagonal(l)
     }
 
-    /// A = Q T Qᵀ, with T in the band and, if vectors are wanted, Q in the sheet.
+    /// A = Q T Qᴴ, with T in the band and, if vectors are wanted, Q in the sheet.
     fn tridiagonalise(desk: Desk<T, A>) {
         let (group, a, n) = (desk.group(), desk.main(), desk.order());
         let (band, factors, product) = (Band(desk.list(BAND)), desk.list(LEFT_FACTORS), desk.list(PRODUCT));
@@ -63,13 +64,13 @@ impl<T: Real, A: Address> Eigh<T, A> {
         for k in 0..n - 1 {
             stay_rolled();
             let keep = |above| {
-                band.set_diagonal(k, a.get(k, k));
+                band.set_diagonal(k, a.get(k, k).re());
                 band.set_above(k + 1, above);
             };
-            Reflector::clearing(group, a, k, k + 1, factors, keep).reflect_symmetric(a, product);
+            Reflector::clearing(group, a, k, k + 1, factors, keep).reflect_hermitian(a, product);
         }
         if group.leads() {
-            band.set_diagonal(n - 1, a.get(n - 1, n - 1));
+            band.set_diagonal(n - 1, a.get(n - 1, n - 1).re());
             band.set_ends(n);
             factors.set(0, T::ZERO);
         }
@@ -99,12 +100,13 @@ impl<T: Real, A: Address> Eigh<T, A> {
     /// Weighs each vector by its value to the `exponent`, and tells whether the matrix has that power.
     fn raise(desk: Desk<T, A>, shift: i32, exponent: f64) -> bool {
         desk.weigh(0, |l| match Self::value(desk, l) {
-            value if value > T::ZERO => T::of(raised(value.to_f64(), shift, exponent)),
-            _ if exponent == 0.0 => T::ONE,
-            _ => T::ZERO,
+            value if value > T::Real::ZERO => T::Real::of(raised(value.to_f64(), shift, exponent)),
+            _ if exponent == 0.0 => T::Real::ONE,
+            _ => T::Real::ZERO,
         });
         let lowest = -desk.largest(|l| -Self::value(desk, l));
-        let rounding = root_and_reciprocal(epsilon::<T>()).0 * desk.largest(|l| Self::value(desk, l).abs());
-        if exponent < 0.0 { lowest > T::ZERO } else { lowest >= -rounding }
+        let rounding =
+            root_and_reciprocal(epsilon::<T::Real>()).0 * desk.largest(|l| Self::value(desk, l).size());
+        if exponent < 0.0 { lowest > T::Real::ZERO } else { lowest >= -rounding }
     }
 }

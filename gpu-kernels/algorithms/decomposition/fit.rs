@@ -6,7 +6,7 @@ use crate::abi::decomposition::Fit;
 use crate::arch::stay_rolled;
 use crate::arch::thread::sync_threads;
 use crate::layout::desk::{Address, Desk, Results, Sheet};
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// Solves for each column of B, and tells whether all were finite. A was scaled by 2^`shift`.
 ///
@@ -15,7 +15,7 @@ use crate::number::real::Real;
 /// # Safety
 ///
 /// `fit` must be the launch's, for which the desks have a right-hand side.
-pub unsafe fn solve_each<'a, T: Real, A: Address>(
+pub unsafe fn solve_each<'a, T: Number, A: Address>(
     desk: Desk<'a, T, A>,
     results: &mut Results<'a, T, A>,
     fit: &Fit,
@@ -39,15 +39,15 @@ pub unsafe fn solve_each<'a, T: Real, A: Address>(
     is_finite
 }
 
-impl<T: Real, A: Address> Desk<'_, T, A> {
+impl<T: Number, A: Address> Desk<'_, T, A> {
     /// Makes each coefficient the product of `b` with a column of `basis`, times its `weight`.
-    pub(super) fn project(self, basis: Sheet<T, A>, b: Sheet<T, A>, weight: impl Fn(u32) -> T) {
+    pub(super) fn project(self, basis: Sheet<T, A>, b: Sheet<T, A>, weight: impl Fn(u32) -> T::Real) {
         let group = self.group();
         for l in group.columns(0, self.order()) {
             stay_rolled();
             let product = dot(group, l.map(|l| basis.column(l)), b.column(0), 0, b.packs());
             if let (Some(l), 0) = (l, group.row()) {
-                self.list(COEFFICIENTS).set(l, product * weight(l));
+                self.list(COEFFICIENTS).set(l, product.times(weight(l)));
             }
         }
     }

@@ -8,10 +8,10 @@ use crate::arch::thread::sync_threads;
 use crate::layout::desk::Pack;
 use crate::layout::desk::{Address, Group, Line, List, Sheet, stream};
 use crate::layout::image::strided;
+use crate::number::Number;
 use crate::number::orthogonal::Reflection;
-use crate::number::real::Real;
 
-/// I + `factor` v vᵀ, where v is zero before row `start`.
+/// I + `factor` v vᴴ, where v is zero before row `start`.
 #[derive(Clone, Copy)]
 pub struct Reflector<T, A> {
     group: Group,
@@ -20,8 +20,8 @@ pub struct Reflector<T, A> {
     factor: T,
 }
 
-/// The sum of `a` times `b` over packs `first` up to `end`, by a column of lanes. Without `a`, it is zero.
-pub fn dot<T: Real, A: Address>(
+/// aᴴ b over packs `first` up to `end`, by a column of lanes. Without `a`, it is zero.
+pub fn dot<T: Number, A: Address>(
     group: Group,
     a: Option<Line<T, A>>,
     b: Line<T, A>,
@@ -37,11 +37,11 @@ pub fn dot<T: Real, A: Address>(
 }
 
 /// Pack `index` of the unit vector `j`.
-fn unit<T: Real>(j: u32, index: u32) -> Pack<T> {
+fn unit<T: Number>(j: u32, index: u32) -> Pack<T> {
     Pack::from_fn(|place| if index * Pack::<T>::LEN + place == j { T::ONE } else { T::ZERO })
 }
 
-impl<T: Real, A: Address> Reflector<T, A> {
+impl<T: Number, A: Address> Reflector<T, A> {
     /// The reflection that clears column `j` below row `start`. Its factor goes to `factors[start]`.
     ///
     /// One lane hands `keep` what the reflection leaves in that row, while the column is still as it was.
@@ -51,7 +51,7 @@ impl<T: Real, A: Address> Reflector<T, A> {
         j: u32,
         start: u32,
         factors: List<T>,
-        keep: impl FnOnce(T),
+        keep: impl FnOnce(T::Real),
     ) -> Self {
         let (v, first) = (sheet.column(j), start / Pack::<T>::LEN);
         let row = |place| first * Pack::<T>::LEN + place;
@@ -62,7 +62,7 @@ impl<T: Real, A: Address> Reflector<T, A> {
         }
         let add = |_, pack| squares = squares.plus_products(pack, pack);
         stream(first + 1 + group.lane(), sheet.packs(), group.size, |index| v.pack(index), add);
-        let squares = group.sum(squares.plus_products(rest, rest).sum());
+        let squares = group.sum(squares.plus_products(rest, rest).sum().re());
         if group.leads() {
             let Reflection { head, factor, image } = Reflection::new(v.get(start), squares);
             keep(image);
@@ -91,7 +91,7 @@ impl<T: Real, A: Address> Reflector<T, A> {
         for j in group.columns(from, end) {
             stay_rolled();
             let column = j.map(|j| sheet.column(j));
-            let weight = factor * dot(group, column, v, self.first_pack(), sheet.packs());
+            let weight = factor * dot(group, column, v, self.first_pack(), sheet.packs()).conj();
             if let Some(column) = column {
                 let load = |index| (column.pack(index), v.pack(index));
                 let update = |index, (old, v): (Pack<T>, _)| column.set_pack(index, old.plus(v, weight));
@@ -101,37 +101,42 @@ impl<T: Real, A: Address> Reflector<T, A> {
         sync_threads();
     }
 
-    /// Multiplies the rows from `from` on by it, from the right. The sheet has `end` columns.
+    /// Multiplies the rows from `from` on by its inverse, from the right. The sheet has `end` columns.
     pub fn reflect_rows(self, sheet: Sheet<T, A>, from: u32, end: u32) {
         let Self { group, v, start, factor } = self;
         for index in group.share(from / Pack::<T>::LEN, sheet.packs()) {
             stay_rolled();
             let (load, mut sums) = (|j| (sheet.column(j).pack(index), v.get(j)), Pack::zero());
             stream(start, end, 1, load, |_, (pack, v)| sums = sums.plus(pack, v));
-            let weights = Pack::from_fn(|place| factor * sums.get(place));
-            stream(start, end, 1, load, |j, (old, v)| sheet.column(j).set_pack(index, old.plus(weights, v)));
+            let weights = Pack::from_fn(|place| factor.conj() * sums.get(place));
+            stream(start, end, 1, load, |j, (old, v)| {
+                sheet.column(j).set_pack(index, old.plus(weights, v.conj()))
+            });
         }
         sync_threads();
     }
 
-    /// Multiplies the symmetric square from `start` on by it, from both sides. `product` must end in zeros.
-    pub fn reflect_symmetric(self, sheet: Sheet<T, A>, product: List<T>) {
-        // With p = factor A v, the square gains p vᵀ + v pᵀ + factor (pᵀv) v vᵀ.
+    /// Multiplies the Hermitian square from `start` on by it from the left, and by its inverse from the right.
+    ///
+    /// `product` must end in zeros.
+    pub fn reflect_hermitian(self, sheet: Sheet<T, A>, product: List<T>) {
+        // With p = conj(factor) A v, the square gains p vᴴ + v pᴴ + factor (vᴴp) v vᴴ.
         let (Self { group, v, start, factor }, mut along) = (self, T::ZERO);
         for j in group.columns(start, sheet.rows) {
             stay_rolled();
-            let p = factor * dot(group, j.map(|j| sheet.column(j)), v, self.first_pack(), sheet.packs());
+            let p =
+                factor.conj() * dot(group, j.map(|j| sheet.column(j)), v, self.first_pack(), sheet.packs());
             if let (Some(j), 0) = (j, group.row()) {
                 product.set(j, p);
-                along = p.fma(v.get(j), along);
+                along = p.fma(v.get(j).conj(), along);
             }
         }
-        let along = factor * group.sum(along);
+        let along = T::real((factor * group.sum(along)).re());
         sync_threads();
         for j in group.columns(start, sheet.rows).flatten() {
             stay_rolled();
-            let (column, of_p) = (sheet.column(j), v.get(j));
-            let of_v = along.fma(of_p, product.get(j));
+            let (column, of_p) = (sheet.column(j), v.get(j).conj());
+            let of_v = along.fma(of_p, product.get(j).conj());
             let load = |index| (column.pack(index), product.pack(index), v.pack(index));
             stream(self.first_pack() + group.row(), sheet.packs(), group.down, load, |index, (old, p, v)| {
                 column.set_pack(index, old.plus(p, of_p).plus(v, of_v));
@@ -141,10 +146,10 @@ impl<T: Real, A: Address> Reflector<T, A> {
     }
 }
 
-/// Replaces the vectors of `count` reflections by the first `width` columns of their product.
+/// Replaces the vectors of `count` reflections by the first `width` columns of their inverses' product.
 ///
 /// The one that starts in row j lies in column j - `lag`. With a lag, `factors[0]` must be zero.
-pub fn multiply_out<T: Real, A: Address>(
+pub fn multiply_out<T: Number, A: Address>(
     group: Group,
     sheet: Sheet<T, A>,
     factors: List<T>,
@@ -162,9 +167,13 @@ pub fn multiply_out<T: Real, A: Address>(
     sync_threads();
     for j in (0..count).rev() {
         stay_rolled();
-        let reflector =
-            Reflector { group, v: sheet.column(j.saturating_sub(lag)), start: j, factor: factors.get(j) };
-        let weight = reflector.factor * reflector.v.get(j);
+        let reflector = Reflector {
+            group,
+            v: sheet.column(j.saturating_sub(lag)),
+            start: j,
+            factor: factors.get(j).conj(),
+        };
+        let weight = reflector.factor * reflector.v.get(j).conj();
         reflector.reflect_columns(sheet, j + 1, width);
         for index in group.share(0, sheet.packs()) {
             stay_rolled();
@@ -175,10 +184,10 @@ pub fn multiply_out<T: Real, A: Address>(
     }
 }
 
-/// Copies what row `k` has beyond the diagonal to column `k` of the square `side`, below the diagonal.
+/// Copies the conjugate of what row `k` has beyond the diagonal to column `k` of the square `side`, below the diagonal.
 ///
 /// The first lane's `diagonal` goes on the diagonal.
-pub fn set_row_aside<T: Real, A: Address>(
+pub fn set_row_aside<T: Number, A: Address>(
     group: Group,
     main: Sheet<T, A>,
     side: Sheet<T, A>,
@@ -188,7 +197,7 @@ pub fn set_row_aside<T: Real, A: Address>(
     let len = Pack::<T>::LEN;
     for j in group.share(k / len * len, side.packs() * len).filter(|&j| j != k) {
         stay_rolled();
-        side.column(k).set(j, if k < j && j < side.rows { main.get(k, j) } else { T::ZERO });
+        side.column(k).set(j, if k < j && j < side.rows { main.get(k, j).conj() } else { T::ZERO });
     }
     if group.leads() {
         side.column(k).set(k, diagonal);

@@ -1,6 +1,6 @@
 //! Householder QR, and least squares of full rank from it.
 //!
-//! The main sheet becomes Q, and the side sheet takes the transpose of R's leading square.
+//! The main sheet becomes Q, and the side sheet takes the adjoint of R's leading square.
 
 use core::marker::PhantomData;
 
@@ -13,11 +13,11 @@ use crate::abi::{Geometry, NOT_FINITE, SUCCESS};
 use crate::arch::stay_rolled;
 use crate::arch::thread::sync_threads;
 use crate::layout::desk::{Address, Desk, Results, Sheet, reduce};
-use crate::number::real::{Divisor, Real};
+use crate::number::{Divisor, Number, Real};
 
 pub struct Qr<T, A>(PhantomData<(T, A)>);
 
-impl<T: Real, A: Address> Program for Qr<T, A> {
+impl<T: Number, A: Address> Program for Qr<T, A> {
     type Args = QrArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -32,7 +32,7 @@ impl<T: Real, A: Address> Program for Qr<T, A> {
         // SAFETY: these are the outputs, and A has the columns of R.
         unsafe {
             if fit.ranks.is_given() {
-                status = Self::check_rank(desk, T::of(fit.cutoff));
+                status = Self::check_rank(desk, T::Real::of(fit.cutoff));
                 let element = |desk: Desk<T, A>, i| match args.transposed {
                     true => desk.combined(desk.main(), i),
                     false => desk.list(COEFFICIENTS).get(i),
@@ -44,11 +44,12 @@ impl<T: Real, A: Address> Program for Qr<T, A> {
                 results.store(&args.q, |desk, i, j| desk.main().get(i, j));
                 results.store(&args.r, |desk, i, j| {
                     if j >= desk.order() {
-                        // The rest of a wide matrix never enters a sheet: its part of R is Qᵀ A.
+                        // The rest of a wide matrix never enters a sheet: its part of R is Qᴴ A.
                         let a = args.a.matrices.holding(T::FORMAT).only(desk.index());
-                        (0..desk.order()).fold(T::ZERO, |sum, l| desk.main().get(l, i).fma(a.get(l, j), sum))
+                        (0..desk.order())
+                            .fold(T::ZERO, |sum, l| desk.main().get(l, i).conj().fma(a.get(l, j), sum))
                     } else if i <= j {
-                        desk.unscaled(desk.side().get(j, i))
+                        desk.unscaled(desk.side().get(j, i).conj())
                     } else {
                         T::ZERO
                     }
@@ -60,13 +61,13 @@ impl<T: Real, A: Address> Program for Qr<T, A> {
     }
 }
 
-impl<T: Real, A: Address> Qr<T, A> {
+impl<T: Number, A: Address> Qr<T, A> {
     fn factor(desk: Desk<T, A>) {
         let (group, a, n, factors) = (desk.group(), desk.main(), desk.order(), desk.list(LEFT_FACTORS));
         for k in 0..n {
             stay_rolled();
             let mut diagonal = T::ZERO;
-            Reflector::clearing(group, a, k, k, factors, |image| diagonal = image).reflect_columns(
+            Reflector::clearing(group, a, k, k, factors, |image| diagonal = T::real(image)).reflect_columns(
                 a,
                 k + 1,
                 n,
@@ -79,22 +80,23 @@ impl<T: Real, A: Address> Qr<T, A> {
     }
 
     /// The number, from 1, of the first diagonal element that is at most `cutoff` times R's largest.
-    fn check_rank(desk: Desk<T, A>, cutoff: T) -> i32 {
+    fn check_rank(desk: Desk<T, A>, cutoff: T::Real) -> i32 {
         let (group, r, n) = (desk.group(), desk.side(), desk.order());
-        let largest_in_row = |i| (i..n).fold(T::ZERO, |largest, j| largest.larger(r.get(j, i).abs()));
+        let largest_in_row =
+            |i| (i..n).fold(T::Real::ZERO, |largest, j| largest.larger(r.get(j, i).modulus()));
         let floor = cutoff * desk.largest(largest_in_row);
-        let own = group.share(0, n).find(|&k| r.get(k, k).abs() <= floor).unwrap_or(n);
+        let own = group.share(0, n).find(|&k| r.get(k, k).size() <= floor).unwrap_or(n);
         let first = reduce(own, group.size, u32::min);
         if first < n { first as i32 + 1 } else { SUCCESS }
     }
 
-    /// Makes the coefficients R⁻¹ Qᵀ b or, where the `transposed` matrix was factored, R⁻ᵀ b.
+    /// Makes the coefficients R⁻¹ Qᴴ b or, where the `transposed` matrix was factored, R⁻ᴴ b.
     fn solve(desk: Desk<T, A>, b: Sheet<T, A>, transposed: bool) {
         let (group, r, n, x) = (desk.group(), desk.side(), desk.order(), desk.list::<T>(COEFFICIENTS));
         if transposed {
             group.share(0, n).for_each(|l| x.set(l, b.get(l, 0)));
         } else {
-            desk.project(desk.main(), b, |_| T::ONE);
+            desk.project(desk.main(), b, |_| T::Real::ONE);
         }
         let solved = |l| Divisor::new(r.get(l, l)).divide(x.get(l));
         for step in 0..n {
@@ -105,7 +107,7 @@ impl<T: Real, A: Address> Qr<T, A> {
             let known = solved(l);
             for i in group.share(start, end) {
                 stay_rolled();
-                x.set(i, (-r.get(i.max(l), i.min(l))).fma(known, x.get(i)));
+                x.set(i, (-r.get(i.max(l), i.min(l)).conj_if(!transposed)).fma(known, x.get(i)));
             }
         }
         sync_threads();

@@ -5,7 +5,7 @@ use crate::abi::{NOT_CONVERGED, NOT_FINITE, SUCCESS};
 use crate::arch::stay_rolled;
 use crate::arch::thread::sync_threads;
 use crate::layout::desk::{Address, Desk, Note, Sheet};
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 pub fn status(is_finite: bool, has_converged: bool) -> i32 {
     match (is_finite, has_converged) {
@@ -15,10 +15,10 @@ pub fn status(is_finite: bool, has_converged: bool) -> i32 {
     }
 }
 
-impl<T: Real, A: Address> Desk<'_, T, A> {
+impl<T: Number, A: Address> Desk<'_, T, A> {
     /// The largest of `value` over the columns.
-    pub(super) fn largest(self, value: impl Fn(u32) -> T) -> T {
-        let mut largest = -T::INFINITY;
+    pub(super) fn largest(self, value: impl Fn(u32) -> T::Real) -> T::Real {
+        let mut largest = -T::Real::INFINITY;
         for l in self.group().share(0, self.order()) {
             stay_rolled();
             largest = largest.larger(value(l));
@@ -27,7 +27,7 @@ impl<T: Real, A: Address> Desk<'_, T, A> {
     }
 
     /// Lists the columns by ascending `key`, and notes the `shift` that undoes the scaling. No column moves.
-    pub(super) fn sort(self, shift: i32, key: impl Fn(u32) -> T) {
+    pub(super) fn sort(self, shift: i32, key: impl Fn(u32) -> T::Real) {
         for l in self.group().share(0, self.order()) {
             stay_rolled();
             let own = key(l);
@@ -43,7 +43,7 @@ impl<T: Real, A: Address> Desk<'_, T, A> {
     }
 
     /// Gives each column its `weight`, and notes the `shift` that undoes the scaling of the weights.
-    pub(super) fn weigh(self, shift: i32, mut weight: impl FnMut(u32) -> T) {
+    pub(super) fn weigh(self, shift: i32, mut weight: impl FnMut(u32) -> T::Real) {
         sync_threads(); // the last weights may still be in use
         for l in self.group().share(0, self.order()) {
             stay_rolled();
@@ -52,9 +52,11 @@ impl<T: Real, A: Address> Desk<'_, T, A> {
         self.publish(shift);
     }
 
-    /// An element of `left` times the weights times the transpose of `right`. It is symmetric to the bit.
+    /// An element of `left` times the weights times the adjoint of `right`. It is Hermitian to the bit.
     pub(super) fn weighted(self, left: Sheet<T, A>, i: u32, right: Sheet<T, A>, j: u32) -> T {
-        let term = |sum, l| (left.get(i, l) * right.get(j, l)).fma(self.list(WEIGHTS).get(l), sum);
+        let term = |sum, l| {
+            left.get(i, l).times_conjugate(right.get(j, l)).times_plus(self.list(WEIGHTS).get(l), sum)
+        };
         self.unscaled((0..self.order()).fold(T::ZERO, term))
     }
 

@@ -16,11 +16,11 @@ use crate::abi::decomposition::SvdArgs;
 use crate::arch::stay_rolled;
 use crate::layout::desk::{Address, Desk, Results, Sheet, reduce};
 use crate::number::orthogonal::with_sign_of;
-use crate::number::real::{Divisor, Real};
+use crate::number::{Divisor, Number, Real};
 
 pub struct Svd<T, A>(PhantomData<(T, A)>);
 
-impl<T: Real, A: Address> Program for Svd<T, A> {
+impl<T: Number, A: Address> Program for Svd<T, A> {
     type Args = SvdArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -39,7 +39,7 @@ impl<T: Real, A: Address> Program for Svd<T, A> {
         // SAFETY: these are the outputs.
         unsafe {
             if fit.ranks.is_given() {
-                rank = Self::invert_values(desk, shift, T::of(fit.cutoff));
+                rank = Self::invert_values(desk, shift, T::Real::of(fit.cutoff));
                 results.store(&args.pinv, |desk, i, j| desk.weighted(desk.side(), i, desk.main(), j));
                 let project = |b| desk.project(left(desk), b, |l| desk.list(WEIGHTS).get(l));
                 let element = |desk: Desk<T, A>, i| desk.combined(right(desk), i);
@@ -51,12 +51,12 @@ impl<T: Real, A: Address> Program for Svd<T, A> {
                 desk.weigh(-shift, |l| sign(l) * Self::value(desk, l));
                 results.store(&args.stretch, |desk, i, j| desk.weighted(right(desk), i, right(desk), j));
             } else {
-                desk.sort(-shift, |l| -Self::value(desk, l).abs());
+                desk.sort(-shift, |l| -Self::value(desk, l).size());
                 let value = |desk: Desk<T, A>, j| Self::value(desk, desk.sorted(j));
-                results.store(&args.values, |desk, _, j| desk.unscaled(value(desk, j).abs()));
+                results.store(&args.values, |desk, _, j| desk.unscaled(value(desk, j).size()));
                 results.store(&args.u, |desk, i, j| desk.main().get(i, desk.sorted(j)));
-                let sign = |desk, j| with_sign_of(T::ONE, value(desk, j));
-                results.store(&args.v, |desk, i, j| desk.side().get(i, desk.sorted(j)) * sign(desk, j));
+                let sign = |desk, j| with_sign_of(T::Real::ONE, value(desk, j));
+                results.store(&args.v, |desk, i, j| desk.side().get(i, desk.sorted(j)).times(sign(desk, j)));
             }
             let outputs = [&args.values, &args.u, &args.v, &fit.x, &args.pinv, &args.isometry, &args.stretch];
             results.finish((&args.status, status(is_finite, has_converged)), (&fit.ranks, rank), outputs);
@@ -64,12 +64,12 @@ impl<T: Real, A: Address> Program for Svd<T, A> {
     }
 }
 
-impl<T: Real, A: Address> Svd<T, A> {
-    fn value(desk: Desk<T, A>, l: u32) -> T {
+impl<T: Number, A: Address> Svd<T, A> {
+    fn value(desk: Desk<T, A>, l: u32) -> T::Real {
         Band(desk.list(SVD_BAND)).diagonal(l)
     }
 
-    /// A = U B Vᵀ, with B in the band. It tells whether the reflections, less the idle ones, are odd in number.
+    /// A = U B Vᴴ, with B in the band. It tells whether the reflections, less the idle ones, are odd in number.
     fn bidiagonalise(desk: Desk<T, A>) -> bool {
         let (group, a, side, n) = (desk.group(), desk.main(), desk.side(), desk.order());
         let (left_factors, right_factors) = (desk.list(LEFT_FACTORS), desk.list(RIGHT_FACTORS));
@@ -124,27 +124,29 @@ impl<T: Real, A: Address> Svd<T, A> {
     }
 
     /// Weighs each pair of vectors by its value's reciprocal, or by zero up to the `cutoff`. It gives the rank.
-    fn invert_values(desk: Desk<T, A>, shift: i32, cutoff: T) -> u32 {
-        let (floor, mut rank) = (cutoff * desk.largest(|l| Self::value(desk, l).abs()), 0);
+    fn invert_values(desk: Desk<T, A>, shift: i32, cutoff: T::Real) -> u32 {
+        let (floor, mut rank) = (cutoff * desk.largest(|l| Self::value(desk, l).size()), 0);
         desk.weigh(shift, |l| {
             let value = Self::value(desk, l);
-            rank += u32::from(value.abs() > floor);
-            if value.abs() > floor { Divisor::new(value).divide(T::ONE) } else { T::ZERO }
+            rank += u32::from(value.size() > floor);
+            if value.size() > floor { Divisor::new(value).divide(T::Real::ONE) } else { T::Real::ZERO }
         });
         reduce(rank, desk.group().size, |a, b| a + b)
     }
 
     /// The signs that make the values positive, but for the smallest if the isometry must be `proper` and is not.
-    fn polar_signs(desk: Desk<T, A>, proper: bool, mut mirrors: bool) -> impl Fn(u32) -> T {
-        let is_negative = move |l| Self::value(desk, l) < T::ZERO;
+    fn polar_signs(desk: Desk<T, A>, proper: bool, mut mirrors: bool) -> impl Fn(u32) -> T::Real {
+        let is_negative = move |l| Self::value(desk, l) < T::Real::ZERO;
         let mut smallest = 0;
         for l in 0..if proper { desk.order() } else { 0 } {
             stay_rolled();
             mirrors ^= is_negative(l);
-            if Self::value(desk, l).abs() <= Self::value(desk, smallest).abs() {
+            if Self::value(desk, l).size() <= Self::value(desk, smallest).size() {
                 smallest = l;
             }
         }
-        move |l| if is_negative(l) ^ (proper && mirrors && l == smallest) { -T::ONE } else { T::ONE }
+        move |l| {
+            if is_negative(l) ^ (proper && mirrors && l == smallest) { -T::Real::ONE } else { T::Real::ONE }
+        }
     }
 }

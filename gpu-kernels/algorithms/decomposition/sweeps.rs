@@ -10,22 +10,22 @@ use crate::arch::warp::WARP;
 use crate::layout::desk::Pack;
 use crate::layout::desk::{Address, Desk, List, Note, Sheet, stream};
 use crate::number::orthogonal::Rotation;
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 /// Makes the band in list `band` diagonal, and tells whether that converged.
 ///
 /// `sweep` gets the desk whose band it is. If vectors are wanted, `rotate` then gets this group's
 /// first and last columns.
-pub fn diagonalise<'a, T: Real, A: Address>(
+pub fn diagonalise<'a, T: Number, A: Address>(
     desk: Desk<'a, T, A>,
     band: u32,
-    sweep: impl Fn(&mut Chase<T>, Desk<'a, T, A>),
+    sweep: impl Fn(&mut Chase<T::Real>, Desk<'a, T, A>),
     rotate: impl Fn(u32, u32),
 ) -> bool {
     // Blocks choose different warps, so that their chains spread over a processor's schedulers.
     let position = thread_idx_x().wrapping_sub(block_idx_x().wrapping_mul(WARP)) & (block_dim_x() - 1);
     let (chases, chased) = (position < desk.in_a_block(), desk.at(position));
-    let mut chase = Chase::<T>::new(Band(chased.list(band)), if chases { desk.order() } else { 1 });
+    let mut chase = Chase::<T::Real>::new(Band(chased.list(band)), if chases { desk.order() } else { 1 });
     loop {
         stay_rolled();
         let goes_on = chase.advance();
@@ -56,10 +56,10 @@ pub fn record<T: Real>(rotations: List<T>, k: u32, Rotation { cosine, sine }: Ro
 }
 
 /// Applies a sweep's `rotations` to pack `index` of the columns from `start` to `end`.
-pub fn rotate_pack<T: Real, A: Address>(
+pub fn rotate_pack<T: Number, A: Address>(
     sheet: Sheet<T, A>,
     index: u32,
-    rotations: List<T>,
+    rotations: List<T::Real>,
     start: u32,
     end: u32,
 ) {

@@ -3,11 +3,10 @@
 use core::array;
 use core::marker::PhantomData;
 
-use super::store::chunk_of;
 use crate::abi::Strided;
 use crate::arch::memory::{Chunk, Word};
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::{Number, chunk_of};
 
 /// The first `len` columns of B and X, dealt out across the lanes of `K`, `W` to each.
 ///
@@ -23,8 +22,12 @@ pub(super) struct Columns<K, const W: usize> {
 }
 
 impl<K: Team, const W: usize> Columns<K, W> {
-    pub fn new<T: Real>(b: Strided, x: Strided, len: u32) -> Self {
-        let has_chunks = |operand: Strided| operand.chunked & (operand.column == T::BYTES.into());
+    pub fn new<T: Number>(b: Strided, x: Strided, len: u32) -> Self {
+        let has_chunks = |operand: Strided| {
+            operand.chunked
+                & !(T::COMPLEX && operand.conjugated.is_set())
+                & (operand.column == T::BYTES.into())
+        };
         let in_chunks = K::DOWN == 1
             && W.is_multiple_of(T::IN_A_CHUNK)
             && has_chunks(b) & has_chunks(x) & len.is_multiple_of(T::IN_A_CHUNK as u32);
@@ -36,7 +39,7 @@ impl<K: Team, const W: usize> Columns<K, W> {
     /// # Safety
     ///
     /// B must have these `rows`, and `len` columns.
-    pub unsafe fn load<T: Real, const H: usize>(&self, rows: [u32; H]) -> [[T; W]; H] {
+    pub unsafe fn load<T: Number, const H: usize>(&self, rows: [u32; H]) -> [[T; W]; H] {
         let each = T::IN_A_CHUNK;
         if !self.in_chunks {
             // SAFETY: the row exists, and the column is below `len`.
@@ -61,7 +64,7 @@ impl<K: Team, const W: usize> Columns<K, W> {
     /// # Safety
     ///
     /// X must be an output with so many `rows`, and `len` columns.
-    pub unsafe fn store<T: Real, const H: usize>(&self, values: [[T; W]; H], rows: u32, live: bool) {
+    pub unsafe fn store<T: Number, const H: usize>(&self, values: [[T; W]; H], rows: u32, live: bool) {
         let each = T::IN_A_CHUNK;
         let row = |r: usize| self.x.from(0, K::dealt_row(r).min(rows - 1).into(), 0);
         let exists = |r: usize, j: u32| live & (K::dealt_row(r) < rows) & (j < self.len);

@@ -8,17 +8,17 @@ use crate::arch::warp::{WARP, warp_vote_ballot};
 use crate::layout::image::Image;
 use crate::layout::team::Team;
 use crate::layout::tile::ShrinkingTile;
-use crate::number::real::{Divisor, Real};
+use crate::number::{Divisor, Number, Real};
 
 /// The pivot of a wide matrix's last columns, for which no row is left.
 const NO_ROW: u32 = 128;
 
-impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
+impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     /// Replaces the image `a` by its factors, and tells whether any of its elements was large or NaN.
     pub(super) fn eliminate<const C: usize>(&self, a: Image) -> bool {
         let mut tile = ShrinkingTile::<T, L, R, C>::load(a, self.rows, self.columns);
         let mut pivoting = Pivoting::<L, R>::new(self.rows);
-        let has_large = L::any(!tile.is_below(T::LARGE));
+        let has_large = L::any(!tile.is_below(T::Real::LARGE));
         L::sync();
         ShrinkingTile::<T, L, R, C>::for_each_column(self.columns, |k, width| {
             let holds = ShrinkingTile::<T, L, R, C>::holds_column(k);

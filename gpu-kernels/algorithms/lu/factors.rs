@@ -12,7 +12,7 @@ use crate::arch::warp::{warp_reduce_max, warp_vote_ballot};
 use crate::arch::{opaque, stay_rolled};
 use crate::layout::image::Image;
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 /// What is factored.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,11 +27,12 @@ enum Attempt {
 }
 
 impl Attempt {
-    fn band<T: Real>(self, n: u32) -> Band {
+    fn band<T: Number>(self, n: u32) -> Band {
         match self {
             Self::Plain | Self::Hopeless => Band::WHOLE,
             Self::Shifted => Band::of_matrix(T::FORMAT),
-            Self::Shrunk => Band::with_room(T::FORMAT, n),
+            // A complex multiplier's modulus can be √2, so a step can more than double.
+            Self::Shrunk => Band::with_room(T::FORMAT, if T::COMPLEX { n + n / 3 + 1 } else { n }),
         }
     }
 
@@ -59,7 +60,7 @@ pub(super) struct Factors<T, L, const R: usize> {
     types: PhantomData<(T, L)>,
 }
 
-impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
+impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     const TABLE_BYTES: u32 = 4 * R as u32 * L::DOWN;
 
     /// A single element has nothing to eliminate, and so needs no shifts.
@@ -111,7 +112,7 @@ impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
         const ZERO_PIVOT: u32 = 256;
         let gravity = |k: u32| {
             let pivot = self.pivot(k);
-            let small = if pivot.abs() <= T::SMALL { SMALL_PIVOT } else { 0 };
+            let small = if pivot.size() <= T::Real::SMALL { SMALL_PIVOT } else { 0 };
             let zero = if (pivot == T::ZERO) & (k < self.rows) { ZERO_PIVOT - k } else { 0 };
             small.max(zero).max(if pivot.is_finite() { 0 } else { u32::MAX })
         };
@@ -187,12 +188,12 @@ impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
     }
 
     /// Of a square matrix.
-    pub fn determinant(&self) -> Determinant {
+    pub fn determinant(&self) -> Determinant<T> {
         let mut own = Determinant::ONE;
         for r in 0..R {
             let k = L::dealt_row(r);
             if k < self.rows {
-                own.multiply(self.pivot(k).to_f64());
+                own.multiply(self.pivot(k));
                 own.exchange_rows((self.exchanged_with(k) != k).into());
             }
         }

@@ -24,7 +24,7 @@ use crate::arch::warp::warp_vote_ballot;
 use crate::layout::stage::{Slot, Span};
 use crate::layout::team::Team;
 use crate::layout::tile::ShrinkingTile;
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// A team `L` holds A, `R` by `C` elements a lane. Regrouped as `K`, it holds many right-hand sides,
 /// `H` by `W` a lane.
@@ -32,7 +32,7 @@ pub struct Lu<T, L, const R: usize, const C: usize, K, const H: usize, const W: 
     PhantomData<(T, L, K)>,
 );
 
-impl<T: Real, L: Team, const R: usize, const C: usize, K: Team, const H: usize, const W: usize> Program
+impl<T: Number, L: Team, const R: usize, const C: usize, K: Team, const H: usize, const W: usize> Program
     for Lu<T, L, R, C, K, H, W>
 {
     type Args = LuArgs;
@@ -71,7 +71,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize, K: Team, const H: usize, 
     }
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize, K: Team, const H: usize, const W: usize>
+impl<T: Number, L: Team, const R: usize, const C: usize, K: Team, const H: usize, const W: usize>
     Lu<T, L, R, C, K, H, W>
 {
     /// # Safety
@@ -149,15 +149,15 @@ impl<T: Real, L: Team, const R: usize, const C: usize, K: Team, const H: usize, 
     /// # Safety
     ///
     /// As for [`serve`](Self::serve).
-    unsafe fn write_determinant(args: &LuArgs, slot: Slot, determinant: Determinant, status: i32) {
+    unsafe fn write_determinant(args: &LuArgs, slot: Slot, determinant: Determinant<T>, status: i32) {
         let own = |operand: Strided| operand.only(slot.index()).holding(T::FORMAT);
         // SAFETY: each result that is given has the slot's matrix.
         unsafe {
             if args.slogdet.is_given() && slot.leads::<L>() {
-                determinant.write::<T>(own(args.slogdet), status);
+                determinant.write(own(args.slogdet), status);
             }
             if args.det.is_given() && slot.leads::<L>() {
-                own(args.det).set(0u32, 0u32, T::of(determinant.value(status)));
+                own(args.det).set(0u32, 0u32, determinant.value(status));
             }
         }
     }

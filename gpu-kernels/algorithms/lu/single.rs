@@ -8,7 +8,7 @@ use core::array;
 use super::Determinant;
 use super::solve::is_small;
 use crate::arch::choose;
-use crate::number::real::{Divisor, Real};
+use crate::number::{Divisor, Number, Real};
 
 /// An elimination of order `N` in one lane.
 pub(super) struct Single<T, const N: usize> {
@@ -19,23 +19,23 @@ pub(super) struct Single<T, const N: usize> {
     pub is_right: bool,
 }
 
-impl<T: Real, const N: usize> Single<T, N> {
+impl<T: Number, const N: usize> Single<T, N> {
     /// Eliminates in `a`, and solves for `b` if that is given.
     pub fn new(mut a: [[T; N]; N], b: Option<[T; N]>) -> Self {
         let mut is_right =
-            (0..N).fold(true, |all, i| (0..N).fold(all, |all, j| all & (a[i][j].abs() < T::LARGE)));
+            (0..N).fold(true, |all, i| (0..N).fold(all, |all, j| all & a[i][j].is_below(T::Real::LARGE)));
         let (mut x, mut exchanges) = (b.unwrap_or([T::ZERO; N]), 0);
         for k in 0..N {
             // Selecting, and not skipping, the rows above keeps the loops' lengths constant, so they unroll.
             for i in 0..N {
-                let larger = (i > k) & (a[i][k].abs() > a[k][k].abs());
+                let larger = (i > k) & (a[i][k].size() > a[k][k].size());
                 let ordered =
                     |upper: T, lower: T| (choose(larger, lower, upper), choose(larger, upper, lower));
                 (0..N).for_each(|j| (a[k][j], a[i][j]) = ordered(a[k][j], a[i][j]));
                 (x[k], x[i]) = ordered(x[k], x[i]);
                 exchanges += u32::from(larger);
             }
-            is_right &= a[k][k].abs() > T::SMALL;
+            is_right &= a[k][k].size() > T::Real::SMALL;
             for i in 0..N {
                 let multiplier = -Divisor::moderate(a[k][k]).divide(a[i][k]);
                 let updated = |above: T, own: T| choose(i > k, multiplier.fma(above, own), own);
@@ -51,9 +51,9 @@ impl<T: Real, const N: usize> Single<T, N> {
         Self { pivots: array::from_fn(|k| a[k][k]), exchanges, x, is_right }
     }
 
-    pub fn determinant(&self) -> Determinant {
+    pub fn determinant(&self) -> Determinant<T> {
         let mut determinant = Determinant::ONE;
-        (0..N).for_each(|k| determinant.multiply(self.pivots[k].to_f64()));
+        (0..N).for_each(|k| determinant.multiply(self.pivots[k]));
         determinant.exchange_rows(self.exchanges);
         determinant
     }

@@ -7,12 +7,12 @@ use core::array;
 
 use super::columns::Columns;
 use super::factors::Factors;
-use crate::abi::scaling::{Band, ZERO_EXPONENT, exponent, power_of_two, shifted};
+use crate::abi::scaling::{Band, ZERO_EXPONENT, power_of_two};
 use crate::abi::{NOT_FINITE, SUCCESS, Strided};
 use crate::algorithms::shifts::Shifts;
 use crate::arch::warp::{warp_reduce, warp_vote_ballot};
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 /// A tile takes as long as about this many turns of single columns.
 const TURNS_A_TILE: u32 = 5;
@@ -25,7 +25,7 @@ pub(super) struct System {
     pub columns: u64,
 }
 
-impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
+impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     /// Solves for the first columns, in tiles of `H` by `W` on the lanes regrouped as `K`. It gives how many.
     ///
     /// # Safety
@@ -116,8 +116,7 @@ impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
             let x = substitute(b);
             let overflowed = warp_reduce(u32::from(!self.is_finite::<L, R>(x)), L::DOWN, u32::max) != 0;
             if lowered || warp_vote_ballot(overflowed) == 0 {
-                let undo = |r: usize| shifted(x[r].to_f64(), shifts.column(L::dealt_row(r)) - shift);
-                let x = array::from_fn(|r| T::of(undo(r)));
+                let x = array::from_fn(|r| x[r].shifted(shifts.column(L::dealt_row(r)) - shift));
                 return (x, self.is_finite::<L, R>(x));
             }
             (band, lowered) = (if overflowed { Band::after_overflow(T::FORMAT) } else { band }, true);
@@ -137,15 +136,16 @@ impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
     /// `b` with the shifts of A's rows, and with a shift of its own into `band`, which it also gives.
     fn shift_right_hand_side(shifts: &Shifts<L>, sources: [u32; R], b: [T; R], band: Band) -> ([T; R], i32) {
         let row_shifts: [i32; R] = array::from_fn(|r| shifts.row(sources[r]));
-        let own = (0..R).map(|r| exponent(b[r].to_f64()) + row_shifts[r]).fold(ZERO_EXPONENT, i32::max);
+        let own = (0..R).map(|r| b[r].exponent() + row_shifts[r]).fold(ZERO_EXPONENT, i32::max);
         let shift =
             band.shift(warp_reduce(own as u32, L::DOWN, |a, b| (a as i32).max(b as i32) as u32) as i32);
-        (array::from_fn(|r| T::of(shifted(b[r].to_f64(), row_shifts[r] + shift))), shift)
+        (array::from_fn(|r| b[r].shifted(row_shifts[r] + shift)), shift)
     }
 }
 
 /// Whether this lane's rows of a right-hand side are all below its band, and not all zero.
-pub(super) fn is_small<T: Real, const H: usize>(b: [T; H]) -> bool {
-    let largest = (1..H).fold(b[0].abs(), |largest, r| largest.larger(b[r].abs()));
-    (largest < T::of(power_of_two(Band::with_room(T::FORMAT, 0).floor - 1))) & (largest != T::ZERO)
+pub(super) fn is_small<T: Number, const H: usize>(b: [T; H]) -> bool {
+    let largest = (1..H).fold(b[0].larger_part(), |largest, r| largest.larger(b[r].larger_part()));
+    (largest < T::Real::of(power_of_two(Band::with_room(T::FORMAT, 0).floor - 1)))
+        & (largest != T::Real::ZERO)
 }

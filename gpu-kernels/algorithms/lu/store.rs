@@ -4,13 +4,13 @@ use core::array;
 
 use super::factors::Factors;
 use crate::abi::{NOT_FINITE, Strided};
-use crate::arch::memory::{Chunk, Word};
+use crate::arch::memory::Word;
 use crate::arch::{opaque, stay_rolled};
 use crate::layout::image::{Image, strided};
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::{Number, chunk_of};
 
-impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
+impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     /// Writes each step's exchange, counted from 1.
     ///
     /// # Safety
@@ -68,9 +68,4 @@ fn store_if(wanted: bool, word: impl Word, address: u32) {
     if wanted {
         word.store_shared(address);
     }
-}
-
-pub(super) fn chunk_of<T: Real>(element: impl Fn(usize) -> T) -> Chunk {
-    let words = T::BYTES as usize / 4;
-    array::from_fn(|word| (element(word / words).to_lanes() >> (32 * (word % words))) as u32)
 }

@@ -5,9 +5,9 @@ use core::array;
 use super::factors::Factors;
 use crate::arch::stay_rolled;
 use crate::layout::team::Team;
-use crate::number::real::{Divisor, Real};
+use crate::number::{Divisor, Number};
 
-impl<T: Real, L: Team, const R: usize> Factors<T, L, R> {
+impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     /// U⁻¹ L⁻¹ X, where each column of lanes of `K` has `W` columns of X, dealt out `H` rows a lane.
     ///
     /// `sources` are those rows' [`source_rows`](Self::source_rows). The bits do not depend on `K`.

@@ -2,13 +2,12 @@
 
 use core::marker::PhantomData;
 
-use super::add_terms;
+use super::{Weights, add_terms};
 use crate::Program;
 use crate::abi::{Geometry, ProductArgs, Strided, TotalArgs};
-use crate::arch::math::Instructions;
 use crate::arch::thread;
 use crate::arch::warp::{lane_id, warp_reduce};
-use crate::number::real::{Real, Stored};
+use crate::number::{Number, Stored};
 
 /// The terms of a shared sum whose loads are in flight together.
 const TERMS: usize = 8;
@@ -22,17 +21,17 @@ impl<S: Stored> Program for Naive<S> {
 
     unsafe fn run(args: &ProductArgs) {
         let Some(element) = Element::locate::<S>(args, thread::index()) else { return };
-        let mut sum = S::Real::ZERO;
+        let mut sum = S::Number::ZERO;
         for k in 0..element.depth {
             // SAFETY: k is below the depth.
-            let (a, b) = unsafe { element.factors::<S::Real>(k) };
+            let (a, b) = unsafe { element.factors::<S::Number>(k) };
             sum = sum + a * b;
-            if S::Real::widens(S::STORED) && args.native {
-                sum = S::Real::widen(S::STORED, sum.narrow(S::STORED));
+            if S::Number::widens(S::STORED) && args.native {
+                sum = S::Number::widen(S::STORED, sum.narrow(S::STORED));
             }
         }
         // SAFETY: the element is this thread's alone.
-        unsafe { args.scaling.finish(sum, element.c) };
+        unsafe { Weights::new(args.scaling, args.imaginary).finish(sum, element.c) };
     }
 }
 
@@ -46,16 +45,16 @@ impl<S: Stored> Program for Thin<S> {
     unsafe fn run(args: &ProductArgs) {
         let (lanes, element) = (1 << args.lanes_log2, thread::index() >> args.lanes_log2);
         let (lane, element) = (lane_id() & (lanes - 1), Element::locate::<S>(args, element));
-        let mut sum = S::Real::ZERO;
+        let mut sum = S::Number::ZERO;
         if let Some(element) = element {
             // SAFETY: it is given only k below the depth.
-            let load = |k| unsafe { element.factors::<S::Real>(k) };
+            let load = |k| unsafe { element.factors::<S::Number>(k) };
             add_terms::<_, TERMS>(lane, element.depth, lanes, load, |(a, b)| sum = a.fma(b, sum));
         }
         let sum = warp_reduce(sum, lanes, |a, b| a + b);
         if let (Some(element), 0) = (element, lane) {
             // SAFETY: of the element's lanes, only this one writes.
-            unsafe { args.scaling.finish(sum, element.c) };
+            unsafe { Weights::new(args.scaling, args.imaginary).finish(sum, element.c) };
         }
     }
 }
@@ -63,7 +62,7 @@ impl<S: Stored> Program for Thin<S> {
 /// A few lanes an element, adding up its slabs' sums.
 pub struct Total<T>(PhantomData<T>);
 
-impl<T: Real> Program for Total<T> {
+impl<T: Number> Program for Total<T> {
     type Args = TotalArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
@@ -81,7 +80,7 @@ impl<T: Real> Program for Total<T> {
         let sum = warp_reduce(sum, lanes, |a, b| a + b);
         if exists && lane == 0 {
             // SAFETY: of the element's lanes, only this one writes.
-            unsafe { args.scaling.finish(sum, args.c.from(m, i, j)) };
+            unsafe { Weights::new(args.scaling, args.imaginary).finish(sum, args.c.from(m, i, j)) };
         }
     }
 }
@@ -103,7 +102,7 @@ impl Element {
         (m < args.extent.count).then_some(Self { row, column, depth, c: args.c.from(m, i, j) })
     }
 
-    unsafe fn factors<T: Real>(self, k: u64) -> (T, T) {
+    unsafe fn factors<T: Number>(self, k: u64) -> (T, T) {
         // SAFETY: the caller vouches for k.
         unsafe { (self.row.get(0u32, k), self.column.get(k, 0u32)) }
     }

@@ -5,14 +5,13 @@
 use core::array;
 use core::marker::PhantomData;
 
-use super::add_terms;
+use super::{Weights, add_terms};
 use crate::Program;
 use crate::abi::{Geometry, PATCH, ProductArgs, Strided};
-use crate::arch::math::Instructions;
 use crate::arch::warp::{WARP, lane_id, warp_reduce};
 use crate::arch::{opaque, thread};
 use crate::layout::strided::split;
-use crate::number::real::{Real, Stored};
+use crate::number::{Number, Stored};
 
 /// The loads of `TERMS` values of k are in flight together. The depth must fit in a `u32`.
 pub struct Long<S, const TERMS: usize>(PhantomData<S>);
@@ -36,13 +35,13 @@ impl<S: Stored, const TERMS: usize> Program for Long<S, TERMS> {
         };
         let (a, b, depth) = args.factors(m);
         let (a, b) = (lines(a, i, rows), lines(b.transposed(), j, columns));
-        let load = |lines: &[Strided; PATCH], k: u32| -> [S::Real; PATCH] {
+        let load = |lines: &[Strided; PATCH], k: u32| -> [S::Number; PATCH] {
             // SAFETY: the lines exist, and k is below the depth.
             array::from_fn(|line| unsafe { lines[line].get(0u32, k) })
         };
 
-        let mut sums = [[S::Real::ZERO; PATCH]; PATCH];
-        let add = |(a, b): ([S::Real; PATCH], [S::Real; PATCH])| {
+        let mut sums = [[S::Number::ZERO; PATCH]; PATCH];
+        let add = |(a, b): ([S::Number; PATCH], [S::Number; PATCH])| {
             for r in 0..PATCH {
                 for c in 0..PATCH {
                     sums[r][c] = a[r].fma(b[c], sums[r][c]);
@@ -61,7 +60,7 @@ impl<S: Stored, const TERMS: usize> Program for Long<S, TERMS> {
                 let (sum, i, j) = (warp_reduce(sums[r][c], lanes, |a, b| a + b), i + r as u64, j + c as u64);
                 if lane == 0 && i < rows && j < columns {
                     // SAFETY: the element exists, and of its lanes only this one writes.
-                    unsafe { args.scaling.finish(sum, args.c.from(m, i, j)) };
+                    unsafe { Weights::new(args.scaling, args.imaginary).finish(sum, args.c.from(m, i, j)) };
                 }
             }
         }

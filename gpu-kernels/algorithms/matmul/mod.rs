@@ -13,7 +13,7 @@ pub use tiled::TiledProduct;
 use crate::abi::{ProductArgs, Scaling, Strided};
 use crate::layout::strided::split;
 use crate::layout::sums::Sums;
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 impl ProductArgs {
     /// The A and the B of matrix `m` of C, and their depth.
@@ -47,9 +47,28 @@ fn add_terms<V: Copy, const TOGETHER: usize>(
     }
 }
 
-impl Scaling {
-    fn reads_c(self) -> bool {
-        self.beta != 0.0
+/// alpha and beta.
+#[derive(Clone, Copy)]
+struct Weights {
+    real: Scaling,
+    imaginary: Scaling,
+}
+
+impl Weights {
+    fn new(real: Scaling, imaginary: Scaling) -> Self {
+        Self { real, imaginary }
+    }
+
+    fn alpha<T: Number>(self) -> T {
+        T::new(T::Real::of(self.real.alpha), T::Real::of(self.imaginary.alpha))
+    }
+
+    fn beta<T: Number>(self) -> T {
+        T::new(T::Real::of(self.real.beta), T::Real::of(self.imaginary.beta))
+    }
+
+    fn reads_c<T: Number>(self) -> bool {
+        self.real.beta != 0.0 || T::COMPLEX && self.imaginary.beta != 0.0
     }
 
     /// Turns one sum into the first element of `c`.
@@ -57,22 +76,22 @@ impl Scaling {
     /// # Safety
     ///
     /// That element must exist, and be this thread's alone.
-    unsafe fn finish<T: Real>(self, sum: T, c: Strided) {
-        let mut value = T::of(self.alpha) * sum;
+    unsafe fn finish<T: Number>(self, sum: T, c: Strided) {
+        let mut value = self.alpha::<T>() * sum;
         // SAFETY: the caller vouches for the element.
         unsafe {
-            if self.reads_c() {
-                value = value + T::of(self.beta) * c.get(0u32, 0u32);
+            if self.reads_c::<T>() {
+                value = value + self.beta::<T>() * c.get(0u32, 0u32);
             }
             c.set(0u32, 0u32, value);
         }
     }
 
     /// Turns each sum within `rows` and `columns` into its element of the result.
-    fn apply<M: Sums>(self, sums: &mut M, rows: u32, columns: u32, c: impl Fn(u32, u32) -> M::Real) {
-        let (alpha, beta) = (M::Real::of(self.alpha), M::Real::of(self.beta));
+    fn apply<M: Sums>(self, sums: &mut M, rows: u32, columns: u32, c: impl Fn(u32, u32) -> M::Number) {
+        let (alpha, beta) = (self.alpha::<M::Number>(), self.beta::<M::Number>());
         sums.for_each(|_, _, sum| *sum = alpha * *sum);
-        if self.reads_c() {
+        if self.reads_c::<M::Number>() {
             // Clamped, not skipped, so that the loads need no branches and can overlap.
             sums.for_each(|i, j, sum| *sum = *sum + beta * c(i.min(rows - 1), j.min(columns - 1)));
         }

@@ -2,30 +2,32 @@
 
 use core::marker::PhantomData;
 
+use super::Weights;
 use crate::Program;
 use crate::abi::{Geometry, SpanProductArgs, Staged};
 use crate::layout::stage::Span;
 use crate::layout::sums::{Factor, Sums, geometry};
 use crate::layout::team::Team;
-use crate::number::real::Stored;
+use crate::number::Stored;
 
 pub struct SpanProduct<S, M>(PhantomData<(S, M)>);
 
-impl<S: Stored, M: Sums<Real = S::Real>> Program for SpanProduct<S, M> {
+impl<S: Stored, M: Sums<Number = S::Number>> Program for SpanProduct<S, M> {
     type Args = SpanProductArgs;
     const GEOMETRY: Geometry = geometry::<M>(S::STORED, 0);
 
     unsafe fn run(args: &SpanProductArgs) {
-        let &SpanProductArgs { rows, columns, depth, scaling, .. } = args;
+        let &SpanProductArgs { rows, columns, depth, scaling, imaginary, .. } = args;
+        let weights = Weights::new(scaling, imaginary);
         let [a, b] = [args.a, args.b].map(|operand| Staged { format: S::STORED, places: 0, ..operand });
         let c = Staged { format: S::specialise_product(args.c.format, |format| format), places: 0, ..args.c };
         let span = Span::of_block(args.spans);
         // SAFETY: all three are operands.
         unsafe {
-            span.load::<S::Real>(&a);
-            span.load::<S::Real>(&b);
-            if scaling.reads_c() {
-                span.load::<S::Real>(&c);
+            span.load::<S::Number>(&a);
+            span.load::<S::Number>(&b);
+            if weights.reads_c::<S::Number>() {
+                span.load::<S::Number>(&c);
             }
         }
         span.for_each::<M::Team>(Self::GEOMETRY, |slot| {
@@ -34,7 +36,7 @@ impl<S: Stored, M: Sums<Real = S::Real>> Program for SpanProduct<S, M> {
             let mut sums = M::product(a, b, depth);
             S::specialise_product(c.format, |format| {
                 let c = slot.image(&c).holding(format);
-                scaling.apply(&mut sums, rows, columns, |i, j| c.get(i, j));
+                weights.apply(&mut sums, rows, columns, |i, j| c.get(i, j));
                 M::Team::sync(); // C may lie over A or B
                 if slot.live {
                     sums.for_each_within(rows, columns, |i, j, sum| c.set(i, j, *sum));
@@ -42,6 +44,6 @@ impl<S: Stored, M: Sums<Real = S::Real>> Program for SpanProduct<S, M> {
             });
         });
         // SAFETY: `c` is an output.
-        unsafe { span.store::<S::Real>(&c) };
+        unsafe { span.store::<S::Number>(&c) };
     }
 }

@@ -4,17 +4,18 @@
 
 use core::marker::PhantomData;
 
+use super::Weights;
 use crate::Program;
 use crate::abi::{Extent, Geometry, ProductArgs};
 use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::thread::block_idx_x;
 use crate::layout::stage::{Panels, add_streamed_product};
 use crate::layout::sums::{Sums, geometry};
-use crate::number::real::Stored;
+use crate::number::Stored;
 
 pub struct TiledProduct<S, M>(PhantomData<(S, M)>);
 
-impl<S: Stored, M: Sums<Real = S::Real>> Program for TiledProduct<S, M> {
+impl<S: Stored, M: Sums<Number = S::Number>> Program for TiledProduct<S, M> {
     type Args = ProductArgs;
     const GEOMETRY: Geometry =
         geometry::<M>(S::STORED, Panels::<S>::bytes(M::ROWS) + Panels::<S>::bytes(M::COLUMNS));
@@ -45,7 +46,8 @@ impl<S: Stored, M: Sums<Real = S::Real>> Program for TiledProduct<S, M> {
         S::specialise_product(args.c.format, |format| {
             let c = args.c.from(m, i, j).holding(format);
             // SAFETY: the elements within `rows` and `columns` exist, and are this block's alone.
-            args.scaling.apply(&mut sums, rows, columns, |i, j| unsafe { c.get(i, j) });
+            Weights::new(args.scaling, args.imaginary)
+                .apply(&mut sums, rows, columns, |i, j| unsafe { c.get(i, j) });
             // SAFETY: as above.
             sums.for_each_within(rows, columns, |i, j, sum| unsafe { c.set(i, j, *sum) });
         });

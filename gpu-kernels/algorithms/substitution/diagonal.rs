@@ -11,12 +11,12 @@ use crate::arch::thread::{self, block_dim_x, block_idx_x, thread_idx_x};
 use crate::arch::warp::warp_reduce;
 use crate::layout::image::strided;
 use crate::layout::strided::{split, status_of};
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// The status and the determinant of factors, with `LANES` lanes to each diagonal.
 pub struct FromDiagonal<T, const LANES: u32>(PhantomData<T>);
 
-impl<T: Real, const LANES: u32> Program for FromDiagonal<T, LANES> {
+impl<T: Number, const LANES: u32> Program for FromDiagonal<T, LANES> {
     type Args = DiagonalArgs;
     const GEOMETRY: Geometry = Geometry {
         team: LANES,
@@ -30,7 +30,7 @@ impl<T: Real, const LANES: u32> Program for FromDiagonal<T, LANES> {
         let (leads, m) = (m < args.count && lane == 0, m.min(args.count - 1));
         let factor = args.factor.only(m).holding(T::FORMAT);
         // The largest key is the worst failure: something not finite, or else the first zero.
-        let (mut determinant, mut worst) = (Determinant::ONE, 0);
+        let (mut determinant, mut worst) = (Determinant::<T>::ONE, 0);
         for k in strided(lane, n, LANES) {
             // SAFETY: the factor has order n, and so many pivots if any.
             let (element, pivot): (T, u32) = unsafe {
@@ -53,8 +53,8 @@ impl<T: Real, const LANES: u32> Program for FromDiagonal<T, LANES> {
             } else {
                 0
             });
-            determinant.multiply(element.to_f64());
-            determinant.multiply(if args.squared { element.to_f64() } else { 1.0 });
+            determinant.multiply(element);
+            determinant.multiply(if args.squared { element.conj() } else { T::ONE });
             determinant.exchange_rows((pivot != k + 1).into());
         }
         let determinant = determinant.product_over(LANES);
@@ -69,9 +69,9 @@ impl<T: Real, const LANES: u32> Program for FromDiagonal<T, LANES> {
             } else if args.status != 0 {
                 status.store_global(args.status + 4 * m);
             } else if args.det.is_given() {
-                T::of(determinant.value(status)).store_global(args.det.only(m).address);
+                args.det.only(m).holding(T::FORMAT).set(0u32, 0u32, determinant.value(status));
             } else {
-                determinant.write::<T>(args.slogdet.only(m), status);
+                determinant.write(args.slogdet.only(m), status);
             }
         }
     }
@@ -80,7 +80,7 @@ impl<T: Real, const LANES: u32> Program for FromDiagonal<T, LANES> {
 /// Its blocks end at once where the matrix has not failed, so it costs little more than a launch.
 pub struct Spoil<T>(PhantomData<T>);
 
-impl<T: Real> Program for Spoil<T> {
+impl<T: Number> Program for Spoil<T> {
     type Args = SpoilArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 

@@ -23,7 +23,7 @@ use crate::layout::image::{Image, strided};
 use crate::layout::stage::Span;
 use crate::layout::team::Team;
 use crate::layout::tile::LowerTile;
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// Where the triangles come from.
 pub trait Source<T, L, const R: usize> {
@@ -52,7 +52,7 @@ impl<T, L: Team, const R: usize> Source<T, L, R> for Given {
 /// They are the input's Cholesky factor, made in a tile of `C` columns a lane.
 pub struct Factored<const C: usize>;
 
-impl<T: Real, L: Team, const R: usize, const C: usize> Source<T, L, R> for Factored<C> {
+impl<T: Number, L: Team, const R: usize, const C: usize> Source<T, L, R> for Factored<C> {
     const ROWS: u32 = LowerTile::<T, L, R, C>::GEOMETRY.rows;
     const SCRATCH: u32 = LowerTile::<T, L, R, C>::GEOMETRY.scratch;
     const HAS_PIVOTS: bool = false;
@@ -61,7 +61,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Source<T, L, R> for Facto
         let a = Image { packed: false, ..a };
         let mut tile = LowerTile::<T, L, R, C>::load(a, n, scratch);
         L::sync();
-        let status = cholesky_status::<T, L, R>(tile.factor(n));
+        let status = cholesky_status::<_, L, R>(tile.factor(n));
         if live {
             tile.store(a, n, Above::Keep, false);
         }
@@ -73,7 +73,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Source<T, L, R> for Facto
 /// Each lane has `R` rows of `C` right-hand sides.
 pub struct Substitution<T, L, const R: usize, const C: usize, S = Given>(PhantomData<(T, L, S)>);
 
-impl<T: Real, L: Team, const R: usize, const C: usize, S: Source<T, L, R>> Program
+impl<T: Number, L: Team, const R: usize, const C: usize, S: Source<T, L, R>> Program
     for Substitution<T, L, R, C, S>
 {
     type Args = SubstitutionArgs;

@@ -11,29 +11,30 @@ use crate::arch::opaque;
 use crate::arch::warp::warp_reduce;
 use crate::layout::image::{Image, strided};
 use crate::layout::team::Team;
-use crate::number::real::{Divisor, Real};
+use crate::number::{Divisor, Number, Real};
 
 /// A group of right-hand sides in a team's registers, in the order of the sweep.
 ///
-/// Padding repeats the last row and the last column.
-pub struct Sides<T, L, const R: usize, const C: usize> {
+/// Padding repeats the last row and the last column. Where the sweep asks for the conjugate of a
+/// triangle, the right-hand sides are conjugated instead.
+pub struct Sides<T: Number, L, const R: usize, const C: usize> {
     values: [[T; C]; R],
     /// What each column is multiplied by at the end.
-    scales: [T; C],
+    scales: [T::Real; C],
     n: u32,
     columns: Range<u32>,
     live: bool,
     team: PhantomData<L>,
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
+impl<T: Number, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
     /// Short steps go several to a turn of their loop, so that their loads overlap. Any beyond the last row
     /// repeat it, and change only padding.
     const STEPS_A_TURN: u32 = if C == 1 && L::DOWN >= 16 { 4 } else { 1 };
 
     /// For as many of `columns` as it holds.
     pub fn new(n: u32, columns: Range<u32>, live: bool) -> Self {
-        Self { values: [[T::ZERO; C]; R], scales: [T::ONE; C], n, columns, live, team: PhantomData }
+        Self { values: [[T::ZERO; C]; R], scales: [T::Real::ONE; C], n, columns, live, team: PhantomData }
     }
 
     /// The matrix's row that register row `r` holds.
@@ -54,7 +55,8 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
 
     pub fn load(&mut self, image: Image, sweep: Sweep, order: Option<Order>) {
         let (rows, columns) = self.places(image, sweep, order);
-        self.values = rows.map(|row| columns.map(|column| T::load_shared(row + column)));
+        self.values = rows
+            .map(|row| columns.map(|column| T::load_shared(row + column).conj_if(sweep.conjugated.is_set())));
     }
 
     /// Other lanes may still be loading before it, and may load after it.
@@ -67,7 +69,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
                     & (L::dealt_row(r) < self.n)
                     & (self.columns.start + L::dealt_column(c) < self.columns.end)
                 {
-                    self.values[r][c].store_shared(rows[r] + columns[c]);
+                    self.values[r][c].conj_if(sweep.conjugated.is_set()).store_shared(rows[r] + columns[c]);
                 }
             }
         }
@@ -76,23 +78,25 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
 
     /// Scales a column that is near either end of the range, so that its sums keep their digits.
     pub fn bring_into_range(&mut self) {
-        let shrink = Divisor::moderate(T::BOOST).divide(T::ONE);
+        let shrink = Divisor::moderate(T::Real::BOOST).divide(T::Real::ONE);
         for c in 0..C {
-            let own = (0..R).fold(0, |largest, r| largest.max(self.values[r][c].abs().high_bits()));
+            let own = (0..R).fold(0, |largest, r| largest.max(self.values[r][c].larger_part().high_bits()));
             let largest = warp_reduce(own, L::DOWN, u32::max);
-            let (small, large) =
-                (largest < (T::TINY * T::BOOST).high_bits(), largest > (T::HUGE * shrink).high_bits());
+            let (small, large) = (
+                largest < (T::Real::TINY * T::Real::BOOST).high_bits(),
+                largest > (T::Real::HUGE * shrink).high_bits(),
+            );
             let pick = |if_small, if_large| {
                 if small {
                     if_small
                 } else if large {
                     if_large
                 } else {
-                    T::ONE
+                    T::Real::ONE
                 }
             };
-            (0..R).for_each(|r| self.values[r][c] = self.values[r][c] * pick(T::BOOST, shrink));
-            self.scales[c] = pick(shrink, T::BOOST);
+            (0..R).for_each(|r| self.values[r][c] = self.values[r][c].times(pick(T::Real::BOOST, shrink)));
+            self.scales[c] = pick(shrink, T::Real::BOOST);
         }
     }
 
@@ -100,7 +104,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
     pub fn restore_range(&mut self) -> bool {
         let mut finite = true;
         for r in 0..R {
-            self.values[r] = array::from_fn(|c| self.values[r][c] * self.scales[c]);
+            self.values[r] = array::from_fn(|c| self.values[r][c].times(self.scales[c]));
             finite &=
                 (L::dealt_row(r) >= self.n) | (0..C).fold(true, |all, c| all & self.values[r][c].is_finite());
         }
@@ -123,7 +127,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
             first_zero = first_zero.max(if diagonal == T::ZERO { !rows[current] } else { 0 });
             // The rows are scaled once, rather than each quotient.
             let (scale, divisor) = Divisor::scale_apart(diagonal);
-            self.values[current] = self.values[current].map(|value| value * scale);
+            self.values[current] = self.values[current].map(|value| value.times(scale));
             let mut step = |k: u32| {
                 // Other lanes' rows make do with a quotient that may be an ulp off, which shortens the chain.
                 let divide =
@@ -134,7 +138,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
                 for r in 0..R {
                     if r > current || (r == current && L::DOWN > 1) {
                         let element = T::load_shared(lines[r].wrapping_add(column.offset));
-                        let own = if L::dealt_row(r) > k { element * scale } else { T::ZERO };
+                        let own = if L::dealt_row(r) > k { element.times(scale) } else { T::ZERO };
                         let l = if r > current { element } else { own };
                         (0..C).for_each(|c| self.values[r][c] = (-l).fma(x_k[c], self.values[r][c]));
                     }

@@ -5,9 +5,9 @@ use crate::arch::memory::Word;
 use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::stay_rolled;
 use crate::arch::thread::{sync_threads, thread_idx_x};
-use crate::arch::warp::{Shuffled, WARP, lane_id, warp_shuffle_xor};
+use crate::arch::warp::{Parts, WARP, lane_id, warp_shuffle_xor};
 use crate::layout::image::strided;
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 /// A team whose shape the host chooses for each launch, as no register depends on it.
 ///
@@ -56,12 +56,12 @@ impl Group {
     }
 
     #[track_caller]
-    pub fn sum<T: Real>(self, value: T) -> T {
+    pub fn sum<T: Number>(self, value: T) -> T {
         reduce(value, self.size, |a, b| a + b)
     }
 
     #[track_caller]
-    pub fn sum_down<T: Real>(self, value: T) -> T {
+    pub fn sum_down<T: Number>(self, value: T) -> T {
         reduce(value, self.down, |a, b| a + b)
     }
 
@@ -73,7 +73,7 @@ impl Group {
 
 /// Combines `value` over each run of `width` threads, a power of two, and gives all of them the result.
 #[track_caller]
-pub fn reduce<V: Shuffled + Word>(mut value: V, width: u32, combine: impl Fn(V, V) -> V) -> V {
+pub fn reduce<V: Parts + Word>(mut value: V, width: u32, combine: impl Fn(V, V) -> V) -> V {
     let mut mask = 1;
     while mask < width.min(WARP) {
         stay_rolled();

@@ -14,7 +14,7 @@ pub use self::transfer::Results;
 use crate::abi::decomposition::Desks;
 use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::thread::{block_dim_x, block_idx_x};
-use crate::number::real::Real;
+use crate::number::Number;
 use crate::number::scale::Scale;
 
 /// A list of numbers in the notes.
@@ -40,7 +40,7 @@ pub struct Desk<'a, T, A> {
     element: PhantomData<T>,
 }
 
-impl<'a, T: Real, A: Address> Desk<'a, T, A> {
+impl<'a, T: Number, A: Address> Desk<'a, T, A> {
     /// The desk of this thread's group.
     ///
     /// # Safety
@@ -107,7 +107,7 @@ impl<'a, T: Real, A: Address> Desk<'a, T, A> {
     }
 
     /// `value` in the scale of the input.
-    pub fn unscaled(self, value: T) -> T {
+    pub fn unscaled<V: Number>(self, value: V) -> V {
         Scale::new(self.note(Note::Shift)).apply(value)
     }
 

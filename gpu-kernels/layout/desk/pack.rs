@@ -3,13 +3,13 @@
 use core::array;
 
 use crate::arch::memory::Chunk;
-use crate::number::real::Real;
+use crate::number::{Number, chunk_of};
 
-/// A chunk as numbers. In `f64` the last two places are idle.
+/// A chunk as numbers. Places beyond its `LEN` are idle.
 #[derive(Clone, Copy)]
 pub struct Pack<T>([T; 4]);
 
-impl<T: Real> Pack<T> {
+impl<T: Number> Pack<T> {
     pub const LEN: u32 = T::IN_A_CHUNK as u32;
 
     pub fn from_fn(mut element: impl FnMut(u32) -> T) -> Self {
@@ -21,8 +21,7 @@ impl<T: Real> Pack<T> {
     }
 
     pub fn to_chunk(self) -> Chunk {
-        let words = Chunk::default().len() / T::IN_A_CHUNK;
-        array::from_fn(|word| (self.0[word / words].to_lanes() >> (word % words * 32)) as u32)
+        chunk_of(|place| self.0[place])
     }
 
     /// `place` must be a constant, or the pack leaves the registers.
@@ -39,9 +38,9 @@ impl<T: Real> Pack<T> {
         Self::from_fn(|place| other.get(place).fma(factor, self.get(place)))
     }
 
-    /// `self + a * b`, place by place.
+    /// `self + a.conj() * b`, place by place.
     pub fn plus_products(self, a: Self, b: Self) -> Self {
-        Self::from_fn(|place| a.get(place).fma(b.get(place), self.get(place)))
+        Self::from_fn(|place| a.get(place).conj().fma(b.get(place), self.get(place)))
     }
 
     pub fn sum(self) -> T {

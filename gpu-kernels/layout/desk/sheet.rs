@@ -9,7 +9,7 @@ use crate::arch::shared::{copy_async, dynamic_shared_mem};
 use crate::arch::stay_rolled;
 use crate::arch::thread::block_idx_x;
 use crate::layout::desk::Pack;
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 /// An address in either memory.
 pub trait Address: Copy {
@@ -109,7 +109,7 @@ impl<T: Word, A: Address> Line<T, A> {
     }
 }
 
-impl<T: Real, A: Address> Line<T, A> {
+impl<T: Number, A: Address> Line<T, A> {
     pub fn pack(self, index: u32) -> Pack<T> {
         Pack::of_chunk(self.0.advance(index, Chunk::BYTES.into()).load())
     }
@@ -117,7 +117,9 @@ impl<T: Real, A: Address> Line<T, A> {
     pub fn set_pack(self, index: u32, pack: Pack<T>) {
         self.0.advance(index, Chunk::BYTES.into()).store(pack.to_chunk());
     }
+}
 
+impl<T: Real, A: Address> Line<T, A> {
     /// Elements 2`k` and 2`k` + 1, in one access.
     pub fn pair(self, k: u32) -> [T; 2] {
         if T::WIDE {
@@ -145,7 +147,7 @@ pub struct Sheet<T, A> {
     pub rows: u32,
 }
 
-impl<T: Real, A: Address> Sheet<T, A> {
+impl<T: Number, A: Address> Sheet<T, A> {
     pub fn new(start: A, pitch: u64, rows: u32) -> Self {
         Self { first: Line::new(start), pitch, rows }
     }

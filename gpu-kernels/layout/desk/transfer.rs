@@ -9,7 +9,7 @@ use crate::arch::stay_rolled;
 use crate::arch::thread::{block_dim_x, sync_threads, thread_idx_x};
 use crate::layout::desk::Pack;
 use crate::layout::image::strided;
-use crate::number::real::Real;
+use crate::number::Number;
 use crate::number::scale::{Scale, magnitude, shift_for};
 
 impl Shaped {
@@ -22,8 +22,8 @@ impl Shaped {
     }
 }
 
-impl<T: Real, A: Address> Desk<'_, T, A> {
-    /// Brings `operand` into each desk's `sheet`, and scales it. If `symmetric`, only its lower triangle is read.
+impl<T: Number, A: Address> Desk<'_, T, A> {
+    /// Brings `operand` into each desk's `sheet`, and scales it. If `hermitian`, only its lower triangle is read.
     ///
     /// It gives the exponent of the scale. A matrix that is not finite has none, and becomes zero,
     /// on which nothing iterates.
@@ -34,7 +34,7 @@ impl<T: Real, A: Address> Desk<'_, T, A> {
     pub unsafe fn load(
         self,
         operand: &Shaped,
-        symmetric: bool,
+        hermitian: bool,
         sheet: impl Fn(Self) -> Sheet<T, A>,
     ) -> Option<i32> {
         let own = sheet(self);
@@ -49,10 +49,10 @@ impl<T: Real, A: Address> Desk<'_, T, A> {
             let source = elements.only(desk.index().min(self.desks.count - 1)).address;
             // SAFETY: the element is one of a matrix of the launch.
             unsafe {
-                if !symmetric || j <= i {
+                if !hermitian || j <= i {
                     sheet(desk).column(j).at(i).fetch::<T>(source);
                 }
-                if symmetric && j < i {
+                if hermitian && j < i {
                     sheet(desk).column(i).at(j).fetch::<T>(source);
                 }
             }
@@ -60,6 +60,16 @@ impl<T: Real, A: Address> Desk<'_, T, A> {
         commit_copies();
         wait_for_copies::<0>();
         sync_threads();
+        if T::COMPLEX && (hermitian || operand.matrices.conjugated.is_set()) {
+            self.for_each_pack(own, operand.columns, |j, index, pack| {
+                let element = |place| {
+                    let i = index * Pack::<T>::LEN + place;
+                    let is_conjugate = operand.matrices.conjugated.is_set() ^ (hermitian & (i < j));
+                    pack.get(place).conj_if(is_conjugate).real_if(hermitian & (i == j))
+                };
+                own.column(j).set_pack(index, Pack::from_fn(element));
+            });
+        }
         self.scale(own, operand.columns)
     }
 
@@ -68,7 +78,7 @@ impl<T: Real, A: Address> Desk<'_, T, A> {
         self.for_each_pack(sheet, columns, |_, _, pack| {
             (0..Pack::<T>::LEN).for_each(|place| largest = largest.max(magnitude(pack.get(place))));
         });
-        let shift = shift_for::<T>(reduce(largest, group.size, u32::max));
+        let shift = shift_for::<T::Real>(reduce(largest, group.size, u32::max));
         let scale = Scale::new(shift.unwrap_or(0));
         self.for_each_pack(sheet, columns, |j, index, pack| {
             let scaled = |place| if shift.is_some() { scale.apply(pack.get(place)) } else { T::ZERO };
@@ -118,7 +128,7 @@ pub struct Results<'a, T, A> {
     unfit: u32,
 }
 
-impl<'a, T: Real, A: Address> Results<'a, T, A> {
+impl<'a, T: Number, A: Address> Results<'a, T, A> {
     pub fn new(desk: Desk<'a, T, A>) -> Self {
         Self { desk, unfit: 0 }
     }
@@ -128,7 +138,11 @@ impl<'a, T: Real, A: Address> Results<'a, T, A> {
     /// # Safety
     ///
     /// `output` must be one of the launch.
-    pub unsafe fn store(&mut self, output: &Shaped, element: impl Fn(Desk<'a, T, A>, u32, u32) -> T) {
+    pub unsafe fn store<V: Number>(
+        &mut self,
+        output: &Shaped,
+        element: impl Fn(Desk<'a, T, A>, u32, u32) -> V,
+    ) {
         if !output.is_given() {
             return;
         }
@@ -138,7 +152,9 @@ impl<'a, T: Real, A: Address> Results<'a, T, A> {
             let value = element(desk, i, j);
             self.unfit |= u32::from(!value.is_finite()) << desk.position;
             // SAFETY: the element is one of a matrix of the launch.
-            unsafe { value.store_global(elements.only(desk.index()).address) };
+            unsafe {
+                value.conj_if(elements.conjugated.is_set()).store_global(elements.only(desk.index()).address)
+            };
         });
     }
 
@@ -175,15 +191,20 @@ impl<'a, T: Real, A: Address> Results<'a, T, A> {
     }
 }
 
-impl<T: Real, A: Address> Desk<'_, T, A> {
+impl<T: Number, A: Address> Desk<'_, T, A> {
     unsafe fn fill_with_nan(self, output: &Shaped) {
         let (group, matrix) = (self.group(), output.matrices.only(self.index()));
         for j in group.columns(0, output.columns).flatten() {
             stay_rolled();
             for i in strided(group.row(), output.rows, group.down) {
                 stay_rolled();
-                // SAFETY: the caller vouches for the matrix.
-                unsafe { T::NAN.store_global(matrix.at(i, j)) };
+                // SAFETY: the caller vouches for the matrix, and each arm stores an element of its format.
+                unsafe {
+                    match T::COMPLEX && matrix.format != T::FORMAT {
+                        true => T::Real::NAN.store_global(matrix.at(i, j)),
+                        false => T::NAN.store_global(matrix.at(i, j)),
+                    }
+                };
             }
         }
     }

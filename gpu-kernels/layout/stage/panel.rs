@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use crate::abi::{Format, SHORT_LINE, Strided};
+use crate::abi::{Conjugated, Format, SHORT_LINE, Strided};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::shared::{commit_copies, copy_async, copy_chunk_cached, wait_for_copies};
 use crate::arch::thread::sync_threads;
@@ -10,19 +10,23 @@ use crate::arch::{opaque, stay_rolled};
 use crate::layout::image::Image;
 use crate::layout::sums::{Factor, Sums};
 use crate::layout::team::Team;
-use crate::number::real::Stored;
+use crate::number::Stored;
 
 /// The panels of an operand that are in shared memory at once: one in use, the others on their way.
 const STAGES: u32 = 3;
 
 /// The values of k in a panel.
 const fn panel_depth(format: Format) -> u32 {
-    if format.bytes() == 2 { 32 } else { 16 }
+    match format.bytes() {
+        2 => 32,
+        16 => 8,
+        _ => 16,
+    }
 }
 
 /// The bytes from one line of `len` elements to the next, which spread the lines over the banks.
 const fn pitch(format: Format, len: u32) -> u32 {
-    len * format.bytes() as u32 + if format.bytes() == 8 { 32 } else { 16 }
+    len * format.bytes() as u32 + if format.real().bytes() == 8 { 32 } else { 16 }
 }
 
 /// A factor of a product, whose rows are the result's rows or columns, and whose columns are k.
@@ -158,7 +162,7 @@ impl<S: Stored> Source for Panels<S> {
                 (true, _) if valid == shape => Self::copy::<L, Chunk>(contiguous, shape, None, target),
                 (true, _) => Self::copy::<L, Chunk>(contiguous, shape, Some(valid), target),
                 (false, 2) => Self::copy::<L, u16>(source, shape, Some(valid), target),
-                (false, _) => Self::copy::<L, S::Real>(source, shape, Some(valid), target),
+                (false, _) => Self::copy::<L, S::Number>(source, shape, Some(valid), target),
             }
         }
     }
@@ -169,7 +173,7 @@ impl<S: Stored> Source for Panels<S> {
             true => Image::new(address, pitch(S::STORED, Self::DEPTH), Self::ELEMENT, S::STORED),
             false => Image::new(address, Self::ELEMENT, pitch(S::STORED, self.width), S::STORED),
         };
-        Factor { image, rows: self.width, padded: true }
+        Factor { image, rows: self.width, padded: true, conjugated: self.matrix.conjugated }
     }
 }
 
@@ -188,7 +192,7 @@ impl Resident {
 
     pub fn new(address: u32, format: Format, rows: u32, depth: u32, partner: Format) -> Self {
         let image = Image::new(address, pitch(format, depth), format.bytes() as u32, format);
-        Self { factor: Factor { image, rows, padded: true }, partner }
+        Self { factor: Factor { image, rows, padded: true, conjugated: Conjugated::NO }, partner }
     }
 
     pub fn image(self) -> Image {

@@ -7,7 +7,7 @@ use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, thread_idx_x};
 use crate::arch::warp::{WARP, lane_id, warp_vote_ballot};
 use crate::layout::image::{Image, strided};
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// The consecutive matrices that this block works on.
 ///
@@ -42,10 +42,16 @@ impl Span {
     /// # Safety
     ///
     /// `operand` must be one of the launch.
-    pub unsafe fn load<T: Real>(self, operand: &Staged) {
+    pub unsafe fn load<T: Number>(self, operand: &Staged) {
         let len = if operand.images.matrix == 0 { 1 } else { self.len };
         // SAFETY: it is an operand, and no more matrices are read than the span has.
-        unsafe { Self { len, ..self }.transfer::<T>(operand, Direction::In) }
+        unsafe { Self { len, ..self }.transfer::<T>(operand, Direction::In) };
+        if T::COMPLEX && operand.conjugated.is_set() {
+            commit_copies();
+            wait_for_copies::<0>();
+            sync_threads();
+            Self { len, ..self }.conjugate::<T>(operand);
+        }
     }
 
     /// Waits for the loads, and runs `body` for each matrix that falls to this thread's team.
@@ -76,8 +82,12 @@ impl Span {
     /// # Safety
     ///
     /// `operand` must be an output of the launch.
-    pub unsafe fn store<T: Real>(self, operand: &Staged) {
+    pub unsafe fn store<T: Number>(self, operand: &Staged) {
         sync_threads();
+        if T::COMPLEX && operand.conjugated.is_set() {
+            self.conjugate::<T>(operand);
+            sync_threads();
+        }
         // SAFETY: it is an output, and only the span's matrices are written.
         unsafe { self.transfer::<T>(operand, Direction::Out) }
     }

@@ -9,7 +9,7 @@ use crate::arch::shared::{copy_async, copy_chunk_cached, dynamic_shared_mem};
 use crate::arch::thread::{block_dim_x, thread_idx_x};
 use crate::arch::warp::WARP;
 use crate::layout::image::strided;
-use crate::number::real::Real;
+use crate::number::Number;
 
 #[derive(Clone, Copy)]
 pub enum Direction {
@@ -24,7 +24,7 @@ impl Span {
     /// # Safety
     ///
     /// `operand` must be one of the launch, and an output for `Direction::Out`.
-    pub(super) unsafe fn transfer<T: Real>(self, operand: &Staged, direction: Direction) {
+    pub(super) unsafe fn transfer<T: Number>(self, operand: &Staged, direction: Direction) {
         let narrow = T::widens(operand.format);
         // SAFETY: it is an operand, moved in pieces of the size that its route and format call for.
         unsafe {
@@ -49,6 +49,28 @@ impl Span {
                 Route::Elements if operand.gapless => self.transfer_gapless::<T>(operand, direction),
                 Route::Elements => self.transfer_pieces::<T>(operand, direction),
             }
+        }
+    }
+
+    /// Conjugates the operand's images where they lie.
+    pub(super) fn conjugate<T: Number>(self, operand: &Staged) {
+        let (pieces, each) = (self.pieces(operand), T::IN_A_CHUNK as u32);
+        let elements = match operand.route {
+            Route::Run => pieces / T::BYTES,
+            Route::Chunks => pieces * each,
+            Route::Elements => pieces,
+        };
+        for index in strided(thread_idx_x(), elements, block_dim_x()) {
+            let address = match operand.route {
+                Route::Run => {
+                    dynamic_shared_mem() + operand.images.offset + self.shift(operand) + index * T::BYTES
+                }
+                Route::Chunks => {
+                    Piece::locate::<Chunk>(operand, index / each).shared + index % each * T::BYTES
+                }
+                Route::Elements => Piece::locate::<T>(operand, index).shared,
+            };
+            T::load_shared(address).conj().store_shared(address);
         }
     }
 
@@ -94,7 +116,7 @@ impl Span {
         let matrix_gap = operand.matrix_stride.wrapping_sub(operand.line_stride.wrapping_mul(lines.into()));
         for index in strided(thread_idx_x(), self.pieces(operand), block_dim_x()) {
             let Piece { matrix, line, shared } = Piece::locate::<W>(operand, index);
-            let global = if W::BYTES < Chunk::BYTES && operand.places != 0 {
+            let global = if W::ALIGNMENT < Chunk::BYTES && operand.places != 0 {
                 // SAFETY: there is a place for each matrix.
                 let start = unsafe { Place::load(operand.places, self.first + u64::from(matrix)) }.offset;
                 operand.address + (start + u64::from(index - matrix * lines * pieces)) * u64::from(W::BYTES)
@@ -185,7 +207,7 @@ impl Direction {
         // SAFETY: the caller vouches for the addresses.
         unsafe {
             match self {
-                Self::In if W::BYTES == Chunk::BYTES && scattered => {
+                Self::In if W::ALIGNMENT == Chunk::BYTES && scattered => {
                     (0..N).for_each(|index| copy_chunk_cached(group[index].0, group[index].1))
                 }
                 Self::In => (0..N).for_each(|index| self.move_piece::<W>(group[index])),

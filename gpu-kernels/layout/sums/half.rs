@@ -15,7 +15,7 @@ pub struct HalfSums<const DOWN: u32, const ACROSS: u32, const R: usize, const C:
 impl<const DOWN: u32, const ACROSS: u32, const R: usize, const C: usize> Sums
     for HalfSums<DOWN, ACROSS, R, C>
 {
-    type Real = f32;
+    type Number = f32;
     type Team = Warps<DOWN, ACROSS>;
     const ROWS: u32 = 16 * R as u32 * DOWN;
     const COLUMNS: u32 = 16 * C as u32 * ACROSS;

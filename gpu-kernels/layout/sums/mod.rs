@@ -8,12 +8,12 @@ pub use double::DoubleSums;
 pub use half::HalfSums;
 pub use scalar::ScalarSums;
 
-use crate::abi::{Format, Geometry};
+use crate::abi::{Conjugated, Format, Geometry};
 use crate::arch::opaque;
 use crate::arch::warp::{WARP, lane_id};
 use crate::layout::image::Image;
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// A matrix whose columns are k.
 #[derive(Clone, Copy)]
@@ -22,11 +22,17 @@ pub struct Factor {
     pub rows: u32,
     /// It fills the tile, its depth is a multiple of 16, and its lines are aligned to 16 bytes.
     pub padded: bool,
+    /// The image holds the conjugate.
+    pub conjugated: Conjugated,
 }
 
 impl Factor {
     pub fn exact(image: Image, rows: u32) -> Self {
-        Self { image, rows, padded: false }
+        Self { image, rows, padded: false, conjugated: Conjugated::NO }
+    }
+
+    fn load<T: Number>(self, address: u32) -> T {
+        self.image.load::<T>(address).conj_if(self.conjugated.is_set())
     }
 
     /// The address of row `i`. The tile's spare rows repeat the last, and their sums are dropped.
@@ -36,7 +42,7 @@ impl Factor {
 }
 
 pub trait Sums: Sized {
-    type Real: Real;
+    type Number: Number;
     type Team: Team;
     const ROWS: u32;
     const COLUMNS: u32;
@@ -48,10 +54,15 @@ pub trait Sums: Sized {
     fn add_product(&mut self, a: Factor, b: Factor, depth: u32);
 
     /// Shows `body` the row, the column and the value of each of this lane's sums.
-    fn for_each(&mut self, body: impl FnMut(u32, u32, &mut Self::Real));
+    fn for_each(&mut self, body: impl FnMut(u32, u32, &mut Self::Number));
 
     /// [`for_each`](Self::for_each), within the first `rows` and `columns`.
-    fn for_each_within(&mut self, rows: u32, columns: u32, mut body: impl FnMut(u32, u32, &mut Self::Real)) {
+    fn for_each_within(
+        &mut self,
+        rows: u32,
+        columns: u32,
+        mut body: impl FnMut(u32, u32, &mut Self::Number),
+    ) {
         // If rustc saw that the two are equal, it would keep max(i, j) in a register for every sum.
         let columns = opaque(columns);
         self.for_each(|i, j, sum| {

@@ -4,13 +4,13 @@ use core::marker::PhantomData;
 use super::{Factor, Sums};
 use crate::arch::opaque;
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// Sums by fused multiply-add in ascending k, `R` by `C` a lane, with rows and columns dealt out in turn.
 pub struct ScalarSums<T, L, const R: usize, const C: usize>([[T; C]; R], PhantomData<L>);
 
-impl<T: Real, L: Team, const R: usize, const C: usize> Sums for ScalarSums<T, L, R, C> {
-    type Real = T;
+impl<T: Number, L: Team, const R: usize, const C: usize> Sums for ScalarSums<T, L, R, C> {
+    type Number = T;
     type Team = L;
     const ROWS: u32 = R as u32 * L::DOWN;
     const COLUMNS: u32 = C as u32 * L::ACROSS;
@@ -26,8 +26,8 @@ impl<T: Real, L: Team, const R: usize, const C: usize> Sums for ScalarSums<T, L,
         let b_rows: [u32; C] = array::from_fn(|c| hide(b, b.row_address(L::dealt_column(c))));
         let mut add = |k: u32| {
             let (a_offset, b_offset) = (hide(a, k * a.image.column), hide(b, k * b.image.column));
-            let a_k: [T; R] = array::from_fn(|r| a.image.load(a_rows[r] + a_offset));
-            let b_k: [T; C] = array::from_fn(|c| b.image.load(b_rows[c] + b_offset));
+            let a_k: [T; R] = array::from_fn(|r| a.load(a_rows[r] + a_offset));
+            let b_k: [T; C] = array::from_fn(|c| b.load(b_rows[c] + b_offset));
             for r in 0..R {
                 for c in 0..C {
                     self.0[r][c] = a_k[r].fma(b_k[c], self.0[r][c]);

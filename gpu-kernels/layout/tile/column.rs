@@ -6,7 +6,7 @@ use core::marker::PhantomData;
 use crate::arch::warp::warp_reduce;
 use crate::layout::image::Image;
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// `columns[c][r]` is row `L::dealt_row(r)` of column `L::dealt_column(c)`. The rows that pad it are zero.
 pub struct ColumnTile<T, L, const R: usize, const C: usize> {
@@ -14,7 +14,7 @@ pub struct ColumnTile<T, L, const R: usize, const C: usize> {
     team: PhantomData<L>,
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize> ColumnTile<T, L, R, C> {
+impl<T: Number, L: Team, const R: usize, const C: usize> ColumnTile<T, L, R, C> {
     pub fn zero() -> Self {
         Self { columns: [[T::ZERO; R]; C], team: PhantomData }
     }
@@ -62,13 +62,13 @@ impl<T: Real, L: Team, const R: usize, const C: usize> ColumnTile<T, L, R, C> {
         r * (L::DOWN as usize) < (c + 1) * L::ACROSS as usize
     }
 
-    /// The product of two columns, from each lane's row `first` on.
+    /// aᴴ b, from each lane's row `first` on.
     #[track_caller]
     pub fn dot(a: [T; R], b: [T; R], first: usize) -> T {
         let own = (0..R).fold(T::ZERO, |sum, r| match r {
             _ if r < first => sum,
-            _ if r == first => a[r] * b[r],
-            _ => a[r].fma(b[r], sum),
+            _ if r == first => a[r].conj() * b[r],
+            _ => a[r].conj().fma(b[r], sum),
         });
         warp_reduce(own, L::DOWN, |a, b| a + b)
     }

@@ -6,7 +6,7 @@ use crate::abi::{Above, Geometry, Strided};
 use crate::arch::opaque;
 use crate::layout::image::Image;
 use crate::layout::team::{Relay, Team};
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// A lower triangle, with its columns dealt out in turn like its rows.
 ///
@@ -26,7 +26,7 @@ pub struct Step {
     pub c: usize,
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
+impl<T: Number, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
     pub const GEOMETRY: Geometry = {
         let width = C as u32 * L::ACROSS;
         assert!(L::DOWN.is_multiple_of(L::ACROSS) && R as u32 * L::DOWN >= width);
@@ -179,29 +179,31 @@ impl<T: Real, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
     }
 
     /// Whether all this lane's elements are below `limit` in magnitude, and so none is NaN.
-    pub fn is_below(&self, limit: T, n: u32) -> bool {
+    pub fn is_below(&self, limit: T::Real, n: u32) -> bool {
         let mut rows = [true; R];
-        Self::for_each_register(|r, c| rows[r] &= Self::is_above(r, c) | (self.values[r][c].abs() < limit));
+        Self::for_each_register(|r, c| rows[r] &= Self::is_above(r, c) | self.values[r][c].is_below(limit));
         (0..R).fold(true, |all, r| all & (rows[r] | (L::dealt_row(r) >= n)))
     }
 
     pub fn store(&self, image: Image, n: u32, above: Above, keep_diagonal: bool) {
         let full = Image { packed: false, ..image };
         image.specialise::<T, _>(|image| {
-            self.store_lines(image, n, keep_diagonal, |value| value);
+            self.store_lines(image, n, keep_diagonal, |value, i, j| {
+                value.real_if((above == Above::Mirror) & (i == j))
+            });
             if above != Above::Keep {
-                let mirror = |value| if above == Above::Mirror { value } else { T::ZERO };
+                let mirror = |value: T, _, _| if above == Above::Mirror { value.conj() } else { T::ZERO };
                 self.store_lines(full.holding(image.format).transposed(), n, true, mirror);
             }
         });
     }
 
-    fn store_lines(&self, image: Image, n: u32, skip_diagonal: bool, convert: impl Fn(T) -> T) {
+    fn store_lines(&self, image: Image, n: u32, skip_diagonal: bool, convert: impl Fn(T, u32, u32) -> T) {
         let rows: [u32; R] = array::from_fn(|r| opaque(image.row_address(L::dealt_row(r))));
         Self::for_each_register(|r, c| {
             let (i, j) = (L::dealt_row(r), L::dealt_column(c));
             if (i < n) & (r > Self::diagonal_row(c) || j + u32::from(skip_diagonal) <= i) {
-                image.store(rows[r] + opaque(j * image.column), convert(self.values[r][c]));
+                image.store(rows[r] + opaque(j * image.column), convert(self.values[r][c], i, j));
             }
         });
     }

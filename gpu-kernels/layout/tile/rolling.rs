@@ -2,12 +2,13 @@ use core::array;
 use core::marker::PhantomData;
 
 use crate::abi::Geometry;
+use crate::arch::math::Instructions;
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::warp::{WARP, warp_vote_ballot};
 use crate::arch::{choose, opaque};
 use crate::layout::image::Image;
 use crate::layout::team::{Relay, Team};
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
 /// A full matrix for elimination, whose columns roll through the registers.
 ///
@@ -19,7 +20,7 @@ pub struct RollingTile<T, L, const R: usize, const C: usize> {
     team: PhantomData<L>,
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
+impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
     const WIDTH: u32 = C as u32 * L::ACROSS;
     const RELAY_BYTES: u32 = Relay::bytes::<T, L>(R);
 
@@ -94,7 +95,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
             // Two teams agree half the time, which pays unless the tile leaves no registers for the
             // copies. For `f64` any branch pays: without one, ptxas rolls the tile by moves.
             let either = L::SIZE == WARP / 2 && R == 2 && C < 32;
-            if !(either || T::WIDE && L::SIZE > 1) {
+            if !(either || T::BYTES > 4 && L::SIZE > 1) {
                 return body(i);
             }
             return match warp_vote_ballot(i < L::DOWN) {
@@ -142,8 +143,8 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
     }
 
     /// Whether all this lane's magnitudes are below `limit`, and so none is NaN.
-    pub fn is_below(&self, limit: T) -> bool {
-        (0..R).fold(true, |all, r| (0..C).fold(all, |all, c| all & (self.values[r][c].abs() < limit)))
+    pub fn is_below(&self, limit: T::Real) -> bool {
+        (0..R).fold(true, |all, r| (0..C).fold(all, |all, c| all & self.values[r][c].is_below(limit)))
     }
 
     /// Not finite if any of this lane's elements is not, or if two of them are huge. It takes half
@@ -154,18 +155,19 @@ impl<T: Real, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C> {
     }
 
     /// The 1-norm over n, which cannot overflow, of the tile as loaded or, if `inverted`, after n steps.
-    pub fn mean_norm(&mut self, n: u32, inverted: bool) -> T {
-        let weight = T::of_f32(n as f32).rough_reciprocal();
-        let weights: [T; R] = array::from_fn(|r| if L::dealt_row(r) < n { weight } else { T::ZERO });
+    pub fn mean_norm(&mut self, n: u32, inverted: bool) -> T::Real {
+        let weight = T::Real::of_f32(n as f32).rough_reciprocal();
+        let weights: [_; R] = array::from_fn(|r| if L::dealt_row(r) < n { weight } else { T::Real::ZERO });
         // Bit c says that register c has padding. As loaded, that only repeats other columns.
         let (columns, roll) = (n.saturating_sub(L::column() * C as u32).min(C as u32), n % C as u32);
         let unrolled = (1u64 << C) - (1 << columns);
         let padding = if inverted { ((unrolled << C | unrolled) >> roll) as u32 } else { 0 };
         let means = array::from_fn(|c| {
-            let mean = (0..R).fold(T::ZERO, |mean, r| self.values[r][c].abs().fma(weights[r], mean));
-            if padding >> c & 1 != 0 { T::ZERO } else { mean }
+            let mean =
+                (0..R).fold(T::Real::ZERO, |mean, r| self.values[r][c].modulus_times_plus(weights[r], mean));
+            if padding >> c & 1 != 0 { T::Real::ZERO } else { mean }
         });
-        self.relay.largest::<T, L>(L::largest_total::<T, C>(means))
+        self.relay.largest::<_, L>(L::largest_total::<_, C>(means))
     }
 
     /// After `n` steps, undoes the pivoting while storing, if `wanted`.

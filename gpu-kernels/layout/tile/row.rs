@@ -8,7 +8,7 @@ use crate::arch::warp::{warp_reduce, warp_shuffle_idx};
 use crate::layout::desk::{List, Pack};
 use crate::layout::image::Image;
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// `rows[r]` is row `L::dealt_row(r)`. The rows and columns that pad it are zero.
 pub struct RowTile<T, L, const R: usize, const N: usize> {
@@ -37,7 +37,7 @@ impl Corner {
     }
 }
 
-impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
+impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
     pub fn corner(index: usize) -> Corner {
         let width = N / Corner::COUNT;
         Corner { row: index * width / L::DOWN as usize, column: index * width, width }
@@ -51,25 +51,26 @@ impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
         Self::from_fn(|i, j| if i == j as u32 { T::ONE } else { T::ZERO })
     }
 
-    /// If `symmetric`, only the lower triangle is read.
-    pub fn load(image: Image, rows: u32, columns: u32, symmetric: bool) -> Self {
+    /// If `hermitian`, only the lower triangle is read, and of the diagonal the real parts.
+    pub fn load(image: Image, rows: u32, columns: u32, hermitian: bool) -> Self {
         Self::from_fn(|i, j| {
             let (row, column) = (i.min(rows - 1), (j as u32).min(columns - 1));
-            let is_mirrored = symmetric & (column > row);
+            let is_mirrored = hermitian & (column > row);
             let value =
                 T::load_shared(if is_mirrored { image.at(column, row) } else { image.at(row, column) });
+            let value = value.conj_if(is_mirrored).real_if(hermitian & (row == column));
             if (i < rows) & ((j as u32) < columns) { value } else { T::ZERO }
         })
     }
 
     /// Column j goes to the place, and takes the factor, that the lane with row j has for that row.
-    pub fn store(&self, image: Image, rows: u32, columns: u32, places: [u32; R], factors: [T; R]) {
+    pub fn store(&self, image: Image, rows: u32, columns: u32, places: [u32; R], factors: [T::Real; R]) {
         for j in 0..N {
             let place = warp_shuffle_idx(places[j / L::DOWN as usize], j as u32, L::DOWN);
             let factor = L::from_row(factors[j / L::DOWN as usize], j as u32);
             for r in 0..R {
                 if (L::dealt_row(r) < rows) & (place < columns) {
-                    (self.rows[r][j] * factor).store_shared(image.at(L::dealt_row(r), place));
+                    self.rows[r][j].times(factor).store_shared(image.at(L::dealt_row(r), place));
                 }
             }
         }
@@ -87,7 +88,7 @@ impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
         })
     }
 
-    /// Likewise row `k`, dealt out as a column is. It passes through the `line`.
+    /// Likewise the conjugate of row `k`, dealt out as a column is. It passes through the `line`.
     pub fn row(&self, corner: Corner, k: u32, line: List<T>) -> [T; R] {
         let len = Pack::<T>::LEN as usize;
         for r in corner.row..=(corner.column + corner.width - 1) / L::DOWN as usize {
@@ -101,7 +102,7 @@ impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
             }
         }
         L::sync();
-        Self::in_rows(corner, |r| line.get(L::dealt_row(r).max(corner.column as u32)))
+        Self::in_rows(corner, |r| line.get(L::dealt_row(r).max(corner.column as u32)).conj())
     }
 
     /// Each row times the vector in `line`.
@@ -111,12 +112,14 @@ impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
         sums
     }
 
-    /// Adds to each row its weight times the vector in `line`.
+    /// Adds to each row its weight times the conjugate of the vector in `line`.
     pub fn add(&mut self, corner: Corner, weights: [T; R], line: List<T>) {
-        Self::along(corner, line, |r, j, element| self.rows[r][j] = weights[r].fma(element, self.rows[r][j]));
+        Self::along(corner, line, |r, j, element| {
+            self.rows[r][j] = weights[r].fma(element.conj(), self.rows[r][j])
+        });
     }
 
-    /// Multiplies by I + `weights` vᵀ from the left.
+    /// Multiplies by I + `weights` vᴴ from the left.
     pub fn add_from_left(&mut self, corner: Corner, weights: [T; R], v: [T; R]) {
         for j in corner.column..N {
             let sum = Self::dot(corner, v, array::from_fn(|r| self.rows[r][j]));
@@ -124,10 +127,11 @@ impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
         }
     }
 
-    /// The product of two columns.
+    /// aᴴ b.
     #[track_caller]
     pub fn dot(corner: Corner, a: [T; R], b: [T; R]) -> T {
-        let own = (corner.row + 1..R).fold(a[corner.row] * b[corner.row], |sum, r| a[r].fma(b[r], sum));
+        let own = (corner.row + 1..R)
+            .fold(a[corner.row].conj() * b[corner.row], |sum, r| a[r].conj().fma(b[r], sum));
         warp_reduce(own, L::DOWN, |a, b| a + b)
     }
 

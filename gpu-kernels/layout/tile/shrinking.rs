@@ -7,7 +7,7 @@ use crate::arch::warp::{WARP, warp_vote_ballot};
 use crate::arch::{opaque, stay_rolled};
 use crate::layout::image::Image;
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// The columns that an elimination has yet to finish.
 ///
@@ -18,7 +18,7 @@ pub struct ShrinkingTile<T, L, const R: usize, const C: usize> {
     team: PhantomData<L>,
 }
 
-impl<T: Real, L: Team, const R: usize, const C: usize> ShrinkingTile<T, L, R, C> {
+impl<T: Number, L: Team, const R: usize, const C: usize> ShrinkingTile<T, L, R, C> {
     /// Padding repeats the last row and the last columns.
     pub fn load(image: Image, rows: u32, columns: u32) -> Self {
         let starts: [u32; R] = array::from_fn(|r| opaque(image.row_address(L::dealt_row(r).min(rows - 1))));
@@ -115,7 +115,7 @@ impl<T: Real, L: Team, const R: usize, const C: usize> ShrinkingTile<T, L, R, C>
     }
 
     /// Whether all this lane's magnitudes are below `limit`, and so none is NaN.
-    pub fn is_below(&self, limit: T) -> bool {
-        (0..R).fold(true, |all, r| (0..C).fold(all, |all, c| all & (self.values[r][c].abs() < limit)))
+    pub fn is_below(&self, limit: T::Real) -> bool {
+        (0..R).fold(true, |all, r| (0..C).fold(all, |all, c| all & self.values[r][c].is_below(limit)))
     }
 }

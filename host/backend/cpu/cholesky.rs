@@ -1,13 +1,14 @@
-//! A = L Lᵀ, in place in a tile's lower triangle.
+//! A = L Lᴴ, in place in a tile's lower triangle.
 
 use super::blocked;
-use super::lanes::{Kernel, Lanes, Real};
+use super::lanes::{Kernel, Lanes};
+use super::number::Number;
 use super::plan::Plan;
 use super::tile::Tile;
 use super::verdicts::Verdicts;
 
 /// Any element that is not finite reaches its row's pivot, so the pivots are the whole check.
-pub(super) fn factor<T: Real>(plan: &Plan<T>, tile: &mut Tile<T>, verdicts: &mut Verdicts) {
+pub(super) fn factor<T: Number>(plan: &Plan<T>, tile: &mut Tile<T>, verdicts: &mut Verdicts) {
     if plan.blocked {
         blocked::factor_cholesky(tile.matrix_mut());
     } else {
@@ -19,19 +20,19 @@ pub(super) fn factor<T: Real>(plan: &Plan<T>, tile: &mut Tile<T>, verdicts: &mut
 
 struct Factor<'a, T>(&'a mut Tile<T>);
 
-impl<T: Real> Kernel<T> for Factor<'_, T> {
+impl<T: Number> Kernel<T> for Factor<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let mut a = self.0.vectors(lanes);
         for j in 0..a.columns {
             for k in 0..j {
                 let [finished, column] = a.column_pair(k, j);
-                lanes.add_scaled(&mut column[j..], &finished[j..], lanes.neg(finished[j]));
+                lanes.add_scaled(&mut column[j..], &finished[j..], lanes.neg(lanes.conj(finished[j])));
             }
             let root = lanes.sqrt(a[(j, j)]);
             a[(j, j)] = root;
             for element in &mut a.column(j)[j + 1..] {
-                *element = lanes.div(*element, root);
+                *element = lanes.div_by_real(*element, root);
             }
         }
     }

@@ -1,5 +1,6 @@
-//! Copies between layouts, bit for bit.
+//! Copies between layouts, bit for bit but for the signs of conjugates.
 
+use std::ops::{BitXor, Shl};
 use std::ptr;
 
 use bytemuck::Pod;
@@ -16,7 +17,9 @@ use crate::{Fill, Result, Shape};
 pub(crate) unsafe fn copy(source: Region, target: Region, fill: Fill) -> Result<()> {
     let bytes = source.format.bytes();
     let Shape { count, rows, columns } = source.shape;
-    let alike = source.packed == target.packed && source.is_contiguous() && target.is_contiguous();
+    let alike = (source.packed, source.conjugated) == (target.packed, target.conjugated)
+        && source.is_contiguous()
+        && target.is_contiguous();
     share(count, 1, rows * columns * bytes, &|matrices| {
         let (source, target) = (source.matrices(matrices.clone()), target.matrices(matrices));
         // SAFETY: the regions are live and disjoint, and these matrices are this task's alone.
@@ -26,9 +29,13 @@ pub(crate) unsafe fn copy(source: Region, target: Region, fill: Fill) -> Result<
                     ptr::with_exposed_provenance(source.address),
                     source.as_stored().shape.len() * bytes,
                 ),
-                Format::F16 | Format::Bf16 => copy_elements::<u16>(source, target, fill),
-                Format::F32 => copy_elements::<u32>(source, target, fill),
-                Format::F64 => copy_elements::<u64>(source, target, fill),
+                Format::F16 | Format::Bf16 => copy_elements::<u16, 1>(source, target, fill),
+                Format::F32 => copy_elements::<u32, 1>(source, target, fill),
+                Format::F64 => copy_elements::<u64, 1>(source, target, fill),
+                #[cfg(feature = "complex")]
+                Format::C64 => copy_elements::<u32, 2>(source, target, fill),
+                #[cfg(feature = "complex")]
+                Format::C128 => copy_elements::<u64, 2>(source, target, fill),
             }
         }
         Ok(())
@@ -37,8 +44,15 @@ pub(crate) unsafe fn copy(source: Region, target: Region, fill: Fill) -> Result<
 
 /// # Safety
 ///
-/// As for [`copy`], with elements the size of `Bits`.
-unsafe fn copy_elements<Bits: Pod>(source: Region, target: Region, fill: Fill) {
+/// As for [`copy`], with elements of so many `PARTS`, each the size of `Bits`.
+unsafe fn copy_elements<
+    Bits: Pod + From<u8> + BitXor<Output = Bits> + Shl<usize, Output = Bits>,
+    const PARTS: usize,
+>(
+    source: Region,
+    target: Region,
+    fill: Fill,
+) {
     let Shape { count, rows, columns } = source.shape;
     for matrix in 0..count {
         for i in 0..rows {
@@ -48,11 +62,21 @@ unsafe fn copy_elements<Bits: Pod>(source: Region, target: Region, fill: Fill) {
                     (true, Fill::Mirror) => Some(source.at(matrix, j, i)),
                     (true, Fill::Zero) => None,
                 };
-                // SAFETY: both are elements of their regions.
-                unsafe {
-                    let bits = from.map_or(Bits::zeroed(), |from| *ptr::with_exposed_provenance(from));
-                    ptr::with_exposed_provenance_mut::<Bits>(target.at(matrix, i, j)).write(bits);
+                // SAFETY: it is an element of the source.
+                let read = |from| unsafe { *ptr::with_exposed_provenance(from) };
+                let mut bits = from.map_or([Bits::zeroed(); PARTS], read);
+                if let Some(imaginary) = bits.get_mut(1).filter(|_| from.is_some()) {
+                    let is_mirror = source.packed && fill == Fill::Mirror;
+                    if is_mirror && i == j {
+                        *imaginary = Bits::zeroed();
+                    } else if source.conjugated ^ target.conjugated ^ (is_mirror && j > i) {
+                        *imaginary = *imaginary ^ (Bits::from(1) << (8 * size_of::<Bits>() - 1));
+                    }
                 }
+                // SAFETY: it is an element of the target.
+                unsafe {
+                    ptr::with_exposed_provenance_mut::<[Bits; PARTS]>(target.at(matrix, i, j)).write(bits)
+                };
             }
         }
     }

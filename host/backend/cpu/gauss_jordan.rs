@@ -5,9 +5,10 @@ use std::ops::Range;
 use warpmat_kernels::abi::SUCCESS;
 use warpmat_kernels::abi::scaling::moderate_limit;
 
-use super::lanes::{Kernel, Lanes, Real};
+use super::lanes::{Kernel, Lanes};
 use super::lu::{bring_up_pivot, partners};
 use super::matrices::Matrices;
+use super::number::Number;
 use super::plan::{Groups, Plan};
 use super::tile::{Tile, Vectors};
 use super::verdicts::Statuses;
@@ -18,9 +19,9 @@ pub(super) struct GaussJordan<'a, T> {
     pub pivots: &'a mut Tile<T>,
 }
 
-impl<T: Real> Kernel<T> for GaussJordan<'_, T> {
+impl<T: Number> Kernel<T> for GaussJordan<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let mut a = self.a.vectors(lanes);
         let (mut swaps, mut pivots) = (self.swaps.vectors(lanes), self.pivots.vectors(lanes));
         for k in 0..a.rows {
@@ -71,7 +72,7 @@ fn swap_columns<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize, ot
 /// That is any group above n = 6, a short one, or one with a matrix that a first [`Attempt`] would fail.
 ///
 /// [`Attempt`]: super::shifts::Attempt
-pub(super) fn invert_tiny_groups<T: Real>(
+pub(super) fn invert_tiny_groups<T: Number>(
     plan: &Plan<T>,
     a: Matrices<'_>,
     y: Matrices<'_>,
@@ -100,9 +101,9 @@ struct Tiny<'a> {
     refused: &'a mut Option<Range<usize>>,
 }
 
-impl<T: Real> Kernel<T> for Tiny<'_> {
+impl<T: Number> Kernel<T> for Tiny<'_> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(mut self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(mut self, lanes: L) {
         *self.refused = match self.a.shape().rows {
             1 => self.invert::<L, 1>(lanes),
             2 => self.invert::<L, 2>(lanes),
@@ -119,7 +120,7 @@ impl Tiny<'_> {
     #[inline(always)]
     fn invert<L: Lanes, const N: usize>(&mut self, lanes: L) -> Option<Range<usize>> {
         let Self { a, y, statuses, .. } = *self;
-        let limit = moderate_limit(L::Real::FORMAT);
+        let limit = moderate_limit(L::Number::FORMAT);
         let [zero, one, least, most, infinity] = [
             lanes.splat(0.0),
             lanes.splat(1.0),

@@ -1,17 +1,17 @@
-//! dA = −Yᵀ G Yᵀ.
+//! dA = −Yᴴ G Yᴴ.
 
 use warpmat_kernels::abi::SUCCESS;
 
-use super::lanes::Real;
 use super::matmul::{LARGEST_IN_LANES, multiply};
 use super::matrices::Matrices;
+use super::number::Number;
 use super::plan::Plan;
 use super::tile::Tile;
 use super::verdicts::Statuses;
 use crate::{Result, Shape};
 
-pub(super) fn inverse_gradient<T: Real>(
-    y_transposed: Matrices<'_>,
+pub(super) fn inverse_gradient<T: Number>(
+    y_adjoint: Matrices<'_>,
     g: Matrices<'_>,
     statuses: Option<Statuses<'_>>,
     d: Matrices<'_>,
@@ -22,7 +22,7 @@ pub(super) fn inverse_gradient<T: Real>(
         let square = || Tile::new(&plan, n, n);
         let (mut outer, mut middle, mut left_product) = (square()?, square()?, square()?);
         for group in groups {
-            y_transposed.load(&group, &mut outer);
+            y_adjoint.load(&group, &mut outer);
             g.load(&group, &mut middle);
             multiply(&plan, &mut outer, &mut middle, &mut left_product);
             multiply(&plan, &mut left_product, &mut outer, &mut middle);

@@ -6,16 +6,16 @@ use warpmat_kernels::abi::SUCCESS;
 
 use super::blocked;
 use super::gauss_jordan::{GaussJordan, invert_tiny_groups};
-use super::lanes::Real;
 use super::lu::Lu;
 use super::matrices::Matrices;
+use super::number::Number;
 use super::plan::{MAX_WIDTH, Plan};
 use super::shifts::{Attempt, shift_column};
 use super::tile::Tile;
 use super::verdicts::{Statuses, Verdicts};
 use crate::{Diagonal, MAX_ORDER, Result, Shape, Triangle};
 
-pub(super) fn inverse<T: Real>(
+pub(super) fn inverse<T: Number>(
     a: Matrices<'_>,
     y: Option<Matrices<'_>>,
     rcond: Option<Matrices<'_>>,
@@ -60,7 +60,7 @@ pub(super) fn inverse<T: Real>(
                 for lane in 0..group.len() {
                     let succeeded = verdicts.status(lane) == SUCCESS;
                     let value = if succeeded { 1.0 / a_norms[lane].times(y_norms[lane]) } else { 0.0 };
-                    rconds.set(lane, 0, 0, value);
+                    rconds.set(lane, 0, 0, T::real(value));
                 }
                 rcond.store(&group, &mut rconds);
             }
@@ -75,7 +75,7 @@ enum Method<T> {
     Factor(Lu<T>),
 }
 
-impl<T: Real> Method<T> {
+impl<T: Number> Method<T> {
     fn invert(
         &mut self,
         plan: &Plan<T>,
@@ -103,14 +103,14 @@ impl<T: Real> Method<T> {
 }
 
 /// Solves Y Pᵀ L = U⁻¹ as LAPACK does. The product U⁻¹ L⁻¹ would not bound the residual Y A − I.
-fn invert_factors<T: Real>(lu: &Lu<T>, y: &mut Tile<T>) {
+fn invert_factors<T: Number>(lu: &Lu<T>, y: &mut Tile<T>) {
     let transposed = lu.factors.matrix().transposed();
     bytemuck::fill_zeroes(y.values_mut());
     blocked::invert_lower(transposed, y.matrix_mut().transposed());
     blocked::substitute(transposed, Triangle::Upper, Diagonal::Unit, y.matrix_mut().transposed());
     let mut y = y.vectors(T::lanes(pulp::Scalar));
     for k in (0..y.rows).rev() {
-        let other = lu.swaps.get(0, k, 0) as usize;
+        let other = lu.swaps.get(0, k, 0).re() as usize;
         if other != k {
             let [left, right] = y.column_pair(k, other);
             left.swap_with_slice(right);
@@ -131,12 +131,16 @@ impl Norm {
     }
 }
 
-fn norms<T: Real>(tile: &Tile<T>) -> [Norm; MAX_WIDTH] {
+fn norms<T: Number>(tile: &Tile<T>) -> [Norm; MAX_WIDTH] {
     let mut norms = [Norm::default(); MAX_WIDTH];
     for (lane, norm) in norms[..tile.width].iter_mut().enumerate() {
         // No column of finite elements overflows at the second scale.
         for scale in [1.0, 0.5 / MAX_ORDER as f64] {
-            let column_sum = |j| (0..tile.rows).map(|i| tile.get(lane, i, j).abs() * scale).sum::<f64>();
+            let column_sum = |j| {
+                (0..tile.rows)
+                    .map(|i| tile.get(lane, i, j).cast::<T::Wide>().map(|part| part * scale).modulus())
+                    .sum::<f64>()
+            };
             *norm = Norm { scaled: (0..tile.columns).map(column_sum).fold(0.0, f64::max), scale };
             if norm.scaled.is_finite() {
                 break;

@@ -1,41 +1,29 @@
 //! Vector instructions, chosen at run time. A lane is a small matrix, or a row of a large one.
 
 use std::marker::PhantomData;
-use std::ops::{Add, AddAssign, Mul, Neg};
 
 use bytemuck::Pod;
 use pulp::{Arch, Simd, WithSimd};
 use warpmat_kernels::abi::Format;
 
-/// A type that arithmetic is done in.
-pub(super) trait Real:
-    Pod + Send + Sync + Into<f64> + Add<Output = Self> + AddAssign + Mul<Output = Self> + Neg<Output = Self>
-{
-    type Lanes<S: Simd>: Lanes<Real = Self>;
-    const FORMAT: Format;
+use super::number::Number;
 
-    fn lanes<S: Simd>(simd: S) -> Self::Lanes<S>;
-    fn rounded(value: f64) -> Self;
-
-    #[inline(always)]
-    fn widened(self) -> f64 {
-        self.into()
-    }
-}
-
-/// The vector instructions for one [`Real`]. No lane's result depends on another lane.
+/// The vector instructions for one [`Number`]. No lane's result depends on another lane.
+///
+/// Of complex numbers, `sqrt` and the comparisons see only the real parts.
 pub(super) trait Lanes: Copy {
-    type Real: Real;
+    type Number: Number;
     type Vector: Pod;
     type Mask: Copy;
-    const WIDTH: usize = size_of::<Self::Vector>() / size_of::<Self::Real>();
+    const WIDTH: usize = size_of::<Self::Vector>() / size_of::<Self::Number>();
     const REGISTERS: usize;
 
     /// The first `WIDTH` values, with zeros for those that are missing.
-    fn load(self, values: &[Self::Real]) -> Self::Vector;
-    fn store(self, values: &mut [Self::Real], a: Self::Vector);
-    fn splat(self, value: f64) -> Self::Vector;
+    fn load(self, values: &[Self::Number]) -> Self::Vector;
+    fn store(self, values: &mut [Self::Number], a: Self::Vector);
+    fn repeat(self, value: Self::Number) -> Self::Vector;
     fn neg(self, a: Self::Vector) -> Self::Vector;
+    /// The [`size`](Number::size).
     fn abs(self, a: Self::Vector) -> Self::Vector;
     fn sqrt(self, a: Self::Vector) -> Self::Vector;
     fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
@@ -46,6 +34,28 @@ pub(super) trait Lanes: Copy {
     fn equal(self, a: Self::Vector, b: Self::Vector) -> Self::Mask;
     fn greater(self, a: Self::Vector, b: Self::Vector) -> Self::Mask;
     fn select(self, mask: Self::Mask, if_set: Self::Vector, if_clear: Self::Vector) -> Self::Vector;
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> Self::Vector {
+        self.repeat(Self::Number::real(value))
+    }
+
+    #[inline(always)]
+    fn conj(self, a: Self::Vector) -> Self::Vector {
+        a
+    }
+
+    /// Without its imaginary parts.
+    #[cfg(any(feature = "complex", feature = "decompositions"))]
+    #[inline(always)]
+    fn re(self, a: Self::Vector) -> Self::Vector {
+        a
+    }
+
+    #[inline(always)]
+    fn div_by_real(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+        self.div(a, b)
+    }
 
     /// Exchanges `a` and `b` in the lanes of `mask`. Two selects would compile to a masked store, which
     /// is many times slower on AMD's processors.
@@ -68,14 +78,14 @@ pub(super) trait Lanes: Copy {
 ///
 /// `run`, and all that it calls, must be `#[inline(always)]` and pass no closure that uses `lanes`:
 /// only code inlined into the dispatch is compiled with the wider instructions.
-pub(super) trait Kernel<T: Real> {
-    fn run<L: Lanes<Real = T>>(self, lanes: L);
+pub(super) trait Kernel<T: Number> {
+    fn run<L: Lanes<Number = T>>(self, lanes: L);
 }
 
 /// Runs `kernel` with the instructions of `arch`.
-pub(super) fn dispatch<T: Real>(arch: Arch, kernel: impl Kernel<T>) {
+pub(super) fn dispatch<T: Number>(arch: Arch, kernel: impl Kernel<T>) {
     struct Dispatch<T, K>(K, PhantomData<T>);
-    impl<T: Real, K: Kernel<T>> WithSimd for Dispatch<T, K> {
+    impl<T: Number, K: Kernel<T>> WithSimd for Dispatch<T, K> {
         type Output = ();
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) {
@@ -103,8 +113,10 @@ macro_rules! real {
         #[derive(Clone, Copy)]
         pub(super) struct $lanes<S>(S);
 
-        impl Real for $real {
+        impl Number for $real {
             type Lanes<S: Simd> = $lanes<S>;
+            type Part = $real;
+            type Wide = f64;
             const FORMAT: Format = Format::$format;
 
             #[inline(always)]
@@ -113,13 +125,23 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn rounded(value: f64) -> Self {
-                value as $real
+            fn new(re: f64, _: f64) -> Self {
+                re as $real
+            }
+
+            #[inline(always)]
+            fn re(self) -> f64 {
+                self.into()
+            }
+
+            #[inline(always)]
+            fn im(self) -> f64 {
+                0.0
             }
         }
 
         impl<S: Simd> Lanes for $lanes<S> {
-            type Real = $real;
+            type Number = $real;
             type Vector = S::$vector;
             type Mask = S::$mask;
             const REGISTERS: usize = S::REGISTER_COUNT;
@@ -141,8 +163,8 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn splat(self, value: f64) -> Self::Vector {
-                self.0.$splat(value as $real)
+            fn repeat(self, value: $real) -> Self::Vector {
+                self.0.$splat(value)
             }
 
             #[inline(always)]

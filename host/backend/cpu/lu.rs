@@ -6,8 +6,9 @@ use std::{iter, slice};
 use warpmat_kernels::abi::NOT_FINITE;
 
 use super::blocked;
-use super::lanes::{Kernel, Lanes, Real};
+use super::lanes::{Kernel, Lanes};
 use super::matrices::Matrices;
+use super::number::Number;
 use super::plan::{LARGEST_IN_LANES, Plan};
 use super::shifts::Attempt;
 use super::tile::{Tile, Vectors};
@@ -15,7 +16,7 @@ use super::verdicts::{Statuses, Verdicts};
 use crate::{Diagonal, Result, Shape, Triangle};
 
 /// Writes A's own factors, so with no shifts.
-pub(super) fn lu<T: Real>([a, factors, pivots]: [Matrices<'_>; 3], statuses: Statuses<'_>) -> Result<()> {
+pub(super) fn lu<T: Number>([a, factors, pivots]: [Matrices<'_>; 3], statuses: Statuses<'_>) -> Result<()> {
     let Shape { count, rows, columns } = a.shape();
     let plan = Plan::<T>::new([rows, rows.min(columns), columns], LARGEST_IN_LANES);
     plan.share(count, &|groups| {
@@ -29,7 +30,7 @@ pub(super) fn lu<T: Real>([a, factors, pivots]: [Matrices<'_>; 3], statuses: Sta
             factors.store(&group, &mut lu.factors);
             for (lane, matrix) in group.enumerate() {
                 (0..lu.swaps.rows)
-                    .for_each(|k| pivots.set_index(matrix, k, lu.swaps.get(lane, k, 0) as i32 + 1));
+                    .for_each(|k| pivots.set_index(matrix, k, lu.swaps.get(lane, k, 0).re() as i32 + 1));
                 if verdicts.status(lane) == NOT_FINITE {
                     factors.fill(matrix, f32::NAN);
                 }
@@ -49,7 +50,7 @@ pub(super) struct Lu<T> {
     plan: Plan<T>,
 }
 
-impl<T: Real> Lu<T> {
+impl<T: Number> Lu<T> {
     pub fn new(plan: &Plan<T>, rows: usize, columns: usize) -> Result<Self> {
         let (factors, swaps) = (Tile::new(plan, rows, columns)?, Tile::new(plan, rows.min(columns), 1)?);
         Ok(Self { factors, swaps, plan: *plan })
@@ -83,14 +84,15 @@ struct Eliminate<'a, T> {
     swaps: &'a mut Tile<T>,
 }
 
-impl<T: Real> Kernel<T> for Eliminate<'_, T> {
+impl<T: Number> Kernel<T> for Eliminate<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let (mut a, mut swaps) = (self.a.vectors(lanes), self.swaps.vectors(lanes));
         for k in 0..swaps.rows {
             swaps[(k, 0)] = bring_up_pivot(lanes, &mut a, k);
             // Below a zero pivot all is zero, and stays so.
-            let pivot = lanes.select(lanes.equal(a[(k, k)], lanes.splat(0.0)), lanes.splat(1.0), a[(k, k)]);
+            let is_zero = lanes.equal(lanes.abs(a[(k, k)]), lanes.splat(0.0));
+            let pivot = lanes.select(is_zero, lanes.splat(1.0), a[(k, k)]);
             for multiplier in &mut a.column(k)[k + 1..] {
                 *multiplier = lanes.div(*multiplier, pivot);
             }
@@ -144,8 +146,8 @@ pub(super) fn partners<L: Lanes>(
 ) -> impl Iterator<Item = usize> {
     /// Trying so few costs less than the branches that finding them would mispredict.
     const FEW: usize = 6;
-    let numbers: &[L::Real] = bytemuck::cast_slice(slice::from_ref(&others));
-    let held = || numbers.iter().fold(0u64, |set, number| set | 1 << number.widened() as u8);
+    let numbers: &[L::Number] = bytemuck::cast_slice(slice::from_ref(&others));
+    let held = || numbers.iter().fold(0u64, |set, number| set | 1 << number.re() as u8);
     let mut set = if range.len() <= FEW { (1 << range.end) - (1 << range.start) } else { held() } & !(1 << k);
     iter::from_fn(move || {
         let lowest = (set != 0).then(|| set.trailing_zeros() as usize);

@@ -1,8 +1,9 @@
 //! C = alpha A B + beta C.
 
 use super::blocked::{Sign, accumulate};
-use super::lanes::{Kernel, Lanes, Real};
+use super::lanes::{Kernel, Lanes};
 use super::matrices::{Matrices, round_to};
+use super::number::Number;
 use super::plan::Plan;
 use super::tile::Tile;
 use crate::{Algorithm, Compute, MatmulOptions, Result, Shape};
@@ -10,14 +11,15 @@ use crate::{Algorithm, Compute, MatmulOptions, Result, Shape};
 /// Products with no extent above this go across the lanes. Larger ones fill vectors on their own.
 pub(super) const LARGEST_IN_LANES: usize = 16;
 
-pub(super) fn matmul<T: Real>(
+pub(super) fn matmul<T: Number>(
     a: Matrices<'_>,
     b: Matrices<'_>,
     c: Matrices<'_>,
     options: MatmulOptions,
 ) -> Result<()> {
     let (Shape { count, rows: m, columns: n }, k) = (c.shape(), a.shape().columns);
-    let (alpha, beta) = (T::rounded(options.alpha), T::rounded(options.beta));
+    let (alpha, beta) =
+        (T::new(options.alpha, options.imaginary[0]), T::new(options.beta, options.imaginary[1]));
     let plan = match options.algorithm {
         Algorithm::Tuned => Plan::<T>::new([m, k, n], LARGEST_IN_LANES),
         Algorithm::Naive => Plan::one_by_one([m, k, n]),
@@ -25,7 +27,7 @@ pub(super) fn matmul<T: Real>(
     plan.share(count, &|groups| {
         let (mut left, mut right) = (Tile::new(&plan, m, k)?, Tile::new(&plan, k, n)?);
         let mut product = Tile::new(&plan, m, n)?;
-        let mut old = (beta.widened() != 0.0).then(|| Tile::new(&plan, m, n)).transpose()?;
+        let mut old = (beta.size() != 0.0).then(|| Tile::new(&plan, m, n)).transpose()?;
         for group in groups {
             a.load(&group, &mut left);
             b.load(&group, &mut right);
@@ -50,7 +52,7 @@ pub(super) fn matmul<T: Real>(
 }
 
 /// C = A B, in whichever order is fastest.
-pub(super) fn multiply<T: Real>(plan: &Plan<T>, a: &mut Tile<T>, b: &mut Tile<T>, c: &mut Tile<T>) {
+pub(super) fn multiply<T: Number>(plan: &Plan<T>, a: &mut Tile<T>, b: &mut Tile<T>, c: &mut Tile<T>) {
     if !plan.blocked {
         return plan.run(Multiply { a, b, c });
     }
@@ -59,13 +61,13 @@ pub(super) fn multiply<T: Real>(plan: &Plan<T>, a: &mut Tile<T>, b: &mut Tile<T>
 }
 
 /// C = A B on tiles of one lane, in ascending k, with nothing fused and `round` applied to each sum.
-fn multiply_naively<T: Real>(a: &Tile<T>, b: &Tile<T>, c: &mut Tile<T>, round: impl Fn(T) -> T) {
+fn multiply_naively<T: Number>(a: &Tile<T>, b: &Tile<T>, c: &mut Tile<T>, round: impl Fn(T) -> T) {
     let Tile { rows, stride, .. } = *c;
     for (j, column) in c.values_mut().chunks_mut(stride).enumerate() {
         let sums = &mut column[..rows];
         bytemuck::fill_zeroes(sums);
         for (k, terms) in a.values().chunks(a.stride).enumerate() {
-            let factor = T::rounded(b.get(0, k, j));
+            let factor = b.get(0, k, j);
             for (sum, &term) in sums.iter_mut().zip(terms) {
                 *sum = round(*sum + term * factor);
             }
@@ -79,9 +81,9 @@ struct Multiply<'a, T> {
     c: &'a mut Tile<T>,
 }
 
-impl<T: Real> Kernel<T> for Multiply<'_, T> {
+impl<T: Number> Kernel<T> for Multiply<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let (mut a, b, mut c) = (self.a.vectors(lanes), self.b.vectors(lanes), self.c.vectors(lanes));
         for j in 0..c.columns {
             let sums = c.column(j);

@@ -7,7 +7,8 @@ use std::ptr;
 use half::{bf16, f16};
 use warpmat_kernels::abi::{Format, Place};
 
-use super::lanes::{Lanes, Real};
+use super::lanes::Lanes;
+use super::number::Number;
 use super::plan::MAX_WIDTH;
 use super::tile::Tile;
 use crate::Shape;
@@ -49,10 +50,12 @@ pub(super) struct Matrices<'a> {
 /// Evaluates `body` with `$stored` naming the type of `format`.
 macro_rules! with_stored {
     ($format:expr, $stored:ident => $body:expr) => {
-        with_stored!($format, $stored => $body; F32 f32, F64 f64, F16 f16, Bf16 bf16)
+        with_stored!($format, $stored => $body; F32 f32, F64 f64, F16 f16, Bf16 bf16,
+            #[cfg(feature = "complex")] C64 crate::Complex<f32>, #[cfg(feature = "complex")] C128 crate::Complex<f64>)
     };
-    ($format:expr, $stored:ident => $body:expr; $($variant:ident $type:ty),*) => {
+    ($format:expr, $stored:ident => $body:expr; $($(#[$built:meta])? $variant:ident $type:ty),*) => {
         match $format {$(
+            $(#[$built])?
             Format::$variant => {
                 type $stored = $type;
                 $body
@@ -89,9 +92,9 @@ impl<'a> Matrices<'a> {
     }
 
     #[cfg(feature = "decompositions")]
-    pub fn transposed(self) -> Self {
+    pub fn adjoint(self) -> Self {
         assert!(self.part == Part::All);
-        Self { region: self.region.transposed(), ..self }
+        Self { region: self.region.adjoint(), ..self }
     }
 
     pub fn shape(&self) -> Shape {
@@ -103,27 +106,33 @@ impl<'a> Matrices<'a> {
     }
 
     /// Copies the matrices of `group` to the lanes of `tile`, with zeros outside the part.
-    pub fn load<T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
+    pub fn load<T: Number>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
         if self.part != Part::All {
             bytemuck::fill_zeroes(tile.values_mut());
         }
-        with_stored!(self.format(), S => self.visit(group, tile, |element: *mut S, value| {
+        with_stored!(self.format(), S => if const { meets::<S, T>() } {
             // SAFETY: it is one of our elements.
-            *value = T::rounded(unsafe { element.read() }.widen());
-        }));
+            self.visit(group, tile, |element: *mut S, value| *value = unsafe { element.read() }.widen());
+        });
+        tile.conjugate_if(self.region.conjugated);
     }
 
-    /// Copies the lanes of `tile` to the matrices of `group`.
-    pub fn store<T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
-        with_stored!(self.format(), S => self.visit(group, tile, |element: *mut S, value| {
+    /// Copies the lanes of `tile` to the matrices of `group`. Real matrices take the real parts.
+    pub fn store<T: Number>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
+        tile.conjugate_if(self.region.conjugated);
+        with_stored!(self.format(), S => if const { meets::<S, T>() } {
             // SAFETY: it is one of our elements.
-            unsafe { element.write(S::narrow(value.widened())) };
-        }));
+            self.visit(group, tile, |element: *mut S, value| unsafe { element.write(S::narrow(*value)) });
+        });
+        tile.conjugate_if(self.region.conjugated);
     }
 
     /// Whether [`load_squares`](Self::load_squares) and [`store_squares`](Self::store_squares) take it.
-    pub fn is_plain<T: Real>(&self) -> bool {
-        self.is_evenly_spaced() && self.part == Part::All && self.format() == T::FORMAT
+    pub fn is_plain<T: Number>(&self) -> bool {
+        self.is_evenly_spaced()
+            && self.part == Part::All
+            && self.format() == T::FORMAT
+            && !self.region.conjugated
     }
 
     /// [`load`](Self::load) for a whole group of order `N`, from matrix `first` on, as `[column][row]`.
@@ -141,7 +150,7 @@ impl<'a> Matrices<'a> {
         self.visit_squares::<L, N>(first, &mut squares, |element, value| unsafe { element.write(*value) });
     }
 
-    /// Sets the whole of one matrix, whatever the part.
+    /// Sets the whole of one matrix, whatever the part, to a real `value` or to NaN in each part.
     pub fn fill(&self, matrix: usize, value: f32) {
         let stored = Region { address: self.start(matrix), ..self.region.as_stored() };
         for row in 0..stored.shape.rows {
@@ -149,20 +158,21 @@ impl<'a> Matrices<'a> {
                 let address = stored.at(0, row, column);
                 // SAFETY: it is one of our elements.
                 with_stored!(self.format(), S => unsafe {
-                    ptr::with_exposed_provenance_mut::<S>(address).write(S::narrow(value.into()));
+                    ptr::with_exposed_provenance_mut::<S>(address).write(S::of_parts(value.into(), if value.is_nan() { f64::NAN } else { 0.0 }));
                 });
             }
         }
     }
 
-    /// One element, as stored.
-    pub fn get(&self, matrix: usize, i: usize, j: usize) -> f64 {
+    pub fn get<T: Number>(&self, matrix: usize, i: usize, j: usize) -> T {
         // SAFETY: it is one of our elements.
-        with_stored!(self.format(), S => unsafe { self.element::<S>(matrix, i, j).read() }.widen())
+        with_stored!(self.format(), S => unsafe { self.element::<S>(matrix, i, j).read() }.widen::<T>())
+            .conj_if(self.region.conjugated)
     }
 
     /// Sets one element to `value`, rounded to the type that it is computed in.
-    pub fn set(&self, matrix: usize, i: usize, j: usize, value: f64) {
+    pub fn set(&self, matrix: usize, i: usize, j: usize, value: impl Number) {
+        let value = value.conj_if(self.region.conjugated);
         // SAFETY: it is one of our elements.
         with_stored!(self.format(), S => unsafe { self.element::<S>(matrix, i, j).write(S::narrow(value)) });
     }
@@ -206,9 +216,9 @@ impl<'a> Matrices<'a> {
         &self,
         first: usize,
         squares: &mut [[L::Vector; N]; N],
-        pair: impl Fn(*mut L::Real, &mut L::Real),
+        pair: impl Fn(*mut L::Number, &mut L::Number),
     ) {
-        assert!(self.is_plain::<L::Real>());
+        assert!(self.is_plain::<L::Number>());
         let values = bytemuck::cast_slice_mut(squares.as_flattened_mut());
         Self { part: Part::All, ..*self }.visit_across(first, [N, N, N, L::WIDTH], values, &pair);
     }
@@ -240,7 +250,7 @@ impl<'a> Matrices<'a> {
 
     /// Pairs each element of the part with its value in the tile.
     #[inline(always)]
-    fn visit<S, T: Real>(&self, group: &Range<usize>, tile: &mut Tile<T>, pair: impl Fn(*mut S, &mut T)) {
+    fn visit<S, T: Number>(&self, group: &Range<usize>, tile: &mut Tile<T>, pair: impl Fn(*mut S, &mut T)) {
         let Shape { rows, columns, .. } = self.shape();
         let Tile { stride, width, .. } = *tile;
         assert!((tile.rows, tile.columns) == (rows, columns));
@@ -258,7 +268,7 @@ impl<'a> Matrices<'a> {
 
     /// It takes one row of every matrix before the next, so that the tile's row stays in cache.
     #[inline(never)]
-    fn visit_by_rows<S, T: Real>(
+    fn visit_by_rows<S, T: Number>(
         &self,
         group: &Range<usize>,
         tile: &mut Tile<T>,
@@ -337,36 +347,55 @@ impl<T> Places<T> {
 
 /// `value`, rounded as storing it in `format` would round it.
 #[inline(always)]
-pub(super) fn round_to<T: Real>(format: Format, value: T) -> T {
-    T::rounded(with_stored!(format, S => S::narrow(value.widened()).widen()))
+pub(super) fn round_to<T: Number>(format: Format, value: T) -> T {
+    with_stored!(format, S => S::narrow(value).widen())
 }
 
-/// An element in memory. Values pass through `f64`, which is exact and compiles to nothing.
+/// Whether any operation moves elements `S` to or from a tile of `T`. No code is made for the other pairs.
+const fn meets<S: Stored, T: Number>() -> bool {
+    if T::COMPLEX { size_of::<S>() > 2 } else { !S::IS_COMPLEX }
+}
+
+/// An element in memory.
 trait Stored: Copy {
-    fn widen(self) -> f64;
-    /// `value` must be exact in the type that this one is computed in.
-    fn narrow(value: f64) -> Self;
+    const IS_COMPLEX: bool = false;
+    fn widen<T: Number>(self) -> T;
+    /// The parts must be exact in the type that this one is computed in.
+    fn of_parts(re: f64, im: f64) -> Self;
+
+    #[inline(always)]
+    fn narrow(value: impl Number) -> Self {
+        Self::of_parts(value.re(), value.im())
+    }
 }
 
-macro_rules! stored {
-    ($($type:ty: $computed:ty, $narrow:expr;)*) => {$(
+impl<S: Number> Stored for S {
+    const IS_COMPLEX: bool = S::COMPLEX;
+
+    #[inline(always)]
+    fn widen<T: Number>(self) -> T {
+        self.cast()
+    }
+
+    #[inline(always)]
+    fn of_parts(re: f64, im: f64) -> Self {
+        Self::new(re, im)
+    }
+}
+
+macro_rules! halves {
+    ($($type:ty),*) => {$(
         impl Stored for $type {
             #[inline(always)]
-            fn widen(self) -> f64 {
-                <$computed>::from(self).into()
+            fn widen<T: Number>(self) -> T {
+                f32::from(self).cast()
             }
 
             #[inline(always)]
-            fn narrow(value: f64) -> Self {
-                $narrow(value as $computed)
+            fn of_parts(re: f64, _: f64) -> Self {
+                Self::from_f32(re as f32)
             }
         }
     )*};
 }
-
-stored! {
-    f32: f32, f32::from;
-    f64: f64, f64::from;
-    f16: f32, f16::from_f32;
-    bf16: f32, bf16::from_f32;
-}
+halves!(f16, bf16);

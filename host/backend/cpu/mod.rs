@@ -7,6 +7,8 @@
 
 mod blocked;
 mod cholesky;
+#[cfg(feature = "complex")]
+mod complex_lanes;
 mod copy;
 #[cfg(feature = "decompositions")]
 mod decompositions;
@@ -19,10 +21,12 @@ mod lu;
 mod matmul;
 mod matrices;
 mod memory;
+mod number;
 mod plan;
 mod shifts;
 mod solve;
 mod steps;
+mod subnormals;
 #[cfg(test)]
 mod tests;
 mod tile;
@@ -36,8 +40,8 @@ use std::{ptr, slice};
 use warpmat_kernels::abi::Format;
 
 pub(crate) use self::copy::copy;
-use self::lanes::Real;
 use self::matrices::Matrices;
+use self::number::{Number, with_number};
 use self::verdicts::Statuses;
 use crate::backend::host_memory::HostMemory;
 use crate::backend::{Backend, Job, Memory, Operations, Scratch, Step, System, TriangularTask};
@@ -84,12 +88,7 @@ impl Operations for Cpu {
 
     unsafe fn run(&self, job: &Job<'_>, _: Scratch) -> Result<()> {
         // SAFETY: the job is valid.
-        unsafe {
-            match job.format() {
-                Format::F64 => run::<f64>(job),
-                Format::F32 | Format::F16 | Format::Bf16 => run::<f32>(job),
-            }
-        }
+        subnormals::kept(|| with_number!(job.format(), T => unsafe { run::<T>(job) }))
     }
 }
 
@@ -98,7 +97,7 @@ impl Operations for Cpu {
 /// # Safety
 ///
 /// `job` must be valid.
-unsafe fn run<T: Real>(job: &Job<'_>) -> Result<()> {
+unsafe fn run<T: Number>(job: &Job<'_>) -> Result<()> {
     let places = (job.places != 0).then(|| {
         // SAFETY: a valid job has a place for each matrix, or none.
         unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(job.places), job.sizes.count) }
@@ -152,11 +151,11 @@ unsafe fn run<T: Real>(job: &Job<'_>) -> Result<()> {
         }
         Task::LuDeterminant(form) | Task::CholeskyDeterminant(_, form) => {
             let (factor, pivots, result) = job.factor_and_result();
-            determinant::of_factors(matrices(factor), pivots.map(matrices), form, matrices(result))
+            determinant::of_factors::<T>(matrices(factor), pivots.map(matrices), form, matrices(result))
         }
         Task::InverseGradient | Task::MaskedInverseGradient => {
-            let y_transposed = matrices(job.operands[0].transposed());
-            gradient::inverse_gradient::<T>(y_transposed, operand(1), optional_statuses, operand(2))
+            let y_adjoint = matrices(job.operands[0].adjoint());
+            gradient::inverse_gradient::<T>(y_adjoint, operand(1), optional_statuses, operand(2))
         }
         Task::Matmul(options) => matmul::matmul::<T>(operand(0), operand(1), operand(2), options),
         Task::Copy | Task::Pack => copy(Fill::Zero),

@@ -6,7 +6,9 @@ use std::ops::Range;
 use pulp::Arch;
 use rayon::prelude::*;
 
-use super::lanes::{Kernel, Lanes, Real, dispatch};
+use super::lanes::{Kernel, Lanes, dispatch};
+use super::number::Number;
+use super::subnormals;
 use crate::Result;
 use crate::base::threads::pool_size;
 
@@ -38,7 +40,7 @@ pub(super) struct Plan<T> {
     real: PhantomData<T>,
 }
 
-impl<T: Real> Plan<T> {
+impl<T: Number> Plan<T> {
     /// For a factorisation of order `n`.
     pub fn square(n: usize) -> Self {
         Self::new([n; 3], LARGEST_IN_LANES)
@@ -65,9 +67,9 @@ impl<T: Real> Plan<T> {
     /// The matrices in a group.
     pub fn width(&self) -> usize {
         struct Width<'a>(&'a mut usize);
-        impl<T: Real> Kernel<T> for Width<'_> {
+        impl<T: Number> Kernel<T> for Width<'_> {
             #[inline(always)]
-            fn run<L: Lanes<Real = T>>(self, _: L) {
+            fn run<L: Lanes<Number = T>>(self, _: L) {
                 *self.0 = L::WIDTH;
             }
         }
@@ -103,7 +105,8 @@ pub(super) fn share(
     let Ok(threads) = pool_size() else { return task(0..count) };
     // Several pieces a thread, so that one slow thread does not hold up the rest.
     let piece = count.div_ceil(4 * threads).next_multiple_of(step).max(smallest);
-    (0..count.div_ceil(piece)).into_par_iter().try_for_each(|i| task(i * piece..count.min((i + 1) * piece)))
+    let run = |i| subnormals::kept(|| task(i * piece..count.min((i + 1) * piece)));
+    (0..count.div_ceil(piece)).into_par_iter().try_for_each(run)
 }
 
 /// One task's matrices, as many at a time as a tile holds.

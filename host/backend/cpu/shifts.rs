@@ -5,10 +5,10 @@
 use std::ops::Range;
 
 use warpmat_kernels::abi::SUCCESS;
-use warpmat_kernels::abi::scaling::{Band, ZERO_EXPONENT, exponent, moderate_limit, shifted};
+use warpmat_kernels::abi::scaling::{Band, ZERO_EXPONENT, moderate_limit};
 
-use super::lanes::Real;
 use super::matrices::Matrices;
+use super::number::Number;
 use super::tile::Tile;
 use super::verdicts::Verdicts;
 
@@ -20,9 +20,9 @@ pub(super) struct Shifts {
 
 impl Shifts {
     /// Brings a lane's square matrix into range.
-    pub fn apply<T: Real>(tile: &mut Tile<T>, lane: usize) -> Self {
+    pub fn apply<T: Number>(tile: &mut Tile<T>, lane: usize) -> Self {
         let (n, band) = (tile.rows, Band::of_matrix(T::FORMAT));
-        let at = |i, j| exponent(tile.get(lane, i, j));
+        let at = |i, j| tile.get(lane, i, j).exponent();
         let of_columns: Vec<_> = (0..n).map(|j| largest((0..n).map(|i| at(i, j)))).collect();
         let shifts = Self {
             rows: (0..n).map(|i| band.shift(largest((0..n).map(|j| at(i, j) - of_columns[j])))).collect(),
@@ -43,8 +43,13 @@ pub(super) fn largest(exponents: impl Iterator<Item = i32>) -> i32 {
 }
 
 /// Multiplies each row i of a lane's column `j` by 2 to `shift(i)`.
-pub(super) fn shift_column<T: Real>(tile: &mut Tile<T>, lane: usize, j: usize, shift: impl Fn(usize) -> i32) {
-    (0..tile.rows).for_each(|i| tile.set(lane, i, j, shifted(tile.get(lane, i, j), shift(i))));
+pub(super) fn shift_column<T: Number>(
+    tile: &mut Tile<T>,
+    lane: usize,
+    j: usize,
+    shift: impl Fn(usize) -> i32,
+) {
+    (0..tile.rows).for_each(|i| tile.set(lane, i, j, tile.get(lane, i, j).shifted(shift(i))));
 }
 
 /// One elimination of a group. The first fails every matrix that is not moderate, and a second shifts those.
@@ -67,7 +72,7 @@ impl Attempt {
     }
 
     /// Loads and checks what is to be eliminated.
-    pub fn load<T: Real>(&mut self, a: Matrices<'_>, group: &Range<usize>, tile: &mut Tile<T>) -> Verdicts {
+    pub fn load<T: Number>(&mut self, a: Matrices<'_>, group: &Range<usize>, tile: &mut Tile<T>) -> Verdicts {
         let mut verdicts = Verdicts::new(group);
         a.load(group, tile);
         if let Some(first) = self.first {
@@ -81,10 +86,10 @@ impl Attempt {
         verdicts
     }
 
-    /// Whether a pivot fails.
-    pub fn refusal<T: Real>(&self) -> impl Fn(f64) -> bool + use<T> {
+    /// Whether a pivot of some magnitude fails.
+    pub fn refusal<T: Number>(&self) -> impl Fn(f64) -> bool + use<T> {
         let limit = if self.first.is_some() { 0.0 } else { moderate_limit(T::FORMAT).recip() };
-        move |pivot| pivot.abs() <= limit
+        move |pivot| pivot <= limit
     }
 
     pub fn shifts(&self, lane: usize) -> Option<&Shifts> {

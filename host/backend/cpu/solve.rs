@@ -1,11 +1,11 @@
 //! A X = B, from the LU factors.
 
 use warpmat_kernels::abi::SUCCESS;
-use warpmat_kernels::abi::scaling::{Band, exponent, power_of_two};
+use warpmat_kernels::abi::scaling::{Band, power_of_two};
 
-use super::lanes::Real;
 use super::lu::Lu;
 use super::matrices::Matrices;
+use super::number::Number;
 use super::plan::Plan;
 use super::shifts::{Attempt, largest, shift_column};
 use super::tile::Tile;
@@ -14,7 +14,7 @@ use super::verdicts::{Statuses, Verdicts};
 use crate::backend::Sweeps;
 use crate::{Result, Shape};
 
-pub(super) fn solve<T: Real>(
+pub(super) fn solve<T: Number>(
     a: Matrices<'_>,
     b: Matrices<'_>,
     x: Matrices<'_>,
@@ -47,7 +47,10 @@ pub(super) fn solve<T: Real>(
 }
 
 /// rcond comes from an inverse that is not stored.
-pub(super) fn with_rcond<T: Real>([a, b, x, rcond]: [Matrices<'_>; 4], statuses: Statuses<'_>) -> Result<()> {
+pub(super) fn with_rcond<T: Number>(
+    [a, b, x, rcond]: [Matrices<'_>; 4],
+    statuses: Statuses<'_>,
+) -> Result<()> {
     super::inverse::inverse::<T>(a, None, Some(rcond), statuses)?;
     solve::<T>(a, b, x, statuses)?;
     (0..a.shape().count)
@@ -57,7 +60,7 @@ pub(super) fn with_rcond<T: Real>([a, b, x, rcond]: [Matrices<'_>; 4], statuses:
 }
 
 /// Replaces B by X, unless some lane that has not failed needs shifts.
-fn solve_plainly<T: Real>(
+fn solve_plainly<T: Number>(
     b: &mut Tile<T>,
     solve: impl FnOnce(&mut Tile<T>),
     attempt: &Attempt,
@@ -75,7 +78,7 @@ fn solve_plainly<T: Real>(
 
 /// Writes X. Each right-hand side is shifted down only once it has overflowed, and most not at all.
 #[cold]
-fn solve_shifted<T: Real>(
+fn solve_shifted<T: Number>(
     tile: &mut Tile<T>,
     load: impl Fn(&mut Tile<T>),
     mut solve: impl FnMut(&mut Tile<T>),
@@ -95,7 +98,7 @@ fn solve_shifted<T: Real>(
         load(tile);
         for Side { lane, column, band, shift } in &mut sides {
             let of_row = |i: usize| attempt.shifts(*lane).map_or(0, |shifts| shifts.rows[i]);
-            *shift = band.shift(largest((0..n).map(|i| exponent(tile.get(*lane, i, *column)) + of_row(i))));
+            *shift = band.shift(largest((0..n).map(|i| tile.get(*lane, i, *column).exponent() + of_row(i))));
             shift_column(tile, *lane, *column, |i| of_row(i) + *shift);
         }
         solve(tile);

@@ -8,7 +8,7 @@ use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 use warpmat_kernels::abi::{Format, Formula, round_to_odd};
 
-use super::lanes::Real;
+use super::number::{Number, with_number};
 use super::plan::share;
 use crate::backend::Step;
 use crate::base::region::Region;
@@ -23,12 +23,7 @@ const PIECE: usize = 256;
 pub(super) unsafe fn run(step: Step) -> Result<()> {
     share(step.target.shape.len(), PIECE, step.format().bytes(), &|elements| {
         // SAFETY: the operands are live, and these elements of the target are this task's alone.
-        unsafe {
-            match step.format() {
-                Format::F64 => compute::<f64>(step, elements),
-                Format::F32 | Format::F16 | Format::Bf16 => compute::<f32>(step, elements),
-            }
-        }
+        with_number!(step.format(), T => unsafe { compute::<T>(step, elements) });
         Ok(())
     })
 }
@@ -36,8 +31,8 @@ pub(super) unsafe fn run(step: Step) -> Result<()> {
 /// # Safety
 ///
 /// The operands must be live and have these `elements`, which nothing else may touch in the target.
-unsafe fn compute<T: Real>(step: Step, elements: Range<usize>) {
-    let (alpha, beta) = (T::rounded(step.scaling.alpha), T::rounded(step.scaling.beta));
+unsafe fn compute<T: Number>(step: Step, elements: Range<usize>) {
+    let (alpha, beta) = (T::Part::real(step.scaling.alpha), T::Part::real(step.scaling.beta));
     let [mut x, mut y] = [[T::zeroed(); PIECE]; 2];
     let [from_x, from_y] = [step.x, step.y].map(|region| region.map(Operand::new));
     let target = Operand::new(step.target);
@@ -48,27 +43,29 @@ unsafe fn compute<T: Real>(step: Step, elements: Range<usize>) {
             if let Some(operand) = operand {
                 // SAFETY: the piece is some of the `elements`.
                 unsafe { operand.load(start, values) };
+                operand.conjugate_as_stored(values);
             }
         }
         match step.formula {
             Formula::Identity => write_identity(step.target.shape.rows, start, x),
             Formula::Convert => {}
-            Formula::Scale => x.iter_mut().for_each(|x| *x = alpha * *x),
-            Formula::Sum => x.iter_mut().zip(y).for_each(|(x, y)| *x = alpha * *x + beta * *y),
+            Formula::Scale => x.iter_mut().for_each(|x| *x = x.times(alpha)),
+            Formula::Sum => x.iter_mut().zip(y).for_each(|(x, y)| *x = x.times(alpha) + y.times(beta)),
             Formula::Product => x.iter_mut().zip(y).for_each(|(x, y)| *x = *x * *y),
         }
+        target.conjugate_as_stored(x);
         // SAFETY: the piece is some of the `elements`, and ours to write.
         unsafe { target.store(start, x) };
     }
 }
 
 /// The elements from index `start` on of identity matrices of order `n`.
-fn write_identity<T: Real>(n: usize, start: usize, values: &mut [T]) {
+fn write_identity<T: Number>(n: usize, start: usize, values: &mut [T]) {
     values.fill(T::zeroed());
     let mut i = start / n % n;
     for row in (start - start % n..start + values.len()).step_by(n) {
         if let Some(value) = (row + i).checked_sub(start).and_then(|index| values.get_mut(index)) {
-            *value = T::rounded(1.0);
+            *value = T::real(1.0);
         }
         i = if i + 1 == n { 0 } else { i + 1 };
     }
@@ -85,10 +82,16 @@ impl Operand {
         Self { region, contiguous: region.is_contiguous() }
     }
 
+    fn conjugate_as_stored<T: Number>(&self, values: &mut [T]) {
+        if self.region.conjugated {
+            values.iter_mut().for_each(|value| *value = value.conj());
+        }
+    }
+
     /// # Safety
     ///
     /// It must be live, and have as many elements from `start` on as there are `values`.
-    unsafe fn load<T: Real>(&self, start: usize, values: &mut [T]) {
+    unsafe fn load<T: Number>(&self, start: usize, values: &mut [T]) {
         // SAFETY: each arm names the type of the elements.
         unsafe {
             match self.region.format {
@@ -96,6 +99,10 @@ impl Operand {
                 Format::F64 => self.load_from::<f64, T>(start, values),
                 Format::F16 => self.load_from::<f16, T>(start, values),
                 Format::Bf16 => self.load_from::<bf16, T>(start, values),
+                #[cfg(feature = "complex")]
+                Format::C64 => self.load_from::<crate::Complex<f32>, T>(start, values),
+                #[cfg(feature = "complex")]
+                Format::C128 => self.load_from::<crate::Complex<f64>, T>(start, values),
             }
         }
     }
@@ -103,7 +110,7 @@ impl Operand {
     /// # Safety
     ///
     /// As for [`load`](Self::load), and the elements must be ours to write.
-    unsafe fn store<T: Real>(&self, start: usize, values: &[T]) {
+    unsafe fn store<T: Number>(&self, start: usize, values: &[T]) {
         // SAFETY: each arm names the type of the elements.
         unsafe {
             match self.region.format {
@@ -111,11 +118,15 @@ impl Operand {
                 Format::F64 => self.store_to::<f64, T>(start, values),
                 Format::F16 => self.store_to::<f16, T>(start, values),
                 Format::Bf16 => self.store_to::<bf16, T>(start, values),
+                #[cfg(feature = "complex")]
+                Format::C64 => self.store_to::<crate::Complex<f32>, T>(start, values),
+                #[cfg(feature = "complex")]
+                Format::C128 => self.store_to::<crate::Complex<f64>, T>(start, values),
             }
         }
     }
 
-    unsafe fn load_from<S: Stored, T: Real>(&self, start: usize, values: &mut [T]) {
+    unsafe fn load_from<S: Stored, T: Number>(&self, start: usize, values: &mut [T]) {
         if self.contiguous {
             // SAFETY: these are our elements, with no gaps.
             return S::widen(
@@ -129,7 +140,7 @@ impl Operand {
         S::widen(gathered, values);
     }
 
-    unsafe fn store_to<S: Stored, T: Real>(&self, start: usize, values: &[T]) {
+    unsafe fn store_to<S: Stored, T: Number>(&self, start: usize, values: &[T]) {
         if self.contiguous {
             // SAFETY: these are our elements, with no gaps, and nothing else refers to them now.
             return S::narrow(values, unsafe {
@@ -165,35 +176,35 @@ impl Operand {
 /// An element in memory, converted a piece at a time, which takes the vector instructions.
 trait Stored: Pod {
     /// `T` must hold the elements exactly.
-    fn widen<T: Real>(elements: &[Self], values: &mut [T]);
+    fn widen<T: Number>(elements: &[Self], values: &mut [T]);
     /// Rounds once.
-    fn narrow<T: Real>(values: &[T], elements: &mut [Self]);
+    fn narrow<T: Number>(values: &[T], elements: &mut [Self]);
 }
 
-macro_rules! stored {
-    (full: $($full:ty),*; half: $($half:ty),*) => {
-        $(impl Stored for $full {
-            fn widen<T: Real>(elements: &[Self], values: &mut [T]) {
-                values.iter_mut().zip(elements).for_each(|(value, &element)| *value = T::rounded(element.into()));
-            }
+impl<S: Number> Stored for S {
+    fn widen<T: Number>(elements: &[Self], values: &mut [T]) {
+        values.iter_mut().zip(elements).for_each(|(value, element)| *value = element.cast());
+    }
 
-            fn narrow<T: Real>(values: &[T], elements: &mut [Self]) {
-                elements.iter_mut().zip(values).for_each(|(element, value)| *element = Self::rounded(value.widened()));
-            }
-        })*
+    fn narrow<T: Number>(values: &[T], elements: &mut [Self]) {
+        T::widen(values, elements);
+    }
+}
 
+macro_rules! halves {
+    ($($half:ty),*) => {
         $(impl Stored for $half {
-            fn widen<T: Real>(elements: &[Self], values: &mut [T]) {
+            fn widen<T: Number>(elements: &[Self], values: &mut [T]) {
                 let singles = &mut [0.0; PIECE][..elements.len()];
                 elements.convert_to_f32_slice(singles);
                 f32::widen(singles, values);
             }
 
-            fn narrow<T: Real>(values: &[T], elements: &mut [Self]) {
+            fn narrow<T: Number>(values: &[T], elements: &mut [Self]) {
                 // `half` rounds an `f64` twice, or drops its low bits.
                 let single = |value: T| match size_of::<T>() > size_of::<f32>() {
-                    true => round_to_odd(value.widened()),
-                    false => value.widened() as f32,
+                    true => round_to_odd(value.re()),
+                    false => value.re() as f32,
                 };
                 let singles = &mut [0.0; PIECE][..elements.len()];
                 singles.iter_mut().zip(values).for_each(|(target, &value)| *target = single(value));
@@ -203,4 +214,4 @@ macro_rules! stored {
     };
 }
 
-stored!(full: f32, f64; half: f16, bf16);
+halves!(f16, bf16);

@@ -5,8 +5,9 @@ use std::ops::{Index, IndexMut};
 use pulp::Arch;
 
 use super::blocked::{View, ViewMut};
-use super::lanes::{Kernel, Lanes, Real, dispatch};
+use super::lanes::{Kernel, Lanes, dispatch};
 use super::memory::Block;
+use super::number::Number;
 use super::plan::{MAX_WIDTH, Plan};
 use crate::{Fill, Result};
 
@@ -23,7 +24,7 @@ pub(super) struct Tile<T> {
     pub width: usize,
 }
 
-impl<T: Real> Tile<T> {
+impl<T: Number> Tile<T> {
     pub fn new(plan: &Plan<T>, rows: usize, columns: usize) -> Result<Self> {
         let width = plan.width();
         // An odd number of cache lines a column, so that a row spreads over the cache's sets.
@@ -48,13 +49,13 @@ impl<T: Real> Tile<T> {
     }
 
     #[inline(always)]
-    pub fn get(&self, lane: usize, row: usize, column: usize) -> f64 {
-        self.values[(column * self.stride + row) * self.width + lane].widened()
+    pub fn get(&self, lane: usize, row: usize, column: usize) -> T {
+        self.values[(column * self.stride + row) * self.width + lane]
     }
 
     #[inline(always)]
-    pub fn set(&mut self, lane: usize, row: usize, column: usize, value: f64) {
-        self.values[(column * self.stride + row) * self.width + lane] = T::rounded(value);
+    pub fn set(&mut self, lane: usize, row: usize, column: usize, value: T) {
+        self.values[(column * self.stride + row) * self.width + lane] = value;
     }
 
     /// One element of every lane.
@@ -68,16 +69,16 @@ impl<T: Real> Tile<T> {
         (0..self.rows.min(self.columns)).map(|k| self.across(k, k))
     }
 
-    pub fn diagonal(&self, lane: usize) -> impl Iterator<Item = f64> {
+    pub fn diagonal(&self, lane: usize) -> impl Iterator<Item = T> {
         (0..self.rows.min(self.columns)).map(move |k| self.get(lane, k, k))
     }
 
-    /// Whether each lane is free of NaN, and all its magnitudes are below `limit`.
+    /// Whether each lane is free of NaN, and the magnitudes of all its parts are below `limit`.
     pub fn lanes_below(&self, limit: f64) -> [bool; MAX_WIDTH] {
         self.lanes_free_of(Large(limit))
     }
 
-    /// Whether each lane has no magnitude below `limit` but zero.
+    /// Whether each lane has no part below `limit` but zero.
     pub fn lanes_above(&self, limit: f64) -> [bool; MAX_WIDTH] {
         self.lanes_free_of(Small(limit))
     }
@@ -88,8 +89,26 @@ impl<T: Real> Tile<T> {
         free
     }
 
-    /// Overwrites what is above the diagonal.
+    pub fn conjugate_if(&mut self, wanted: bool) {
+        if T::COMPLEX && wanted {
+            self.values_mut().iter_mut().for_each(|value| *value = value.conj());
+        }
+    }
+
+    pub fn make_diagonal_real(&mut self) {
+        let Self { stride, width, .. } = *self;
+        for k in 0..if T::COMPLEX { self.columns } else { 0 } {
+            self.values[(k * stride + k) * width..][..width]
+                .iter_mut()
+                .for_each(|value| *value = T::real(value.re()));
+        }
+    }
+
+    /// Overwrites what is above the diagonal. A mirror image makes the matrix Hermitian.
     pub fn fill_upper(&mut self, fill: Fill) {
+        if fill == Fill::Mirror {
+            self.make_diagonal_real();
+        }
         let Self { stride, width, .. } = *self;
         let values = &mut *self.values;
         for j in 1..self.columns {
@@ -100,6 +119,7 @@ impl<T: Real> Tile<T> {
                 Fill::Mirror => {
                     for (i, element) in above.chunks_exact_mut(width).enumerate() {
                         element.copy_from_slice(&before[(i * stride + j) * width..][..width]);
+                        element.iter_mut().for_each(|value| *value = value.conj());
                     }
                 }
             }
@@ -118,7 +138,7 @@ impl<T: Real> Tile<T> {
 
     /// The group as one matrix of vectors.
     #[inline(always)]
-    pub fn vectors<L: Lanes<Real = T>>(&mut self, _: L) -> Vectors<'_, L::Vector> {
+    pub fn vectors<L: Lanes<Number = T>>(&mut self, _: L) -> Vectors<'_, L::Vector> {
         debug_assert_eq!(self.width, L::WIDTH);
         let Self { rows, columns, stride, .. } = *self;
         Vectors { values: bytemuck::cast_slice_mut(self.values_mut()), rows, columns, stride }
@@ -160,12 +180,12 @@ struct Search<'a, T, S> {
     free: &'a mut [bool; MAX_WIDTH],
 }
 
-impl<T: Real, S: Sought> Kernel<T> for Search<'_, T, S> {
+impl<T: Number, S: Sought> Kernel<T::Part> for Search<'_, T, S> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T::Part>>(self, lanes: L) {
         // Four searches hide each other's latency.
         let mut marks = [lanes.splat(0.0); 4];
-        let mut chunks = self.tile.values().chunks_exact(marks.len() * L::WIDTH);
+        let mut chunks = bytemuck::cast_slice(self.tile.values()).chunks_exact(marks.len() * L::WIDTH);
         for chunk in &mut chunks {
             for (mark, values) in marks.iter_mut().zip(chunk.chunks_exact(L::WIDTH)) {
                 *mark = self.sought.mark(lanes, lanes.abs(lanes.load(values)), *mark);
@@ -179,9 +199,9 @@ impl<T: Real, S: Sought> Kernel<T> for Search<'_, T, S> {
             total = self.sought.mark(lanes, mark, total);
         }
         // A tile is as wide as a vector, or has one lane.
-        for (i, total) in bytemuck::cast_slice::<_, T>(&[total]).iter().enumerate() {
-            if total.widened() != 0.0 {
-                self.free[i % self.tile.width] = false;
+        for (i, total) in bytemuck::cast_slice::<_, T::Part>(&[total]).iter().enumerate() {
+            if total.re() != 0.0 {
+                self.free[i / T::PARTS % self.tile.width] = false;
             }
         }
     }

@@ -6,8 +6,9 @@ use warpmat_kernels::abi::SUCCESS;
 
 use super::blocked::{self, Sign};
 use super::cholesky;
-use super::lanes::{Kernel, Lanes, Real};
+use super::lanes::{Kernel, Lanes};
 use super::matrices::{Matrices, Part};
+use super::number::Number;
 use super::plan::Plan;
 use super::tile::Tile;
 use super::verdicts::{Statuses, Verdicts};
@@ -26,7 +27,7 @@ pub(super) fn parts(task: TriangularTask, a: Region, y: Region) -> (Part, Part) 
     }
 }
 
-pub(super) fn run<T: Real>(
+pub(super) fn run<T: Number>(
     task: TriangularTask,
     a: Matrices<'_>,
     y: Matrices<'_>,
@@ -52,7 +53,7 @@ pub(super) fn run<T: Real>(
                 TriangularTask::SpdInverse => {
                     cholesky::factor(&plan, &mut tile, &mut verdicts);
                     invert(&plan, &mut tile, &mut spare);
-                    multiply_by_transpose(&plan, &mut tile, &mut spare);
+                    multiply_by_adjoint(&plan, &mut tile, &mut spare);
                 }
             }
             tile.fill_upper(if task == TriangularTask::SpdInverse { Fill::Mirror } else { Fill::Zero });
@@ -65,21 +66,21 @@ pub(super) fn run<T: Real>(
 }
 
 /// Writes a unit diagonal, or fails each lane at the first zero of the one that was read.
-fn prepare_diagonal<T: Real>(diagonal: Diagonal, tile: &mut Tile<T>, verdicts: &mut Verdicts) {
+fn prepare_diagonal<T: Number>(diagonal: Diagonal, tile: &mut Tile<T>, verdicts: &mut Verdicts) {
     match diagonal {
         Diagonal::Unit => {
             for k in 0..tile.rows {
-                (0..tile.width).for_each(|lane| tile.set(lane, k, k, 1.0));
+                (0..tile.width).for_each(|lane| tile.set(lane, k, k, T::real(1.0)));
             }
         }
         Diagonal::NonUnit => verdicts.judge(|lane| {
-            tile.diagonal(lane).position(|element| element == 0.0).map_or(SUCCESS, |k| k as i32 + 1)
+            tile.diagonal(lane).position(|element| element.size() == 0.0).map_or(SUCCESS, |k| k as i32 + 1)
         }),
     }
 }
 
 /// L becomes L⁻¹.
-fn invert<T: Real>(plan: &Plan<T>, tile: &mut Tile<T>, spare: &mut Tile<T>) {
+fn invert<T: Number>(plan: &Plan<T>, tile: &mut Tile<T>, spare: &mut Tile<T>) {
     if !plan.blocked {
         return plan.run(Invert(tile));
     }
@@ -88,22 +89,22 @@ fn invert<T: Real>(plan: &Plan<T>, tile: &mut Tile<T>, spare: &mut Tile<T>) {
     mem::swap(tile, spare);
 }
 
-/// L becomes the lower triangle of Lᵀ L.
-fn multiply_by_transpose<T: Real>(plan: &Plan<T>, tile: &mut Tile<T>, spare: &mut Tile<T>) {
+/// L becomes the lower triangle of Lᴴ L.
+fn multiply_by_adjoint<T: Number>(plan: &Plan<T>, tile: &mut Tile<T>, spare: &mut Tile<T>) {
     if !plan.blocked {
-        return plan.run(MultiplyByTranspose(tile));
+        return plan.run(MultiplyByAdjoint(tile));
     }
     bytemuck::fill_zeroes(spare.values_mut());
-    blocked::accumulate_lower(spare.matrix_mut(), Sign::Plus, tile.matrix().transposed());
+    blocked::accumulate_lower(spare.matrix_mut(), Sign::Plus, tile.matrix().adjoint());
     mem::swap(tile, spare);
 }
 
 /// Forward substitution. Column j of the inverse needs only the columns of L from j on.
 struct Invert<'a, T>(&'a mut Tile<T>);
 
-impl<T: Real> Kernel<T> for Invert<'_, T> {
+impl<T: Number> Kernel<T> for Invert<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let mut a = self.0.vectors(lanes);
         let n = a.rows;
         for k in 0..n {
@@ -125,18 +126,18 @@ impl<T: Real> Kernel<T> for Invert<'_, T> {
 }
 
 /// Element (i, j) needs only rows from i on of columns from j on, which are not yet overwritten.
-struct MultiplyByTranspose<'a, T>(&'a mut Tile<T>);
+struct MultiplyByAdjoint<'a, T>(&'a mut Tile<T>);
 
-impl<T: Real> Kernel<T> for MultiplyByTranspose<'_, T> {
+impl<T: Number> Kernel<T> for MultiplyByAdjoint<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let mut a = self.0.vectors(lanes);
         let n = a.rows;
         for j in 0..n {
             for i in j..n {
                 let mut sum = lanes.splat(0.0);
                 for k in i..n {
-                    sum = lanes.mul_add(a[(k, i)], a[(k, j)], sum);
+                    sum = lanes.mul_add(lanes.conj(a[(k, i)]), a[(k, j)], sum);
                 }
                 a[(i, j)] = sum;
             }

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use warpmat_kernels::abi::scaling::{Band, exponent, power_of_two};
+use warpmat_kernels::abi::scaling::{Band, power_of_two};
 use warpmat_kernels::abi::substitution::{Exchanged, Half, Sweep};
 use warpmat_kernels::abi::{NOT_FINITE, SUCCESS};
 
-use super::lanes::{Kernel, Lanes, Real};
+use super::lanes::{Kernel, Lanes};
 use super::lu::swap_rows;
 use super::matrices::{Matrices, Part};
+use super::number::Number;
 use super::plan::Plan;
 use super::shifts::{largest, shift_column};
 use super::tile::Tile;
@@ -22,7 +23,7 @@ use crate::{Diagonal, Result, Shape, Triangle};
 pub(super) const COLUMNS_AT_ONCE: usize = 256;
 
 /// With `factor_first`, the system's matrix is replaced by its Cholesky factor.
-pub(super) fn solve<'a, T: Real>(
+pub(super) fn solve<'a, T: Number>(
     system: System,
     matrices: impl Fn(Region) -> Matrices<'a>,
     factor_first: bool,
@@ -69,7 +70,7 @@ pub(super) fn solve<'a, T: Real>(
 }
 
 /// Fills `swaps` as [`Lu`](super::lu::Lu) does. A pivot that is out of range fails, and exchanges nothing.
-fn load_pivots<T: Real>(
+fn load_pivots<T: Number>(
     pivots: Matrices<'_>,
     group: &Range<usize>,
     swaps: &mut Tile<T>,
@@ -78,7 +79,7 @@ fn load_pivots<T: Real>(
     let n = swaps.rows;
     let row = |matrix, k| usize::try_from(pivots.index(matrix, k)).ok().filter(|row| (1..=n).contains(row));
     for (lane, matrix) in group.clone().enumerate() {
-        (0..n).for_each(|k| swaps.set(lane, k, 0, row(matrix, k).map_or(k, |row| row - 1) as f64));
+        (0..n).for_each(|k| swaps.set(lane, k, 0, T::real(row(matrix, k).map_or(k, |row| row - 1) as f64)));
     }
     verdicts.judge(
         |lane| if (0..n).all(|k| row(group.start + lane, k).is_some()) { SUCCESS } else { NOT_FINITE },
@@ -86,14 +87,14 @@ fn load_pivots<T: Real>(
 }
 
 /// Shifts the columns that are near either end of the range, and gives each one's lane, number and shift.
-fn bring_into_range<T: Real>(sides: &mut Tile<T>, lanes: usize) -> Vec<(usize, usize, i32)> {
+fn bring_into_range<T: Number>(sides: &mut Tile<T>, lanes: usize) -> Vec<(usize, usize, i32)> {
     let band = Band::of_right_hand_side(T::FORMAT);
     let (below, above) =
         (sides.lanes_below(power_of_two(band.ceiling)), sides.lanes_above(power_of_two(band.floor - 1)));
     let mut shifts = Vec::new();
     for lane in (0..lanes).filter(|&lane| !below[lane] || !above[lane]) {
         for j in 0..sides.columns {
-            let shift = band.shift(largest((0..sides.rows).map(|i| exponent(sides.get(lane, i, j)))));
+            let shift = band.shift(largest((0..sides.rows).map(|i| sides.get(lane, i, j).exponent())));
             if shift != 0 {
                 shift_column(sides, lane, j, |_| shift);
                 shifts.push((lane, j, shift));
@@ -104,7 +105,7 @@ fn bring_into_range<T: Real>(sides: &mut Tile<T>, lanes: usize) -> Vec<(usize, u
 }
 
 /// Replaces B by X.
-pub(super) fn substitute<T: Real>(
+pub(super) fn substitute<T: Number>(
     plan: &Plan<T>,
     sweeps: Sweeps,
     triangles: &mut Tile<T>,
@@ -118,14 +119,14 @@ pub(super) fn substitute<T: Real>(
     if sweeps.exchanged == Exchanged::Before {
         blocked::exchange_rows(sides.matrix_mut(), swaps);
     }
-    for Sweep { half, unit } in sweeps.iter() {
+    for Sweep { half, unit, conjugated } in sweeps.iter() {
         let (a, triangle) = match half {
             Half::Lower => (a, Triangle::Lower),
             Half::Upper => (a, Triangle::Upper),
             Half::Mirror => (a.transposed(), Triangle::Upper),
         };
         blocked::substitute(
-            a,
+            a.conjugated_if(conjugated.is_set()),
             triangle,
             if unit { Diagonal::Unit } else { Diagonal::NonUnit },
             sides.matrix_mut(),
@@ -134,11 +135,7 @@ pub(super) fn substitute<T: Real>(
     if sweeps.exchanged == Exchanged::After {
         for j in 0..sides.columns {
             let mut x = sides.matrix_mut();
-            swaps
-                .iter()
-                .enumerate()
-                .rev()
-                .for_each(|(k, other)| x.column(j).swap(k, other.widened() as usize));
+            swaps.iter().enumerate().rev().for_each(|(k, other)| x.column(j).swap(k, other.re() as usize));
         }
     }
 }
@@ -150,9 +147,9 @@ struct Substitute<'a, T> {
     sides: &'a mut Tile<T>,
 }
 
-impl<T: Real> Kernel<T> for Substitute<'_, T> {
+impl<T: Number> Kernel<T> for Substitute<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let (mut a, swaps, mut sides) =
             (self.triangles.vectors(lanes), self.swaps.vectors(lanes), self.sides.vectors(lanes));
         let n = sides.rows;
@@ -161,9 +158,10 @@ impl<T: Real> Kernel<T> for Substitute<'_, T> {
                 swap_rows(lanes, &mut sides, k, swaps[(k, 0)], 0);
             }
         }
-        for Sweep { half, unit } in self.sweeps.iter() {
+        for Sweep { half, unit, conjugated } in self.sweeps.iter() {
             for j in 0..sides.columns {
                 let x = sides.column(j);
+                conjugate_if(lanes, conjugated.is_set(), x);
                 for step in 0..n {
                     let k = if half == Half::Lower { step } else { n - 1 - step };
                     if half == Half::Mirror {
@@ -181,12 +179,23 @@ impl<T: Real> Kernel<T> for Substitute<'_, T> {
                         Half::Mirror => {}
                     }
                 }
+                conjugate_if(lanes, conjugated.is_set(), x);
             }
         }
         if self.sweeps.exchanged == Exchanged::After {
             for k in (0..n).rev() {
                 swap_rows(lanes, &mut sides, k, swaps[(k, 0)], 0);
             }
+        }
+    }
+}
+
+/// A solve with a triangle's conjugate is one with the triangle, between two of these.
+#[inline(always)]
+fn conjugate_if<L: Lanes>(lanes: L, wanted: bool, column: &mut [L::Vector]) {
+    if L::Number::COMPLEX && wanted {
+        for element in column {
+            *element = lanes.conj(*element);
         }
     }
 }

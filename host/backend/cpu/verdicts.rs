@@ -5,8 +5,8 @@ use std::ptr;
 
 use warpmat_kernels::abi::{Format, NOT_FINITE, Place, SUCCESS};
 
-use super::lanes::Real;
 use super::matrices::{Matrices, round_to};
+use super::number::Number;
 use super::plan::MAX_WIDTH;
 use super::tile::Tile;
 
@@ -73,31 +73,31 @@ impl Verdicts {
         (0..self.len).filter(|&lane| self.statuses[lane] == SUCCESS)
     }
 
-    /// Fails each lane at the first of its pivots that `refused` holds for, or that is not finite.
+    /// Fails each lane at the first of its pivots whose magnitude `refused` holds for, or that is not finite.
     ///
     /// Each of `pivots` holds one step's for every lane.
-    pub fn check_pivots<'a, T: Real>(
+    pub fn check_pivots<'a, T: Number>(
         &mut self,
         pivots: impl Iterator<Item = &'a [T]> + Clone,
         refused: impl Fn(f64) -> bool,
     ) {
-        let fails = |pivot: &T| refused(pivot.widened()) | !pivot.widened().is_finite();
+        let fails = |pivot: &T| refused(pivot.larger_part()) | !pivot.is_finite();
         // Nearly always none fails, which a pass without branches can tell.
         if !pivots.clone().fold(false, |any, step| step.iter().fold(any, |any, pivot| any | fails(pivot))) {
             return;
         }
         self.judge(|lane| match pivots.clone().enumerate().find(|(_, step)| fails(&step[lane])) {
             None => SUCCESS,
-            Some((k, step)) if refused(step[lane].widened()) => k as i32 + 1,
+            Some((k, step)) if refused(step[lane].larger_part()) => k as i32 + 1,
             Some(_) => NOT_FINITE,
         });
     }
 
-    pub fn check_finite<T: Real>(&mut self, tile: &Tile<T>) {
+    pub fn check_finite<T: Number>(&mut self, tile: &Tile<T>) {
         self.check_below(tile, f64::INFINITY);
     }
 
-    pub fn check_below<T: Real>(&mut self, tile: &Tile<T>, limit: f64) {
+    pub fn check_below<T: Number>(&mut self, tile: &Tile<T>, limit: f64) {
         let below = tile.lanes_below(limit);
         if below != [true; MAX_WIDTH] {
             self.judge(|lane| if below[lane] { SUCCESS } else { NOT_FINITE });
@@ -105,7 +105,7 @@ impl Verdicts {
     }
 
     /// Rounds a result to `format`, and fails the lanes that do not fit.
-    pub fn check_fits<T: Real>(&mut self, tile: &mut Tile<T>, format: Format) {
+    pub fn check_fits<T: Number>(&mut self, tile: &mut Tile<T>, format: Format) {
         if format != format.widened() {
             tile.values_mut().iter_mut().for_each(|value| *value = round_to(format, *value));
         }

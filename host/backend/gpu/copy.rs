@@ -21,6 +21,14 @@ pub(super) struct Copying {
 impl Copying {
     pub const WHOLE: Self = Self { above: Above::Copy, keep_diagonal: false, status: None, constant: 0.0 };
 
+    /// A lower triangle. A mirror drops the imaginary parts of a `hermitian` diagonal, which may be NaN.
+    pub fn triangle(format: Format, hermitian: bool) -> Self {
+        Self {
+            above: if hermitian && format.is_complex() { Above::Mirror } else { Above::Keep },
+            ..Self::WHOLE
+        }
+    }
+
     /// A result, in which failed matrices become NaN.
     pub fn result(status: usize) -> Self {
         Self { status: Some(status), constant: f32::NAN, ..Self::WHOLE }

@@ -19,6 +19,7 @@ impl<Q: Queue> Gpu<Q> {
 
     pub(super) unsafe fn gradient(&self, job: &Job<'_>, piece: Option<&Piece>) -> Result<()> {
         let ([y, g, d], status) = (job.operands(), job.optional_status());
+        let y = y.conjugated_if(true);
         let (plain, negated) = (MatmulOptions::new(), MatmulOptions::new().alpha(-1.0));
         // SAFETY: the job is valid, and the method gives a piece these squares.
         unsafe {

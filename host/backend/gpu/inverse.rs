@@ -64,7 +64,7 @@ impl<Q: Queue> Gpu<Q> {
         let args = PlacedArgs {
             n: job.sizes.n as u32,
             flat: flat.address as u64,
-            squares: squares.strided(),
+            squares: squares.conjugated_if(flat.conjugated).strided(),
             own_status: own_status as u64,
             status: placed_status(job),
         };

@@ -83,12 +83,16 @@ impl Product {
         self.slabs.depth as usize
     }
 
-    fn scaling(&self) -> Scaling {
-        let round = |value: f64| if self.a.format == Format::F64 { value } else { f64::from(value as f32) };
-        Scaling { alpha: round(self.options.alpha), beta: round(self.options.beta) }
+    /// The real parts of the factors, and the imaginary ones.
+    fn scalings(&self) -> [Scaling; 2] {
+        let round =
+            |value: f64| if self.a.format.real() == Format::F64 { value } else { f64::from(value as f32) };
+        let MatmulOptions { alpha, beta, imaginary, .. } = self.options;
+        [[alpha, beta], imaginary].map(|[alpha, beta]| Scaling { alpha: round(alpha), beta: round(beta) })
     }
 
     fn args(&self) -> ProductArgs {
+        let [scaling, imaginary] = self.scalings();
         ProductArgs {
             extent: self.c.extent(),
             depth: self.a.shape.columns as u64,
@@ -96,7 +100,8 @@ impl Product {
             a: self.a.strided(),
             b: self.b.strided(),
             c: self.c.strided(),
-            scaling: self.scaling(),
+            scaling,
+            imaginary,
             lanes_log2: 0,
             native: self.options.compute == Compute::Native,
         }
@@ -122,12 +127,14 @@ impl<Q: Queue> Gpu<Q> {
         };
         let shape = Shape { count: c.shape.count * slabs.count as usize, ..c.shape };
         let products = Region::row_major(piece.square(0).address, a.format.widened(), shape);
+        let [scaling, imaginary] = whole.scalings();
         let args = TotalArgs {
             extent: Extent { down_columns: false, ..c.extent() },
             slabs: slabs.count,
             products: products.strided(),
             c: c.strided(),
-            scaling: whole.scaling(),
+            scaling,
+            imaginary,
             lanes_log2: sharing_lanes_log2(slabs.count as usize, 32),
         };
         let kernel = self.only(TOTAL_OF_SLABS, products.format);
@@ -189,15 +196,24 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     unsafe fn multiply_spans(&self, kernel: &Kernel<SpanProductArgs>, product: Product) -> Result<()> {
-        let (Product { a, b, c, .. }, scaling) = (product, product.scaling());
+        let (Product { a, b, c, .. }, [scaling, imaginary]) = (product, product.scalings());
         let [rows, columns, depth] = [c.shape.rows, c.shape.columns, product.depth()].map(|len| len as u32);
         let stagings =
             [Staging::read_only(kernel, a), Staging::read_only(kernel, b), Staging::new(kernel, c)];
-        let SpanLaunch { spans, grid, operands: [a, b, c] } =
-            SpanLaunch::new(self.card, kernel, c.shape.count, stagings, scaling.beta == 0.0);
+        let SpanLaunch { spans, grid, operands: [a, b, c] } = SpanLaunch::new(
+            self.card,
+            kernel,
+            c.shape.count,
+            stagings,
+            scaling.beta == 0.0 && imaginary.beta == 0.0,
+        );
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe {
-            self.launch(kernel, grid, &SpanProductArgs { spans, rows, columns, depth, a, b, c, scaling })
+            self.launch(
+                kernel,
+                grid,
+                &SpanProductArgs { spans, rows, columns, depth, a, b, c, scaling, imaginary },
+            )
         }
     }
 

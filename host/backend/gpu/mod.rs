@@ -65,6 +65,7 @@ pub(crate) struct Grid {
     pub threads: u32,
     pub shared_bytes: usize,
     /// See [`variant`](warpmat_kernels::arch::variant).
+    #[cfg_attr(not(feature = "_cuda"), expect(dead_code, reason = "the emulator runs every variant as one"))]
     pub variant: u32,
 }
 

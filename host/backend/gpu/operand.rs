@@ -1,6 +1,6 @@
 //! Regions, as the kernels take them.
 
-use warpmat_kernels::abi::{Extent, Report, Strided};
+use warpmat_kernels::abi::{Conjugated, Extent, Report, Strided};
 
 use crate::base::region::Region;
 use crate::{Shape, Strides};
@@ -35,7 +35,8 @@ impl Region {
         let chunked = inner == self.format.bytes() as i64
             && [self.address as i64, matrix, outer].iter().all(|bytes| bytes % CHUNK as i64 == 0);
         let Self { format, packed, .. } = *self;
-        Strided { address: self.address as u64, matrix, row, column, format, packed, chunked }
+        let conjugated = Conjugated::new(self.conjugated);
+        Strided { address: self.address as u64, matrix, row, column, format, packed, chunked, conjugated }
     }
 
     /// Its elements, with neighbouring threads on neighbouring addresses.

@@ -1,4 +1,4 @@
-//! A⁻¹ = L⁻ᵀ L⁻¹.
+//! A⁻¹ = L⁻ᴴ L⁻¹.
 
 use warpmat_kernels::abi::Format;
 
@@ -19,7 +19,7 @@ impl<Q: Queue> Gpu<Q> {
                 let (l, x) = (piece.square(0), piece.square(1));
                 self.cholesky_blocked(l, status)?;
                 self.invert_lower(l, x, Diagonal::NonUnit, Some(status))?;
-                self.multiply(x.transposed(), x, l, MatmulOptions::new())?;
+                self.multiply(x.adjoint(), x, l, MatmulOptions::new())?;
                 self.scan(l, job.format(), status).map(|()| l)
             })
         }

@@ -1,6 +1,6 @@
 //! A X = B, by Cholesky.
 
-use warpmat_kernels::abi::{Above, Format};
+use warpmat_kernels::abi::Format;
 
 use super::blocked::{Piece, Room};
 use super::copy::Copying;
@@ -24,7 +24,7 @@ impl<Q: Queue> Gpu<Q> {
                 None => self.substitute_on_chip(Triangles::Factored, system, report(job.status)),
                 Some(piece) => {
                     let l = piece.square(0);
-                    self.run_copy(Some(system.a), l, Copying { above: Above::Keep, ..Copying::WHOLE })?;
+                    self.run_copy(Some(system.a), l, Copying::triangle(l.format, true))?;
                     self.cholesky_blocked(l, self.start(piece, job.status)?)?;
                     self.solve_system_blocked(System { a: l, ..system }, job.status)
                 }

@@ -1,7 +1,7 @@
 //! Lays out a span's operands in shared memory, and decides how each gets there.
 
 use warpmat_kernels::abi::{
-    Format, Geometry, Images, Modulus, RUN_ALIGNMENT, Route, SHORT_LINE, Spans, Staged,
+    Conjugated, Format, Geometry, Images, Modulus, RUN_ALIGNMENT, Route, SHORT_LINE, Spans, Staged,
 };
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::Kernel;
@@ -117,6 +117,7 @@ impl Staging {
             } else if whole_matrices && aligned([dense as i64, 0]) && !(is_run && pitch(dense) == dense) {
                 whole(Route::Chunks, dense / CHUNK, pitch(dense))
             } else if is_run
+                && region.address.is_multiple_of(element)
                 && (element == 2 || !crowded && (!dense.is_multiple_of(2 * CHUNK) || pitch(dense) == dense))
             {
                 whole(Route::Run, dense, dense)
@@ -144,6 +145,7 @@ impl Staging {
             gapless: is_run,
             interleaved,
             scattered: pieces * CHUNK <= SHORT_LINE as usize,
+            conjugated: Conjugated::new(region.conjugated),
             images: Images { offset: 0, matrix: bytes as u32, row: row as u32, column: column as u32 },
         };
         Self { staged, bytes }

@@ -14,7 +14,9 @@ impl<Q: Queue> Gpu<Q> {
         let Step { formula, scaling, x, y, target } = step;
         let (kernel, width) = (self.only(STEP, step.format()), CHUNK / step.format().bytes());
         let is_aligned = |region: Region| region.address.is_multiple_of(width * region.format.bytes());
-        let vectors = target.is_contiguous() && step.operands().filter(Region::is_contiguous).all(is_aligned);
+        let vectors = !target.format.is_complex()
+            && target.is_contiguous()
+            && step.operands().filter(Region::is_contiguous).all(is_aligned);
         let each = if vectors { StepArgs::VECTORS_A_THREAD * width } else { StepArgs::ELEMENTS_A_THREAD };
         let (len, threads) = (target.shape.len(), kernel.threads as usize);
         let (full_blocks, rest) = (len / (threads * each), len % (threads * each));

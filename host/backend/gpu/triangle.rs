@@ -47,7 +47,8 @@ impl<Q: Queue> Gpu<Q> {
         unsafe {
             let Some(piece) = piece else { return self.triangle_on_chip(task, a, y, report(job.status)) };
             let (status, (above, keep_diagonal)) = (self.start(piece, job.status)?, task.unread_parts(a, y));
-            self.run_copy(Some(a), piece.square(0), Copying { above: Above::Keep, ..Copying::WHOLE })?;
+            let hermitian = !matches!(task, TriangularTask::Inverse(_));
+            self.run_copy(Some(a), piece.square(0), Copying::triangle(a.format, hermitian))?;
             let result = blocked(piece, status)?;
             self.run_copy(Some(result), y, Copying { above, keep_diagonal, ..Copying::result(job.status) })
         }

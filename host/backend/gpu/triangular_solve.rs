@@ -1,7 +1,7 @@
 //! Solves with a triangle or with factors: on chip, or by halves whose last halves are.
 
 use warpmat_kernels::abi::substitution::{Exchanged, Half, Sweep};
-use warpmat_kernels::abi::{Above, DIAGONAL_BLOCK, Format, Report};
+use warpmat_kernels::abi::{Above, Format, Report, diagonal_block};
 
 use super::blocked::{Piece, Room, SUBTRACT, halves};
 use super::copy::Copying;
@@ -79,12 +79,8 @@ impl<Q: Queue> Gpu<Q> {
             for sweep in system.sweeps.iter() {
                 let (a, half) =
                     if sweep.half == Half::Mirror { (a.transposed(), Half::Upper) } else { (a, sweep.half) };
-                self.sweep_by_halves(
-                    a,
-                    Sweep { half, ..sweep },
-                    x,
-                    Report { merge: true, ..report(status) },
-                )?;
+                let (a, sweep) = (a.conjugated_if(sweep.conjugated.is_set()), Sweep::new(half, sweep.unit));
+                self.sweep_by_halves(a, sweep, x, Report { merge: true, ..report(status) })?;
             }
             exchange(Exchanged::After)?;
             self.spoil(x, status, false)
@@ -93,7 +89,7 @@ impl<Q: Queue> Gpu<Q> {
 
     /// In place. Every row of `x` ends in a launch on chip, which checks that it is finite.
     unsafe fn sweep_by_halves(&self, a: Region, sweep: Sweep, x: Region, status: Report) -> Result<()> {
-        let (top, bottom) = halves(a.shape.rows, DIAGONAL_BLOCK);
+        let (top, bottom) = halves(a.shape.rows, diagonal_block(a.format));
         let (early, late) = if sweep.half == Half::Lower { (top, bottom) } else { (bottom, top) };
         let [solved, pending] = [&early, &late].map(|rows| x.block(rows.clone(), 0..x.shape.columns));
         // SAFETY: the blocks are parts of live operands, and those that are written meet no other.

@@ -72,6 +72,16 @@ impl<'a, T: Element> BatchMut<'a, T> {
         Self(self.0.transposed())
     }
 
+    /// Each element, conjugated: what is written through it is stored as its conjugate.
+    pub fn conjugated(self) -> Self {
+        Self(self.0.conjugated())
+    }
+
+    /// Each matrix, transposed and conjugated.
+    pub fn adjoint(self) -> Self {
+        Self(self.0.adjoint())
+    }
+
     /// Some of the matrices.
     pub fn matrices(self, range: impl RangeBounds<usize>) -> Result<Self> {
         self.0.matrices(range).map(Self)
@@ -96,7 +106,7 @@ impl<'a, T: Element> BatchMut<'a, T> {
         check_len("copy_from_slice", "data", region.shape.len(), data.len())?;
         if data.is_empty() {
             Ok(())
-        } else if region.is_contiguous() {
+        } else if region.is_like_a_batch() {
             device.before_overwriting(&region)?;
             // SAFETY: the view is `data.len()` elements with no gaps, and ours to write.
             unsafe { device.backend.memory().write(region.address, bytemuck::cast_slice(data)) }

@@ -1,8 +1,15 @@
-//! Diagonals, reshapes and splits. Like every view, they move no data.
+//! Real parts, diagonals, reshapes and splits. Like every view, they move no data.
 
 use super::shared::resolve;
 use crate::base::region::Region;
-use crate::{BatchMut, BatchRef, Element, Result, Shape, Strides};
+use crate::{BatchMut, BatchRef, Element, RealOrComplex, Result, Shape, Strides};
+
+impl<'a, T: RealOrComplex> BatchRef<'a, T> {
+    /// Each element's real part.
+    pub fn real_parts(self) -> BatchRef<'a, T::Real> {
+        BatchRef::new(self.device, self.region.real_parts())
+    }
+}
 
 impl<T: Element> BatchRef<'_, T> {
     /// Each matrix's diagonal, as a column.

@@ -12,7 +12,7 @@ use crate::{Batch, BatchMut, Device, DeviceKind, Element, Error, Result, Shape, 
 
 /// Borrowed matrices to read: a pointer, a shape and three strides.
 ///
-/// Transposing, slicing and broadcasting move no data.
+/// Transposing, conjugating, slicing and broadcasting move no data.
 ///
 /// ```
 /// # use warpmat::{Device, Shape};
@@ -89,6 +89,21 @@ impl<'a, T: Element> BatchRef<'a, T> {
         Self::new(self.device, self.region.transposed())
     }
 
+    /// Each element, conjugated. Real ones stay as they are.
+    pub fn conjugated(self) -> Self {
+        Self::new(self.device, self.region.conjugated_if(true))
+    }
+
+    /// Each matrix, transposed and conjugated.
+    pub fn adjoint(self) -> Self {
+        Self::new(self.device, self.region.adjoint())
+    }
+
+    /// Whether the memory at [`as_ptr`](Self::as_ptr) holds the conjugates of its elements.
+    pub fn is_conjugated(&self) -> bool {
+        self.region.conjugated
+    }
+
     /// Some of the matrices.
     pub fn matrices(self, range: impl RangeBounds<usize>) -> Result<Self> {
         let range = resolve("matrices", "matrices", range, self.shape().count)?;
@@ -144,7 +159,7 @@ impl<'a, T: Element> BatchRef<'a, T> {
         check_len("copy_to_slice", "data", self.shape().len(), data.len())?;
         if data.is_empty() {
             Ok(())
-        } else if self.region.is_contiguous() {
+        } else if self.region.is_like_a_batch() {
             self.device.before_reading(&self.region)?;
             // SAFETY: the view is `data.len()` elements with no gaps.
             unsafe { self.device.backend.memory().read(self.region.address, bytemuck::cast_slice_mut(data)) }

@@ -85,6 +85,11 @@ impl<'a> Input<'a> {
         Self { region: self.region.transposed(), ..self }
     }
 
+    /// Each element, conjugated if that is `wanted`.
+    pub fn conjugated_if(self, wanted: bool) -> Self {
+        Self { region: self.region.conjugated_if(wanted), ..self }
+    }
+
     /// The bits of `f32` elements, as `i32`. Other types stay as they are.
     pub fn into_indices(self) -> Self {
         if self.element == ElementType::F32 { Self { element: ElementType::I32, ..self } } else { self }
@@ -139,6 +144,9 @@ impl<'a> Input<'a> {
 
     fn check_bytes(&self, operation: &'static str, data: &[u8]) -> Result<()> {
         self.region.check_contiguous(operation)?;
+        if self.region.conjugated {
+            return Err(Error::Unsupported { operation, what: "a conjugated view".into() });
+        }
         check_len(operation, "data", self.shape().len() * self.element.bytes(), data.len())
     }
 }
@@ -202,6 +210,11 @@ impl<'a> Output<'a> {
     /// Some of the matrices.
     pub fn matrices(self, range: impl RangeBounds<usize>) -> Result<Self> {
         self.0.matrices(range).map(Self)
+    }
+
+    /// As [`Input::conjugated_if`].
+    pub fn conjugated_if(self, wanted: bool) -> Self {
+        Self(self.0.conjugated_if(wanted))
     }
 
     /// As [`Input::into_indices`].

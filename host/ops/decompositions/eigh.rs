@@ -1,13 +1,15 @@
 use crate::base::decomposition::Decomposition;
 use crate::data::view::{Input, Output};
-use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, Result, Status, Triangle};
+use crate::{
+    Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, RealOrComplex, Result, Status, Triangle,
+};
 
 /// A = V diag(w) Vᵀ for each matrix, from [`Device::eigh`].
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Eigh<T: FullPrecision> {
+pub struct Eigh<T: RealOrComplex> {
     /// w, ascending, with shape (count, 1, n).
-    pub values: Batch<T>,
+    pub values: Batch<T::Real>,
     /// V, whose column j belongs to value j.
     pub vectors: Batch<T>,
 }
@@ -28,7 +30,7 @@ impl Device {
     /// assert!((v[0] + v[2]).abs() < 1e-14); // the first vector is along (1, -1)
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn eigh<'a, T: FullPrecision>(
+    pub fn eigh<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         triangle: Triangle,
@@ -39,10 +41,10 @@ impl Device {
     }
 
     /// [`eigh`](Self::eigh), written to `values` and `vectors`.
-    pub fn eigh_into<'a, T: FullPrecision>(
+    pub fn eigh_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
-        values: impl Into<BatchMut<'a, T>>,
+        values: impl Into<BatchMut<'a, T::Real>>,
         vectors: impl Into<BatchMut<'a, T>>,
         triangle: Triangle,
         status: &mut Status,
@@ -52,19 +54,19 @@ impl Device {
     }
 
     /// The values of [`eigh`](Self::eigh), up to rounding, without the work of finding the vectors.
-    pub fn eigvalsh<'a, T: FullPrecision>(
+    pub fn eigvalsh<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         triangle: Triangle,
-    ) -> Result<Outcome<Batch<T>>> {
+    ) -> Result<Outcome<Batch<T::Real>>> {
         self.outcome(Decomposition::Eigh { triangle, vectors: false }.into(), &[Input::full(a)])
     }
 
     /// [`eigvalsh`](Self::eigvalsh), written to `values`.
-    pub fn eigvalsh_into<'a, T: FullPrecision>(
+    pub fn eigvalsh_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
-        values: impl Into<BatchMut<'a, T>>,
+        values: impl Into<BatchMut<'a, T::Real>>,
         triangle: Triangle,
         status: &mut Status,
     ) -> Result<()> {

@@ -1,13 +1,15 @@
 use crate::base::decomposition::Decomposition;
 use crate::data::view::{Input, Output};
-use crate::{Basis, Batch, BatchMut, BatchRef, Device, FullPrecision, Isometry, Outcome, Result, Status};
+use crate::{
+    Basis, Batch, BatchMut, BatchRef, Device, FullPrecision, Isometry, Outcome, RealOrComplex, Result, Status,
+};
 
 /// A = U diag(σ) Vᴴ for each matrix, from [`Device::svd`].
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Svd<T: FullPrecision> {
+pub struct Svd<T: RealOrComplex> {
     /// σ, descending, with shape (count, 1, min(m, n)).
-    pub values: Batch<T>,
+    pub values: Batch<T::Real>,
     /// Its columns are the left vectors.
     pub u: Batch<T>,
     /// Its rows are the right vectors.
@@ -41,7 +43,7 @@ impl Device {
     /// assert!((vh[6].abs() - 1.0).abs() < 1e-14); // the last row spans the null space
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn svd<'a, T: FullPrecision>(
+    pub fn svd<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         basis: Basis,
@@ -51,10 +53,10 @@ impl Device {
     }
 
     /// [`svd`](Self::svd), written to `values`, `u` and `vh`.
-    pub fn svd_into<'a, T: FullPrecision>(
+    pub fn svd_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
-        values: impl Into<BatchMut<'a, T>>,
+        values: impl Into<BatchMut<'a, T::Real>>,
         u: impl Into<BatchMut<'a, T>>,
         vh: impl Into<BatchMut<'a, T>>,
         basis: Basis,
@@ -65,15 +67,18 @@ impl Device {
     }
 
     /// The values of [`svd`](Self::svd), up to rounding, without the work of finding the vectors.
-    pub fn svdvals<'a, T: FullPrecision>(&self, a: impl Into<BatchRef<'a, T>>) -> Result<Outcome<Batch<T>>> {
+    pub fn svdvals<'a, T: RealOrComplex>(
+        &self,
+        a: impl Into<BatchRef<'a, T>>,
+    ) -> Result<Outcome<Batch<T::Real>>> {
         self.outcome(Decomposition::Svd(None).into(), &[Input::full(a)])
     }
 
     /// [`svdvals`](Self::svdvals), written to `values`.
-    pub fn svdvals_into<'a, T: FullPrecision>(
+    pub fn svdvals_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
-        values: impl Into<BatchMut<'a, T>>,
+        values: impl Into<BatchMut<'a, T::Real>>,
         status: &mut Status,
     ) -> Result<()> {
         self.run(Decomposition::Svd(None).into(), &[Input::full(a)], &[Output::full(values)], Some(status))
@@ -81,7 +86,7 @@ impl Device {
 
     /// The polar decomposition A = U P. From the SVD A = W Σ Vᵀ, U is W Vᵀ and P is V Σ Vᵀ.
     ///
-    /// [`Isometry::Rotation`] needs square matrices. Where W Vᵀ is a reflection, it negates the smallest
+    /// [`Isometry::Rotation`] needs real, square matrices. Where W Vᵀ is a reflection, it negates the smallest
     /// singular value and its column of W. U is then the nearest rotation, and P is not semidefinite.
     ///
     /// ```

@@ -22,7 +22,19 @@ pub(super) const RECIPE: [&str; 4] = [
     include_str!("../image.rs"),
 ];
 
-/// The names of the files in the catalog under `source`.
+/// What the name of a family of complex kernels has before that of its file.
+pub(super) const COMPLEX: &str = "complex_";
+
+/// The number of a family's kernels in the catalog under `source`.
+fn kernels_in(source: &Path, family: &str) -> Result<usize> {
+    let file = family.trim_start_matches(COMPLEX);
+    let catalog = fs::read_to_string(source.join(format!("catalog/{file}.rs")))?;
+    let is_complex = |name: &str| name.contains("_c64") || name.contains("_c128");
+    let names = catalog.lines().filter_map(|line| Some(line.split_once(" = ")?.0));
+    Ok(names.filter(|name| is_complex(name) == (file != family)).count())
+}
+
+/// The families of the catalog under `source`: each file's real kernels, and its complex ones if it has any.
 pub fn families(source: &Path) -> Result<Vec<String>> {
     let (catalog, mut families) = (source.join("catalog"), Vec::new());
     for file in fs::read_dir(&catalog).with_context(|| catalog.display().to_string())? {
@@ -30,6 +42,11 @@ pub fn families(source: &Path) -> Result<Vec<String>> {
             .extend(file?.file_name().to_str().and_then(|name| name.strip_suffix(".rs")).map(str::to_owned));
     }
     families.retain(|family| family != "mod" && !family.starts_with('.'));
+    for family in families.clone().iter().map(|file| format!("{COMPLEX}{file}")) {
+        if kernels_in(source, &family)? > 0 {
+            families.push(family);
+        }
+    }
     families.sort();
     Ok(families)
 }
@@ -44,8 +61,7 @@ pub fn compile(rustc: &Rustc, cache: &Cache, source: &Path, families: &[String])
         in_parallel(families, |family| rustc.source_key(source, family).with_context(|| failed(family)))?;
     let mut shares = Vec::new();
     for (family, key) in families.iter().zip(keys) {
-        let catalog = fs::read_to_string(source.join(format!("catalog/{family}.rs")))?;
-        let of = catalog.matches(" = ").count().div_ceil(KERNELS_A_SHARE).max(1);
+        let of = kernels_in(source, family)?.div_ceil(KERNELS_A_SHARE).max(1);
         shares.extend((0..of).map(|index| (Share { family, index, of }, hash(&(key, index, of)))));
     }
 

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use borsh::BorshSerialize;
 
 use super::cache::{Cache, hash};
+use super::compile::COMPLEX;
 
 const TARGET: &str = "nvptx64-nvidia-cuda";
 
@@ -137,8 +138,10 @@ impl Rustc {
         run(self
             .for_gpu()
             .args(KERNEL_FLAGS)
-            .args([flag, "lib.rs", "--cfg", share.family, &format!("--emit={kind}=-"), "--out-dir"])
+            .args([flag, "lib.rs", "--cfg", share.family.trim_start_matches(COMPLEX)])
+            .args([&format!("--emit={kind}=-"), "--out-dir"])
             .arg(directory)
+            .args(share.family.starts_with(COMPLEX).then_some("--cfg=complex"))
             .args(self.knows_llvm_intrinsic_abi.then_some("--cfg=llvm_intrinsic_abi"))
             .env("WARPMAT_SHARE", share.index.to_string())
             .env("WARPMAT_SHARES", share.of.to_string())

@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Cache, Caps, Families, Module, Ptxas, Rustc, compile, in_parallel, modules, prebuilt};
+use super::{Cache, Caps, Families, Module, Ptxas, Rustc, compile, families, in_parallel, modules, prebuilt};
 
 /// Where the build script of warpmat-kernels lists the families that its features turn on.
 const FAMILIES_VARIABLE: &str = "DEP_WARPMAT_KERNELS_FAMILIES";
@@ -26,7 +26,8 @@ fn build() -> Result<()> {
     let (kernels, scratch) = (empty_directory(out.join("kernels"))?, empty_directory(out.join("scratch"))?);
     let cache = Cache::open(&setting(Cache::VARIABLE)?.unwrap_or(out.join("cache")))?;
     let wanted = env::var(FAMILIES_VARIABLE).context(FAMILIES_VARIABLE)?;
-    let wanted: Vec<_> = wanted.split(',').map(str::to_owned).collect();
+    let wanted: Vec<_> =
+        families(&source)?.into_iter().filter(|own| wanted.split(',').any(|name| name == own)).collect();
     let modules = modules(if env::var_os("DOCS_RS").is_some() {
         Families::new()
     } else if let Some(mut families) = prebuilt::read(&source)? {

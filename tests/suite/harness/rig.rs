@@ -171,6 +171,12 @@ impl Rig {
         chosen(on_chip.chain(blocked.filter(|&n| self.effort > Effort::Light || n == 193)))
     }
 
+    /// `sizes`, unless `WARPMAT_SIZES` names others.
+    #[cfg(feature = "complex")]
+    pub fn chosen(&self, sizes: &[usize]) -> Vec<usize> {
+        chosen(sizes.iter().copied())
+    }
+
     /// A size or two for each family of kernels.
     pub fn some_sizes(&self) -> Vec<usize> {
         let sizes: &[usize] = match self.effort {

@@ -21,23 +21,23 @@ use crate::arch::warp::warp_reduce;
 use crate::layout::stage::Span;
 use crate::layout::team::Team;
 use crate::layout::tile::RowTile;
+use crate::number::Number;
 use crate::number::orthogonal::{Rotation, with_sign_of};
-use crate::number::real::Real;
 use crate::number::scale::{Scale, magnitude, shift_for};
 
-pub struct TileSpectrum<T, L, const R: usize, const N: usize, const SYMMETRIC: bool>(PhantomData<(T, L)>);
+pub struct TileSpectrum<T, L, const R: usize, const N: usize, const HERMITIAN: bool>(PhantomData<(T, L)>);
 pub type TileEigh<T, L, const R: usize, const N: usize> = TileSpectrum<T, L, R, N, true>;
 pub type TileSvd<T, L, const R: usize, const N: usize> = TileSpectrum<T, L, R, N, false>;
 
-impl<T: Real, L: Team, const R: usize, const N: usize, const SYMMETRIC: bool> Program
-    for TileSpectrum<T, L, R, N, SYMMETRIC>
+impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> Program
+    for TileSpectrum<T, L, R, N, HERMITIAN>
 {
     type Args = TileSpectrumArgs;
     const GEOMETRY: Geometry = Geometry {
         rows: R as u32 * L::DOWN,
         columns: N as u32,
         team: L::SIZE,
-        scratch: Scratch::<T, N>::bytes::<L>(if SYMMETRIC { 1 } else { 2 }),
+        scratch: Scratch::<T, N>::bytes::<L>(if HERMITIAN { 1 } else { 2 }),
         ..Geometry::unbounded(T::FORMAT)
     };
 
@@ -46,25 +46,26 @@ impl<T: Real, L: Team, const R: usize, const N: usize, const SYMMETRIC: bool> Pr
         let operands = [args.a, args.values, args.u, args.v];
         let [a, values, left, right] =
             operands.map(|operand| Staged { format: T::FORMAT, places: 0, ..operand });
+        let values = Staged { format: T::Real::FORMAT, ..values };
         let span = Span::of_block(args.spans);
-        // `u` holds A at first. A symmetric matrix has no `v`.
+        // `u` holds A at first. A Hermitian matrix has no `v`.
         let (mut u, mut v) = (RowTile::<T, L, R, N>::identity(), RowTile::<T, L, R, N>::identity());
-        let (mut signed, mut places, mut verdict) = ([T::ZERO; R], [0; R], SUCCESS);
+        let (mut signed, mut places, mut verdict) = ([T::Real::ZERO; R], [0; R], SUCCESS);
 
         // SAFETY: `a` is an operand.
         unsafe { span.load::<T>(&a) };
-        span.for_each::<L>(Self::GEOMETRY, |slot| u = RowTile::load(slot.image(&a), rows, n, SYMMETRIC));
+        span.for_each::<L>(Self::GEOMETRY, |slot| u = RowTile::load(slot.image(&a), rows, n, HERMITIAN));
         span.for_each::<L>(Self::GEOMETRY, |slot| {
             let scratch = Scratch::<T, N>::new(slot.scratch::<L>(Self::GEOMETRY.scratch));
             let shift = Self::scale(&mut u);
-            if SYMMETRIC {
+            if HERMITIAN {
                 u.tridiagonalise(scratch, n)
             } else {
                 u.bidiagonalise(scratch, n)
             }
             if basis != 0 {
                 u = RowTile::multiply_out(scratch, Side::Left, n);
-                if !SYMMETRIC {
+                if !HERMITIAN {
                     v = RowTile::multiply_out(scratch, Side::Right, n);
                 }
             }
@@ -75,7 +76,7 @@ impl<T: Real, L: Team, const R: usize, const N: usize, const SYMMETRIC: bool> Pr
                 0 => Self::iterate::<0>(band, order, |_, _, _| {}),
                 _ => Self::iterate::<N>(band, order, |k, left, right| {
                     rotate(&mut u, k, left);
-                    if !SYMMETRIC {
+                    if !HERMITIAN {
                         rotate(&mut v, k, right);
                     }
                 }),
@@ -87,14 +88,14 @@ impl<T: Real, L: Team, const R: usize, const N: usize, const SYMMETRIC: bool> Pr
             places = Self::places(band, if verdict == SUCCESS { n } else { 0 });
         });
 
-        let spoil = if verdict == SUCCESS { T::ONE } else { T::NAN };
+        let spoil = if verdict == SUCCESS { T::Real::ONE } else { T::Real::NAN };
         span.for_each::<L>(Self::GEOMETRY, |slot| {
             for r in 0..R {
                 if slot.live & (places[r] < n) {
                     slot.image(&values).set(
                         0,
                         places[r],
-                        if SYMMETRIC { signed[r] } else { signed[r].abs() } * spoil,
+                        if HERMITIAN { signed[r] } else { signed[r].size() } * spoil,
                     );
                 }
             }
@@ -111,24 +112,24 @@ impl<T: Real, L: Team, const R: usize, const N: usize, const SYMMETRIC: bool> Pr
             unsafe { span.store::<T>(output) };
         };
         // SAFETY: it is an output.
-        unsafe { span.store::<T>(&values) };
+        unsafe { span.store::<T::Real>(&values) };
         if basis != 0 {
             store(&u, &left, rows, basis, [spoil; R]);
-            if !SYMMETRIC {
+            if !HERMITIAN {
                 store(&v, &right, n, n, array::from_fn(|r| with_sign_of(spoil, signed[r])));
             }
         }
     }
 }
 
-impl<T: Real, L: Team, const R: usize, const N: usize, const SYMMETRIC: bool>
-    TileSpectrum<T, L, R, N, SYMMETRIC>
+impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool>
+    TileSpectrum<T, L, R, N, HERMITIAN>
 {
     /// Gives the exponent of the scale, unless the matrix is not finite.
     fn scale(a: &mut RowTile<T, L, R, N>) -> Option<i32> {
         let mut largest = 0;
         a.for_each(|value| largest = largest.max(magnitude(*value)));
-        let shift = shift_for::<T>(warp_reduce(largest, L::DOWN, u32::max));
+        let shift = shift_for::<T::Real>(warp_reduce(largest, L::DOWN, u32::max));
         let scale = Scale::new(shift.unwrap_or(0));
         a.for_each(|value| *value = scale.apply(*value));
         shift
@@ -136,14 +137,14 @@ impl<T: Real, L: Team, const R: usize, const N: usize, const SYMMETRIC: bool>
 
     /// It tells whether that converged.
     fn iterate<const UNROLLED: usize>(
-        band: Band<T>,
+        band: Band<T::Real>,
         n: u32,
-        mut record: impl FnMut(u32, Rotation<T>, Rotation<T>),
+        mut record: impl FnMut(u32, Rotation<T::Real>, Rotation<T::Real>),
     ) -> bool {
-        let mut chase = Chase::<T, UNROLLED>::new(band, n);
+        let mut chase = Chase::<T::Real, UNROLLED>::new(band, n);
         while chase.advance() {
             stay_rolled();
-            if SYMMETRIC {
+            if HERMITIAN {
                 chase.sweep_tridiagonal(|k, rotation| record(k, rotation, rotation));
             } else {
                 chase.sweep_bidiagonal(&mut record);
@@ -153,9 +154,9 @@ impl<T: Real, L: Team, const R: usize, const N: usize, const SYMMETRIC: bool>
     }
 
     /// The place of the value in each of the lane's rows. Eigenvalues ascend, and singular values descend.
-    fn places(band: Band<T>, n: u32) -> [u32; R] {
-        let key = |l| if SYMMETRIC { band.diagonal(l) } else { -band.diagonal(l).abs() };
-        let own: [T; R] = array::from_fn(|r| key(L::dealt_row(r).min(n.max(1) - 1)));
+    fn places(band: Band<T::Real>, n: u32) -> [u32; R] {
+        let key = |l| if HERMITIAN { band.diagonal(l) } else { -band.diagonal(l).size() };
+        let own: [_; R] = array::from_fn(|r| key(L::dealt_row(r).min(n.max(1) - 1)));
         let mut places = [0; R];
         for l in 0..n {
             stay_rolled();
@@ -169,10 +170,10 @@ impl<T: Real, L: Team, const R: usize, const N: usize, const SYMMETRIC: bool>
 }
 
 /// Of columns `k` and `k` + 1, where `k` must be a constant.
-fn rotate<T: Real, L: Team, const R: usize, const N: usize>(
+fn rotate<T: Number, L: Team, const R: usize, const N: usize>(
     tile: &mut RowTile<T, L, R, N>,
     k: u32,
-    rotation: Rotation<T>,
+    rotation: Rotation<T::Real>,
 ) {
     for r in 0..R {
         let (row, k) = (&mut tile.rows[r], k as usize);

@@ -8,24 +8,24 @@ use crate::layout::desk::List;
 use crate::layout::team::Team;
 use crate::layout::tile::{Corner, RowTile};
 use crate::number::orthogonal::Reflection;
-use crate::number::real::Real;
+use crate::number::{Number, Real};
 
-/// The side of A that a reflection multiplies. Those of a symmetric matrix count as left.
+/// The side of A that a reflection multiplies. Those of a Hermitian matrix count as left.
 #[derive(Clone, Copy)]
 pub enum Side {
     Left,
     Right,
 }
 
-/// I + `factor` v vᵀ, with all of v in the `line`, and the lane's rows of it in `own`.
-struct Reflector<T, const R: usize> {
+/// I + `factor` v vᴴ, with all of v in the `line`, and the lane's rows of it in `own`.
+struct Reflector<T: Number, const R: usize> {
     line: List<T>,
     own: [T; R],
     factor: T,
-    image: T,
+    image: T::Real,
 }
 
-impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
+impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
     /// The reflection that clears `x` below row `start`. The scratch keeps it as step `k` of its `side`.
     fn reflector(
         corner: Corner,
@@ -35,7 +35,7 @@ impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
     ) -> Reflector<T, R> {
         let rest = array::from_fn(|r| if L::dealt_row(r) > start { x[r] } else { T::ZERO });
         let Reflection { head, factor, image } =
-            Reflection::new(Self::element(corner, x, start), Self::dot(corner, rest, rest));
+            Reflection::new(Self::element(corner, x, start), Self::dot(corner, rest, rest).re());
         let own = array::from_fn(|r| if L::dealt_row(r) == start { head } else { rest[r] });
         if L::lane() == 0 {
             scratch.factors(side).set(k, factor);
@@ -49,8 +49,9 @@ impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
         line
     }
 
+    /// Multiplies by the inverse of I + `factor` v vᴴ, from the right.
     fn reflect_rows(&mut self, corner: Corner, v: List<T>, factor: T) {
-        self.add(corner, self.times(corner, v).map(|product| factor * product), v);
+        self.add(corner, self.times(corner, v).map(|product| factor.conj() * product), v);
     }
 
     fn for_each_step(n: u32, mut step: impl FnMut(Corner, u32)) {
@@ -65,12 +66,12 @@ impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
     pub(super) fn tridiagonalise(&mut self, scratch: Scratch<T, N>, n: u32) {
         Self::for_each_step(n, |corner, k| {
             let column = self.column(corner, k);
-            let diagonal = Self::element(corner, column, k);
+            let diagonal = Self::element(corner, column, k).re();
             let v = Self::reflector(corner, column, k + 1, (scratch, Side::Left, k));
             Self::note(scratch, k, diagonal, v.image);
-            // With p = factor A v and q = p + factor (pᵀv) v / 2, the matrix gains q vᵀ + v qᵀ.
-            let p = self.times(corner, v.line).map(|product| v.factor * product);
-            let along = v.factor * Self::dot(corner, p, v.own) * T::of(0.5);
+            // With p = conj(factor) A v and q = p + conj(factor) (pᴴv) v / 2, the matrix gains q vᴴ + v qᴴ.
+            let p = self.times(corner, v.line).map(|product| v.factor.conj() * product);
+            let along = T::real((v.factor.conj() * Self::dot(corner, p, v.own)).re() * T::Real::of(0.5));
             let q = array::from_fn(|r| along.fma(v.own[r], p[r]));
             let passed = Self::published(q, scratch.passage());
             self.add(corner, q, v.line);
@@ -90,14 +91,14 @@ impl<T: Real, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
     }
 
     /// Row `k` of the band.
-    fn note(scratch: Scratch<T, N>, k: u32, diagonal: T, beside: T) {
+    fn note(scratch: Scratch<T, N>, k: u32, diagonal: T::Real, beside: T::Real) {
         if L::lane() == 0 {
             scratch.band().set_diagonal(k, diagonal);
             scratch.band().set_above(k + 1, beside);
         }
     }
 
-    /// The product of one side's `n` reflections, from the first to the last.
+    /// The product of the inverses of one side's `n` reflections, from the first to the last.
     pub(super) fn multiply_out(scratch: Scratch<T, N>, side: Side, n: u32) -> Self {
         let mut product = Self::identity();
         Self::for_each_step(n, |corner, k| {

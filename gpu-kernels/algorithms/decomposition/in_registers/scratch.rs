@@ -8,17 +8,17 @@ use crate::arch::memory::{Chunk, Word};
 use crate::arch::stay_rolled;
 use crate::layout::desk::{List, Shared};
 use crate::layout::team::Team;
-use crate::number::real::Real;
+use crate::number::Number;
 
 /// Lines of `N` numbers: the factors of each side, one to pass a vector on, the band's, and then each
 /// reflection's vector. In the end the lanes' own bands take the place of those vectors.
 #[derive(Clone, Copy)]
 pub struct Scratch<T, const N: usize>(u32, PhantomData<T>);
 
-impl<T: Real, const N: usize> Scratch<T, N> {
+impl<T: Number, const N: usize> Scratch<T, N> {
     const LINE: u32 = N as u32 * T::BYTES;
-    const PAIR: u32 = 2 * T::BYTES;
-    const BAND: u32 = 2 * Self::LINE + Self::PAIR;
+    const PAIR: u32 = 2 * T::Real::BYTES;
+    const BAND: u32 = (N as u32 + 1) * Self::PAIR;
     const VECTORS: u32 = 3 * Self::LINE + Self::BAND.next_multiple_of(Chunk::BYTES);
 
     pub const fn bytes<L: Team>(sides: u32) -> u32 {
@@ -40,7 +40,7 @@ impl<T: Real, const N: usize> Scratch<T, N> {
         self.list(2 * Self::LINE)
     }
 
-    pub fn band(self) -> Band<T> {
+    pub fn band(self) -> Band<T::Real> {
         Band(self.list(3 * Self::LINE))
     }
 
@@ -49,7 +49,7 @@ impl<T: Real, const N: usize> Scratch<T, N> {
     }
 
     /// Copies the band, of order `n`, for this lane. The vectors are lost.
-    pub fn own_band<L: Team>(self, n: u32) -> Band<T> {
+    pub fn own_band<L: Team>(self, n: u32) -> Band<T::Real> {
         let own = Band(self.list(Self::VECTORS + L::lane() * Self::BAND));
         L::sync();
         own.set_diagonal(0, self.band().diagonal(0));
@@ -61,7 +61,7 @@ impl<T: Real, const N: usize> Scratch<T, N> {
         own
     }
 
-    fn list(self, offset: u32) -> List<T> {
+    fn list<V: Word>(self, offset: u32) -> List<V> {
         List::new(Shared(self.0 + offset))
     }
 }

@@ -3,13 +3,14 @@
 use pulp::Arch;
 
 use super::{Sign, ViewMut, accumulate, middle, pieces, substitute};
-use crate::backend::cpu::lanes::{Kernel, Lanes, Real, dispatch};
+use crate::backend::cpu::lanes::{Kernel, Lanes, dispatch};
+use crate::backend::cpu::number::Number;
 use crate::{Diagonal, Triangle};
 
 const PANEL: usize = 8;
 
 /// Factors `a`, which may be taller than it is wide. Step k exchanges row k with row `swaps[k]`.
-pub(in crate::backend::cpu) fn factor<T: Real>(a: ViewMut<'_, T>, swaps: &mut [T]) {
+pub(in crate::backend::cpu) fn factor<T: Number>(a: ViewMut<'_, T>, swaps: &mut [T]) {
     if swaps.len() <= PANEL {
         return dispatch(Arch::new(), Panel { a, swaps });
     }
@@ -23,14 +24,14 @@ pub(in crate::backend::cpu) fn factor<T: Real>(a: ViewMut<'_, T>, swaps: &mut [T
     accumulate(rest.reborrow(), Sign::Minus, l21.view(), u12.view());
     factor(rest, late);
     exchange_rows(l21, late);
-    late.iter_mut().for_each(|row| *row += T::rounded(split as f64));
+    late.iter_mut().for_each(|row| *row += T::real(split as f64));
 }
 
 /// B becomes P B.
-pub(in crate::backend::cpu) fn exchange_rows<T: Real>(mut b: ViewMut<'_, T>, swaps: &[T]) {
+pub(in crate::backend::cpu) fn exchange_rows<T: Number>(mut b: ViewMut<'_, T>, swaps: &[T]) {
     let mut others = [0; 64];
     for steps in pieces(swaps.len(), others.len()) {
-        others.iter_mut().zip(&swaps[steps.clone()]).for_each(|(other, row)| *other = row.widened() as usize);
+        others.iter_mut().zip(&swaps[steps.clone()]).for_each(|(other, row)| *other = row.re() as usize);
         for j in 0..b.size().1 {
             let column = b.column(j);
             steps.clone().zip(&others).for_each(|(k, &other)| column.swap(k, other));
@@ -43,26 +44,26 @@ struct Panel<'a, T> {
     swaps: &'a mut [T],
 }
 
-impl<T: Real> Kernel<T> for Panel<'_, T> {
+impl<T: Number> Kernel<T> for Panel<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let Self { mut a, swaps } = self;
         let columns = swaps.len();
         for (k, swap) in swaps.iter_mut().enumerate() {
             let row = k + first_largest(lanes, &a.column(k)[k..]);
-            *swap = T::rounded(row as f64);
+            *swap = T::real(row as f64);
             (0..columns).for_each(|j| a.column(j).swap(k, row));
 
             let [mut done, mut rest] = a.reborrow().split_columns(k + 1);
             let (pivot, multipliers) = done.column(k)[k..].split_first_mut().expect("a tall panel");
             // Below a zero pivot all is zero, and stays so.
-            let divisor = lanes.splat(if pivot.widened() == 0.0 { 1.0 } else { pivot.widened() });
+            let divisor = lanes.repeat(if pivot.size() == 0.0 { T::real(1.0) } else { *pivot });
             for values in multipliers.chunks_mut(L::WIDTH) {
                 lanes.store(values, lanes.div(lanes.load(values), divisor));
             }
             for j in 0..columns - k - 1 {
                 let (top, below) = rest.column(j)[k..].split_first_mut().expect("a tall panel");
-                let factor = lanes.splat(-top.widened());
+                let factor = lanes.repeat(-*top);
                 for (values, multipliers) in below.chunks_mut(L::WIDTH).zip(multipliers.chunks(L::WIDTH)) {
                     lanes.store(values, lanes.mul_add(lanes.load(multipliers), factor, lanes.load(values)));
                 }
@@ -73,12 +74,12 @@ impl<T: Real> Kernel<T> for Panel<'_, T> {
 
 /// The place of the first value of the largest magnitude, where NaN counts for nothing.
 #[inline(always)]
-fn first_largest<L: Lanes>(lanes: L, values: &[L::Real]) -> usize {
+fn first_largest<L: Lanes>(lanes: L, values: &[L::Number]) -> usize {
     let mut largest = lanes.splat(0.0);
     for values in values.chunks(L::WIDTH) {
         let magnitudes = lanes.abs(lanes.load(values));
         largest = lanes.select(lanes.greater(magnitudes, largest), magnitudes, largest);
     }
-    let largest = bytemuck::cast_slice::<_, L::Real>(&[largest]).iter().fold(0.0, |a, b| b.widened().max(a));
-    values.iter().position(|value| value.widened().abs() == largest).unwrap_or(0)
+    let largest = bytemuck::cast_slice::<_, L::Number>(&[largest]).iter().fold(0.0, |a, b| b.re().max(a));
+    values.iter().position(|value| value.size() == largest).unwrap_or(0)
 }

@@ -7,7 +7,9 @@ use bytemuck::Zeroable;
 use pulp::Arch;
 
 use super::{Aligned, View, ViewMut, middle, pieces};
-use crate::backend::cpu::lanes::{Kernel, Lanes, Real, dispatch};
+use crate::backend::cpu::lanes::{Kernel, Lanes, dispatch};
+use crate::backend::cpu::number::Number;
+use crate::backend::cpu::subnormals;
 use crate::base::threads::pool_size;
 
 /// Whole patches cover a multiple of this, in either direction and for every vector width.
@@ -26,7 +28,7 @@ pub(in crate::backend::cpu) enum Sign {
     Minus,
 }
 
-pub(in crate::backend::cpu) fn accumulate<T: Real>(
+pub(in crate::backend::cpu) fn accumulate<T: Number>(
     c: ViewMut<'_, T>,
     sign: Sign,
     a: View<'_, T>,
@@ -43,15 +45,15 @@ pub(in crate::backend::cpu) fn accumulate<T: Real>(
         let i = middle(m, WHOLE_PATCHES);
         let [top, bottom] = c.split_rows(i);
         rayon::join(
-            || accumulate(top, sign, a.block(0..i, 0..depth), b),
-            || accumulate(bottom, sign, a.block(i..m, 0..depth), b),
+            || subnormals::kept(|| accumulate(top, sign, a.block(0..i, 0..depth), b)),
+            || subnormals::kept(|| accumulate(bottom, sign, a.block(i..m, 0..depth), b)),
         );
     } else {
         let j = middle(n, WHOLE_PATCHES);
         let [left, right] = c.split_columns(j);
         rayon::join(
-            || accumulate(left, sign, a, b.block(0..depth, 0..j)),
-            || accumulate(right, sign, a, b.block(0..depth, j..n)),
+            || subnormals::kept(|| accumulate(left, sign, a, b.block(0..depth, 0..j))),
+            || subnormals::kept(|| accumulate(right, sign, a, b.block(0..depth, j..n))),
         );
     }
 }
@@ -63,18 +65,18 @@ struct Product<'a, T> {
     b: View<'a, T>,
 }
 
-impl<T: Real> Kernel<T> for Product<'_, T> {
+impl<T: Number> Kernel<T> for Product<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         // The sums take three quarters of the registers. Three by four would spill from sixteen.
         if L::REGISTERS >= 32 { self.in_patches::<L, 3, 8>(lanes) } else { self.in_patches::<L, 2, 6>(lanes) }
     }
 }
 
-impl<T: Real> Product<'_, T> {
+impl<T: Number> Product<'_, T> {
     /// With patches of `R` vectors by `C` columns.
     #[inline(always)]
-    fn in_patches<L: Lanes<Real = T>, const R: usize, const C: usize>(self, lanes: L) {
+    fn in_patches<L: Lanes<Number = T>, const R: usize, const C: usize>(self, lanes: L) {
         let Self { mut c, sign, a, b } = self;
         let ((m, n), height) = (c.size(), R * L::WIDTH);
         let mut packed = ArrayVec::<_, { DEPTH * PATCHES }>::new();
@@ -119,9 +121,9 @@ impl<T: Real> Product<'_, T> {
 #[inline(always)]
 fn add_to_patch<L: Lanes, const R: usize, const C: usize, const PACKED: usize>(
     lanes: L,
-    mut c: ViewMut<'_, L::Real>,
+    mut c: ViewMut<'_, L::Number>,
     a: &[Aligned<[L::Vector; PACKED]>],
-    b: View<'_, L::Real>,
+    b: View<'_, L::Number>,
 ) {
     let (rows, width) = c.size();
     assert!(b.size() == (a.len(), width) && width > 0 && rows > (R - 1) * L::WIDTH);
@@ -135,7 +137,7 @@ fn add_to_patch<L: Lanes, const R: usize, const C: usize, const PACKED: usize>(
     for (k, Aligned(terms)) in a.iter().enumerate() {
         for (sums, &j) in sums.iter_mut().zip(&columns) {
             // SAFETY: by the assertion, B has that row and that column.
-            lanes.add_scaled(sums, terms, lanes.splat(unsafe { b.get_unchecked(k, j) }.widened()));
+            lanes.add_scaled(sums, terms, lanes.repeat(unsafe { b.get_unchecked(k, j) }));
         }
     }
     for (sums, &j) in sums.iter().zip(&columns) {
@@ -151,7 +153,7 @@ fn every_shape_of_patch_is_exact_on_small_integers() {
     struct Large<'a>(Product<'a, f32>);
     impl Kernel<f32> for Large<'_> {
         #[inline(always)]
-        fn run<L: Lanes<Real = f32>>(self, lanes: L) {
+        fn run<L: Lanes<Number = f32>>(self, lanes: L) {
             self.0.in_patches::<L, 3, 8>(lanes);
         }
     }
@@ -169,7 +171,7 @@ fn every_shape_of_patch_is_exact_on_small_integers() {
         let (a, b) =
             (View::column_major(&a, depth, m, depth).transposed(), View::column_major(&b, depth, n, depth));
         let expected =
-            |(i, j)| if i == m { 1.0 } else { (0..depth).fold(1.0, |c, k| c - a[(i, k)] * b[(k, j)]) };
+            |(i, j)| if i == m { 1.0 } else { (0..depth).fold(1.0, |c, k| c - a.get(i, k) * b.get(k, j)) };
         for (arch, large) in arches.iter().flat_map(|&arch| [(arch, false), (arch, true)]) {
             let mut c = vec![1.0; (m + 1) * n];
             let product = Product { c: ViewMut::column_major(&mut c, m, n, m + 1), sign: Sign::Minus, a, b };

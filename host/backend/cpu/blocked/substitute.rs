@@ -4,7 +4,8 @@ use bytemuck::Zeroable;
 use pulp::Arch;
 
 use super::{Aligned, Sign, View, ViewMut, accumulate, middle, pieces};
-use crate::backend::cpu::lanes::{Kernel, Lanes, Real, dispatch};
+use crate::backend::cpu::lanes::{Kernel, Lanes, dispatch};
+use crate::backend::cpu::number::Number;
 use crate::{Diagonal, Triangle};
 
 const LEAF: usize = 16;
@@ -13,7 +14,7 @@ const LEAF: usize = 16;
 const ABREAST: usize = 4;
 
 /// B becomes A⁻¹ B, where only that `triangle` of `a` is read.
-pub(in crate::backend::cpu) fn substitute<T: Real>(
+pub(in crate::backend::cpu) fn substitute<T: Number>(
     a: View<'_, T>,
     triangle: Triangle,
     diagonal: Diagonal,
@@ -42,9 +43,9 @@ struct Leaf<'a, T> {
     b: ViewMut<'a, T>,
 }
 
-impl<T: Real> Kernel<T> for Leaf<'_, T> {
+impl<T: Number> Kernel<T> for Leaf<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let Self { a, triangle, diagonal, b } = self;
         let mut b = b.transposed();
         let (sides, n) = b.size();
@@ -58,12 +59,15 @@ impl<T: Real> Kernel<T> for Leaf<'_, T> {
             for i in 0..n {
                 let mut sums = x[i];
                 for (k, solved) in x[..i].iter().enumerate() {
-                    let factor = lanes.neg(lanes.splat(a[(row(i), row(k))].widened()));
-                    lanes.add_scaled(&mut sums, solved, factor);
+                    let factor = lanes.neg(lanes.repeat(a.get(row(i), row(k))));
+                    // A's element comes first, as in a product: a complex one rounds differently the other way.
+                    for (sum, &solved) in sums.iter_mut().zip(solved) {
+                        *sum = lanes.mul_add(factor, solved, *sum);
+                    }
                 }
                 if diagonal == Diagonal::NonUnit {
                     for sum in &mut sums {
-                        *sum = lanes.div(*sum, lanes.splat(a[(row(i), row(i))].widened()));
+                        *sum = lanes.div(*sum, lanes.repeat(a.get(row(i), row(i))));
                     }
                 }
                 x[i] = sums;

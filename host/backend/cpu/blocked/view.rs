@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 use std::ops::{Index, IndexMut, Range};
 use std::slice;
 
-use crate::backend::cpu::lanes::{Lanes, Real};
+use crate::backend::cpu::lanes::Lanes;
+use crate::backend::cpu::number::Number;
 
 /// Element (i, j) is at `start + i * down + j * across`, and no two share a place.
 #[derive(Clone, Copy)]
@@ -14,6 +15,8 @@ pub(in crate::backend::cpu) struct View<'a, T> {
     columns: usize,
     down: usize,
     across: usize,
+    /// What is read is the conjugate of what is there. It is never set in a view to write.
+    conjugated: bool,
     values: PhantomData<&'a T>,
 }
 
@@ -24,10 +27,18 @@ unsafe impl<T: Send + Sync> Send for View<'_, T> {}
 // SAFETY: as above.
 unsafe impl<T: Sync> Sync for View<'_, T> {}
 
-impl<'a, T: Real> View<'a, T> {
+impl<'a, T: Number> View<'a, T> {
     pub fn column_major(values: &'a [T], rows: usize, columns: usize, stride: usize) -> Self {
         assert!(rows <= stride && columns * stride <= values.len());
-        Self { start: values.as_ptr(), rows, columns, down: 1, across: stride, values: PhantomData }
+        Self {
+            start: values.as_ptr(),
+            rows,
+            columns,
+            down: 1,
+            across: stride,
+            conjugated: false,
+            values: PhantomData,
+        }
     }
 
     #[inline(always)]
@@ -45,6 +56,14 @@ impl<'a, T: Real> View<'a, T> {
         Self { rows: self.columns, columns: self.rows, down: self.across, across: self.down, ..self }
     }
 
+    pub fn conjugated_if(self, wanted: bool) -> Self {
+        Self { conjugated: self.conjugated ^ wanted, ..self }
+    }
+
+    pub fn adjoint(self) -> Self {
+        self.transposed().conjugated_if(true)
+    }
+
     #[inline(always)]
     pub fn block(self, rows: Range<usize>, columns: Range<usize>) -> Self {
         assert!(rows.end <= self.rows && columns.end <= self.columns);
@@ -57,12 +76,19 @@ impl<'a, T: Real> View<'a, T> {
     #[inline(always)]
     pub unsafe fn get_unchecked(self, i: usize, j: usize) -> T {
         // SAFETY: the caller vouches that the element lies in the view.
-        unsafe { *self.at(i, j) }
+        unsafe { *self.at(i, j) }.conj_if(self.conjugated)
+    }
+
+    #[inline(always)]
+    pub fn get(self, i: usize, j: usize) -> T {
+        assert!(i < self.rows && j < self.columns);
+        // SAFETY: the element is ours.
+        unsafe { self.get_unchecked(i, j) }
     }
 
     /// The view must be column-major.
     #[inline(always)]
-    pub fn column(self, j: usize) -> &'a [T] {
+    fn column(self, j: usize) -> &'a [T] {
         assert!(self.is_column_major() && j < self.columns);
         // SAFETY: these elements are ours, and adjacent.
         unsafe { slice::from_raw_parts(self.at(0, j), self.rows) }
@@ -70,13 +96,13 @@ impl<'a, T: Real> View<'a, T> {
 
     /// Copies column `j`, in any layout, to the start of `vectors`.
     #[inline(always)]
-    pub fn gather<L: Lanes<Real = T>, const N: usize>(
+    pub fn gather<L: Lanes<Number = T>, const N: usize>(
         self,
         lanes: L,
         j: usize,
         vectors: &mut [L::Vector; N],
     ) {
-        if !self.is_column_major() {
+        if !self.is_column_major() || T::COMPLEX && self.conjugated {
             assert!(j < self.columns);
             for (i, value) in bytemuck::cast_slice_mut(vectors)[..self.rows].iter_mut().enumerate() {
                 // SAFETY: the slice ends at the last row, and the column was checked.
@@ -97,11 +123,14 @@ impl<'a, T: Real> View<'a, T> {
     }
 }
 
-impl<'a, T: Real> ViewMut<'a, T> {
+impl<'a, T: Number> ViewMut<'a, T> {
     pub fn column_major(values: &'a mut [T], rows: usize, columns: usize, stride: usize) -> Self {
         assert!(rows <= stride && columns * stride <= values.len());
         let start = values.as_mut_ptr();
-        Self(View { start, rows, columns, down: 1, across: stride, values: PhantomData }, PhantomData)
+        Self(
+            View { start, rows, columns, down: 1, across: stride, conjugated: false, values: PhantomData },
+            PhantomData,
+        )
     }
 
     #[inline(always)]
@@ -150,7 +179,7 @@ impl<'a, T: Real> ViewMut<'a, T> {
 
     /// Undoes [`View::gather`].
     #[inline(always)]
-    pub fn scatter<L: Lanes<Real = T>>(&mut self, lanes: L, j: usize, vectors: &[L::Vector]) {
+    pub fn scatter<L: Lanes<Number = T>>(&mut self, lanes: L, j: usize, vectors: &[L::Vector]) {
         if self.0.is_column_major() {
             for (&vector, values) in vectors.iter().zip(self.column(j).chunks_mut(L::WIDTH)) {
                 lanes.store(values, vector);
@@ -165,27 +194,18 @@ impl<'a, T: Real> ViewMut<'a, T> {
     }
 }
 
-impl<T: Real> Index<(usize, usize)> for View<'_, T> {
+impl<T: Number> Index<(usize, usize)> for ViewMut<'_, T> {
     type Output = T;
 
     #[inline(always)]
     fn index(&self, (i, j): (usize, usize)) -> &T {
-        assert!(i < self.rows && j < self.columns);
+        assert!(i < self.0.rows && j < self.0.columns);
         // SAFETY: the element is ours.
-        unsafe { &*self.at(i, j) }
+        unsafe { &*self.0.at(i, j) }
     }
 }
 
-impl<T: Real> Index<(usize, usize)> for ViewMut<'_, T> {
-    type Output = T;
-
-    #[inline(always)]
-    fn index(&self, place: (usize, usize)) -> &T {
-        &self.0[place]
-    }
-}
-
-impl<T: Real> IndexMut<(usize, usize)> for ViewMut<'_, T> {
+impl<T: Number> IndexMut<(usize, usize)> for ViewMut<'_, T> {
     #[inline(always)]
     fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut T {
         assert!(i < self.0.rows && j < self.0.columns);

@@ -1,4 +1,4 @@
-//! A = V diag(w) Vᵀ, and powers of A.
+//! A = V diag(w) Vᴴ, and powers of A.
 
 use std::ops::Range;
 
@@ -8,8 +8,8 @@ use warpmat_kernels::abi::{NOT_CONVERGED, SUCCESS};
 use super::large::Solver;
 use super::scaling::Scale;
 use super::small::Diagonalise;
-use super::tiles::{self, Transposed};
-use super::{Number, report};
+use super::tiles::{self, Adjoint};
+use super::{Field, report};
 use crate::backend::cpu::matrices::Matrices;
 use crate::backend::cpu::plan::{MAX_WIDTH, Plan};
 use crate::backend::cpu::tile::Tile;
@@ -29,7 +29,7 @@ struct Eigen<T> {
     plan: Plan<T>,
 }
 
-impl<T: Number> Eigen<T> {
+impl<T: Field> Eigen<T> {
     fn new(plan: &Plan<T>, n: usize, has_vectors: bool) -> Result<Self> {
         Ok(Self {
             a: Tile::new(plan, n, n)?,
@@ -43,7 +43,10 @@ impl<T: Number> Eigen<T> {
     fn decompose(&mut self, source: Matrices<'_>, group: &Range<usize>) -> (Scale, Verdicts) {
         let (a, values, vectors) = (&mut self.a, &mut self.values, self.vectors.as_mut());
         let (mut verdicts, mut converged) = (Verdicts::new(group), [false; MAX_WIDTH]);
-        let scale = tiles::receive(source, group, a, &mut verdicts);
+        source.load(group, a);
+        a.make_diagonal_real();
+        verdicts.check_finite(a);
+        let scale = Scale::take(a);
         match &mut self.large {
             None => self.plan.run(Diagonalise { a, values, vectors, converged: &mut converged }),
             Some(solver) => converged[0] = !verdicts.any_failed() && solver.eigh(a, values, vectors),
@@ -53,7 +56,7 @@ impl<T: Number> Eigen<T> {
     }
 }
 
-pub(super) fn eigh<T: Number>(
+pub(super) fn eigh<T: Field>(
     plan: &Plan<T>,
     a: Matrices<'_>,
     values: Matrices<'_>,
@@ -75,7 +78,7 @@ pub(super) fn eigh<T: Number>(
     })
 }
 
-pub(super) fn power<T: Number>(
+pub(super) fn power<T: Field>(
     plan: &Plan<T>,
     a: Matrices<'_>,
     exponent: f64,
@@ -91,15 +94,20 @@ pub(super) fn power<T: Number>(
                 unreachable!("it was made with vectors")
             };
             verdicts.judge(|lane| {
-                let (lowest, highest) = (values.get(lane, 0, 0), values.get(lane, 0, n - 1));
+                let (lowest, highest) = (values.get(lane, 0, 0).re(), values.get(lane, 0, n - 1).re());
                 let is_refused = lowest < -T::EPSILON.sqrt() * highest || exponent < 0.0 && lowest <= 0.0;
                 if is_refused { LOWEST_EIGENVALUE } else { SUCCESS }
             });
             for (lane, j) in verdicts.succeeding().flat_map(|lane| (0..n).map(move |j| (lane, j))) {
-                values.set(lane, 0, j, raised(values.get(lane, 0, j).max(0.0), scale.0[lane], exponent));
+                values.set(
+                    lane,
+                    0,
+                    j,
+                    T::real(raised(values.get(lane, 0, j).re().max(0.0), scale.0[lane], exponent)),
+                );
             }
             tiles::weigh_columns(vectors, values, weighted);
-            tiles::multiply(plan, [weighted, vectors, &mut result], Transposed::Right);
+            tiles::multiply(plan, [weighted, vectors, &mut result], Adjoint::Right);
             result.fill_upper(Fill::Mirror);
             tiles::deliver(&mut result, Scale::default(), y, &group, &mut verdicts);
             verdicts.report(&group, y, statuses);

@@ -1,7 +1,7 @@
 //! A = Q R for a group, with Q kept as reflections.
 
 use super::small::{Factor, Reflect};
-use super::{Number, large, tiles};
+use super::{Field, large, tiles};
 use crate::Result;
 use crate::backend::cpu::plan::Plan;
 use crate::backend::cpu::tile::Tile;
@@ -13,15 +13,15 @@ pub(super) enum Product {
     Plain,
     /// The same for the identity, whose first columns the later reflections leave alone.
     OfIdentity,
-    /// Multiply by Qᵀ.
-    Transposed,
+    /// Multiply by Qᴴ.
+    Adjoint,
 }
 
 impl Product {
     /// Of `len` reflections, in the order in which they act.
     #[inline(always)]
     pub fn order(self, len: usize) -> impl Iterator<Item = usize> {
-        (0..len).map(move |step| if self == Self::Transposed { step } else { len - 1 - step })
+        (0..len).map(move |step| if self == Self::Adjoint { step } else { len - 1 - step })
     }
 
     /// The first column that reflection `k` changes.
@@ -44,7 +44,7 @@ enum Coefficients<T> {
     InBlocks(large::Blocks<T>),
 }
 
-impl<T: Number> Householder<T> {
+impl<T: Field> Householder<T> {
     /// Q can then multiply matrices of up to `most_columns`.
     pub fn new(plan: &Plan<T>, rows: usize, columns: usize, most_columns: usize) -> Result<Self> {
         let coefficients = match plan.blocked {

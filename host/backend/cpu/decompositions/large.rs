@@ -12,15 +12,16 @@ use faer::linalg::householder::{
 use faer::linalg::qr::no_pivoting::factor::{qr_in_place, recommended_block_size};
 use faer::linalg::svd::{self, ComputeSvdVectors};
 use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::traits::math_utils::from_real;
 use faer::{Conj, MatMut, MatRef, Par};
 
-use super::Number;
+use super::Field;
 use super::householder::Product;
 use crate::backend::cpu::plan::Plan;
 use crate::backend::cpu::tile::Tile;
 use crate::{Error, Result};
 
-fn matrix<T: Number>(tile: &mut Tile<T>) -> MatMut<'_, T> {
+fn matrix<T: Field>(tile: &mut Tile<T>) -> MatMut<'_, T> {
     let Tile { rows, columns, stride, .. } = *tile;
     MatMut::from_column_major_slice_with_stride_mut(tile.values_mut(), rows, columns, stride)
 }
@@ -33,18 +34,18 @@ fn scratch(needed: StackReq) -> Result<MemBuffer> {
 pub(super) struct Solver(MemBuffer);
 
 impl Solver {
-    pub fn for_eigh<T: Number>(n: usize, has_vectors: bool) -> Result<Self> {
+    pub fn for_eigh<T: Field>(n: usize, has_vectors: bool) -> Result<Self> {
         let vectors = if has_vectors { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
         scratch(evd::self_adjoint_evd_scratch::<T>(n, vectors, Par::Seq, Default::default())).map(Self)
     }
 
-    pub fn for_svd<T: Number>(n: usize, has_vectors: bool) -> Result<Self> {
+    pub fn for_svd<T: Field>(n: usize, has_vectors: bool) -> Result<Self> {
         let vectors = if has_vectors { ComputeSvdVectors::Full } else { ComputeSvdVectors::No };
         scratch(svd::svd_scratch::<T>(n, n, vectors, vectors, Par::Seq, Default::default())).map(Self)
     }
 
     /// Reads the lower triangle, and says whether it converged.
-    pub fn eigh<T: Number>(
+    pub fn eigh<T: Field>(
         &mut self,
         a: &mut Tile<T>,
         values: &mut Tile<T>,
@@ -63,7 +64,7 @@ impl Solver {
     }
 
     /// Gives U and V of a square matrix, and says whether it converged.
-    pub fn svd<T: Number>(
+    pub fn svd<T: Field>(
         &mut self,
         a: &mut Tile<T>,
         values: &mut Tile<T>,
@@ -83,7 +84,7 @@ pub(super) struct Blocks<T> {
     memory: MemBuffer,
 }
 
-impl<T: Number> Blocks<T> {
+impl<T: Field> Blocks<T> {
     pub fn new(plan: &Plan<T>, rows: usize, columns: usize, most_columns: usize) -> Result<Self> {
         let steps = rows.min(columns);
         let block = recommended_block_size::<T>(rows, steps);
@@ -105,7 +106,7 @@ impl<T: Number> Blocks<T> {
             left.copy_from(matrix(&mut self.original));
             factor_every_column(left.rb_mut(), triangles.rb_mut(), stack);
         }
-        multiply(left.rb(), triangles.rb(), Product::Transposed, right, stack);
+        multiply(left.rb(), triangles.rb(), Product::Adjoint, right, stack);
     }
 
     pub fn multiply(&mut self, factors: &mut Tile<T>, product: Product, target: &mut Tile<T>) {
@@ -115,7 +116,7 @@ impl<T: Number> Blocks<T> {
 }
 
 /// A QR in faer's format, with a reflection for each column, however little is left of it.
-fn factor_every_column<T: Number>(mut a: MatMut<'_, T>, mut triangles: MatMut<'_, T>, stack: &mut MemStack) {
+fn factor_every_column<T: Field>(mut a: MatMut<'_, T>, mut triangles: MatMut<'_, T>, stack: &mut MemStack) {
     for first in (0..a.ncols()).step_by(triangles.nrows()) {
         let len = triangles.nrows().min(a.ncols() - first);
         let (mut panel, rest) = a.rb_mut().get_mut(first.., first..).split_at_col_mut(len);
@@ -123,15 +124,15 @@ fn factor_every_column<T: Number>(mut a: MatMut<'_, T>, mut triangles: MatMut<'_
         for k in 0..len {
             let (mut column, later) = panel.rb_mut().get_mut(k.., k..).split_at_col_mut(1);
             let (head, tail) = column.rb_mut().col_mut(0).split_at_row_mut(1);
-            triangle[(k, k)] = make_householder_in_place(head.get_mut(0), tail).tau;
-            multiply(column.rb(), triangle.rb().submatrix(k, k, 1, 1), Product::Transposed, later, stack);
+            triangle[(k, k)] = from_real(&make_householder_in_place(head.get_mut(0), tail).tau);
+            multiply(column.rb(), triangle.rb().submatrix(k, k, 1, 1), Product::Adjoint, later, stack);
         }
         upgrade_householder_factor(triangle.rb_mut(), panel.rb(), len, 1, Par::Seq);
-        multiply(panel.rb(), triangle.rb(), Product::Transposed, rest, stack);
+        multiply(panel.rb(), triangle.rb(), Product::Adjoint, rest, stack);
     }
 }
 
-fn multiply<T: Number>(
+fn multiply<T: Field>(
     factors: MatRef<'_, T>,
     triangles: MatRef<'_, T>,
     product: Product,
@@ -146,8 +147,15 @@ fn multiply<T: Number>(
         let len = block.min(steps - first);
         let (vectors, triangle) =
             (factors.get(first.., first..first + len), triangles.submatrix(0, first, len, len));
-        let apply = if product == Product::Transposed { reflect_back } else { reflect };
+        let apply = if product == Product::Adjoint { reflect_back } else { reflect };
         let changed = target.rb_mut().get_mut(first.., product.first_column(first)..);
-        apply(vectors, triangle, Conj::No, changed, Par::Seq, stack);
+        apply(
+            vectors,
+            triangle,
+            if product == Product::Adjoint { Conj::Yes } else { Conj::No },
+            changed,
+            Par::Seq,
+            stack,
+        );
     }
 }

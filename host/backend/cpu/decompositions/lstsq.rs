@@ -1,6 +1,6 @@
 //! Least squares and the pseudoinverse.
 //!
-//! If A is tall, A = Q S for a square S, and X = S⁺ Qᵀ B. If it is wide, Aᵀ = Q S, and X = Q S⁺ᵀ B.
+//! If A is tall, A = Q S for a square S, and X = S⁺ Qᴴ B. If it is wide, Aᴴ = Q S, and X = Q S⁺ᴴ B.
 
 use std::ops::Range;
 
@@ -10,8 +10,8 @@ use warpmat_kernels::abi::substitution::{Half, Sweep};
 use super::householder::{Householder, Product};
 use super::scaling::Scale;
 use super::svd::{Reduction, Singular};
-use super::tiles::{self, Transposed};
-use super::{Number, upright};
+use super::tiles::{self, Adjoint};
+use super::{Field, upright};
 use crate::backend::Sweeps;
 use crate::backend::cpu::matrices::Matrices;
 use crate::backend::cpu::memory::Block;
@@ -23,15 +23,15 @@ use crate::{Result, Shape};
 
 type Ranks = [i32; MAX_WIDTH];
 
-pub(super) fn pinv<T: Number>(
+pub(super) fn pinv<T: Field>(
     plan: &Plan<T>,
     [a, y, ranks]: [Matrices<'_>; 3],
     cutoff: f64,
     statuses: Statuses<'_>,
 ) -> Result<()> {
-    // Q U Σ⁺ Vᵀ is the transposed pseudoinverse.
+    // Q U Σ⁺ Vᴴ is the pseudoinverse's adjoint.
     let (a, is_wide) = upright(a);
-    let (Shape { count, rows, columns: n }, y) = (a.shape(), if is_wide { y } else { y.transposed() });
+    let (Shape { count, rows, columns: n }, y) = (a.shape(), if is_wide { y } else { y.adjoint() });
     plan.share(count, &|groups| {
         let mut singular = Singular::new(plan, a.shape(), Some(n))?;
         let (mut square, mut long) = (Tile::new(plan, n, n)?, Tile::new(plan, rows, n)?);
@@ -40,7 +40,7 @@ pub(super) fn pinv<T: Number>(
             let Singular { reduction, values, vectors: [u, v], spare, .. } = &mut singular;
             let found = invert_above(cutoff, values);
             tiles::weigh_columns(u, values, spare);
-            tiles::multiply(plan, [spare, v, &mut square], Transposed::Right);
+            tiles::multiply(plan, [spare, v, &mut square], Adjoint::Right);
             reduction.expand(&square, &mut long);
             tiles::deliver(&mut long, Scale::default().over(scale), y, &group, &mut verdicts);
             report(verdicts, &group, y, (ranks, found), statuses);
@@ -49,7 +49,7 @@ pub(super) fn pinv<T: Number>(
     })
 }
 
-pub(super) fn by_svd<T: Number>(
+pub(super) fn by_svd<T: Field>(
     plan: &Plan<T>,
     [a, b, x, ranks]: [Matrices<'_>; 4],
     cutoff: f64,
@@ -66,8 +66,8 @@ pub(super) fn by_svd<T: Number>(
             let (found, (from, to)) = (invert_above(cutoff, values), if is_wide { (v, u) } else { (u, v) });
             tiles::weigh_columns(to, values, spare);
             sides.solve(reduction, scale, &group, &mut verdicts, |short| {
-                tiles::multiply(plan, [from, short, &mut coordinates], Transposed::Left);
-                tiles::multiply(plan, [spare, &mut coordinates, short], Transposed::Neither);
+                tiles::multiply(plan, [from, short, &mut coordinates], Adjoint::Left);
+                tiles::multiply(plan, [spare, &mut coordinates, short], Adjoint::Neither);
             });
             report(verdicts, &group, x, (ranks, found), statuses);
         }
@@ -75,7 +75,7 @@ pub(super) fn by_svd<T: Number>(
     })
 }
 
-pub(super) fn by_qr<T: Number>(
+pub(super) fn by_qr<T: Field>(
     plan: &Plan<T>,
     [a, b, x, ranks]: [Matrices<'_>; 4],
     cutoff: f64,
@@ -83,7 +83,7 @@ pub(super) fn by_qr<T: Number>(
 ) -> Result<()> {
     let (a, is_wide) = upright(a);
     let Shape { count, rows, columns: n } = a.shape();
-    let sweeps = Sweeps::one(Sweep { half: if is_wide { Half::Lower } else { Half::Upper }, unit: false });
+    let sweeps = Sweeps::one(Sweep::new(if is_wide { Half::Lower } else { Half::Upper }, false));
     plan.share(count, &|groups| {
         let mut reduction = Reduction(Some(Householder::new(plan, rows, n, b.shape().columns)?));
         let (mut sides, mut r, mut no_swaps) =
@@ -108,23 +108,23 @@ pub(super) fn by_qr<T: Number>(
 }
 
 /// Replaces each singular value by its reciprocal, or by 0 if it is not above the cutoff.
-fn invert_above<T: Number>(cutoff: f64, values: &mut Tile<T>) -> Ranks {
+fn invert_above<T: Field>(cutoff: f64, values: &mut Tile<T>) -> Ranks {
     let mut ranks = [0; MAX_WIDTH];
     for (lane, rank) in ranks.iter_mut().enumerate().take(values.width) {
-        let threshold = cutoff * values.get(lane, 0, 0);
+        let threshold = cutoff * values.get(lane, 0, 0).re();
         for j in 0..values.columns {
-            let value = values.get(lane, 0, j);
-            values.set(lane, 0, j, if value > threshold { value.recip() } else { 0.0 });
+            let value = values.get(lane, 0, j).re();
+            values.set(lane, 0, j, T::real(if value > threshold { value.recip() } else { 0.0 }));
             *rank += i32::from(value > threshold);
         }
     }
     ranks
 }
 
-fn first_dependent_column<T: Number>(r: &Tile<T>, lane: usize, cutoff: f64) -> Option<usize> {
-    let magnitudes = (0..r.columns).flat_map(|j| (0..=j).map(move |i| r.get(lane, i, j).abs()));
+fn first_dependent_column<T: Field>(r: &Tile<T>, lane: usize, cutoff: f64) -> Option<usize> {
+    let magnitudes = (0..r.columns).flat_map(|j| (0..=j).map(move |i| r.get(lane, i, j).modulus()));
     let threshold = cutoff * magnitudes.fold(0.0, f64::max);
-    r.diagonal(lane).position(|element| element.abs() <= threshold)
+    r.diagonal(lane).position(|element| element.modulus() <= threshold)
 }
 
 fn report(
@@ -150,14 +150,14 @@ struct Sides<'a, T> {
     scales: Block<Scale>,
 }
 
-impl<'a, T: Number> Sides<'a, T> {
+impl<'a, T: Field> Sides<'a, T> {
     fn new(plan: &Plan<T>, b: Matrices<'a>, x: Matrices<'a>) -> Result<Self> {
         let (Shape { rows: m, columns: k, .. }, n) = (b.shape(), x.shape().rows);
         let (long, short) = (Tile::new(plan, m.max(n), k)?, Tile::new(plan, m.min(n), k)?);
         Ok(Self { b, x, long, short, scales: Scale::list(k)? })
     }
 
-    /// `solve_square` multiplies by S⁺, or by its transpose if A is wide.
+    /// `solve_square` multiplies by S⁺, or by its adjoint if A is wide.
     fn solve(
         &mut self,
         reduction: &mut Reduction<T>,
@@ -179,7 +179,7 @@ impl<'a, T: Number> Sides<'a, T> {
             solve_square(sides);
             reduction.expand(sides, solutions);
         } else {
-            reduction.multiply(Product::Transposed, sides);
+            reduction.multiply(Product::Adjoint, sides);
             tiles::copy_corner(sides, solutions);
             solve_square(solutions);
         }

@@ -18,8 +18,8 @@ use std::ops::Range;
 
 use warpmat_kernels::abi::Format;
 
-use super::lanes::Real;
 use super::matrices::{Matrices, Part};
+use super::number::{Number, with_number};
 use super::plan::Plan;
 use super::verdicts::{Statuses, Verdicts};
 use crate::backend::Job;
@@ -28,21 +28,13 @@ use crate::base::region::Region;
 use crate::{Cutoff, Rank, Result, Shape};
 
 /// A type that both the lanes and faer compute in.
-trait Number: Real + faer::traits::RealField {
-    const EPSILON: f64;
+trait Field: Number + faer::traits::ComplexField {
+    const EPSILON: f64 = if size_of::<Self::Part>() == 4 { f32::EPSILON as f64 } else { f64::EPSILON };
     /// The smallest normal number.
-    const TINY: f64;
+    const TINY: f64 = if size_of::<Self::Part>() == 4 { f32::MIN_POSITIVE as f64 } else { f64::MIN_POSITIVE };
 }
 
-impl Number for f32 {
-    const EPSILON: f64 = f32::EPSILON as f64;
-    const TINY: f64 = f32::MIN_POSITIVE as f64;
-}
-
-impl Number for f64 {
-    const EPSILON: f64 = f64::EPSILON;
-    const TINY: f64 = f64::MIN_POSITIVE;
-}
+impl<T: Number + faer::traits::ComplexField> Field for T {}
 
 /// Above so many elements in an operand, a group outgrows the L2 cache.
 const MOST_ELEMENTS_IN_LANES: usize = 8192;
@@ -54,13 +46,10 @@ pub(super) fn run<'a>(
     matrices: &dyn Fn(Region) -> Matrices<'a>,
     statuses: Statuses<'a>,
 ) -> Result<()> {
-    match job.format() {
-        Format::F64 => run_in::<f64>(decomposition, job, matrices, statuses),
-        Format::F32 | Format::F16 | Format::Bf16 => run_in::<f32>(decomposition, job, matrices, statuses),
-    }
+    with_number!(job.format(), T => run_in::<T>(decomposition, job, matrices, statuses))
 }
 
-fn run_in<'a, T: Number>(
+fn run_in<'a, T: Field>(
     decomposition: Decomposition,
     job: &Job<'_>,
     matrices: &dyn Fn(Region) -> Matrices<'a>,
@@ -68,7 +57,7 @@ fn run_in<'a, T: Number>(
 ) -> Result<()> {
     let (plan, operand) = (&plan::<T>(decomposition, job), |index: usize| matrices(job.operands[index]));
     let optional = |index| (index < job.operands.len()).then(|| operand(index));
-    let lower = || matrices(job.lower_triangles::<1>()[0]).only(Part::Lower);
+    let lower = || matrices(job.hermitian_half()).only(Part::Lower);
     let factor = |cutoff: Cutoff| cutoff.factor(job.format(), job.sizes);
     match decomposition {
         Decomposition::Qr(None) => qr::qr(plan, operand(0), None, operand(1), statuses),
@@ -90,7 +79,7 @@ fn run_in<'a, T: Number>(
 }
 
 /// Lanes up to the order at which faer overtakes them.
-fn plan<T: Number>(decomposition: Decomposition, job: &Job<'_>) -> Plan<T> {
+fn plan<T: Field>(decomposition: Decomposition, job: &Job<'_>) -> Plan<T> {
     let largest_in_lanes = match decomposition {
         Decomposition::Qr(_) | Decomposition::Lstsq(Rank::Full) => 48,
         Decomposition::Eigh { .. } | Decomposition::Power { .. } => 48,
@@ -100,7 +89,12 @@ fn plan<T: Number>(decomposition: Decomposition, job: &Job<'_>) -> Plan<T> {
     let Shape { rows, columns, .. } = job.operands[0].shape;
     let fits = |operand: &Region| operand.shape.rows * operand.shape.columns <= MOST_ELEMENTS_IN_LANES;
     let in_lanes = rows.min(columns) <= largest_in_lanes && job.operands.iter().all(fits);
-    Plan::new([rows, rows.min(columns), columns], if in_lanes { usize::MAX } else { 0 })
+    let extents = [rows, rows.min(columns), columns];
+    // faer's reflections leave a complex diagonal in R, where LAPACK's leave a real one.
+    if T::COMPLEX && !in_lanes && matches!(decomposition, Decomposition::Qr(_)) {
+        return Plan::one_by_one(extents);
+    }
+    Plan::new(extents, if in_lanes { usize::MAX } else { 0 })
 }
 
 /// Writes the statuses, and NaN over the results of the matrices that failed.
@@ -113,8 +107,8 @@ fn report<'a>(
     results.into_iter().for_each(|result| verdicts.report(group, result, statuses));
 }
 
-/// Whichever of A and Aᵀ has at least as many rows as columns, and whether that is Aᵀ.
+/// Whichever of A and Aᴴ has at least as many rows as columns, and whether that is Aᴴ.
 fn upright(a: Matrices<'_>) -> (Matrices<'_>, bool) {
     let is_wide = a.shape().rows < a.shape().columns;
-    (if is_wide { a.transposed() } else { a }, is_wide)
+    (if is_wide { a.adjoint() } else { a }, is_wide)
 }

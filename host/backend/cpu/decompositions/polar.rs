@@ -2,8 +2,8 @@
 
 use super::scaling::Scale;
 use super::svd::Singular;
-use super::tiles::{self, Transposed};
-use super::{Number, report, upright};
+use super::tiles::{self, Adjoint};
+use super::{Field, report, upright};
 use crate::backend::cpu::lu::Lu;
 use crate::backend::cpu::matrices::Matrices;
 use crate::backend::cpu::plan::Plan;
@@ -11,7 +11,7 @@ use crate::backend::cpu::tile::Tile;
 use crate::backend::cpu::verdicts::Statuses;
 use crate::{Fill, Isometry, Result, Shape};
 
-pub(super) fn polar<T: Number>(
+pub(super) fn polar<T: Field>(
     plan: &Plan<T>,
     [a, isometries, stretches]: [Matrices<'_>; 3],
     isometry: Isometry,
@@ -27,24 +27,24 @@ pub(super) fn polar<T: Number>(
             let (scale, mut verdicts) = singular.decompose(a, &group);
             let Singular { reduction, values, vectors: [u, v], spare, .. } = &mut singular;
             if let Some(lu) = &mut lu {
-                tiles::multiply(plan, [u, v, &mut lu.factors], Transposed::Right);
+                tiles::multiply(plan, [u, v, &mut lu.factors], Adjoint::Right);
                 lu.eliminate();
                 for lane in verdicts.succeeding().filter(|&lane| is_reflection(lu, lane)) {
                     (0..n).for_each(|i| u.set(lane, i, n - 1, -u.get(lane, i, n - 1)));
                     values.set(lane, 0, n - 1, -values.get(lane, 0, n - 1));
                 }
             }
-            tiles::multiply(plan, [u, v, spare], Transposed::Right);
+            tiles::multiply(plan, [u, v, spare], Adjoint::Right);
             reduction.expand(spare, &mut long);
             tiles::deliver(&mut long, Scale::default(), isometries, &group, &mut verdicts);
 
-            // A wide matrix's right vectors are the left ones of its transpose.
+            // A wide matrix's right vectors are the left ones of its adjoint.
             if is_wide {
                 reduction.expand(u, &mut long);
             }
             let right = if is_wide { &mut long } else { v };
             tiles::weigh_columns(right, values, &mut weighted);
-            tiles::multiply(plan, [&mut weighted, right, &mut stretch], Transposed::Right);
+            tiles::multiply(plan, [&mut weighted, right, &mut stretch], Adjoint::Right);
             stretch.fill_upper(Fill::Mirror);
             tiles::deliver(&mut stretch, scale, stretches, &group, &mut verdicts);
             report(verdicts, &group, [isometries, stretches], statuses);
@@ -54,7 +54,7 @@ pub(super) fn polar<T: Number>(
 }
 
 /// Whether the determinant is negative.
-fn is_reflection<T: Number>(lu: &Lu<T>, lane: usize) -> bool {
-    let exchanges = (0..lu.swaps.rows).filter(|&k| lu.swaps.get(lane, k, 0) != k as f64).count();
-    (exchanges + lu.factors.diagonal(lane).filter(|&pivot| pivot < 0.0).count()) % 2 == 1
+fn is_reflection<T: Field>(lu: &Lu<T>, lane: usize) -> bool {
+    let exchanges = (0..lu.swaps.rows).filter(|&k| lu.swaps.get(lane, k, 0).re() != k as f64).count();
+    (exchanges + lu.factors.diagonal(lane).filter(|&pivot| pivot.re() < 0.0).count()) % 2 == 1
 }

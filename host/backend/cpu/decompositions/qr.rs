@@ -2,7 +2,7 @@
 
 use super::householder::Householder;
 use super::scaling::Scale;
-use super::{Number, report, tiles};
+use super::{Field, report, tiles};
 use crate::backend::cpu::matrices::Matrices;
 use crate::backend::cpu::plan::Plan;
 use crate::backend::cpu::tile::Tile;
@@ -10,7 +10,7 @@ use crate::backend::cpu::verdicts::{Statuses, Verdicts};
 use crate::{Result, Shape};
 
 /// Each column has a scale of its own, which changes no rounding, and keeps the digits of a small one.
-pub(super) fn qr<T: Number>(
+pub(super) fn qr<T: Field>(
     plan: &Plan<T>,
     a: Matrices<'_>,
     q: Option<Matrices<'_>>,

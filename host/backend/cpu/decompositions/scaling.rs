@@ -7,11 +7,12 @@ use bytemuck::{Pod, Zeroable};
 use pulp::Arch;
 use warpmat_kernels::abi::scaling::{ZERO_EXPONENT, exponent, power_of_two};
 
-use super::Number;
+use super::Field;
 use super::small::Arithmetic;
 use crate::Result;
-use crate::backend::cpu::lanes::{Kernel, Lanes, Real, dispatch};
+use crate::backend::cpu::lanes::{Kernel, Lanes, dispatch};
 use crate::backend::cpu::memory::Block;
+use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::MAX_WIDTH;
 use crate::backend::cpu::tile::Tile;
 
@@ -27,20 +28,20 @@ unsafe impl Pod for Scale {}
 
 impl Scale {
     /// Divides each lane of `values` by the scale that brings its largest magnitude between 1/2 and 1.
-    fn take_from<T: Number>(values: &mut [T], width: usize) -> Self {
+    fn take_from<T: Field>(values: &mut [T], width: usize) -> Self {
         let mut scale = Self::default();
         dispatch(Arch::new(), Normalise { values, width, scale: &mut scale });
         scale
     }
 
     /// Takes one scale out of all the columns.
-    pub fn take<T: Number>(tile: &mut Tile<T>) -> Self {
+    pub fn take<T: Field>(tile: &mut Tile<T>) -> Self {
         let width = tile.width;
         Self::take_from(tile.values_mut(), width)
     }
 
     /// Takes a scale out of each column.
-    pub fn take_each<T: Number>(tile: &mut Tile<T>, scales: &mut [Self]) {
+    pub fn take_each<T: Field>(tile: &mut Tile<T>, scales: &mut [Self]) {
         let width = tile.width;
         for (j, scale) in scales.iter_mut().enumerate() {
             *scale = Self::take_from(columns_of(tile, j..j + 1), width);
@@ -57,18 +58,18 @@ impl Scale {
     }
 
     /// Multiplies some columns by it.
-    pub fn apply_to<T: Number>(&self, tile: &mut Tile<T>, columns: Range<usize>) {
+    pub fn apply_to<T: Field>(&self, tile: &mut Tile<T>, columns: Range<usize>) {
         let width = tile.width;
         dispatch(Arch::new(), Multiply { values: columns_of(tile, columns), width, scale: self });
     }
 
     /// Multiplies all the columns by it.
-    pub fn apply<T: Number>(&self, tile: &mut Tile<T>) {
+    pub fn apply<T: Field>(&self, tile: &mut Tile<T>) {
         self.apply_to(tile, 0..tile.columns);
     }
 }
 
-fn columns_of<T: Real>(tile: &mut Tile<T>, columns: Range<usize>) -> &mut [T] {
+fn columns_of<T: Number>(tile: &mut Tile<T>, columns: Range<usize>) -> &mut [T] {
     let len = tile.stride * tile.width;
     &mut tile.values_mut()[columns.start * len..columns.end * len]
 }
@@ -80,17 +81,18 @@ struct Normalise<'a, T> {
     scale: &'a mut Scale,
 }
 
-impl<T: Number> Kernel<T> for Normalise<'_, T> {
+impl<T: Field> Kernel<T::Part> for Normalise<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T::Part>>(self, lanes: L) {
         let Self { values, width, scale } = self;
         let mut largest = lanes.splat(0.0);
-        for chunk in values.chunks(L::WIDTH) {
+        for chunk in bytemuck::cast_slice(values).chunks(L::WIDTH) {
             largest = lanes.max(lanes.abs(lanes.load(chunk)), largest);
         }
-        let largest = bytemuck::cast_slice::<_, T>(std::slice::from_ref(&largest));
-        for (scale, &largest) in scale.0.iter_mut().zip(largest) {
-            *scale = exponent(largest.widened());
+        let largest = bytemuck::cast_slice::<_, T::Part>(std::slice::from_ref(&largest));
+        scale.0.fill(ZERO_EXPONENT);
+        for (index, part) in largest.iter().enumerate() {
+            scale.0[index / T::PARTS] = scale.0[index / T::PARTS].max(part.exponent());
         }
         if width == 1 {
             scale.0[0] = scale.0[..L::WIDTH].iter().copied().fold(ZERO_EXPONENT, i32::max);
@@ -107,19 +109,19 @@ struct Multiply<'a, T> {
     scale: &'a Scale,
 }
 
-impl<T: Number> Kernel<T> for Multiply<'_, T> {
+impl<T: Field> Kernel<T::Part> for Multiply<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T::Part>>(self, lanes: L) {
         // One factor cannot span the type's range.
-        let (mut halves, most) = ([[T::rounded(0.0); MAX_WIDTH]; 2], 1 - exponent(T::TINY));
+        let (mut halves, most) = ([[T::Part::real(0.0); MAX_WIDTH]; 2], 1 - exponent(T::TINY));
         let exponents = if self.width == 1 { [self.scale.0[0]; MAX_WIDTH] } else { self.scale.0 };
-        for (lane, whole) in exponents.into_iter().enumerate().take(L::WIDTH) {
-            let whole = whole.clamp(-2 * most, 2 * most);
-            halves[0][lane] = T::rounded(power_of_two(whole / 2));
-            halves[1][lane] = T::rounded(power_of_two(whole - whole / 2));
+        for lane in 0..L::WIDTH {
+            let whole = exponents[lane / T::PARTS].clamp(-2 * most, 2 * most);
+            halves[0][lane] = T::Part::real(power_of_two(whole / 2));
+            halves[1][lane] = T::Part::real(power_of_two(whole - whole / 2));
         }
         let (first, second) = (lanes.load(&halves[0]), lanes.load(&halves[1]));
-        for chunk in self.values.chunks_mut(L::WIDTH) {
+        for chunk in bytemuck::cast_slice_mut(self.values).chunks_mut(L::WIDTH) {
             let scaled = lanes.mul_add(lanes.mul(lanes.load(chunk), first), second, lanes.splat(0.0));
             lanes.store(chunk, scaled);
         }

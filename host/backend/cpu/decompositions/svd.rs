@@ -1,4 +1,4 @@
-//! A = U diag(σ) Vᵀ. A tall matrix is first reduced to the R of its QR, and a wide one is transposed.
+//! A = U diag(σ) Vᴴ. A tall matrix is first reduced to the R of its QR, and a wide one is taken as its adjoint.
 
 use std::ops::Range;
 
@@ -8,14 +8,14 @@ use super::householder::{Householder, Product};
 use super::large::Solver;
 use super::scaling::Scale;
 use super::small::Orthogonalise;
-use super::{Number, report, tiles, upright};
+use super::{Field, report, tiles, upright};
 use crate::backend::cpu::matrices::Matrices;
 use crate::backend::cpu::plan::{MAX_WIDTH, Plan};
 use crate::backend::cpu::tile::Tile;
 use crate::backend::cpu::verdicts::{Statuses, Verdicts};
 use crate::{Result, Shape};
 
-/// A = Q U diag(σ) Vᵀ for a group of matrices that are not wide. U and V are square.
+/// A = Q U diag(σ) Vᴴ for a group of matrices that are not wide. U and V are square.
 pub(super) struct Singular<T> {
     pub reduction: Reduction<T>,
     /// One row, without A's scale.
@@ -31,7 +31,7 @@ pub(super) struct Singular<T> {
 /// The Q of a tall matrix. That of a square one is the identity.
 pub(super) struct Reduction<T>(pub Option<Householder<T>>);
 
-impl<T: Number> Reduction<T> {
+impl<T: Field> Reduction<T> {
     pub fn multiply(&mut self, product: Product, target: &mut Tile<T>) {
         if let Some(qr) = &mut self.0 {
             qr.multiply(product, target);
@@ -46,7 +46,7 @@ impl<T: Number> Reduction<T> {
     }
 }
 
-impl<T: Number> Singular<T> {
+impl<T: Field> Singular<T> {
     /// With `most_columns` come the vectors, and Q can multiply matrices of so many.
     pub fn new(plan: &Plan<T>, shape: Shape, most_columns: Option<usize>) -> Result<Self> {
         let (Shape { rows, columns: n, .. }, has_vectors) = (shape, most_columns.is_some());
@@ -81,7 +81,7 @@ impl<T: Number> Singular<T> {
     }
 }
 
-pub(super) fn svd<T: Number>(
+pub(super) fn svd<T: Field>(
     plan: &Plan<T>,
     a: Matrices<'_>,
     values: Matrices<'_>,
@@ -89,7 +89,7 @@ pub(super) fn svd<T: Number>(
     statuses: Statuses<'_>,
 ) -> Result<()> {
     let (a, is_wide) = upright(a);
-    let bases = u_and_vh.map(|(u, vh)| if is_wide { [vh.transposed(), u] } else { [u, vh.transposed()] });
+    let bases = u_and_vh.map(|(u, vh)| if is_wide { [vh.adjoint(), u] } else { [u, vh.adjoint()] });
     let long_columns = bases.map(|[long, _]| long.shape().columns);
     plan.share(a.shape().count, &|groups| {
         let mut singular = Singular::new(plan, a.shape(), long_columns)?;

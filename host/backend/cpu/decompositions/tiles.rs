@@ -2,18 +2,19 @@
 
 use std::ops::Range;
 
-use super::Number;
+use super::Field;
 use super::scaling::Scale;
 use super::small::Arithmetic;
 use crate::backend::cpu::blocked::{Sign, accumulate};
-use crate::backend::cpu::lanes::{Kernel, Lanes, Real};
+use crate::backend::cpu::lanes::{Kernel, Lanes};
 use crate::backend::cpu::matrices::Matrices;
+use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::Plan;
 use crate::backend::cpu::tile::Tile;
 use crate::backend::cpu::verdicts::Verdicts;
 
 /// Loads a group, fails the matrices that are not finite, and takes out their scale.
-pub(super) fn receive<T: Number>(
+pub(super) fn receive<T: Field>(
     source: Matrices<'_>,
     group: &Range<usize>,
     tile: &mut Tile<T>,
@@ -25,7 +26,7 @@ pub(super) fn receive<T: Number>(
 }
 
 /// Multiplies a result by `scale`, fails the matrices that then do not fit, and stores the group.
-pub(super) fn deliver<T: Number>(
+pub(super) fn deliver<T: Field>(
     tile: &mut Tile<T>,
     scale: Scale,
     target: Matrices<'_>,
@@ -38,7 +39,7 @@ pub(super) fn deliver<T: Number>(
 }
 
 /// Copies the first `len(j)` elements of each column j that both have, and zeroes the rest of `target`.
-fn copy_tops<T: Real>(source: &Tile<T>, target: &mut Tile<T>, len: impl Fn(usize) -> usize) {
+fn copy_tops<T: Number>(source: &Tile<T>, target: &mut Tile<T>, len: impl Fn(usize) -> usize) {
     let (stride, width, rows) = (target.stride, target.width, source.rows.min(target.rows));
     bytemuck::fill_zeroes(target.values_mut());
     let columns =
@@ -50,34 +51,32 @@ fn copy_tops<T: Real>(source: &Tile<T>, target: &mut Tile<T>, len: impl Fn(usize
 }
 
 /// Cuts `source` to the size of `target`, or pads it with zeros.
-pub(super) fn copy_corner<T: Real>(source: &Tile<T>, target: &mut Tile<T>) {
+pub(super) fn copy_corner<T: Number>(source: &Tile<T>, target: &mut Tile<T>) {
     copy_tops(source, target, |_| usize::MAX);
 }
 
 /// [`copy_corner`], with zeros below the diagonal.
-pub(super) fn copy_upper<T: Real>(source: &Tile<T>, target: &mut Tile<T>) {
+pub(super) fn copy_upper<T: Number>(source: &Tile<T>, target: &mut Tile<T>) {
     copy_tops(source, target, |j| j + 1);
 }
 
-/// Copies what is above the diagonal to its mirror image.
-pub(super) fn mirror_upper<T: Real>(tile: &mut Tile<T>) {
-    let Tile { columns, stride, width, .. } = *tile;
-    for (i, j) in (0..columns).flat_map(|j| (0..j).map(move |i| (i, j))) {
-        let above = (j * stride + i) * width;
-        tile.values_mut().copy_within(above..above + width, (i * stride + j) * width);
+/// Replaces an upper triangle by its adjoint, and leaves what was above the diagonal.
+pub(super) fn mirror_upper<T: Number>(tile: &mut Tile<T>) {
+    for (i, j) in (0..tile.columns).flat_map(|j| (0..=j).map(move |i| (i, j))) {
+        (0..tile.width).for_each(|lane| tile.set(lane, j, i, tile.get(lane, i, j).conj()));
     }
 }
 
 /// Puts ones on the diagonal, from column `first` on.
-pub(super) fn set_ones<T: Real>(tile: &mut Tile<T>, first: usize) {
+pub(super) fn set_ones<T: Number>(tile: &mut Tile<T>, first: usize) {
     let Tile { columns, stride, width, .. } = *tile;
     for j in first..columns {
-        tile.values_mut()[(j * stride + j) * width..][..width].fill(T::rounded(1.0));
+        tile.values_mut()[(j * stride + j) * width..][..width].fill(T::real(1.0));
     }
 }
 
 /// `target` = `source` diag(`weights`), where the weights are one row.
-pub(super) fn weigh_columns<T: Real>(source: &Tile<T>, weights: &Tile<T>, target: &mut Tile<T>) {
+pub(super) fn weigh_columns<T: Number>(source: &Tile<T>, weights: &Tile<T>, target: &mut Tile<T>) {
     let Tile { stride, width, .. } = *target;
     let columns = source.values().chunks(stride * width).zip(target.values_mut().chunks_mut(stride * width));
     for ((from, to), weights) in columns.zip(weights.values().chunks(width)) {
@@ -91,24 +90,24 @@ pub(super) fn weigh_columns<T: Real>(source: &Tile<T>, weights: &Tile<T>, target
     }
 }
 
-/// Which factor of a product is transposed.
+/// Which factor of a product is taken as its adjoint.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Transposed {
+pub(super) enum Adjoint {
     Neither,
     Left,
     Right,
 }
 
 /// C = A B.
-pub(super) fn multiply<T: Real>(plan: &Plan<T>, [a, b, c]: [&mut Tile<T>; 3], transposed: Transposed) {
+pub(super) fn multiply<T: Number>(plan: &Plan<T>, [a, b, c]: [&mut Tile<T>; 3], adjoint: Adjoint) {
     bytemuck::fill_zeroes(c.values_mut());
     if !plan.blocked {
-        return plan.run(Accumulate { a, b, c, transposed });
+        return plan.run(Accumulate { a, b, c, adjoint });
     }
-    let (a, b) = match transposed {
-        Transposed::Neither => (a.matrix(), b.matrix()),
-        Transposed::Left => (a.matrix().transposed(), b.matrix()),
-        Transposed::Right => (a.matrix(), b.matrix().transposed()),
+    let (a, b) = match adjoint {
+        Adjoint::Neither => (a.matrix(), b.matrix()),
+        Adjoint::Left => (a.matrix().adjoint(), b.matrix()),
+        Adjoint::Right => (a.matrix(), b.matrix().adjoint()),
     };
     accumulate(c.matrix_mut(), Sign::Plus, a, b);
 }
@@ -117,19 +116,19 @@ struct Accumulate<'a, T> {
     a: &'a mut Tile<T>,
     b: &'a mut Tile<T>,
     c: &'a mut Tile<T>,
-    transposed: Transposed,
+    adjoint: Adjoint,
 }
 
-impl<T: Real> Kernel<T> for Accumulate<'_, T> {
+impl<T: Number> Kernel<T> for Accumulate<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let (mut a, mut b, mut c) = (self.a.vectors(lanes), self.b.vectors(lanes), self.c.vectors(lanes));
         for j in 0..c.columns {
             for k in 0..a.columns {
-                match self.transposed {
-                    Transposed::Neither => lanes.add_scaled(c.column(j), a.column(k), b[(k, j)]),
-                    Transposed::Left => c[(k, j)] = lanes.dot(a.column(k), b.column(j)),
-                    Transposed::Right => lanes.add_scaled(c.column(j), a.column(k), b[(j, k)]),
+                match self.adjoint {
+                    Adjoint::Neither => lanes.add_scaled(c.column(j), a.column(k), b[(k, j)]),
+                    Adjoint::Left => c[(k, j)] = lanes.dot(a.column(k), b.column(j)),
+                    Adjoint::Right => lanes.add_scaled(c.column(j), a.column(k), lanes.conj(b[(j, k)])),
                 }
             }
         }

@@ -79,7 +79,7 @@ impl<Q: Queue> Gpu<Q> {
                 self.summarise(
                     CONDITION,
                     1,
-                    factors.summary(piece.vectors(A_MEANS.start..Y_MEANS.end), rcond),
+                    factors.summary(piece.vectors(A_MEANS.start..Y_MEANS.end).real_parts(), rcond),
                 )?;
             }
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use warpmat_kernels::abi::{DIAGONAL_BLOCK, Report, SubstituteArgs};
+use warpmat_kernels::abi::{Report, SubstituteArgs, diagonal_block};
 use warpmat_kernels::catalog::SUBSTITUTE;
 
 use super::{SUBTRACT, after, halves};
@@ -17,14 +17,14 @@ const WHOLE_UPDATE: usize = 256;
 
 /// The blocks 11, 21, 12 and 22 of square matrices.
 fn quarters(square: Region) -> [Region; 4] {
-    let (first, second) = halves(square.shape.rows, DIAGONAL_BLOCK);
+    let (first, second) = halves(square.shape.rows, diagonal_block(square.format));
     [(&first, &first), (&second, &first), (&first, &second), (&second, &second)]
         .map(|(rows, columns)| square.block(rows.clone(), columns.clone()))
 }
 
 /// The rows of `b` that go with the two diagonal blocks of [`quarters`].
 fn stacked(b: Region) -> [Region; 2] {
-    let (first, second) = halves(b.shape.rows, DIAGONAL_BLOCK);
+    let (first, second) = halves(b.shape.rows, diagonal_block(b.format));
     [first, second].map(|rows| b.block(rows, 0..b.shape.columns))
 }
 
@@ -38,7 +38,10 @@ impl<Q: Queue> Gpu<Q> {
         b: Region,
     ) -> Result<()> {
         let (count, n, columns) = (b.shape.count, b.shape.rows, b.shape.columns);
-        if n > DIAGONAL_BLOCK {
+        if columns == 0 {
+            return Ok(());
+        }
+        if n > diagonal_block(t.format) {
             let ([t11, t21, t12, t22], [b1, b2]) = (quarters(t), stacked(b));
             let (first, coupling, second) = match triangle {
                 Triangle::Lower => ((t11, b1), t21, (t22, b2)),
@@ -106,7 +109,7 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: these are blocks of live operands, and none that is written meets another.
         unsafe {
             let [block, inverse] = [l, x].map(|square| square.block(rows.clone(), rows.clone()));
-            if status.is_none() && rows.len() <= DIAGONAL_BLOCK {
+            if status.is_none() && rows.len() <= diagonal_block(l.format) {
                 return self.substitute(block, Triangle::Lower, diagonal, x.block(rows.clone(), 0..rows.end));
             }
             if let Some(status) = status
@@ -125,7 +128,7 @@ impl<Q: Queue> Gpu<Q> {
                     x.block(rows.clone(), 0..rows.start),
                 );
             }
-            let middle = rows.start + halves(rows.len(), DIAGONAL_BLOCK).0.end;
+            let middle = rows.start + halves(rows.len(), diagonal_block(l.format)).0.end;
             let (first, second) = (rows.start..middle, middle..rows.end);
             self.invert_rows(l, x, diagonal, status, first.clone())?;
             let [solved, pending] = [&first, &second].map(|rows| x.block(rows.clone(), 0..middle));
@@ -143,22 +146,22 @@ impl<Q: Queue> Gpu<Q> {
             }
             let [a11, a21, _, a22] = quarters(a);
             self.cholesky_blocked(a11, status)?;
-            self.substitute(a11, Triangle::Lower, Diagonal::NonUnit, a21.transposed())?;
+            self.substitute(a11.conjugated_if(true), Triangle::Lower, Diagonal::NonUnit, a21.transposed())?;
             self.subtract_square(a21, a22)?;
             self.cholesky_blocked(a22, after(status, a11.shape.rows))
         }
     }
 
-    /// C -= A Aᵀ, at least in the lower triangle.
+    /// C -= A Aᴴ, at least in the lower triangle.
     unsafe fn subtract_square(&self, a: Region, c: Region) -> Result<()> {
         // SAFETY: these are blocks of live operands, and none that is written meets another.
         unsafe {
             if c.shape.rows <= WHOLE_UPDATE {
-                return self.multiply(a, a.transposed(), c, SUBTRACT);
+                return self.multiply(a, a.adjoint(), c, SUBTRACT);
             }
             let ([a1, a2], [c11, c21, _, c22]) = (stacked(a), quarters(c));
             self.subtract_square(a1, c11)?;
-            self.multiply(a2, a1.transposed(), c21, SUBTRACT)?;
+            self.multiply(a2, a1.adjoint(), c21, SUBTRACT)?;
             self.subtract_square(a2, c22)
         }
     }

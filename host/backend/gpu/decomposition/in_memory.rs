@@ -43,12 +43,12 @@ impl<Q: Queue> Gpu<Q> {
         let ((desks, grid), status) = (plan.launch(job.sizes.count, workspace), report(job.status));
         let ([a], format) = (job.operands(), job.format());
         let operand = |index: usize| job.operands.get(index).copied().map_or(ABSENT, shaped);
-        // A wide matrix is worked on as its transpose.
+        // A wide matrix is worked on as its adjoint.
         let transposed = a.shape.rows < a.shape.columns;
-        let tall = |region: Region| shaped(if transposed { region.transposed() } else { region });
+        let tall = |region: Region| shaped(if transposed { region.adjoint() } else { region });
 
         let qr = QrArgs { desks, a: tall(a), transposed, q: ABSENT, r: ABSENT, fit: Fit::ABSENT, status };
-        let [lower] = job.lower_triangles().map(shaped);
+        let lower = shaped(job.hermitian_half());
         let eigh = EighArgs {
             desks,
             a: lower,
@@ -104,7 +104,7 @@ impl<Q: Queue> Gpu<Q> {
                 }
                 Decomposition::Svd(None) => launch_svd(SvdArgs { values: operand(1), ..svd }),
                 Decomposition::Svd(Some(_)) => {
-                    let (left, right) = (operand(2), shaped(job.operands[3].transposed()));
+                    let (left, right) = (operand(2), shaped(job.operands[3].adjoint()));
                     let (u, v) = if transposed { (right, left) } else { (left, right) };
                     launch_svd(SvdArgs { values: operand(1), u, v, ..svd })
                 }

@@ -115,13 +115,13 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     unsafe fn spectrum_in_registers(&self, job: &Job<'_>, kernel: &Kernel<TileSpectrumArgs>) -> Result<()> {
-        let ([a], [_, values]) = (job.lower_triangles(), job.operands());
+        let (a, [_, values]) = (job.hermitian_half(), job.operands());
         // The values stand in for vectors that are not wanted.
         let [u, vh] = [2, 3].map(|index| job.operands.get(index).copied().unwrap_or(values));
-        // A wide matrix is worked on as its transpose.
+        // A wide matrix is worked on as its adjoint.
         let [a, u, v] = match a.shape.rows < a.shape.columns {
-            true => [a.transposed(), vh.transposed(), u],
-            false => [a, u, vh.transposed()],
+            true => [a.adjoint(), vh.adjoint(), u],
+            false => [a, u, vh.adjoint()],
         };
         let basis = if job.operands.len() > 2 { u.shape.columns } else { 0 };
         let [rows, columns, basis] = [a.shape.rows, a.shape.columns, basis].map(|len| len as u32);

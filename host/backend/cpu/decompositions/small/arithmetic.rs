@@ -1,6 +1,7 @@
 //! What the factorisations need of the lanes beyond an elimination's.
 
-use crate::backend::cpu::lanes::{Lanes, Real};
+use crate::backend::cpu::lanes::Lanes;
+use crate::backend::cpu::number::Number;
 use crate::backend::cpu::tile::Vectors;
 
 pub(in crate::backend::cpu) trait Arithmetic: Lanes {
@@ -33,10 +34,10 @@ pub(in crate::backend::cpu) trait Arithmetic: Lanes {
         self.select(mask, a, self.splat(0.0))
     }
 
-    /// a² + b².
+    /// |a|² + |b|².
     #[inline(always)]
     fn squares(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
-        self.mul_add(a, a, self.mul(b, b))
+        self.re(self.mul_add(self.conj(a), a, self.mul(self.conj(b), b)))
     }
 
     #[inline(always)]
@@ -48,30 +49,34 @@ pub(in crate::backend::cpu) trait Arithmetic: Lanes {
     /// Says of each lane whether it is zero.
     #[inline(always)]
     fn find_zeros(self, a: Self::Vector, is_zero: &mut [bool]) {
-        for (is_zero, value) in is_zero.iter_mut().zip(bytemuck::cast_slice::<_, Self::Real>(&[a])) {
-            *is_zero = value.widened() == 0.0;
+        for (is_zero, value) in is_zero.iter_mut().zip(bytemuck::cast_slice::<_, Self::Number>(&[a])) {
+            *is_zero = value.re() == 0.0;
         }
     }
 
-    /// Two sums hide each other's latency.
+    /// aᴴ b. Two sums hide each other's latency.
     #[inline(always)]
     fn dot(self, a: &[Self::Vector], b: &[Self::Vector]) -> Self::Vector {
         let ((a, last_a), (b, last_b)) = (a.as_chunks::<2>(), b[..a.len()].as_chunks::<2>());
         let (mut even, mut odd) = (self.splat(0.0), self.splat(0.0));
         for (a, b) in a.iter().zip(b) {
-            (even, odd) = (self.mul_add(a[0], b[0], even), self.mul_add(a[1], b[1], odd));
+            (even, odd) =
+                (self.mul_add(self.conj(a[0]), b[0], even), self.mul_add(self.conj(a[1]), b[1], odd));
         }
         if let ([a], [b]) = (last_a, last_b) {
-            even = self.mul_add(*a, *b, even);
+            even = self.mul_add(self.conj(*a), *b, even);
         }
         self.add(even, odd)
     }
 
-    /// (x, y) becomes (c x − s y, s x + c y).
+    /// (x, y) becomes (c x − conj(s) y, s x + c y).
     #[inline(always)]
     fn rotate(self, [x, y]: [&mut [Self::Vector]; 2], c: Self::Vector, s: Self::Vector) {
         for (x, y) in x.iter_mut().zip(y) {
-            (*x, *y) = (self.mul_add(c, *x, self.neg(self.mul(s, *y))), self.mul_add(c, *y, self.mul(s, *x)));
+            (*x, *y) = (
+                self.mul_add(c, *x, self.neg(self.mul(self.conj(s), *y))),
+                self.mul_add(c, *y, self.mul(s, *x)),
+            );
         }
     }
 

@@ -6,9 +6,10 @@ use arrayvec::ArrayVec;
 
 use super::sort::sort_ascending;
 use super::{Arithmetic, reflections};
-use crate::backend::cpu::decompositions::Number;
+use crate::backend::cpu::decompositions::Field;
 use crate::backend::cpu::decompositions::householder::Product;
 use crate::backend::cpu::lanes::{Kernel, Lanes};
+use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::LARGEST_IN_LANES;
 use crate::backend::cpu::tile::{Tile, Vectors};
 
@@ -24,9 +25,9 @@ pub(in crate::backend::cpu::decompositions) struct Orthogonalise<'a, T> {
     pub converged: &'a mut [bool],
 }
 
-impl<T: Number> Kernel<T> for Orthogonalise<'_, T> {
+impl<T: Field> Kernel<T> for Orthogonalise<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         // A, and V if it is wanted.
         let (mut rotated, mut u) = (ArrayVec::<_, 2>::new(), None);
         rotated.push(self.a.vectors(lanes));
@@ -59,7 +60,7 @@ impl<T: Number> Kernel<T> for Orthogonalise<'_, T> {
 
 /// Rotates each pair of columns once. Gives 1 in the lanes that needed it, and 0 in the others.
 #[inline(always)]
-fn sweep<L: Lanes<Real: Number>>(lanes: L, rotated: &mut [Vectors<'_, L::Vector>]) -> L::Vector {
+fn sweep<L: Lanes<Number: Field>>(lanes: L, rotated: &mut [Vectors<'_, L::Vector>]) -> L::Vector {
     let (n, mut turned) = (rotated[0].columns, lanes.splat(0.0));
     let mut rotations = ArrayVec::<_, { LARGEST_IN_LANES / 2 }>::new();
     for round in 0..(n - 1) | 1 {
@@ -113,19 +114,26 @@ impl<V: Copy> Products<V> {
     fn of<L: Lanes<Vector = V>>(lanes: L, x: &[V], y: &[V]) -> Self {
         let [mut xx, mut xy, mut yy] = [lanes.splat(0.0); 3];
         for (&x, &y) in x.iter().zip(y) {
-            (xx, xy, yy) = (lanes.mul_add(x, x, xx), lanes.mul_add(x, y, xy), lanes.mul_add(y, y, yy));
+            (xx, xy, yy) = (
+                lanes.mul_add(lanes.conj(x), x, xx),
+                lanes.mul_add(lanes.conj(x), y, xy),
+                lanes.mul_add(lanes.conj(y), y, yy),
+            );
         }
-        Self { xx, xy, yy }
+        Self { xx: lanes.re(xx), xy, yy: lanes.re(yy) }
     }
 
     /// Whether their cosine is more than rounding explains, and neither is far below A's rounding errors.
     #[inline(always)]
-    fn are_oblique<L: Lanes<Vector = V, Real: Number>>(&self, lanes: L, n: usize) -> L::Mask {
-        let (Self { xx, xy, yy }, epsilon) = (*self, L::Real::EPSILON);
+    fn are_oblique<L: Lanes<Vector = V, Number: Field>>(&self, lanes: L, n: usize) -> L::Mask {
+        let (Self { xx, xy, yy }, epsilon) = (*self, L::Number::EPSILON);
         let allowed = lanes.mul(lanes.mul(xx, lanes.splat(n.max(4) as f64 * epsilon * epsilon)), yy);
         let shorter = lanes.select(lanes.greater(xx, yy), yy, xx);
         let matters = lanes.greater(shorter, lanes.splat(epsilon * epsilon / 256.0));
-        lanes.greater(lanes.only(matters, lanes.mul(xy, xy)), lanes.max(allowed, lanes.splat(L::Real::TINY)))
+        lanes.greater(
+            lanes.only(matters, lanes.mul(lanes.conj(xy), xy)),
+            lanes.max(allowed, lanes.splat(L::Number::TINY)),
+        )
     }
 
     /// The cosine and the sine of the smaller angle that makes them orthogonal.
@@ -134,18 +142,19 @@ impl<V: Copy> Products<V> {
         let (gap, twice) = (lanes.sub(self.yy, self.xx), lanes.add(self.xy, self.xy));
         let adjacent = lanes.add(lanes.abs(gap), lanes.sqrt(lanes.squares(gap, twice)));
         let length = lanes.sqrt(lanes.squares(adjacent, twice));
-        (lanes.div(adjacent, length), lanes.div(lanes.signed(twice, gap), length))
+        (lanes.div_by_real(adjacent, length), lanes.div_by_real(lanes.signed(twice, gap), length))
     }
 }
 
 /// Unit vectors along the orthogonal columns of `a`, which go from the longest to the shortest.
 #[inline(always)]
-fn normalise<L: Lanes<Real: Number>>(
+fn normalise<L: Lanes<Number: Field>>(
     lanes: L,
     a: &mut Vectors<'_, L::Vector>,
     u: &mut Vectors<'_, L::Vector>,
 ) {
-    let taus = &mut [lanes.splat(0.0); LARGEST_IN_LANES][..a.columns - 1];
+    // The last reflection only makes an element real.
+    let taus = &mut [lanes.splat(0.0); LARGEST_IN_LANES][..a.columns - usize::from(!L::Number::COMPLEX)];
     reflections::factor(lanes, a, taus);
     lanes.set_identity(u);
     for j in 0..a.columns {

@@ -3,8 +3,9 @@
 use super::Arithmetic;
 use super::reflections::{make_reflection, reflect};
 use super::sort::sort_ascending;
-use crate::backend::cpu::decompositions::Number;
+use crate::backend::cpu::decompositions::Field;
 use crate::backend::cpu::lanes::{Kernel, Lanes};
+use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::LARGEST_IN_LANES;
 use crate::backend::cpu::tile::{Tile, Vectors};
 
@@ -19,9 +20,9 @@ pub(in crate::backend::cpu::decompositions) struct Diagonalise<'a, T> {
     pub converged: &'a mut [bool],
 }
 
-impl<T: Number> Kernel<T> for Diagonalise<'_, T> {
+impl<T: Field> Kernel<T> for Diagonalise<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let (mut a, d) = (self.a.vectors(lanes), bytemuck::cast_slice_mut(self.values.values_mut()));
         let (n, mut e) = (a.rows, [lanes.splat(0.0); LARGEST_IN_LANES]);
         tridiagonalise(lanes, &mut a, d, &mut e[..n]);
@@ -47,7 +48,7 @@ impl<T: Number> Kernel<T> for Diagonalise<'_, T> {
 
 /// Gives the diagonal `d` and the elements `e` below it. Each reflection is left below its τ, on A's diagonal.
 #[inline(always)]
-fn tridiagonalise<L: Lanes<Real: Number>>(
+fn tridiagonalise<L: Lanes<Number: Field>>(
     lanes: L,
     a: &mut Vectors<'_, L::Vector>,
     d: &mut [L::Vector],
@@ -56,10 +57,10 @@ fn tridiagonalise<L: Lanes<Real: Number>>(
     let n = a.rows;
     for k in 0..n - 1 {
         let tau = make_reflection(lanes, &mut a.column(k)[k + 1..]);
-        d[k] = std::mem::replace(&mut a[(k, k)], tau);
+        d[k] = lanes.re(std::mem::replace(&mut a[(k, k)], tau));
         e[k] = std::mem::replace(&mut a[(k + 1, k)], lanes.splat(1.0));
 
-        // With p = -τ A v and w = p - (τ vᵀp / 2) v, A becomes A + v wᵀ + w vᵀ. The rest of `d` holds w.
+        // With p = -τ A v and w = p - (τ pᴴv / 2) v, A becomes A + v wᴴ + w vᴴ. The rest of `d` holds w.
         let w = &mut *d;
         w[k + 1..].fill(lanes.splat(0.0));
         for j in k + 1..n {
@@ -68,23 +69,25 @@ fn tridiagonalise<L: Lanes<Real: Number>>(
             lanes.add_scaled(&mut w[j + 1..], &column[j + 1..], v[j]);
         }
         let v = &a.column(k)[k + 1..];
-        let correction = lanes.mul(lanes.mul(lanes.splat(-0.5), tau), lanes.dot(v, &w[k + 1..]));
+        let correction = lanes.mul(lanes.mul(lanes.splat(-0.5), tau), lanes.dot(&w[k + 1..], v));
         lanes.add_scaled(&mut w[k + 1..], v, correction);
         for j in k + 1..n {
             let [v, column] = a.column_pair(k, j);
             for ((element, &v_i), &w_i) in column[j..].iter_mut().zip(&v[j..]).zip(&w[j..]) {
-                *element = lanes.mul_add(v_i, w[j], lanes.mul_add(w_i, v[j], *element));
+                *element =
+                    lanes.mul_add(v_i, lanes.conj(w[j]), lanes.mul_add(w_i, lanes.conj(v[j]), *element));
             }
         }
     }
-    d[n - 1] = a[(n - 1, n - 1)];
+    d[n - 1] = lanes.re(a[(n - 1, n - 1)]);
 }
 
 /// The product of the reflections that [`tridiagonalise`] left.
 #[inline(always)]
 fn form_basis<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, basis: &mut Vectors<'_, L::Vector>) {
     lanes.set_identity(basis);
-    for k in (0..a.rows.saturating_sub(2)).rev() {
+    // The last one only makes an element real.
+    for k in (0..a.rows.saturating_sub(if L::Number::COMPLEX { 1 } else { 2 })).rev() {
         let column = a.column(k);
         for j in k + 1..basis.columns {
             reflect(lanes, &column[k + 2..], column[k], &mut basis.column(j)[k + 1..]);
@@ -101,14 +104,14 @@ struct Tridiagonal<'a, L: Lanes> {
     negligible: L::Vector,
 }
 
-impl<'a, L: Lanes<Real: Number>> Tridiagonal<'a, L> {
+impl<'a, L: Lanes<Number: Field>> Tridiagonal<'a, L> {
     #[inline(always)]
     fn new(lanes: L, d: &'a mut [L::Vector], e: &'a mut [L::Vector]) -> Self {
         let mut largest = lanes.splat(0.0);
         for (&d, &e) in d.iter().zip(&*e) {
             largest = lanes.max(lanes.add(lanes.abs(d), lanes.abs(e)), largest);
         }
-        Self { lanes, d, e, negligible: lanes.mul(largest, lanes.splat(L::Real::EPSILON)) }
+        Self { lanes, d, e, negligible: lanes.mul(largest, lanes.splat(L::Number::EPSILON)) }
     }
 
     #[inline(always)]
@@ -128,7 +131,7 @@ impl<'a, L: Lanes<Real: Number>> Tridiagonal<'a, L> {
         let Self { d, e, .. } = self;
         let gap = lanes.mul(lanes.sub(d[first + 1], d[first]), lanes.splat(0.5));
         let further = lanes.add(gap, lanes.signed(lanes.sqrt(lanes.squares(gap, e[first])), gap));
-        let shift = lanes.sub(d[first], lanes.div(lanes.mul(e[first], e[first]), further));
+        let shift = lanes.sub(d[first], lanes.div_by_real(lanes.mul(e[first], e[first]), further));
 
         // Below its block a lane has no bulge, so its rotations are the identity.
         let (mut c, mut s, mut moved, mut pending) = (one, zero, zero, zero);
@@ -139,11 +142,11 @@ impl<'a, L: Lanes<Real: Number>> Tridiagonal<'a, L> {
             let coupling = lanes.mul(c, e[i]);
 
             let square = lanes.only(lanes.greater(lanes.abs(bulge), zero), lanes.squares(bulge, pivot));
-            let turns = lanes.greater(square, lanes.splat(L::Real::TINY / L::Real::EPSILON));
+            let turns = lanes.greater(square, lanes.splat(L::Number::TINY / L::Number::EPSILON));
             let length = lanes.sqrt(square);
             (c, s) = (
-                lanes.select(turns, lanes.div(pivot, length), one),
-                lanes.only(turns, lanes.div(bulge, length)),
+                lanes.select(turns, lanes.div_by_real(pivot, length), one),
+                lanes.only(turns, lanes.div_by_real(bulge, length)),
             );
             e[i + 1] = lanes.select(starts, zero, lanes.select(turns, length, pivot));
 

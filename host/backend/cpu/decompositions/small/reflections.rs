@@ -1,20 +1,29 @@
-//! Householder reflections I − τ v vᵀ. The first element of v is 1, and is not stored.
+//! Householder reflections I − τ v vᴴ. The first element of v is 1, and is not stored.
+//!
+//! Q is their product, so a column is cleared by the inverse, which has the conjugate τ.
 
 use super::Arithmetic;
-use crate::backend::cpu::decompositions::Number;
+use crate::backend::cpu::decompositions::Field;
 use crate::backend::cpu::decompositions::householder::Product;
 use crate::backend::cpu::lanes::{Kernel, Lanes};
+use crate::backend::cpu::number::Number;
 use crate::backend::cpu::tile::{Tile, Vectors};
 
 /// Replaces `x` by its image's only element and the rest of v, with LAPACK's signs, and gives τ.
 ///
 /// Where the squares have lost digits to underflow, `x` is far below the rounding errors, and stays.
 #[inline(always)]
-pub(super) fn make_reflection<L: Lanes<Real: Number>>(lanes: L, x: &mut [L::Vector]) -> L::Vector {
+pub(super) fn make_reflection<L: Lanes<Number: Field>>(lanes: L, x: &mut [L::Vector]) -> L::Vector {
     let (head, tail) = x.split_first_mut().expect("an element on the diagonal");
-    let below = lanes.dot(tail, tail);
-    let square = lanes.only(lanes.greater(below, lanes.splat(0.0)), lanes.mul_add(*head, *head, below));
-    let reflects = lanes.greater(square, lanes.splat(L::Real::TINY / L::Real::EPSILON));
+    let below = lanes.re(lanes.dot(tail, tail));
+    let unwanted = if L::Number::COMPLEX {
+        lanes.add(below, lanes.abs(lanes.sub(*head, lanes.re(*head))))
+    } else {
+        below
+    };
+    let square =
+        lanes.only(lanes.greater(unwanted, lanes.splat(0.0)), lanes.mul_add(lanes.conj(*head), *head, below));
+    let reflects = lanes.greater(square, lanes.splat(L::Number::TINY / L::Number::EPSILON));
 
     let length = lanes.signed(lanes.sqrt(square), *head);
     let first = lanes.add(*head, length);
@@ -22,8 +31,8 @@ pub(super) fn make_reflection<L: Lanes<Real: Number>>(lanes: L, x: &mut [L::Vect
     for element in tail {
         *element = lanes.mul(*element, factor);
     }
-    *head = lanes.select(reflects, lanes.neg(length), *head);
-    lanes.only(reflects, lanes.div(first, length))
+    *head = lanes.select(reflects, lanes.neg(length), lanes.re(*head));
+    lanes.only(reflects, lanes.div_by_real(first, length))
 }
 
 #[inline(always)]
@@ -36,7 +45,7 @@ pub(super) fn reflect<L: Lanes>(lanes: L, v_tail: &[L::Vector], tau: L::Vector, 
 
 /// Leaves R, with the vectors below its diagonal.
 #[inline(always)]
-pub(super) fn factor<L: Lanes<Real: Number>>(
+pub(super) fn factor<L: Lanes<Number: Field>>(
     lanes: L,
     a: &mut Vectors<'_, L::Vector>,
     taus: &mut [L::Vector],
@@ -45,7 +54,7 @@ pub(super) fn factor<L: Lanes<Real: Number>>(
         *tau = make_reflection(lanes, &mut a.column(k)[k..]);
         for j in k + 1..a.columns {
             let [v, column] = a.column_pair(k, j);
-            reflect(lanes, &v[k + 1..], *tau, &mut column[k..]);
+            reflect(lanes, &v[k + 1..], lanes.conj(*tau), &mut column[k..]);
         }
     }
 }
@@ -60,8 +69,9 @@ pub(super) fn multiply<L: Lanes>(
 ) {
     for k in product.order(taus.len()) {
         let v_tail = &factors.column(k)[k + 1..];
+        let tau = if product == Product::Adjoint { lanes.conj(taus[k]) } else { taus[k] };
         for j in product.first_column(k)..target.columns {
-            reflect(lanes, v_tail, taus[k], &mut target.column(j)[k..]);
+            reflect(lanes, v_tail, tau, &mut target.column(j)[k..]);
         }
     }
 }
@@ -71,9 +81,9 @@ pub(in crate::backend::cpu::decompositions) struct Factor<'a, T> {
     pub taus: &'a mut Tile<T>,
 }
 
-impl<T: Number> Kernel<T> for Factor<'_, T> {
+impl<T: Field> Kernel<T> for Factor<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         factor(lanes, &mut self.a.vectors(lanes), bytemuck::cast_slice_mut(self.taus.values_mut()));
     }
 }
@@ -85,9 +95,9 @@ pub(in crate::backend::cpu::decompositions) struct Reflect<'a, T> {
     pub target: &'a mut Tile<T>,
 }
 
-impl<T: Number> Kernel<T> for Reflect<'_, T> {
+impl<T: Field> Kernel<T> for Reflect<'_, T> {
     #[inline(always)]
-    fn run<L: Lanes<Real = T>>(self, lanes: L) {
+    fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let (mut factors, mut target) = (self.factors.vectors(lanes), self.target.vectors(lanes));
         multiply(lanes, &mut factors, bytemuck::cast_slice(self.taus.values()), self.product, &mut target);
     }
