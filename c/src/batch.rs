@@ -20,6 +20,12 @@ pub const WARPMAT_F16: warpmat_type = 3;
 pub const WARPMAT_BF16: warpmat_type = 4;
 /// int32_t, for pivots and ranks.
 pub const WARPMAT_I32: warpmat_type = 5;
+/// Two floats, as in cuFloatComplex, wherever float is taken. Eigenvalues, singular values and rcond are then floats.
+pub const WARPMAT_C64: warpmat_type = 6;
+/// Two doubles, likewise.
+pub const WARPMAT_C128: warpmat_type = 7;
+/// Joined to a type by |, it says that the memory holds the conjugate of each element. Nothing is copied.
+pub const WARPMAT_CONJUGATED: warpmat_type = 256;
 
 /// A batch in the device's memory. Element (i, j) of matrix b is data[b matrix_stride + i row_stride + j column_stride].
 ///
@@ -50,12 +56,14 @@ impl warpmat_batch {
         name: &str,
         types: &[ElementType],
     ) -> Result<Input<'a>, Fault> {
-        let element = match self.element {
+        let element = match self.element & !WARPMAT_CONJUGATED {
             WARPMAT_F32 => ElementType::F32,
             WARPMAT_F64 => ElementType::F64,
             WARPMAT_F16 => ElementType::F16,
             WARPMAT_BF16 => ElementType::Bf16,
             WARPMAT_I32 => ElementType::I32,
+            WARPMAT_C64 => ElementType::C64,
+            WARPMAT_C128 => ElementType::C128,
             other => return Err(Fault(WARPMAT_BAD_TYPE, format!("`{name}` has the unknown type {other}"))),
         };
         if !types.contains(&element) {
@@ -69,6 +77,7 @@ impl warpmat_batch {
         let strides =
             Strides::new(self.matrix_stride as isize, self.row_stride as isize, self.column_stride as isize);
         // SAFETY: the caller has these elements on the device.
-        Ok(unsafe { Input::from_raw_parts(device, self.data.cast(), element, shape, strides) }?)
+        let view = unsafe { Input::from_raw_parts(device, self.data.cast(), element, shape, strides) }?;
+        Ok(view.conjugated_if(self.element & WARPMAT_CONJUGATED != 0))
     }
 }

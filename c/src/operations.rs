@@ -3,7 +3,7 @@
 use std::ptr;
 
 use warpmat::untyped::Task;
-use warpmat::{Fill, MatmulOptions, Side};
+use warpmat::{Complex, Fill, MatmulOptions, Side};
 
 use crate::batch::warpmat_batch;
 use crate::call::call;
@@ -66,7 +66,7 @@ pub unsafe extern "C" fn warpmat_inverse_gradient(
     unsafe { call(device, Ok(Task::InverseGradient), &[y, g, da], ptr::null_mut()) }
 }
 
-/// L with A = L L', or U with A = U' U. Flags: UPPER, PACKED.
+/// L with A = L L', or U with A = U' U, where ' conjugates too. Flags: UPPER, PACKED.
 ///
 /// The other triangle becomes zero, unless `factor` is `a`, which keeps it.
 #[unsafe(no_mangle)]
@@ -222,6 +222,24 @@ pub unsafe extern "C" fn warpmat_matmul(
             ptr::null_mut(),
         )
     }
+}
+
+/// warpmat_matmul with complex factors, of which each is given as its two parts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpmat_complex_matmul(
+    device: *const warpmat_device,
+    alpha_re: f64,
+    alpha_im: f64,
+    a: *const warpmat_batch,
+    b: *const warpmat_batch,
+    beta_re: f64,
+    beta_im: f64,
+    c: *const warpmat_batch,
+) -> warpmat_error {
+    let (alpha, beta) = (Complex::new(alpha_re, alpha_im), Complex::new(beta_re, beta_im));
+    let task = Task::Matmul(MatmulOptions::new().complex_alpha(alpha).complex_beta(beta));
+    // SAFETY: the pointers are the caller's.
+    unsafe { call(device, Ok(task), &[a, b, c], ptr::null_mut()) }
 }
 
 /// Packs the lower triangle, for WARPMAT_PACKED. It takes the 16-bit types too.

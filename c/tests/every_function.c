@@ -14,7 +14,7 @@ static void expect(int holds, int line) {
 }
 
 static int holds(const warpmat_batch *found, const double *expected, size_t count) {
-    int is_close = count == (size_t)(found->rows * found->columns);
+    int is_close = count == (size_t)(found->rows * found->columns * (found->element == WARPMAT_C128 ? 2 : 1));
     for (size_t i = 0; is_close && i < count; i++) is_close = fabs(((double *)found->data)[i] - expected[i]) < 1e-14;
     return is_close;
 }
@@ -22,6 +22,7 @@ static int holds(const warpmat_batch *found, const double *expected, size_t coun
 #define EXPECT(condition) expect(condition, __LINE__)
 // One row-major matrix, which lasts to the end of its block.
 #define MATRIX(m, n, ...) (&(warpmat_batch){(double[m * n]){__VA_ARGS__}, WARPMAT_F64, 1, m, n, m * n, n, 1})
+#define COMPLEX(m, n, ...) (&(warpmat_batch){(double[2 * m * n]){__VA_ARGS__}, WARPMAT_C128, 1, m, n, m * n, n, 1})
 #define INTEGERS(n) (&(warpmat_batch){(int32_t[n]){0}, WARPMAT_I32, 1, 1, n, n, n, 1})
 #define HOLDS(found, ...) EXPECT(holds(found, (double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double)))
 #define OK(call) EXPECT((call) == WARPMAT_SUCCESS && status == 0)
@@ -96,6 +97,19 @@ static void decompositions(void) {
     HOLDS(square, 1, 0, 0, 1);
 }
 
+static void complex_elements(void) {
+    warpmat_batch *a = COMPLEX(2, 2, 0, 1, 1, 0, 0, 0, 2, 0), *y = COMPLEX(2, 2, 0), *x = COMPLEX(2, 1, 1, 0, 0, 1);
+    warpmat_batch *rcond = MATRIX(1, 1, 0);
+    OK(warpmat_inverse(cpu, a, y, rcond, &status));
+    HOLDS(y, 0, -1, 0, 0.5, 0, 0, 0.5, 0);
+    HOLDS(rcond, 1.0 / 3);
+    a->element |= WARPMAT_CONJUGATED;
+    OK(warpmat_triangular_solve(cpu, a, x, x, WARPMAT_UPPER | WARPMAT_TRANSPOSE, &status));
+    HOLDS(x, 0, 1, 0, 0);
+    OK(warpmat_complex_matmul(cpu, 0, 3, a, COMPLEX(2, 1, 1, 0, 0, 0), 0, 1, x));
+    HOLDS(x, 2, 0, 0, 0);
+}
+
 // The inverse with one field of an operand changed.
 #define REFUSED(code, words, change) do { \
     warpmat_batch a = *good, y = *untouched; \
@@ -148,6 +162,7 @@ int main(int argument_count, char **arguments) {
     inverses_and_products();
     solves();
     decompositions();
+    complex_elements();
     OK(warpmat_synchronize(cpu));
     bad_calls();
     warpmat_free_device(cpu);

@@ -35,7 +35,7 @@ pub enum Operation {
         #[arg(long)]
         unit: bool,
     },
-    /// Factor each positive definite matrix as L Lᵀ, or as Uᵀ U
+    /// Factor each positive definite matrix as L Lᴴ, or as Uᴴ U
     Cholesky {
         #[command(flatten)]
         common: Common,
@@ -54,7 +54,7 @@ pub enum Operation {
         #[command(flatten)]
         product: Product,
     },
-    /// The gradient -Yᵀ G Yᵀ of the inverse Y
+    /// The gradient -Yᴴ G Yᴴ of the inverse Y
     #[command(mut_arg("a", |y| y.value_name("Y.npy").help("The inverses")))]
     InverseGrad {
         #[command(flatten)]
@@ -94,9 +94,8 @@ pub enum Operation {
         /// The row swaps, counted from 1
         #[arg(index = 2, value_name = "P.npy")]
         pivots: PathBuf,
-        /// Solve Aᵀ X = B
-        #[arg(long)]
-        transpose: bool,
+        #[command(flatten)]
+        form: Form,
     },
     /// Solve A X = B for each triangular A
     TriSolve {
@@ -107,9 +106,8 @@ pub enum Operation {
         /// Take the diagonal to be all ones
         #[arg(long)]
         unit: bool,
-        /// Solve Aᵀ X = B
-        #[arg(long)]
-        transpose: bool,
+        #[command(flatten)]
+        form: Form,
     },
     /// Solve A X = B from the Cholesky factor of A
     #[command(mut_arg("a", |l| l.value_name("L.npy").help("The factors")))]
@@ -154,9 +152,10 @@ impl Operation {
             }
             Self::Matmul { common, b, product } => common
                 .request(Task::Matmul(product.options()))
-                .transposed(product.transpose_a)
+                .transposed(product.transpose_a || product.adjoint_a)
                 .matrices_or_vector(b)
-                .transposed(product.transpose_b)
+                .transposed(product.transpose_b || product.adjoint_b)
+                .conjugated([product.adjoint_a, product.adjoint_b])
                 .rows_are_independent(),
             Self::InverseGrad { common, g } => common.request(Task::InverseGradient).input(g),
             Self::Solve { system, rcond } => {
@@ -166,17 +165,18 @@ impl Operation {
             Self::Lu { common, pivots, status } => {
                 common.request(Task::Lu).output(Some(pivots)).status(status, InFactors)
             }
-            Self::LuSolve { system, pivots, transpose } => {
-                system.request(Task::LuSolve { transposed: *transpose }, Some(pivots), Singular)
-            }
-            Self::TriSolve { system, storage, unit, transpose } => {
+            Self::LuSolve { system, pivots, form } => system
+                .request(Task::LuSolve { transposed: form.is_transposed() }, Some(pivots), Singular)
+                .conjugated([form.adjoint]),
+            Self::TriSolve { system, storage, unit, form } => {
+                let transposed = form.is_transposed() != storage.holds_a_transpose();
                 let (storage, diagonal, side) = (storage.get(), diagonal(*unit), Side::Left);
-                let task = Task::TriangularSolve { storage, diagonal, transposed: *transpose, side };
-                system.request(task, None, Singular)
+                let task = Task::TriangularSolve { storage, diagonal, transposed, side };
+                system.request(task, None, Singular).conjugated([form.adjoint])
             }
-            Self::CholeskySolve { system, storage } => {
-                system.request(Task::CholeskySolve(storage.get()), None, Singular)
-            }
+            Self::CholeskySolve { system, storage } => system
+                .request(Task::CholeskySolve(storage.get()), None, Singular)
+                .conjugated([storage.holds_a_transpose()]),
             Self::SpdInverse { common, status } => {
                 common.request(Task::SpdInverse).status(status, NotPositiveDefinite)
             }
@@ -228,6 +228,22 @@ impl System {
 }
 
 #[derive(Args, Clone, Copy)]
+pub struct Form {
+    /// Solve Aᵀ X = B
+    #[arg(long)]
+    transpose: bool,
+    /// Solve Aᴴ X = B, with the conjugate transpose
+    #[arg(long, conflicts_with = "transpose")]
+    adjoint: bool,
+}
+
+impl Form {
+    fn is_transposed(self) -> bool {
+        self.transpose || self.adjoint
+    }
+}
+
+#[derive(Args, Clone, Copy)]
 pub struct StorageFlags {
     /// Use the upper triangle instead of the lower
     #[arg(long)]
@@ -242,6 +258,11 @@ impl StorageFlags {
         let triangle = if self.upper { Triangle::Upper } else { Triangle::Lower };
         if self.packed { Storage::Packed } else { Storage::Full(triangle) }
     }
+
+    /// The library reads a packed triangle as a lower one.
+    fn holds_a_transpose(self) -> bool {
+        self.packed && self.upper
+    }
 }
 
 #[derive(Args, Clone, Copy)]
@@ -252,6 +273,12 @@ pub struct Product {
     /// Use the transpose of each B
     #[arg(long)]
     transpose_b: bool,
+    /// Use the conjugate transpose of each A
+    #[arg(long, conflicts_with = "transpose_a")]
+    adjoint_a: bool,
+    /// Use the conjugate transpose of each B
+    #[arg(long, conflicts_with = "transpose_b")]
+    adjoint_b: bool,
     /// Sum in ascending order, which gives the same bits on every device
     #[arg(long)]
     naive: bool,

@@ -22,7 +22,7 @@ pub enum Command {
         #[arg(long)]
         complete: bool,
     },
-    /// The eigenvalues of each symmetric matrix, ascending
+    /// The eigenvalues of each symmetric or Hermitian matrix, ascending
     Eigh {
         #[command(flatten)]
         files: Files,

@@ -37,7 +37,7 @@ impl<'a> Findings<'a> {
 
     /// Takes note of the matrices from number `first` on. `rconds` is empty for a task that gives none.
     pub fn add(&mut self, first: usize, statuses: &[i32], rconds: &[u8]) {
-        let element = self.extents.element;
+        let element = self.extents.element.real();
         let (load, epsilon) = (Number::of(element).load, Number::of(element.widened()).epsilon);
         let mut rconds = rconds.chunks_exact(element.bytes()).map(load);
         for (place, &status) in (first..).zip(statuses) {

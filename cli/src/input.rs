@@ -38,7 +38,7 @@ impl InputFile {
         ensure!(fs::metadata(path)?.is_file(), "not a regular file");
         let file = File::open(path)?;
         let (header, data_start) = header::read(&file)?;
-        let DType::Plain(dtype) = header.dtype() else { bail!("it holds records, not real numbers") };
+        let DType::Plain(dtype) = header.dtype() else { bail!("it holds records, not numbers") };
         let stored = (dtype.type_char(), dtype.size_field());
         let element = element_type(stored, holds, &header.dtype().descr())?;
 
@@ -95,6 +95,12 @@ impl InputFile {
             _ if Some(self.header.dtype()) == Number::of(self.element).dtype => {
                 Ok(self.file.read_exact(target)?)
             }
+            (TypeChar::Complex, _) => {
+                // Only the order of each part's bytes differs.
+                self.file.read_exact(target)?;
+                target.chunks_exact_mut(self.element.real().bytes()).for_each(<[u8]>::reverse);
+                Ok(())
+            }
             (TypeChar::Float, 2) => self.convert(target, f16::to_f64),
             (TypeChar::Float, 4) => self.convert::<f32>(target, f64::from),
             (TypeChar::Float, _) => self.convert::<f64>(target, f64::from),
@@ -130,7 +136,7 @@ impl fmt::Display for InputFile {
 fn element_type(stored: (TypeChar, u64), holds: Holds, descr: &str) -> Result<ElementType> {
     let wants_indices = match holds {
         Holds::Indices => true,
-        Holds::Elements | Holds::ElementsOrWidened | Holds::AnyElements => false,
+        Holds::Elements | Holds::ElementsOrWidened | Holds::AnyElements | Holds::Real => false,
     };
     Ok(match stored {
         (TypeChar::Int | TypeChar::Uint, 1 | 2 | 4 | 8) if wants_indices => ElementType::I32,
@@ -140,17 +146,19 @@ fn element_type(stored: (TypeChar, u64), holds: Holds, descr: &str) -> Result<El
         (TypeChar::Float, 8) | (TypeChar::Int | TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4 | 8) => {
             ElementType::F64
         }
-        (TypeChar::Complex, _) => bail!("complex numbers ({descr}) are not supported"),
+        (TypeChar::Complex, 8) => ElementType::C64,
+        (TypeChar::Complex, 16) => ElementType::C128,
         (TypeChar::DateTime | TypeChar::TimeDelta, _) => {
-            bail!("it holds dates or durations ({descr}), not real numbers")
+            bail!("it holds dates or durations ({descr}), not numbers")
         }
-        _ => bail!("its type {descr} is not float16, float32, float64 or an integer"),
+        _ => bail!("its type {descr} is not float16, float32, float64, complex64, complex128 or an integer"),
     })
 }
 
-/// The number of elements, if any part of `shape` can be addressed as `f64`.
+/// The number of elements, if any part of `shape` can be addressed in the widest type.
 pub fn checked_len(shape: &[usize]) -> Result<usize> {
-    let bytes = shape.iter().try_fold(size_of::<f64>(), |bytes, &extent| bytes.checked_mul(extent.max(1)));
+    let bytes =
+        shape.iter().try_fold(ElementType::C128.bytes(), |bytes, &extent| bytes.checked_mul(extent.max(1)));
     ensure!(bytes.is_some_and(|bytes| isize::try_from(bytes).is_ok()), "shape {} is too large", Tuple(shape));
     Ok(shape.iter().product())
 }

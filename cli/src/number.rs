@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use bytemuck::{bytes_of, pod_read_unaligned};
 use npyz::{AutoSerialize, DType};
 use warpmat::untyped::ElementType;
-use warpmat::{bf16, f16};
+use warpmat::{Complex, bf16, f16};
 
 /// What the command line knows of an element type.
 pub struct Number {
@@ -13,6 +13,7 @@ pub struct Number {
     /// Its type in a `.npy` file, if it has one.
     pub dtype: Option<DType>,
     pub epsilon: f64,
+    /// This and `store` are of one part of a complex number.
     pub load: fn(&[u8]) -> f64,
     /// Rounds a float, and saturates an integer.
     pub store: fn(f64, &mut [u8]),
@@ -40,6 +41,12 @@ impl Number {
                 number!(f32, "float32", Some(f32::default_dtype()), f32::EPSILON, |x| x as f32)
             }
             ElementType::F64 => number!(f64, "float64", Some(f64::default_dtype()), f64::EPSILON, |x| x),
+            ElementType::C64 => {
+                number!(f32, "complex64", Some(Complex::<f32>::default_dtype()), f32::EPSILON, |x| x as f32)
+            }
+            ElementType::C128 => {
+                number!(f64, "complex128", Some(Complex::<f64>::default_dtype()), f64::EPSILON, |x| x)
+            }
             ElementType::I32 => number!(i32, "int32", Some(i32::default_dtype()), 0, |x| x as i32),
         }
     }

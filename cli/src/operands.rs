@@ -71,7 +71,7 @@ fn has_axes(parameter: &Parameter) -> [bool; 2] {
 
 impl Array {
     fn open(parameter: &Parameter, source: &Source<'_>) -> Result<Self> {
-        let &Source { path, transposed, may_be_vector } = source;
+        let &Source { path, transposed, may_be_vector, .. } = source;
         let file = InputFile::open(path, parameter.holds)?;
         let is_vector = may_be_vector && !transposed && file.shape.len() == 1;
         let [has_rows, has_columns] = if is_vector { [true, false] } else { has_axes(parameter) };

@@ -42,6 +42,7 @@ pub struct Request<'a> {
 pub struct Source<'a> {
     pub path: &'a Path,
     pub transposed: bool,
+    pub conjugated: bool,
     /// Whether a 1-D array is one column. The outputs then lack that axis too.
     pub may_be_vector: bool,
 }
@@ -74,19 +75,25 @@ impl Common {
 impl<'a> Request<'a> {
     /// Adds the next input.
     pub fn input(mut self, path: &'a Path) -> Self {
-        self.inputs.push(Source { path, transposed: false, may_be_vector: false });
+        self.inputs.push(Source { path, transposed: false, conjugated: false, may_be_vector: false });
         self
     }
 
     /// Adds the next input, which may be one vector.
     pub fn matrices_or_vector(mut self, path: &'a Path) -> Self {
-        self.inputs.push(Source { path, transposed: false, may_be_vector: true });
+        self.inputs.push(Source { path, transposed: false, conjugated: false, may_be_vector: true });
         self
     }
 
     /// Says whether the last input so far is to be transposed.
     pub fn transposed(mut self, transposed: bool) -> Self {
         self.inputs.last_mut().expect("every request has an input").transposed = transposed;
+        self
+    }
+
+    /// Says which of the first inputs are to be conjugated.
+    pub fn conjugated<const N: usize>(mut self, wanted: [bool; N]) -> Self {
+        self.inputs.iter_mut().zip(wanted).for_each(|(source, wanted)| source.conjugated = wanted);
         self
     }
 

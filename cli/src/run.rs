@@ -83,7 +83,7 @@ pub fn run(name: &str, request: &Request<'_>) -> Result<Option<String>> {
     Ok(findings.failures(request))
 }
 
-/// Transposes on the device, where it moves no data.
+/// Transposes and conjugates on the device, where it moves no data.
 fn call(
     request: &Request<'_>,
     device: &Device,
@@ -92,8 +92,10 @@ fn call(
     status: &mut Status,
 ) -> warpmat::Result<()> {
     let inputs = inputs.iter().zip(&request.inputs);
-    let inputs: Vec<_> =
-        inputs.map(|(&input, source)| if source.transposed { input.transposed() } else { input }).collect();
+    let inputs = inputs.map(|(&input, source)| {
+        if source.transposed { input.transposed() } else { input }.conjugated_if(source.conjugated)
+    });
+    let inputs: Vec<_> = inputs.collect();
     let status = (request.task.description().status == StatusUse::Written).then_some(status);
     untyped::run(device, request.task, &inputs, outputs, status)
 }

@@ -1,6 +1,7 @@
 //! The command line as a user runs it, in a directory of its own.
 
 mod bad_input;
+mod complex;
 mod decompositions;
 mod files;
 mod operations;

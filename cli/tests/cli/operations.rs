@@ -78,7 +78,7 @@ fn factors_go_from_one_command_to_the_next() {
     sandbox.save("packed", "(3,)", &[2.0, 1.0, 1.0]);
     sandbox.save("b", "(2,)", &[6.0, 8.0]);
     sandbox.save("columns", "(2, 2, 1)", &[6.0, 8.0, 1.0, 4.0]);
-    let cases: [(&str, &str, &[u64], &[f32]); 16] = [
+    let cases: [(&str, &str, &[u64], &[f32]); 17] = [
         ("lu wide --pivots p", "lu", &[2, 3], &[4.0, 4.0, 8.0, 0.25, 1.0, 1.0]),
         ("lu a --pivots p", "lu", &[1, 2, 2], &[4.0, 4.0, 0.25, 1.0]),
         ("lu-solve lu p b", "x", &[1, 2], &[-2.0, 4.0]),
@@ -91,6 +91,7 @@ fn factors_go_from_one_command_to_the_next() {
         ("tri-solve t b --unit", "x", &[2], &[6.0, -10.0]),
         ("tri-solve t b --transpose", "x", &[2], &[0.0, 2.0]),
         ("tri-solve packed b --packed", "x", &[2], &[3.0, 5.0]),
+        ("tri-solve packed b --packed --upper", "x", &[2], &[-1.0, 8.0]),
         ("cholesky spd", "l", &[2, 2], &[2.0, 0.0, 1.0, 1.0]),
         ("cholesky-solve l b", "x", &[2], &[-1.0, 5.0]),
         ("cholesky-solve t b --upper", "x", &[2], &[1.34375, 0.3125]),
