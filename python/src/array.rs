@@ -24,7 +24,10 @@ pub struct Array {
     pub extents: Axes<usize>,
     pub strides: Axes<isize>,
     pub element: ElementType,
-    _owner: Py<PyAny>,
+    /// Its values are the conjugates of what its memory holds.
+    pub conjugated: bool,
+    /// The object whose values are those in memory.
+    pub owner: Py<PyAny>,
     capsule: Option<ImportedDlpack>,
 }
 
@@ -81,6 +84,23 @@ impl Stream {
         object: &Bound<'_, PyAny>,
         types: &[ElementType],
     ) -> PyResult<Array> {
+        let stored = self.import_as_stored(&name, object, types);
+        // DLPack has no place for torch's conjugate bit: one release drops it, and another refuses the tensor.
+        let may_be_conjugated = stored.as_ref().map_or(true, |array| array.element.is_complex());
+        let is_conj = intern!(object.py(), "is_conj");
+        if may_be_conjugated && object.hasattr(is_conj)? && object.call_method0(is_conj)?.is_truthy()? {
+            let plain = self.import_as_stored(name, &object.call_method0("conj")?, types)?;
+            return Ok(Array { conjugated: true, ..plain });
+        }
+        stored
+    }
+
+    fn import_as_stored(
+        &self,
+        name: impl Display,
+        object: &Bound<'_, PyAny>,
+        types: &[ElementType],
+    ) -> PyResult<Array> {
         let unreadable =
             |reason: &dyn Display| PyTypeError::new_err(format!("{name} cannot be read: {reason}"));
         let describe = |tensor: Result<TensorRef<'_>, tensor::Error>| {
@@ -106,7 +126,8 @@ impl Stream {
                     .map(|&stride| (stride as isize).wrapping_mul(bytes) / bytes)
                     .collect(),
                 element,
-                _owner: object.clone().unbind(),
+                conjugated: false,
+                owner: object.clone().unbind(),
                 capsule: None,
             })
         };
@@ -146,6 +167,8 @@ fn data_type(element: ElementType) -> DLDataType {
         ElementType::F64 => DLDataType::F64,
         ElementType::F16 => DLDataType::F16,
         ElementType::Bf16 => DLDataType::BF16,
+        ElementType::C64 => DLDataType::C64,
+        ElementType::C128 => DLDataType::C128,
         ElementType::I32 => DLDataType::I32,
     }
 }

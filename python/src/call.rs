@@ -132,6 +132,7 @@ impl<'a, 'py> Operands<'a, 'py> {
             unsafe {
                 Input::from_raw_parts(&self.lender.device, array.pointer, array.element, shape, strides)
             }
+            .map(|view| view.conjugated_if(array.conjugated))
         });
         view.transpose().map_err(exception)
     }

@@ -6,21 +6,21 @@ use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use warpmat::untyped::{Axes, ElementType};
+use warpmat::untyped::{Axes, ElementType, Holds};
 use warpmat::{Device, Workspace};
 
 use crate::array::{Array, Stream};
 use crate::error::exception;
+use crate::task::spelled;
 
 pub type Object<'py> = Bound<'py, PyAny>;
 
-/// A `Library` of the package, during a call whose first operand is `like`.
+/// A `Library` of the package, during one call.
 pub struct Lender<'a, 'py> {
     pub device: Device,
     pub first: Array,
     operation: &'static str,
     library: &'a Object<'py>,
-    like: &'a Object<'py>,
     stream: Stream,
 }
 
@@ -33,7 +33,7 @@ impl<'a, 'py> Lender<'a, 'py> {
     ) -> PyResult<Self> {
         let stream = Stream::current(library, like)?;
         let first = stream.import(format_args!("{operation}: `{name}`"), like, types)?;
-        Ok(Self { device: stream.device(first.kind)?, first, operation, library, like, stream })
+        Ok(Self { device: stream.device(first.kind)?, first, operation, library, stream })
     }
 
     /// Another operand, if it is on the same device and holds `element`.
@@ -50,14 +50,14 @@ impl<'a, 'py> Lender<'a, 'py> {
         PyValueError::new_err(format!("{}: {reason}", self.operation))
     }
 
-    /// A new array without gaps, of `i32` or of the first operand's type.
+    /// A new array without gaps, of `i32`, or of the first operand's type or that of its real part.
     pub fn allocate(
         &self,
         extents: &[usize],
         element: ElementType,
         by_columns: bool,
     ) -> PyResult<(Object<'py>, Array)> {
-        let (py, rank) = (self.like.py(), extents.len());
+        let (py, rank) = (self.library.py(), extents.len());
         let mut fastest_first: Axes<_> = (0..rank).rev().collect();
         if by_columns {
             fastest_first.swap(0, 1);
@@ -67,7 +67,9 @@ impl<'a, 'py> Lender<'a, 'py> {
             (strides[axis], stride) = (stride, stride.saturating_mul(extents[axis].max(1)));
         }
         let (shape, strides) = (PyTuple::new(py, extents)?, PyTuple::new(py, strides)?);
-        let arguments = (self.like, shape, strides, element == ElementType::I32);
+        let floats = if element == self.first.element { Holds::Elements } else { Holds::Real };
+        let holds = if element == ElementType::I32 { Holds::Indices } else { floats };
+        let arguments = (&self.first.owner, shape, strides, spelled(holds));
         let object = self.library.call_method1(intern!(py, "empty"), arguments)?;
         self.import("result", &object, element).map(|array| (object, array))
     }

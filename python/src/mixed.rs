@@ -23,11 +23,12 @@ pub fn inverse_mixed<'py>(
     table: &Object<'py>,
     counts: Vec<usize>,
 ) -> PyResult<(Object<'py>, Object<'py>)> {
-    let lender = Lender::new("inverse_mixed", library, ("a", a), &ElementType::REAL)?;
+    let lender = Lender::new("inverse_mixed", library, ("a", a), ElementType::ALL)?;
     let (device, element, extents) = (&lender.device, lender.first.element, &lender.first.extents);
     let table = lender.import("sizes", table, ElementType::I32)?;
     let copy = (lender.first.strides[..] != [1]).then(|| lender.dense(a, extents, element)).transpose()?;
     let a = copy.as_ref().map_or(&lender.first, |(_, array)| array);
+    let conjugated = a.conjugated;
     let (inverses, y) = lender.allocate(extents, element, false)?;
     let (info, status) = lender.allocate(&[counts.iter().sum()], ElementType::I32, false)?;
 
@@ -37,6 +38,7 @@ pub fn inverse_mixed<'py>(
     // passes the table as it got it.
     unsafe {
         let a = Input::from_raw_parts(device, a.pointer, element, shape, strides).map_err(exception)?;
+        let a = a.conjugated_if(conjugated);
         let y = Output::from_raw_parts(device, y.pointer, element, shape, strides).map_err(exception)?;
         let mut status = status.as_status(device)?;
         library

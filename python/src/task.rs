@@ -6,7 +6,7 @@ use warpmat::untyped::{
     Axes, Broadcast, Decomposition, Description, Determinant, ElementType, Holds, Parameter, StatusUse,
     Storage, Task,
 };
-use warpmat::{Basis, Cutoff, Diagonal, Fill, Isometry, MatmulOptions, Rank, Side, Triangle};
+use warpmat::{Basis, Complex, Cutoff, Diagonal, Fill, Isometry, MatmulOptions, Rank, Side, Triangle};
 
 use crate::error::{exception, wrong_type};
 
@@ -49,7 +49,10 @@ pub fn find_task(name: &str, options: &[f64]) -> Option<Task> {
         ("triangular_solve", &[upper, unit, transposed]) => by_triangle(full(upper), unit, transposed),
         ("packed_triangular_solve", &[unit, transposed]) => by_triangle(Storage::Packed, unit, transposed),
         ("matmul", []) => Task::Matmul(MatmulOptions::new()),
-        ("matmul_add", &[alpha, beta]) => Task::Matmul(MatmulOptions::new().alpha(alpha).beta(beta)),
+        ("matmul_add", &[alpha_re, alpha_im, beta_re, beta_im]) => {
+            let (alpha, beta) = (Complex::new(alpha_re, alpha_im), Complex::new(beta_re, beta_im));
+            Task::Matmul(MatmulOptions::new().complex_alpha(alpha).complex_beta(beta))
+        }
         ("pack", []) => Task::Pack,
         ("unpack", &[mirror]) => Task::Unpack(if mirror == 0.0 { Fill::Zero } else { Fill::Mirror }),
         _ => decomposition(name, options)?.into(),
@@ -95,6 +98,8 @@ pub fn check_types(name: &str, options: Vec<f64>, dtypes: Vec<String>) -> PyResu
         ElementType::F64 => "float64",
         ElementType::F16 => "float16",
         ElementType::Bf16 => "bfloat16",
+        ElementType::C64 => "complex64",
+        ElementType::C128 => "complex128",
         ElementType::I32 => "int32",
     };
     let Description { name, types, inputs, .. } = task(name, &options)?.description();
@@ -114,12 +119,25 @@ pub fn result_count(name: &str, options: Vec<f64>) -> PyResult<usize> {
     Ok(results(task(name, &options)?.description()).count())
 }
 
-/// The shape of each of those for inputs of `shapes`, and whether it holds `i32`.
+/// The shape of each of those for inputs of `shapes`, and what it holds.
 #[pyfunction]
-pub fn shapes(name: &str, options: Vec<f64>, shapes: Vec<Vec<usize>>) -> PyResult<Vec<(Axes<usize>, bool)>> {
+pub fn shapes(
+    name: &str,
+    options: Vec<f64>,
+    shapes: Vec<Vec<usize>>,
+) -> PyResult<Vec<(Axes<usize>, &'static str)>> {
     let description = task(name, &options)?.description();
     let call = Broadcast::new(&description, shapes.iter().map(Vec::as_slice)).map_err(exception)?;
-    Ok(results(description).map(|result| (call.extents(result), result.holds == Holds::Indices)).collect())
+    Ok(results(description).map(|result| (call.extents(result), spelled(result.holds))).collect())
+}
+
+/// As `Holds` in the package.
+pub fn spelled(holds: Holds) -> &'static str {
+    match holds {
+        Holds::Indices => "indices",
+        Holds::Real => "real",
+        Holds::Elements | Holds::ElementsOrWidened | Holds::AnyElements => "elements",
+    }
 }
 
 fn results(Description { outputs, status, .. }: Description) -> impl Iterator<Item = &'static Parameter> {

@@ -13,6 +13,10 @@ import warpmat
 FLAG = (False, True)
 
 
+def adjoint(a):
+    return a.conj().mT
+
+
 def general(rng, leading, n):
     """Well conditioned, and in need of pivoting."""
     return np.roll(triangles(rng, leading, n), 1, -2)
@@ -55,19 +59,27 @@ def pivots(rng, leading, n):
     return rng.integers(np.arange(n) + 1, n + 1, (*leading, n), np.int32)
 
 
+def twisted(rng, make, a):
+    """With a random phase on each element, but for the diagonal of what may be Hermitian or its factor."""
+    if make is packed:
+        return pack(twisted(rng, triangles, unpack(a)))
+    angles = rng.uniform(-np.pi, np.pi, a.shape)
+    return a * np.exp(1j * (angles - angles.mT if make in (definite, triangles) else angles))
+
+
 def pack(a):
     return a[..., *np.tril_indices(a.shape[-1])]
 
 
 def unpack(p, upper=False):
     n = int((2 * p.shape[-1]) ** 0.5)
-    a = np.zeros((*p.shape[:-1], n, n))
+    a = np.zeros((*p.shape[:-1], n, n), p.dtype)
     a[..., *np.tril_indices(n)] = p
     return a.mT if upper else a
 
 
 def mirror(lower):
-    return np.tril(lower) + np.tril(lower, -1).mT
+    return np.tril(lower) + adjoint(np.tril(lower, -1))
 
 
 def triangle(a, upper, unit=False):
@@ -83,7 +95,7 @@ def lu(a):
     exchanges = np.zeros((*a.shape[:-2], steps), np.int32)
     for index, k in product(np.ndindex(a.shape[:-2]), range(steps)):
         m = factors[index]
-        row = k + np.abs(m[k:, k]).argmax()
+        row = k + (abs(m[k:, k].real) + abs(m[k:, k].imag)).argmax()
         m[[k, row]], exchanges[index][k] = m[[row, k]], row + 1
         m[k + 1 :, k] /= m[k, k]
         m[k + 1 :, k + 1 :] -= np.outer(m[k + 1 :, k], m[k, k + 1 :])
@@ -97,7 +109,7 @@ def lu_solve(factors, exchanges, b, left, adjoint):
         other = exchanges[index][k] - 1
         permutation[index][[k, other]] = permutation[index][[other, k]]
     a = permutation.mT @ triangle(factors, False, True) @ np.triu(factors)
-    return divide(a.mT if adjoint else a, b, left)
+    return divide(a.conj().mT if adjoint else a, b, left)
 
 
 def successes(*matrices):
@@ -125,10 +137,13 @@ class Case:
     def make(self, rng, leading, n, dtype=np.float64):
         leading = leading if isinstance(leading, list) else [leading] * len(self.inputs)
         made = [make(rng, own, n) for make, own in zip(self.inputs, leading, strict=False)]
-        return [a.astype(dtype) if a.dtype.kind == "f" else a for a in made]
+        if np.dtype(dtype).kind == "c":
+            pairs = zip(self.inputs, made, strict=True)
+            made = [a if make is pivots else twisted(rng, make, a) for make, a in pairs]
+        return [a if a.dtype.kind == "i" else a.astype(dtype) for a in made]
 
     def expected(self, arrays):
-        results = self.reference(*(a.astype(float) if a.dtype.kind == "f" else a for a in arrays))
+        results = self.reference(*(a if a.dtype.kind == "i" else a * np.float64(1) for a in arrays))
         return results if isinstance(results, tuple) else (results,)
 
     def check(self, found, arrays):
@@ -136,7 +151,8 @@ class Case:
         expected = self.expected(arrays)
         for ours, theirs in zip(found, expected, strict=True):
             assert ours.shape == theirs.shape
-            assert ours.dtype == (np.int32 if theirs.dtype.kind == "i" else arrays[0].dtype)
+            first = arrays[0]
+            assert ours.dtype == {"i": np.int32, "f": first.real.dtype, "c": first.dtype}[theirs.dtype.kind]
         if self.function in PRODUCTS:
             found, expected = PRODUCTS[self.function](*found), PRODUCTS[self.function](*expected)
         for ours, theirs in zip(found, expected, strict=True):
@@ -144,8 +160,8 @@ class Case:
 
 
 PRODUCTS = {
-    warpmat.eigh: lambda w, v: (w, v * w[..., None, :] @ v.mT, v.mT @ v),
-    warpmat.svd: lambda u, s, vh: (s, u * s[..., None, :] @ vh, u.mT @ u, vh @ vh.mT),
+    warpmat.eigh: lambda w, v: (w, v * w[..., None, :] @ adjoint(v), adjoint(v) @ v),
+    warpmat.svd: lambda u, s, vh: (s, u * s[..., None, :] @ vh, adjoint(u) @ u, vh @ adjoint(vh)),
 }
 """What is unique, of the functions whose vectors have free signs."""
 
@@ -164,12 +180,12 @@ def halved(rng, leading, n):
 
 
 def rcond(a, b):
-    return np.broadcast_to(1 / cond(a, 1), successes(a, b).shape)
+    return np.broadcast_to(1 / cond(a, 1).real, successes(a, b).shape)
 
 
 def factored(a, upper):
-    lower = np.tril(a.mT if upper else a)
-    return lower @ lower.mT
+    lower = np.tril(adjoint(a) if upper else a)
+    return lower @ adjoint(lower)
 
 
 def least_squares(a, b):
@@ -178,19 +194,19 @@ def least_squares(a, b):
 
 def inverse_root(a, upper):
     w, v = eigh(a)
-    return v / np.sqrt(w)[..., None, :] @ v.mT
+    return v / np.sqrt(w)[..., None, :] @ adjoint(v)
 
 
 def polar(a):
     u, s, vh = svd(a, full_matrices=False)
-    return u @ vh, vh.mT * s[..., None, :] @ vh
+    return u @ vh, adjoint(vh) * s[..., None, :] @ vh
 
 
 case(warpmat.inv, (general,), inv)
 case(warpmat.inv_ex, (general,), lambda a: (inv(a), successes(a)))
 case(warpmat.inv_rcond, (general,), lambda a: (inv(a), rcond(a, a)))
 case(warpmat.inv_spd, (definite,), inv)
-case(warpmat.inv_gradient, (general, triangles), lambda y, g: -y.mT @ g @ y.mT)
+case(warpmat.inv_gradient, (general, triangles), lambda y, g: -adjoint(y) @ g @ adjoint(y))
 case(
     warpmat.inv_triangular,
     (triangles,),
@@ -239,12 +255,22 @@ case(
     warpmat.cholesky_solve, (columns, triangles), lambda b, a, upper: solve(factored(a, upper), b), ("upper",)
 )
 case(
-    warpmat.cholesky_solve, (columns, packed), lambda b, p: solve(factored(unpack(p), False), b), packed=True
+    warpmat.cholesky_solve,
+    (columns, packed),
+    lambda b, p, upper: solve(factored(unpack(p, upper), upper), b),
+    ("upper",),
+    packed=True,
 )
 case(warpmat.matmul, (tall, columns), np.matmul)
 case(warpmat.pack, (general,), lambda a, upper: pack(a.mT if upper else a), ("upper",))
 case(warpmat.unpack, (packed,), unpack, ("upper",))
-case(warpmat.unpack, (packed,), lambda p: mirror(unpack(p)), symmetric=True)
+case(
+    warpmat.unpack,
+    (packed,),
+    lambda p, upper: mirror(unpack(p)).mT if upper else mirror(unpack(p)),
+    ("upper",),
+    symmetric=True,
+)
 for shape in (tall, wide):
     case(warpmat.qr, (shape,), qr)
     case(warpmat.svd, (shape,), partial(svd, full_matrices=False), full_matrices=False)
@@ -260,3 +286,5 @@ case(warpmat.svd, (general,), svd)
 case(warpmat.svdvals, (wide,), svdvals)
 case(warpmat.power, (definite,), inverse_root, ("upper",))
 case(warpmat.polar, (triangles,), polar, rotation=True)
+
+COMPLEX_CASES = [case for case in CASES if "rotation" not in case.keywords]

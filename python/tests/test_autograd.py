@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 import torch
-from cases import CASES, PRODUCTS, definite, general, tall
+from cases import CASES, PRODUCTS, adjoint, definite, general, tall
 from torch.autograd import gradcheck, gradgradcheck
 from torch.func import grad, jacfwd, jacrev, vmap
 
@@ -21,12 +21,12 @@ def varying(case):
     """The case's differentiable results, as a function of matrices that need not be symmetric."""
 
     def function(first, *others):
-        results = case((first + first.mT) / 2 if case.inputs[0] is definite else first, *others)
+        results = case((first + adjoint(first)) / 2 if case.inputs[0] is definite else first, *others)
         if case.function in PRODUCTS:
-            return tuple(result**2 for result in results)
-        if case.function in (warpmat.qr, warpmat.polar):
-            return results
-        return results[-1 if case.function is warpmat.slogdet else 0]
+            return (
+                tuple(result * result.conj() for result in results) + PRODUCTS[case.function](*results)[1:2]
+            )
+        return results if case.function in (warpmat.qr, warpmat.polar, warpmat.slogdet) else results[0]
 
     return function
 
@@ -130,9 +130,6 @@ def test_lazy_sign_bits_are_never_dropped(rng, device):
     assert torch.equal(warpmat.inv(negated), warpmat.inv(negated.resolve_neg()))
     assert torch.equal(warpmat.solve(z.real, negated), warpmat.solve(z.real, negated.resolve_neg()))
     assert torch.equal(warpmat.inv(z.real, out=torch.zeros_like(z).conj().imag), warpmat.inv(z.real))
-    for conjugated in (z.conj(), z.mH):
-        with pytest.raises(TypeError, match="complex"):
-            warpmat.inv(conjugated)
 
 
 def test_autograd_notices_a_write_to_out(device):

@@ -18,11 +18,12 @@ EYE = np.eye(3)
         ),
         (lambda put: warpmat.inv(put(np.ones(3))), ValueError, r"`a` of shape \[3\], with fewer than 2 axes"),
         (lambda put: warpmat.inv(put(np.eye(2, dtype=int))), TypeError, "`a` must hold f32 or f64.*int64"),
-        (lambda put: warpmat.inv(put(np.eye(2, dtype=complex))), TypeError, "`a` must hold .*complex128"),
+        (lambda put: warpmat.solve(put(EYE + 0j), put(EYE)), TypeError, "`b` must hold c128, not"),
+        (lambda put: warpmat.polar(put(EYE + 0j), rotation=True), TypeError, "f32 or f64, not"),
         (
             lambda put: warpmat.cholesky(put(np.eye(2, dtype="f2"))),
             TypeError,
-            "`a` must hold f32 or f64, not",
+            "`a` must hold f32 or f64 or c64 or c128, not",
         ),
         (
             lambda put: warpmat.solve(put(EYE), put(np.ones((4, 2)))),

@@ -191,7 +191,7 @@ def test_lazy_sign_bits_are_never_dropped(rng, device):
 def test_it_declines_what_it_lacks_or_would_not_win(device):
     batch = torch.eye(3, device=device).repeat(1000, 1, 1)
     with enable([device]):
-        linalg.inv(batch), linalg.inv(batch.cfloat()), linalg.inv(torch.eye(600, device=device))
+        linalg.inv(batch), linalg.inv(batch[:0]), linalg.inv(torch.eye(600, device=device))
     assert stats()["linalg_inv_ex"] == {"served": 1, "declined": 2}
 
 

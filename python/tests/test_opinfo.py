@@ -50,8 +50,12 @@ def unique(op, results):
         return PRODUCTS[warpmat.eigh](*results)
     if op.name == "linalg.svd":
         u, s, vh = results
-        return s, u[..., : s.shape[-1]] * s[..., None, :] @ vh[..., : s.shape[-1], :], u.mT @ u, vh @ vh.mT
+        return s, u[..., : s.shape[-1]] * s[..., None, :] @ vh[..., : s.shape[-1], :], u.mH @ u, vh @ vh.mH
     return results
+
+
+def is_inexact(tensor):
+    return tensor.is_floating_point() or tensor.is_complex()
 
 
 def test_torch_has_them_all():
@@ -59,9 +63,9 @@ def test_torch_has_them_all():
 
 
 @each(OPERATORS)
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex64, torch.complex128], ids=str)
 def test_values_and_strides(op, dtype, device, served):
-    tolerance = {torch.float32: 1e-4, torch.float64: 1e-11}[dtype]
+    tolerance = {torch.float32: 1e-4, torch.float64: 1e-11}[dtype.to_real()]
     for contiguous in op.sample_inputs(device, dtype):
         for sample in (contiguous, contiguous.noncontiguous()):
             call = partial(op, sample.input, *sample.args, **sample.kwargs)
@@ -70,7 +74,7 @@ def test_values_and_strides(op, dtype, device, served):
             found, expected = (tree_leaves(unique(op, results)) for results in (found, expected))
             for ours, theirs in zip(found, expected, strict=True):
                 scale = theirs.nan_to_num(0, 0, 0).abs().max().item() if theirs.numel() else 0
-                atol = tolerance * scale if theirs.is_floating_point() else 0
+                atol = tolerance * scale if is_inexact(theirs) else 0
                 torch.testing.assert_close(ours, theirs, rtol=0, atol=atol, equal_nan=True)
 
 
@@ -83,15 +87,16 @@ def test_errors(op, device, served):
 
 
 @each(OPERATORS)
-def test_gradients(op, device, served):
-    for sample in op.sample_inputs(device, torch.float64, requires_grad=True):
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
+def test_gradients(op, dtype, device, served):
+    for sample in op.sample_inputs(device, dtype, requires_grad=True):
         inputs = (sample.input, *sample.args)
         if any(torch.is_tensor(x) and x.numel() == 0 for x in inputs):
             continue  # These are always declined.
 
         def function(*inputs, sample=sample):
             results = sample.output_process_fn_grad(op.gradcheck_wrapper(op.op, *inputs, **sample.kwargs))
-            return tuple(x for x in tree_leaves(results) if x.is_floating_point())
+            return tuple(x for x in tree_leaves(results) if is_inexact(x))
 
         check = partial(torch.autograd.gradcheck, function, inputs, fast_mode=True)
         assert served(partial(check, check_forward_ad=op.supports_forward_ad))

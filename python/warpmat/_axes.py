@@ -16,3 +16,8 @@ def with_axis(array: Any, axis: int) -> Any:
     if getattr(array, "ndim", -1) < -1 - axis:
         return array
     return array[..., None] if axis == -1 else array[..., None, :]
+
+
+def conjugated(array: Any) -> Any:
+    """Only torch makes no copy of a complex array for this."""
+    return array.conj() if hasattr(array, "ndim") else array

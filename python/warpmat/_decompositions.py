@@ -24,7 +24,7 @@ def qr(a: Array, /, *, mode: str = "reduced", check_errors: bool = True) -> QrRe
 
 
 def eigh(a: Array, /, *, upper: bool = False, check_errors: bool = True) -> EighResult[Array]:
-    """The ascending eigenvalues of a symmetric A, and its eigenvectors as columns. One triangle is read."""
+    """The ascending eigenvalues of a Hermitian A, and its eigenvectors as columns. One triangle is read."""
     return EighResult(*call("eigh", (a,), (upper,), None, check_errors)[:2])
 
 
@@ -80,7 +80,7 @@ def power(a: Array, exponent: float, /, *, upper: bool = False, check_errors: bo
 
 
 def polar(a: Array, /, *, rotation: bool = False, check_errors: bool = True) -> PolarResult[Array]:
-    """A = U P, where U is the nearest isometry and P is symmetric. With `rotation`, det U = +1."""
+    """A = U P, where U is the nearest isometry and P is Hermitian. With `rotation`, det U = +1."""
     return PolarResult(*call("polar", (a,), (rotation,), None, check_errors)[:2])
 
 

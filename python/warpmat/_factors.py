@@ -1,5 +1,7 @@
 """Factorisations and determinants."""
 
+from typing import Any
+
 from ._libraries import Array, call
 from ._results import CholeskyResult, LuExResult, LuResult, SlogdetResult
 
@@ -13,7 +15,7 @@ def cholesky(
     check_errors: bool = True,
     out: Array | None = None,
 ) -> Array:
-    """L with A = L Lᵀ, from A's lower triangle; or with `upper`, U with A = Uᵀ U, from its upper one.
+    """L with A = L Lᴴ, from A's lower triangle; or with `upper`, U with A = Uᴴ U, from its upper one.
 
     With `packed`, A and the result are as from `pack`.
     """
@@ -49,5 +51,5 @@ def det(a: Array, /) -> Array:
 
 def slogdet(a: Array, /) -> SlogdetResult[Array]:
     """The determinant's sign, and the log of its magnitude. A singular matrix gives 0 and −∞."""
-    (both,) = call("slogdet", (a,))
-    return SlogdetResult(both[..., 0], both[..., 1])
+    both: Any = call("slogdet", (a,))[0]
+    return SlogdetResult(both[..., 0], both[..., 1].real)

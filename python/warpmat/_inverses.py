@@ -20,7 +20,7 @@ def inv_rcond(a: Array, /, *, check_errors: bool = True) -> InvRcondResult[Array
 
 
 def inv_spd(a: Array, /, *, check_errors: bool = True, out: Array | None = None) -> Array:
-    """A⁻¹ for a symmetric positive definite A, of which the lower triangle is read."""
+    """A⁻¹ for a positive definite A, of which the lower triangle is read."""
     return call("spd_inverse", (a,), (), out, check_errors)[0]
 
 
@@ -44,5 +44,5 @@ def inv_triangular(
 
 
 def inv_gradient(y: Array, g: Array, /, *, out: Array | None = None) -> Array:
-    """−Yᵀ G Yᵀ in one pass: the gradient for A, from Y = A⁻¹ and the gradient G for Y."""
+    """−Yᴴ G Yᴴ in one pass: the gradient for A, from Y = A⁻¹ and the gradient G for Y."""
     return call("inverse_gradient", (y, g), (), out)[0]

@@ -10,6 +10,6 @@ def pack(a: Array, /, *, upper: bool = False) -> Array:
 
 
 def unpack(source: Array, /, *, upper: bool = False, symmetric: bool = False) -> Array:
-    """Undoes `pack`. The other triangle gets zeros, or with `symmetric` the mirror image."""
+    """Undoes `pack`. The other triangle gets zeros, or with `symmetric` the conjugated mirror image."""
     (a,) = call("unpack", (source,), (symmetric,))
-    return transposed(a) if upper and not symmetric else a
+    return transposed(a) if upper else a

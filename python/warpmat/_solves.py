@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._axes import is_vector, transposed, with_axis
+from ._axes import conjugated, is_vector, transposed, with_axis
 from ._libraries import Array, call
 from ._libraries.base import Options
 from ._results import SolveRcondResult, SolveResult
@@ -29,7 +29,7 @@ def solve_rcond(a: Array, b: Array, /, *, check_errors: bool = True) -> SolveRco
 
 
 def solve_spd(a: Array, b: Array, /, *, check_errors: bool = True, out: Array | None = None) -> Array:
-    """X with A X = B for a symmetric positive definite A, of which the lower triangle is read."""
+    """X with A X = B for a positive definite A, of which the lower triangle is read."""
     return for_columns("spd_solve", (a,), b, (), True, out, check_errors)[0]
 
 
@@ -68,8 +68,9 @@ def lu_solve(
     check_errors: bool = True,
     out: Array | None = None,
 ) -> Array:
-    """X with A X = B, or without `left` X A = B, from `lu_factor(A)`. With `adjoint`, A is transposed."""
+    """X with A X = B, or without `left` X A = B, from `lu_factor(A)`. With `adjoint`, Aᴴ is meant."""
     options = (bool(adjoint) == bool(left),)
+    factors = conjugated(factors) if adjoint else factors
     return for_columns("lu_solve", (factors, pivots), b, options, left, out, check_errors)[0]
 
 
@@ -85,6 +86,7 @@ def cholesky_solve(
 ) -> Array:
     """X with A X = B, from `cholesky(A)` with the same `upper` and `packed`."""
     name, options = ("packed_cholesky_solve", ()) if packed else ("cholesky_solve", (upper,))
+    factor = conjugated(factor) if packed and upper else factor
     return for_columns(name, (factor,), b, options, True, out, check_errors)[0]
 
 

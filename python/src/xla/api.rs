@@ -117,8 +117,8 @@ unsafe fn items<'a, T>(first: *const T, len: usize) -> &'a [T] {
 
 impl Buffer {
     pub fn element(&self) -> Option<ElementType> {
-        use ElementType::{Bf16, F16, F32, F64, I32};
-        let known = [(4, I32), (10, F16), (11, F32), (12, F64), (16, Bf16)];
+        use ElementType::{Bf16, C64, C128, F16, F32, F64, I32};
+        let known = [(4, I32), (10, F16), (11, F32), (12, F64), (15, C64), (16, Bf16), (18, C128)];
         known.into_iter().find_map(|(code, element)| (code == self.0.fields.data_type).then_some(element))
     }
 

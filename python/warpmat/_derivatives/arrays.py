@@ -53,9 +53,27 @@ def triangle_of(a: Tensor, upper: bool, unit: bool = False) -> Tensor:
     return triu(a, int(unit)) if upper else tril(a, -int(unit))
 
 
-def symmetric(a: Tensor) -> Tensor:
-    """As in torch, a task that reads one triangle of a symmetric matrix is a function of that matrix."""
-    return (a + a.mT) / 2
+def half_lower(a: Tensor) -> Tensor:
+    """The lower triangle, with half the diagonal."""
+    identity = eye(a)
+    return a * (tril(1 - identity) + identity / 2)
+
+
+def is_complex(a: Tensor) -> bool:
+    return "complex" in str(a.dtype)
+
+
+def adjoint(a: Tensor) -> Tensor:
+    return a.conj().mT
+
+
+def hermitian(a: Tensor) -> Tensor:
+    """As in torch, a task that reads one triangle of a Hermitian matrix is a function of that matrix."""
+    return (a + adjoint(a)) / 2
+
+
+def converted(a: Tensor, like: Tensor) -> Tensor:
+    return library(a).converted(a, like)
 
 
 def eye(like: Tensor, n: int | None = None) -> Tensor:

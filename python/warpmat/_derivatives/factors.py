@@ -4,10 +4,15 @@ from dataclasses import dataclass
 
 from .arrays import (
     Tensor,
+    adjoint,
+    converted,
     diagonal,
     divide,
     divide_right,
     eye,
+    half_lower,
+    hermitian,
+    is_complex,
     library,
     namespace,
     on_diagonal,
@@ -15,7 +20,6 @@ from .arrays import (
     resized,
     run,
     run_all,
-    symmetric,
     tril,
     triu,
 )
@@ -24,29 +28,24 @@ from .rule import Rule, Tensors
 
 @dataclass
 class Cholesky(Rule):
-    """dL = L Φ(L⁻¹ dA L⁻ᵀ), where Φ keeps the lower triangle and half the diagonal."""
+    """dL = L Φ(L⁻¹ dA L⁻ᴴ), where Φ keeps the lower triangle and half the diagonal."""
 
     option_count = 1
     factor: Tensor
     upper: bool
 
     def as_lower(self, a: Tensor) -> Tensor:
-        return a.mT if self.upper else a
+        return adjoint(a) if self.upper else a
 
     def tangents(self, da: Tensor) -> Tensors:
         lower = self.as_lower(self.factor)
-        inner = divide_right(divide(lower, symmetric(da), upper=False), lower.mT, upper=True)
-        return (self.as_lower(product(lower, phi(inner))),)
+        inner = divide_right(divide(lower, hermitian(da), upper=False), adjoint(lower), upper=True)
+        return (self.as_lower(product(lower, half_lower(inner))),)
 
     def gradients(self, g: Tensor) -> Tensors:
         lower = self.as_lower(self.factor)
-        inner = phi(product(lower.mT, self.as_lower(g)))
-        return (symmetric(divide_right(divide(lower.mT, inner, upper=True), lower, upper=False)),)
-
-
-def phi(a: Tensor) -> Tensor:
-    identity = eye(a)
-    return a * (tril(1 - identity) + identity / 2)
+        inner = half_lower(product(adjoint(lower), self.as_lower(g)))
+        return (hermitian(divide_right(divide(adjoint(lower), inner, upper=True), lower, upper=False)),)
 
 
 def unpack_lu(factors: Tensor, pivots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -72,8 +71,12 @@ class Lu(Rule):
 
     def gradients(self, g: Tensor) -> Tensors:
         permutation, lower, upper = unpack_lu(self.factors, self.pivots)
-        f = tril(product(lower.mT, g), -1) + triu(product(g, upper.mT))
-        return (product(permutation, divide_right(divide(lower.mT, f, upper=True), upper.mT, upper=False)),)
+        f = tril(product(adjoint(lower), g), -1) + triu(product(g, adjoint(upper)))
+        return (
+            product(
+                permutation, divide_right(divide(adjoint(lower), f, upper=True), adjoint(upper), upper=False)
+            ),
+        )
 
 
 @dataclass
@@ -91,7 +94,7 @@ class LuDet(Rule):
         return ((self.slopes() * diagonal(d_factors)).sum(-1),)
 
     def gradients(self, g: Tensor) -> Tensors:
-        return on_diagonal(g[..., None] * self.slopes()), None
+        return on_diagonal(g[..., None] * self.slopes().conj()), None
 
 
 @dataclass
@@ -113,19 +116,27 @@ class Det(Rule):
         return ((self.cofactors() * da).sum((-2, -1)),)
 
     def gradients(self, g: Tensor) -> Tensors:
-        return (g[..., None, None] * self.cofactors(),)
+        return (g[..., None, None] * self.cofactors().conj(),)
 
 
 @dataclass
 class Slogdet(Rule):
-    """The result's last axis holds the sign and the logarithm."""
+    """The last axis holds the sign and the logarithm, which move by i Im t and Re t for t = tr A⁻¹ dA."""
 
     kept_inputs, kept_results = (0,), 0
     a: Tensor
 
     def tangents(self, da: Tensor) -> Tensors:
         trace = (run("inverse", self.a.mT) * da).sum((-2, -1))
-        return (namespace(trace).stack([namespace(trace).zeros_like(trace), trace], -1),)
+        xp, growth = namespace(trace), converted(trace.real, trace)
+        turn = (trace - growth) * self.sign() if is_complex(trace) else xp.zeros_like(trace)
+        return (xp.stack([turn, growth], -1),)
 
     def gradients(self, g: Tensor) -> Tensors:
-        return (g[..., 1, None, None] * run("inverse", self.a.mT),)
+        factor = g[..., 1].real
+        if is_complex(g):
+            factor = factor + 1j * (g[..., 0] * self.sign().conj()).imag
+        return (factor[..., None, None] * run("inverse", adjoint(self.a)),)
+
+    def sign(self) -> Tensor:
+        return run("slogdet", self.a)[..., 0]

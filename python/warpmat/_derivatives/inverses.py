@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from .arrays import (
     Tensor,
+    adjoint,
+    hermitian,
     product,
     run,
-    symmetric,
     triangle_of,
 )
 from .rule import Rule, Tensors
@@ -21,7 +22,7 @@ class Inverse(Rule):
         return a
 
     def tangents(self, da: Tensor) -> Tensors:
-        return (run("inverse_gradient", self.y.mT, self.part(da)),)
+        return (run("inverse_gradient", adjoint(self.y), self.part(da)),)
 
     def gradients(self, g: Tensor) -> Tensors:
         return (self.part(run("inverse_gradient", self.y, g)),)
@@ -29,7 +30,7 @@ class Inverse(Rule):
 
 class SpdInverse(Inverse):
     def part(self, a: Tensor) -> Tensor:
-        return symmetric(a)
+        return hermitian(a)
 
 
 @dataclass
@@ -50,10 +51,16 @@ class InverseGradient(Rule):
 
     def tangents(self, dy: Tensor, dg: Tensor) -> Tensors:
         y, g = self.y, self.g
-        through_y = product(dy.mT, product(g, y.mT)) + product(y.mT, product(g, dy.mT))
+        through_y = product(adjoint(dy), product(g, adjoint(y))) + product(
+            adjoint(y), product(g, adjoint(dy))
+        )
         return (run("inverse_gradient", y, dg) - through_y,)
 
     def gradients(self, h: Tensor) -> Tensors:
         y, g = self.y, self.g
-        for_y = -product(g, product(y.mT, h.mT)) - product(h.mT, product(y.mT, g)) if self.wanted[0] else None
-        return for_y, run("inverse_gradient", y.mT, h)
+        for_y = (
+            -product(g, product(adjoint(y), adjoint(h))) - product(adjoint(h), product(adjoint(y), g))
+            if self.wanted[0]
+            else None
+        )
+        return for_y, run("inverse_gradient", adjoint(y), h)

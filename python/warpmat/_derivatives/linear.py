@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from .arrays import (
     Tensor,
+    adjoint,
+    half_lower,
     product,
     run,
-    triu,
 )
 from .rule import Rule, Tensors
 
@@ -22,7 +23,7 @@ class Matmul(Rule):
 
     def gradients(self, g: Tensor) -> Tensors:
         for_a, for_b = self.wanted
-        return product(g, self.b.mT) if for_a else None, product(self.a.mT, g) if for_b else None
+        return product(g, adjoint(self.b)) if for_a else None, product(adjoint(self.a), g) if for_b else None
 
 
 class Pack(Rule):
@@ -44,4 +45,4 @@ class Unpack(Rule):
         return (run("unpack", da, options=(self.mirror,)),)
 
     def gradients(self, g: Tensor) -> Tensors:
-        return (run("pack", g + triu(g, 1).mT if self.mirror else g),)
+        return (run("pack", half_lower(g + adjoint(g)) if self.mirror else g),)

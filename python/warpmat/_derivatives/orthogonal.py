@@ -4,24 +4,27 @@ from dataclasses import dataclass
 
 from .arrays import (
     Tensor,
+    adjoint,
+    converted,
     diagonal,
     divide_right,
     eye,
+    half_lower,
+    hermitian,
+    is_complex,
     namespace,
     on_diagonal,
     product,
     resized,
     run_all,
-    symmetric,
-    tril,
     triu,
 )
 from .rule import Rule, Tensors
 
 
 def between(left: Tensor, a: Tensor, right: Tensor) -> Tensor:
-    """L A Rᵀ."""
-    return product(left, product(a, right.mT))
+    """L A Rᴴ."""
+    return product(left, product(a, adjoint(right)))
 
 
 def over(a: Tensor, divisors: Tensor) -> Tensor:
@@ -34,8 +37,10 @@ def gaps(values: Tensor) -> Tensor:
     return values[..., None, :] - values[..., None]
 
 
-def sums(values: Tensor) -> Tensor:
-    return values[..., None, :] + values[..., None]
+def over_sums(a: Tensor, values: Tensor) -> Tensor:
+    """For the skew part of `a`, whose diagonal is zero unless it is complex."""
+    sums = values[..., None, :] + values[..., None]
+    return a / sums if is_complex(a) else over(a, sums)
 
 
 def complete_tangent(basis: Tensor, tangent: Tensor) -> Tensor:
@@ -44,7 +49,7 @@ def complete_tangent(basis: Tensor, tangent: Tensor) -> Tensor:
     if basis.shape[-1] == k:
         return tangent
     return namespace(basis).concatenate(
-        [tangent, -product(basis[..., :k], product(tangent.mT, basis[..., k:]))], -1
+        [tangent, -product(basis[..., :k], product(adjoint(tangent), basis[..., k:]))], -1
     )
 
 
@@ -52,12 +57,12 @@ def reduce_gradient(basis: Tensor, g: Tensor, k: int) -> Tensor:
     """The adjoint of `complete_tangent`."""
     if basis.shape[-1] == k:
         return g
-    return g[..., :k] - product(basis[..., k:], product(g[..., k:].mT, basis[..., :k]))
+    return g[..., :k] - product(basis[..., k:], product(adjoint(g[..., k:]), basis[..., :k]))
 
 
 @dataclass
 class Qr(Rule):
-    """Qᵀ dQ is skew, and below the diagonal it is Qᵀ dA R⁻¹. A wide A counts by its leading square."""
+    """Qᴴ dQ is skew, and below the diagonal it is Qᴴ dA R⁻¹. A wide A counts by its leading square."""
 
     kept_results, varying_results, option_count = 2, 2, 1
     q: Tensor
@@ -71,17 +76,19 @@ class Qr(Rule):
     def tangents(self, da: Tensor) -> Tensors:
         q, r, k = self.reduced()
         c = divide_right(resized(da, da.shape[-2], k), r[..., :k], upper=True)
-        b = product(q.mT, c)
-        spin = tril(b, -1) - tril(b, -1).mT
-        dr = triu(product(q.mT, da) - product(spin, r))
+        b = product(adjoint(q), c)
+        spin = half_lower(b) - adjoint(half_lower(b))
+        dr = triu(product(adjoint(q), da) - product(spin, r))
         return complete_tangent(self.q, c + product(q, spin - b)), resized(dr, *self.r.shape[-2:])
 
     def gradients(self, gq: Tensor, gr: Tensor) -> Tensors:
         q, r, k = self.reduced()
         gq, gr = reduce_gradient(self.q, gq, k), triu(resized(gr, k, gr.shape[-1]))
-        along = product(q.mT, gq)
-        m = along - product(gr, r.mT)
-        leading = divide_right(gq + product(q, tril(m - m.mT, -1) - along), r[..., :k].mT, upper=False)
+        along = product(adjoint(q), gq)
+        m = along - product(gr, adjoint(r))
+        leading = divide_right(
+            gq + product(q, half_lower(m - adjoint(m)) - along), adjoint(r[..., :k]), upper=False
+        )
         return (product(q, gr) + resized(leading, q.shape[-2], r.shape[-1]),)
 
 
@@ -104,7 +111,7 @@ class QrR(Rule):
 
 @dataclass
 class Eigh(Rule):
-    """With P = Vᵀ dA V, the values move by P's diagonal, and Vᵀ dV is the rest over the gaps."""
+    """With P = Vᴴ dA V, the values move by P's diagonal, and Vᴴ dV is the rest over the gaps."""
 
     kept_results, varying_results, option_count = 2, 2, 1
     values: Tensor
@@ -112,19 +119,19 @@ class Eigh(Rule):
     upper: bool
 
     def tangents(self, da: Tensor) -> Tensors:
-        p = between(self.v.mT, symmetric(da), self.v.mT)
-        return diagonal(p), product(self.v, over(p, gaps(self.values)))
+        p = between(adjoint(self.v), hermitian(da), adjoint(self.v))
+        return diagonal(p).real, product(self.v, over(p, gaps(self.values)))
 
     def gradients(self, g_values: Tensor, gv: Tensor) -> Tensors:
-        inner = on_diagonal(g_values)
+        inner = converted(on_diagonal(g_values), self.v)
         if self.given[1]:
-            inner = inner + symmetric(over(product(self.v.mT, gv), gaps(self.values)))
+            inner = inner + hermitian(over(product(adjoint(self.v), gv), gaps(self.values)))
         return (between(self.v, inner, self.v),)
 
 
 @dataclass
 class Svd(Rule):
-    """With P = Uᵀ dA V, its symmetric part over the gaps turns U and V alike, and its skew part apart."""
+    """With P = Uᴴ dA V, its Hermitian part over the gaps turns U and V alike, and its skew part apart."""
 
     kept_results, varying_results, option_count = 3, 3, 1
     values: Tensor
@@ -134,35 +141,38 @@ class Svd(Rule):
 
     def reduced(self) -> tuple[Tensor, Tensor, int]:
         k = self.values.shape[-1]
-        return self.u[..., :k], self.vh.mT[..., :k], k
+        return self.u[..., :k], adjoint(self.vh)[..., :k], k
 
     def outside(self, basis: Tensor, a: Tensor) -> Tensor:
         """The part of `a` that `basis` does not span, over the values."""
         if basis.shape[-2] == basis.shape[-1]:
             return namespace(a).zeros_like(a)
-        return (a - product(basis, product(basis.mT, a))) / self.values[..., None, :]
+        return (a - product(basis, product(adjoint(basis), a))) / self.values[..., None, :]
 
     def tangents(self, da: Tensor) -> Tensors:
         u, v, _ = self.reduced()
-        p = product(u.mT, product(da, v))
-        alike, apart = over(symmetric(p), gaps(self.values)), over(p - symmetric(p), sums(self.values))
+        p = product(adjoint(u), product(da, v))
+        alike, apart = over(hermitian(p), gaps(self.values)), over_sums(p - hermitian(p), self.values)
         du = product(u, alike + apart) + self.outside(u, product(da, v))
-        dv = product(v, alike - apart) + self.outside(v, product(da.mT, u))
+        dv = product(v, alike - apart) + self.outside(v, product(adjoint(da), u))
         return (
-            diagonal(p),
+            diagonal(p).real,
             complete_tangent(self.u, du),
-            complete_tangent(self.vh.mT, dv).mT,
+            adjoint(complete_tangent(adjoint(self.vh), dv)),
         )
 
     def gradients(self, g_values: Tensor, gu: Tensor, gvh: Tensor) -> Tensors:
         u, v, k = self.reduced()
         if not any(self.given[1:]):
-            return (product(u * g_values[..., None, :], v.mT),)
-        gu, gv = reduce_gradient(self.u, gu, k), reduce_gradient(self.vh.mT, gvh.mT, k)
-        a, b = product(u.mT, gu), product(v.mT, gv)
-        alike, apart = over(a + b, gaps(self.values)), over(a - b, sums(self.values))
-        inner = on_diagonal(g_values) + symmetric(alike) + apart - symmetric(apart)
-        return (product(product(u, inner) + self.outside(u, gu), v.mT) + product(u, self.outside(v, gv).mT),)
+            return (product(u * g_values[..., None, :], adjoint(v)),)
+        gu, gv = reduce_gradient(self.u, gu, k), reduce_gradient(adjoint(self.vh), adjoint(gvh), k)
+        a, b = product(adjoint(u), gu), product(adjoint(v), gv)
+        alike, apart = over(a + b, gaps(self.values)), over_sums(a - b, self.values)
+        inner = on_diagonal(g_values) + hermitian(alike) + apart - hermitian(apart)
+        return (
+            product(product(u, inner) + self.outside(u, gu), adjoint(v))
+            + product(u, adjoint(self.outside(v, gv))),
+        )
 
 
 @dataclass
@@ -172,15 +182,15 @@ class SingularValues(Rule):
 
     def vectors(self) -> tuple[Tensor, Tensor]:
         _, u, vh, _ = run_all("svd", self.a, options=(False,))
-        return u, vh.mT
+        return u, adjoint(vh)
 
     def tangents(self, da: Tensor) -> Tensors:
         u, v = self.vectors()
-        return ((u * product(da, v)).sum(-2),)
+        return ((u.conj() * product(da, v)).sum(-2).real,)
 
     def gradients(self, g: Tensor) -> Tensors:
         u, v = self.vectors()
-        return (product(u * g[..., None, :], v.mT),)
+        return (product(u * g[..., None, :], adjoint(v)),)
 
 
 @dataclass

@@ -6,9 +6,10 @@ from typing import ClassVar
 
 from .arrays import (
     Tensor,
+    adjoint,
+    hermitian,
     product,
     run,
-    symmetric,
     triangle_of,
     tril,
     triu,
@@ -22,7 +23,8 @@ class System(Rule, ABC):
     x: Tensor
 
     @abstractmethod
-    def solve(self, b: Tensor, transposed: bool) -> Tensor: ...
+    def solve(self, b: Tensor, backward: bool) -> Tensor:
+        """A⁻¹ B, or if `backward` A⁻ᴴ B."""
 
     def push(self, tangent: Tensor) -> Tensor:
         """dA, from the tangent of the first input."""
@@ -37,7 +39,7 @@ class System(Rule, ABC):
 
     def gradients(self, g: Tensor) -> Tensors:
         for_b = self.solve(g, True)
-        for_a = self.pull(product(-for_b, self.x.mT)) if self.wanted[0] else None
+        for_a = self.pull(product(-for_b, adjoint(self.x))) if self.wanted[0] else None
         return for_a, *[None] * len(self.kept_inputs[1:]), for_b
 
 
@@ -46,16 +48,16 @@ class Solve(System):
     a: Tensor
     x: Tensor
 
-    def solve(self, b: Tensor, transposed: bool) -> Tensor:
-        return run("solve", self.a.mT if transposed else self.a, b)
+    def solve(self, b: Tensor, backward: bool) -> Tensor:
+        return run("solve", adjoint(self.a) if backward else self.a, b)
 
 
 class SpdSolve(Solve):
-    def solve(self, b: Tensor, transposed: bool) -> Tensor:
+    def solve(self, b: Tensor, backward: bool) -> Tensor:
         return run("spd_solve", self.a, b)
 
     def push(self, tangent: Tensor) -> Tensor:
-        return symmetric(tangent)
+        return hermitian(tangent)
 
 
 @dataclass
@@ -67,10 +69,9 @@ class TriangularSolve(System):
     unit: bool
     transposed: bool
 
-    def solve(self, b: Tensor, transposed: bool) -> Tensor:
-        return run(
-            "triangular_solve", self.a, b, options=(self.upper, self.unit, self.transposed != transposed)
-        )
+    def solve(self, b: Tensor, backward: bool) -> Tensor:
+        a = self.a.conj() if backward else self.a
+        return run("triangular_solve", a, b, options=(self.upper, self.unit, self.transposed != backward))
 
     def push(self, tangent: Tensor) -> Tensor:
         triangle = triangle_of(tangent, self.upper, self.unit)
@@ -88,18 +89,18 @@ class CholeskySolve(System):
     upper: bool
 
     def as_lower(self, a: Tensor) -> Tensor:
-        return tril(a.mT if self.upper else a)
+        return tril(adjoint(a) if self.upper else a)
 
-    def solve(self, b: Tensor, transposed: bool) -> Tensor:
+    def solve(self, b: Tensor, backward: bool) -> Tensor:
         return run("cholesky_solve", self.factor, b, options=(self.upper,))
 
     def push(self, tangent: Tensor) -> Tensor:
-        half = product(self.as_lower(tangent), self.as_lower(self.factor).mT)
-        return half + half.mT
+        half = product(self.as_lower(tangent), adjoint(self.as_lower(self.factor)))
+        return half + adjoint(half)
 
     def pull(self, gradient: Tensor) -> Tensor:
-        lower = tril(product(gradient + gradient.mT, self.as_lower(self.factor)))
-        return lower.mT if self.upper else lower
+        lower = tril(product(gradient + adjoint(gradient), self.as_lower(self.factor)))
+        return adjoint(lower) if self.upper else lower
 
 
 @dataclass
@@ -110,8 +111,9 @@ class LuSolve(System):
     x: Tensor
     transposed: bool
 
-    def solve(self, b: Tensor, transposed: bool) -> Tensor:
-        return run("lu_solve", self.factors, self.pivots, b, options=(self.transposed != transposed,))
+    def solve(self, b: Tensor, backward: bool) -> Tensor:
+        factors = self.factors.conj() if backward else self.factors
+        return run("lu_solve", factors, self.pivots, b, options=(self.transposed != backward,))
 
     def push(self, tangent: Tensor) -> Tensor:
         permutation, lower, upper = unpack_lu(self.factors, self.pivots)
@@ -121,4 +123,4 @@ class LuSolve(System):
     def pull(self, gradient: Tensor) -> Tensor:
         permutation, lower, upper = unpack_lu(self.factors, self.pivots)
         permuted = product(permutation.mT, gradient.mT if self.transposed else gradient)
-        return tril(product(permuted, upper.mT), -1) + triu(product(lower.mT, permuted))
+        return tril(product(permuted, adjoint(upper)), -1) + triu(product(adjoint(lower), permuted))

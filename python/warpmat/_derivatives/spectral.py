@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from .arrays import (
     Tensor,
+    adjoint,
+    hermitian,
     namespace,
     product,
     run,
     run_all,
-    symmetric,
 )
-from .orthogonal import between, over, sums
+from .orthogonal import between, over_sums
 from .rule import Rule, Tensors
 
 
@@ -34,14 +35,14 @@ class Power(Rule):
         apart = xp.where(logarithm == 0, -1, logarithm)
         ratio = xp.where(logarithm == 0, self.exponent, xp.expm1(self.exponent * apart) / xp.expm1(apart))
         slopes = high ** (self.exponent - 1) * ratio
-        return (between(v, slopes * between(v.mT, symmetric(da), v.mT), v),)
+        return (between(v, slopes * between(adjoint(v), hermitian(da), adjoint(v)), v),)
 
     gradients = tangents
 
 
 @dataclass
 class Polar(Rule):
-    """P is Uᵀ A, and the map from dA to dU is its own adjoint."""
+    """P is Uᴴ A, and the map from dA to dU is its own adjoint."""
 
     kept_inputs, varying_results, option_count = (0,), 2, 1
     a: Tensor
@@ -52,19 +53,21 @@ class Polar(Rule):
         a, u = self.a, self.u
         m, n = a.shape[-2:]
         if m < n:
-            return Polar(a.mT, u.mT, self.rotation).turn(da.mT).mT
-        values, v, _ = run_all("eigh", symmetric(product(u.mT, a)), options=(False,))
+            return adjoint(Polar(adjoint(a), adjoint(u), self.rotation).turn(adjoint(da)))
+        values, v, _ = run_all("eigh", hermitian(product(adjoint(u), a)), options=(False,))
         left, moved = product(u, v), product(da, v)
-        inside = product(left.mT, moved)
-        du = product(left, over(inside - inside.mT, sums(values)))
-        return product(du if m == n else du + (moved - product(left, inside)) / values[..., None, :], v.mT)
+        inside = product(adjoint(left), moved)
+        du = product(left, over_sums(inside - adjoint(inside), values))
+        return product(
+            du if m == n else du + (moved - product(left, inside)) / values[..., None, :], adjoint(v)
+        )
 
     def tangents(self, da: Tensor) -> Tensors:
         du = self.turn(da)
-        return du, symmetric(product(du.mT, self.a) + product(self.u.mT, da))
+        return du, hermitian(product(adjoint(du), self.a) + product(adjoint(self.u), da))
 
     def gradients(self, gu: Tensor, gp: Tensor) -> Tensors:
-        return (self.turn(gu + product(self.a, symmetric(gp))) + product(self.u, symmetric(gp)),)
+        return (self.turn(gu + product(self.a, hermitian(gp))) + product(self.u, hermitian(gp)),)
 
 
 @dataclass
@@ -78,19 +81,27 @@ class Pinv(Rule):
     cutoff: float
 
     def tall(self, a: Tensor) -> Tensor:
-        return a.mT if self.a.shape[-2] < self.a.shape[-1] else a
+        return adjoint(a) if self.a.shape[-2] < self.a.shape[-1] else a
 
     def tangents(self, da: Tensor) -> Tensors:
         a, y, da = map(self.tall, (self.a, self.y, da))
         inner = product(y, da)
-        beyond_range = product(product(y, y.mT), da.mT - product(product(da.mT, a), y))
-        return (self.tall(product(inner.mT - product(product(y, a), inner.mT) - inner, y) + beyond_range),)
+        beyond_range = product(product(y, adjoint(y)), adjoint(da) - product(product(adjoint(da), a), y))
+        return (
+            self.tall(
+                product(adjoint(inner) - product(product(y, a), adjoint(inner)) - inner, y) + beyond_range
+            ),
+        )
 
     def gradients(self, g: Tensor) -> Tensors:
         a, y, g = map(self.tall, (self.a, self.y, g))
-        inner = product(y, g.mT)
-        beyond_range = product(g.mT - product(a, inner), product(y, y.mT))
-        return (self.tall(product(y.mT, inner - product(inner, product(y, a)) - inner.mT) + beyond_range),)
+        inner = product(y, adjoint(g))
+        beyond_range = product(adjoint(g) - product(a, inner), product(y, adjoint(y)))
+        return (
+            self.tall(
+                product(adjoint(y), inner - product(inner, product(y, a)) - adjoint(inner)) + beyond_range
+            ),
+        )
 
 
 @dataclass
@@ -107,14 +118,17 @@ class FullRankLstsq(Rule):
 
     def tangents(self, da: Tensor, db: Tensor) -> Tensors:
         a, x, y = self.a, self.x, self.pseudoinverse()
-        pulled, free = product(da.mT, self.b - product(a, x)), product(da.mT, product(y.mT, x))
-        return (free + product(y, db - product(da, x) + product(y.mT, pulled) - product(a, free)),)
+        pulled, free = (
+            product(adjoint(da), self.b - product(a, x)),
+            product(adjoint(da), product(adjoint(y), x)),
+        )
+        return (free + product(y, db - product(da, x) + product(adjoint(y), pulled) - product(a, free)),)
 
     def gradients(self, g: Tensor) -> Tensors:
         a, x, y = self.a, self.x, self.pseudoinverse()
-        gb, free = product(y.mT, g), g - product(y, product(a, g))
-        through_residual = product(self.b - product(a, x), product(y, gb).mT)
-        return through_residual - product(gb, x.mT) + product(product(y.mT, x), free.mT), gb
+        gb, free = product(adjoint(y), g), g - product(y, product(a, g))
+        through_residual = product(self.b - product(a, x), adjoint(product(y, gb)))
+        return through_residual - product(gb, adjoint(x)) + product(product(adjoint(y), x), adjoint(free)), gb
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy
 from numpy.typing import NDArray
@@ -11,6 +11,14 @@ from .. import _native
 
 Options = tuple[float, ...]
 Shape = tuple[int, ...]
+Holds = Literal["elements", "real", "indices"]
+"""A result's type: the first input's, that of its real part, or int32."""
+
+
+def numpy_type(like: Any, holds: Holds) -> Any:
+    if holds == "indices":
+        return numpy.int32
+    return numpy.finfo(like.dtype).dtype if holds == "real" and like.dtype.kind == "c" else like.dtype
 
 
 class Library(ABC):
@@ -73,8 +81,8 @@ class Lender(Library):
         """The current stream on the device of `like`, or None if its DLPack exchange table knows."""
 
     @abstractmethod
-    def empty(self, like: Any, shape: Shape, strides: Shape, indices: bool) -> Any:
-        """A new array beside `like`, of its type or of int32. Only torch is asked for column-major."""
+    def empty(self, like: Any, shape: Shape, strides: Shape, holds: Holds) -> Any:
+        """A new array beside `like`. Only torch is asked for column-major."""
 
     @abstractmethod
     def dense(self, array: Any, shape: Shape) -> Any:
@@ -95,6 +103,9 @@ class Differentiable(Library):
     @abstractmethod
     def permutation(self, like: Any, pivots: Any, m: int) -> Any:
         """P of order `m`, with A = P L U."""
+
+    @abstractmethod
+    def converted(self, a: Any, like: Any) -> Any: ...
 
     @abstractmethod
     def detached(self, a: Any) -> Any: ...

@@ -4,7 +4,7 @@ import cupy
 import numpy
 from numpy.typing import NDArray
 
-from .base import Lender, Shape
+from .base import Holds, Lender, Shape, numpy_type
 
 
 class CuPy(Lender):
@@ -21,8 +21,8 @@ class CuPy(Lender):
     def stream(self, like: Any) -> int:
         return int(cupy.cuda.get_current_stream().ptr)
 
-    def empty(self, like: Any, shape: Shape, strides: Shape, indices: bool) -> Any:
-        return cupy.empty(shape, numpy.int32 if indices else like.dtype)
+    def empty(self, like: Any, shape: Shape, strides: Shape, holds: Holds) -> Any:
+        return cupy.empty(shape, numpy_type(like, holds))
 
     def dense(self, array: Any, shape: Shape) -> Any:
         return cupy.broadcast_to(array, shape).copy()

@@ -53,6 +53,9 @@ class Jax(Differentiable):
         sources = jax.lax.linalg.lu_pivots_to_permutation(pivots - 1, m)
         return jax.nn.one_hot(sources, m, dtype=like.dtype).mT
 
+    def converted(self, a: Any, like: Any) -> Any:
+        return a.astype(like.dtype)
+
     def detached(self, a: Any) -> Any:
         return jax.lax.stop_gradient(a)
 

@@ -3,7 +3,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from .base import Lender, Shape
+from .base import Holds, Lender, Shape, numpy_type
 
 
 class NumPy(Lender):
@@ -11,15 +11,16 @@ class NumPy(Lender):
 
     def readable(self, array: Any) -> Any:
         # Fields of records and data from big-endian files are not so.
-        if array.flags.aligned and array.dtype.isnative:
+        is_even = array.dtype.kind != "c" or not any(stride % array.itemsize for stride in array.strides)
+        if array.flags.aligned and array.dtype.isnative and is_even:
             return array
         return array.astype(array.dtype.newbyteorder("="))
 
     def stream(self, like: Any) -> int:
         return 0
 
-    def empty(self, like: Any, shape: Shape, strides: Shape, indices: bool) -> Any:
-        return numpy.empty(shape, numpy.int32 if indices else like.dtype)
+    def empty(self, like: Any, shape: Shape, strides: Shape, holds: Holds) -> Any:
+        return numpy.empty(shape, numpy_type(like, holds))
 
     def dense(self, array: Any, shape: Shape) -> Any:
         return numpy.broadcast_to(array, shape).copy()

@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from .. import _native
-from .base import Differentiable, Lender, Options, Shape
+from .base import Differentiable, Holds, Lender, Options, Shape
 
 
 def is_plain(tensors: Sequence[Any]) -> bool:
-    """Whether these are tensors whose memory holds their values, and nothing watches what is done to them."""
+    """Whether these are tensors whose memory holds their values or conjugates, and that nothing watches."""
     for tensor in tensors:
         if (
             not isinstance(tensor, Tensor)
@@ -29,6 +29,10 @@ def is_plain(tensors: Sequence[Any]) -> bool:
 
 def can_wait(tensor: Tensor) -> bool:
     return not (tensor.is_cuda and torch.cuda.is_current_stream_capturing())
+
+
+def type_of(like: Tensor, holds: Holds) -> torch.dtype:
+    return torch.int32 if holds == "indices" else like.dtype.to_real() if holds == "real" else like.dtype
 
 
 class Torch(Lender, Differentiable):
@@ -68,10 +72,10 @@ class Torch(Lender, Differentiable):
     def stream(self, like: Any) -> None:
         return None
 
-    def empty(self, like: Any, shape: Shape, strides: Shape, indices: bool) -> Any:
-        if indices:
-            return like.new_empty_strided(shape, strides, dtype=torch.int32)
-        return like.new_empty_strided(shape, strides)
+    def empty(self, like: Any, shape: Shape, strides: Shape, holds: Holds) -> Any:
+        if holds == "elements":
+            return like.new_empty_strided(shape, strides)
+        return like.new_empty_strided(shape, strides, dtype=type_of(like, holds))
 
     def dense(self, array: Any, shape: Shape) -> Any:
         return array.expand(shape).clone(memory_format=torch.contiguous_format)
@@ -88,6 +92,9 @@ class Torch(Lender, Differentiable):
     def permutation(self, like: Any, pivots: Any, m: int) -> Any:
         shapes = self.eye(like, m)[:, : pivots.shape[-1]].expand(*pivots.shape[:-1], -1, -1)
         return torch.lu_unpack(shapes, pivots, False)[0]
+
+    def converted(self, a: Any, like: Any) -> Any:
+        return a.to(like.dtype)
 
     def detached(self, a: Any) -> Any:
         return a.detach()

@@ -31,7 +31,7 @@ def solve(a: ArrayLike, b: ArrayLike, /) -> Array:
 
 
 def cholesky(a: ArrayLike, /, *, upper: bool = False, symmetrize_input: bool = True) -> Array:
-    """L with A = L Lᵀ, or with `upper` its transpose. Without `symmetrize_input`, one triangle is read."""
+    """L with A = L Lᴴ, or with `upper` its adjoint. Without `symmetrize_input`, one triangle is read."""
     return warpmat.cholesky(_symmetric(a, symmetrize_input), upper=upper, check_errors=False)
 
 
@@ -81,4 +81,4 @@ def _floats(*arrays: ArrayLike) -> list[Array]:
 def _symmetric(a: ArrayLike, wanted: bool) -> Array:
     (a,) = _floats(a)
     is_square = a.ndim >= 2 and a.shape[-1] == a.shape[-2]
-    return a / 2 + a.mT / 2 if wanted and is_square else a
+    return a / 2 + a.conj().mT / 2 if wanted and is_square else a

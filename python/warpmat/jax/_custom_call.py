@@ -5,13 +5,12 @@ from itertools import chain, count, islice
 from typing import Any
 
 import jax
-import numpy
 from jax.core import ShapedArray
 from jax.extend.mlir import ir
 from jax.extend.mlir.dialects import stablehlo
 
 from .. import _native
-from .._libraries.base import Options, Shape
+from .._libraries.base import Options, Shape, numpy_type
 
 TARGET = "warpmat"
 
@@ -30,9 +29,7 @@ def leading_ranks(name: str, options: Options, inputs: Sequence[Any]) -> list[in
 
 def result_types(name: str, options: Options, inputs: Sequence[Any]) -> list[jax.ShapeDtypeStruct]:
     shapes = _native.shapes(name, options, [x.shape for x in inputs])
-    return [
-        jax.ShapeDtypeStruct(shape, numpy.int32 if indices else inputs[0].dtype) for shape, indices in shapes
-    ]
+    return [jax.ShapeDtypeStruct(shape, numpy_type(inputs[0], holds)) for shape, holds in shapes]
 
 
 def lower(ctx: Any, *operands: Any, name: str, options: Options) -> Any:

@@ -115,9 +115,10 @@ def _pull(gradients: Sequence[Any], *inputs: Any, name: str, options: Options) -
         return [None] * len(inputs)
     rule = _rule(name, options, inputs, [None])
     rule.wanted = [ad.is_undefined_primal(x) for x in inputs]
+    # A rule gives the adjoint, and JAX wants the transpose.
     return [
-        gradient.sum(range(gradient.ndim - x.aval.ndim)) if wanted else None
-        for gradient, x, wanted in zip(rule.gradients(gradients[0]), inputs, rule.wanted, strict=True)
+        gradient.conj().sum(range(gradient.ndim - x.aval.ndim)) if wanted else None
+        for gradient, x, wanted in zip(rule.gradients(gradients[0].conj()), inputs, rule.wanted, strict=True)
     ]
 
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import torch
 
 from ._catalog import OPERATORS
-from ._kernels import Counts, disagreement, install
+from ._kernels import Counts, disagreement, install, keep_conjugates_lazy
 
 __all__ = ["disable", "enable", "stats"]
 
@@ -86,6 +86,9 @@ def _apply(settings: _Settings) -> list[str]:
         for (operator, device), reason in verdicts.items():
             key, counts = device.upper(), _counts[operator.name]
             verdicts[operator, device] = reason or install(_library, operator, key, settings.always, counts)
+    for operator in OPERATORS:
+        if keys := [device.upper() for device in settings.devices if verdicts[operator, device] is None]:
+            keep_conjugates_lazy(_library, operator, keys, settings.always, _counts[operator.name])
     return [
         f"warpmat leaves {operator.name} on {device} to torch {torch.__version__}, "
         f"as it could not confirm that they agree. {reason}"

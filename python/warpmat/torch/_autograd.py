@@ -13,7 +13,7 @@ from .._derivatives import RULES
 from .._derivatives.packed import TWINS, through_twin
 from .._derivatives.rule import Rule
 from .._libraries.base import Options
-from .._libraries.torch import library
+from .._libraries.torch import library, type_of
 
 Results = tuple[Tensor, ...]
 
@@ -32,8 +32,8 @@ def _describe(name: str, *arguments: Any) -> Tensor | Results:
     # Only the matrices' sizes become constants of a compiled graph.
     batch = torch.broadcast_shapes(*leading)
     results = tuple(
-        inputs[0].new_empty((*batch, *shape), dtype=torch.int32 if indices else None)
-        for shape, indices in _native.shapes(name, options, [[int(n) for n in shape] for shape in matrices])
+        inputs[0].new_empty((*batch, *shape), dtype=type_of(inputs[0], holds))
+        for shape, holds in _native.shapes(name, options, [[int(n) for n in shape] for shape in matrices])
     )
     return results if len(results) > 1 else results[0]
 
@@ -51,6 +51,7 @@ def _define(name: str, rule: type[Rule]) -> None:
     results = ", ".join(["Tensor"] * _native.result_count(name, options))
     _OPERATORS.define(f"{name}({inputs}float[] options, bool check) -> ({results})")
     _OPERATORS.impl(name, torch.compiler.disable(partial(_compute, name)), "CompositeExplicitAutograd")
+    _OPERATORS.impl(name, torch.library.fallthrough_kernel, "Conjugate")
     torch.library.register_fake(f"warpmat::{name}", partial(_describe, name), lib=_OPERATORS)
 
 
@@ -78,11 +79,11 @@ class _Task(torch.autograd.Function):
         saved = [tensors[index] for index in ctx.rule.kept_inputs] + list(output[: ctx.rule.kept_results])
         ctx.save_for_backward(*saved)
         ctx.save_for_forward(*saved)
-        ctx.input_shapes, ctx.result_shapes = [x.shape for x in tensors], [x.shape for x in varying]
+        ctx.input_kinds, ctx.result_kinds = ([(x.shape, x.dtype) for x in xs] for xs in (tensors, varying))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
-        given = _or_zeros(gradients[: ctx.rule.varying_results], ctx.result_shapes)
+        given = _or_zeros(gradients[: ctx.rule.varying_results], ctx.result_kinds)
         if not given:
             return (None,) * (3 + ctx.input_count)
         rule = ctx.rule(*ctx.saved_tensors, *ctx.options)
@@ -95,7 +96,7 @@ class _Task(torch.autograd.Function):
         with forward_ad._set_fwd_grad_enabled(True):
             saved = [forward_ad.unpack_dual(tensor).primal for tensor in ctx.saved_tensors]
             rule = ctx.rule(*saved, *ctx.options)
-            return *rule.tangents(*_or_zeros(tangents[3:], ctx.input_shapes)), *[None] * ctx.constant_count
+            return *rule.tangents(*_or_zeros(tangents[3:], ctx.input_kinds)), *[None] * ctx.constant_count
 
     @staticmethod
     def vmap(
@@ -111,13 +112,17 @@ class _Task(torch.autograd.Function):
         return _Task.apply(name, options, check, *aligned), 0
 
 
-def _or_zeros(tensors: Sequence[Tensor | None], shapes: Sequence[torch.Size]) -> list[Tensor]:
+def _or_zeros(
+    tensors: Sequence[Tensor | None], kinds: Sequence[tuple[torch.Size, torch.dtype]]
+) -> list[Tensor]:
     """With zeros for those that are absent. If all are, the list is empty."""
     given = next((tensor for tensor in tensors if tensor is not None), None)
     if given is None:
         return []
-    pairs = zip(tensors, shapes, strict=True)
-    return [given.new_zeros(()).expand(shape) if tensor is None else tensor for tensor, shape in pairs]
+    return [
+        given.new_zeros((), dtype=dtype).expand(shape) if tensor is None else tensor
+        for tensor, (shape, dtype) in zip(tensors, kinds, strict=True)
+    ]
 
 
 def differentiable(name: str, options: Options, check: bool, *inputs: Tensor) -> Results:

@@ -11,7 +11,7 @@ from . import _operators
 
 Sample = tuple[tuple[Any, ...], dict[str, Any]]
 
-FULL_PRECISION = frozenset([torch.float32, torch.float64])
+FULL_PRECISION = frozenset([torch.float32, torch.float64, torch.complex64, torch.complex128])
 ANY_PRECISION = FULL_PRECISION | {torch.float16, torch.bfloat16}
 
 MANY = 16
@@ -27,7 +27,7 @@ class Operator:
     """Calls on a square A, either of whose triangles is positive definite, and a B with as many rows."""
     largest_on_cuda: int = 128
     largest_on_cpu: int = 32
-    """The most rows and columns with which it wins."""
+    """The most rows and columns with which it wins. Complex ones count twice."""
     judged: tuple[int, ...] = (0,)
     """The arguments that those limits are on."""
     dtypes: frozenset[torch.dtype] = FULL_PRECISION
@@ -36,7 +36,7 @@ class Operator:
     wins_with_many: bool = True
     """Whether on CUDA it also wins with `MANY` matrices of up to 256 by 512, or as many elements."""
     has_free_signs: bool = False
-    """Whether its results hold vectors that could as well be negated."""
+    """Whether its results hold vectors that could as well have another sign or phase."""
 
     @property
     def name(self) -> str:
@@ -49,6 +49,8 @@ class Operator:
             if len(shape) < 2:
                 return False
             count, rows, columns = shape[:-2].numel(), shape[-2], shape[-1]
+            if matrices.dtype.is_complex:
+                rows, columns = 2 * rows, 2 * columns
             if not matrices.is_cuda:
                 wins = count >= MANY and max(rows, columns) <= self.largest_on_cpu
             elif max(rows, columns) <= self.largest_on_cuda:
@@ -90,6 +92,7 @@ def lu_solve(a: Tensor, b: Tensor) -> Iterator[Sample]:
     factors, pivots, _ = torch.linalg.lu_factor_ex(a.flip(-2))
     yield (factors, pivots, b), {}
     yield (factors, pivots, b.mT), {"left": False}
+    yield (factors, pivots, b), {"adjoint": True}
 
 
 def triangular_solve(a: Tensor, b: Tensor) -> Iterator[Sample]:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -22,7 +23,8 @@ def disagreement(operator: Operator, device: str) -> str | None:
     try:
         stock = getattr(torch.ops.aten, operator.name).default
         batch = torch.tensor(values, dtype=torch.float64, device=device)
-        for a in (batch, batch.mT, batch[0]):
+        twisted = torch.complex(batch, (batch - batch.mT) / 2)
+        for a in (batch, batch.mT, batch[0], twisted):
             for arguments, keywords in operator.samples(a, a[..., :2] + 1):
                 ours, theirs = operator.serve(*arguments, **keywords), stock(*arguments, **keywords)
                 if operator.has_free_signs:
@@ -71,11 +73,36 @@ def kernel(
         counts["declined"] += 1
         return stock(*arguments, **keywords)
 
-    # Dynamo would compile it when code that it skips calls torch. `torch.compiler.disable` costs each call.
+    return hidden_from_dynamo(serve_or_decline)
+
+
+def keep_conjugates_lazy(
+    library: torch.library.Library, operator: Operator, keys: list[str], always: bool, counts: Counts
+) -> None:
+    """For most operators torch copies a conjugated view, before any kernel of the devices `keys` sees it."""
+    name, conjugate = f"aten::{operator.name}", torch.DispatchKey.Conjugate
+    if torch._C._dispatch_has_kernel_for_dispatch_key(name, conjugate):
+        return
+    copying = torch.library.get_kernel(name, "Conjugate").call_boxed
+
+    def serve_or_copy(pending: torch.DispatchKeySet, *arguments: Any, **keywords: Any) -> Any:
+        is_ours = pending.remove(conjugate).highestPriorityTypeId().name in keys
+        if is_ours and (always or operator.wins(arguments)):
+            with suppress(TypeError, ValueError):
+                results = operator.serve(*arguments, **keywords)
+                counts["served"] += 1
+                return results
+        return copying(pending, *arguments, **keywords)
+
+    library.impl(operator.name, hidden_from_dynamo(serve_or_copy), "Conjugate", with_keyset=True)
+
+
+def hidden_from_dynamo(function: Callable[..., Any]) -> Callable[..., Any]:
+    """It would compile a kernel when code that it skips calls torch. `compiler.disable` costs each call."""
     frames = torch._C._dynamo.eval_frame
     never = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
-    frames.set_code_exec_strategy(serve_or_decline.__code__, never)
-    return serve_or_decline
+    frames.set_code_exec_strategy(function.__code__, never)
+    return function
 
 
 def into_outputs(operator: Operator) -> Callable[..., Any]:

@@ -39,6 +39,11 @@ def run(
     return _native.run(library, name, options, inputs, out, by_columns, with_status)
 
 
+def empty(like: Tensor, shape: Any) -> Tensor:
+    """`new_empty` would first copy a conjugated tensor."""
+    return torch.empty(shape, dtype=like.dtype, device=like.device)
+
+
 def substitute(name: str, inputs: tuple[Tensor, ...], options: Options, by_columns: bool = True) -> Tensor:
     """Without a status, so that NaN in one right-hand side leaves the others alone."""
     return run(name, inputs, options, by_columns=int(by_columns), with_status=False)[0]
@@ -82,7 +87,8 @@ def linalg_lu_solve(
     require(pivots.shape == factors.shape[:-1] and b.dim() >= 2)
     # Only on the CPU does torch look for pivots that are out of range.
     require(pivots.is_cuda or (pivots.numel() and pivots.min() >= 1 and pivots.max() <= pivots.shape[-1]))
-    x = substitute("lu_solve", (factors, pivots, b if left else b.mT), (adjoint == left,))
+    inputs = (factors.conj() if adjoint else factors, pivots, b if left else b.mT)
+    x = substitute("lu_solve", inputs, (adjoint == left,))
     return x if left else x.mT
 
 
@@ -92,7 +98,7 @@ def _linalg_solve_ex(a: Tensor, b: Tensor, *, left: bool = True, check_errors: b
     if is_vector:
         # torch lays even a batch of vectors out by columns.
         shape = a.shape[:-1]
-        x = a.new_empty(shape) if a.dim() == 2 else a.new_empty((*shape[:-2], shape[-1], shape[-2])).mT
+        x = empty(a, shape) if a.dim() == 2 else empty(a, (*shape[:-2], shape[-1], shape[-2])).mT
         _, factors, pivots, status = run("solve_with_factors", (a, b.unsqueeze(-1)), (), x.unsqueeze(-1))
     elif left and b.shape[-1] == 1 and b.shape[:-2] == a.shape[:-2]:
         x, factors, pivots, status = run("solve_with_factors", (a, b))
@@ -122,9 +128,9 @@ def cholesky_inverse(factor: Tensor, upper: bool = False) -> Tensor:
 
 
 def factors_for_determinant(a: Tensor) -> Results:
-    """torch's backward pass takes those of a contiguous matrix to be its transpose's."""
+    """torch's backward pass takes those of a real, contiguous matrix to be its transpose's."""
     require(a.dim() >= 2)
-    return run("lu", (a.mT if a.is_contiguous() else a,))[:2]
+    return run("lu", (a.mT if a.is_contiguous() and not a.is_complex() else a,))[:2]
 
 
 def _linalg_det(a: Tensor) -> Results:
@@ -135,12 +141,12 @@ def _linalg_det(a: Tensor) -> Results:
 def _linalg_slogdet(a: Tensor) -> Results:
     factors = factors_for_determinant(a)
     sign, logarithm = run("lu_slogdet", factors)[0].unbind(-1)
-    return sign.nan_to_num(), logarithm.clone(), *factors
+    return sign.nan_to_num(), logarithm.real.clone(), *factors
 
 
 def linalg_qr(a: Tensor, mode: str = "reduced") -> Results:
     if mode == "r":
-        return a.new_empty(0), run("qr_r", (a,))[0]
+        return empty(a, 0), run("qr_r", (a,))[0]
     require(mode in ("reduced", "complete"))
     return run("qr", (a,), (mode == "complete",))[:2]
 
@@ -154,7 +160,7 @@ def converged(results: Results) -> Results:
 def _linalg_eigh(a: Tensor, triangle: str = "L", compute_v: bool = True) -> Results:
     require(triangle in ("L", "U", "l", "u"))
     results = converged(run("eigh" if compute_v else "eigvalsh", (a,), (triangle in "Uu",)))
-    return results if compute_v else (*results, a.new_empty(0))
+    return results if compute_v else (*results, empty(a, 0))
 
 
 def _linalg_svd(
@@ -162,7 +168,7 @@ def _linalg_svd(
 ) -> Results:
     require(driver is None)
     if not compute_uv:
-        return a.new_empty(0), *converged(run("svdvals", (a,))), a.new_empty(0)
+        return empty(a, 0), *converged(run("svdvals", (a,))), empty(a, 0)
     # cuSOLVER writes V by columns, and so Vh by rows.
     values, u, vh = converged(run("svd", (a,), (full_matrices,), by_columns=2 if a.is_cuda else ALL))
     return u, values, vh
@@ -178,5 +184,5 @@ def baddbmm(c: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1) -
     require(a.dim() == b.dim() == 3 and a.shape[0] == b.shape[0] and alpha != 0 and c.dim() <= 3)
     shape = (*a.shape[:2], b.shape[2])
     require(all(own in (1, wanted) for own, wanted in zip(c.shape[::-1], shape[::-1], strict=False)))
-    out = c.new_empty(shape) if beta == 0 else library.dense(c, shape)
-    return run("matmul_add", (a, b), (alpha, beta), out)[0]
+    out = empty(c, shape) if beta == 0 else library.dense(c, shape)
+    return run("matmul_add", (a, b), (alpha.real, alpha.imag, beta.real, beta.imag), out)[0]
