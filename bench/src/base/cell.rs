@@ -30,7 +30,7 @@ macro_rules! named_enums {
 }
 
 named_enums! {
-    pub enum Dtype { F32, F64, F16, Bf16 }
+    pub enum Dtype { F32, F64, F16, Bf16, C64, C128 }
 
     #[derive(Default)]
     pub enum Hardware {
@@ -89,6 +89,8 @@ impl From<Dtype> for ElementType {
             Dtype::F64 => Self::F64,
             Dtype::F16 => Self::F16,
             Dtype::Bf16 => Self::Bf16,
+            Dtype::C64 => Self::C64,
+            Dtype::C128 => Self::C128,
         }
     }
 }
@@ -108,6 +110,10 @@ impl Dtype {
         self.bytes() == 2
     }
 
+    pub fn is_complex(self) -> bool {
+        ElementType::from(self).is_complex()
+    }
+
     /// The type that arithmetic on these elements is done in.
     pub fn widened(self) -> Self {
         if self.is_half() { Self::F32 } else { self }
@@ -115,8 +121,8 @@ impl Dtype {
 
     pub fn unit_roundoff(self) -> f64 {
         0.5f64.powi(match self {
-            Self::F64 => 53,
-            Self::F32 => 24,
+            Self::F64 | Self::C128 => 53,
+            Self::F32 | Self::C64 => 24,
             Self::F16 => 11,
             Self::Bf16 => 8,
         })

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::cell::Dtype;
-use super::matrix::Matrix;
+use super::matrix::{Matrix, Number};
 
 /// LAPACK's bound on a residual, in units of n u times the norms of the factors.
 pub const RESIDUAL_BOUND: f64 = 30.0;
@@ -12,6 +12,7 @@ pub const RESIDUAL_BOUND: f64 = 30.0;
 pub type Check = fn(&Sample) -> Result<()>;
 
 /// The matrices at one place in a batch.
+#[derive(Clone)]
 pub struct Sample {
     pub dtype: Dtype,
     pub inputs: Vec<Matrix>,
@@ -66,11 +67,11 @@ pub fn norms(factors: &[&Matrix]) -> f64 {
 pub fn agree(left: &[&Matrix], right: &[&Matrix], allowed: f64) -> Result<()> {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut element = || (0.5 + 0.5 * rng.f64()) * if rng.bool() { 1.0 } else { -1.0 };
-    let probe: Vec<_> = (0..left[left.len() - 1].columns).map(|_| element()).collect();
+    let probe: Vec<_> = (0..left[left.len() - 1].columns).map(|_| Number::from(element())).collect();
     let apply =
         |factors: &[&Matrix]| factors.iter().rfold(probe.clone(), |vector, factor| factor.times(&vector));
-    let error: f64 = apply(left).iter().zip(apply(right)).map(|(left, right)| (left - right).abs()).sum();
-    within("the residual", error / probe.iter().map(|value| value.abs()).sum::<f64>(), allowed)
+    let error: f64 = apply(left).iter().zip(apply(right)).map(|(left, right)| (left - right).norm()).sum();
+    within("the residual", error / probe.iter().map(|value| value.norm()).sum::<f64>(), allowed)
 }
 
 pub fn within(what: &str, error: f64, allowed: f64) -> Result<()> {
@@ -84,7 +85,8 @@ mod tests {
 
     #[test]
     fn one_element_off_by_a_thousandth_fails() {
-        let matrix = |values: [f64; 4]| Matrix { rows: 2, columns: 2, values: values.to_vec() };
+        let matrix =
+            |values: [f64; 4]| Matrix { rows: 2, columns: 2, values: values.map(Number::from).to_vec() };
         let sample =
             Sample { dtype: Dtype::F32, inputs: vec![matrix([0.0, 2.0, 4.0, 1.0])], outputs: vec![] };
         assert!(sample.is_inverse(&sample.inputs[0], &matrix([-0.125, 0.25, 0.5, 0.0])).is_ok());

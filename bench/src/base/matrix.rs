@@ -1,20 +1,31 @@
-//! Plain `f64` matrices on the host, for making inputs and checking results.
+//! Plain matrices on the host, for making inputs and checking results.
+
+use std::cmp::Ordering;
+use std::f64::consts::TAU;
 
 use fastrand::Rng;
 
-/// A row-major matrix.
+pub type Number = warpmat::Complex<f64>;
+
+pub const ZERO: Number = Number::new(0.0, 0.0);
+
+/// A row-major matrix, which is real if its imaginary parts are zero.
 #[derive(Clone, Debug)]
 pub struct Matrix {
     pub rows: usize,
     pub columns: usize,
-    pub values: Vec<f64>,
+    pub values: Vec<Number>,
 }
 
 impl Matrix {
-    pub fn from_fn(rows: usize, columns: usize, mut element: impl FnMut(usize, usize) -> f64) -> Self {
+    pub fn from_fn<T: Into<Number>>(
+        rows: usize,
+        columns: usize,
+        mut element: impl FnMut(usize, usize) -> T,
+    ) -> Self {
         let mut values = Vec::with_capacity(rows * columns);
         for row in 0..rows {
-            values.extend((0..columns).map(|column| element(row, column)));
+            values.extend((0..columns).map(|column| element(row, column).into()));
         }
         Self { rows, columns, values }
     }
@@ -45,46 +56,61 @@ impl Matrix {
         })
     }
 
-    pub fn at(&self, row: usize, column: usize) -> f64 {
+    /// With a random phase on each element off the diagonal. What was symmetric becomes Hermitian.
+    pub fn twisted(&self, rng: &mut Rng) -> Self {
+        let (short, long) = (self.rows.min(self.columns), self.rows.max(self.columns));
+        let phases = Self::from_fn(long, short, |_, _| Number::cis(TAU * rng.f64()));
+        Self::from_fn(self.rows, self.columns, |i, j| match i.cmp(&j) {
+            Ordering::Greater => self.at(i, j) * phases.at(i, j),
+            Ordering::Equal => self.at(i, j),
+            Ordering::Less => self.at(i, j) * phases.at(j, i).conj(),
+        })
+    }
+
+    pub fn at(&self, row: usize, column: usize) -> Number {
         self.values[row * self.columns + column]
     }
 
-    pub fn transposed(&self) -> Self {
-        Self::from_fn(self.columns, self.rows, |i, j| self.at(j, i))
+    pub fn adjoint(&self) -> Self {
+        Self::from_fn(self.columns, self.rows, |i, j| self.at(j, i).conj())
     }
 
     /// The lower triangle, with zeros above it.
     pub fn lower(&self) -> Self {
-        Self::from_fn(self.rows, self.columns, |i, j| if j <= i { self.at(i, j) } else { 0.0 })
+        Self::from_fn(self.rows, self.columns, |i, j| if j <= i { self.at(i, j) } else { ZERO })
     }
 
-    /// The symmetric matrix with this lower triangle.
+    /// The Hermitian matrix with this lower triangle.
     pub fn mirrored(&self) -> Self {
-        Self::from_fn(self.rows, self.columns, |i, j| self.at(i.max(j), i.min(j)))
+        Self::from_fn(
+            self.rows,
+            self.columns,
+            |i, j| if j <= i { self.at(i, j) } else { self.at(j, i).conj() },
+        )
     }
 
     pub fn one_norm(&self) -> f64 {
         let mut sums = vec![0.0; self.columns];
         for row in self.values.chunks(self.columns) {
-            sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value.abs());
+            sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value.norm());
         }
         sums.into_iter().fold(0.0, f64::max)
     }
 
-    pub fn times(&self, vector: &[f64]) -> Vec<f64> {
+    pub fn times(&self, vector: &[Number]) -> Vec<Number> {
         self.values.chunks(self.columns).map(|row| row.iter().zip(vector).map(|(a, b)| a * b).sum()).collect()
     }
 
     /// The determinant's sign, and the logarithm of its magnitude.
-    pub fn slogdet(&self) -> (f64, f64) {
-        let mut rows: Vec<_> = self.values.chunks(self.columns).map(<[f64]>::to_vec).collect();
-        let (mut sign, mut logarithm) = (1.0, 0.0);
+    pub fn slogdet(&self) -> (Number, f64) {
+        let mut rows: Vec<_> = self.values.chunks(self.columns).map(<[Number]>::to_vec).collect();
+        let (mut sign, mut logarithm) = (Number::ONE, 0.0);
         for k in 0..self.columns {
-            let larger = |&i: &usize, &j: &usize| rows[i][k].abs().total_cmp(&rows[j][k].abs());
+            let larger = |&i: &usize, &j: &usize| rows[i][k].norm_sqr().total_cmp(&rows[j][k].norm_sqr());
             let place = (0..rows.len()).max_by(larger).expect("the matrix is square");
             let pivot = rows.remove(place);
-            sign *= pivot[k].signum() * if place % 2 == 0 { 1.0 } else { -1.0 };
-            logarithm += pivot[k].abs().ln();
+            sign *= pivot[k] / pivot[k].norm() * if place % 2 == 0 { 1.0 } else { -1.0 };
+            logarithm += pivot[k].norm().ln();
             for row in &mut rows {
                 let factor = row[k] / pivot[k];
                 row[k..].iter_mut().zip(&pivot[k..]).for_each(|(value, above)| *value -= factor * above);

@@ -18,7 +18,7 @@ impl Matrix {
     pub fn with_spectrum(values: &[f64], is_symmetric: bool, rng: &mut Rng) -> Self {
         let diagonal = Self::from_fn(values.len(), values.len(), |i, j| if i == j { values[i] } else { 0.0 });
         let mut first = if is_symmetric { rng.clone() } else { rng.fork() };
-        let mixed = diagonal.with_rows_mixed(&mut first).transposed().with_rows_mixed(rng);
+        let mixed = diagonal.with_rows_mixed(&mut first).adjoint().with_rows_mixed(rng);
         if is_symmetric { mixed.mirrored() } else { mixed }
     }
 
@@ -54,10 +54,10 @@ mod tests {
     fn mixing_keeps_the_spectrum_and_fills_the_matrix() {
         for is_symmetric in [false, true] {
             let a = Matrix::with_spectrum(&graded(3, 0.25), is_symmetric, &mut Rng::with_seed(0));
-            let squares: f64 = a.values.iter().map(|value| value * value).sum();
+            let squares: f64 = a.values.iter().map(|value| value.norm_sqr()).sum();
             assert!((squares - 1.3125).abs() < 1e-14 && (a.slogdet().1 - 0.125f64.ln()).abs() < 1e-14);
-            assert!(a.values.iter().all(|value| value.abs() > 1e-4));
-            assert_eq!(a.values == a.transposed().values, is_symmetric);
+            assert!(a.values.iter().all(|value| value.norm() > 1e-4));
+            assert_eq!(a.values == a.adjoint().values, is_symmetric);
         }
     }
 }

@@ -6,7 +6,7 @@ use warpmat::untyped::{self, ElementType, Input, Output, Task};
 use warpmat::{Device, Shape, Strides, bf16, f16};
 
 use crate::base::cell::Layout;
-use crate::base::matrix::Matrix;
+use crate::base::matrix::{Matrix, Number, ZERO};
 use crate::base::memory::{Arena, Span};
 use crate::machine::Machine;
 
@@ -86,7 +86,7 @@ impl Operand {
             return dense.copy_to(device, 0, self);
         }
         let stride = self.arrangement.elements(self.shape);
-        let mut values = vec![f64::NAN; matrices.len() * stride];
+        let mut values = vec![Number::from(f64::NAN); matrices.len() * stride];
         for (stored, matrix) in values.chunks_mut(stride).zip(matrices) {
             for i in 0..matrix.rows {
                 for j in 0..matrix.columns {
@@ -108,16 +108,20 @@ impl Operand {
             return dense.matrix(device, 0);
         }
         let stored = self.span.part(index * self.matrix_bytes(), self.matrix_bytes()).read::<u16>(device)?;
-        let decode: fn(&[u8]) -> f64 = match self.element {
-            ElementType::F32 => |bytes| pod_read_unaligned::<f32>(bytes).into(),
-            ElementType::F64 => pod_read_unaligned,
+        let part: fn(&[u8]) -> f64 = match self.element {
+            ElementType::F32 | ElementType::C64 => |bytes| pod_read_unaligned::<f32>(bytes).into(),
+            ElementType::F64 | ElementType::C128 => pod_read_unaligned,
             ElementType::F16 => |bytes| pod_read_unaligned::<f16>(bytes).into(),
             ElementType::Bf16 => |bytes| pod_read_unaligned::<bf16>(bytes).into(),
             ElementType::I32 => |bytes| pod_read_unaligned::<i32>(bytes).into(),
         };
+        let decode = |bytes: &[u8]| match bytes.split_at(self.element.real().bytes()) {
+            (re, []) => part(re).into(),
+            (re, im) => Number::new(part(re), part(im)),
+        };
         let (bytes, size) = (cast_slice::<u16, u8>(&stored), self.element.bytes());
         Ok(Matrix::from_fn(self.shape.rows, self.shape.columns, |i, j| {
-            self.offset(i, j).map_or(0.0, |offset| decode(&bytes[offset * size..][..size]))
+            self.offset(i, j).map_or(ZERO, |offset| decode(&bytes[offset * size..][..size]))
         }))
     }
 
@@ -168,16 +172,18 @@ impl Operand {
 }
 
 /// The bits of `values`, rounded to `element`.
-pub fn encode(element: ElementType, values: &[f64]) -> Vec<u16> {
-    fn bits<T: Pod>(values: &[f64], round: impl Fn(f64) -> T) -> Vec<u16> {
+pub fn encode(element: ElementType, values: &[Number]) -> Vec<u16> {
+    fn bits<T: Pod>(values: &[Number], round: impl Fn(Number) -> T) -> Vec<u16> {
         pod_collect_to_vec(&values.iter().copied().map(round).collect::<Vec<_>>())
     }
     match element {
-        ElementType::F64 => pod_collect_to_vec(values),
-        ElementType::F32 => bits(values, |value| value as f32),
-        ElementType::F16 => bits(values, |value| f16::from_f32(value as f32)),
-        ElementType::Bf16 => bits(values, |value| bf16::from_f32(value as f32)),
-        ElementType::I32 => bits(values, |value| value as i32),
+        ElementType::C128 => pod_collect_to_vec(values),
+        ElementType::C64 => bits(values, |value| [value.re as f32, value.im as f32]),
+        ElementType::F64 => bits(values, |value| value.re),
+        ElementType::F32 => bits(values, |value| value.re as f32),
+        ElementType::F16 => bits(values, |value| f16::from_f32(value.re as f32)),
+        ElementType::Bf16 => bits(values, |value| bf16::from_f32(value.re as f32)),
+        ElementType::I32 => bits(values, |value| value.re as i32),
     }
 }
 
@@ -192,7 +198,7 @@ mod tests {
     fn rectangles_of_every_type_come_back_from_every_layout() -> Result<()> {
         let (cpu, mut arena) = (Cpu(Device::cpu()), Arena::default());
         let matrices = [0, 6].map(|first| Matrix::from_fn(2, 3, |i, j| (first + 3 * i + j) as f64));
-        for element in ElementType::REAL.into_iter().chain([ElementType::I32]) {
+        for element in ElementType::ALL.iter().copied().chain([ElementType::I32]) {
             for &layout in Layout::value_variants() {
                 let operand = Operand::new(
                     &mut arena,

@@ -45,7 +45,7 @@ impl<'a> Problem<'a> {
         self
     }
 
-    /// The same for a library whose SVD gives V: by columns, that is Vᴴ by rows.
+    /// The same for a library whose SVD gives V: by columns, that is Vᵀ by rows.
     pub fn by_columns_with_v(self) -> Self {
         let mut problem = self.by_columns();
         if let [_, _, vh] = &mut problem.outputs[..] {

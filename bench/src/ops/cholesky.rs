@@ -19,7 +19,7 @@ pub const FULL: Operation = Operation {
     inputs: Inputs::Each(&[Matrix::random_positive_definite]),
     check,
     peers: &[Peer::new("cusolver-potrf", Route::Cuda(potrf))],
-    series: &[Series::grid(FULL_PRECISION, 1024), Series::OTHER_LAYOUTS, Series::TENFOLD],
+    series: &[Series::grid(FULL_PRECISION, 1024), Series::COMPLEX, Series::OTHER_LAYOUTS, Series::TENFOLD],
 };
 
 pub const PACKED: Operation = Operation {
@@ -28,7 +28,7 @@ pub const PACKED: Operation = Operation {
     family: None,
     task: Task::Cholesky(Storage::Packed),
     peers: &[],
-    series: &[Series::grid(FULL_PRECISION, 1024)],
+    series: &[Series::grid(FULL_PRECISION, 1024), Series::COMPLEX],
     ..FULL
 };
 
@@ -41,7 +41,7 @@ fn check(sample: &Sample) -> Result<()> {
 fn check_lower_triangle(sample: &Sample) -> Result<()> {
     let ([a], [factor]) = sample.matrices();
     let (a, l) = (a.mirrored(), factor.lower());
-    agree(&[&l, &l.transposed()], &[&a], sample.residual_bound() * a.one_norm())
+    agree(&[&l, &l.adjoint()], &[&a], sample.residual_bound() * a.one_norm())
 }
 
 /// It leaves the other triangle as it was.

@@ -1,13 +1,13 @@
 //! The determinant, and its sign and logarithm.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use fastrand::Rng;
 use warpmat::untyped::Task;
 
 use super::operation::{Family, Inputs, Operation, Peer, Route};
 use super::series::{FULL_PRECISION, Series};
 use crate::base::check::{Sample, within};
-use crate::base::matrix::Matrix;
+use crate::base::matrix::{Matrix, Number};
 use crate::data::problem::{Contender, Problem};
 use crate::peers::libraries::Libraries;
 
@@ -19,7 +19,7 @@ pub const SLOGDET: Operation = Operation {
     inputs: Inputs::Each(&[Matrix::random]),
     check,
     peers: &[Peer::new("cublas-getrf", Route::Cuda(getrf))],
-    series: &[Series::grid(FULL_PRECISION, 1024)],
+    series: &[Series::grid(FULL_PRECISION, 1024), Series::COMPLEX],
 };
 
 pub const DET: Operation = Operation {
@@ -40,23 +40,23 @@ fn with_moderate_determinant(rows: usize, columns: usize, rng: &mut Rng) -> Matr
 fn check_value(sample: &Sample) -> Result<()> {
     let ([a], [result]) = sample.matrices();
     let (sign, logarithm) = a.slogdet();
-    check_logarithm(sample, (sign * result.at(0, 0)).ln(), logarithm)
+    check_logarithm(sample, (sign.conj() * result.at(0, 0)).ln(), logarithm)
 }
 
 fn check(sample: &Sample) -> Result<()> {
     let ([a], [result]) = sample.matrices();
     let (sign, logarithm) = a.slogdet();
-    ensure!(result.at(0, 0) == sign, "the sign is {}, not {sign}", result.at(0, 0));
+    within("the sign", (result.at(0, 0) - sign).norm(), sample.residual_bound())?;
     check_logarithm(sample, result.at(0, 1), logarithm)
 }
 
 fn check_factors(sample: &Sample) -> Result<()> {
     let ([a], [lu]) = sample.matrices();
-    check_logarithm(sample, (0..lu.rows).map(|k| lu.at(k, k).abs().ln()).sum(), a.slogdet().1)
+    check_logarithm(sample, (0..lu.rows).map(|k| lu.at(k, k).norm().ln()).sum::<f64>().into(), a.slogdet().1)
 }
 
-fn check_logarithm(sample: &Sample, found: f64, expected: f64) -> Result<()> {
-    within("the logarithm", (found - expected).abs(), sample.residual_bound() * expected.abs().max(1.0))
+fn check_logarithm(sample: &Sample, found: Number, expected: f64) -> Result<()> {
+    within("the logarithm", (found - expected).norm(), sample.residual_bound() * expected.abs().max(1.0))
 }
 
 /// It stops at the factors.

@@ -26,12 +26,13 @@ pub const PLAIN: Operation = Operation {
             route: Route::Cuda(matinv),
         },
         #[cfg(feature = "cpu-peers")]
-        Peer::new("faer", Route::Cpu(crate::peers::cpu::faer)),
+        Peer::real("faer", Route::Cpu(crate::peers::cpu::faer)),
         #[cfg(feature = "cpu-peers")]
-        Peer::new("nalgebra", Route::Cpu(crate::peers::cpu::nalgebra)),
+        Peer::real("nalgebra", Route::Cpu(crate::peers::cpu::nalgebra)),
     ],
     series: &[
         Series::grid(FULL_PRECISION, 1024),
+        Series::COMPLEX,
         Series::grid(HALF_PRECISION, 128),
         Series::OTHER_LAYOUTS,
         Series::TENFOLD,
@@ -49,7 +50,7 @@ pub const WITH_RCOND: Operation = Operation {
     task: Task::InverseWithRcond,
     check: check_with_rcond,
     peers: &[],
-    series: &[Series::grid(FULL_PRECISION, 128)],
+    series: &[Series::grid(FULL_PRECISION, 128), Series::COMPLEX],
     ..PLAIN
 };
 
@@ -72,7 +73,7 @@ fn check_with_rcond(sample: &Sample) -> Result<()> {
     let ([a], [y, rcond]) = sample.matrices();
     sample.is_inverse(a, y)?;
     let allowed = RESIDUAL_BOUND * a.rows as f64 * sample.dtype.unit_roundoff();
-    within("rcond", (rcond.at(0, 0) * norms(&[a, y]) - 1.0).abs(), allowed)
+    within("rcond", (rcond.at(0, 0) * norms(&[a, y]) - 1.0).norm(), allowed)
 }
 
 fn getrf_getri<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a>> {

@@ -22,7 +22,7 @@ pub const FACTOR: Operation = Operation {
         check_factors(sample, a, factors, pivots)
     },
     peers: &[Peer::new("cublas-getrf", Route::Cuda(getrf))],
-    series: &[Series::grid(FULL_PRECISION, 1024)],
+    series: &[Series::grid(FULL_PRECISION, 1024), Series::COMPLEX],
 };
 
 pub const SOLVE: Operation = Operation {
@@ -33,7 +33,7 @@ pub const SOLVE: Operation = Operation {
     inputs: Inputs::Each(&[Matrix::random_positive_definite, random_pivots, Matrix::random]),
     check: check_solution,
     peers: &[Peer::new("cublas-getrs", Route::Cuda(getrs))],
-    series: &[Series::grid(FULL_PRECISION, 1024), Series::MANY_RHS],
+    series: &[Series::grid(FULL_PRECISION, 1024), Series::COMPLEX, Series::MANY_RHS],
 };
 
 fn random_pivots(rows: usize, columns: usize, rng: &mut Rng) -> Matrix {
@@ -42,14 +42,14 @@ fn random_pivots(rows: usize, columns: usize, rng: &mut Rng) -> Matrix {
 
 /// L, with its ones, and U.
 fn triangles(factors: &Matrix) -> [Matrix; 2] {
-    let below = |i, j| if i > j { factors.at(i, j) } else { f64::from(i == j) };
-    [Matrix::from_fn(factors.rows, factors.columns, below), factors.transposed().lower().transposed()]
+    let below = |i, j| if i > j { factors.at(i, j) } else { f64::from(i == j).into() };
+    [Matrix::from_fn(factors.rows, factors.columns, below), factors.adjoint().lower().adjoint()]
 }
 
 /// P A.
 fn exchanged(a: &Matrix, pivots: &Matrix) -> Result<Matrix> {
     let mut order = Vec::from_iter(0..a.rows);
-    for (step, &pivot) in pivots.values.iter().enumerate() {
+    for (step, pivot) in pivots.values.iter().map(|pivot| pivot.re).enumerate() {
         ensure!((1.0..=a.rows as f64).contains(&pivot), "pivot {} is {pivot}", step + 1);
         order.swap(step, pivot as usize - 1);
     }

@@ -34,6 +34,7 @@ pub const MATMUL: Operation = Operation {
     // A half product is compared with cuBLAS, so it fills its input as the other types do.
     series: &[
         Series { batch_of_f32: false, ..Series::grid(EVERY_TYPE, 1024) },
+        Series::COMPLEX,
         Series { batch_of_f32: false, ..Series::new(Case::Skinny, EVERY_TYPE, SKINNY_SHAPES) },
         Series::new(Case::Gram, FULL_PRECISION, Extents::Rectangles(&[[8, 1 << 20, 8], [32, 1 << 14, 32]])),
         Series::OTHER_LAYOUTS,

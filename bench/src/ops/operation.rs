@@ -64,15 +64,26 @@ pub enum Route {
 }
 
 impl Peer {
-    /// One that takes every size in `f32` and `f64`.
+    /// One that takes every size in full precision, real or complex.
     pub const fn new(name: &'static str, route: Route) -> Self {
         Self { name, takes: |cell| !cell.dtype.is_half(), route }
+    }
+
+    /// One that takes every size in `f32` and `f64`.
+    #[cfg(feature = "cpu-peers")]
+    pub const fn real(name: &'static str, route: Route) -> Self {
+        Self { name, takes: |cell| matches!(cell.dtype, Dtype::F32 | Dtype::F64), route }
     }
 }
 
 /// The type that a conversion is timed to.
 pub fn converted(dtype: Dtype) -> Dtype {
-    if dtype == Dtype::F32 { Dtype::F16 } else { Dtype::F32 }
+    match dtype {
+        Dtype::F32 => Dtype::F16,
+        Dtype::F64 | Dtype::F16 | Dtype::Bf16 => Dtype::F32,
+        Dtype::C64 => Dtype::C128,
+        Dtype::C128 => Dtype::C64,
+    }
 }
 
 /// The type of an operand's elements.
@@ -104,31 +115,34 @@ impl Operation {
         }
     }
 
-    /// The multiply-adds for one matrix by the usual algorithm, unless it iterates.
+    /// The real multiply-adds for one matrix by the usual algorithm, unless it iterates.
     pub fn multiply_adds(&self, cell: &Cell) -> Option<f64> {
         let Sizes { m, n, k, .. } = self.sizes(cell);
         let [m, n, k] = [m, n, k].map(|extent| extent as f64);
         let (cube, sweeps) = (n * n * n, n * n * k);
         let reflections = m * n * n - cube / 3.0;
-        Some(match self.task {
-            Task::Inverse | Task::InverseWithRcond => cube,
-            Task::TriangularInverse(..) | Task::Cholesky(_) => cube / 6.0,
-            Task::SpdInverse => cube / 2.0,
-            Task::Lu | Task::Slogdet | Task::Det => cube / 3.0,
-            Task::Solve | Task::SolveWithFactors => cube / 3.0 + sweeps,
-            Task::SolveWithRcond => cube + sweeps,
-            Task::SpdSolve => cube / 6.0 + sweeps,
-            Task::LuSolve { .. } | Task::CholeskySolve(_) => sweeps,
-            Task::TriangularSolve { .. } => sweeps / 2.0,
-            Task::Matmul(_) => m * k * n,
-            Task::InverseGradient | Task::MaskedInverseGradient => 2.0 * cube,
-            Task::Axpby { .. } | Task::ElementwiseProduct => m * n,
-            Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity | Task::Convert => 0.0,
-            Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => n,
-            Task::Decomposition(Decomposition::Qr(_)) => 2.0 * reflections,
-            Task::Decomposition(Decomposition::Lstsq(Rank::Full)) => reflections + 2.0 * m * n * k,
-            Task::Decomposition(_) => return None,
-        })
+        let each = if cell.dtype.is_complex() { 4.0 } else { 1.0 };
+        Some(
+            each * match self.task {
+                Task::Inverse | Task::InverseWithRcond => cube,
+                Task::TriangularInverse(..) | Task::Cholesky(_) => cube / 6.0,
+                Task::SpdInverse => cube / 2.0,
+                Task::Lu | Task::Slogdet | Task::Det => cube / 3.0,
+                Task::Solve | Task::SolveWithFactors => cube / 3.0 + sweeps,
+                Task::SolveWithRcond => cube + sweeps,
+                Task::SpdSolve => cube / 6.0 + sweeps,
+                Task::LuSolve { .. } | Task::CholeskySolve(_) => sweeps,
+                Task::TriangularSolve { .. } => sweeps / 2.0,
+                Task::Matmul(_) => m * k * n,
+                Task::InverseGradient | Task::MaskedInverseGradient => 2.0 * cube,
+                Task::Axpby { .. } | Task::ElementwiseProduct => m * n,
+                Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity | Task::Convert => 0.0,
+                Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => n,
+                Task::Decomposition(Decomposition::Qr(_)) => 2.0 * reflections,
+                Task::Decomposition(Decomposition::Lstsq(Rank::Full)) => reflections + 2.0 * m * n * k,
+                Task::Decomposition(_) => return None,
+            },
+        )
     }
 
     /// The bytes of each input, each output and the status.

@@ -32,6 +32,11 @@ impl Series {
         layouts: &[Layout::ColumnMajor, Layout::Padded, Layout::Misaligned, Layout::Interleaved],
         ..Self::new(Case::Grid, FULL_PRECISION, Extents::Squares(&[3, 4, 8, 13, 16, 24, 32, 64, 128]))
     };
+    pub const COMPLEX: Self = Self::new(
+        Case::Grid,
+        &[Dtype::C64, Dtype::C128],
+        Extents::Squares(&[2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128]),
+    );
     pub const MANY_RHS: Self =
         Self::new(Case::ManyRhs, FULL_PRECISION, Extents::Squares(&[4, 8, 16, 32, 64, 128, 256, 1024]));
     pub const TENFOLD: Self =

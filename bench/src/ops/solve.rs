@@ -25,7 +25,7 @@ pub const SOLVE: Operation = Operation {
     inputs: Inputs::Each(&[Matrix::random, Matrix::random]),
     check,
     peers: &[Peer::new("cublas-getrf-getrs", Route::Cuda(getrf_getrs))],
-    series: &[Series::grid(FULL_PRECISION, 1024), Series::MANY_RHS, VERY_MANY_SIDES],
+    series: &[Series::grid(FULL_PRECISION, 1024), Series::COMPLEX, Series::MANY_RHS, VERY_MANY_SIDES],
 };
 
 pub const WITH_RCOND: Operation = Operation {
@@ -38,7 +38,7 @@ pub const WITH_RCOND: Operation = Operation {
         sample.is_solution(&[a], b, x)?;
         // X shows how large the inverse is at least.
         let most = (1.0 + sample.residual_bound()) * b.one_norm() / norms(&[a, x]);
-        ensure!(rcond.at(0, 0) > 0.0 && rcond.at(0, 0) <= most, "rcond is {}", rcond.at(0, 0));
+        ensure!(rcond.at(0, 0).re > 0.0 && rcond.at(0, 0).re <= most, "rcond is {}", rcond.at(0, 0).re);
         Ok(())
     },
     peers: &[],

@@ -16,7 +16,7 @@ pub const SPD_INVERSE: Operation = Operation {
     inputs: Inputs::Each(&[Matrix::random_positive_definite]),
     check,
     peers: &[],
-    series: &[Series::grid(FULL_PRECISION, 128)],
+    series: &[Series::grid(FULL_PRECISION, 128), Series::COMPLEX],
 };
 
 fn check(sample: &Sample) -> Result<()> {

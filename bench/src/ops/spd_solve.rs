@@ -10,7 +10,7 @@ use super::solve::check;
 use crate::base::check::Sample;
 use crate::base::matrix::Matrix;
 use crate::data::problem::{Contender, Problem};
-use crate::peers::cuda::{AS_IS, TRANSPOSED};
+use crate::peers::cuda::{ADJOINT, AS_IS};
 use crate::peers::libraries::Libraries;
 
 pub const SPD_SOLVE: Operation = Operation {
@@ -25,7 +25,7 @@ pub const SPD_SOLVE: Operation = Operation {
         takes: |cell| cell.right_hand_sides() == 1,
         route: Route::Cuda(potrf_potrs),
     }],
-    series: &[Series::grid(FULL_PRECISION, 1024)],
+    series: &[Series::grid(FULL_PRECISION, 1024), Series::COMPLEX],
 };
 
 /// The factor's triangle is mirrored, so that a peer may read either.
@@ -43,29 +43,29 @@ pub const FROM_FACTOR: Operation = Operation {
         },
         Peer::new("cublas-trsm-trsm", Route::Cuda(trsm_trsm)),
     ],
-    series: &[Series::grid(FULL_PRECISION, 1024), Series::MANY_RHS],
+    series: &[Series::grid(FULL_PRECISION, 1024), Series::COMPLEX, Series::MANY_RHS],
     ..SPD_SOLVE
 };
 
 fn check_from_factor(sample: &Sample) -> Result<()> {
     let ([factor, b], [x]) = sample.matrices();
-    sample.is_solution(&[&factor.lower(), &factor.lower().transposed()], b, x)
+    sample.is_solution(&[&factor.lower(), &factor.lower().adjoint()], b, x)
 }
 
 fn potrf_potrs<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a>> {
     let ([a, b], [x]) = problem.operands();
     let factor = cuda.work_like(a)?;
     let calls = [cuda.potrf(factor, problem.status)?, cuda.potrs(factor, x)?];
-    Ok(Contender::new(problem, calls).after(cuda.copy(a, factor)).after(cuda.copy(b, x)))
+    Ok(Contender::new(problem.by_columns(), calls).after(cuda.copy(a, factor)).after(cuda.copy(b, x)))
 }
 
 fn potrs<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a>> {
     let ([factor, b], [x]) = problem.operands();
-    Ok(Contender::new(problem.without_status(), [cuda.potrs(factor, x)?]).after(cuda.copy(b, x)))
+    Ok(Contender::new(problem.by_columns().without_status(), [cuda.potrs(factor, x)?]).after(cuda.copy(b, x)))
 }
 
 fn trsm_trsm<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a>> {
     let ([factor, b], [x]) = problem.operands();
-    let calls = [cuda.trsm((factor, TRANSPOSED), x)?, cuda.trsm((factor, AS_IS), x)?];
+    let calls = [cuda.trsm((factor, ADJOINT), x)?, cuda.trsm((factor, AS_IS), x)?];
     Ok(Contender::new(problem.by_columns().without_status(), calls).after(cuda.copy(b, x)))
 }

@@ -7,7 +7,7 @@ use super::operation::{Inputs, Operation, converted};
 use super::series::{Extents, FULL_PRECISION, Series};
 use crate::base::cell::{Case, Dtype, Layout};
 use crate::base::check::{Sample, within};
-use crate::base::matrix::Matrix;
+use crate::base::matrix::{Matrix, Number};
 
 const SIZES: Extents = Extents::Squares(&[3, 32, 128]);
 const GRID: Series = Series::new(Case::Grid, &[Dtype::F32, Dtype::F64, Dtype::F16], SIZES);
@@ -23,7 +23,11 @@ pub const AXPBY: Operation = Operation {
     inputs: Inputs::Each(&[Matrix::random]),
     check: check_sum,
     peers: &[],
-    series: &[GRID, Series { layouts: &[Layout::Padded, Layout::Misaligned], dtypes: &[Dtype::F32], ..GRID }],
+    series: &[
+        GRID,
+        Series::COMPLEX,
+        Series { layouts: &[Layout::Padded, Layout::Misaligned], dtypes: &[Dtype::F32], ..GRID },
+    ],
 };
 
 pub const PRODUCT: Operation = Operation {
@@ -32,7 +36,7 @@ pub const PRODUCT: Operation = Operation {
     task: Task::ElementwiseProduct,
     inputs: Inputs::Each(&[Matrix::random, Matrix::random]),
     check: check_product,
-    series: &[GRID],
+    series: &[GRID, Series::COMPLEX],
     ..AXPBY
 };
 
@@ -61,11 +65,13 @@ fn check_conversion(sample: &Sample) -> Result<()> {
     is_rounded(converted(sample.dtype), target, |index| source.values[index])
 }
 
-fn is_rounded(dtype: Dtype, found: &Matrix, exact: impl Fn(usize) -> f64) -> Result<()> {
+fn is_rounded(dtype: Dtype, found: &Matrix, exact: impl Fn(usize) -> Number) -> Result<()> {
     // Below this, an `f16` is subnormal.
     const SMALL: f64 = 1.0 / 16384.0;
+    // A complex product can be off by √5 of them.
+    let roundings = if dtype.is_complex() { 3.0 } else { 2.0 };
     found.values.iter().enumerate().try_for_each(|(index, found)| {
-        let allowed = 2.0 * dtype.unit_roundoff() * exact(index).abs().max(SMALL);
-        within("an element", (found - exact(index)).abs(), allowed)
+        let allowed = roundings * dtype.unit_roundoff() * exact(index).norm().max(SMALL);
+        within("an element", (found - exact(index)).norm(), allowed)
     })
 }

@@ -22,6 +22,7 @@ pub const FULL: Operation = Operation {
     peers: &[Peer::new("cublas-trsm", Route::Cuda(trsm))],
     series: &[
         Series::grid(FULL_PRECISION, 1024),
+        Series::COMPLEX,
         Series::grid(HALF_PRECISION, 128),
         Series::OTHER_LAYOUTS,
         Series::TENFOLD,
@@ -34,7 +35,7 @@ pub const PACKED: Operation = Operation {
     family: None,
     task: Task::TriangularInverse(Storage::Packed, Diagonal::NonUnit),
     peers: &[],
-    series: &[Series::grid(FULL_PRECISION, 1024)],
+    series: &[Series::grid(FULL_PRECISION, 1024), Series::COMPLEX],
     ..FULL
 };
 

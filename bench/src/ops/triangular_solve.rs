@@ -28,6 +28,7 @@ pub const TRIANGULAR_SOLVE: Operation = Operation {
     peers: &[Peer::new("cublas-trsm", Route::Cuda(trsm))],
     series: &[
         Series::grid(FULL_PRECISION, 1024),
+        Series::COMPLEX,
         Series::MANY_RHS,
         Series::new(Case::Skinny, FULL_PRECISION, Extents::Rectangles(&[[8, 1 << 20, 8], [64, 1 << 17, 64]])),
     ],

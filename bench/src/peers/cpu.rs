@@ -30,7 +30,9 @@ fn contender(problem: Problem<'_>, single: Loop<f32>, double: Loop<f64>) -> Resu
     let run = match problem.dtype {
         Dtype::F32 => in_parallel(a, y, single),
         Dtype::F64 => in_parallel(a, y, double),
-        Dtype::F16 | Dtype::Bf16 => bail!("the CPU's peers do not take {}", problem.dtype),
+        Dtype::F16 | Dtype::Bf16 | Dtype::C64 | Dtype::C128 => {
+            bail!("the CPU's peers do not take {}", problem.dtype)
+        }
     };
     Ok(Contender::new(problem.without_status(), [run]))
 }

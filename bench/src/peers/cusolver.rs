@@ -80,11 +80,13 @@ impl<'a> Libraries<'a> {
         let settings = Settings::new(solver::cusolverDnCreateSyevjInfo, solver::cusolverDnDestroySyevjInfo)?;
         let raw = settings.get();
         let (work, len) = self.workspace(a, |len| {
-            action!(a, solver::{cusolverDnSsyevjBatched_bufferSize, cusolverDnDsyevjBatched_bufferSize}(
+            action!(a, solver::{cusolverDnSsyevjBatched_bufferSize, cusolverDnDsyevjBatched_bufferSize,
+                cusolverDnCheevjBatched_bufferSize, cusolverDnZheevjBatched_bufferSize}(
                 handle, mode, LOWER, n, a.span.pointer(), n, w.pointer(), len, raw, batch
             ))
         })?;
-        action!(a, solver::{cusolverDnSsyevjBatched, cusolverDnDsyevjBatched}(
+        action!(a, solver::{cusolverDnSsyevjBatched, cusolverDnDsyevjBatched,
+                cusolverDnCheevjBatched, cusolverDnZheevjBatched}(
             handle, mode, LOWER, n, a.span.pointer(), n, w.pointer(), work.pointer(), len, status.pointer(),
             settings.get(), batch
         ))
@@ -94,15 +96,18 @@ impl<'a> Libraries<'a> {
     pub fn syev(&self, a: Operand, problem: &Problem<'a>) -> Result<Action<'a>> {
         let (handle, [batch, n, _], mode) = (self.solver()?, extents(a)?.map(i64::from), mode(problem));
         let (w, status) = (problem.outputs[0].span, problem.status);
-        let real =
-            if a.element == ElementType::F64 { cudaDataType::CUDA_R_64F } else { cudaDataType::CUDA_R_32F };
+        let (real, complex) = match a.element.real() == ElementType::F64 {
+            true => (cudaDataType::CUDA_R_64F, cudaDataType::CUDA_C_64F),
+            false => (cudaDataType::CUDA_R_32F, cudaDataType::CUDA_C_32F),
+        };
+        let element = if a.element.is_complex() { complex } else { real };
         let settings = Settings::new(solver::cusolverDnCreateParams, solver::cusolverDnDestroyParams)?;
         let (mut on_device, mut on_host) = (0, 0);
         // SAFETY: it writes the two sizes.
         #[rustfmt::skip]
         unsafe {
             solver::cusolverDnXsyevBatched_bufferSize(
-                handle, settings.get(), mode, LOWER, n, real, a.span.pointer(), n, real, w.pointer(), real,
+                handle, settings.get(), mode, LOWER, n, element, a.span.pointer(), n, real, w.pointer(), element,
                 &mut on_device, &mut on_host, batch,
             ).result()?
         };
@@ -112,7 +117,7 @@ impl<'a> Libraries<'a> {
             #[rustfmt::skip]
             let status = unsafe {
                 solver::cusolverDnXsyevBatched(
-                    handle, settings.get(), mode, LOWER, n, real, a.span.pointer(), n, real, w.pointer(), real,
+                    handle, settings.get(), mode, LOWER, n, element, a.span.pointer(), n, real, w.pointer(), element,
                     work.pointer(), on_device, host_work.as_mut_ptr().cast(), on_host, status.pointer(), batch,
                 )
             };
@@ -128,11 +133,13 @@ impl<'a> Libraries<'a> {
             Settings::new(solver::cusolverDnCreateGesvdjInfo, solver::cusolverDnDestroyGesvdjInfo)?;
         let raw = settings.get();
         let (work, len) = self.workspace(a, |len| {
-            action!(a, solver::{cusolverDnSgesvdjBatched_bufferSize, cusolverDnDgesvdjBatched_bufferSize}(
+            action!(a, solver::{cusolverDnSgesvdjBatched_bufferSize, cusolverDnDgesvdjBatched_bufferSize,
+                cusolverDnCgesvdjBatched_bufferSize, cusolverDnZgesvdjBatched_bufferSize}(
                 handle, mode, n, n, a.span.pointer(), n, s.pointer(), u.pointer(), n, v.pointer(), n, len, raw, batch
             ))
         })?;
-        action!(a, solver::{cusolverDnSgesvdjBatched, cusolverDnDgesvdjBatched}(
+        action!(a, solver::{cusolverDnSgesvdjBatched, cusolverDnDgesvdjBatched,
+                cusolverDnCgesvdjBatched, cusolverDnZgesvdjBatched}(
             handle, mode, n, n, a.span.pointer(), n, s.pointer(), u.pointer(), n, v.pointer(), n,
             work.pointer(), len, status.pointer(), settings.get(), batch
         ))
@@ -145,12 +152,14 @@ impl<'a> Libraries<'a> {
         let (handle, [batch, m, n], mode) = (self.solver()?, extents(a)?, mode(problem));
         let [long, row, square] = [m * n, n, n * n].map(i64::from);
         let (work, len) = self.workspace(a, |len| {
-            action!(a, solver::{cusolverDnSgesvdaStridedBatched_bufferSize, cusolverDnDgesvdaStridedBatched_bufferSize}(
+            action!(a, solver::{cusolverDnSgesvdaStridedBatched_bufferSize, cusolverDnDgesvdaStridedBatched_bufferSize,
+                cusolverDnCgesvdaStridedBatched_bufferSize, cusolverDnZgesvdaStridedBatched_bufferSize}(
                 handle, mode, n, m, n, a.span.pointer(), m, long, s.pointer(), row,
                 u.pointer(), m, long, v.pointer(), n, square, len, batch
             ))
         })?;
-        action!(a, solver::{cusolverDnSgesvdaStridedBatched, cusolverDnDgesvdaStridedBatched}(
+        action!(a, solver::{cusolverDnSgesvdaStridedBatched, cusolverDnDgesvdaStridedBatched,
+                cusolverDnCgesvdaStridedBatched, cusolverDnZgesvdaStridedBatched}(
             handle, mode, n, m, n, a.span.pointer(), m, long, s.pointer(), row,
             u.pointer(), m, long, v.pointer(), n, square, work.pointer(), len, status.pointer(), ptr::null_mut(), batch
         ))

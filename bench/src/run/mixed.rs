@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use fastrand::Rng;
-use warpmat::{Device, Element, MixedSizes, Shape, bf16, f16};
+use warpmat::{Complex, Device, Element, MixedSizes, Shape, bf16, f16};
 
 use super::setup::{self, Arenas};
 use crate::base::cell::{Cell, Dtype, Layout};
@@ -78,6 +78,8 @@ impl<'a, 'b> MixedBatch<'a, 'b> {
             Dtype::F32 => self.call::<f32>(device, sizes),
             Dtype::F64 => self.call::<f64>(device, sizes),
             Dtype::F16 => self.call::<f16>(device, sizes),
+            Dtype::C64 => self.call::<Complex<f32>>(device, sizes),
+            Dtype::C128 => self.call::<Complex<f64>>(device, sizes),
             Dtype::Bf16 => self.call::<bf16>(device, sizes),
         }?;
         Ok(Contender { restore: Vec::new(), timed: vec![call], problems, scale: None })

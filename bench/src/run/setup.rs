@@ -66,6 +66,9 @@ pub fn problem<'a>(
         let period = (DISTINCT_ELEMENTS / (shape.rows * shape.columns).max(16)).max(3) | 1;
         let random = |_| match spectrum(cell, &mut rng).filter(|_| index == 0) {
             Some(values) => Matrix::with_spectrum(&values, description.triangle.is_some(), &mut rng),
+            None if input.element.is_complex() => {
+                generator(shape.rows, shape.columns, &mut rng).twisted(&mut rng)
+            }
             None => generator(shape.rows, shape.columns, &mut rng),
         };
         input.repeat(machine, &(0..period.min(shape.count)).map(random).collect::<Vec<_>>())?;
@@ -127,8 +130,9 @@ mod tests {
     #[test]
     fn no_output_or_status_goes_unchecked() -> Result<()> {
         let (cpu, mut arenas) = (Cpu(Device::cpu()), Arenas::default());
-        for operation in ops::ALL.iter().filter(|operation| matches!(operation.inputs, Inputs::Each(_))) {
-            let cell = Cell { batch: 20, ..Cell::new(operation.name, Dtype::F32, 5) };
+        let operations = ops::ALL.iter().filter(|operation| matches!(operation.inputs, Inputs::Each(_)));
+        for (operation, dtype) in operations.flat_map(|it| [(it, Dtype::F32), (it, Dtype::C64)]) {
+            let cell = Cell { batch: 20, ..Cell::new(operation.name, dtype, 5) };
             let problem = problem(&cpu, &mut arenas, operation, &cell)?;
             let outputs = problem.outputs.iter().map(|output| output.span);
             for span in outputs.chain(problem.writes_status.then_some(problem.status)) {

@@ -11,6 +11,7 @@ use crate::base::matrix::Matrix;
 use crate::data::operand::Operand;
 use crate::data::problem::{Action, Contender, Problem};
 use crate::ops::operation::{Family, Inputs, Operation, Peer, Route};
+use crate::ops::series::Series;
 use crate::peers::cusolver::{LARGEST_FOR_JACOBI, MOST_MATRICES};
 use crate::peers::libraries::Libraries;
 
@@ -32,16 +33,16 @@ pub const WITH_VECTORS: Operation = Operation {
             Route::Cuda(|cuda, problem| contender(cuda, problem, Libraries::syev)),
         ),
         #[cfg(feature = "cpu-peers")]
-        Peer::new("faer", Route::Cpu(crate::peers::faer::eigh)),
+        Peer::real("faer", Route::Cpu(crate::peers::faer::eigh)),
     ],
-    series: &[GRID, GRADED, DEFICIENT],
+    series: &[GRID, Series::COMPLEX, GRADED, DEFICIENT],
 };
 
 pub const VALUES: Operation = Operation {
     name: "eigvalsh",
     title: "Symmetric eigenvalues",
     task: Task::Decomposition(Decomposition::Eigh { triangle: Lower, vectors: false }),
-    series: &[GRID_TO_128, GRADED, DEFICIENT],
+    series: &[GRID_TO_128, Series::COMPLEX, GRADED, DEFICIENT],
     ..WITH_VECTORS
 };
 
@@ -56,17 +57,17 @@ pub const ROOT: Operation = Operation {
         agree(&[root, root], &[a], bound(sample) * size(a))
     },
     peers: &[],
-    series: &[GRID_TO_128],
+    series: &[GRID_TO_128, Series::COMPLEX],
 };
 
 fn check(sample: &Sample, bound: f64) -> Result<()> {
     let (a, values) = (&sample.inputs[0], &sample.outputs[0]);
     is_spectrum(values, a, f64::le, bound)?;
-    let excess: f64 = (0..a.rows).map(|i| values.at(0, i) - a.at(i, i)).sum();
+    let excess: f64 = (0..a.rows).map(|i| (values.at(0, i) - a.at(i, i)).re).sum();
     within("the mean of the values", excess.abs() / a.rows as f64, bound * size(a))?;
     let Some(v) = sample.outputs.get(1) else { return Ok(()) };
     has_orthonormal_columns(v, bound)?;
-    agree(&[v, &diagonal(values), &v.transposed()], &[a], bound * size(a))
+    agree(&[v, &diagonal(values), &v.adjoint()], &[a], bound * size(a))
 }
 
 /// Replaces A by its vectors, if they are wanted.

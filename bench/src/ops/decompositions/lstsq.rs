@@ -8,6 +8,7 @@ use super::{DEFICIENT, GRADED, GRID_TO_128, TALL, bound, length, size};
 use crate::base::check::{Sample, agree};
 use crate::base::matrix::Matrix;
 use crate::ops::operation::{Family, Inputs, Operation};
+use crate::ops::series::Series;
 
 pub const BY_SVD: Operation = Operation {
     name: "lstsq",
@@ -17,7 +18,7 @@ pub const BY_SVD: Operation = Operation {
     inputs: Inputs::Each(&[Matrix::uniform, Matrix::uniform]),
     check: check_solution,
     peers: &[],
-    series: &[GRID_TO_128, TALL, GRADED, DEFICIENT],
+    series: &[GRID_TO_128, Series::COMPLEX, TALL, GRADED, DEFICIENT],
 };
 
 pub const BY_QR: Operation = Operation {
@@ -25,7 +26,7 @@ pub const BY_QR: Operation = Operation {
     title: "Least squares of full rank",
     task: Task::Decomposition(Decomposition::Lstsq(Rank::Full)),
     inputs: Inputs::Each(&[Matrix::random, Matrix::uniform]),
-    series: &[GRID_TO_128, TALL],
+    series: &[GRID_TO_128, Series::COMPLEX, TALL],
     ..BY_SVD
 };
 
@@ -43,7 +44,7 @@ pub const PSEUDOINVERSE: Operation = Operation {
 };
 
 fn check_rank(a: &Matrix, rank: &Matrix) -> Result<()> {
-    ensure!((1.0..=a.columns as f64).contains(&rank.at(0, 0)), "the rank is {}", rank.at(0, 0));
+    ensure!((1.0..=a.columns as f64).contains(&rank.at(0, 0).re), "the rank is {}", rank.at(0, 0).re);
     Ok(())
 }
 
@@ -53,5 +54,5 @@ fn check_solution(sample: &Sample) -> Result<()> {
     check_rank(a, rank)?;
     // `agree` adds up the errors of all n equations.
     let terms = (a.columns as f64).sqrt() * size(a) * (size(a) * length(&x.values) + length(&b.values));
-    agree(&[&a.transposed(), a, x], &[&a.transposed(), b], bound(sample) * terms)
+    agree(&[&a.adjoint(), a, x], &[&a.adjoint(), b], bound(sample) * terms)
 }

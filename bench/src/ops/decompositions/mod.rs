@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use super::series::{Extents, FULL_PRECISION, Series};
 use crate::base::cell::Case;
 use crate::base::check::{RESIDUAL_BOUND, Sample, agree, within};
-use crate::base::matrix::Matrix;
+use crate::base::matrix::{Matrix, Number, ZERO};
 
 /// Fewer sizes than other operations have, since the peers are slow.
 const SIZES: &[usize] = &[2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256, 512];
@@ -35,25 +35,25 @@ fn bound(sample: &Sample) -> f64 {
     RESIDUAL_BOUND * rows.max(columns) as f64 * sample.dtype.widened().unit_roundoff()
 }
 
-fn length(values: &[f64]) -> f64 {
-    values.iter().map(|value| value * value).sum::<f64>().sqrt()
+fn length(values: &[Number]) -> f64 {
+    values.iter().map(|value| value.norm_sqr()).sum::<f64>().sqrt()
 }
 
 /// The length of the longest column. A 1-norm would be so far above the 2-norm that a wrong result could pass.
 fn size(a: &Matrix) -> f64 {
-    a.transposed().values.chunks(a.rows).map(length).fold(0.0, f64::max)
+    a.adjoint().values.chunks(a.rows).map(length).fold(0.0, f64::max)
 }
 
 fn diagonal(values: &Matrix) -> Matrix {
-    Matrix::from_fn(values.columns, values.columns, |i, j| if i == j { values.at(0, i) } else { 0.0 })
+    Matrix::from_fn(values.columns, values.columns, |i, j| if i == j { values.at(0, i) } else { ZERO })
 }
 
 fn has_orthonormal_columns(q: &Matrix, bound: f64) -> Result<()> {
-    agree(&[&q.transposed(), q], &[], bound)
+    agree(&[&q.adjoint(), q], &[], bound)
 }
 
 /// The values are in order, and their squares add up to those of A's elements.
 fn is_spectrum(values: &Matrix, a: &Matrix, in_order: fn(&f64, &f64) -> bool, bound: f64) -> Result<()> {
-    ensure!(values.values.is_sorted_by(in_order), "the values are out of order");
+    ensure!(values.values.iter().map(|value| value.re).is_sorted_by(in_order), "the values are out of order");
     within("the sum of squares", (length(&values.values) / length(&a.values) - 1.0).abs(), bound)
 }

@@ -6,9 +6,10 @@ use warpmat::untyped::{Decomposition, Task};
 
 use super::{GRID, PEER_SLACK, TALL, bound, has_orthonormal_columns, size};
 use crate::base::check::{Sample, agree};
-use crate::base::matrix::Matrix;
+use crate::base::matrix::{Matrix, ZERO};
 use crate::data::problem::{Contender, Problem};
 use crate::ops::operation::{Family, Inputs, Operation, Peer, Route};
+use crate::ops::series::Series;
 use crate::peers::libraries::Libraries;
 
 pub const QR: Operation = Operation {
@@ -21,13 +22,13 @@ pub const QR: Operation = Operation {
     peers: &[
         Peer::new("cublas-geqrf-without-q", Route::Cuda(geqrf)),
         #[cfg(feature = "cpu-peers")]
-        Peer::new("faer", Route::Cpu(crate::peers::faer::qr)),
+        Peer::real("faer", Route::Cpu(crate::peers::faer::qr)),
     ],
-    series: &[GRID, TALL],
+    series: &[GRID, Series::COMPLEX, TALL],
 };
 
 fn upper(a: &Matrix) -> Matrix {
-    Matrix::from_fn(a.columns, a.columns, |i, j| if i <= j { a.at(i, j) } else { 0.0 })
+    Matrix::from_fn(a.columns, a.columns, |i, j| if i <= j { a.at(i, j) } else { ZERO })
 }
 
 fn check(sample: &Sample) -> Result<()> {
@@ -42,7 +43,7 @@ fn geqrf<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a>
     let ([a], [factors, taus]) = problem.operands();
     let check = |sample: &Sample| {
         let (a, r) = (&sample.inputs[0], upper(&sample.outputs[0]));
-        agree(&[&r.transposed(), &r], &[&a.transposed(), a], PEER_SLACK * bound(sample) * size(a).powi(2))
+        agree(&[&r.adjoint(), &r], &[&a.adjoint(), a], PEER_SLACK * bound(sample) * size(a).powi(2))
     };
     let problem = Problem { check, ..problem.by_columns().without_status() };
     Ok(Contender::new(problem, [cuda.geqrf(factors, taus)?]).after(cuda.copy(a, factors)))

@@ -10,6 +10,7 @@ use crate::base::check::{Sample, agree};
 use crate::base::matrix::Matrix;
 use crate::data::problem::{Contender, Problem};
 use crate::ops::operation::{Family, Inputs, Operation, Peer, Route};
+use crate::ops::series::Series;
 use crate::peers::cusolver::{LARGEST_FOR_JACOBI, MOST_MATRICES};
 use crate::peers::libraries::Libraries;
 
@@ -28,16 +29,16 @@ pub const WITH_VECTORS: Operation = Operation {
         },
         Peer::new("cusolver-gesvda-scaled", Route::Cuda(gesvda)),
         #[cfg(feature = "cpu-peers")]
-        Peer::new("faer", Route::Cpu(crate::peers::faer::svd)),
+        Peer::real("faer", Route::Cpu(crate::peers::faer::svd)),
     ],
-    series: &[GRID, TALL, GRADED, DEFICIENT],
+    series: &[GRID, Series::COMPLEX, TALL, GRADED, DEFICIENT],
 };
 
 pub const VALUES: Operation = Operation {
     name: "svdvals",
     title: "Singular values",
     task: Task::Decomposition(Decomposition::Svd(None)),
-    series: &[GRID_TO_128, TALL, GRADED, DEFICIENT],
+    series: &[GRID_TO_128, Series::COMPLEX, TALL, GRADED, DEFICIENT],
     ..WITH_VECTORS
 };
 
@@ -49,18 +50,18 @@ pub const POLAR: Operation = Operation {
     check: |sample| {
         let ([a], [u, p]) = sample.matrices();
         has_orthonormal_columns(u, bound(sample))?;
-        agree(&[p], &[&p.transposed()], bound(sample) * size(a))?;
+        agree(&[p], &[&p.adjoint()], bound(sample) * size(a))?;
         agree(&[u, p], &[a], bound(sample) * size(a))
     },
     peers: &[],
-    series: &[GRID_TO_128],
+    series: &[GRID_TO_128, Series::COMPLEX],
     ..WITH_VECTORS
 };
 
 fn check(sample: &Sample, bound: f64) -> Result<()> {
     if let [_, u, vh] = &sample.outputs[..] {
         has_orthonormal_columns(u, bound)?;
-        has_orthonormal_columns(&vh.transposed(), bound)?;
+        has_orthonormal_columns(&vh.adjoint(), bound)?;
     }
     rebuilds(sample, bound)
 }
@@ -72,8 +73,15 @@ fn rebuilds(sample: &Sample, bound: f64) -> Result<()> {
     agree(&[u, &diagonal(values), vh], &[a], bound * size(a))
 }
 
+/// A peer's V, read by rows, still lacks its conjugation.
+fn with_vh(sample: &Sample) -> Sample {
+    let mut sample = sample.clone();
+    sample.outputs.iter_mut().skip(2).flat_map(|vt| &mut vt.values).for_each(|value| *value = value.conj());
+    sample
+}
+
 fn gesvdj<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a>> {
-    let check = |sample: &Sample| check(sample, PEER_SLACK * bound(sample));
+    let check = |sample: &Sample| check(&with_vh(sample), PEER_SLACK * bound(sample));
     Problem { check, ..problem.by_columns_with_v() }.scaled_from(MOST_MATRICES, |part| {
         let (a, work) = (part.inputs[0], cuda.work_like(part.inputs[0])?);
         let call = cuda.gesvdj(work, &part)?;
@@ -83,7 +91,7 @@ fn gesvdj<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a
 
 /// It goes through AᵀA, so it is held to two digits, and its vectors need not be orthogonal.
 fn gesvda<'a>(cuda: &Libraries<'a>, problem: Problem<'a>) -> Result<Contender<'a>> {
-    let check = |sample: &Sample| rebuilds(sample, bound(sample).max(1e-2));
+    let check = |sample: &Sample| rebuilds(&with_vh(sample), bound(sample).max(1e-2));
     // Above n = 32 it refuses smaller batches too.
     Problem { check, ..problem.by_columns_with_v().without_status() }.scaled_from(MOST_MATRICES / 4, |part| {
         let call = cuda.gesvda(&part)?;
