@@ -78,6 +78,17 @@ pub struct SubstitutionArgs {
     pub packed: bool,
 }
 
+impl SubstitutionArgs {
+    /// Field by field, as a copy of a whole complex one would put both in local memory.
+    pub fn sweep(&self, is_first: bool) -> Sweep {
+        let (first, last) = (&self.first, &self.last);
+        let conjugated = is_first & first.conjugated.is_set() | !is_first & last.conjugated.is_set();
+        let both = ((first.half, first.unit), (last.half, last.unit));
+        let (half, unit) = if is_first { both.0 } else { both.1 };
+        Sweep { half, unit, conjugated: Conjugated::new(conjugated) }
+    }
+}
+
 /// Fills the matrices that have failed with NaN, in `blocks` blocks each.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

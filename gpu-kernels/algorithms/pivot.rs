@@ -1,7 +1,7 @@
 //! Partial pivoting without moving rows.
 //!
-//! A candidate's key is the top bits of its [size](Number::size), with its row's number below them, so one integer
-//! maximum gives the pivot and its row. Near ties go to the first row.
+//! A candidate's key is the top bits of its [size](Number::size), with its row's number below them,
+//! so one integer maximum gives the pivot and its row. Near ties go to the first row.
 
 use core::marker::PhantomData;
 

@@ -28,8 +28,8 @@ pub unsafe fn copy_async<W: Word>(target: u32, source: u64, valid: u32) {
         if half == W::BYTES || source.is_multiple_of(W::BYTES.into()) {
             return copy_aligned::<W>(target, source, valid);
         }
-        for offset in [0, half] {
-            let (target, source) = (target + offset, source + u64::from(offset));
+        for part in 0..2 {
+            let (target, source) = (target + part * half, source + u64::from(part * half));
             match half {
                 4 => copy_aligned::<u32>(target, source, valid / 2),
                 _ => copy_aligned::<u64>(target, source, valid / 2),

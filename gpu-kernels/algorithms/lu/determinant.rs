@@ -23,8 +23,8 @@ impl<T: Number> Determinant<T> {
 
     pub fn multiply(&mut self, pivot: T) {
         let pivot = pivot.cast::<T::Wide>();
-        let subnormal = larger_part(pivot) < f64::TINY;
-        let pivot = Self::split(if subnormal { pivot.times(f64::BOOST) } else { pivot });
+        let (subnormal, boosted) = (larger_part(pivot) < f64::TINY, pivot.times(f64::BOOST));
+        let pivot = Self::split(if subnormal { boosted } else { pivot });
         let boost = if subnormal { Determinant::<f64>::split(f64::BOOST).exponent } else { 0 };
         let product = Self::split(self.mantissa * pivot.mantissa);
         *self = Self { exponent: self.exponent + pivot.exponent + product.exponent - boost, ..product };

@@ -69,7 +69,8 @@ impl<T: Number, const LANES: u32> Program for FromDiagonal<T, LANES> {
             } else if args.status != 0 {
                 status.store_global(args.status + 4 * m);
             } else if args.det.is_given() {
-                args.det.only(m).holding(T::FORMAT).set(0u32, 0u32, determinant.value(status));
+                let stored = determinant.value(status).conj_if(args.det.conjugated.is_set());
+                stored.store_global(args.det.only(m).address);
             } else {
                 determinant.write(args.slogdet.only(m), status);
             }

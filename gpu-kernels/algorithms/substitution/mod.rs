@@ -123,7 +123,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize, S: Source<T, L, R>> Pro
                 for index in 0..args.sweeps {
                     stay_rolled();
                     let (is_first, is_last) = (index == 0, index + 1 == args.sweeps);
-                    let sweep = if is_first { args.first } else { args.last };
+                    let sweep = args.sweep(is_first);
                     sides.load(b, sweep, (is_first & (exchanged == Exchanged::Before)).then_some(order));
                     if is_first {
                         sides.bring_into_range();
