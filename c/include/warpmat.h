@@ -61,6 +61,15 @@ typedef uint32_t warpmat_flags;
 // int32_t, for pivots and ranks.
 #define WARPMAT_I32 5
 
+// Two floats, as in cuFloatComplex, wherever float is taken. Eigenvalues, singular values and rcond are then floats.
+#define WARPMAT_C64 6
+
+// Two doubles, likewise.
+#define WARPMAT_C128 7
+
+// Joined to a type by |, it says that the memory holds the conjugate of each element. Nothing is copied.
+#define WARPMAT_CONJUGATED 256
+
 // The call has been queued.
 #define WARPMAT_SUCCESS 0
 
@@ -229,7 +238,7 @@ warpmat_error warpmat_inverse_gradient(const struct warpmat_device *device,
                                        const struct warpmat_batch *g,
                                        const struct warpmat_batch *da);
 
-// L with A = L L', or U with A = U' U. Flags: UPPER, PACKED.
+// L with A = L L', or U with A = U' U, where ' conjugates too. Flags: UPPER, PACKED.
 //
 // The other triangle becomes zero, unless `factor` is `a`, which keeps it.
 warpmat_error warpmat_cholesky(const struct warpmat_device *device,
@@ -302,6 +311,16 @@ warpmat_error warpmat_matmul(const struct warpmat_device *device,
                              const struct warpmat_batch *b,
                              double beta,
                              const struct warpmat_batch *c);
+
+// warpmat_matmul with complex factors, of which each is given as its two parts.
+warpmat_error warpmat_complex_matmul(const struct warpmat_device *device,
+                                     double alpha_re,
+                                     double alpha_im,
+                                     const struct warpmat_batch *a,
+                                     const struct warpmat_batch *b,
+                                     double beta_re,
+                                     double beta_im,
+                                     const struct warpmat_batch *c);
 
 // Packs the lower triangle, for WARPMAT_PACKED. It takes the 16-bit types too.
 warpmat_error warpmat_pack(const struct warpmat_device *device,
