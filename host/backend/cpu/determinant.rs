@@ -5,12 +5,13 @@ use std::f64::consts::LN_2;
 use warpmat_kernels::abi::scaling::{Band, GROWTH_SHIFT, power_of_two};
 use warpmat_kernels::abi::{Format, NOT_FINITE, SUCCESS};
 
-use super::lu::Lu;
+use super::lu::{Lu, load_pivots};
 use super::matrices::Matrices;
 use super::number::Number;
-use super::plan::{Plan, share};
+use super::plan::{MAX_WIDTH, Plan};
 use super::shifts::{Attempt, Shifts, shift_column};
 use super::tile::Tile;
+use super::verdicts::Verdicts;
 use crate::base::task::Determinant;
 use crate::{Result, Shape};
 
@@ -19,22 +20,24 @@ pub(super) fn by_lu<T: Number>(a: Matrices<'_>, form: Determinant, result: Matri
     let plan = Plan::<T>::square(n);
     plan.share(count, &|groups| {
         let mut lu = Lu::new(&plan, n, n)?;
+        let (mut signed, mut results) =
+            (Tile::new(&plan, n, 1)?, Tile::<T>::new(&plan, 1, result.shape().columns)?);
         for group in groups {
             let (attempt, verdicts) = Attempt::run(|attempt| lu.factor(a, &group, attempt));
-            for (lane, matrix) in group.enumerate() {
+            for (k, pivots) in lu.factors.diagonals().enumerate() {
+                signed.across_mut(k, 0).copy_from_slice(pivots);
+            }
+            negate_exchanged(&mut signed, &lu.swaps);
+            let products = Products::of(&signed);
+            for (lane, matrix) in group.clone().enumerate() {
                 let product = match verdicts.status(lane) {
-                    SUCCESS => {
-                        let exchanged = (0..n).map(|k| lu.swaps.get(lane, k, 0).re() != k as f64);
-                        Product::of(
-                            lu.factors.diagonal(lane).map(T::cast).zip(exchanged),
-                            attempt.shifts(lane).map_or(0, Shifts::total),
-                        )
-                    }
+                    SUCCESS => products.get(lane).unshifted(attempt.shifts(lane).map_or(0, Shifts::total)),
                     NOT_FINITE => refactor::<T::Wide>(a, matrix)?,
                     _ => Product::zero(),
                 };
-                product.write(form, result, matrix);
+                product.write(form, &mut results, lane);
             }
+            result.store(&group, &mut results);
         }
         Ok(())
     })
@@ -47,23 +50,76 @@ pub(super) fn of_factors<T: Number>(
     form: Determinant,
     result: Matrices<'_>,
 ) -> Result<()> {
-    const WORK_PER_PIVOT: usize = 64;
     let Shape { count, rows: n, .. } = factor.shape();
-    share(count, 1, n * WORK_PER_PIVOT, &|matrices| {
-        for matrix in matrices {
-            let row = |k: usize| pivots.map_or(k as i32 + 1, |pivots| pivots.index(matrix, k));
-            let pivot = |k| factor.get::<T::Wide>(matrix, k, k);
-            let steps = (0..n).map(|k| (pivot(k), row(k) != k as i32 + 1));
-            let is_usable = |k| (1..=n as i32).contains(&row(k)) && pivot(k).is_finite();
-            let product = match pivots {
-                _ if !(0..n).all(is_usable) => Product::nan(),
-                Some(_) => Product::of(steps, 0),
-                None => Product::of(steps.clone().chain(steps.map(|(pivot, _)| (pivot.conj(), false))), 0),
-            };
-            product.write(form, result, matrix);
+    // A Cholesky factor's diagonal counts again, for its adjoint.
+    let steps = if pivots.is_some() { n } else { 2 * n };
+    let plan = Plan::<T>::new([steps, 1, 1], steps);
+    plan.share(count, &|groups| {
+        let (mut signed, mut swaps) = (Tile::<T>::new(&plan, steps, 1)?, Tile::new(&plan, n, 1)?);
+        let mut results = Tile::<T>::new(&plan, 1, result.shape().columns)?;
+        for group in groups {
+            let mut verdicts = Verdicts::new(&group);
+            for k in 0..n {
+                for (pivot, matrix) in signed.across_mut(k, 0).iter_mut().zip(group.clone()) {
+                    *pivot = factor.get(matrix, k, k);
+                }
+            }
+            for k in n..steps {
+                (0..group.len()).for_each(|lane| signed.set(lane, k, 0, signed.get(lane, k - n, 0).conj()));
+            }
+            if let Some(pivots) = pivots {
+                load_pivots(pivots, &group, &mut swaps, &mut verdicts);
+                negate_exchanged(&mut signed, &swaps);
+            }
+            verdicts.check_finite(&signed);
+            let products = Products::of(&signed);
+            for lane in 0..group.len() {
+                let product =
+                    if verdicts.status(lane) == SUCCESS { products.get(lane) } else { Product::nan() };
+                product.write(form, &mut results, lane);
+            }
+            result.store(&group, &mut results);
         }
         Ok(())
     })
+}
+
+/// Changes the sign of each pivot whose step exchanged two rows.
+fn negate_exchanged<T: Number>(pivots: &mut Tile<T>, swaps: &Tile<T>) {
+    for k in 0..swaps.rows {
+        for (pivot, &row) in pivots.across_mut(k, 0).iter_mut().zip(swaps.across(k, 0)) {
+            *pivot = if row == T::real(k as f64) { *pivot } else { -*pivot };
+        }
+    }
+}
+
+/// The product of each lane's column of pivots.
+struct Products<'a, T: Number> {
+    pivots: &'a Tile<T>,
+    /// Not finite where it left the normal range on its way.
+    plain: [T::Wide; MAX_WIDTH],
+}
+
+impl<'a, T: Number> Products<'a, T> {
+    fn of(pivots: &'a Tile<T>) -> Self {
+        let mut plain = [T::Wide::real(1.0); MAX_WIDTH];
+        for k in 0..pivots.rows {
+            for (product, pivot) in plain.iter_mut().zip(pivots.across(k, 0)) {
+                let next = *product * pivot.cast();
+                *product = if next.size() >= f64::MIN_POSITIVE { next } else { T::Wide::real(f64::NAN) };
+            }
+        }
+        Self { pivots, plain }
+    }
+
+    /// The lane's pivots must be finite.
+    #[inline(always)]
+    fn get(&self, lane: usize) -> Product<T::Wide> {
+        match self.plain[lane] {
+            value if value.size().is_finite() => Product { value, exponent: 0 },
+            _ => Product::of((0..self.pivots.rows).map(|k| self.pivots.get(lane, k, 0).cast())),
+        }
+    }
 }
 
 /// The answer for a matrix that is not finite, or whose growth has overflowed.
@@ -94,7 +150,7 @@ fn refactor<T: Number>(a: Matrices<'_>, matrix: usize) -> Result<Product<T>> {
         if pivot.size() == 0.0 {
             return Ok(Product::zero());
         }
-        pivots.push((pivot, chosen != k));
+        pivots.push(if chosen == k { pivot } else { -pivot });
         // A complex division squares its divisor.
         let near_one = |value: T| value.shifted(-pivot.exponent());
         let multipliers: Vec<_> = (k + 1..n).map(|i| near_one(tile.get(0, i, k)) / near_one(pivot)).collect();
@@ -107,7 +163,7 @@ fn refactor<T: Number>(a: Matrices<'_>, matrix: usize) -> Result<Product<T>> {
                 .for_each(|(value, &multiplier)| *value += -multiplier * done[k]);
         }
     }
-    Ok(Product::of(pivots.into_iter(), shift))
+    Ok(Product::of(pivots.into_iter()).unshifted(shift))
 }
 
 /// `value` times 2 to the `exponent`.
@@ -126,11 +182,10 @@ impl<T: Number> Product<T> {
         Self { value: T::new(f64::NAN, f64::NAN), exponent: 0 }
     }
 
-    /// From each finite pivot and whether its step exchanged rows, and the determinant's `shift`.
-    fn of(pivots: impl Iterator<Item = (T, bool)>, shift: i32) -> Self {
-        let mut product = Self { value: T::real(1.0), exponent: -shift };
-        for (pivot, exchanged) in pivots {
-            let pivot = if exchanged { -pivot } else { pivot };
+    /// Of finite `pivots`.
+    fn of(pivots: impl Iterator<Item = T>) -> Self {
+        let mut product = Self { value: T::real(1.0), exponent: 0 };
+        for pivot in pivots {
             product = match product.value * pivot {
                 _ if pivot.size() == 0.0 => return Self::zero(),
                 value if value.size().is_normal() => Self { value, ..product },
@@ -143,21 +198,28 @@ impl<T: Number> Product<T> {
         product
     }
 
+    /// Undoes the determinant's `shift`.
+    fn unshifted(self, shift: i32) -> Self {
+        Self { exponent: self.exponent - shift, ..self }
+    }
+
     /// With a magnitude from 1 to 2.
     fn normalised(self) -> Self {
         let shift = self.value.exponent() - 1;
         Self { value: self.value.shifted(-shift), exponent: self.exponent + shift }
     }
 
-    fn write(self, form: Determinant, result: Matrices<'_>, matrix: usize) {
+    #[inline(always)]
+    fn write<U: Number>(self, form: Determinant, results: &mut Tile<U>, lane: usize) {
+        let mut set = |column, value: T| results.set(lane, 0, column, value.cast());
         // A far value and an exponent of the other sign would cancel.
         let Self { value, exponent } = if self.exponent == 0 { self } else { self.normalised() };
         match form {
-            Determinant::Value => result.set(matrix, 0, 0, value.shifted(exponent)),
+            Determinant::Value => set(0, if exponent == 0 { value } else { value.shifted(exponent) }),
             Determinant::Logarithm => {
                 let modulus = value.modulus();
-                result.set(matrix, 0, 0, value.map(|part| if modulus == 0.0 { 0.0 } else { part / modulus }));
-                result.set(matrix, 0, 1, modulus.ln() + f64::from(exponent) * LN_2);
+                set(0, value.map(|part| if modulus == 0.0 { 0.0 } else { part / modulus }));
+                set(1, T::real(modulus.ln() + f64::from(exponent) * LN_2));
             }
         }
     }

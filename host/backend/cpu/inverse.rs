@@ -1,5 +1,6 @@
 //! The general inverse: Gauss-Jordan across the lanes, and a blocked LU for large matrices.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use warpmat_kernels::abi::SUCCESS;
@@ -119,7 +120,7 @@ fn invert_factors<T: Number>(lu: &Lu<T>, y: &mut Tile<T>) {
 }
 
 /// A 1-norm, which is `scaled / scale` and may be too large for an `f64`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Norm {
     scaled: f64,
     scale: f64,
@@ -132,20 +133,25 @@ impl Norm {
 }
 
 fn norms<T: Number>(tile: &Tile<T>) -> [Norm; MAX_WIDTH] {
-    let mut norms = [Norm::default(); MAX_WIDTH];
-    for (lane, norm) in norms[..tile.width].iter_mut().enumerate() {
-        // No column of finite elements overflows at the second scale.
-        for scale in [1.0, 0.5 / MAX_ORDER as f64] {
-            let column_sum = |j| {
-                (0..tile.rows)
-                    .map(|i| tile.get(lane, i, j).cast::<T::Wide>().map(|part| part * scale).modulus())
-                    .sum::<f64>()
-            };
-            *norm = Norm { scaled: (0..tile.columns).map(column_sum).fold(0.0, f64::max), scale };
-            if norm.scaled.is_finite() {
-                break;
+    let norms = norms_at(tile, 1.0);
+    if norms.iter().all(|norm| norm.scaled.is_finite()) {
+        return norms;
+    }
+    // No column of finite elements overflows at this scale.
+    let smaller = norms_at(tile, 0.5 / MAX_ORDER as f64);
+    from_fn(|lane| if norms[lane].scaled.is_finite() { norms[lane] } else { smaller[lane] })
+}
+
+fn norms_at<T: Number>(tile: &Tile<T>, scale: f64) -> [Norm; MAX_WIDTH] {
+    let mut largest = [0.0; MAX_WIDTH];
+    for column in tile.values().chunks_exact(tile.stride * tile.width) {
+        let mut sums = [0.0; MAX_WIDTH];
+        for elements in column.chunks_exact(tile.width).take(tile.rows) {
+            for (sum, element) in sums.iter_mut().zip(elements) {
+                *sum += element.cast::<T::Wide>().map(|part| part * scale).modulus();
             }
         }
+        largest = from_fn(|lane| if sums[lane] > largest[lane] { sums[lane] } else { largest[lane] });
     }
-    norms
+    largest.map(|scaled| Norm { scaled, scale })
 }

@@ -65,6 +65,12 @@ pub(super) trait Lanes: Copy {
         (*a, *b) = (self.xor(*a, difference), self.xor(*b, difference));
     }
 
+    /// Whether every lane is +0.
+    #[inline(always)]
+    fn is_clear(self, a: Self::Vector) -> bool {
+        bytemuck::cast_slice::<_, u32>(&[a]).iter().fold(0, |any, bits| any | bits) == 0
+    }
+
     /// `target` += `source` times `factor`.
     #[inline(always)]
     fn add_scaled(self, target: &mut [Self::Vector], source: &[Self::Vector], factor: Self::Vector) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::{iter, slice};
 
-use warpmat_kernels::abi::NOT_FINITE;
+use warpmat_kernels::abi::{NOT_FINITE, SUCCESS};
 
 use super::blocked;
 use super::lanes::{Kernel, Lanes};
@@ -28,9 +28,8 @@ pub(super) fn lu<T: Number>([a, factors, pivots]: [Matrices<'_>; 3], statuses: S
             verdicts.check_finite(&lu.factors);
             verdicts.check_pivots(lu.factors.diagonals(), |pivot| pivot == 0.0);
             factors.store(&group, &mut lu.factors);
+            pivots.store_pivots(&group, &mut lu.swaps);
             for (lane, matrix) in group.enumerate() {
-                (0..lu.swaps.rows)
-                    .for_each(|k| pivots.set_index(matrix, k, lu.swaps.get(lane, k, 0).re() as i32 + 1));
                 if verdicts.status(lane) == NOT_FINITE {
                     factors.fill(matrix, f32::NAN);
                 }
@@ -75,6 +74,27 @@ impl<T: Number> Lu<T> {
         if right.size().1 > 0 {
             blocked::exchange_rows(right.reborrow(), swaps);
             blocked::substitute(left.view(), Triangle::Lower, Diagonal::Unit, right);
+        }
+    }
+}
+
+/// Fills `swaps` as [`Lu`] does. A pivot that is out of range fails, and exchanges nothing.
+pub(super) fn load_pivots<T: Number>(
+    pivots: Matrices<'_>,
+    group: &Range<usize>,
+    swaps: &mut Tile<T>,
+    verdicts: &mut Verdicts,
+) {
+    pivots.load_pivots(group, swaps);
+    let n = swaps.rows;
+    let is_a_row = |row: T| (0.0..n as f64).contains(&row.re());
+    if swaps.values().iter().fold(true, |all, &row| all & is_a_row(row)) {
+        return;
+    }
+    verdicts.judge(|lane| if (0..n).all(|k| is_a_row(swaps.get(lane, k, 0))) { SUCCESS } else { NOT_FINITE });
+    for (lane, k) in (0..group.len()).flat_map(|lane| (0..n).map(move |k| (lane, k))) {
+        if !is_a_row(swaps.get(lane, k, 0)) {
+            swaps.set(lane, k, 0, T::real(k as f64));
         }
     }
 }

@@ -2,14 +2,15 @@
 
 use super::blocked::{Sign, accumulate};
 use super::lanes::{Kernel, Lanes};
-use super::matrices::{Matrices, round_to};
+use super::matrices::Matrices;
 use super::number::Number;
 use super::plan::Plan;
-use super::tile::Tile;
+use super::stored::round_to;
+use super::tile::{Tile, Vectors};
 use crate::{Algorithm, Compute, MatmulOptions, Result, Shape};
 
 /// Products with no extent above this go across the lanes. Larger ones fill vectors on their own.
-pub(super) const LARGEST_IN_LANES: usize = 16;
+pub(super) const LARGEST_IN_LANES: usize = 32;
 
 pub(super) fn matmul<T: Number>(
     a: Matrices<'_>,
@@ -38,7 +39,9 @@ pub(super) fn matmul<T: Number>(
                     multiply_naively(&left, &right, &mut product, |sum| round_to(a.format(), sum));
                 }
             }
-            product.values_mut().iter_mut().for_each(|sum| *sum = alpha * *sum);
+            if alpha != T::real(1.0) {
+                product.values_mut().iter_mut().for_each(|sum| *sum = alpha * *sum);
+            }
             if let Some(old) = &mut old {
                 c.load(&group, old);
                 for (new, &old) in product.values_mut().iter_mut().zip(old.values()) {
@@ -84,13 +87,30 @@ struct Multiply<'a, T> {
 impl<T: Number> Kernel<T> for Multiply<'_, T> {
     #[inline(always)]
     fn run<L: Lanes<Number = T>>(self, lanes: L) {
-        let (mut a, b, mut c) = (self.a.vectors(lanes), self.b.vectors(lanes), self.c.vectors(lanes));
+        let (mut a, mut b, mut c) = (self.a.vectors(lanes), self.b.vectors(lanes), self.c.vectors(lanes));
         for j in 0..c.columns {
-            let sums = c.column(j);
-            bytemuck::fill_zeroes(sums);
-            for k in 0..a.columns {
-                lanes.add_scaled(sums, a.column(k), b[(k, j)]);
+            let (fours, rest) = c.column(j).as_chunks_mut::<4>();
+            for (i, sums) in fours.iter_mut().enumerate() {
+                *sums = rows_times_column(lanes, &mut a, 4 * i, b.column(j));
+            }
+            for (i, sum) in rest.iter_mut().enumerate() {
+                [*sum] = rows_times_column(lanes, &mut a, 4 * fours.len() + i, b.column(j));
             }
         }
     }
+}
+
+/// The products of `N` rows, from row `first` on. Their sums stay in registers.
+#[inline(always)]
+fn rows_times_column<L: Lanes, const N: usize>(
+    lanes: L,
+    a: &mut Vectors<'_, L::Vector>,
+    first: usize,
+    column: &[L::Vector],
+) -> [L::Vector; N] {
+    let mut sums = [lanes.splat(0.0); N];
+    for (k, &factor) in column.iter().enumerate() {
+        lanes.add_scaled(&mut sums, &a.column(k)[first..first + N], factor);
+    }
+    sums
 }

@@ -4,12 +4,13 @@ use std::array::from_fn;
 use std::ops::Range;
 use std::ptr;
 
-use half::{bf16, f16};
 use warpmat_kernels::abi::{Format, Place};
 
 use super::lanes::Lanes;
 use super::number::Number;
 use super::plan::MAX_WIDTH;
+use super::runs::Runs;
+use super::stored::{Stored, meets, with_stored};
 use super::tile::Tile;
 use crate::Shape;
 use crate::base::region::Region;
@@ -30,7 +31,8 @@ pub(super) enum Part {
 
 impl Part {
     /// How many of a row's `columns` it has. No row has fewer than the one before.
-    fn len(self, row: usize, columns: usize) -> usize {
+    #[inline(always)]
+    pub fn len(self, row: usize, columns: usize) -> usize {
         match self {
             Self::All => columns,
             Self::Lower => columns.min(row + 1),
@@ -45,23 +47,6 @@ pub(super) struct Matrices<'a> {
     region: Region,
     part: Part,
     places: Option<&'a [Place]>,
-}
-
-/// Evaluates `body` with `$stored` naming the type of `format`.
-macro_rules! with_stored {
-    ($format:expr, $stored:ident => $body:expr) => {
-        with_stored!($format, $stored => $body; F32 f32, F64 f64, F16 f16, Bf16 bf16,
-            #[cfg(feature = "complex")] C64 crate::Complex<f32>, #[cfg(feature = "complex")] C128 crate::Complex<f64>)
-    };
-    ($format:expr, $stored:ident => $body:expr; $($(#[$built:meta])? $variant:ident $type:ty),*) => {
-        match $format {$(
-            $(#[$built])?
-            Format::$variant => {
-                type $stored = $type;
-                $body
-            }
-        )*}
-    };
 }
 
 impl<'a> Matrices<'a> {
@@ -110,20 +95,28 @@ impl<'a> Matrices<'a> {
         if self.part != Part::All {
             bytemuck::fill_zeroes(tile.values_mut());
         }
-        with_stored!(self.format(), S => if const { meets::<S, T>() } {
-            // SAFETY: it is one of our elements.
-            self.visit(group, tile, |element: *mut S, value| *value = unsafe { element.read() }.widen());
-        });
+        match self.runs(group, tile) {
+            // SAFETY: our region is live.
+            Some(runs) => unsafe { runs.copy::<false>() },
+            None => with_stored!(self.format(), S => if const { meets::<S, T>() } {
+                // SAFETY: it is one of our elements.
+                self.visit(group, tile, |element: *mut S, value| *value = unsafe { element.read() }.widen());
+            }),
+        }
         tile.conjugate_if(self.region.conjugated);
     }
 
     /// Copies the lanes of `tile` to the matrices of `group`. Real matrices take the real parts.
     pub fn store<T: Number>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
         tile.conjugate_if(self.region.conjugated);
-        with_stored!(self.format(), S => if const { meets::<S, T>() } {
-            // SAFETY: it is one of our elements.
-            self.visit(group, tile, |element: *mut S, value| unsafe { element.write(S::narrow(*value)) });
-        });
+        match self.runs(group, tile) {
+            // SAFETY: our region is live, and the group is this thread's.
+            Some(runs) => unsafe { runs.copy::<true>() },
+            None => with_stored!(self.format(), S => if const { meets::<S, T>() } {
+                // SAFETY: it is one of our elements.
+                self.visit(group, tile, |element: *mut S, value| unsafe { element.write(S::narrow(*value)) });
+            }),
+        }
         tile.conjugate_if(self.region.conjugated);
     }
 
@@ -164,30 +157,39 @@ impl<'a> Matrices<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn get<T: Number>(&self, matrix: usize, i: usize, j: usize) -> T {
         // SAFETY: it is one of our elements.
         with_stored!(self.format(), S => unsafe { self.element::<S>(matrix, i, j).read() }.widen::<T>())
             .conj_if(self.region.conjugated)
     }
 
-    /// Sets one element to `value`, rounded to the type that it is computed in.
-    pub fn set(&self, matrix: usize, i: usize, j: usize, value: impl Number) {
-        let value = value.conj_if(self.region.conjugated);
-        // SAFETY: it is one of our elements.
-        with_stored!(self.format(), S => unsafe { self.element::<S>(matrix, i, j).write(S::narrow(value)) });
-    }
-
-    /// Entry `k` of a row of `i32`.
-    pub fn index(&self, matrix: usize, k: usize) -> i32 {
+    /// Copies rows of pivots, which count from 1, to a column of rows' numbers.
+    pub fn load_pivots<T: Number>(&self, group: &Range<usize>, swaps: &mut Tile<T>) {
         // SAFETY: it is one of our elements, and any bits are an `i32`.
-        unsafe { self.element::<i32>(matrix, 0, k).read() }
+        let load = |pivot: *mut i32, row: &mut T| *row = T::real(f64::from(unsafe { pivot.read() }) - 1.0);
+        self.column_of_indices().visit(group, swaps, load);
     }
 
+    pub fn store_pivots<T: Number>(&self, group: &Range<usize>, swaps: &mut Tile<T>) {
+        // SAFETY: it is one of our elements.
+        let store = |pivot: *mut i32, row: &mut T| unsafe { pivot.write(row.re() as i32 + 1) };
+        self.column_of_indices().visit(group, swaps, store);
+    }
+
+    fn column_of_indices(&self) -> Self {
+        assert!(self.format().bytes() == size_of::<i32>());
+        Self { region: self.region.transposed(), ..*self }
+    }
+
+    /// Sets entry `k` of a row of `i32`.
+    #[cfg(feature = "decompositions")]
     pub fn set_index(&self, matrix: usize, k: usize, value: i32) {
         // SAFETY: it is one of our elements.
         unsafe { self.element::<i32>(matrix, 0, k).write(value) }
     }
 
+    #[inline(always)]
     fn element<S>(&self, matrix: usize, i: usize, j: usize) -> *mut S {
         let Shape { rows, columns, .. } = self.shape();
         assert!(
@@ -199,12 +201,18 @@ impl<'a> Matrices<'a> {
         ptr::with_exposed_provenance_mut(Region { address: self.start(matrix), ..self.region }.at(0, i, j))
     }
 
+    #[inline(always)]
     fn start(&self, matrix: usize) -> usize {
         assert!(matrix < self.shape().count);
         match self.places {
             Some(places) => self.region.address + places[matrix].offset as usize * self.format().bytes(),
             None => self.region.at(matrix, 0, 0),
         }
+    }
+
+    #[inline(always)]
+    fn runs<'b, T: Number>(&'b self, group: &Range<usize>, tile: &'b mut Tile<T>) -> Option<Runs<'b, T>> {
+        Runs::of(&self.region, self.part, group, tile).filter(|_| self.places.is_none())
     }
 
     fn is_evenly_spaced(&self) -> bool {
@@ -234,9 +242,6 @@ impl<'a> Matrices<'a> {
     ) {
         let Region { address, shape, strides, .. } = self.region;
         assert!(first + width <= shape.count && (rows, columns) == (shape.rows, shape.columns));
-        let step = |from: *mut S, steps: usize, stride: isize| {
-            from.wrapping_offset((steps as isize).wrapping_mul(stride))
-        };
         let start = step(ptr::with_exposed_provenance_mut(address), first, strides.matrix);
         for i in 0..rows {
             for j in 0..self.part.len(i, columns) {
@@ -316,6 +321,12 @@ impl<'a> Matrices<'a> {
     }
 }
 
+/// Wraps, because the stride of a dimension with one element is arbitrary.
+#[inline(always)]
+pub(super) fn step<S>(from: *mut S, steps: usize, stride: isize) -> *mut S {
+    from.wrapping_offset((steps as isize).wrapping_mul(stride))
+}
+
 /// Where some rows go in a tile: side by side, with column 0 at `first`.
 struct Places<T> {
     first: *mut T,
@@ -339,63 +350,8 @@ impl<T> Places<T> {
             // SAFETY: the caller vouches that column `j` of these rows lies in the tile.
             let values = unsafe { &mut *self.first.add(j * self.value_step).cast::<[T; N]>() };
             for (row, value) in rows.into_iter().zip(values) {
-                pair(row.wrapping_offset((j as isize).wrapping_mul(self.element_step)), value);
+                pair(step(row, j, self.element_step), value);
             }
         }
     }
 }
-
-/// `value`, rounded as storing it in `format` would round it.
-#[inline(always)]
-pub(super) fn round_to<T: Number>(format: Format, value: T) -> T {
-    with_stored!(format, S => S::narrow(value).widen())
-}
-
-/// Whether any operation moves elements `S` to or from a tile of `T`. No code is made for the other pairs.
-const fn meets<S: Stored, T: Number>() -> bool {
-    if T::COMPLEX { size_of::<S>() > 2 } else { !S::IS_COMPLEX }
-}
-
-/// An element in memory.
-trait Stored: Copy {
-    const IS_COMPLEX: bool = false;
-    fn widen<T: Number>(self) -> T;
-    /// The parts must be exact in the type that this one is computed in.
-    fn of_parts(re: f64, im: f64) -> Self;
-
-    #[inline(always)]
-    fn narrow(value: impl Number) -> Self {
-        Self::of_parts(value.re(), value.im())
-    }
-}
-
-impl<S: Number> Stored for S {
-    const IS_COMPLEX: bool = S::COMPLEX;
-
-    #[inline(always)]
-    fn widen<T: Number>(self) -> T {
-        self.cast()
-    }
-
-    #[inline(always)]
-    fn of_parts(re: f64, im: f64) -> Self {
-        Self::new(re, im)
-    }
-}
-
-macro_rules! halves {
-    ($($type:ty),*) => {$(
-        impl Stored for $type {
-            #[inline(always)]
-            fn widen<T: Number>(self) -> T {
-                f32::from(self).cast()
-            }
-
-            #[inline(always)]
-            fn of_parts(re: f64, _: f64) -> Self {
-                Self::from_f32(re as f32)
-            }
-        }
-    )*};
-}
-halves!(f16, bf16);

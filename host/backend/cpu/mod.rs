@@ -23,9 +23,11 @@ mod matrices;
 mod memory;
 mod number;
 mod plan;
+mod runs;
 mod shifts;
 mod solve;
 mod steps;
+mod stored;
 mod subnormals;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,11 @@
 //! The edges of the contract, in lanes and in blocks.
 
-use crate::{Device, Shape, Triangle};
+use super::matrices::{Matrices, Part};
+use super::number::Number;
+use super::plan::Plan;
+use super::tile::Tile;
+use crate::base::region::Region;
+use crate::{Device, Shape, Strides, Triangle};
 
 const ORDERS: [usize; 5] = [3, 48, 49, 128, 300];
 
@@ -82,5 +87,76 @@ fn the_number_of_threads_does_not_change_the_bits() -> crate::Result<()> {
         };
         assert!(with_threads(1)? == with_threads(5)?, "{shape}");
     }
+    Ok(())
+}
+
+/// Loads the second of three groups, and stores it among zeros.
+fn check_moves<T: Number>([rows, columns]: [usize; 2], strides: [usize; 3], packed: bool, part: Part) {
+    let plan = Plan::<T>::square(1);
+    let (width, [matrix, row, column]) = (plan.width(), strides.map(|stride| stride as isize));
+    let source: Vec<_> = (1..=3 * width * strides[0]).map(|i| T::new(i as f64, -1.0)).collect();
+    let [mut target, mut expected] = [(); 2].map(|()| vec![T::real(0.0); source.len()]);
+    let (shape, group) = (Shape::new(3 * width, rows, columns), width..2 * width);
+    let region = |address| Region {
+        strides: Strides::new(matrix, row, column),
+        packed,
+        ..Region::row_major(address, T::FORMAT, shape)
+    };
+    let addresses = [source.as_ptr().expose_provenance(), target.as_mut_ptr().expose_provenance()];
+    // SAFETY: each vector holds three groups, and only the target is stored to.
+    let [from, to] = addresses.map(|address| unsafe { Matrices::new(region(address)) }.only(part));
+    let mut tile = Tile::new(&plan, rows, columns).expect("memory");
+    from.load(&group, &mut tile);
+    to.store(&group, &mut tile);
+
+    let case = format!("{} {rows}x{columns}, strides {strides:?}", T::FORMAT.name());
+    for (lane, matrix) in group.enumerate() {
+        for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))) {
+            let mut value = T::real(0.0);
+            if j < part.len(i, columns) {
+                let index = region(0).at(matrix, i, j) / size_of::<T>();
+                (value, expected[index]) = (source[index], source[index]);
+            }
+            assert!(tile.get(lane, i, j) == value, "{case}: element ({i}, {j}) of lane {lane}");
+        }
+    }
+    assert!(target == expected, "{case}");
+}
+
+#[test]
+fn a_group_moves_its_own_part_and_nothing_else() {
+    fn check<T: Number>() {
+        for (m, n) in (1..=9).flat_map(|m| (1..=9).map(move |n| (m, n))) {
+            let parts =
+                if m == n { &[Part::All, Part::Lower, Part::StrictlyLower][..] } else { &[Part::All] };
+            for &part in parts {
+                let with_gaps = [[m * (n + 1), n + 1, 1], [(m + 2) * n, 1, m + 2], [2 * m * n, 2 * n, 2]];
+                for strides in [[m * n, n, 1], [m * n + 3, 1, m]].into_iter().chain(with_gaps) {
+                    check_moves::<T>([m, n], strides, false, part);
+                }
+                if part != Part::All {
+                    check_moves::<T>([n, n], [n * (n + 1) / 2, 0, 1], true, part);
+                }
+            }
+        }
+    }
+    check::<f32>();
+    check::<f64>();
+    #[cfg(feature = "complex")]
+    check::<crate::Complex<f32>>();
+}
+
+#[test]
+fn a_determinant_may_leave_the_range_on_its_way() -> crate::Result<()> {
+    let (device, far) = (Device::cpu(), 2f64.powi(400));
+    // The product of the first three pivots overflows, underflows or does neither.
+    let matrices = [far, 1.0 / far, 1.0].map(|first| {
+        let mut a = diagonal(6, first);
+        (a[21], a[28], a[35]) = (1.0 / first, 1.0 / first, 3.0 / first);
+        a
+    });
+    let a = device.upload(&matrices.concat().repeat(7), Shape::new(21, 6, 6))?;
+    assert_eq!(device.det(&a)?.to_vec()?, [3.0; 21]);
+    assert_eq!(crate::Factor::det(&device.lu(&a)?.check()?)?.to_vec()?, [3.0; 21]);
     Ok(())
 }

@@ -64,6 +64,11 @@ impl<T: Number> Tile<T> {
         &self.values[(column * self.stride + row) * self.width..][..self.width]
     }
 
+    #[inline(always)]
+    pub fn across_mut(&mut self, row: usize, column: usize) -> &mut [T] {
+        &mut self.values[(column * self.stride + row) * self.width..][..self.width]
+    }
+
     /// The diagonal of every lane, an element at a time.
     pub fn diagonals(&self) -> impl Iterator<Item = &[T]> + Clone {
         (0..self.rows.min(self.columns)).map(|k| self.across(k, k))
@@ -197,6 +202,9 @@ impl<T: Number, S: Sought> Kernel<T::Part> for Search<'_, T, S> {
         }
         for mark in marks {
             total = self.sought.mark(lanes, mark, total);
+        }
+        if lanes.is_clear(total) {
+            return;
         }
         // A tile is as wide as a vector, or has one lane.
         for (i, total) in bytemuck::cast_slice::<_, T::Part>(&[total]).iter().enumerate() {

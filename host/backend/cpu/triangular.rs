@@ -11,7 +11,7 @@ use super::matrices::{Matrices, Part};
 use super::number::Number;
 use super::plan::Plan;
 use super::tile::Tile;
-use super::verdicts::{Statuses, Verdicts};
+use super::verdicts::{Statuses, Verdicts, are_moderate};
 use crate::backend::TriangularTask;
 use crate::base::region::Region;
 use crate::{Diagonal, Fill, Result, Shape};
@@ -68,11 +68,8 @@ pub(super) fn run<T: Number>(
 /// Writes a unit diagonal, or fails each lane at the first zero of the one that was read.
 fn prepare_diagonal<T: Number>(diagonal: Diagonal, tile: &mut Tile<T>, verdicts: &mut Verdicts) {
     match diagonal {
-        Diagonal::Unit => {
-            for k in 0..tile.rows {
-                (0..tile.width).for_each(|lane| tile.set(lane, k, k, T::real(1.0)));
-            }
-        }
+        Diagonal::Unit => (0..tile.rows).for_each(|k| tile.across_mut(k, k).fill(T::real(1.0))),
+        Diagonal::NonUnit if are_moderate(tile.diagonals()) => {}
         Diagonal::NonUnit => verdicts.judge(|lane| {
             tile.diagonal(lane).position(|element| element.size() == 0.0).map_or(SUCCESS, |k| k as i32 + 1)
         }),

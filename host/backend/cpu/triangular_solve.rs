@@ -1,13 +1,10 @@
 //! Solves with a triangle, with factors, or with a positive definite matrix.
 
-use std::ops::Range;
-
 use warpmat_kernels::abi::scaling::{Band, power_of_two};
 use warpmat_kernels::abi::substitution::{Exchanged, Half, Sweep};
-use warpmat_kernels::abi::{NOT_FINITE, SUCCESS};
 
 use super::lanes::{Kernel, Lanes};
-use super::lu::swap_rows;
+use super::lu::{load_pivots, swap_rows};
 use super::matrices::{Matrices, Part};
 use super::number::Number;
 use super::plan::Plan;
@@ -67,23 +64,6 @@ pub(super) fn solve<'a, T: Number>(
         }
         Ok(())
     })
-}
-
-/// Fills `swaps` as [`Lu`](super::lu::Lu) does. A pivot that is out of range fails, and exchanges nothing.
-fn load_pivots<T: Number>(
-    pivots: Matrices<'_>,
-    group: &Range<usize>,
-    swaps: &mut Tile<T>,
-    verdicts: &mut Verdicts,
-) {
-    let n = swaps.rows;
-    let row = |matrix, k| usize::try_from(pivots.index(matrix, k)).ok().filter(|row| (1..=n).contains(row));
-    for (lane, matrix) in group.clone().enumerate() {
-        (0..n).for_each(|k| swaps.set(lane, k, 0, T::real(row(matrix, k).map_or(k, |row| row - 1) as f64)));
-    }
-    verdicts.judge(
-        |lane| if (0..n).all(|k| row(group.start + lane, k).is_some()) { SUCCESS } else { NOT_FINITE },
-    );
 }
 
 /// Shifts the columns that are near either end of the range, and gives each one's lane, number and shift.

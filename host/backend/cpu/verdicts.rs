@@ -3,11 +3,15 @@
 use std::ops::Range;
 use std::ptr;
 
+use pulp::Arch;
+use warpmat_kernels::abi::scaling::moderate_limit;
 use warpmat_kernels::abi::{Format, NOT_FINITE, Place, SUCCESS};
 
-use super::matrices::{Matrices, round_to};
+use super::lanes::{Kernel, Lanes, dispatch};
+use super::matrices::Matrices;
 use super::number::Number;
 use super::plan::MAX_WIDTH;
+use super::stored::round_to;
 use super::tile::Tile;
 
 /// The caller's status: one `i32` a matrix.
@@ -42,6 +46,12 @@ impl<'a> Statuses<'a> {
         unsafe { self.pointer(matrix).write(status) }
     }
 
+    #[inline(always)]
+    pub fn succeed(&self, group: &Range<usize>) {
+        group.clone().for_each(|matrix| self.set(matrix, SUCCESS));
+    }
+
+    #[inline(always)]
     fn pointer(&self, matrix: usize) -> *mut i32 {
         let index = self.places.map_or(matrix, |places| places[matrix].index as usize);
         ptr::with_exposed_provenance_mut::<i32>(self.address).wrapping_add(index)
@@ -64,8 +74,9 @@ impl Verdicts {
         self.statuses[lane]
     }
 
+    #[inline(always)]
     pub fn any_failed(&self) -> bool {
-        self.statuses != [SUCCESS; MAX_WIDTH]
+        self.statuses.iter().fold(false, |any, &status| any | (status != SUCCESS))
     }
 
     /// The lanes that have not failed.
@@ -75,17 +86,16 @@ impl Verdicts {
 
     /// Fails each lane at the first of its pivots whose magnitude `refused` holds for, or that is not finite.
     ///
-    /// Each of `pivots` holds one step's for every lane.
+    /// Each of `pivots` holds one step's for every lane. No [moderate](are_moderate) pivot may be refused.
     pub fn check_pivots<'a, T: Number>(
         &mut self,
         pivots: impl Iterator<Item = &'a [T]> + Clone,
         refused: impl Fn(f64) -> bool,
     ) {
-        let fails = |pivot: &T| refused(pivot.larger_part()) | !pivot.is_finite();
-        // Nearly always none fails, which a pass without branches can tell.
-        if !pivots.clone().fold(false, |any, step| step.iter().fold(any, |any, pivot| any | fails(pivot))) {
+        if are_moderate(pivots.clone()) {
             return;
         }
+        let fails = |pivot: &T| refused(pivot.larger_part()) | !pivot.is_finite();
         self.judge(|lane| match pivots.clone().enumerate().find(|(_, step)| fails(&step[lane])) {
             None => SUCCESS,
             Some((k, step)) if refused(step[lane].larger_part()) => k as i32 + 1,
@@ -123,6 +133,9 @@ impl Verdicts {
 
     /// Writes the statuses, and NaN over the failed matrices of a result that has been stored.
     pub fn report(&self, group: &Range<usize>, result: Matrices<'_>, statuses: Statuses<'_>) {
+        if !self.any_failed() {
+            return statuses.succeed(group);
+        }
         for (matrix, status) in group.clone().zip(self.statuses) {
             if status != SUCCESS {
                 result.fill(matrix, f32::NAN);
@@ -130,4 +143,26 @@ impl Verdicts {
             statuses.set(matrix, status);
         }
     }
+}
+
+/// Whether the `pivots` fill their vectors, and are all finite and far from zero. Nearly always they are.
+pub(super) fn are_moderate<'a, T: Number>(pivots: impl Iterator<Item = &'a [T]>) -> bool {
+    struct Check<'a, I>(I, &'a mut bool);
+    impl<'a, T: Number, I: Iterator<Item = &'a [T]>> Kernel<T> for Check<'_, I> {
+        #[inline(always)]
+        fn run<L: Lanes<Number = T>>(self, lanes: L) {
+            // A complex number's size is up to twice its larger part.
+            let (least, one) = (lanes.splat(2.0 / moderate_limit(T::FORMAT)), lanes.splat(1.0));
+            let mut doubts = lanes.splat(0.0);
+            for step in self.0 {
+                let size = lanes.abs(lanes.load(step));
+                doubts = lanes.select(lanes.greater(size, least), doubts, one);
+                doubts = lanes.select(lanes.greater(lanes.splat(f64::INFINITY), size), doubts, one);
+            }
+            *self.1 = lanes.is_clear(doubts);
+        }
+    }
+    let mut moderate = false;
+    dispatch(Arch::new(), Check(pivots, &mut moderate));
+    moderate
 }
