@@ -30,7 +30,7 @@ pub fn read(file: impl Read) -> Result<(NpyHeader, u64)> {
     };
     ensure!(len <= LONGEST_HEADER, "its header claims {len} bytes, and the limit is {LONGEST_HEADER}");
     let text = String::from_utf8_lossy(rest.get(..len).context("cut short inside its header")?);
-    ensure!(text.matches(['{', '[', '(']).count() <= MOST_BRACKETS, "it holds records, not real numbers");
+    ensure!(text.matches(['{', '[', '(']).count() <= MOST_BRACKETS, "it holds records, not numbers");
 
     let text: String = text.split_inclusive(['\'', '"']).map(with_byte_order).collect();
     let copy = [MAGIC, &[3, 0], &(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
