@@ -44,8 +44,9 @@ impl Sweeps {
         [self.first].into_iter().chain(self.second)
     }
 
+    /// Of two sweeps, one always does.
     pub fn reads_diagonal(self) -> bool {
-        self.iter().any(|sweep| !sweep.unit)
+        self.second.is_some() || !self.first.unit
     }
 }
 
