@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use xshell::cmd;
 
 use crate::Project;
+use crate::cargo::OPTIMISATION;
 use crate::dist::VERSION;
 
 /// Gives the archive's path. It unpacks to a directory of the same name. `profile` is Cargo's.
@@ -61,6 +62,7 @@ fn exports(Project { sh, .. }: &Project, library: &Path) -> Result<Vec<String>> 
 pub fn check(project: &Project, cmake: &Path, valgrind: &Path) -> Result<()> {
     let (sh, outside) = (&project.sh, project.sh.create_temp_dir()?);
     let (outside, prefix) = (outside.path(), outside.path().join(name()));
+    let _quick = sh.push_env(OPTIMISATION, "0");
     let archive = write_archive(project, "dev", outside)?;
     cmd!(sh, "tar -xzf {archive} -C {outside}").run()?;
     cmd!(sh, "cp -r c/tests {outside}").run()?;

@@ -8,6 +8,9 @@ use xshell::cmd;
 
 use crate::Project;
 
+/// Set to 0 for a build that is run only briefly: optimising it takes longer than it saves.
+pub const OPTIMISATION: &str = "CARGO_PROFILE_DEV_OPT_LEVEL";
+
 #[derive(Default)]
 pub struct Build {
     pub executables: Vec<Executable>,

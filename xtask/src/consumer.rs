@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use warpmat_kernel_builder::build::{Cache, Caps, Ptxas};
 use xshell::{Cmd, Shell, cmd};
 
+use crate::cargo::OPTIMISATION;
 use crate::dist::{self, CRATES, VERSION};
 use crate::kernels::TUNED_CARD;
 use crate::{Project, tools};
@@ -56,7 +57,7 @@ pub fn check(project: &Project, has_cust: bool) -> Result<()> {
 
     let install =
         user.cargo("install warpmat-cli --locked --debug --features=cuda-dynamic --target-dir=target");
-    let install = install.env(Ptxas::CAPABILITIES_VARIABLE, TUNED_CARD.to_string());
+    let install = install.env(Ptxas::CAPABILITIES_VARIABLE, TUNED_CARD.to_string()).env(OPTIMISATION, "0");
     install.args(["--git", &url, "--root=."]).env(Ptxas::VARIABLE, tools::ptxas(project)?).run()?;
     Ok(cmd!(user.sh, "bin/warpmat devices").run()?)
 }

@@ -12,13 +12,11 @@ use serde_json::Value;
 use xshell::cmd;
 
 use crate::Project;
+use crate::cargo::OPTIMISATION;
 
 const FROZEN: &str = "xtask/assets/release";
 
 const PACKAGES: [&str; 3] = ["warpmat", "warpmat-cli", "warpmat-candle"];
-
-/// The profile of the frozen programs: the quickest to build.
-const UNOPTIMISED: &str = "--config=profile.dev.opt-level=0";
 
 pub fn check(project: &Project) -> Result<()> {
     let Project { sh, target, .. } = project;
@@ -95,7 +93,7 @@ fn feature_names(project: &Project, manifest: &str) -> Result<Vec<String>> {
 }
 
 fn run_programs(Project { sh, target, .. }: &Project) -> Result<()> {
-    cmd!(sh, "cargo build --package=warpmat-cli {UNOPTIMISED}").run()?;
+    cmd!(sh, "cargo build --package=warpmat-cli").env(OPTIMISATION, "0").run()?;
     // The versions that are already downloaded and, in part, built.
     sh.copy_file("Cargo.lock", FROZEN)?;
     let programs = cmd!(sh, "cargo test --manifest-path={FROZEN}/Cargo.toml");
