@@ -68,7 +68,7 @@ fn swap_columns<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize, ot
 
 /// Inverts groups of plain matrices, and gives the first that needs a tile, of which it has written nothing.
 ///
-/// That is any group above n = 4, a short one, or one with a matrix that a first [`Attempt`] would fail.
+/// That is any group above n = 6, a short one, or one with a matrix that a first [`Attempt`] would fail.
 ///
 /// [`Attempt`]: super::shifts::Attempt
 pub(super) fn invert_tiny_groups<T: Number>(
@@ -108,6 +108,8 @@ impl<T: Number> Kernel<T> for Tiny<'_> {
             2 => self.invert::<L, 2>(lanes),
             3 => self.invert::<L, 3>(lanes),
             4 => self.invert::<L, 4>(lanes),
+            5 => self.invert::<L, 5>(lanes),
+            6 => self.invert::<L, 6>(lanes),
             _ => self.groups.next(),
         };
     }
@@ -135,8 +137,8 @@ impl Tiny<'_> {
                 doubts = lanes.select(lanes.greater(most, lanes.abs(element)), doubts, one);
             }
             let mut vectors = Vectors::of_columns(&mut squares);
-            unrolled!(k in [0, 1, 2, 3] below N => (swaps[k], pivots[k]) = clear_column(lanes, &mut vectors, k));
-            unrolled!(k in [3, 2, 1, 0] below N => swap_columns(lanes, &mut vectors, k, swaps[k]));
+            unrolled!(k in [0, 1, 2, 3, 4, 5] below N => (swaps[k], pivots[k]) = clear_column(lanes, &mut vectors, k));
+            unrolled!(k in [5, 4, 3, 2, 1, 0] below N => swap_columns(lanes, &mut vectors, k, swaps[k]));
             for pivot in pivots {
                 doubts = lanes.select(lanes.greater(lanes.abs(pivot), least), doubts, one);
                 doubts = lanes.select(lanes.greater(infinity, lanes.abs(pivot)), doubts, one);
