@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
 
-use super::{Report, Spans, Staged, Strided};
+use super::{Format, Report, Spans, Staged, Strided};
 
 /// The status of a matrix that has no such power, because of a negative or zero eigenvalue.
 pub const NOT_POSITIVE: i32 = 1;
@@ -57,6 +57,22 @@ impl Desks {
     pub const SCRATCH: u32 = 256;
     /// The notes start with four integers, and the lists follow.
     pub const HEADER: u32 = 16;
+
+    /// The sweeps whose rotations are applied in one pass over a sheet. In the workspace, the passes take the time.
+    pub const fn sweeps_a_round(is_on_chip: bool) -> u32 {
+        if is_on_chip { 1 } else { 4 }
+    }
+
+    /// The lists that a real pair for each column takes.
+    pub const fn lists_of_pairs(format: Format) -> u32 {
+        if format.is_complex() { 1 } else { 2 }
+    }
+
+    /// The band's first list. Before it come a round's rotations of so many `sheets`, and at least two lists.
+    pub const fn band(format: Format, is_on_chip: bool, sheets: u32) -> u32 {
+        let rotations = sheets * Self::sweeps_a_round(is_on_chip) * Self::lists_of_pairs(format);
+        if rotations > 2 { rotations } else { 2 }
+    }
 }
 
 /// The least squares problem A X = B, if `ranks` is given.

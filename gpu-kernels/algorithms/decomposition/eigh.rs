@@ -2,11 +2,9 @@
 
 use core::marker::PhantomData;
 
-use super::band::Band;
 use super::householder::{Reflector, multiply_out};
-use super::lists::{BAND, LEFT_FACTORS, LEFT_ROTATIONS, PRODUCT};
+use super::lists::{LEFT_FACTORS, PRODUCT};
 use super::spectrum::status;
-use super::sweeps::{diagonalise, record, rotate_pack};
 use crate::Program;
 use crate::abi::decomposition::{EighArgs, NOT_POSITIVE};
 use crate::abi::{Geometry, SUCCESS, Strided};
@@ -18,6 +16,9 @@ use crate::number::power::raised;
 use crate::number::real::root_and_reciprocal;
 use crate::number::scale::epsilon;
 use crate::number::{Number, Real};
+
+/// The sheets that the sweeps rotate.
+const SHEETS: u32 = 1;
 
 pub struct Eigh<T, A>(PhantomData<(T, A)>);
 
@@ -53,13 +54,13 @@ impl<T: Number, A: Address> Program for Eigh<T, A> {
 
 impl<T: Number, A: Address> Eigh<T, A> {
     fn value(desk: Desk<T, A>, l: u32) -> T::Real {
-        Band(desk.list(BAND)).diagonal(l)
+        desk.band(SHEETS).diagonal(l)
     }
 
     /// A = Q T Qᴴ, with T in the band and, if vectors are wanted, Q in the sheet.
     fn tridiagonalise(desk: Desk<T, A>) {
         let (group, a, n) = (desk.group(), desk.main(), desk.order());
-        let (band, factors, product) = (Band(desk.list(BAND)), desk.list(LEFT_FACTORS), desk.list(PRODUCT));
+        let (band, factors, product) = (desk.band(SHEETS), desk.list(LEFT_FACTORS), desk.list(PRODUCT));
         group.share(0, a.packs()).for_each(|index| product.set_pack(index, Pack::zero()));
         for k in 0..n - 1 {
             stay_rolled();
@@ -81,20 +82,9 @@ impl<T: Number, A: Address> Eigh<T, A> {
     }
 
     fn iterate(desk: Desk<T, A>) -> bool {
-        let rotate = |start, end| {
-            for index in desk.group().share(0, desk.main().packs()) {
-                stay_rolled();
-                rotate_pack(desk.main(), index, desk.list(LEFT_ROTATIONS), start, end);
-            }
-        };
-        diagonalise(
-            desk,
-            BAND,
-            |chase, desk| {
-                chase.sweep_tridiagonal(|k, rotation| record(desk.list(LEFT_ROTATIONS), k, rotation))
-            },
-            rotate,
-        )
+        desk.diagonalise(SHEETS, |chase, desk, sweep| {
+            chase.sweep_tridiagonal(|k, rotation| desk.record(0, sweep, k, rotation))
+        })
     }
 
     /// Weighs each vector by its value to the `exponent`, and tells whether the matrix has that power.

@@ -20,21 +20,16 @@ pub use qr::Qr;
 pub use svd::Svd;
 
 /// Which of a desk's lists holds what. Each stage uses again those that the one before has done with.
+///
+/// The sweeps' rotations start at the first list too, and the band comes last.
 mod lists {
-    /// The factors of the reflections from the left, and the vector A v of a symmetric step.
+    /// The factors of the reflections from each side, and the vector A v of a symmetric step.
     pub const LEFT_FACTORS: u32 = 0;
+    pub const RIGHT_FACTORS: u32 = 1;
     pub const PRODUCT: u32 = 1;
-    /// Pairs: the rotations of the main sheet.
-    pub const LEFT_ROTATIONS: u32 = 0;
     /// Each column's weight in a result, or the columns in the order of their values.
     pub const WEIGHTS: u32 = 0;
     pub const SORTED: u32 = 0;
     /// A right-hand side in the basis.
     pub const COEFFICIENTS: u32 = 1;
-
-    /// Pairs, and one more than the order, which takes the start of the next list. The SVD's come last.
-    pub const BAND: u32 = 2;
-    pub const RIGHT_FACTORS: u32 = 2;
-    pub const RIGHT_ROTATIONS: u32 = 2;
-    pub const SVD_BAND: u32 = 4;
 }

@@ -4,12 +4,10 @@
 
 use core::marker::PhantomData;
 
-use super::band::Band;
 use super::fit::solve_each;
 use super::householder::{Reflector, multiply_out, set_row_aside};
-use super::lists::{LEFT_FACTORS, LEFT_ROTATIONS, RIGHT_FACTORS, RIGHT_ROTATIONS, SVD_BAND, WEIGHTS};
+use super::lists::{LEFT_FACTORS, RIGHT_FACTORS, WEIGHTS};
 use super::spectrum::status;
-use super::sweeps::{diagonalise, record, rotate_pack};
 use crate::Program;
 use crate::abi::Geometry;
 use crate::abi::decomposition::SvdArgs;
@@ -17,6 +15,9 @@ use crate::arch::stay_rolled;
 use crate::layout::desk::{Address, Desk, Results, Sheet, reduce};
 use crate::number::orthogonal::with_sign_of;
 use crate::number::{Divisor, Number, Real};
+
+/// The sheets that the sweeps rotate.
+const SHEETS: u32 = 2;
 
 pub struct Svd<T, A>(PhantomData<(T, A)>);
 
@@ -66,14 +67,14 @@ impl<T: Number, A: Address> Program for Svd<T, A> {
 
 impl<T: Number, A: Address> Svd<T, A> {
     fn value(desk: Desk<T, A>, l: u32) -> T::Real {
-        Band(desk.list(SVD_BAND)).diagonal(l)
+        desk.band(SHEETS).diagonal(l)
     }
 
     /// A = U B Vᴴ, with B in the band. It tells whether the reflections, less the idle ones, are odd in number.
     fn bidiagonalise(desk: Desk<T, A>) -> bool {
         let (group, a, side, n) = (desk.group(), desk.main(), desk.side(), desk.order());
         let (left_factors, right_factors) = (desk.list(LEFT_FACTORS), desk.list(RIGHT_FACTORS));
-        let (band, mut mirrors) = (Band(desk.list(SVD_BAND)), false);
+        let (band, mut mirrors) = (desk.band(SHEETS), false);
         if group.leads() {
             band.set_ends(n);
             right_factors.set(0, T::ZERO);
@@ -99,28 +100,12 @@ impl<T: Number, A: Address> Svd<T, A> {
     }
 
     fn iterate(desk: Desk<T, A>) -> bool {
-        let rotate = |start, end| {
-            // The packs of V are counted on after those of U, so that both turn at once.
-            let (u, v) = (desk.main(), desk.side());
-            for index in desk.group().share(0, u.packs() + v.packs()) {
-                stay_rolled();
-                let in_u = index < u.packs();
-                let (index, list) =
-                    if in_u { (index, LEFT_ROTATIONS) } else { (index - u.packs(), RIGHT_ROTATIONS) };
-                rotate_pack(Sheet::either(in_u, u, v), index, desk.list(list), start, end);
-            }
-        };
-        diagonalise(
-            desk,
-            SVD_BAND,
-            |chase, desk| {
-                chase.sweep_bidiagonal(|k, left, right| {
-                    record(desk.list(LEFT_ROTATIONS), k, left);
-                    record(desk.list(RIGHT_ROTATIONS), k, right);
-                })
-            },
-            rotate,
-        )
+        desk.diagonalise(SHEETS, |chase, desk, sweep| {
+            chase.sweep_bidiagonal(|k, left, right| {
+                desk.record(0, sweep, k, left);
+                desk.record(1, sweep, k, right);
+            })
+        })
     }
 
     /// Weighs each pair of vectors by its value's reciprocal, or by zero up to the `cutoff`. It gives the rank.

@@ -1,77 +1,150 @@
-//! Takes turns between the sweeps over the bands, and the rotations of the vectors.
+//! Takes turns between a round of sweeps over the bands, and the rotations of the vectors.
 //!
 //! A sweep is one long chain, so a single warp runs those of the whole block, a matrix a lane. Then
 //! each group rotates its vectors, a pack of rows a lane.
 
 use super::band::{Band, Chase};
-use crate::arch::stay_rolled;
+use crate::abi::decomposition::Desks;
 use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, sync_threads_or, thread_idx_x};
 use crate::arch::warp::WARP;
-use crate::layout::desk::Pack;
-use crate::layout::desk::{Address, Desk, List, Note, Sheet, stream};
+use crate::arch::{opaque, stay_rolled};
+use crate::layout::desk::{Address, Desk, List, Note, Pack, Sheet, stream};
+use crate::number::Number;
 use crate::number::orthogonal::Rotation;
-use crate::number::{Number, Real};
 
-/// Makes the band in list `band` diagonal, and tells whether that converged.
-///
-/// `sweep` gets the desk whose band it is. If vectors are wanted, `rotate` then gets this group's
-/// first and last columns.
-pub fn diagonalise<'a, T: Number, A: Address>(
-    desk: Desk<'a, T, A>,
-    band: u32,
-    sweep: impl Fn(&mut Chase<T::Real>, Desk<'a, T, A>),
-    rotate: impl Fn(u32, u32),
-) -> bool {
-    // Blocks choose different warps, so that their chains spread over a processor's schedulers.
-    let position = thread_idx_x().wrapping_sub(block_idx_x().wrapping_mul(WARP)) & (block_dim_x() - 1);
-    let (chases, chased) = (position < desk.in_a_block(), desk.at(position));
-    let mut chase = Chase::<T::Real>::new(Band(chased.list(band)), if chases { desk.order() } else { 1 });
-    loop {
-        stay_rolled();
-        let goes_on = chase.advance();
+/// A round's length in the workspace.
+const LONG_ROUND: usize = Desks::sweeps_a_round(false) as usize;
+
+/// Sheet 0 is the main one, and sheet 1 the side one.
+impl<T: Number, A: Address> Desk<'_, T, A> {
+    const ROUND: u32 = Desks::sweeps_a_round(A::IS_ON_CHIP);
+
+    /// The band of a decomposition that rotates so many `sheets`.
+    pub(super) fn band(self, sheets: u32) -> Band<T::Real> {
+        Band(self.list(Desks::band(T::FORMAT, A::IS_ON_CHIP, sheets)))
+    }
+
+    /// Makes that band diagonal, rotates the sheets if vectors are wanted, and tells whether it converged.
+    ///
+    /// `sweep` gets the desk whose band it is, and the sweep's number in its round.
+    pub(super) fn diagonalise(self, sheets: u32, sweep: impl Fn(&mut Chase<T::Real>, Self, u32)) -> bool {
+        // Blocks choose different warps, so that their chains spread over a processor's schedulers.
+        let position = thread_idx_x().wrapping_sub(block_idx_x().wrapping_mul(WARP)) & (block_dim_x() - 1);
+        let (chases, chased) = (position < self.in_a_block(), self.at(position));
+        let mut chase = Chase::<T::Real>::new(chased.band(sheets), if chases { self.order() } else { 1 });
+        loop {
+            stay_rolled();
+            if Self::ROUND > 1 && self.basis() != 0 {
+                self.clear_rotations(sheets);
+            }
+            let (mut start, mut end) = (u32::MAX, 0);
+            for number in 0..if Self::ROUND > 1 { opaque(Self::ROUND) } else { 1 } {
+                stay_rolled();
+                if chase.advance() {
+                    (start, end) = (start.min(chase.start), end.max(chase.end));
+                    sweep(&mut chase, chased, number);
+                }
+            }
+            if chases {
+                chased.set_note(Note::SweepStart, start.min(end) as i32);
+                chased.set_note(Note::SweepEnd, end as i32);
+            }
+            if !if self.basis() == 0 { end > 0 } else { sync_threads_or(end > 0) } {
+                break;
+            }
+            if self.basis() != 0 {
+                self.rotate(sheets);
+                sync_threads();
+            }
+        }
         if chases {
-            chased.set_note(Note::SweepStart, if goes_on { chase.start } else { chase.end } as i32);
-            chased.set_note(Note::SweepEnd, chase.end as i32);
+            chased.set_note(Note::Converged, chase.has_converged().into());
         }
-        if goes_on {
-            sweep(&mut chase, chased);
+        sync_threads();
+        self.note(Note::Converged) != 0
+    }
+
+    /// Notes that a sweep rotates columns `k` and `k` + 1 of a sheet.
+    pub(super) fn record(self, sheet: u32, sweep: u32, k: u32, Rotation { cosine, sine }: Rotation<T::Real>) {
+        self.rotations(sheet, sweep).set_pair(k, [cosine, sine]);
+    }
+
+    fn rotations(self, sheet: u32, sweep: u32) -> List<T::Real> {
+        self.list((sheet * Self::ROUND + sweep) * Desks::lists_of_pairs(T::FORMAT))
+    }
+
+    /// The sweeps of a round cover different columns, and must leave the others as they are.
+    fn clear_rotations(self, sheets: u32) {
+        for k in self.group().share(0, self.order()) {
+            stay_rolled();
+            (0..sheets * Self::ROUND).for_each(|list| self.record(0, list, k, Rotation::NONE));
         }
-        if !if desk.basis() == 0 { goes_on } else { sync_threads_or(goes_on) } {
-            break;
-        }
-        if desk.basis() != 0 {
-            rotate(desk.note(Note::SweepStart) as u32, desk.note(Note::SweepEnd) as u32);
-            sync_threads();
+        sync_threads();
+    }
+
+    /// The packs of the side sheet are counted on after those of the main one, so that both turn at once.
+    fn rotate(self, sheets: u32) {
+        let (start, end) = (self.note(Note::SweepStart) as u32, self.note(Note::SweepEnd) as u32);
+        let (main, side) = (self.main(), self.side());
+        let packs = if start == end { 0 } else { main.packs() + (sheets - 1) * side.packs() };
+        for index in self.group().share(0, packs) {
+            stay_rolled();
+            let is_side = sheets > 1 && index >= main.packs();
+            let (sheet, index) =
+                (Sheet::either(is_side, side, main), if is_side { index - main.packs() } else { index });
+            let rotations = |sweep: u32, k: u32| self.rotations(is_side.into(), sweep).pair(k);
+            if Self::ROUND == 1 {
+                rotate_once(sheet, index, start, end, |k| rotations(0, k));
+            } else {
+                // The last column starts no rotation, and so stands for those beyond either end.
+                rotate_in_a_wave(sheet, index, start, end, |sweep, k| {
+                    rotations(sweep, k.min(self.order() - 1))
+                });
+            }
         }
     }
-    if chases {
-        chased.set_note(Note::Converged, chase.has_converged().into());
-    }
-    sync_threads();
-    desk.note(Note::Converged) != 0
 }
 
-pub fn record<T: Real>(rotations: List<T>, k: u32, Rotation { cosine, sine }: Rotation<T>) {
-    rotations.set_pair(k, [cosine, sine]);
+fn rotated<T: Number>([cosine, sine]: [T::Real; 2], x: Pack<T>, y: Pack<T>) -> (Pack<T>, Pack<T>) {
+    let pair = |place| Rotation { cosine, sine }.apply(x.get(place), y.get(place));
+    (Pack::from_fn(|place| pair(place).0), Pack::from_fn(|place| pair(place).1))
 }
 
-/// Applies a sweep's `rotations` to pack `index` of the columns from `start` to `end`.
-pub fn rotate_pack<T: Number, A: Address>(
+/// Applies a sweep's rotations to pack `index` of the columns from `start` to `end`.
+fn rotate_once<T: Number, A: Address>(
     sheet: Sheet<T, A>,
     index: u32,
-    rotations: List<T::Real>,
     start: u32,
     end: u32,
+    rotation: impl Fn(u32) -> [T::Real; 2],
 ) {
-    if start == end {
-        return;
-    }
     let mut carried = sheet.column(start).pack(index);
-    let load = |k| (sheet.column(k + 1).pack(index), rotations.pair(k));
-    stream(start, end, 1, load, |k, (next, [cosine, sine])| {
-        let rotated = |place| Rotation { cosine, sine }.apply(carried.get(place), next.get(place));
-        sheet.column(k).set_pack(index, Pack::from_fn(|place| rotated(place).0));
-        carried = Pack::from_fn(|place| rotated(place).1);
+    let load = |k| (sheet.column(k + 1).pack(index), rotation(k));
+    stream(start, end, 1, load, |k, (next, rotation)| {
+        let finished;
+        (finished, carried) = rotated(rotation, carried, next);
+        sheet.column(k).set_pack(index, finished);
     });
     sheet.column(end).set_pack(index, carried);
+}
+
+/// The same for a long round. Each sweep follows a column behind the last, and takes the pack that this finishes.
+fn rotate_in_a_wave<T: Number, A: Address>(
+    sheet: Sheet<T, A>,
+    index: u32,
+    start: u32,
+    end: u32,
+    rotation: impl Fn(u32, u32) -> [T::Real; 2],
+) {
+    let (mut carried, lag) = ([Pack::zero(); LONG_ROUND], LONG_ROUND as u32);
+    let load = |k: u32| sheet.column(k.min(end)).pack(index);
+    stream(start, end + lag + 1, 1, load, |k, mut pack| {
+        for sweep in 0..LONG_ROUND {
+            (pack, carried[sweep]) =
+                rotated(rotation(sweep as u32, k.wrapping_sub(sweep as u32 + 1)), carried[sweep], pack);
+        }
+        if k >= start + lag {
+            sheet.column(k - lag).set_pack(index, pack);
+        }
+    });
 }

@@ -23,7 +23,7 @@ pub type List<T> = Line<T, Shared>;
 /// The integers that start the notes.
 #[derive(Clone, Copy)]
 pub enum Note {
-    /// The columns from and to which the latest sweep went.
+    /// The columns from and to which the latest round of sweeps went.
     SweepStart,
     SweepEnd,
     /// The exponent that undoes the scaling, for the result that is stored next.
@@ -93,7 +93,7 @@ impl<'a, T: Number, A: Address> Desk<'a, T, A> {
         Sheet::new(self.main().column(self.order()).at(0), 0, rows)
     }
 
-    /// A list has room for the order, in whole chunks. One of pairs runs on through the next.
+    /// A list has room for the order, in whole chunks. One of pairs may run on through the next.
     pub fn list<V: crate::arch::memory::Word>(self, index: u32) -> List<V> {
         Line::new(Shared(self.notes() + Desks::HEADER + index * self.desks.list))
     }

@@ -13,6 +13,8 @@ use crate::number::{Number, Real};
 
 /// An address in either memory.
 pub trait Address: Copy {
+    const IS_ON_CHIP: bool;
+
     /// Where the block's first sheet starts.
     ///
     /// # Safety
@@ -36,6 +38,8 @@ pub trait Address: Copy {
 pub struct Shared(pub u32);
 
 impl Address for Shared {
+    const IS_ON_CHIP: bool = true;
+
     unsafe fn of_block(desks: &Desks) -> Self {
         Self(dynamic_shared_mem() + desks.start as u32)
     }
@@ -63,6 +67,8 @@ impl Address for Shared {
 pub struct Global(u64);
 
 impl Address for Global {
+    const IS_ON_CHIP: bool = false;
+
     unsafe fn of_block(desks: &Desks) -> Self {
         Self(desks.start).advance(block_idx_x(), desks.matrix)
     }

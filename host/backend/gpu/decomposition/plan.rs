@@ -35,14 +35,28 @@ struct Needs {
     has_right_hand_side: bool,
     /// The columns of the side sheet. If it is only one, each takes the place of the last.
     side: usize,
-    lists: usize,
+    lists: Lists,
+}
+
+#[derive(Clone, Copy)]
+enum Lists {
+    Plain(usize),
+    /// Those of sweeps that rotate so many sheets.
+    OfSweeps(u32),
 }
 
 impl Needs {
     fn new(decomposition: Decomposition, m: usize, n: usize) -> Self {
         let (rows, columns) = (m.max(n), m.min(n));
-        let svd = Self { rows, columns, basis: columns, has_right_hand_side: false, side: columns, lists: 6 };
-        let eigh = Self { side: 0, lists: 4, ..svd };
+        let svd = Self {
+            rows,
+            columns,
+            basis: columns,
+            has_right_hand_side: false,
+            side: columns,
+            lists: Lists::OfSweeps(2),
+        };
+        let eigh = Self { side: 0, lists: Lists::OfSweeps(1), ..svd };
         let width = |basis, rows| match basis {
             None => 0,
             Some(Basis::Reduced) => columns,
@@ -50,13 +64,15 @@ impl Needs {
         };
         match decomposition {
             // The rest of a wide matrix's R comes from Q.
-            Decomposition::Qr(_) if m < n => Self { rows: m, lists: 1, ..svd },
-            Decomposition::Qr(basis) => Self { basis: width(basis, m), lists: 1, ..svd },
+            Decomposition::Qr(_) if m < n => Self { rows: m, lists: Lists::Plain(1), ..svd },
+            Decomposition::Qr(basis) => Self { basis: width(basis, m), lists: Lists::Plain(1), ..svd },
             Decomposition::Eigh { vectors: false, .. } => Self { basis: 0, ..eigh },
             Decomposition::Eigh { vectors: true, .. } | Decomposition::Power { .. } => eigh,
             Decomposition::Svd(None) => Self { basis: 0, side: 1, ..svd },
             Decomposition::Svd(basis) => Self { basis: width(basis, rows), ..svd },
-            Decomposition::Lstsq(Rank::Full) => Self { has_right_hand_side: true, lists: 2, ..svd },
+            Decomposition::Lstsq(Rank::Full) => {
+                Self { has_right_hand_side: true, lists: Lists::Plain(2), ..svd }
+            }
             Decomposition::Lstsq(Rank::Revealed(_)) => Self { has_right_hand_side: true, ..svd },
             Decomposition::Pinv(_) | Decomposition::Polar(_) => svd,
         }
@@ -116,6 +132,12 @@ impl Plan {
             [long, short].map(|bytes| if is_on_chip && lanes == down { bytes } else { apart(bytes, down) });
         let main_bytes = main_pitch.saturating_mul(needs.main());
         let sheets = main_bytes.saturating_add(side_pitch * side).min(isize::MAX as usize / 2);
+        let lists = match lists {
+            Lists::Plain(lists) => lists,
+            Lists::OfSweeps(sheets) => {
+                (Desks::band(format, is_on_chip, sheets) + Desks::lists_of_pairs(format)) as usize
+            }
+        };
         // A band has a pair more than its lists hold.
         let notes = spread(Desks::HEADER as usize + lists * short + CHUNK, QUARTER);
         let desks = Desks {
