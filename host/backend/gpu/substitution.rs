@@ -61,7 +61,8 @@ impl<Q: Queue> Gpu<Q> {
             Triangles::Factored => {
                 let widest =
                     [128, 64, 32, 16].into_iter().filter(|&width| width < 2 * n.max(16)).find(fits)?;
-                (widest, widest)
+                let most = (teams(kernel) * widest / 4).clamp(widest, 128);
+                (if fits(&most) { most } else { widest }, widest)
             }
         };
         Some(Choice { kernel, most_columns, group })
