@@ -18,12 +18,13 @@ from warpmat.torch import enable, stats
 Calls = dict[str, Callable[[], Any]]
 
 ORDERS = (3, 4, 8, 16, 32, 64, 128)
+DTYPES = (torch.float32, torch.float64, torch.complex64)
 
 
 def matrices(count: int, n: int, dtype: torch.dtype, device: str) -> Tensor:
-    """Symmetric, positive definite and well conditioned."""
+    """Hermitian, positive definite and well conditioned."""
     noise = torch.rand(count, n, n, dtype=dtype, device=device) - 0.5
-    return (noise + noise.mT) / (2 * n) + torch.eye(n, dtype=dtype, device=device)
+    return (noise + noise.mH) / (2 * n) + torch.eye(n, dtype=dtype, device=device)
 
 
 def calls_of(module: Any, a: Tensor, k: int) -> Calls:
@@ -103,7 +104,7 @@ def latency(device: str) -> None:
 
 def grid(device: str) -> Iterator[tuple[torch.dtype, int, int, int]]:
     most = 2**23 if device == "cuda" else 2**18
-    for dtype, n in product((torch.float32, torch.float64, torch.float16), (2, 4, 8, 16, 32, 64, 128, 256)):
+    for dtype, n in product((*DTYPES, torch.float16), (2, 4, 8, 16, 32, 64, 128, 256)):
         for count, k in product(sorted({1, 16, 512, most // n**2}), sorted({1, n, 2048})):
             if count * n * max(n, k) <= most and (device == "cuda" or dtype != torch.float16):
                 yield dtype, n, count, k
@@ -134,7 +135,7 @@ def decompositions(device: str) -> None:
     """What serving a few matrices would give, for the limits of `enable`."""
     time = partial(microseconds, device=device, seconds=0.001, rounds=3)
     shapes = [(n, n) for n in (3, 8, 32, 64, 128, 256)] + [(1000, 3), (256, 32), (4096, 32), (32, 256)]
-    for dtype, (m, n), count in product((torch.float32, torch.float64), shapes, (1, 4, 32)):
+    for dtype, (m, n), count in product(DTYPES, shapes, (1, 4, 32)):
         a = torch.rand(count, m, n, dtype=dtype, device=device) - 0.5
         calls: Calls = {"qr": partial(linalg.qr, a), "svd": partial(linalg.svd, a, full_matrices=False)}
         for name, call in (calls | ({"eigh": partial(linalg.eigh, a)} if m == n else {})).items():

@@ -61,6 +61,7 @@ fn rewrite_page(docs: &Path) -> Result<()> {
     let (costs, mut lacking) = costs::of(&results)?;
     let blocks = [
         ("families", family_sections(&results)),
+        ("complex", times::complex_table(&results)),
         ("libraries", losses::to_libraries(&results)?),
         ("kits", losses::to_kits(&results)?),
         ("costs", costs),

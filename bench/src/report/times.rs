@@ -11,6 +11,7 @@ use crate::ops::operation::{Family, Operation};
 const SIZES: [usize; 8] = [4, 8, 16, 32, 64, 128, 256, 1024];
 const HEADLINE_SIZES: [usize; 6] = [4, 8, 16, 32, 64, 128];
 const HEADLINE_OPERATIONS: [&str; 6] = ["inverse", "tri-inverse", "cholesky", "matmul", "solve", "lu"];
+const COMPLEX_OPERATIONS: [&str; 8] = ["inverse", "cholesky", "matmul", "solve", "lu", "qr", "eigh", "svd"];
 
 /// Operations that share a table and a plot.
 pub struct Group {
@@ -80,6 +81,24 @@ pub fn family_section(results: &Results, Group { title, plot, operations }: &Gro
     }
     let table = table(2, row(&["µs in `f32`", "n ="], &sizes), rows);
     format!("## {title}\n\n{table}\n![{title}: time against n]({plot})\n\n")
+}
+
+/// warpmat's µs for complex elements, and in brackets its speed over the best peer's.
+pub fn complex_table(results: &Results) -> String {
+    let mut rows = Vec::new();
+    for operation in ops::ALL.iter().filter(|operation| COMPLEX_OPERATIONS.contains(&operation.name)) {
+        for (dtype, title) in [(Dtype::C64, operation.title), (Dtype::C128, "")] {
+            let entries = HEADLINE_SIZES.map(|n| {
+                let cell = Cell::new(operation.name, dtype, n);
+                let (ours, peer) = (results.of(&cell, WARPMAT)?, results.best_peer(&cell)?);
+                Some(format!("{:.0} ({:.1}x)", ours.us, peer.over(ours)))
+            });
+            if entries.iter().any(Option::is_some) {
+                rows.push(row(&[title, &format!("`{dtype}`")], entries.map(Option::unwrap_or_default)));
+            }
+        }
+    }
+    table(2, row(&["µs", "n ="], HEADLINE_SIZES), rows)
 }
 
 /// warpmat's speed over the best peer's, and how near the inverse is to the floor.
