@@ -180,8 +180,8 @@ fn the_pieces_in_flight_stay_under_the_limit() -> Result<()> {
 #[test]
 #[cfg_attr(not(any(feature = "emulator", feature = "cuda")), ignore = "needs the emulator or a GPU")]
 fn the_workspace_counts_towards_the_limit() -> Result<()> {
-    let shape = Shape::new(1, 130, 130);
-    let (a, operands) = (random(shape), 2 * 130 * 130 * 4 + 1024);
+    let shape = Shape::new(1, 200, 200);
+    let (a, operands) = (random(shape), 2 * 200 * 200 * 4 + 1024);
     for device in devices_with_their_own_memory() {
         let workspace = device.workspace_size::<f32>(warpmat::Operation::Inverse, shape)?;
         let refused = invert(&mut pipeline(std::slice::from_ref(&device), operands), &a, shape);

@@ -99,6 +99,20 @@ pub struct LuArgs {
     /// One element.
     pub det: Strided,
     pub status: Report,
+    pub groups: Groups,
+}
+
+/// How the right-hand sides of each matrix are shared among teams, which all factor it.
+///
+/// The spans then count groups, and each team fills its own image from the source.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Groups {
+    /// For each matrix.
+    pub count: u64,
+    /// The strides between groups.
+    pub b: i64,
+    pub x: i64,
 }
 
 /// The real or the imaginary parts of the factors in C = alpha A B + beta C, already rounded to the precision of the sums.
@@ -219,6 +233,8 @@ pub struct CopyArgs {
     pub target: Strided,
     pub above: Above,
     pub keep_diagonal: bool,
+    /// Whether each block takes a [`COPIED_SQUARE`](super::COPIED_SQUARE).
+    pub in_squares: bool,
     /// If given, every element of a failed matrix is `constant`.
     pub status: u64,
     pub constant: f32,
@@ -231,6 +247,18 @@ pub struct ScanArgs {
     pub extent: Extent,
     pub source: Strided,
     pub stored: super::Format,
+    pub status: Report,
+}
+
+/// LU in place or the inverse, a block a matrix. The matrices are column-major, and never wide.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct StripsArgs {
+    pub rows: u32,
+    pub columns: u32,
+    pub matrix: Strided,
+    /// The pivots as LAPACK has them, or the inverse, which leaves `matrix` as junk.
+    pub result: Strided,
     pub status: Report,
 }
 

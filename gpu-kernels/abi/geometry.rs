@@ -46,6 +46,12 @@ pub const SHORT_LINE: u32 = 64;
 /// The consecutive matrices in which one thread of an elementwise kernel takes the same element.
 pub const MATRICES_A_THREAD: usize = 8;
 
+/// A copy between row-major and column-major matrices gives each block a square of this order.
+pub const COPIED_SQUARE: usize = 16;
+
+/// The most rows of a matrix that is eliminated in strips of whole columns.
+pub const STRIP_ROWS: usize = 256;
+
 /// The most columns that the blocked LU factors in one launch.
 pub const PANEL_COLUMNS: usize = 16;
 

@@ -5,7 +5,8 @@ use core::marker::PhantomData;
 
 use crate::Program;
 use crate::abi::{
-    Above, CopyArgs, Extent, Geometry, MATRICES_A_THREAD, NOT_FINITE, SUCCESS, ScanArgs, Strided,
+    Above, COPIED_SQUARE, CopyArgs, Extent, Geometry, MATRICES_A_THREAD, NOT_FINITE, SUCCESS, ScanArgs,
+    Strided,
 };
 use crate::arch::memory::Word;
 use crate::arch::thread;
@@ -15,13 +16,24 @@ use crate::number::{Number, Real};
 /// The thread's row and column, and those of its matrices that exist.
 fn locate(extent: &Extent) -> (u64, u64, [Option<u64>; MATRICES_A_THREAD]) {
     let (group, i, j) = extent.locate(thread::index());
-    (
-        i,
-        j,
-        array::from_fn(|index| {
-            Some(group * MATRICES_A_THREAD as u64 + index as u64).filter(|&m| m < extent.count)
-        }),
-    )
+    (i, j, matrices_of(group, extent.count))
+}
+
+/// The same, where a warp takes 8 elements of 4 lines. So it wastes little of a sector in either direction.
+fn locate_in_squares(extent: &Extent) -> (u64, u64, [Option<u64>; MATRICES_A_THREAD]) {
+    const SIDE: u64 = COPIED_SQUARE as u64;
+    let squares =
+        Extent { rows: extent.rows.div_ceil(SIDE), columns: extent.columns.div_ceil(SIDE), ..*extent };
+    let ((group, i, j), own) =
+        (squares.locate(thread::block_idx_x().into()), u64::from(thread::thread_idx_x()));
+    let (along, across) = (own / (8 * SIDE) * 8 + own % 8, own / 8 % SIDE);
+    let (down, right) = if extent.down_columns { (along, across) } else { (across, along) };
+    let (i, j) = (i * SIDE + down, j * SIDE + right);
+    (i, j, matrices_of(group, if i < extent.rows && j < extent.columns { extent.count } else { 0 }))
+}
+
+fn matrices_of(group: u64, count: u64) -> [Option<u64>; MATRICES_A_THREAD] {
+    array::from_fn(|index| Some(group * MATRICES_A_THREAD as u64 + index as u64).filter(|&m| m < count))
 }
 
 /// Element (`i`, `j`) of each matrix, full or packed.
@@ -37,7 +49,8 @@ impl<T: Number> Program for Copy<T> {
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
     unsafe fn run(args: &CopyArgs) {
-        let (i, j, matrices) = locate(&args.extent);
+        let (i, j, matrices) =
+            if args.in_squares { locate_in_squares(&args.extent) } else { locate(&args.extent) };
         let above = if j > i { args.above } else { Above::Copy };
         let kept = !args.source.is_given() || above == Above::Keep || (i == j && args.keep_diagonal);
         if j > i && args.target.packed {

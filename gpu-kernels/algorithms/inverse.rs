@@ -182,7 +182,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
         i: u32,
         divisor: impl Fn(T) -> Divisor<T>,
     ) -> T {
-        let pivot = L::from_row(RollingTile::<T, L, R, C>::select(column, i), i);
+        let pivot = L::from_row(L::in_register_of(column, i), i);
         let row = tile.row(i);
         let divisor = divisor(pivot);
         let quotients = column.map(|value| divisor.divide(value));

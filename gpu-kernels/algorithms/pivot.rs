@@ -6,12 +6,17 @@
 use core::marker::PhantomData;
 
 use crate::abi::{NOT_FINITE, SUCCESS};
-use crate::arch::choose;
+use crate::arch::memory::Word;
+use crate::arch::{choose, stay_rolled};
 use crate::layout::team::Team;
-use crate::number::{Number, Real};
+use crate::number::{Divisor, Number, Real};
 
-const ROW_BITS: u32 = 0x7f;
-const MAGNITUDE_BITS: u32 = 0x7fff_ffff & !ROW_BITS;
+pub struct Pivot<T, const R: usize> {
+    pub row: u32,
+    pub value: T,
+    /// This lane's rows of its column, over it.
+    pub quotients: [T; R],
+}
 
 /// Which of this lane's rows have been pivots.
 pub struct Pivoting<L, const R: usize> {
@@ -21,29 +26,51 @@ pub struct Pivoting<L, const R: usize> {
 }
 
 impl<L: Team, const R: usize> Pivoting<L, R> {
+    const ROW_BITS: u32 = if R as u32 * L::DOWN <= 128 { 0x7f } else { 0xff };
+    const MAGNITUDE_BITS: u32 = 0x7fff_ffff & !Self::ROW_BITS;
+
     pub fn new(n: u32) -> Self {
         let masks =
-            core::array::from_fn(|r| if L::dealt_row(r) < n { MAGNITUDE_BITS } else { L::dealt_row(r) });
+            core::array::from_fn(
+                |r| if L::dealt_row(r) < n { Self::MAGNITUDE_BITS } else { L::dealt_row(r) },
+            );
         Self { masks, team: PhantomData }
     }
 
-    /// The pivot's row, if the pivot is a normal number. Otherwise it is any number below 128.
+    /// The pivot's row, if the pivot is a normal number. Otherwise it is any number within `ROW_BITS`.
     pub fn choose<T: Number>(&self, column: [T; R]) -> u32 {
-        !self.best_key(column) & ROW_BITS
+        !self.best_key(column) & Self::ROW_BITS
     }
 
-    /// The same, the pivot itself, and whether that is too large or too small to divide by unscaled.
-    pub fn choose_and_fetch<T: Number>(&self, column: [T; R]) -> (u32, T, bool) {
+    /// The pivot of any column. Below a zero pivot all is zero, and stays so.
+    ///
+    /// `or_none` may replace a row that was found the careful way, as it must if no candidate is left.
+    pub fn choose_and_divide<T: Number>(&self, column: [T; R], or_none: impl Fn(u32) -> u32) -> Pivot<T, R> {
+        let over = |divisor: Divisor<T>| column.map(|value| divisor.divide(value));
+        let (row, value, needs_care) = self.choose_and_fetch(column);
+        let quotients = over(Divisor::moderate(value));
+        if !L::any_in_step(needs_care) {
+            return Pivot { row, value, quotients };
+        }
+        let (choice, first_candidate) = (self.choose_exactly(column), self.choose([T::ONE; R]));
+        let row = choice.unwrap_or(first_candidate);
+        let value = L::from_row(L::in_register_of(column, row), row);
+        let divisor = Divisor::new(if choice.is_some() { value } else { T::ONE });
+        Pivot { row: or_none(row), value, quotients: over(divisor) }
+    }
+
+    /// The row as for `choose`, the pivot itself, and whether that is too large or too small to divide by unscaled.
+    fn choose_and_fetch<T: Number>(&self, column: [T; R]) -> (u32, T, bool) {
         // Each lane picks its own best while the team compares, which keeps that off the longest chain.
         let own_key = |r: usize| {
             column[r].signed_size().high_bits() & self.masks[r]
-                | !(r as u32 * L::DOWN) & ROW_BITS & !(L::DOWN - 1)
+                | !(r as u32 * L::DOWN) & Self::ROW_BITS & !(L::DOWN - 1)
         };
         let own_best = (0..R).fold(0, |best, r| own_key(r).max(best));
         let own = (1..R).fold(column[0], |own, r| choose(own_key(r) == own_best, column[r], own));
         let (key, unscaled) =
             (self.best_key(column), (T::Real::TINY * T::Real::BOOST).high_bits()..T::Real::HUGE.high_bits());
-        (!key & ROW_BITS, L::from_row(own, !key & ROW_BITS), !unscaled.contains(&key))
+        (!key & Self::ROW_BITS, L::from_row(own, !key & Self::ROW_BITS), !unscaled.contains(&key))
     }
 
     /// The pivot's row, however small the pivot, or nothing if all candidates are zero.
@@ -54,7 +81,7 @@ impl<L: Team, const R: usize> Pivoting<L, R> {
             let boosted = self.best_key(column.map(|value| value.times(T::Real::BOOST)));
             key = if subnormal { boosted } else { key };
         }
-        (key > ROW_BITS).then_some(!key & ROW_BITS)
+        (key > Self::ROW_BITS).then_some(!key & Self::ROW_BITS)
     }
 
     /// Records that row `i` is the pivot of step `k`.
@@ -65,7 +92,7 @@ impl<L: Team, const R: usize> Pivoting<L, R> {
     }
 
     pub fn is_candidate(&self, r: usize) -> bool {
-        self.masks[r] == MAGNITUDE_BITS
+        self.masks[r] == Self::MAGNITUDE_BITS
     }
 
     /// Each row's step, once all have had one. A padding row has its own number.
@@ -74,12 +101,44 @@ impl<L: Team, const R: usize> Pivoting<L, R> {
     }
 
     fn best_key<T: Number>(&self, column: [T; R]) -> u32 {
-        let register_bits = |r: usize| !(r as u32 * L::DOWN) & ROW_BITS & !(L::DOWN - 1);
+        let register_bits = |r: usize| !(r as u32 * L::DOWN) & Self::ROW_BITS & !(L::DOWN - 1);
         let best = (0..R).fold(0, |best, r| {
             (column[r].signed_size().high_bits() & self.masks[r] | register_bits(r)).max(best)
         });
         let key = best | !L::row() & (L::DOWN - 1);
         L::largest_in_column(key)
+    }
+}
+
+/// A table in shared memory: the row of A behind each row of L and U.
+#[derive(Clone, Copy)]
+pub struct RowOrder(pub u32);
+
+impl RowOrder {
+    /// The row of A that row `k` of L and U came from.
+    pub fn source(self, k: u32) -> u32 {
+        u32::load_shared(self.0 + 4 * k)
+    }
+
+    pub fn set_source(self, k: u32, i: u32) {
+        i.store_shared(self.0 + 4 * k);
+    }
+
+    /// Where LAPACK's exchanges have put row `i` of A before step `k`, unless it was an earlier pivot.
+    ///
+    /// A row in place j moves, at step j, to the place of that step's pivot.
+    pub fn place_before_step(self, i: u32, k: u32) -> u32 {
+        let mut place = i;
+        while place < k {
+            stay_rolled();
+            place = self.source(place);
+        }
+        place
+    }
+
+    /// The row that LAPACK exchanges with row `k` at step `k`.
+    pub fn exchanged_with(self, k: u32) -> u32 {
+        self.place_before_step(self.source(k), k)
     }
 }
 

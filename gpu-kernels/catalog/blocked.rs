@@ -1,18 +1,36 @@
 //! The steps for matrices that no team can hold.
 
 use crate::abi::{
-    ExchangeArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, PlacedArgs, RefactorArgs, ShiftArgs,
+    ExchangeArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, PlacedArgs, RefactorArgs, ShiftArgs, StripsArgs,
     SubstituteArgs, SummaryArgs,
 };
 use crate::algorithms::blocked::{
     ColumnMeans, Condition, Exchange, LogDeterminant, MeasureColumns, MeasureRows, MovePlaced, Panel,
-    PanelExchange, Refactor, Shift, Substitute,
+    PanelExchange, Refactor, Shift, Strips, Substitute,
 };
 use crate::entry::catalog;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
 
 catalog! {
+    /// LU in one launch. A large batch gets half the threads.
+    LU_IN_STRIPS: StripsArgs {
+        lu_strips_f32 = Strips<f32, 16, false>, 256;
+        lu_strips_f64 = Strips<f64, 8, false>,  256;
+    } + {
+        lu_strips_c64  = Strips<C64, 8, false>,  256;
+        lu_strips_c128 = Strips<C128, 4, false>, 256;
+    }
+
+    /// The inverse, likewise.
+    INVERSE_IN_STRIPS: StripsArgs {
+        inverse_strips_f32 = Strips<f32, 16, true>, 256;
+        inverse_strips_f64 = Strips<f64, 8, true>,  256;
+    } + {
+        inverse_strips_c64  = Strips<C64, 8, true>,  256;
+        inverse_strips_c128 = Strips<C128, 4, true>, 256;
+    }
+
     /// LU of a tall panel. Short ones get fewer threads.
     PANEL: PanelArgs {
         panel_f32 = Panel<f32>, 512;

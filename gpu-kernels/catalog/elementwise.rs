@@ -7,7 +7,7 @@ use crate::entry::catalog;
 use crate::number::complex::{C64, C128};
 
 catalog! {
-    /// Copies, packing and conversion.
+    /// Copies, packing and conversion. A block has a thread for each element of a copied square.
     COPY: CopyArgs {
         copy_f32 = Copy<f32>, 256;
         copy_f64 = Copy<f64>, 256;

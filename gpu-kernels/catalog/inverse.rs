@@ -38,6 +38,8 @@ catalog! {
         inverse_f32_80  = Inverse<f32, Lanes<16, 4>, 5, 20>,  64;
         inverse_f32_96  = Inverse<f32, Lanes<32, 4>, 3, 24>, 128;
         inverse_f32_128 = Inverse<f32, Lanes<32, 8>, 4, 16>, 256;
+        inverse_f32_160 = Inverse<f32, Lanes<32, 8>, 5, 20>, 256;
+        inverse_f32_192 = Inverse<f32, Lanes<32, 8>, 6, 24>, 256;
         inverse_f64_1   = Inverse<f64, Lanes<1, 1>, 1, 1>,   128;
         inverse_f64_2   = Inverse<f64, Lanes<1, 1>, 2, 2>,    64;
         inverse_f64_3   = Inverse<f64, Lanes<1, 1>, 3, 3>,    64;

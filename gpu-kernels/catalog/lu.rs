@@ -50,6 +50,7 @@ catalog! {
         lu_f64_96  = Lu<f64, Lanes<32, 4>, 3, 24,  Lanes<8, 16>, 12, 6>, 128;
         lu_f64_128 = Lu<f64, Lanes<32, 8>, 4, 16,  Lanes<16, 16>, 8, 8>, 256;
     } + {
+        lu_c64_1   = Lu<C64, Lanes<1, 1>, 1, 1, Lanes<1, 1>, 1, 1>,     128;
         lu_c64_2   = Lu<C64, Lanes<1, 1>, 2, 2, Lanes<1, 1>, 2, 2>,      64;
         lu_c64_4   = Lu<C64, Lanes<1, 1>, 4, 4, Lanes<1, 1>, 4, 4>,      64;
         lu_c64_8   = Lu<C64, Lanes<4, 1>, 2, 8, Lanes<1, 4>, 8, 2>,      64;
@@ -57,6 +58,7 @@ catalog! {
         lu_c64_32  = Lu<C64, Lanes<32, 1>, 1, 32, Lanes<8, 4>, 4, 8>,    32;
         lu_c64_64  = Lu<C64, Lanes<32, 2>, 2, 32, Lanes<8, 8>, 8, 4>,    64;
         lu_c64_128 = Lu<C64, Lanes<32, 8>, 4, 16, Lanes<16, 16>, 8, 4>, 256;
+        lu_c128_1  = Lu<C128, Lanes<1, 1>, 1, 1, Lanes<1, 1>, 1, 1>,    128;
         lu_c128_2  = Lu<C128, Lanes<1, 1>, 2, 2, Lanes<1, 1>, 2, 2>,     64;
         lu_c128_4  = Lu<C128, Lanes<2, 1>, 2, 4, Lanes<1, 2>, 4, 2>,     64;
         lu_c128_8  = Lu<C128, Lanes<8, 1>, 1, 8, Lanes<2, 4>, 4, 2>,     64;

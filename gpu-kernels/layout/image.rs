@@ -2,8 +2,8 @@
 
 use crate::abi::Format;
 use crate::arch::memory::{Chunk, Word};
-use crate::arch::opaque;
 use crate::arch::warp::warp_vote_ballot;
+use crate::arch::{opaque, stay_rolled};
 use crate::layout::team::Team;
 use crate::number::Number;
 
@@ -93,6 +93,15 @@ impl Image {
         } else {
             value.store_shared(address)
         }
+    }
+
+    /// Writes a matrix of order `n` with the whole team, and waits for that.
+    pub fn fill<T: Number, L: Team>(self, n: u32, element: impl Fn(u32, u32) -> T) {
+        for j in strided(L::lane(), n, L::SIZE) {
+            stay_rolled();
+            (0..n).for_each(|i| self.set(i, j, element(i, j)));
+        }
+        L::sync();
     }
 
     /// Marks a failed matrix of order `n`, with the whole team.

@@ -93,6 +93,11 @@ pub trait Team {
         (1..C.div_ceil(Self::DOWN as usize)).fold(values[0], |largest, c| largest.larger(values[c]))
     }
 
+    /// Of a lane's rows of a column, the one in the same register as row `i`.
+    fn in_register_of<T: Number, const R: usize>(column: [T; R], i: u32) -> T {
+        (1..R).fold(column[0], |chosen, r| choose(i / Self::DOWN == r as u32, column[r], chosen))
+    }
+
     /// The `value` of the lane in this column that was dealt row `i`.
     #[track_caller]
     fn from_row<T: Number>(value: T, i: u32) -> T {

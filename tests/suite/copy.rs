@@ -43,7 +43,7 @@ fn verify(call: Call, problem: &Problem, answer: &Answer) -> Verdict {
 }
 
 fn rectangles_in_any_layout(rig: &Rig) {
-    let shape = (1..20usize, 1..40usize, 1..40usize)
+    let shape = (1..20usize, 1..60usize, 1..60usize)
         .prop_map(|(count, rows, columns)| Shape::new(count, rows, columns));
     rig.for_any((shape, Layout::any_output(), Layout::any_output()), |(shape, from, to)| {
         let rng = &mut Rng::with_seed(0);

@@ -114,7 +114,7 @@ fn every_operation_replays_from_a_graph(_: &Rig) {
     let plain = device_on(&stream);
     let supplied = plain.with_workspace(plain.workspace(16 << 20).unwrap()).unwrap();
     for (suite, op) in crate::every_operation() {
-        let calls = [4, 32, 128, 140].map(|n| Call::new(op, Type::F32, n));
+        let calls = [4, 32, 128, 200].map(|n| Call::new(op, Type::F32, n));
         each(calls.into_iter().chain([calls[1].in_place()]), |call| -> Verdict {
             let device = if op.fits_on_chip(call.n) { &plain } else { &supplied };
             let mut prepared = call.prepare(device, &suite.benign(&mut Rng::with_seed(0), call, 3));

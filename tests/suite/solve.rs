@@ -138,22 +138,26 @@ fn any_number_of_right_hand_sides(rig: &Rig) {
     });
 }
 
-/// A GPU spreads the columns of the two over many teams, and not those of the twelve.
+/// A GPU shares so many columns among teams, each of which factors the matrix.
 fn a_few_matrices_with_very_many_right_hand_sides(rig: &Rig) {
-    each(rig.by_effort(&[3][..], &[1, 3, 17], &[1, 2, 3, 8, 17, 32, 40, 64]).iter().copied(), |n| {
-        let (rng, columns) = (&mut Rng::with_seed(n as u64), 4 * n + 200);
-        let call = Call::new(Op::of(Task::Solve).k(Extent::Fixed(columns)), Type::FULL[n / 2 % 2], n);
-        let mut problems = SUITE.benign(rng, call, 12);
+    each(rig.by_effort(&[3][..], &[1, 3, 8, 17], &[1, 2, 3, 8, 17, 32, 40, 64, 128]).iter().copied(), |n| {
+        let (rng, columns) = (&mut Rng::with_seed(n as u64), 12 * n + 200);
+        let call =
+            |columns| Call::new(Op::of(Task::Solve).k(Extent::Fixed(columns)), Type::FULL[n / 2 % 2], n);
+        let mut problems = SUITE.benign(rng, call(columns), 4);
         problems[1].b[(0, 20)] = f64::INFINITY;
         problems[1].expected = Expected::NonFinite;
-        problems[2] = SUITE.spoilt(rng, call);
-        SUITE.check(rig, call, &problems[..2])?;
-        SUITE.check(rig, call.in_place(), &problems[2..4])?;
-        let (few, all) = (call.run(&rig.device, &problems[..2])?, call.run(&rig.device, &problems)?);
-        if few[0].same_bits(&all[0]) {
-            Ok(())
-        } else {
-            Err(format!("{call:?}: the bits depend on the batch"))
+        problems[2] = SUITE.spoilt(rng, call(columns));
+        SUITE.check(rig, call(columns), &problems[..2])?;
+        SUITE.check(rig, call(columns).in_place(), &problems[2..])?;
+
+        let first_columns = |b: &Matrix| Matrix::from_fn(n, 5, |i, j| b[(i, j)]);
+        let narrow = Problem::of(problems[0].a.clone()).with(first_columns(&problems[0].b));
+        let (all, few) =
+            (call(columns).run(&rig.device, &problems[..1])?, call(5).run(&rig.device, &[narrow])?);
+        match first_columns(&all[0].value).values == few[0].value.values {
+            true => Ok(()),
+            false => Err(format!("at n = {n}, a column's bits depend on how many there are")),
         }
     });
 }

@@ -52,7 +52,7 @@ fn only_an_lu_pays_for_pivots_and_shifts(rig: &Rig) {
 
 /// The workspace starts as NaN, and has guards round it.
 fn a_given_one_serves_and_a_short_one_is_refused(rig: &Rig) {
-    let (count, n) = (2, 140);
+    let (count, n) = (2, 195);
     each(0..OPERATIONS.len(), |index| {
         let (operation, suite) = OPERATIONS[index];
         let call = Call::new(suite.variants[0], Type::F32, n);
@@ -86,7 +86,7 @@ fn a_given_one_serves_and_a_short_one_is_refused(rig: &Rig) {
 
 /// Matrix m is (m + 1) I, with one element that makes the last piece's last matrix fail.
 fn a_batch_in_several_pieces_is_right_throughout(rig: &Rig) {
-    let (device, n, count) = (&rig.device, 130, 20_001);
+    let (device, n, count) = (&rig.device, 200, 8_501);
     let shape = Shape::new(count, n, n);
     let one = device.workspace_size::<f32>(Operation::Inverse, Shape::new(1, n, n)).unwrap();
     assert!(2 * device.workspace_size::<f32>(Operation::Inverse, shape).unwrap() < count * one);

@@ -5,6 +5,7 @@ mod panel;
 mod placed;
 mod refactor;
 mod shifts;
+mod strips;
 mod substitute;
 mod summary;
 
@@ -13,5 +14,6 @@ pub use panel::Panel;
 pub use placed::MovePlaced;
 pub use refactor::Refactor;
 pub use shifts::{MeasureColumns, MeasureRows, Shift};
+pub use strips::Strips;
 pub use substitute::Substitute;
 pub use summary::{ColumnMeans, Condition, LogDeterminant};

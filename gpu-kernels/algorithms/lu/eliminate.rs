@@ -3,12 +3,12 @@
 use core::array;
 
 use super::factors::Factors;
-use crate::algorithms::pivot::Pivoting;
+use crate::algorithms::pivot::{Pivot, Pivoting};
 use crate::arch::warp::{WARP, warp_vote_ballot};
 use crate::layout::image::Image;
 use crate::layout::team::Team;
 use crate::layout::tile::ShrinkingTile;
-use crate::number::{Divisor, Number, Real};
+use crate::number::{Number, Real};
 
 /// The pivot of a wide matrix's last columns, for which no row is left.
 const NO_ROW: u32 = 128;
@@ -26,8 +26,9 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
             if L::IN_ONE_WARP || warp_vote_ballot(holds) != 0 {
                 // The search spans the warp, so any other columns in it count as zeros.
                 let column = tile.first_column().map(|v| if holds || L::DOWN == WARP { v } else { T::ZERO });
-                let quotients;
-                (i, quotients) = self.choose_pivot::<C>(&pivoting, k, column);
+                let Pivot { row, quotients, .. } =
+                    pivoting.choose_and_divide(column, |row| if k < self.rows { row } else { NO_ROW });
+                i = row;
                 pivoting.retire(i, k);
                 multipliers = Self::in_candidates(&pivoting, quotients, [T::ZERO; R]);
                 self.keep_column(k, i, Self::in_candidates(&pivoting, quotients, column), holds);
@@ -38,7 +39,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
                 let kept: [T; R] =
                     array::from_fn(|r| if exists(r) { self.get(L::dealt_row(r), k) } else { T::ZERO });
                 if !L::IN_ONE_WARP {
-                    i = self.source_row(k);
+                    i = self.order().source(k);
                     pivoting.retire(i, k);
                 }
                 multipliers = Self::in_candidates(&pivoting, kept, [T::ZERO; R]);
@@ -52,26 +53,6 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
         has_large
     }
 
-    /// The row of step `k`'s pivot, and `column` over that pivot. A column of zeros stays as it is.
-    fn choose_pivot<const C: usize>(
-        &self,
-        pivoting: &Pivoting<L, R>,
-        k: u32,
-        column: [T; R],
-    ) -> (u32, [T; R]) {
-        let over = |divisor: Divisor<T>| column.map(|value| divisor.divide(value));
-        let (i, pivot, needs_care) = pivoting.choose_and_fetch(column);
-        let quotients = over(Divisor::moderate(pivot));
-        if !L::any_in_step(needs_care) {
-            return (i, quotients);
-        }
-        let (choice, first_candidate) = (pivoting.choose_exactly(column), pivoting.choose([T::ONE; R]));
-        let i = choice.unwrap_or(first_candidate);
-        let pivot = ShrinkingTile::<T, L, R, C>::element(column, i);
-        let divisor = Divisor::new(if choice.is_some() { pivot } else { T::ONE });
-        (if k < self.rows { i } else { NO_ROW }, over(divisor))
-    }
-
     /// Records column `k` of L and U, and that row `i` was its pivot, if this lane `holds` that column.
     fn keep_column(&self, k: u32, i: u32, column: [T; R], holds: bool) {
         for r in 0..R {
@@ -80,7 +61,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
             }
         }
         if holds & (L::row() == 0) {
-            self.set_source_row(k, i);
+            self.order().set_source(k, i);
         }
     }
 
@@ -88,7 +69,10 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     fn order_the_rest(&self, pivoting: &Pivoting<L, R>) {
         for r in 0..R {
             if (L::column() == 0) & pivoting.is_candidate(r) {
-                self.set_source_row(self.place_before_step(L::dealt_row(r), self.columns), L::dealt_row(r));
+                self.order().set_source(
+                    self.order().place_before_step(L::dealt_row(r), self.columns),
+                    L::dealt_row(r),
+                );
             }
         }
         L::sync();

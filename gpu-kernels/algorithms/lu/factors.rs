@@ -6,10 +6,11 @@ use core::marker::PhantomData;
 use super::Determinant;
 use crate::abi::scaling::Band;
 use crate::abi::{NOT_FINITE, SUCCESS};
+use crate::algorithms::pivot::RowOrder;
 use crate::algorithms::shifts::Shifts;
 use crate::arch::memory::{Chunk, Word};
+use crate::arch::opaque;
 use crate::arch::warp::{warp_reduce_max, warp_vote_ballot};
-use crate::arch::{opaque, stay_rolled};
 use crate::layout::image::Image;
 use crate::layout::team::Team;
 use crate::number::{Number, Real};
@@ -51,7 +52,7 @@ pub(super) struct Factors<T, L, const R: usize> {
     address: u32,
     pub rows: u32,
     pub columns: u32,
-    /// The address of two tables: the row of A behind each row of L and U, then the [`Shifts`].
+    /// The address of two tables: the [`RowOrder`], then the [`Shifts`].
     tables: u32,
     /// If not, the team only keeps its warp in step.
     pub live: bool,
@@ -143,38 +144,16 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
 
     /// Element (`k`, `k`) of U or, beyond the last row, that row's element `k`.
     fn pivot(&self, k: u32) -> T {
-        self.get(self.source_row(k.min(self.rows - 1)), k)
+        self.get(self.order().source(k.min(self.rows - 1)), k)
     }
 
-    /// The row of A that row `k` of L and U came from.
-    pub fn source_row(&self, k: u32) -> u32 {
-        u32::load_shared(self.tables + 4 * k)
+    pub fn order(&self) -> RowOrder {
+        RowOrder(self.tables)
     }
 
-    pub fn set_source_row(&self, k: u32, i: u32) {
-        i.store_shared(self.tables + 4 * k);
-    }
-
-    /// The same for the rows that a team `K` deals to this lane. Padding repeats the last.
+    /// The rows of A behind those that a team `K` deals to this lane. Padding repeats the last.
     pub fn source_rows<K: Team, const H: usize>(&self) -> [u32; H] {
-        array::from_fn(|r| self.source_row(K::dealt_row(r).min(self.rows - 1)))
-    }
-
-    /// Where LAPACK's exchanges have put row `i` of A before step `k`, unless it was an earlier pivot.
-    ///
-    /// A row in place j moves, at step j, to the place of that step's pivot.
-    pub fn place_before_step(&self, i: u32, k: u32) -> u32 {
-        let mut place = i;
-        while place < k {
-            stay_rolled();
-            place = self.source_row(place);
-        }
-        place
-    }
-
-    /// The row that LAPACK exchanges with row `k` at step `k`.
-    pub fn exchanged_with(&self, k: u32) -> u32 {
-        self.place_before_step(self.source_row(k), k)
+        array::from_fn(|r| self.order().source(K::dealt_row(r).min(self.rows - 1)))
     }
 
     pub fn is_shifted(&self) -> bool {
@@ -194,7 +173,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
             let k = L::dealt_row(r);
             if k < self.rows {
                 own.multiply(self.pivot(k));
-                own.exchange_rows((self.exchanged_with(k) != k).into());
+                own.exchange_rows((self.order().exchanged_with(k) != k).into());
             }
         }
         let mut determinant = own.product_over(L::DOWN);

@@ -22,6 +22,7 @@ use crate::abi::{Geometry, LuArgs, SUCCESS, Sides, Strided};
 use crate::arch::variant;
 use crate::arch::warp::warp_vote_ballot;
 use crate::layout::stage::{Slot, Span};
+use crate::layout::strided::split;
 use crate::layout::team::Team;
 use crate::layout::tile::ShrinkingTile;
 use crate::number::Number;
@@ -78,15 +79,21 @@ impl<T: Number, L: Team, const R: usize, const C: usize, K: Team, const H: usize
     ///
     /// `slot` must be a matrix of the launch that `args` describe.
     unsafe fn serve(args: &LuArgs, slot: Slot) {
-        let own = |operand: Strided| operand.only(slot.index()).holding(T::FORMAT);
+        let (matrix, group) = Self::matrix_and_group(args, slot);
+        let own = |operand: Strided| operand.only(matrix).holding(T::FORMAT);
         let (a, scratch) =
             (slot.image(&args.a).holding(T::FORMAT), slot.scratch::<L>(Self::GEOMETRY.scratch));
         // SAFETY: `Factors` asks only for A's elements.
         let reread = args.source.is_given().then_some(|i: u32, j: u32| unsafe { own(args.source).get(i, j) });
+        if let Some(source) = reread.filter(|_| Self::has_groups(args)) {
+            a.fill::<T, L>(if slot.live { args.rows } else { 0 }, source);
+        }
         let factors = Factors::<T, L, R>::new::<C>(a, [args.rows, args.columns], reread, scratch, slot.live);
 
         let sides = variant(args.sides as u32);
-        let system = System { b: own(args.b), x: own(args.x), columns: args.right_hand_sides };
+        let of_group = |operand: Strided, stride: i64| Strided { matrix: stride, ..own(operand) }.only(group);
+        let (b, x) = (of_group(args.b, args.groups.b), of_group(args.x, args.groups.x));
+        let system = System { b, x, columns: args.right_hand_sides };
         let mut status = factors.status;
         // SAFETY: each operand that is given has the slot's matrix, in the shape that `LuArgs` states.
         unsafe {
@@ -107,6 +114,14 @@ impl<T: Number, L: Team, const R: usize, const C: usize, K: Team, const H: usize
             factors.store::<C>(slot.image(&args.factors));
         }
         L::sync();
+    }
+
+    fn has_groups(args: &LuArgs) -> bool {
+        variant(args.sides as u32) == Sides::Many as u32 && args.groups.count > 1
+    }
+
+    fn matrix_and_group(args: &LuArgs, slot: Slot) -> (u64, u64) {
+        if Self::has_groups(args) { split(slot.index(), args.groups.count) } else { (slot.index(), 0) }
     }
 
     /// Serves a matrix of order `R` by the short way, if that is right for it, and tells whether it did.
@@ -142,7 +157,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize, K: Team, const H: usize
     unsafe fn report(args: &LuArgs, slot: Slot, status: i32) {
         if args.status.address != 0 && slot.leads::<L>() {
             // SAFETY: the status has an entry for the slot's matrix.
-            unsafe { args.status.write(slot.index(), status) };
+            unsafe { args.status.write(Self::matrix_and_group(args, slot).0, status) };
         }
     }
 

@@ -21,7 +21,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
         for k in strided(L::lane(), steps, L::SIZE) {
             stay_rolled();
             // SAFETY: the team is live, and `k` is a step.
-            unsafe { (self.exchanged_with(k) + 1).store_global(pivots.at(0u32, k)) };
+            unsafe { (self.order().exchanged_with(k) + 1).store_global(pivots.at(0u32, k)) };
         }
     }
 

@@ -11,6 +11,8 @@ mod rolling;
 #[cfg(decomposition)]
 mod row;
 mod shrinking;
+#[cfg(blocked)]
+mod strip;
 
 #[cfg(qr)]
 pub use column::ColumnTile;
@@ -19,3 +21,5 @@ pub use rolling::RollingTile;
 #[cfg(decomposition)]
 pub use row::{Corner, RowTile};
 pub use shrinking::ShrinkingTile;
+#[cfg(blocked)]
+pub use strip::{STRIP_HEIGHT, StripTile, Warp};

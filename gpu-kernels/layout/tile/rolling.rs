@@ -4,8 +4,8 @@ use core::marker::PhantomData;
 use crate::abi::Geometry;
 use crate::arch::math::Instructions;
 use crate::arch::memory::{Chunk, Word};
+use crate::arch::opaque;
 use crate::arch::warp::{WARP, warp_vote_ballot};
-use crate::arch::{choose, opaque};
 use crate::layout::image::Image;
 use crate::layout::team::{Relay, Team};
 use crate::number::{Number, Real};
@@ -27,7 +27,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
     /// The scratch holds the relay, then a table of one word a column. An odd number of chunks keeps
     /// the tables of a warp's teams in different banks.
     pub const GEOMETRY: Geometry = {
-        assert!(R as u32 * L::DOWN >= Self::WIDTH && R as u32 * L::DOWN <= 128 && R <= 6);
+        assert!(R as u32 * L::DOWN >= Self::WIDTH && R <= 6);
         let scratch = Self::RELAY_BYTES + Chunk::BYTES * (Self::WIDTH.div_ceil(4) | 1);
         Geometry {
             rows: Self::WIDTH,
@@ -117,12 +117,9 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
 
     /// This lane's columns of row `i`.
     pub fn row(&self, i: u32) -> [T; C] {
-        array::from_fn(|c| L::from_row(Self::select(array::from_fn(|r| self.values[r][c]), i), i))
-    }
-
-    /// Of a lane's rows of a column, the one in the same register as row `i`.
-    pub fn select(column: [T; R], i: u32) -> T {
-        (1..R).fold(column[0], |chosen, r| choose(i / L::DOWN == r as u32, column[r], chosen))
+        array::from_fn(|c| {
+            L::from_row(L::in_register_of::<T, R>(array::from_fn(|r| self.values[r][c]), i), i)
+        })
     }
 
     /// Ends step `k`: subtracts `multipliers` times `row`, replaces column `k`, and rolls.

@@ -1,7 +1,6 @@
 use core::array;
 use core::marker::PhantomData;
 
-use super::RollingTile;
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::warp::{WARP, warp_vote_ballot};
 use crate::arch::{opaque, stay_rolled};
@@ -68,11 +67,6 @@ impl<T: Number, L: Team, const R: usize, const C: usize> ShrinkingTile<T, L, R, 
         array::from_fn(|r| self.values[r][0])
     }
 
-    /// Element `i` of a column that is dealt out down this column of lanes.
-    pub fn element(column: [T; R], i: u32) -> T {
-        L::from_row(RollingTile::<T, L, R, C>::select(column, i), i)
-    }
-
     /// Ends step `k`: subtracts `multipliers` times row `i` from the first `width` registers.
     pub fn eliminate(&mut self, k: u32, width: usize, i: u32, multipliers: [T; R]) {
         let row = self.row(i, width);
@@ -98,7 +92,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> ShrinkingTile<T, L, R, 
             array::from_fn(|c| if needed(c) { L::from_row(own(c), i) } else { T::ZERO })
         };
         if L::SIZE < WARP {
-            return fetch(&|c| RollingTile::<T, L, R, C>::select(array::from_fn(|r| self.values[r][c]), i));
+            return fetch(&|c| L::in_register_of::<T, R>(array::from_fn(|r| self.values[r][c]), i));
         }
         let votes: [bool; R] = array::from_fn(|r| r > 0 && warp_vote_ballot(i < r as u32 * L::DOWN) != 0);
         let is_before = |r: usize| r >= R || votes[r];

@@ -1,13 +1,13 @@
 //! Copies and scans.
 
-use warpmat_kernels::abi::{Above, CopyArgs, Format, MATRICES_A_THREAD, Report, ScanArgs};
+use warpmat_kernels::abi::{Above, COPIED_SQUARE, CopyArgs, Format, MATRICES_A_THREAD, Report, ScanArgs};
 use warpmat_kernels::catalog::{COPY, Kernel, SCAN};
 
 use super::operand::optional;
 use super::{Gpu, Grid, Queue};
-use crate::Result;
 use crate::backend::Job;
 use crate::base::region::Region;
+use crate::{Result, Shape};
 
 /// Which elements a copy leaves out or replaces. See [`CopyArgs`].
 #[derive(Clone, Copy)]
@@ -55,17 +55,25 @@ impl<Q: Queue> Gpu<Q> {
     ) -> Result<()> {
         let kernel = self.only(COPY, target.format.widened());
         let Copying { above, keep_diagonal, status, constant } = copying;
+        let Shape { count, rows, columns } = target.shape;
+        let crosses = source.is_some_and(|source| source.is_column_major() != target.is_column_major());
+        let in_squares = crosses && rows.min(columns) >= 2 * COPIED_SQUARE;
+        let squares = count.div_ceil(MATRICES_A_THREAD)
+            * rows.div_ceil(COPIED_SQUARE)
+            * columns.div_ceil(COPIED_SQUARE);
+        let grid = if in_squares { Grid::of_blocks(kernel, squares) } else { covering(kernel, target) };
         let args = CopyArgs {
             extent: target.extent(),
             source: optional(source),
             target: target.strided(),
             above,
             keep_diagonal,
+            in_squares,
             status: status.unwrap_or(0) as u64,
             constant,
         };
         // SAFETY: the operands are live, and the grid has a thread for each element.
-        unsafe { self.launch(kernel, covering(kernel, target), &args) }
+        unsafe { self.launch(kernel, grid, &args) }
     }
 
     /// Fails the matrices with an element that is not finite once `stored`.

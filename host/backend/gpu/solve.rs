@@ -1,11 +1,11 @@
 //! A X = B, by LU.
 
-use warpmat_kernels::abi::{Format, Report};
+use warpmat_kernels::abi::{Format, Groups, LuArgs, Report};
+use warpmat_kernels::catalog::LU;
 
 use super::blocked::{Piece, Room};
 use super::copy::Copying;
 use super::lu::LuOutputs;
-use super::operand::report;
 use super::{Gpu, Method, Queue};
 use crate::backend::{Job, System};
 use crate::base::region::Region;
@@ -26,36 +26,50 @@ impl<Q: Queue> Gpu<Q> {
         }
     }
 
-    /// A team solves for all its matrix's right-hand sides, unless a few matrices have very many. Then each
-    /// gets a launch, in which every team factors it and takes a group. The bits are the same either way.
+    /// A team solves for all its matrix's right-hand sides, unless there are very many. Then many teams
+    /// factor it, and each takes a group. The bits are the same either way.
     unsafe fn solve_on_chip(&self, a: Region, b: Region, x: Region, status: usize) -> Result<()> {
-        /// A launch takes as long as a team does for about so many columns.
-        const LAUNCH_COLUMNS: usize = 16;
-        let Shape { count, rows: n, columns } = b.shape;
-        let group = n.next_multiple_of(16);
-        let groups = if count * (group + LAUNCH_COLUMNS) < columns / 2 { (columns - 1) / group } else { 0 };
-        let grouped = |side: Region, matrix: usize| Region {
-            shape: Shape::new(groups, n, group),
-            strides: Strides { matrix: group as isize * side.strides.column, ..side.strides },
-            ..side.matrices(matrix..matrix + 1)
+        let (Shape { count, rows: n, columns }, tile) = (b.shape, self.kernel_for(LU, a).geometry);
+        // Wide enough to repay the factorisation, and in whole tiles.
+        let width = (4 * tile.rows as usize).max(32usize.next_multiple_of(tile.rows as usize));
+        let groups = if columns > 2 * width { (columns - 1) / width } else { 0 };
+        let system = |[b, x]: [Region; 2]| LuOutputs {
+            system: Some((b, x)),
+            status: Some(status),
+            ..LuOutputs::default()
         };
-        // SAFETY: these are parts of a valid job's operands, and no two teams take the same column.
+        let rest =
+            [b, x].map(|side| if groups == 0 { side } else { side.block(0..n, groups * width..columns) });
+        // SAFETY: these are parts of a valid job's operands.
+        unsafe { self.lu_on_chip(a, system(rest))? };
+        if groups == 0 {
+            return Ok(());
+        }
+
+        // Lanes that work alone take every so many columns, so that neighbours touch neighbouring ones.
+        let (within, between) = if tile.team == 1 { (groups, 1) } else { (1, width) };
+        let first_group = |side: Region| Region {
+            strides: Strides { column: within as isize * side.strides.column, ..side.strides },
+            ..side.block(0..n, 0..width)
+        };
+        let [b_stride, x_stride] = [b, x].map(|side| between as i64 * side.byte_strides()[2]);
+        let images = Region {
+            shape: Shape::new(count * groups, n, n),
+            strides: Strides { matrix: 0, ..a.strides },
+            ..a
+        };
+        let (kernel, grid, args) = self.plan_lu(images, system([b, x].map(first_group)));
+        let args = LuArgs {
+            a: args.a.unmoved(),
+            source: a.strided(),
+            groups: Groups { count: groups as u64, b: b_stride, x: x_stride },
+            status: Report { merge: true, ..args.status },
+            ..args
+        };
+        // SAFETY: the grid has a team for each group, and no two groups share a column.
         unsafe {
-            let solve = |a, [b, x]: [Region; 2], status| {
-                self.lu_on_chip(a, LuOutputs { system: Some((b, x)), status, ..LuOutputs::default() })
-            };
-            if groups == 0 {
-                return solve(a, [b, x], Some(status));
-            }
-            solve(a, [b, x].map(|side| side.block(0..n, groups * group..columns)), Some(status))?;
-            for matrix in 0..count {
-                let (shape, strides) = (Shape::new(groups, n, n), Strides { matrix: 0, ..a.strides });
-                let repeated = Region { shape, strides, ..a.matrices(matrix..matrix + 1) };
-                solve(repeated, [b, x].map(|side| grouped(side, matrix)), None)?;
-            }
-            // A group that failed has left NaN.
-            self.scan(x, x.format, Report { merge: true, ..report(status) })?;
-            self.run_copy(None, x, Copying::result(status))
+            self.launch(kernel, grid, &args)?;
+            self.spoil(x, status, false)
         }
     }
 
@@ -69,7 +83,7 @@ impl<Q: Queue> Gpu<Q> {
         let [a, _, _, rcond] = job.operands();
         // SAFETY: the job is valid, and a piece has room for either method.
         unsafe {
-            match piece {
+            match piece.filter(|_| self.inverse_method(a.format, a.shape.rows) != Method::Direct) {
                 None => self.inverse_on_chip(job, None, Some(rcond))?,
                 Some(piece) => self.inverse_blocked(piece, a, None, Some(rcond), job.status)?,
             }

@@ -128,7 +128,7 @@ fn any_shape(rig: &Rig) {
     in_any_shape(rig, DIRECT, 14);
 }
 
-/// Thin results, long sums, slabs, rectangles in blocks, and very many right-hand sides.
+/// Thin results, long sums, slabs, rectangles and squares in blocks, and very many right-hand sides.
 fn odd_shapes(rig: &Rig) {
     in_these_shapes(
         rig,
@@ -136,8 +136,9 @@ fn odd_shapes(rig: &Rig) {
         &[[13, 1, 9], [70, 3, 40], [5, 7, 300], [3, 2, 1100], [20, 14, 1100]],
     );
     in_these_shapes(rig, &[Task::Lu], &[[135, 20, 1], [20, 135, 1]]);
+    in_these_shapes(rig, &[Task::Inverse, Task::Lu], rig.by_effort(&[], &[[257; 3]], &[[256; 3], [257; 3]]));
     let solves = [Task::Solve, Task::SolveWithFactors, Task::SpdSolve, Task::CholeskySolve(Full(Upper))];
-    in_these_shapes(rig, &solves, &[[6, 6, 300]]);
+    in_these_shapes(rig, &solves, &[[6, 6, 300], [2, 2, 50]]);
 }
 
 on_every_device!(every_size_c64, every_size_c128, any_shape, odd_shapes);

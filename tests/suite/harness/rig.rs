@@ -167,8 +167,8 @@ impl Rig {
         }
         let around = |sizes: &'static [usize]| sizes.iter().flat_map(|n| n - 1..=n + 1);
         let on_chip = (1..=33).chain(around(&[40, 48, 56, 64, 80, 96, 112, 128]));
-        let blocked = around(&[192, 256]).chain([300]);
-        chosen(on_chip.chain(blocked.filter(|&n| self.effort > Effort::Light || n == 193)))
+        let blocked = [160, 161].into_iter().chain(around(&[192, 256])).chain([300]);
+        chosen(on_chip.chain(blocked.filter(|&n| self.effort > Effort::Light || n == 193 || n == 257)))
     }
 
     /// `sizes`, unless `WARPMAT_SIZES` names others.

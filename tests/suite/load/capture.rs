@@ -164,9 +164,9 @@ fn another_queue_is_free_to_work(rig: &Rig) {
     }
 }
 
-/// Above n = 128 a call without a workspace allocates one and frees it.
+/// Above n = 192 an inverse without a workspace allocates one and frees it.
 fn a_graph_allocates_only_from_a_pool(rig: &Rig) {
-    let (program, n) = (Program::new(rig), 130);
+    let (program, n) = (Program::new(rig), 200);
     let diagonal =
         |value: f32| Vec::from_iter((0..n * n).map(|at| if at % (n + 1) == 0 { value } else { 0.0 }));
     let device = program.device();

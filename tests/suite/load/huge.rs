@@ -120,7 +120,7 @@ fn elements_beyond_2_to_the_32(rig: &Rig) {
         }
         seen.push(family);
         let sizes: &[usize] =
-            if matches!(op.task, Task::Inverse | Task::Matmul(_)) { &[5, 48, 130] } else { &[5, 48] };
+            if matches!(op.task, Task::Inverse | Task::Matmul(_)) { &[5, 48, 200] } else { &[5, 48] };
         each(sizes, |&n| {
             let largest = op.shapes(1, n).iter().map(|shape| shape.rows * shape.columns).max().unwrap();
             arena.check(rig, suite, Call::new(op, Type::F32, n), ELEMENTS / largest + 3)

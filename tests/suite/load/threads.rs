@@ -15,7 +15,7 @@ on_the_gpu!(Heavy: sixteen_race_to_load_the_kernels);
 /// Half of the threads share one queue and one workspace, and half have forks.
 fn sixteen_give_the_bits_of_one(rig: &Rig) {
     const THREADS: usize = 16;
-    let sizes: &[usize] = rig.by_effort(&[5], &[5], &[5, 32, 70, 130]);
+    let sizes: &[usize] = rig.by_effort(&[5], &[5], &[5, 32, 70, 200]);
     let operations = crate::every_operation().enumerate().map(|(i, (suite, op))| {
         let call = Call::new(op, Type::F32, sizes[i % sizes.len()]);
         (call, suite.benign(&mut Rng::with_seed(0), call, 3))
@@ -53,7 +53,7 @@ fn sixteen_race_to_load_the_kernels(_: &Rig) {
 fn anything_can_be_dropped_with_work_in_flight(rig: &Rig) {
     let rng = &mut Rng::with_seed(0);
     for round in 0..rig.by_effort(6, 6, 48) {
-        let n = [2, 32, 130][round % 3];
+        let n = [2, 32, 200][round % 3];
         let shape = Shape::new(rig.by_effort(1, 1, 200_000 / (n * n)), n, n);
         let diagonal = |value: f32| {
             (0..shape.count * n * n).map(move |at| if at % (n * n) % (n + 1) == 0 { value } else { 0.0 })

@@ -1,4 +1,4 @@
-//! LU with partial pivoting by halves, and from it the inverse, the solve and the determinant.
+//! LU with partial pivoting in strips or by halves, and from it the inverse, the solve and the determinant.
 //!
 //! The factors are column-major, so that a panel's threads read neighbouring addresses.
 
@@ -6,11 +6,12 @@ use std::ops::Range;
 
 use warpmat_kernels::abi::{
     COLUMNS_A_WARP, ExchangeArgs, PANEL_COLUMNS, PanelArgs, PanelExchangeArgs, RefactorArgs, Report,
-    SummaryArgs,
+    STRIP_ROWS, StripsArgs, SummaryArgs,
 };
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::{
-    COLUMN_MEANS, CONDITION, EXCHANGE, Kernel, LOG_DETERMINANT, PANEL, PANEL_EXCHANGE, REFACTOR,
+    COLUMN_MEANS, CONDITION, EXCHANGE, INVERSE_IN_STRIPS, Kernel, LOG_DETERMINANT, LU_IN_STRIPS, PANEL,
+    PANEL_EXCHANGE, REFACTOR,
 };
 
 use super::shifts::Shifts;
@@ -47,7 +48,7 @@ impl Factors {
 }
 
 impl<Q: Queue> Gpu<Q> {
-    /// As LAPACK does it: inverts U, solves X L = U⁻¹, and exchanges X's columns.
+    /// In strips, or else as LAPACK does it: inverts U, solves X L = U⁻¹, and exchanges X's columns.
     pub(in crate::backend::gpu) unsafe fn inverse_blocked(
         &self,
         piece: &Piece,
@@ -65,10 +66,14 @@ impl<Q: Queue> Gpu<Q> {
                 self.summarise(COLUMN_MEANS, n, factors.summary(factors.lu, piece.vectors(A_MEANS)))?;
             }
             self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
-            self.factor(factors, 0..n)?;
-            self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, None)?;
-            self.substitute(factors.lu.transposed(), Triangle::Upper, Diagonal::Unit, x.transposed())?;
-            self.exchange_rows(x.transposed(), factors.pivots, true)?;
+            if n <= STRIP_ROWS {
+                self.eliminate_in_strips(INVERSE_IN_STRIPS, factors, x)?;
+            } else {
+                self.factor(factors)?;
+                self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, None)?;
+                self.substitute(factors.lu.transposed(), Triangle::Upper, Diagonal::Unit, x.transposed())?;
+                self.exchange_rows(x.transposed(), factors.pivots, true)?;
+            }
             self.unshift_inverse(x, factors.shifts)?;
             self.scan(x, a.format, factors.status)?;
             if let Some(y) = y {
@@ -98,7 +103,7 @@ impl<Q: Queue> Gpu<Q> {
         unsafe {
             let factors = self.load(piece, a, status)?;
             self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
-            self.factor(factors, 0..a.shape.rows)?;
+            self.factor(factors)?;
             if x.shape.is_empty() {
                 return Ok(());
             }
@@ -111,7 +116,7 @@ impl<Q: Queue> Gpu<Q> {
             self.substitute(factors.lu, Triangle::Upper, Diagonal::NonUnit, x)?;
             self.unshift_solution(x, factors.shifts)?;
             self.scan(x, x.format, factors.status)?;
-            self.run_copy(None, x, Copying::result(status))?;
+            self.spoil(x, status, false)?;
         }
         Ok(())
     }
@@ -127,7 +132,7 @@ impl<Q: Queue> Gpu<Q> {
         unsafe {
             let factors = self.load(piece, a, piece.own_status())?;
             self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
-            self.factor(factors, 0..a.shape.rows)?;
+            self.factor(factors)?;
             self.refactor(a, factors)?;
             self.summarise(
                 LOG_DETERMINANT,
@@ -151,7 +156,7 @@ impl<Q: Queue> Gpu<Q> {
             let factors = Factors { pivots, ..self.load(piece, a, status)? };
             // A zero pivot could otherwise come first, and hide a NaN.
             self.scan(factors.lu, a.format, factors.status)?;
-            self.factor(factors, 0..rows.min(columns))?;
+            self.factor(factors)?;
             if columns > rows {
                 let [left, right] =
                     [0..rows, rows..columns].map(|columns| factors.lu.block(0..rows, columns));
@@ -178,8 +183,41 @@ impl<Q: Queue> Gpu<Q> {
         }
     }
 
+    /// Of a wide matrix, it leaves the columns beyond the leading square with only their exchanges made.
+    unsafe fn factor(&self, factors: Factors) -> Result<()> {
+        let Shape { rows, columns, .. } = factors.lu.shape;
+        // SAFETY: the factors are live.
+        unsafe {
+            match (columns..=STRIP_ROWS).contains(&rows) {
+                true => self.eliminate_in_strips(LU_IN_STRIPS, factors, factors.pivots),
+                false => self.factor_by_halves(factors, 0..rows.min(columns)),
+            }
+        }
+    }
+
+    /// `result` is the pivots for an LU, and for an inverse a square of the piece.
+    unsafe fn eliminate_in_strips(
+        &self,
+        list: &'static [Kernel<StripsArgs>],
+        factors: Factors,
+        result: Region,
+    ) -> Result<()> {
+        let (kernel, Shape { count, rows, columns }) = (self.only(list, factors.lu.format), factors.lu.shape);
+        let args = StripsArgs {
+            rows: rows as u32,
+            columns: columns as u32,
+            matrix: factors.lu.strided(),
+            result: result.strided(),
+            status: factors.status,
+        };
+        // Only one warp of a block finds pivots at a time, so two small blocks do more than a large one.
+        let threads = if count > self.card.processors { kernel.threads / 2 } else { kernel.threads };
+        // SAFETY: a piece's squares are column-major, and each matrix has a block.
+        unsafe { self.launch(kernel, Grid { threads, ..Grid::of_blocks(kernel, count) }, &args) }
+    }
+
     /// Factors `columns`, which have had every earlier column's update.
-    unsafe fn factor(&self, factors: Factors, columns: Range<usize>) -> Result<()> {
+    unsafe fn factor_by_halves(&self, factors: Factors, columns: Range<usize>) -> Result<()> {
         let (Factors { lu, pivots, status, .. }, first) = (factors, columns.start);
         let rest = lu.block(first..lu.shape.rows, columns.clone());
         let rows = rest.shape.rows;
@@ -200,10 +238,10 @@ impl<Q: Queue> Gpu<Q> {
             }
             let (left, right) = halves(columns.len(), PANEL_COLUMNS);
             let (below, u12) = (left.end..rows, rest.block(left.clone(), right.clone()));
-            self.factor(factors, first..first + left.end)?;
+            self.factor_by_halves(factors, first..first + left.end)?;
             self.substitute(rest.block(left.clone(), left.clone()), Triangle::Lower, Diagonal::Unit, u12)?;
             self.multiply(rest.block(below.clone(), left.clone()), u12, rest.block(below, right), SUBTRACT)?;
-            self.factor(factors, first + left.end..columns.end)
+            self.factor_by_halves(factors, first + left.end..columns.end)
         }
     }
 

@@ -3,8 +3,8 @@
 #[cfg(all(test, any(feature = "emulator", feature = "_cuda")))]
 mod tests;
 
-use warpmat_kernels::abi::{Format, LuArgs, Sides};
-use warpmat_kernels::catalog::LU;
+use warpmat_kernels::abi::{Format, Groups, LuArgs, Sides};
+use warpmat_kernels::catalog::{Kernel, LU};
 
 use super::blocked::{Piece, Room};
 use super::operand::{optional, report};
@@ -61,6 +61,12 @@ impl<Q: Queue> Gpu<Q> {
     /// `a` must not be empty, and a square of its longer side must fit on chip. All must be live memory
     /// of this queue, in the shapes that [`LuOutputs`] states, and overlap only as it allows.
     pub(super) unsafe fn lu_on_chip(&self, a: Region, outputs: LuOutputs) -> Result<()> {
+        let (kernel, grid, args) = self.plan_lu(a, outputs);
+        // SAFETY: the caller vouches for the operands, and the grid was planned for them.
+        unsafe { self.launch(kernel, grid, &args) }
+    }
+
+    pub(super) fn plan_lu(&self, a: Region, outputs: LuOutputs) -> (&'static Kernel<LuArgs>, Grid, LuArgs) {
         let LuOutputs { factors, pivots, system, slogdet, det, status } = outputs;
         let Shape { count, rows, columns } = a.shape;
         let kernel = self.smallest(LU, a.format, rows.max(columns)).expect("it fits on chip");
@@ -99,8 +105,8 @@ impl<Q: Queue> Gpu<Q> {
             slogdet: optional(slogdet),
             det: optional(det),
             status: report(status.unwrap_or(0)),
+            groups: Groups { count: 1, b: 0, x: 0 },
         };
-        // SAFETY: the caller vouches for the operands, and the grid was planned for them.
-        unsafe { self.launch(kernel, Grid { variant: sides as u32, ..grid }, &args) }
+        (kernel, Grid { variant: sides as u32, ..grid }, args)
     }
 }
