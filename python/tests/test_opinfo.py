@@ -19,6 +19,8 @@ NAMES = """
     linalg.qr linalg.eigh linalg.eigvalsh linalg.svd linalg.svdvals linalg.pinv
 """.split()  # noqa: SIM905
 
+LU = ("linalg.lu", "linalg.lu_factor", "linalg.lu_factor_ex")
+
 OPERATORS = [op for op in op_db if op.full_name in NAMES]
 
 
@@ -71,6 +73,9 @@ def test_values_and_strides(op, dtype, device, served):
             call = partial(op, sample.input, *sample.args, **sample.kwargs)
             found, expected = served(call), call()
             assert strides(tree_leaves(found)) == strides(tree_leaves(expected))
+            if op.name in LU and dtype.is_complex and sample.kwargs.get("pivot", True):
+                # On CUDA torch ranks complex pivots by modulus. Ours are LAPACK's, as its own are on the CPU.
+                expected = [x.to(device) for x in op(sample.input.cpu(), *sample.args, **sample.kwargs)]
             found, expected = (tree_leaves(unique(op, results)) for results in (found, expected))
             for ours, theirs in zip(found, expected, strict=True):
                 scale = theirs.nan_to_num(0, 0, 0).abs().max().item() if theirs.numel() else 0
