@@ -7,8 +7,7 @@ use std::error::Error;
 use std::ops::Range;
 
 use sprs::{CsMat, TriMat};
-use warpmat::Triangle::Lower;
-use warpmat::{Cholesky, Device, Factor, Shape};
+use warpmat::{Batch, Device, MixedSizes, Shape};
 
 const SMALLEST_BLOCK: usize = 8;
 const LARGEST_BLOCK: usize = 32;
@@ -32,13 +31,13 @@ fn main() -> Result<()> {
 
     let points = (0..a.rows()).map(|i| i..i + 1).collect();
     for (name, blocks) in [("point Jacobi", points), ("block Jacobi", weakly_coupled_blocks(&a))] {
-        let preconditioner = BlockJacobi::new(&device, &a, blocks)?;
+        let preconditioner = BlockJacobi::new(&device, &a, &blocks)?;
         let (x, iterations) = conjugate_gradients(&a, &b, &preconditioner)?;
         let residual: Vec<_> = multiply(&a, &x).iter().zip(&b).map(|(ax, b)| ax - b).collect();
         let relative = (dot(&residual, &residual) / dot(&b, &b)).sqrt();
         println!(
             "{name}: {} blocks, {iterations} iterations, residual {relative:.1e}",
-            preconditioner.blocks.len()
+            preconditioner.sizes.count()
         );
         // The residual that the iteration tracks drifts a little from the true one.
         assert!(relative < 2.0 * TOLERANCE);
@@ -46,42 +45,30 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The Cholesky factors of a matrix's diagonal blocks, which stay on the device.
-///
-/// Each block is padded with the identity to the size of the largest, so that one call solves with all.
+/// The inverses of a matrix's diagonal blocks, which stay on the device.
 struct BlockJacobi {
     device: Device,
-    blocks: Vec<Range<usize>>,
-    order: usize,
-    factors: Cholesky<f64>,
+    sizes: MixedSizes,
+    inverses: Batch<f64>,
 }
 
 impl BlockJacobi {
-    fn new(device: &Device, a: &CsMat<f64>, blocks: Vec<Range<usize>>) -> Result<Self> {
-        let order = blocks.iter().map(Range::len).max().unwrap_or(1);
+    fn new(device: &Device, a: &CsMat<f64>, blocks: &[Range<usize>]) -> Result<Self> {
+        let sizes = device.mixed_sizes(&blocks.iter().map(Range::len).collect::<Vec<_>>())?;
         let mut elements = Vec::new();
-        for block in &blocks {
-            let element = |i, j| match i < block.end && j < block.end {
-                true => a.get(i, j).copied().unwrap_or(0.0),
-                false => f64::from(i == j),
-            };
-            let padded = block.start..block.start + order;
-            padded.clone().for_each(|i| elements.extend(padded.clone().map(|j| element(i, j))));
+        for block in blocks {
+            for i in block.clone() {
+                elements.extend(block.clone().map(|j| a.get(i, j).copied().unwrap_or(0.0)));
+            }
         }
-        let padded = device.upload(&elements, Shape::new(blocks.len(), order, order))?;
-        let factors = Cholesky::new(device.cholesky(&padded, Lower)?.check()?, Lower);
-        Ok(Self { device: device.clone(), blocks, order, factors })
+        let flat = device.upload(&elements, Shape::new(1, 1, sizes.elements()))?;
+        let inverses = device.inverse_mixed(&sizes, &flat)?.check()?;
+        Ok(Self { device: device.clone(), sizes, inverses })
     }
 
     fn apply(&self, vector: &[f64]) -> Result<Vec<f64>> {
-        let mut padded = vec![0.0; self.blocks.len() * self.order];
-        for (column, block) in padded.chunks_mut(self.order).zip(&self.blocks) {
-            column[..block.len()].copy_from_slice(&vector[block.clone()]);
-        }
-        let columns = self.device.upload(&padded, Shape::new(self.blocks.len(), self.order, 1))?;
-        let solved = self.factors.solve(&columns)?.check()?.to_vec()?;
-        let parts = solved.chunks(self.order).zip(&self.blocks);
-        Ok(parts.flat_map(|(column, block)| &column[..block.len()]).copied().collect())
+        let vector = self.device.upload(vector, Shape::new(1, self.sizes.rows(), 1))?;
+        Ok(self.device.matvec_mixed(&self.sizes, &self.inverses, &vector)?.to_vec()?)
     }
 }
 

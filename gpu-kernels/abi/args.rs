@@ -357,18 +357,6 @@ pub struct RefactorArgs {
     pub status: u64,
 }
 
-/// Moves the matrices of one size between a mixed batch's flat data and squares, with their status on the way out.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct PlacedArgs {
-    pub n: u32,
-    pub flat: u64,
-    pub squares: Strided,
-    /// The squares' own, or 0 on the way in.
-    pub own_status: u64,
-    pub status: Report,
-}
-
 /// A summary of large matrices, a warp to each result.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

@@ -7,7 +7,7 @@ use super::Format;
 #[repr(C)]
 pub struct Conjugated([bool; cfg!(complex) as usize]);
 
-const _: () = assert!(size_of::<Strided>() == 40 && size_of::<Staged>() == 88);
+const _: () = assert!(size_of::<Strided>() == 40 && size_of::<Staged>() == 80);
 
 impl Conjugated {
     /// As it is.
@@ -135,8 +135,6 @@ pub struct Staged {
     pub line_stride: i64,
     /// The stride between pieces there.
     pub piece_stride: i64,
-    /// For mixed sizes, each matrix's [`Place`], which stands in for `matrix_stride`.
-    pub places: u64,
     /// How the span moves.
     pub route: Route,
     /// How the elements are stored, in both places.
@@ -166,24 +164,12 @@ impl Staged {
     }
 }
 
-/// Where one matrix of a batch of mixed sizes is.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Place {
-    /// Its first element's index in the flat data.
-    pub offset: u64,
-    /// Its index in the batch, and so in the status.
-    pub index: u64,
-}
-
 /// Where a kernel writes each matrix's status.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Report {
     /// One `i32` a matrix.
     pub address: u64,
-    /// For mixed sizes, each matrix's [`Place`].
-    pub places: u64,
     /// The pivots that come before this kernel's, in a blocked algorithm.
     pub earlier_pivots: i32,
     /// Whether to keep an earlier failure, in a blocked algorithm.

@@ -5,7 +5,7 @@
 use core::marker::PhantomData;
 
 use crate::Program;
-use crate::abi::{Geometry, SUCCESS, SpanGradientArgs, Staged, StripGradientArgs};
+use crate::abi::{Geometry, SUCCESS, SpanGradientArgs, StripGradientArgs};
 use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::thread::{block_idx_x, sync_threads};
 use crate::layout::stage::{Panels, Resident, Span, add_streamed_product};
@@ -25,7 +25,7 @@ impl<M: Sums, First: Sums<Number = M::Number>> Program for SpanGradient<M, First
 
     unsafe fn run(args: &SpanGradientArgs) {
         let (span, n) = (Span::of_block(args.spans), args.n);
-        let [y, g, d] = [args.y, args.g, args.d].map(|operand| Staged { places: 0, ..operand });
+        let [y, g, d] = [args.y, args.g, args.d];
         // SAFETY: both are operands.
         unsafe {
             span.load::<M::Number>(&y);

@@ -24,19 +24,19 @@ pub struct Inverse<T, L, const R: usize, const C: usize>(PhantomData<(T, L)>);
 
 /// One team's matrix. `y` may lie over `a`.
 #[derive(Clone, Copy)]
-struct Task {
-    a: Image,
-    y: Image,
-    n: u32,
-    scratch: u32,
+pub(super) struct Task {
+    pub a: Image,
+    pub y: Image,
+    pub n: u32,
+    pub scratch: u32,
     /// Whether to take the norms.
-    measured: bool,
+    pub measured: bool,
     /// If not, the team only keeps its warp in step.
-    wanted: bool,
+    pub wanted: bool,
 }
 
-struct Verdict<T> {
-    status: i32,
+pub(super) struct Verdict<T> {
+    pub status: i32,
     /// The 1-norms of A and Y, over n.
     norms: [T; 2],
 }
@@ -76,7 +76,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Program for Inverse<T, 
 }
 
 impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
-    fn invert(task: Task) -> Verdict<T::Real> {
+    pub(super) fn invert(task: Task) -> Verdict<T::Real> {
         let quick = Self::pass(task, Care::Quick);
         let pending = quick.status != SUCCESS;
         if !L::any_in_step(pending) {
@@ -122,11 +122,9 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
             Care::Quick => Self::eliminate_quickly(&mut tile, &mut pivoting, n),
             Care::Full => Self::eliminate_carefully(&mut tile, &mut pivoting, n),
         };
-        let fits = if care == Care::Quick && !T::widens(y.format) {
-            tile.sum_of_products().is_finite()
-        } else {
-            tile.is_below(T::overflow(y.format))
-        };
+        // The sum is only a shortcut. The verdict must not depend on the tile, or a mixed batch's bits would.
+        let surely_fits = care == Care::Quick && !T::widens(y.format) && tile.sum_of_products().is_finite();
+        let fits = surely_fits || tile.is_below(T::overflow(y.format), n);
         if L::any(!fits) && status == SUCCESS {
             status = NOT_FINITE;
         }

@@ -43,8 +43,7 @@ impl<T: Real, const N: usize, const SYMMETRIC: bool> Program for Jacobi<T, N, SY
         let (has_vectors, is_polar) =
             (wanted != Wanted::Values as u32, !SYMMETRIC && wanted == Wanted::Polar as u32);
         let operands = [args.a, args.values, args.left, args.right];
-        let [a, values, left, right] =
-            operands.map(|operand| Staged { format: T::FORMAT, places: 0, ..operand });
+        let [a, values, left, right] = operands.map(|operand| Staged { format: T::FORMAT, ..operand });
         let span = Span::of_block(args.spans);
         // SAFETY: `a` is an operand.
         unsafe { span.load::<T>(&a) };

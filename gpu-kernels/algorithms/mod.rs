@@ -10,7 +10,7 @@ pub mod decomposition;
 pub mod elementwise;
 #[cfg(gradient)]
 pub mod gradient;
-#[cfg(any(inverse, blocked))]
+#[cfg(any(inverse, blocked, mixed))]
 pub mod inverse;
 #[cfg(jacobi)]
 pub mod jacobi;
@@ -18,13 +18,15 @@ pub mod jacobi;
 pub mod lu;
 #[cfg(matmul)]
 pub mod matmul;
-#[cfg(any(inverse, lu, blocked, substitution))]
+#[cfg(mixed)]
+pub mod mixed;
+#[cfg(any(inverse, lu, blocked, mixed, substitution))]
 pub mod pivot;
 #[cfg(probe)]
 pub mod probe;
 #[cfg(qr)]
 pub mod qr;
-#[cfg(any(inverse, lu, blocked, substitution))]
+#[cfg(any(inverse, lu, blocked, mixed, substitution))]
 pub mod shifts;
 #[cfg(steps)]
 pub mod steps;

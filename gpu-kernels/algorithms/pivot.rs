@@ -5,7 +5,7 @@
 
 use core::marker::PhantomData;
 
-use crate::abi::{NOT_FINITE, SUCCESS};
+use crate::abi::{NOT_FINITE, SUCCESS, Strided};
 use crate::arch::memory::Word;
 use crate::arch::{choose, stay_rolled};
 use crate::layout::team::Team;
@@ -139,6 +139,19 @@ impl RowOrder {
     /// The row that LAPACK exchanges with row `k` at step `k`.
     pub fn exchanged_with(self, k: u32) -> u32 {
         self.place_before_step(self.source(k), k)
+    }
+
+    /// Writes the exchanges of these `steps`, counted from 1.
+    ///
+    /// # Safety
+    ///
+    /// `pivots` must be an output, with a row that has an `i32` for each.
+    pub unsafe fn store_exchanges(self, pivots: Strided, steps: impl Iterator<Item = u32>) {
+        for k in steps {
+            stay_rolled();
+            // SAFETY: the caller vouches for the entry.
+            unsafe { (self.exchanged_with(k) + 1).store_global(pivots.at(0u32, k)) };
+        }
     }
 }
 

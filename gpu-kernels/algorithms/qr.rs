@@ -42,8 +42,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Program for TileQr<T, L
 
     unsafe fn run(args: &TileQrArgs) {
         let &TileQrArgs { rows, columns, basis, .. } = args;
-        let [a, r, q] =
-            [args.a, args.r, args.q].map(|operand| Staged { format: T::FORMAT, places: 0, ..operand });
+        let [a, r, q] = [args.a, args.r, args.q].map(|operand| Staged { format: T::FORMAT, ..operand });
         let (span, steps) = (Span::of_block(args.spans), rows.min(columns));
         let relay = |slot: Slot| Relay::new::<T, L>(slot.scratch::<L>(Self::GEOMETRY.scratch), R);
         let mut matrix =

@@ -1,11 +1,11 @@
 //! The steps for matrices that no team can hold.
 
 use crate::abi::{
-    ExchangeArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, PlacedArgs, RefactorArgs, ShiftArgs, StripsArgs,
+    ExchangeArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, RefactorArgs, ShiftArgs, StripsArgs,
     SubstituteArgs, SummaryArgs,
 };
 use crate::algorithms::blocked::{
-    ColumnMeans, Condition, Exchange, LogDeterminant, MeasureColumns, MeasureRows, MovePlaced, Panel,
+    ColumnMeans, Condition, Exchange, LogDeterminant, MeasureColumns, MeasureRows, Panel,
     PanelExchange, Refactor, Shift, Strips, Substitute,
 };
 use crate::entry::catalog;
@@ -125,13 +125,5 @@ catalog! {
     } + {
         log_determinant_c64  = LogDeterminant<C64>,  32;
         log_determinant_c128 = LogDeterminant<C128>, 32;
-    }
-
-    /// The sizes of a mixed batch that a small card cannot hold on chip. Narrower real types fit on every card.
-    MOVE_PLACED: PlacedArgs {
-        move_placed_f64 = MovePlaced<f64>, 256;
-    } + {
-        move_placed_c64  = MovePlaced<C64>,  256;
-        move_placed_c128 = MovePlaced<C128>, 256;
     }
 }

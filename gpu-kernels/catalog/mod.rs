@@ -16,6 +16,7 @@ crate::entry::families!(
     jacobi,
     lu,
     matmul,
+    mixed,
     probe,
     qr,
     steps,

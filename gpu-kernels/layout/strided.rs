@@ -1,8 +1,6 @@
 //! Single elements and statuses in device memory.
 
-use core::mem::offset_of;
-
-use crate::abi::{Extent, Format, Place, Report, SUCCESS, Strided};
+use crate::abi::{Extent, Format, Report, SUCCESS, Strided};
 use crate::arch::memory::Word;
 use crate::number::Number;
 
@@ -87,26 +85,13 @@ pub fn split(dividend: u64, divisor: u64) -> (u64, u64) {
     (quotient, dividend - quotient * divisor)
 }
 
-impl Place {
-    /// # Safety
-    ///
-    /// `places` must have an entry `m`.
-    pub(crate) unsafe fn load(places: u64, m: u64) -> Self {
-        let entry = places + m * size_of::<Self>() as u64;
-        // SAFETY: the caller vouches for the entry.
-        let field = |offset: usize| unsafe { u64::load_global(entry + offset as u64) };
-        Self { offset: field(offset_of!(Self, offset)), index: field(offset_of!(Self, index)) }
-    }
-}
-
 impl Report {
     /// # Safety
     ///
     /// The launch must have a matrix `m`.
     pub(crate) unsafe fn write(&self, m: u64, status: i32) {
-        // SAFETY: the status and the places have an entry for each matrix.
+        // SAFETY: the status has an entry for each matrix.
         unsafe {
-            let m = if self.places == 0 { m } else { Place::load(self.places, m).index };
             if !self.merge {
                 status.store_global(self.address + 4 * m);
             } else if status != SUCCESS && status_of(self.address, m) == SUCCESS {

@@ -5,7 +5,7 @@ use warpmat_kernels::abi::Format;
 use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::Task;
-use crate::{Diagonal, Triangle};
+use crate::{Diagonal, Shape, Strides, Triangle};
 
 /// A task and its operands.
 ///
@@ -47,7 +47,7 @@ impl Job<'_> {
             self.operands.iter().map(|all| all.matrices(own.clone())).collect();
         let status = self.optional_status().map_or(0, |status| status + own.start * size_of::<i32>());
         let places =
-            if is_placed { self.places + first * size_of::<warpmat_kernels::abi::Place>() } else { 0 };
+            if is_placed { self.places + first * size_of::<warpmat_kernels::abi::mixed::Place>() } else { 0 };
         body(&Job { task: self.task, sizes, operands: &operands, status, places })
     }
 
@@ -73,6 +73,25 @@ impl Job<'_> {
 
     fn reads_upper(&self) -> bool {
         matches!(self.task.description().triangle, Some((Triangle::Upper, _)))
+    }
+}
+
+/// The matrices of one size in a mixed batch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SizeClass {
+    pub n: usize,
+    pub count: usize,
+    /// The device address of `count` places.
+    pub places: usize,
+}
+
+impl SizeClass {
+    /// Runs `body` on the job that inverts them, from and to the `flat` operands.
+    pub fn with_inverse<R>(self, flat: [Region; 2], status: usize, body: impl FnOnce(&Job<'_>) -> R) -> R {
+        let Self { n, count, places } = self;
+        let shape = Shape::new(count, n, n);
+        let operands = &flat.map(|flat| Region { shape, strides: Strides::row_major(shape), ..flat });
+        body(&Job { task: Task::Inverse, sizes: Sizes::square(count, n), operands, status, places })
     }
 }
 

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use warpmat_kernels::abi::Format;
 
-pub(crate) use self::job::{Job, TriangularTask};
+pub(crate) use self::job::{Job, SizeClass, TriangularTask};
 pub(crate) use self::steps::Step;
 pub(crate) use self::system::{Sweeps, System};
 use crate::base::description::Sizes;
@@ -85,6 +85,22 @@ pub(crate) trait Operations {
     ///
     /// `target` must be live memory of this queue, with distinct elements, and not be empty.
     unsafe fn fill(&self, target: Region, value: f32) -> Result<()>;
+
+    /// Y = A⁻¹ for sizes that need no workspace, with `[a, y]`.
+    ///
+    /// # Safety
+    ///
+    /// `classes` must follow each other in one table, and each must make a valid job with these operands.
+    unsafe fn inverse_mixed(&self, classes: &[SizeClass], operands: [Region; 2], status: usize)
+    -> Result<()>;
+
+    /// y = A x, with `[a, x, y]`.
+    ///
+    /// # Safety
+    ///
+    /// `classes` must follow each other in one table, whose places lie within the operands. Those must be
+    /// live, flat and of one format, and `y` disjoint from the others.
+    unsafe fn matvec_mixed(&self, classes: &[SizeClass], operands: [Region; 3]) -> Result<()>;
 
     /// # Safety
     ///

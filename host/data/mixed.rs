@@ -2,38 +2,28 @@
 
 use std::fmt;
 
-use warpmat_kernels::abi::Place;
+use warpmat_kernels::abi::mixed::{MAX_MIXED_ORDER, Place};
 
+use crate::backend::SizeClass;
 use crate::data::buffer::{Buffer, host_vec};
 use crate::{Device, Error, Result};
 
-const MAX_MIXED_ORDER: usize = 128;
-
 /// The sizes of a batch of square matrices, sorted into classes once and reusable across calls.
 ///
-/// The data is flat: each matrix row-major, straight after the one before. The table takes 16
-/// bytes of device memory a matrix. See [`Device::inverse_mixed`].
+/// The data is flat: each matrix row-major, straight after the one before. The table takes 24
+/// bytes of device memory a matrix. See [`Device::inverse_mixed`] and [`Device::matvec_mixed`].
 pub struct MixedSizes {
     pub(crate) table: Buffer,
-    /// The sizes that occur, but 0, the largest first.
+    /// The sizes that occur, but 0, the smallest first.
     pub(crate) classes: Vec<SizeClass>,
     count: usize,
     elements: usize,
 }
 
-/// The matrices of one size.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct SizeClass {
-    pub n: usize,
-    pub count: usize,
-    /// The device address of `count` [`Place`]s.
-    pub places: usize,
-}
-
 /// What a [`MixedSizes`] is made from, on the host.
 pub struct MixedTable {
-    /// Each matrix's first element and its number, the smallest matrices first.
-    pub places: Vec<[u64; 2]>,
+    /// Each matrix's first element, its number and its first row, the smallest matrices first.
+    pub places: Vec<[u64; 3]>,
     /// The number of matrices of each size.
     pub counts: [usize; MAX_MIXED_ORDER + 1],
 }
@@ -52,11 +42,11 @@ impl MixedTable {
             })? += 1;
         }
         let mut next: [usize; MAX_MIXED_ORDER + 1] = std::array::from_fn(|n| counts[..n].iter().sum());
-        let (mut places, mut elements) = (host_vec::<[u64; 2]>(sizes.len())?, 0);
+        let (mut places, mut elements, mut rows) = (host_vec(sizes.len())?, 0, 0);
         for (index, &n) in sizes.iter().enumerate() {
-            places[next[n]] = [elements as u64, index as u64];
+            places[next[n]] = [elements, index, rows].map(|number| number as u64);
             next[n] += 1;
-            elements += n * n;
+            (elements, rows) = (elements + n * n, rows + n);
         }
         Ok(Self { places, counts })
     }
@@ -84,7 +74,6 @@ impl MixedSizes {
             }
             (count, elements) = (count + own, elements + own * n * n);
         }
-        classes.reverse();
         Self { table, classes, count, elements }
     }
 
@@ -96,6 +85,11 @@ impl MixedSizes {
     /// The length of the flat data: the sum of the squares of the sizes.
     pub fn elements(&self) -> usize {
         self.elements
+    }
+
+    /// The length of a flat vector: the sum of the sizes.
+    pub fn rows(&self) -> usize {
+        self.classes.iter().map(|class| class.count * class.n).sum()
     }
 }
 

@@ -4,6 +4,7 @@
 
 pub use super::arrays::{Axes, Broadcast};
 pub use warpmat_kernels::abi::NOT_CONVERGED;
+use warpmat_kernels::abi::mixed::Place;
 
 pub use super::axes::{batch_layout, broadcast_axes, broadcast_index};
 #[cfg(feature = "decompositions")]
@@ -57,14 +58,44 @@ pub unsafe fn inverse_mixed(
     Output(y): Output<'_>,
     status: &mut Status,
 ) -> Result<()> {
-    if !ElementType::ALL.contains(&a.element) || y.element != a.element {
-        let what = format!("`a` of type {} with `y` of type {}", a.element, y.element);
-        return Err(Error::Unsupported { operation: "inverse_mixed", what });
-    }
-    let bytes = counts.iter().sum::<usize>() * size_of::<[u64; 2]>();
+    check_alike("inverse_mixed", a, "y", y)?;
     // SAFETY: the caller vouches for the table.
-    let table = unsafe { Buffer::borrowed(device, places, bytes) };
-    device.run_inverse_mixed(&MixedSizes::new(table, counts), a, Some(y), status)
+    device.run_inverse_mixed(&unsafe { borrowed_sizes(device, places, counts) }, a, Some(y), status)
+}
+
+/// [`Device::matvec_mixed_into`], with the table in the caller's memory.
+///
+/// # Safety
+///
+/// As for [`inverse_mixed`].
+pub unsafe fn matvec_mixed(
+    device: &Device,
+    places: usize,
+    counts: &[usize],
+    [a, x]: [Input<'_>; 2],
+    Output(y): Output<'_>,
+) -> Result<()> {
+    check_alike("matvec_mixed", a, "x", x)?;
+    check_alike("matvec_mixed", a, "y", y)?;
+    // SAFETY: the caller vouches for the table.
+    device.run_matvec_mixed(&unsafe { borrowed_sizes(device, places, counts) }, [a, x, y])
+}
+
+/// # Safety
+///
+/// As for [`inverse_mixed`].
+unsafe fn borrowed_sizes(device: &Device, places: usize, counts: &[usize]) -> MixedSizes {
+    let bytes = counts.iter().sum::<usize>() * size_of::<Place>();
+    // SAFETY: the caller vouches for the table.
+    MixedSizes::new(unsafe { Buffer::borrowed(device, places, bytes) }, counts)
+}
+
+fn check_alike(operation: &'static str, a: Input<'_>, name: &str, other: Input<'_>) -> Result<()> {
+    if ElementType::ALL.contains(&a.element) && other.element == a.element {
+        return Ok(());
+    }
+    let what = format!("`a` of type {} with `{name}` of type {}", a.element, other.element);
+    Err(Error::Unsupported { operation, what })
 }
 
 /// The bytes of [`Workspace`](crate::Workspace) that one call takes.

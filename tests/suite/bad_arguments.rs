@@ -126,6 +126,10 @@ fn lengths_that_do_not_fit(rig: &Rig) {
     let (sizes, status) = (device.mixed_sizes(&[2, 1]).unwrap(), &mut device.status(2).unwrap());
     refused!(device.inverse_mixed(&sizes, &flat), LengthMismatch, "inverse_mixed", "5", "7");
     refused!(device.inverse_mixed_in_place(&sizes, &mut flat, status), LengthMismatch, "5", "7");
+    let [blocks, vector] = [5, 3].map(|len| device.zeros(Shape::new(1, 1, len)).unwrap());
+    refused!(device.matvec_mixed(&sizes, &flat, &vector), LengthMismatch, "matvec_mixed", "`a`", "5", "7");
+    refused!(device.matvec_mixed(&sizes, &blocks, &flat), LengthMismatch, "`x`", "3", "7");
+    refused!(device.matvec_mixed_into(&sizes, &blocks, &vector, &mut flat), LengthMismatch, "`y`", "3", "7");
     assert_eq!(flat.to_vec().unwrap(), [7.0; 7]);
 }
 

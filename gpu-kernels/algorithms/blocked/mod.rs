@@ -2,7 +2,6 @@
 
 mod exchange;
 mod panel;
-mod placed;
 mod refactor;
 mod shifts;
 mod strips;
@@ -11,7 +10,6 @@ mod summary;
 
 pub use exchange::{Exchange, PanelExchange};
 pub use panel::Panel;
-pub use placed::MovePlaced;
 pub use refactor::Refactor;
 pub use shifts::{MeasureColumns, MeasureRows, Shift};
 pub use strips::Strips;

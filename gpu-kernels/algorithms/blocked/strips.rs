@@ -11,7 +11,6 @@ use core::ops::Range;
 use crate::Program;
 use crate::abi::{Geometry, STRIP_ROWS, SUCCESS, Strided, StripsArgs};
 use crate::algorithms::pivot::{Pivot, Pivoting, RowOrder, first_failure};
-use crate::arch::memory::Word;
 use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::stay_rolled;
 use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, thread_idx_x};
@@ -72,7 +71,7 @@ struct Elimination<T, const C: usize, const CLEARS_ABOVE: bool> {
 impl<T: Number, const C: usize, const CLEARS_ABOVE: bool> Elimination<T, C, CLEARS_ABOVE> {
     const WIDTH: u32 = C as u32;
 
-    /// Shared memory holds the order, each row's pivot, and a buffer for each warp.
+    /// Shared memory holds the order, each row's pivot for the inverse, and a buffer for each warp.
     const PIVOTS: u32 = 4 * STRIP_ROWS as u32;
     const BUFFERS: u32 = Self::PIVOTS + STRIP_ROWS as u32 * T::BYTES;
 
@@ -137,7 +136,9 @@ impl<T: Number, const C: usize, const CLEARS_ABOVE: bool> Elimination<T, C, CLEA
             unsafe { StripTile::<T, C>::store_column(self.matrix, self.rows, k, kept) };
             if Warp::lane() == 0 {
                 self.order.set_source(k, row);
-                value.store_shared(Self::pivot_of(row));
+                if CLEARS_ABOVE {
+                    value.store_shared(Self::pivot_of(row));
+                }
             }
             status = first_failure(status, k, value != T::ZERO, value.is_finite());
         }
@@ -200,10 +201,7 @@ impl<T: Number, const C: usize, const CLEARS_ABOVE: bool> Elimination<T, C, CLEA
                 stay_rolled();
                 self.load(first).store(self.matrix, places, |c| self.column(first, c), self.buffer());
             }
-            for k in strided(thread_idx_x(), self.columns, block_dim_x()) {
-                stay_rolled();
-                (self.order.exchanged_with(k) + 1).store_global(pivots.at(0u32, k));
-            }
+            self.order.store_exchanges(pivots, strided(thread_idx_x(), self.columns, block_dim_x()));
         }
     }
 

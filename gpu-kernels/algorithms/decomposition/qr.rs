@@ -24,6 +24,9 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
     unsafe fn run(args: &QrArgs) {
         // SAFETY: the desks are the launch's, with room for Q, R and any right-hand side.
         let desk = unsafe { Desk::<T, A>::new(&args.desks) };
+        if desk.is_settled() {
+            return;
+        }
         // SAFETY: `a` is an operand, with the shape of the main sheet.
         let shift = unsafe { desk.load(&args.a, false, Desk::main) };
         Self::factor(desk);

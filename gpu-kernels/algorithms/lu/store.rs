@@ -18,11 +18,8 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     /// For a live team, `pivots` must be an output with a row of one `i32` a step.
     pub(super) unsafe fn store_pivots(&self, pivots: Strided) {
         let steps = if self.live { self.rows.min(self.columns) } else { 0 };
-        for k in strided(L::lane(), steps, L::SIZE) {
-            stay_rolled();
-            // SAFETY: the team is live, and `k` is a step.
-            unsafe { (self.order().exchanged_with(k) + 1).store_global(pivots.at(0u32, k)) };
-        }
+        // SAFETY: only a live team has steps.
+        unsafe { self.order().store_exchanges(pivots, strided(L::lane(), steps, L::SIZE)) };
     }
 
     /// Puts the rows in their order in `target`, which may lie over them. So all pass through the

@@ -19,8 +19,8 @@ impl<S: Stored, M: Sums<Number = S::Number>> Program for SpanProduct<S, M> {
     unsafe fn run(args: &SpanProductArgs) {
         let &SpanProductArgs { rows, columns, depth, scaling, imaginary, .. } = args;
         let weights = Weights::new(scaling, imaginary);
-        let [a, b] = [args.a, args.b].map(|operand| Staged { format: S::STORED, places: 0, ..operand });
-        let c = Staged { format: S::specialise_product(args.c.format, |format| format), places: 0, ..args.c };
+        let [a, b] = [args.a, args.b].map(|operand| Staged { format: S::STORED, ..operand });
+        let c = Staged { format: S::specialise_product(args.c.format, |format| format), ..args.c };
         let span = Span::of_block(args.spans);
         // SAFETY: all three are operands.
         unsafe {

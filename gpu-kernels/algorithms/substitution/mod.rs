@@ -93,7 +93,6 @@ impl<T: Number, L: Team, const R: usize, const C: usize, S: Source<T, L, R>> Pro
         let own = |operand: Staged, stride: i64, format: Format| Staged {
             address: operand.address.wrapping_add(u64::from(matrix).wrapping_mul(stride as u64)),
             format,
-            places: 0,
             ..operand
         };
         let (a, pivots) =

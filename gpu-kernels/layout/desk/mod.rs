@@ -11,9 +11,11 @@ pub use self::group::{Group, reduce};
 pub use self::pack::Pack;
 pub use self::sheet::{Address, Global, Line, Shared, Sheet, stream};
 pub use self::transfer::Results;
+use crate::abi::NOT_FINITE;
 use crate::abi::decomposition::Desks;
 use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::thread::{block_dim_x, block_idx_x};
+use crate::layout::strided::status_of;
 use crate::number::Number;
 use crate::number::scale::Scale;
 
@@ -50,6 +52,14 @@ impl<'a, T: Number, A: Address> Desk<'a, T, A> {
         // SAFETY: the caller keeps within the sheets.
         let first = unsafe { A::of_block(desks) };
         Self { desks, first, position: Group::of(desks).position(), element: PhantomData }
+    }
+
+    /// Whether an earlier attempt stands, so that the whole block has nothing to do.
+    pub fn is_settled(self) -> bool {
+        // SAFETY: in the workspace each block has a matrix of the launch, and so an entry.
+        !A::IS_ON_CHIP
+            && self.desks.earlier != 0
+            && unsafe { status_of(self.desks.earlier, self.index()) } != NOT_FINITE
     }
 
     /// Another desk of the block.

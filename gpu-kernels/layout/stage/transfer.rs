@@ -3,7 +3,7 @@
 use core::array;
 
 use super::Span;
-use crate::abi::{Place, Route, Staged};
+use crate::abi::{Route, Staged};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::shared::{copy_async, copy_chunk_cached, dynamic_shared_mem};
 use crate::arch::thread::{block_dim_x, thread_idx_x};
@@ -116,14 +116,8 @@ impl Span {
         let matrix_gap = operand.matrix_stride.wrapping_sub(operand.line_stride.wrapping_mul(lines.into()));
         for index in strided(thread_idx_x(), self.pieces(operand), block_dim_x()) {
             let Piece { matrix, line, shared } = Piece::locate::<W>(operand, index);
-            let global = if W::ALIGNMENT < Chunk::BYTES && operand.places != 0 {
-                // SAFETY: there is a place for each matrix.
-                let start = unsafe { Place::load(operand.places, self.first + u64::from(matrix)) }.offset;
-                operand.address + (start + u64::from(index - matrix * lines * pieces)) * u64::from(W::BYTES)
-            } else {
-                let line_start = advance(advance(self.address(operand), matrix, matrix_gap), line, line_gap);
-                advance(line_start, index, operand.piece_stride)
-            };
+            let line_start = advance(advance(self.address(operand), matrix, matrix_gap), line, line_gap);
+            let global = advance(line_start, index, operand.piece_stride);
             // SAFETY: the piece is one of a matrix of the span.
             unsafe { direction.move_piece::<W>((shared, global)) };
         }
@@ -180,7 +174,7 @@ fn advance(address: u64, steps: u32, stride: i64) -> u64 {
 
 impl Direction {
     /// Moves this thread's pieces, from number `first` up to `end`.
-    unsafe fn move_all<W: Word>(
+    pub(super) unsafe fn move_all<W: Word>(
         self,
         first: u32,
         end: u32,

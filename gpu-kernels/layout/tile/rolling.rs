@@ -139,9 +139,17 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
         self.values = array::from_fn(|r| array::from_fn(|c| self.values[r][c] * factors[r]));
     }
 
-    /// Whether all this lane's magnitudes are below `limit`, and so none is NaN.
-    pub fn is_below(&self, limit: T::Real) -> bool {
-        (0..R).fold(true, |all, r| (0..C).fold(all, |all, c| all & self.values[r][c].is_below(limit)))
+    /// After `n` steps, whether all magnitudes in this lane's columns are below `limit`, and so none is NaN.
+    pub fn is_below(&self, limit: T::Real, n: u32) -> bool {
+        let column = |c: usize| (0..R).fold(true, |all, r| all & self.values[r][c].is_below(limit));
+        (0..C).fold(0, |beyond, c| beyond | u32::from(!column(c)) << c) & !Self::padding(n) == 0
+    }
+
+    /// Bit c says that register c has padding, after `n` steps.
+    fn padding(n: u32) -> u32 {
+        let (columns, roll) = (n.saturating_sub(L::column() * C as u32).min(C as u32), n % C as u32);
+        let unrolled = (1u64 << C) - (1 << columns);
+        ((unrolled << C | unrolled) >> roll) as u32
     }
 
     /// Not finite if any of this lane's elements is not, or if two of them are huge. It takes half
@@ -155,10 +163,8 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
     pub fn mean_norm(&mut self, n: u32, inverted: bool) -> T::Real {
         let weight = T::Real::of_f32(n as f32).rough_reciprocal();
         let weights: [_; R] = array::from_fn(|r| if L::dealt_row(r) < n { weight } else { T::Real::ZERO });
-        // Bit c says that register c has padding. As loaded, that only repeats other columns.
-        let (columns, roll) = (n.saturating_sub(L::column() * C as u32).min(C as u32), n % C as u32);
-        let unrolled = (1u64 << C) - (1 << columns);
-        let padding = if inverted { ((unrolled << C | unrolled) >> roll) as u32 } else { 0 };
+        // As loaded, padding only repeats other columns.
+        let padding = if inverted { Self::padding(n) } else { 0 };
         let means = array::from_fn(|c| {
             let mean =
                 (0..R).fold(T::Real::ZERO, |mean, r| self.values[r][c].modulus_times_plus(weights[r], mean));

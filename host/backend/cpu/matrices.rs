@@ -4,7 +4,8 @@ use std::array::from_fn;
 use std::ops::Range;
 use std::ptr;
 
-use warpmat_kernels::abi::{Format, Place};
+use warpmat_kernels::abi::Format;
+use warpmat_kernels::abi::mixed::Place;
 
 use super::lanes::Lanes;
 use super::number::Number;

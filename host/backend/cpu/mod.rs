@@ -21,6 +21,7 @@ mod lu;
 mod matmul;
 mod matrices;
 mod memory;
+mod mixed;
 mod number;
 mod plan;
 mod runs;
@@ -46,7 +47,7 @@ use self::matrices::Matrices;
 use self::number::{Number, with_number};
 use self::verdicts::Statuses;
 use crate::backend::host_memory::HostMemory;
-use crate::backend::{Backend, Job, Memory, Operations, Scratch, Step, System, TriangularTask};
+use crate::backend::{Backend, Job, Memory, Operations, Scratch, SizeClass, Step, System, TriangularTask};
 use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::{Determinant, Task};
@@ -86,6 +87,24 @@ impl Operations for Cpu {
         let target = unsafe { Matrices::new(target) };
         (0..target.shape().count).for_each(|matrix| target.fill(matrix, value));
         Ok(())
+    }
+
+    unsafe fn inverse_mixed(
+        &self,
+        classes: &[SizeClass],
+        operands: [Region; 2],
+        status: usize,
+    ) -> Result<()> {
+        // SAFETY: each class makes a valid job.
+        let run = |job: &Job<'_>| unsafe { self.run(job, Scratch::default()) };
+        classes.iter().try_for_each(|class| class.with_inverse(operands, status, run))
+    }
+
+    unsafe fn matvec_mixed(&self, classes: &[SizeClass], operands: [Region; 3]) -> Result<()> {
+        // SAFETY: the caller vouches for the batch.
+        subnormals::kept(
+            || with_number!(operands[0].format, T => unsafe { mixed::matvec::<T>(classes, operands) }),
+        )
     }
 
     unsafe fn run(&self, job: &Job<'_>, _: Scratch) -> Result<()> {

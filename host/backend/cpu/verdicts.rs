@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::ptr;
 
 use pulp::Arch;
+use warpmat_kernels::abi::mixed::Place;
 use warpmat_kernels::abi::scaling::moderate_limit;
-use warpmat_kernels::abi::{Format, NOT_FINITE, Place, SUCCESS};
+use warpmat_kernels::abi::{Format, NOT_FINITE, SUCCESS};
 
 use super::lanes::{Kernel, Lanes, dispatch};
 use super::matrices::Matrices;

@@ -1,12 +1,12 @@
 //! The inverse: Gauss-Jordan on chip, and otherwise from a blocked LU.
 
-use warpmat_kernels::abi::{Format, InverseArgs, PlacedArgs, Report};
-use warpmat_kernels::catalog::{INVERSE, MOVE_PLACED};
+use warpmat_kernels::abi::{Format, InverseArgs};
+use warpmat_kernels::catalog::INVERSE;
 
 use super::blocked::{Piece, Room};
 use super::operand::{optional, report};
-use super::staging::{SpanLaunch, Staging, with_moving_warps};
-use super::{Gpu, Grid, Method, Queue};
+use super::staging::{SpanLaunch, Staging};
+use super::{Gpu, Method, Queue};
 use crate::Result;
 use crate::backend::Job;
 use crate::base::region::Region;
@@ -23,13 +23,7 @@ impl<Q: Queue> Gpu<Q> {
             match piece {
                 None => self.inverse_on_chip(job, Some(y), rcond),
                 Some(piece) if job.places == 0 => self.inverse_blocked(piece, a, Some(y), rcond, job.status),
-                // The blocked inverse reads A before it uses its second square, and writes Y after its first.
-                Some(piece) => {
-                    let (gathered, inverted) = (piece.square(1), piece.square(0));
-                    self.move_placed(job, a, gathered, 0)?;
-                    self.inverse_blocked(piece, gathered, Some(inverted), None, piece.own_status())?;
-                    self.move_placed(job, y, inverted, piece.own_status())
-                }
+                Some(piece) => self.inverse_placed(job, piece),
             }
         }
     }
@@ -43,36 +37,11 @@ impl<Q: Queue> Gpu<Q> {
     ) -> Result<()> {
         let [a] = job.operands();
         let (kernel, n) = (self.kernel_for(INVERSE, a), a.shape.rows as u32);
-        let stagings = [a, y.unwrap_or(a)].map(|region| Staging::with_places(kernel, region, job.places));
+        let stagings = [a, y.unwrap_or(a)].map(|region| Staging::new(kernel, region));
         let SpanLaunch { spans, grid, operands: [a, result] } =
             SpanLaunch::new(self.card, kernel, a.shape.count, stagings, true);
-        let grid = if job.places == 0 { grid } else { with_moving_warps(self.card, kernel, spans, grid) };
-        let (y, status) = (if y.is_some() { result } else { result.unmoved() }, placed_status(job));
+        let (y, status) = (if y.is_some() { result } else { result.unmoved() }, report(job.status));
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &InverseArgs { spans, n, a, y, rcond: optional(rcond), status }) }
     }
-
-    /// From the `flat` data to `squares` or, given their status, back.
-    unsafe fn move_placed(
-        &self,
-        job: &Job<'_>,
-        flat: Region,
-        squares: Region,
-        own_status: usize,
-    ) -> Result<()> {
-        let kernel = self.only(MOVE_PLACED, flat.format);
-        let args = PlacedArgs {
-            n: job.sizes.n as u32,
-            flat: flat.address as u64,
-            squares: squares.conjugated_if(flat.conjugated).strided(),
-            own_status: own_status as u64,
-            status: placed_status(job),
-        };
-        // SAFETY: the job's places lie in the flat data, and the grid has a block for each.
-        unsafe { self.launch(kernel, Grid::of_blocks(kernel, job.sizes.count), &args) }
-    }
-}
-
-fn placed_status(job: &Job<'_>) -> Report {
-    Report { places: job.places as u64, ..report(job.status) }
 }

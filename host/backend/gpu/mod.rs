@@ -14,6 +14,7 @@ mod gradient;
 mod inverse;
 mod lu;
 mod matmul;
+mod mixed;
 mod operand;
 mod solve;
 mod spd_inverse;
@@ -37,7 +38,7 @@ use warpmat_kernels::catalog::Kernel;
 use self::blocked::{Layout, Piece, Room};
 pub(crate) use self::card::Card;
 use self::copy::Copying;
-use crate::backend::{Backend, Job, Memory, Operations, Scratch, Step, System};
+use crate::backend::{Backend, Job, Memory, Operations, Scratch, SizeClass, Step, System};
 use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::{Determinant, Task};
@@ -247,7 +248,9 @@ impl<Q: Queue> Gpu<Q> {
                 Task::Axpby { alpha, beta } => self.step(Step::axpby(job, alpha, beta)),
                 Task::ElementwiseProduct => self.step(Step::elementwise_product(job)),
                 #[cfg(feature = "decompositions")]
-                Task::Decomposition(decomposition) => self.decompose(job, decomposition, piece),
+                Task::Decomposition(decomposition) => {
+                    self.decompose(job, decomposition, piece.map(|piece| piece.square(0).address))
+                }
             }
         }
     }
@@ -264,6 +267,21 @@ impl<Q: Queue> Operations for Gpu<Q> {
     unsafe fn fill(&self, target: Region, value: f32) -> Result<()> {
         // SAFETY: the target is live, and ours to write.
         unsafe { self.run_copy(None, target, Copying { constant: value, ..Copying::WHOLE }) }
+    }
+
+    unsafe fn inverse_mixed(
+        &self,
+        classes: &[SizeClass],
+        operands: [Region; 2],
+        status: usize,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the batch.
+        unsafe { self.invert_lots(classes, operands, status) }
+    }
+
+    unsafe fn matvec_mixed(&self, classes: &[SizeClass], operands: [Region; 3]) -> Result<()> {
+        // SAFETY: the caller vouches for the batch.
+        unsafe { self.multiply_lots(classes, operands) }
     }
 
     unsafe fn run(&self, job: &Job<'_>, scratch: Scratch) -> Result<()> {

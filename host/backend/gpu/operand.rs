@@ -10,7 +10,7 @@ pub(super) const CHUNK: usize = 16;
 
 /// A status that is written afresh.
 pub(super) fn report(status: usize) -> Report {
-    Report { address: status as u64, places: 0, earlier_pivots: 0, merge: false }
+    Report { address: status as u64, earlier_pivots: 0, merge: false }
 }
 
 impl Region {

@@ -54,7 +54,7 @@ struct Moves {
 impl Staging {
     /// For an operand of which each matrix has its own image, as it must if the kernel writes there.
     pub fn new<A>(kernel: &Kernel<A>, region: Region) -> Self {
-        Self::with_places(kernel, region, 0)
+        Self::lay_out(kernel, region, 0)
     }
 
     /// For an operand that is only read, so that one image can serve a whole broadcast.
@@ -65,20 +65,15 @@ impl Staging {
     /// For an operand that is also staged from every multiple of `stride` bytes further on.
     pub fn repeated<A>(kernel: &Kernel<A>, region: Region, stride: i64, read_only: bool) -> Self {
         if !read_only || region.strides.matrix != 0 || region.shape.count == 1 {
-            return Self::lay_out(kernel, region, 0, stride);
+            return Self::lay_out(kernel, region, stride);
         }
-        let mut staging = Self::lay_out(kernel, region.matrices(0..1), 0, stride);
+        let mut staging = Self::lay_out(kernel, region.matrices(0..1), stride);
         staging.staged.images.matrix = 0;
         staging.staged.matrix_stride = 0;
         staging
     }
 
-    /// For matrices that lie where a table of `places` says, unless that is 0.
-    pub fn with_places<A>(kernel: &Kernel<A>, region: Region, places: usize) -> Self {
-        Self::lay_out(kernel, region, places, 0)
-    }
-
-    fn lay_out<A>(kernel: &Kernel<A>, region: Region, places: usize, repeat: i64) -> Self {
+    fn lay_out<A>(kernel: &Kernel<A>, region: Region, repeat: i64) -> Self {
         let stored = region.as_stored();
         let by_columns = stored.is_column_major();
         let stored = if by_columns { stored.transposed() } else { stored };
@@ -89,19 +84,17 @@ impl Staging {
         let whole_lines = line_bytes == element || element_stride == element as i64;
         let whole_matrices = whole_lines && (lines == 1 || line_stride == line_bytes as i64);
         let aligned = |bytes: [i64; 2]| {
-            places == 0
-                && [region.address as i64, matrix_stride, repeat, bytes[0], bytes[1]]
-                    .iter()
-                    .all(|b| b % CHUNK as i64 == 0)
+            [region.address as i64, matrix_stride, repeat, bytes[0], bytes[1]]
+                .iter()
+                .all(|b| b % CHUNK as i64 == 0)
         };
         let team = kernel.geometry.team;
         // Lanes that read down a column need its elements in different banks.
         let crowded = team > 1 && lines > 1 && line_bytes.is_multiple_of(2 * CHUNK);
         let pitch = |bytes: usize| spread(bytes, (WARP / team).max(1) as usize);
         let dense = lines * line_bytes;
-        let is_run = places == 0 && stored.is_contiguous();
-        let interleaved =
-            places == 0 && (1..element_stride.unsigned_abs()).contains(&matrix_stride.unsigned_abs());
+        let is_run = stored.is_contiguous();
+        let interleaved = (1..element_stride.unsigned_abs()).contains(&matrix_stride.unsigned_abs());
 
         let by_lines = |line_pitch: usize| Moves {
             route: Route::Chunks,
@@ -136,7 +129,6 @@ impl Staging {
             matrix_stride,
             line_stride,
             piece_stride: if route == Route::Chunks { CHUNK as i64 } else { element_stride },
-            places: places as u64,
             route,
             format: region.format,
             lines: Modulus::new(lines as u32),
@@ -186,17 +178,6 @@ pub(super) fn spread(bytes: usize, teams: usize) -> usize {
     const BANKS: usize = 8; // of a chunk each
     let (chunks, step) = (bytes.div_ceil(CHUNK), (BANKS / teams).max(1));
     CHUNK * if teams == 1 { chunks } else { (chunks + step).next_multiple_of(2 * step) - step }
-}
-
-/// Fills idle processors with warps that have no matrix, and only help to move the span.
-///
-/// That pays where it moves an element at a time, as a mixed batch does.
-pub(super) fn with_moving_warps<A>(card: Card, kernel: &Kernel<A>, spans: Spans, grid: Grid) -> Grid {
-    if kernel.geometry.team > WARP || spans.len as usize > teams(kernel) {
-        return grid;
-    }
-    let room = (card.processors * RESIDENT_THREADS / grid.blocks.max(1)).min(RESIDENT_THREADS) as u32;
-    Grid { threads: grid.threads.max(room / WARP * WARP), ..grid }
 }
 
 /// A block's teams: the kernel's own, or enough that a span of interleaved matrices fills its sectors.

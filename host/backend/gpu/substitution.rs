@@ -52,16 +52,15 @@ impl<Q: Queue> Gpu<Q> {
             + most_bytes(Format::F32, 1, 2 * n);
         let fits = |&columns: &usize| fixed + 2 * most_bytes(format, n, columns) <= self.card.shared_bytes;
         let group = kernel.geometry.columns as usize;
+        // Groups are worth it once they occupy a quarter of the teams.
+        let too_few_for = |group: usize| group.max(teams(kernel) * group / 4);
         let (most_columns, group) = match triangles {
-            // Groups are worth it once they occupy a quarter of the teams.
-            Triangles::Given => {
-                (Some(group.max(FEW).max(teams(kernel) * group / 4).min(4 * n.max(16))).filter(fits)?, group)
-            }
+            Triangles::Given => (Some(too_few_for(group).max(FEW).min(4 * n.max(16))).filter(fits)?, group),
             // Each group repeats the factorisation, so it is as wide as can be.
             Triangles::Factored => {
                 let widest =
                     [128, 64, 32, 16].into_iter().filter(|&width| width < 2 * n.max(16)).find(fits)?;
-                let most = (teams(kernel) * widest / 4).clamp(widest, 128);
+                let most = too_few_for(widest).min(128);
                 (if fits(&most) { most } else { widest }, widest)
             }
         };

@@ -162,17 +162,28 @@ fn an_imaginary_diagonal_makes_nothing_definite(rig: &Rig) {
     assert_eq!(status.to_vec().unwrap(), [2]);
 }
 
-fn mixed_sizes(rig: &Rig) {
-    let (device, rng, orders) = (&rig.device, &mut Rng::with_seed(0), [3, 1, 66, 0, 3, 17]);
+fn mixed_sizes_in<T: Precision>(device: &Device) {
+    let (rng, orders) = (&mut Rng::with_seed(0), [3, 1, 66, 0, 3, 17, 12, 30, 40]);
     let blocks = orders.map(|n| shuffled(rng, n, n));
     let flat = |blocks: &[Matrix]| {
         let values: Vec<_> = blocks.iter().flat_map(|block| block.values.clone()).collect();
         Matrix { rows: values.len(), columns: 1, values }
     };
-    let (sizes, a) = (device.mixed_sizes(&orders).unwrap(), upload::<Number>(device, &flat(&blocks)));
+    let is_close = |found: &Batch<T>, expected: &Matrix| {
+        (&download(found) - expected).values.iter().all(|error| error.norm() < 400.0 * T::EPSILON)
+    };
+    let (sizes, a) = (device.mixed_sizes(&orders).unwrap(), upload::<T>(device, &flat(&blocks)));
     let y = device.inverse_mixed(&sizes, a.view().conjugated()).unwrap().check().unwrap();
-    let expected = flat(&blocks.map(|block| block.eliminated().1)).map(|value, _, _| value.conj());
-    assert!((&download(&y) - &expected).values.iter().all(|error| error.norm() < 1e-13));
+    assert!(is_close(&y, &flat(&blocks.map(|block| block.eliminated().1)).map(|value, _, _| value.conj())));
+
+    let x = flat(&orders.map(|n| shuffled(rng, n, 1))).map(|value, _, _| value / (1.0 + value.norm()));
+    let product = device.matvec_mixed(&sizes, &a, &upload::<T>(device, &x)).unwrap();
+    assert!(is_close(&device.matvec_mixed(&sizes, y.view().conjugated(), &product).unwrap(), &x));
+}
+
+fn mixed_sizes(rig: &Rig) {
+    mixed_sizes_in::<Complex<f32>>(&rig.device);
+    mixed_sizes_in::<Number>(&rig.device);
 }
 
 on_every_device!(

@@ -44,8 +44,7 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
     unsafe fn run(args: &TileSpectrumArgs) {
         let &TileSpectrumArgs { rows, columns: n, basis, .. } = args;
         let operands = [args.a, args.values, args.u, args.v];
-        let [a, values, left, right] =
-            operands.map(|operand| Staged { format: T::FORMAT, places: 0, ..operand });
+        let [a, values, left, right] = operands.map(|operand| Staged { format: T::FORMAT, ..operand });
         let values = Staged { format: T::Real::FORMAT, ..values };
         let span = Span::of_block(args.spans);
         // `u` holds A at first. A Hermitian matrix has no `v`.

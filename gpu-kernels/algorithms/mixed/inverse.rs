@@ -1,0 +1,81 @@
+//! The inverse of many sizes in one launch. Each block takes the tile that suits its lot.
+
+use core::marker::PhantomData;
+
+use crate::Program;
+use crate::abi::Geometry;
+use crate::abi::mixed::MixedInverseArgs;
+use crate::algorithms::inverse::{Inverse, Task};
+use crate::arch::shared::dynamic_shared_mem;
+use crate::arch::thread::thread_idx_x;
+use crate::arch::warp::{WARP, warp_vote_ballot};
+use crate::layout::stage::{Lot, LotImages};
+use crate::layout::team::Team;
+use crate::number::Number;
+
+pub struct MixedInverse<T, S>(PhantomData<(T, S)>);
+
+/// The `Smaller` tiles where a matrix fits them, and otherwise the `Largest`.
+pub struct Or<Smaller, Largest>(PhantomData<(Smaller, Largest)>);
+
+/// One size class of the inverse, or several.
+pub trait Tiles {
+    /// That of the largest, but with the scratch of a whole block.
+    const LARGEST: Geometry;
+
+    /// Inverts each image where it lies, and gives the status of this lane's.
+    fn invert_each(images: LotImages) -> i32;
+}
+
+impl<T: Number, L: Team, const R: usize, const C: usize> Tiles for Inverse<T, L, R, C> {
+    const LARGEST: Geometry =
+        Geometry { scratch: WARP.div_ceil(L::SIZE) * Self::GEOMETRY.scratch, ..Self::GEOMETRY };
+
+    fn invert_each(images: LotImages) -> i32 {
+        let (position, Lot { n, len, .. }) = (thread_idx_x() / L::SIZE, images.lot);
+        let (a, scratch) = (images.image(position), dynamic_shared_mem() + position * Self::GEOMETRY.scratch);
+        Self::invert(Task { a, y: a, n, scratch, measured: false, wanted: position < len }).status
+    }
+}
+
+impl<Smaller: Tiles, Largest: Tiles> Tiles for Or<Smaller, Largest> {
+    const LARGEST: Geometry = {
+        let (smaller, largest) = (Smaller::LARGEST, Largest::LARGEST);
+        assert!(smaller.rows + MixedInverseArgs::ROWS_APART == largest.rows);
+        assert!(2 * smaller.team == largest.team && largest.team <= WARP);
+        Geometry {
+            scratch: if smaller.scratch > largest.scratch { smaller } else { largest }.scratch,
+            ..largest
+        }
+    };
+
+    fn invert_each(images: LotImages) -> i32 {
+        // The vote tells ptxas that the warp stays together.
+        match warp_vote_ballot(images.lot.n <= Smaller::LARGEST.rows) {
+            0 => Largest::invert_each(images),
+            _ => Smaller::invert_each(images),
+        }
+    }
+}
+
+impl<T: Number, S: Tiles> Program for MixedInverse<T, S> {
+    type Args = MixedInverseArgs;
+    const GEOMETRY: Geometry = S::LARGEST;
+
+    unsafe fn run(args: &MixedInverseArgs) {
+        let team = |n| MixedInverseArgs::team(Self::GEOMETRY, n);
+        // SAFETY: the host dealt the lots out for these teams, and the table is that of the operands and the status.
+        unsafe {
+            let lot = Lot::of_block(&args.lots, team);
+            let (start, team) = (dynamic_shared_mem() + Self::GEOMETRY.scratch, team(lot.n));
+            let images = LotImages::new(lot, start, T::narrow_down(args.a.format), team);
+            images.load::<T>(&args.a);
+            let status = S::invert_each(images);
+            images.store::<T>(&args.y);
+            let position = thread_idx_x() >> team.trailing_zeros();
+            if position < lot.len && thread_idx_x() == position * team {
+                args.status.write(lot.place(position).index, status);
+            }
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The matrices of a mixed batch that one block takes.
+
+use core::mem::offset_of;
+
+use super::transfer::Direction;
+use crate::abi::mixed::{Lots, MAX_MIXED_ORDER, MixedInverseArgs, Place};
+use crate::abi::{Format, Modulus, Strided};
+use crate::arch::memory::Word;
+use crate::arch::shared::{commit_copies, wait_for_copies};
+use crate::arch::stay_rolled;
+use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, thread_idx_x};
+use crate::arch::warp::{WARP, lane_id, warp_shuffle_idx};
+use crate::layout::image::{Image, strided};
+use crate::number::Number;
+
+/// `len` matrices of order `n`, which lie anywhere in the flat data.
+#[derive(Clone, Copy)]
+pub struct Lot {
+    pub n: u32,
+    pub len: u32,
+    places: u64,
+}
+
+/// A lot in shared memory.
+#[derive(Clone, Copy)]
+pub struct LotImages {
+    pub lot: Lot,
+    first: Image,
+    pitch: u32,
+}
+
+impl Place {
+    /// # Safety
+    ///
+    /// `places` must have an entry `m`.
+    pub(crate) unsafe fn load(places: u64, m: u64) -> Self {
+        let entry = places + m * size_of::<Self>() as u64;
+        // SAFETY: the caller vouches for the entry.
+        let field = |offset: usize| unsafe { u64::load_global(entry + offset as u64) };
+        Self {
+            offset: field(offset_of!(Self, offset)),
+            index: field(offset_of!(Self, index)),
+            first_row: field(offset_of!(Self, first_row)),
+        }
+    }
+}
+
+impl Lot {
+    /// The block's lot, which has a matrix for each `team(n)` threads.
+    ///
+    /// # Safety
+    ///
+    /// `lots` must be the launch's, and dealt out for such teams.
+    pub unsafe fn of_block(lots: &Lots, team: impl Fn(u32) -> u32) -> Self {
+        // The largest go first, so that the launch ends with short blocks.
+        let block = lots.blocks[MAX_MIXED_ORDER + 1] - 1 - block_idx_x();
+        let mut below = 0;
+        for bit in (0..MAX_MIXED_ORDER.ilog2()).rev() {
+            below |= usize::from(lots.blocks[(below | 1 << bit) + 1] <= block) << bit;
+        }
+        let n = below + 1;
+        let most = u64::from(block_dim_x() >> team(n as u32).trailing_zeros());
+        let first = lots.places[n] + u64::from(block - lots.blocks[n]) * most;
+        let len = (lots.places[n + 1] - first).min(most) as u32;
+        Self { n: n as u32, len, places: lots.table + first * size_of::<Place>() as u64 }
+    }
+
+    /// Past the lot's end, it is that of the last matrix.
+    pub fn place(self, position: u32) -> Place {
+        // SAFETY: the table has the lot's places, as whoever called `of_block` vouches.
+        unsafe { Place::load(self.places, position.min(self.len - 1).into()) }
+    }
+}
+
+impl LotImages {
+    /// From `address` on, for teams of so many lanes. The lot must have no more matrices than a warp has lanes.
+    pub fn new(lot: Lot, address: u32, format: Format, team: u32) -> Self {
+        let ((row, matrix), bytes) = (MixedInverseArgs::pitches(lot.n, team), format.bytes() as u32);
+        Self { lot, first: Image::new(address, row * bytes, bytes, format), pitch: matrix * bytes }
+    }
+
+    /// Past the lot's end, it is that of the last matrix.
+    pub fn image(self, position: u32) -> Image {
+        Image { address: self.first.address + position.min(self.lot.len - 1) * self.pitch, ..self.first }
+    }
+
+    /// # Safety
+    ///
+    /// `flat` must be an operand that the table is for.
+    pub unsafe fn load<T: Number>(self, flat: &Strided) {
+        // SAFETY: the caller vouches for the operand.
+        unsafe { self.transfer::<T>(flat, Direction::In) };
+        commit_copies();
+        wait_for_copies::<0>();
+        self.settle::<T>(flat);
+    }
+
+    /// # Safety
+    ///
+    /// `flat` must be an output that the table is for.
+    pub unsafe fn store<T: Number>(self, flat: &Strided) {
+        self.settle::<T>(flat);
+        // SAFETY: the caller vouches for the output.
+        unsafe { self.transfer::<T>(flat, Direction::Out) };
+    }
+
+    /// Waits for the block, and conjugates the images if `flat` holds conjugates.
+    fn settle<T: Number>(self, flat: &Strided) {
+        sync_threads();
+        if T::COMPLEX && flat.conjugated.is_set() {
+            let n = Modulus::new(self.lot.n);
+            for position in 0..self.lot.len {
+                stay_rolled();
+                for index in strided(thread_idx_x(), n.get() * n.get(), block_dim_x()) {
+                    stay_rolled();
+                    let address = Self::element(self.image(position), n, index);
+                    T::load_shared(address).conj().store_shared(address);
+                }
+            }
+            sync_threads();
+        }
+    }
+
+    unsafe fn transfer<T: Number>(self, flat: &Strided, direction: Direction) {
+        // SAFETY: the words are elements of the format.
+        unsafe {
+            match T::widens(self.first.format) {
+                true => self.transfer_words::<u16>(flat, direction),
+                false => self.transfer_words::<T>(flat, direction),
+            }
+        }
+    }
+
+    unsafe fn transfer_words<W: Word>(self, flat: &Strided, direction: Direction) {
+        // Lane p has the start of matrix p.
+        let starts = flat.address + self.lot.place(lane_id()).offset * u64::from(W::BYTES);
+        let n = Modulus::new(self.lot.n);
+        for position in 0..self.lot.len {
+            stay_rolled();
+            let start = warp_shuffle_idx(starts, position, WARP);
+            let image = Image { column: W::BYTES, ..self.image(position) };
+            let addresses = |index| (Self::element(image, n, index), start + u64::from(index * W::BYTES));
+            // SAFETY: these are the elements of the matrix at that place.
+            unsafe { direction.move_all::<W>(thread_idx_x(), n.get() * n.get(), false, addresses) };
+        }
+    }
+
+    /// The address of element `index`, counted along the rows.
+    fn element(image: Image, n: Modulus, index: u32) -> u32 {
+        image.address + index * image.column + n.divide(index) * (image.row - n.get() * image.column)
+    }
+}
