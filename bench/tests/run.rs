@@ -57,7 +57,7 @@ fn graded_and_deficient_matrices_pass_their_checks() {
 fn every_operation_has_a_first_call_in_both_precisions() {
     let timed = cells("--case=first-call");
     for op in operations() {
-        let sizes = if op == "inverse-mixed" { &[32, 128][..] } else { &[32, 128, 256] };
+        let sizes = if op.ends_with("-mixed") { &[32, 128][..] } else { &[32, 128, 256] };
         for (&n, dtype) in sizes.iter().flat_map(|n| [(n, "f32"), (n, "f64")]) {
             assert!(timed.contains(&(op.clone(), dtype.to_owned(), n)), "{op} {dtype} at {n}");
         }

@@ -13,7 +13,7 @@ mod _native {
     #[pymodule_export]
     use crate::call::{check, run};
     #[pymodule_export]
-    use crate::mixed::{inverse_mixed, mixed_table};
+    use crate::mixed::{inverse_mixed, matvec_mixed, mixed_table};
     #[pymodule_export]
     use crate::task::{check_types, operands, result_count, shapes};
     #[pymodule_export]

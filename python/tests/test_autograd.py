@@ -112,6 +112,10 @@ def test_mixed_sizes_have_derivatives(rng, device):
     plain = warpmat.inv_mixed(a, sizes)
     assert torch.equal(warpmat.inv_mixed(a.requires_grad_(), sizes), plain)
     assert gradcheck(lambda a: warpmat.inv_mixed(a, sizes), a, check_forward_ad=True, fast_mode=True)
+    x = torch.tensor(rng.normal(size=sizes.rows), device=device)
+    plain = warpmat.matvec_mixed(a.detach(), x, sizes)
+    torch.testing.assert_close(warpmat.matvec_mixed(a, x.requires_grad_(), sizes), plain)
+    assert gradcheck(lambda a, x: warpmat.matvec_mixed(a, x, sizes), (a, x), check_forward_ad=True)
 
 
 def test_failures_raise_under_transforms(device):

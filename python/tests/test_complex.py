@@ -100,6 +100,9 @@ def test_mixed_sizes(xp, rng):
     expected = np.concatenate([np.linalg.inv(block).ravel() for block in blocks])
     found = warpmat.inv_mixed(flat.conj(), warpmat.MixedSizes([3, 1, 20]))
     np.testing.assert_allclose(xp.get(found), expected.conj(), atol=1e-14)
+    firsts = np.concatenate([block[:, 0] for block in blocks])
+    units = warpmat.matvec_mixed(found, xp.put(firsts).conj(), warpmat.MixedSizes([3, 1, 20]))
+    np.testing.assert_allclose(xp.get(units), np.isin(range(24), [0, 3, 4]), atol=1e-13)
 
 
 def test_arrays_that_are_aligned_only_to_their_real_part(rng):

@@ -11,7 +11,7 @@ every_case = pytest.mark.parametrize("case", CASES, ids=str)
 
 def test_every_function_has_a_case():
     functions = {value for value in map(vars(warpmat).get, warpmat.__all__) if inspect.isfunction(value)}
-    assert functions - {case.function for case in CASES} == {warpmat.inv_mixed}
+    assert functions - {case.function for case in CASES} == {warpmat.inv_mixed, warpmat.matvec_mixed}
 
 
 @every_case
@@ -94,6 +94,19 @@ def test_mixed_sizes(xp, rng):
     flat[9] = 0
     with pytest.raises(warpmat.LinAlgError, match="1 of 6 matrices failed; the first is matrix 1"):
         warpmat.inv_mixed(xp.put(flat), sizes)
+
+
+def test_mixed_sizes_times_a_vector(xp, rng):
+    orders = [3, 1, 0, 40, 3, 7]
+    blocks, parts = [general(rng, (), n) for n in orders], [rng.normal(size=n) for n in orders]
+    flat, vector = np.concatenate([block.ravel() for block in blocks]), np.concatenate(parts)
+    expected, sizes = np.concatenate(list(map(np.matmul, blocks, parts))), warpmat.MixedSizes(orders)
+    for put in (xp.put, lambda values: xp.put(values.repeat(2))[::2]):
+        np.testing.assert_allclose(xp.get(warpmat.matvec_mixed(put(flat), put(vector), sizes)), expected, atol=1e-12)
+    with pytest.raises(ValueError, match=r"`x` .* \(54,\)"):
+        warpmat.matvec_mixed(xp.put(flat), xp.put(vector[1:]), sizes)
+    with pytest.raises(TypeError, match="`x`"):
+        warpmat.matvec_mixed(xp.put(flat), xp.put(vector.astype("f4")), sizes)
 
 
 def test_a_failed_matrix_raises_or_is_reported(xp, rng):

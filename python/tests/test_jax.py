@@ -119,6 +119,8 @@ def test_inputs_are_promoted_and_bad_ones_are_named_while_tracing():
 def test_mixed_sizes_under_jit():
     invert = jax.jit(partial(lambda sizes, a: warpmat.inv_mixed(a, sizes), warpmat.MixedSizes([1, 2])))
     assert invert(jnp.array([2.0, 1, 0, 0, 4])).tolist() == [0.5, 1, 0, 0, 0.25]
+    multiply = jax.jit(lambda a, x: warpmat.matvec_mixed(a, x, warpmat.MixedSizes([1, 2])))
+    assert multiply(jnp.array([2.0, 1, 3, 0, 4]), jnp.array([1.0, 2, 3])).tolist() == [2, 11, 12]
 
 
 def mesh_of(kind):

@@ -22,7 +22,7 @@ from ._decompositions import eigh, eigvalsh, lstsq, pinv, polar, power, qr, svd,
 from ._errors import LinAlgError
 from ._factors import cholesky, cholesky_ex, det, lu_factor, lu_factor_ex, slogdet
 from ._inverses import inv, inv_ex, inv_gradient, inv_rcond, inv_spd, inv_triangular
-from ._mixed import MixedSizes, inv_mixed
+from ._mixed import MixedSizes, inv_mixed, matvec_mixed
 from ._native import __version__
 from ._packed import pack, unpack
 from ._products import matmul
@@ -50,6 +50,7 @@ __all__ = [
     "lu_factor_ex",
     "lu_solve",
     "matmul",
+    "matvec_mixed",
     "pack",
     "pinv",
     "polar",

@@ -42,6 +42,16 @@ pub const MATMUL: Operation = Operation {
     ],
 };
 
+pub const MIXED: Operation = Operation {
+    name: "matvec-mixed",
+    title: "Product of mixed sizes with a vector",
+    family: None,
+    inputs: Inputs::MixedSizes,
+    peers: &[],
+    series: &[Series::new(Case::Grid, FULL_PRECISION, Extents::Squares(&[32, 128]))],
+    ..MATMUL
+};
+
 fn check(sample: &Sample) -> Result<()> {
     let ([a, b], [c]) = sample.matrices();
     sample.is_product(&[a, b], c)

@@ -36,7 +36,7 @@ operations! {
     Task::InverseWithRcond => [inverse::WITH_RCOND],
     Task::TriangularInverse(..) => [triangular_inverse::FULL, triangular_inverse::PACKED],
     Task::Cholesky(_) => [cholesky::FULL, cholesky::PACKED],
-    Task::Matmul(_) => [matmul::MATMUL],
+    Task::Matmul(_) => [matmul::MATMUL, matmul::MIXED],
     Task::InverseGradient | Task::MaskedInverseGradient => [gradient::GRADIENT],
     Task::Solve => [solve::SOLVE],
     Task::SolveWithRcond => [solve::WITH_RCOND],
@@ -90,6 +90,7 @@ mod tests {
         assert_eq!(words(cell("cholesky-packed")), 6 + 6 + 1);
         assert_eq!(words(cell("matmul")), 27);
         assert_eq!(words(Cell { mk: Some((5, 7)), ..cell("matmul") }), 35 + 21 + 15);
+        assert_eq!(words(Cell { batch: 30, ..cell("matvec-mixed") }), 14 + 6 + 6);
         assert_eq!(words(cell("solve")), 9 + 3 + 3 + 1);
         assert_eq!(words(Cell { case: Case::ManyRhs, ..cell("solve") }), 27 + 1);
         assert_eq!(words(cell("slogdet")), 9 + 2);
@@ -105,7 +106,7 @@ mod tests {
                 let (description, cell) = (operation.task.description(), Cell::new(operation.name, dtype, n));
                 let generators = match operation.inputs {
                     Inputs::Each(generators) => generators,
-                    Inputs::MixedSizes => &[Matrix::random as Generator],
+                    Inputs::MixedSizes => &[Matrix::random as Generator; 2],
                 };
                 let mut make = |operand: &Parameter, generator: Generator| {
                     let shape = operand.full_shape(operation.sizes(&cell));

@@ -102,6 +102,8 @@ impl Operation {
         let [m, k, n] = cell.extents();
         // K counts right-hand sides, unless it is the length of a product's sums.
         let is_product = self.task.description().inputs[0].columns == Dimension::K;
+        // Mixed sizes are multiplied with a vector.
+        let n = if is_product && matches!(self.inputs, Inputs::MixedSizes) { 1 } else { n };
         Sizes { count: cell.batch, m, n, k: if is_product { k } else { cell.right_hand_sides() } }
     }
 
@@ -111,6 +113,7 @@ impl Operation {
         let (rows, columns) = (shape.rows as f64, shape.columns as f64);
         match self.inputs {
             Inputs::Each(_) => rows * columns,
+            Inputs::MixedSizes if shape.columns == 1 => (rows + 1.0) / 2.0,
             Inputs::MixedSizes => (rows + 1.0) * (2.0 * rows + 1.0) / 6.0,
         }
     }

@@ -31,8 +31,11 @@ pub fn of(results: &Results) -> Result<(String, Vec<&'static str>)> {
     let over_the_grid = |case, baseline| {
         times(&|cell| (cell.case == case).then_some(Cell { case: Case::Grid, ..cell }), baseline)
     };
-    let mixed =
-        in_case(Case::Grid).filter_map(|record| Some(record.over(results.of(&record.cell, BY_SIZE)?)));
+    let mixed = |op: &str| {
+        let records = in_case(Case::Grid).filter(|record| record.cell.op == op);
+        let ratios = records.filter_map(|record| Some(record.over(results.of(&record.cell, BY_SIZE)?)));
+        range(ratios, 2).map(|range| format!("{range} of the time of a call for each size"))
+    };
     let gram = in_case(Case::Gram).filter_map(|record| Some(record.over(results.of(&record.cell, FLOOR)?)));
     let small_batch = in_case(Case::SmallBatch).find_map(|ours| {
         let peer = results.best_peer(&ours.cell)?;
@@ -53,10 +56,8 @@ pub fn of(results: &Results) -> Result<(String, Vec<&'static str>)> {
         ("Packed storage", times(&full, "of full storage")),
         ("The inverse or the solve with rcond", times(&without_rcond, "without")),
         ("n right-hand sides", over_the_grid(Case::ManyRhs, "of one")),
-        (
-            "Mixed sizes from 1 to 32",
-            range(mixed, 2).map(|range| format!("{range} of the time of a call for each size")),
-        ),
+        ("The inverse of mixed sizes", mixed("inverse-mixed")),
+        ("Their product with a vector", mixed("matvec-mixed")),
         ("Column-major data", layout(Layout::ColumnMajor)),
         ("Data one element past a 16-byte boundary", layout(Layout::Misaligned)),
         ("An unused element after each row", layout(Layout::Padded)),

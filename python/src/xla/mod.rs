@@ -72,8 +72,8 @@ impl<'a> Call<'a> {
         let name = words.next().unwrap_or_default();
         let options: Vec<f64> =
             words.map(str::parse).collect::<Result<_, _>>().map_err(|_| Fault::Malformed)?;
-        if name == "inverse_mixed" {
-            return self.inverse_mixed(&options.iter().map(|&count| count as usize).collect::<Vec<_>>());
+        if name.ends_with("_mixed") {
+            return self.mixed(name, &options.iter().map(|&count| count as usize).collect::<Vec<_>>());
         }
         let task = find_task(name, &options).ok_or(Fault::Malformed)?;
         let (description, frame) = (task.description(), self.frame);
@@ -107,16 +107,29 @@ impl<'a> Call<'a> {
         }?)
     }
 
-    fn inverse_mixed(&self, counts: &[usize]) -> Result<(), Fault> {
-        let (&[a, table], &[y, status]) = (self.frame.inputs(), self.frame.outputs()) else {
-            return Err(Fault::Malformed);
+    fn mixed(&self, name: &str, counts: &[usize]) -> Result<(), Fault> {
+        let flat = |buffer: &Buffer| {
+            let shape = Shape::new(1, 1, buffer.extents().iter().product());
+            self.view(buffer, shape, Strides::row_major(shape))
         };
-        let shape = Shape::new(1, 1, a.extents().iter().product());
-        let [a, y] = [a, y].map(|buffer| self.view(buffer, shape, Strides::row_major(shape)));
-        let (places, mut status) = (table.data().expose_provenance(), self.status(status)?);
+        let (device, places) = (&self.device, |table: &Buffer| table.data().expose_provenance());
         // SAFETY: `y` is a result, and `MixedSizes` in the package passes the table as it got it.
-        unsafe { untyped::inverse_mixed(&self.device, places, counts, a?, Output::of(y?)?, &mut status) }
-            .map_err(Fault::Ours)
+        Ok(unsafe {
+            match (name, self.frame.inputs(), self.frame.outputs()) {
+                ("inverse_mixed", &[a, table], &[y, status]) => {
+                    let (y, status) = (Output::of(flat(y)?)?, &mut self.status(status)?);
+                    untyped::inverse_mixed(device, places(table), counts, flat(a)?, y, status)
+                }
+                ("matvec_mixed", &[a, x, table], &[y]) => untyped::matvec_mixed(
+                    device,
+                    places(table),
+                    counts,
+                    [flat(a)?, flat(x)?],
+                    Output::of(flat(y)?)?,
+                ),
+                _ => return Err(Fault::Malformed),
+            }
+        }?)
     }
 
     /// The shape and the strides must be the buffer's own.

@@ -39,6 +39,9 @@ class Library(ABC):
         """The inverses come first. `table` is from `upload`."""
 
     @abstractmethod
+    def matvec_mixed(self, a: Any, x: Any, table: Any, counts: Sequence[int]) -> Any: ...
+
+    @abstractmethod
     def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
         """`values` beside `like`, ready for any stream."""
 
@@ -65,6 +68,9 @@ class Lender(Library):
 
     def inverse_mixed(self, a: Any, table: Any, counts: Sequence[int], check: bool) -> tuple[Any, ...]:
         return self.finish(_native.inverse_mixed(self, self.readable(a), table, counts), check)
+
+    def matvec_mixed(self, a: Any, x: Any, table: Any, counts: Sequence[int]) -> Any:
+        return _native.matvec_mixed(self, self.readable(a), self.readable(x), table, counts)
 
     def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
         # The status comes to the host only if it has something to say.

@@ -18,6 +18,10 @@ class CuPy(Lender):
         with a.device:
             return super().inverse_mixed(a, *arguments)
 
+    def matvec_mixed(self, a: Any, *arguments: Any) -> Any:
+        with a.device:
+            return super().matvec_mixed(a, *arguments)
+
     def stream(self, like: Any) -> int:
         return int(cupy.cuda.get_current_stream().ptr)
 

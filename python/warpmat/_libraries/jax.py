@@ -27,6 +27,9 @@ class Jax(Differentiable):
     def inverse_mixed(self, a: Any, table: Any, counts: Sequence[int], check: bool) -> tuple[Any, ...]:
         return self.finish(_primitive.inverse_mixed(a, table, tuple(counts)), check)
 
+    def matvec_mixed(self, a: Any, x: Any, table: Any, counts: Sequence[int]) -> Any:
+        return _primitive.matvec_mixed(a, x, table, tuple(counts))
+
     def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
         if check and not isinstance(results[-1], jax.core.Tracer) and results[-1].any():
             host.library.finish((numpy.array(results[-1]),), check)

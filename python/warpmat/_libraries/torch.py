@@ -62,9 +62,17 @@ class Torch(Lender, Differentiable):
         if not torch.compiler.is_compiling() and is_plain([a]):
             return super().inverse_mixed(a, table, counts, check)
 
-        from ..torch._autograd import inverse_by_size
+        from ..torch._by_size import inverse
 
-        return inverse_by_size(a, table, counts, check)
+        return inverse(a, table, counts, check)
+
+    def matvec_mixed(self, a: Any, x: Any, table: Any, counts: Sequence[int]) -> Any:
+        if not torch.compiler.is_compiling() and is_plain([a, x]):
+            return super().matvec_mixed(a, x, table, counts)
+
+        from ..torch._by_size import matvec
+
+        return matvec(a, x, table, counts)
 
     def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
         return super().finish(results, check and can_wait(results[0]))

@@ -49,6 +49,15 @@ def inverse_mixed(a: Any, table: Any, counts: tuple[int, ...]) -> tuple[Any, ...
     return tuple(call(a, table, task=spelled("inverse_mixed", counts)))
 
 
+@partial(jax.jit, static_argnames="counts")
+def matvec_mixed(a: Any, x: Any, table: Any, counts: tuple[int, ...]) -> Any:
+    _native.check_types("inverse", (), [a.dtype.name])
+    if x.dtype != a.dtype:
+        raise TypeError(f"matvec_mixed: `x` must hold {a.dtype}, not {x.dtype}")
+    call = jax.ffi.ffi_call(TARGET, jax.ShapeDtypeStruct(x.shape, x.dtype), vmap_method="sequential")
+    return call(a, x, table, task=spelled("matvec_mixed", counts))
+
+
 @partial(jax.jit, static_argnames=("name", "options"))
 def _compiled(*inputs: Any, name: str, options: Options) -> Any:
     return task.bind(*inputs, name=name, options=options)

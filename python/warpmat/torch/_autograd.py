@@ -131,16 +131,3 @@ def differentiable(name: str, options: Options, check: bool, *inputs: Tensor) ->
 
 
 torch.compiler.allow_in_graph(differentiable)
-
-
-def inverse_by_size(a: Tensor, table: Tensor, counts: Sequence[int], check: bool) -> Results:
-    """The inverses of a mixed batch, by gathering the matrices of each size."""
-    places, inverses = [table.new_zeros(0, dtype=torch.int64)], [a[:0]]
-    starts, first = table.view(torch.int64)[:, 0], 0
-    for n, count in enumerate(counts):
-        if n > 0 and count > 0:
-            elements = starts[first : first + count, None] + torch.arange(n * n, device=a.device)
-            places.append(elements.flatten())
-            inverses.append(differentiable("inverse", (), check, a[elements].reshape(-1, n, n))[0].flatten())
-        first += count
-    return (torch.zeros_like(a).index_put((torch.cat(places),), torch.cat(inverses)),)
