@@ -48,6 +48,8 @@ pub struct Desks {
     /// The stride between the matrices' notes, and between their lists.
     pub notes: u32,
     pub list: u32,
+    /// In the workspace, the status of an earlier attempt, or 0. Only what was not finite in that is worked on.
+    pub earlier: u64,
 }
 
 impl Desks {
@@ -121,6 +123,11 @@ pub struct EighArgs {
     pub status: Report,
 }
 
+impl EighArgs {
+    /// The sheets that the sweeps rotate.
+    pub const SHEETS: u32 = 1;
+}
+
 /// The SVD in memory, and whichever of its results are given.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -141,6 +148,11 @@ pub struct SvdArgs {
     /// Whether the isometry must be a rotation.
     pub proper: bool,
     pub status: Report,
+}
+
+impl SvdArgs {
+    /// The sheets that the sweeps rotate.
+    pub const SHEETS: u32 = 2;
 }
 
 /// QR in registers. The images of all three operands share their place.

@@ -17,9 +17,6 @@ use crate::number::real::root_and_reciprocal;
 use crate::number::scale::epsilon;
 use crate::number::{Number, Real};
 
-/// The sheets that the sweeps rotate.
-const SHEETS: u32 = 1;
-
 pub struct Eigh<T, A>(PhantomData<(T, A)>);
 
 impl<T: Number, A: Address> Program for Eigh<T, A> {
@@ -54,13 +51,14 @@ impl<T: Number, A: Address> Program for Eigh<T, A> {
 
 impl<T: Number, A: Address> Eigh<T, A> {
     fn value(desk: Desk<T, A>, l: u32) -> T::Real {
-        desk.band(SHEETS).diagonal(l)
+        desk.band(EighArgs::SHEETS).diagonal(l)
     }
 
     /// A = Q T Qᴴ, with T in the band and, if vectors are wanted, Q in the sheet.
     fn tridiagonalise(desk: Desk<T, A>) {
         let (group, a, n) = (desk.group(), desk.main(), desk.order());
-        let (band, factors, product) = (desk.band(SHEETS), desk.list(LEFT_FACTORS), desk.list(PRODUCT));
+        let (band, factors, product) =
+            (desk.band(EighArgs::SHEETS), desk.list(LEFT_FACTORS), desk.list(PRODUCT));
         group.share(0, a.packs()).for_each(|index| product.set_pack(index, Pack::zero()));
         for k in 0..n - 1 {
             stay_rolled();
@@ -82,7 +80,7 @@ impl<T: Number, A: Address> Eigh<T, A> {
     }
 
     fn iterate(desk: Desk<T, A>) -> bool {
-        desk.diagonalise(SHEETS, |chase, desk, sweep| {
+        desk.diagonalise(EighArgs::SHEETS, |chase, desk, sweep| {
             chase.sweep_tridiagonal(|k, rotation| desk.record(0, sweep, k, rotation))
         })
     }

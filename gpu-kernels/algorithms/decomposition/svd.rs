@@ -16,9 +16,6 @@ use crate::layout::desk::{Address, Desk, Results, Sheet, reduce};
 use crate::number::orthogonal::with_sign_of;
 use crate::number::{Divisor, Number, Real};
 
-/// The sheets that the sweeps rotate.
-const SHEETS: u32 = 2;
-
 pub struct Svd<T, A>(PhantomData<(T, A)>);
 
 impl<T: Number, A: Address> Program for Svd<T, A> {
@@ -28,6 +25,9 @@ impl<T: Number, A: Address> Program for Svd<T, A> {
     unsafe fn run(args: &SvdArgs) {
         // SAFETY: the desks are the launch's, with room for U, V and any right-hand side.
         let desk = unsafe { Desk::<T, A>::new(&args.desks) };
+        if desk.is_settled() {
+            return;
+        }
         // SAFETY: `a` is an operand, with the shape of the main sheet.
         let shift = unsafe { desk.load(&args.a, false, Desk::main) };
         let mirrors = Self::bidiagonalise(desk);
@@ -67,14 +67,14 @@ impl<T: Number, A: Address> Program for Svd<T, A> {
 
 impl<T: Number, A: Address> Svd<T, A> {
     fn value(desk: Desk<T, A>, l: u32) -> T::Real {
-        desk.band(SHEETS).diagonal(l)
+        desk.band(SvdArgs::SHEETS).diagonal(l)
     }
 
     /// A = U B Vᴴ, with B in the band. It tells whether the reflections, less the idle ones, are odd in number.
     fn bidiagonalise(desk: Desk<T, A>) -> bool {
         let (group, a, side, n) = (desk.group(), desk.main(), desk.side(), desk.order());
         let (left_factors, right_factors) = (desk.list(LEFT_FACTORS), desk.list(RIGHT_FACTORS));
-        let (band, mut mirrors) = (desk.band(SHEETS), false);
+        let (band, mut mirrors) = (desk.band(SvdArgs::SHEETS), false);
         if group.leads() {
             band.set_ends(n);
             right_factors.set(0, T::ZERO);
@@ -100,7 +100,7 @@ impl<T: Number, A: Address> Svd<T, A> {
     }
 
     fn iterate(desk: Desk<T, A>) -> bool {
-        desk.diagonalise(SHEETS, |chase, desk, sweep| {
+        desk.diagonalise(SvdArgs::SHEETS, |chase, desk, sweep| {
             chase.sweep_bidiagonal(|k, left, right| {
                 desk.record(0, sweep, k, left);
                 desk.record(1, sweep, k, right);

@@ -177,11 +177,11 @@ mod decompositions {
         in_any_shape(rig, ALL, 9);
     }
 
-    /// Those with 8000 rows do not fit on chip.
+    /// The long ones do not fit on chip, and the others meet each tall tile.
     fn odd_shapes(rig: &Rig) {
         let tasks = [QR[0], SVD[0], DERIVED[0], DERIVED[1], DERIVED[2]];
-        in_these_shapes(rig, &tasks, &[[50, 3, 2], [3, 50, 2], [8000, 2, 1]]);
-        in_these_shapes(rig, &[QR[0]], &[[64, 40, 1]]);
+        in_these_shapes(rig, &tasks, &[[50, 3, 2], [3, 50, 2], [8000, 2, 3], [2, 8000, 1]]);
+        in_these_shapes(rig, &[QR[0]], &[[64, 40, 1], [100, 12, 1], [400, 20, 1], [100, 40, 1]]);
     }
 
     on_every_device!(every_size, any_shape, odd_shapes);

@@ -14,6 +14,7 @@ pub mod polar;
 pub mod power;
 pub mod qr;
 pub mod svd;
+mod tall;
 
 use warpmat::untyped::{Decomposition, Task};
 

@@ -1,29 +1,40 @@
-//! The decompositions: in registers where a kernel has the shape, and otherwise in memory.
+//! The decompositions: in registers where a kernel has the shape, by slabs if tall, and otherwise in memory.
 
 mod in_memory;
 mod plan;
+mod tall;
+mod tree;
 
 use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::decomposition::{JacobiArgs, TileQrArgs, TileSpectrumArgs, Wanted};
-use warpmat_kernels::catalog::{EIGH, Kernel, QR, SVD, TILE_EIGH, TILE_SVD};
+use warpmat_kernels::catalog::{EIGH, Kernel, QR, SVD, TALL_QR, TILE_EIGH, TILE_SVD};
 
 use self::plan::Plan;
-use super::blocked::{Piece, Room};
+use self::tall::Tall;
+use super::blocked::Room;
 use super::operand::report;
-use super::staging::{SpanLaunch, Staging};
+use super::staging::{SpanLaunch, Staging, most_bytes};
 use super::{Gpu, Grid, Method, Queue};
 use crate::backend::Job;
 use crate::base::checks::check_limit;
 use crate::base::decomposition::Decomposition;
-use crate::{Isometry, Result};
+use crate::base::region::Region;
+use crate::{Basis, Isometry, Result};
 
 /// The kernels count rows and columns in 32 bits, and step past the last.
 const MOST_ROWS: usize = i32::MAX as usize;
+/// A tall tile takes a matrix that fills more than one part in so many of it.
+const LEAST_FILL: usize = 4;
+/// A tree takes a matrix with at least so many rows to a column.
+const TALL: usize = 3;
+/// Below so many rows times columns squared, one launch on chip beats a tree's several.
+const LEAST_TREE_WORK: usize = 1 << 17;
 
 enum Route {
     TileQr(&'static Kernel<TileQrArgs>),
     TileSpectrum(&'static Kernel<TileSpectrumArgs>),
     Jacobi(&'static Kernel<JacobiArgs>, Wanted),
+    Tall(Tall),
     InMemory(Plan),
 }
 
@@ -43,8 +54,15 @@ impl<Q: Queue> Gpu<Q> {
                 .map(Route::TileSpectrum)
         };
         let in_registers = match decomposition {
-            Decomposition::Qr(_) => {
-                self.smallest(QR, format, m.max(n)).filter(|_| !is_narrow).map(Route::TileQr)
+            Decomposition::Qr(basis) => {
+                let holds = |kernel: &&Kernel<_>| {
+                    let (rows, columns) = (kernel.geometry.rows as usize, kernel.geometry.columns as usize);
+                    basis != Some(Basis::Complete)
+                        && (n..=rows).contains(&m)
+                        && LEAST_FILL * m * n > rows * columns
+                };
+                let square = self.smallest(QR, format, m.max(n)).filter(|_| !is_narrow);
+                square.or_else(|| self.tall_tile(format, n).filter(holds)).map(Route::TileQr)
             }
             Decomposition::Eigh { vectors, .. } => jacobi(EIGH, wanted(vectors)).or_else(|| tile(TILE_EIGH)),
             Decomposition::Svd(basis) if m.max(n) < 4 => {
@@ -54,7 +72,40 @@ impl<Q: Queue> Gpu<Q> {
             Decomposition::Polar(_) => jacobi(SVD, Wanted::Polar),
             Decomposition::Lstsq(_) | Decomposition::Pinv(_) | Decomposition::Power { .. } => None,
         };
-        in_registers.unwrap_or_else(|| Route::InMemory(Plan::new(self.card, decomposition, format, m, n)))
+        in_registers.unwrap_or_else(|| {
+            let (plan, rows, columns) =
+                (Plan::new(self.card, decomposition, format, m, n), m.max(n), m.min(n));
+            let pays = rows >= TALL * columns
+                && (!plan.is_on_chip || rows.saturating_mul(columns * columns) >= LEAST_TREE_WORK);
+            let kernel = self.tall_tile(format, columns).filter(|_| pays && rows <= MOST_ROWS);
+            let tall = kernel.and_then(|kernel| Tall::new(kernel, decomposition, format, [m, n]));
+            tall.map_or(Route::InMemory(plan), Route::Tall)
+        })
+    }
+
+    /// The narrowest tile for so many `columns`, if this card has room for its rows of them.
+    fn tall_tile(&self, format: Format, columns: usize) -> Option<&'static Kernel<TileQrArgs>> {
+        let kernel =
+            self.candidates(TALL_QR, format).find(|kernel| columns <= kernel.geometry.columns as usize)?;
+        (most_bytes(format, kernel.geometry.rows as usize, columns) <= self.card.shared_bytes)
+            .then_some(kernel)
+    }
+
+    /// The workspace that each matrix needs.
+    fn decomposition_bytes(&self, decomposition: Decomposition, format: Format, m: usize, n: usize) -> usize {
+        match self.route(decomposition, format, m, n) {
+            Route::InMemory(plan) if !plan.is_on_chip => plan.sheet_bytes(),
+            Route::Tall(tall) => {
+                let columns = m.min(n);
+                tall.bytes_per_matrix(self.decomposition_bytes(
+                    decomposition,
+                    format,
+                    tall.short_rows(columns),
+                    columns,
+                ))
+            }
+            Route::TileQr(_) | Route::TileSpectrum(_) | Route::Jacobi(..) | Route::InMemory(_) => 0,
+        }
     }
 
     /// `m` is 0 where A is square by its description.
@@ -65,25 +116,27 @@ impl<Q: Queue> Gpu<Q> {
         m: usize,
         n: usize,
     ) -> Method {
-        match self.route(decomposition, format, if m == 0 { n } else { m }, n) {
-            Route::InMemory(plan) => Method::direct_if(plan.is_on_chip, Room::bytes(plan.sheet_bytes())),
-            Route::TileQr(_) | Route::TileSpectrum(_) | Route::Jacobi(..) => Method::Direct,
-        }
+        let bytes = self.decomposition_bytes(decomposition, format, if m == 0 { n } else { m }, n);
+        Method::direct_if(bytes == 0, Room::bytes(bytes))
     }
 
+    /// The `workspace` must have the room that its method asks for.
     pub(super) unsafe fn decompose(
         &self,
         job: &Job<'_>,
         decomposition: Decomposition,
-        piece: Option<&Piece>,
+        workspace: Option<usize>,
     ) -> Result<()> {
         let [a] = job.operands();
         let longest = a.shape.rows.max(a.shape.columns).max(job.sizes.k);
         check_limit(job.task.description().name, "a", MOST_ROWS, longest)?;
-        // SAFETY: the job is valid, and a piece has the room that the same route asked for.
+        // SAFETY: the job is valid, and the workspace has the room that the same route asked for.
         unsafe {
             match self.route(decomposition, a.format, a.shape.rows, a.shape.columns) {
-                Route::TileQr(kernel) => self.qr_in_registers(job, kernel),
+                Route::TileQr(kernel) => {
+                    let (&r, q) = job.operands[1..].split_last().expect("a QR has an R");
+                    self.qr_in_registers(kernel, a, q.first().copied(), r, job.status)
+                }
                 Route::TileSpectrum(kernel) => self.spectrum_in_registers(job, kernel),
                 Route::Jacobi(kernel, wanted) => self.jacobi(
                     job,
@@ -91,25 +144,31 @@ impl<Q: Queue> Gpu<Q> {
                     wanted,
                     decomposition == Decomposition::Polar(Isometry::Rotation),
                 ),
-                Route::InMemory(plan) => self.decompose_in_memory(
-                    job,
-                    decomposition,
-                    plan,
-                    piece.map(|piece| piece.square(0).address),
-                ),
+                Route::Tall(tall) => {
+                    self.decompose_tall(job, decomposition, &tall, workspace.expect("a tree needs one"))
+                }
+                Route::InMemory(plan) => {
+                    self.decompose_in_memory(job, decomposition, plan, workspace.filter(|_| !plan.is_on_chip))
+                }
             }
         }
     }
 
-    unsafe fn qr_in_registers(&self, job: &Job<'_>, kernel: &Kernel<TileQrArgs>) -> Result<()> {
+    unsafe fn qr_in_registers(
+        &self,
+        kernel: &Kernel<TileQrArgs>,
+        a: Region,
+        q: Option<Region>,
+        r: Region,
+        status: usize,
+    ) -> Result<()> {
         // Without a Q, R stands in for it.
-        let ([a, q], r, has_q) =
-            (job.operands(), job.operands[job.operands.len() - 1], job.operands.len() == 3);
+        let (has_q, q) = (q.is_some(), q.unwrap_or(r));
         let [rows, columns, basis] = [a.shape.rows, a.shape.columns, r.shape.rows].map(|len| len as u32);
         let stagings = [a, q, r].map(|region| Staging::new(kernel, region));
         let SpanLaunch { spans, grid, operands: [a, q, r] } =
-            SpanLaunch::in_turns(kernel, job.sizes.count, stagings);
-        let args = TileQrArgs { spans, rows, columns, basis, a, r, q, has_q, status: report(job.status) };
+            SpanLaunch::in_turns(kernel, a.shape.count, stagings);
+        let args = TileQrArgs { spans, rows, columns, basis, a, r, q, has_q, status: report(status) };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &args) }
     }

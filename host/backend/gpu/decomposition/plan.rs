@@ -1,7 +1,7 @@
 //! Lays out the desks of a decomposition, and chooses the threads that work at each.
 
 use warpmat_kernels::abi::Format;
-use warpmat_kernels::abi::decomposition::Desks;
+use warpmat_kernels::abi::decomposition::{Desks, EighArgs, SvdArgs};
 use warpmat_kernels::arch::warp::WARP;
 
 use crate::backend::gpu::operand::CHUNK;
@@ -54,9 +54,9 @@ impl Needs {
             basis: columns,
             has_right_hand_side: false,
             side: columns,
-            lists: Lists::OfSweeps(2),
+            lists: Lists::OfSweeps(SvdArgs::SHEETS),
         };
-        let eigh = Self { side: 0, lists: Lists::OfSweeps(1), ..svd };
+        let eigh = Self { side: 0, lists: Lists::OfSweeps(EighArgs::SHEETS), ..svd };
         let width = |basis, rows| match basis {
             None => 0,
             Some(Basis::Reduced) => columns,
@@ -101,6 +101,15 @@ impl Plan {
         } else {
             Self::lay_out(needs, format, false)
         }
+    }
+
+    pub fn off_chip(decomposition: Decomposition, format: Format, m: usize, n: usize) -> Self {
+        Self::lay_out(Needs::new(decomposition, m, n), format, false)
+    }
+
+    /// Off the chip, and only for the matrices that an attempt with this `status` found not to be finite.
+    pub fn after(self, status: usize) -> Self {
+        Self { desks: Desks { earlier: status as u64, ..self.desks }, ..self }
     }
 
     fn lay_out(needs: Needs, format: Format, is_on_chip: bool) -> Self {
@@ -154,6 +163,7 @@ impl Plan {
             side_pitch: if side == 1 { 0 } else { side_pitch as u64 },
             notes: notes as u32,
             list: short as u32,
+            earlier: 0,
         };
         Self { desks, in_a_block, is_on_chip }
     }

@@ -1,0 +1,89 @@
+//! How a tall matrix is cut into slabs, and where the tree that joins them lies in the workspace.
+
+use warpmat_kernels::abi::Format;
+
+use crate::base::region::Region;
+use crate::{Shape, Strides};
+
+/// Each array of the workspace starts on a multiple of this.
+const ALIGNMENT: usize = 256;
+
+/// Slabs start on a chunk if their rows are a multiple of this.
+const ROWS_TOGETHER: usize = 4;
+
+/// Each matrix has so many `slabs` of so many `rows`. Their triangles, stacked, are the next level.
+#[derive(Clone, Copy)]
+struct Level {
+    slabs: usize,
+    rows: usize,
+}
+
+/// It follows from the shape and the tile alone.
+pub(super) struct Tree {
+    /// From the matrix itself up to a single slab.
+    levels: Vec<Level>,
+    columns: usize,
+    /// The rows of the short matrix that is left.
+    short_rows: usize,
+    format: Format,
+}
+
+/// A tree's arrays for some matrices. Those of a level hold a matrix for each slab, without gaps.
+pub(super) struct Arrays {
+    /// Each level's slabs, which become their Q.
+    pub slabs: Vec<Region>,
+    /// Likewise, for what passes through those Q.
+    pub carried: Vec<Region>,
+    pub short: Region,
+    /// A status for each slab.
+    pub status: usize,
+    pub end: usize,
+}
+
+impl Tree {
+    /// For `rows` by `columns`, in slabs of up to `most_rows`, which is at least twice the columns.
+    pub fn new(format: Format, [rows, columns]: [usize; 2], most_rows: usize, short_rows: usize) -> Self {
+        // Every slab of a level joins equally many, so that no level but the first has padding.
+        let (mut needed, mut joined) = (rows.div_ceil(most_rows), Vec::new());
+        while needed > 1 {
+            let above = needed.div_ceil(most_rows / columns);
+            joined.push(needed.div_ceil(above));
+            needed = above;
+        }
+        let mut slabs: usize = joined.iter().product();
+        let first = Level { slabs, rows: rows.div_ceil(slabs).max(columns).next_multiple_of(ROWS_TOGETHER) };
+        let later = joined.into_iter().map(|joined| {
+            slabs /= joined;
+            Level { slabs, rows: joined * columns }
+        });
+        Self { levels: [first].into_iter().chain(later).collect(), columns, short_rows, format }
+    }
+
+    pub fn bytes_per_matrix(&self, carries: bool) -> usize {
+        self.lay_out(0, 1, carries).end
+    }
+
+    /// For `count` matrices, from `address` on. Unless it `carries`, there is no room for that.
+    pub fn lay_out(&self, address: usize, count: usize, carries: bool) -> Arrays {
+        let mut end = address;
+        let mut array = |format: Format, Level { slabs, rows }: Level, columns: usize| {
+            let region = Region::row_major(end, format, Shape::new(count * slabs, rows, columns));
+            end += count * (slabs * rows * columns * format.bytes()).next_multiple_of(ALIGNMENT);
+            region
+        };
+        let status = array(Format::F32, Level { rows: 1, ..self.levels[0] }, 1).address;
+        let mut of_elements = |&level: &Level| array(self.format, level, self.columns);
+        let short = of_elements(&Level { slabs: 1, rows: self.short_rows });
+        let slabs = self.levels.iter().map(&mut of_elements).collect();
+        let carried = self.levels.iter().filter(|_| carries).map(&mut of_elements).collect();
+        Arrays { slabs, carried, short, status, end }
+    }
+}
+
+impl Region {
+    /// The rows of an array without gaps, as `count` matrices.
+    pub(super) fn regrouped(self, count: usize) -> Self {
+        let shape = Shape::new(count, self.shape.count * self.shape.rows / count, self.shape.columns);
+        Self { shape, strides: Strides::row_major(shape), ..self }
+    }
+}
