@@ -103,6 +103,8 @@ pub struct QrArgs {
     pub a: Shaped,
     /// Whether `a` is the transpose of the `fit`'s A.
     pub transposed: bool,
+    /// Whether `a` is its own R, so that the `fit` only substitutes.
+    pub is_triangular: bool,
     pub q: Shaped,
     pub r: Shaped,
     pub fit: Fit,

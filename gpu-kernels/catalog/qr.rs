@@ -10,12 +10,15 @@ use crate::number::complex::{C64, C128};
 catalog! {
     /// Of any shape within the tile.
     QR: TileQrArgs {
+        qr_f32_2   = TileQr<f32, Lanes<1, 1>, 2, 2>,     64;
         qr_f32_4   = TileQr<f32, Lanes<1, 1>, 4, 4>,     64;
         qr_f32_8   = TileQr<f32, Lanes<1, 2>, 8, 4>,     64;
         qr_f32_16  = TileQr<f32, Lanes<1, 4>, 16, 4>,    32;
         qr_f32_32  = TileQr<f32, Lanes<2, 8>, 16, 4>,    32;
         qr_f32_64  = TileQr<f32, Lanes<4, 16>, 16, 4>,   64;
+        qr_f32_96  = TileQr<f32, Lanes<4, 32>, 24, 3>,  128;
         qr_f32_128 = TileQr<f32, Lanes<4, 32>, 32, 4>,  128;
+        qr_f64_2   = TileQr<f64, Lanes<1, 1>, 2, 2>,     64;
         qr_f64_4   = TileQr<f64, Lanes<1, 1>, 4, 4>,     64;
         qr_f64_8   = TileQr<f64, Lanes<1, 2>, 8, 4>,     32;
         qr_f64_16  = TileQr<f64, Lanes<2, 4>, 8, 4>,     32;
@@ -23,11 +26,13 @@ catalog! {
         qr_f64_64  = TileQr<f64, Lanes<4, 16>, 16, 4>,   64;
         qr_f64_128 = TileQr<f64, Lanes<8, 32>, 16, 4>,  256;
     } + {
+        qr_c64_2   = TileQr<C64, Lanes<1, 1>, 2, 2>,     64;
         qr_c64_4   = TileQr<C64, Lanes<1, 1>, 4, 4>,     64;
         qr_c64_8   = TileQr<C64, Lanes<1, 2>, 8, 4>,     32;
         qr_c64_16  = TileQr<C64, Lanes<2, 4>, 8, 4>,     32;
         qr_c64_32  = TileQr<C64, Lanes<4, 8>, 8, 4>,     32;
         qr_c64_64  = TileQr<C64, Lanes<8, 16>, 8, 4>,   128;
+        qr_c128_2  = TileQr<C128, Lanes<1, 1>, 2, 2>,    64;
         qr_c128_4  = TileQr<C128, Lanes<1, 2>, 4, 2>,    64;
         qr_c128_8  = TileQr<C128, Lanes<2, 2>, 4, 4>,    32;
         qr_c128_16 = TileQr<C128, Lanes<4, 4>, 4, 4>,    32;

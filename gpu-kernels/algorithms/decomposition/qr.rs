@@ -29,7 +29,7 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
         }
         // SAFETY: `a` is an operand, with the shape of the main sheet.
         let shift = unsafe { desk.load(&args.a, false, Desk::main) };
-        Self::factor(desk);
+        Self::factor(desk, args.is_triangular);
         let (mut is_finite, shift, mut status) = (shift.is_some(), shift.unwrap_or(0), SUCCESS);
         let (mut results, fit) = (Results::new(desk), &args.fit);
         // SAFETY: these are the outputs, and A has the columns of R.
@@ -40,7 +40,7 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
                     true => desk.combined(desk.main(), i),
                     false => desk.list(COEFFICIENTS).get(i),
                 };
-                let solve = |b| Self::solve(desk, b, args.transposed);
+                let solve = |b| Self::solve(desk, b, args);
                 is_finite &= solve_each(desk, &mut results, fit, shift, solve, element);
             } else {
                 desk.publish(-shift);
@@ -65,19 +65,20 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
 }
 
 impl<T: Number, A: Address> Qr<T, A> {
-    fn factor(desk: Desk<T, A>) {
+    fn factor(desk: Desk<T, A>, is_triangular: bool) {
         let (group, a, n, factors) = (desk.group(), desk.main(), desk.order(), desk.list(LEFT_FACTORS));
         for k in 0..n {
             stay_rolled();
             let mut diagonal = T::ZERO;
-            Reflector::clearing(group, a, k, k, factors, |image| diagonal = T::real(image)).reflect_columns(
-                a,
-                k + 1,
-                n,
-            );
+            if is_triangular {
+                diagonal = a.get(k, k);
+            } else {
+                Reflector::clearing(group, a, k, k, factors, |image| diagonal = T::real(image))
+                    .reflect_columns(a, k + 1, n);
+            }
             set_row_aside(group, a, desk.side(), k, diagonal);
         }
-        if desk.basis() != 0 {
+        if desk.basis() != 0 && !is_triangular {
             multiply_out(group, a, factors, n, desk.basis(), 0);
         }
     }
@@ -94,9 +95,9 @@ impl<T: Number, A: Address> Qr<T, A> {
     }
 
     /// Makes the coefficients R⁻¹ Qᴴ b or, where the `transposed` matrix was factored, R⁻ᴴ b.
-    fn solve(desk: Desk<T, A>, b: Sheet<T, A>, transposed: bool) {
+    fn solve(desk: Desk<T, A>, b: Sheet<T, A>, &QrArgs { transposed, is_triangular, .. }: &QrArgs) {
         let (group, r, n, x) = (desk.group(), desk.side(), desk.order(), desk.list::<T>(COEFFICIENTS));
-        if transposed {
+        if transposed || is_triangular {
             group.share(0, n).for_each(|l| x.set(l, b.get(l, 0)));
         } else {
             desk.project(desk.main(), b, |_| T::Real::ONE);

@@ -89,6 +89,8 @@ pub(super) struct Plan {
     desks: Desks,
     in_a_block: usize,
     pub is_on_chip: bool,
+    /// Whether the matrix is known to be an upper triangle.
+    pub is_triangular: bool,
 }
 
 impl Plan {
@@ -105,6 +107,10 @@ impl Plan {
 
     pub fn off_chip(decomposition: Decomposition, format: Format, m: usize, n: usize) -> Self {
         Self::lay_out(Needs::new(decomposition, m, n), format, false)
+    }
+
+    pub fn of_triangle(self) -> Self {
+        Self { is_triangular: true, ..self }
     }
 
     /// Off the chip, and only for the matrices that an attempt with this `status` found not to be finite.
@@ -165,7 +171,7 @@ impl Plan {
             list: short as u32,
             earlier: 0,
         };
-        Self { desks, in_a_block, is_on_chip }
+        Self { desks, in_a_block, is_on_chip, is_triangular: false }
     }
 
     /// What a matrix's sheets take, wherever they are.

@@ -4,10 +4,9 @@
 //! matrix, and P then lengthens the one result that has A's rows. Least squares first shortens B by Pᴴ.
 
 use smallvec::SmallVec;
-use warpmat_kernels::abi::decomposition::TileQrArgs;
 use warpmat_kernels::abi::{Format, Report};
-use warpmat_kernels::catalog::Kernel;
 
+use super::QrTile;
 use super::plan::Plan;
 use super::tree::{Arrays, Tree};
 use crate::backend::Job;
@@ -53,7 +52,7 @@ impl Long {
 }
 
 pub(super) struct Tall {
-    kernel: &'static Kernel<TileQrArgs>,
+    kernel: QrTile,
     tree: Tree,
     long: Long,
     /// The first rows, which go to S as they are. They decide the signs of a QR.
@@ -64,7 +63,7 @@ pub(super) struct Tall {
 
 impl Tall {
     pub fn new(
-        kernel: &'static Kernel<TileQrArgs>,
+        kernel: QrTile,
         decomposition: Decomposition,
         format: Format,
         [m, n]: [usize; 2],
@@ -80,8 +79,8 @@ impl Tall {
         (self.tree.bytes_per_matrix(self.long != Long::Nothing) + of_short).max(self.again.sheet_bytes())
     }
 
-    pub fn short_rows(&self, columns: usize) -> usize {
-        self.kept + columns
+    pub fn short_shape(&self) -> [usize; 2] {
+        [self.tree.short_rows, self.tree.columns]
     }
 }
 
@@ -126,7 +125,8 @@ impl<Q: Queue> Gpu<Q> {
                     operands[index] = adjoint_if(is_adjoint, first_rows);
                 }
             }
-            self.decompose(&Job { operands: &operands, ..*job }, decomposition, Some(arrays.end))?;
+            let route = self.short_route(decomposition, a.format, kept + columns, columns);
+            self.follow(route, &Job { operands: &operands, ..*job }, decomposition, Some(arrays.end))?;
             if let Long::Result { index, is_adjoint } = tall.long {
                 let result = adjoint_if(is_adjoint, job.operands[index]);
                 self.lengthen(&arrays, result.rows(kept..rows))?;
@@ -140,7 +140,7 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     /// Makes the tree's Q, and the last rows of S. A slab that fails passes NaN on to those.
-    unsafe fn factor_slabs(&self, kernel: &Kernel<TileQrArgs>, arrays: &Arrays, a: Region) -> Result<()> {
+    unsafe fn factor_slabs(&self, kernel: QrTile, arrays: &Arrays, a: Region) -> Result<()> {
         let Shape { rows, columns, .. } = arrays.short.shape;
         // SAFETY: each slab has a status, and a place for its triangle. A block reads its slab before it writes Q.
         unsafe {

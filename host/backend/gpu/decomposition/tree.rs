@@ -22,9 +22,9 @@ struct Level {
 pub(super) struct Tree {
     /// From the matrix itself up to a single slab.
     levels: Vec<Level>,
-    columns: usize,
+    pub columns: usize,
     /// The rows of the short matrix that is left.
-    short_rows: usize,
+    pub short_rows: usize,
     format: Format,
 }
 
@@ -41,7 +41,7 @@ pub(super) struct Arrays {
 }
 
 impl Tree {
-    /// For `rows` by `columns`, in slabs of up to `most_rows`, which is at least twice the columns.
+    /// For `rows` by `columns`, in slabs of up to `most_rows`, which must hold all rows or twice the columns.
     pub fn new(format: Format, [rows, columns]: [usize; 2], most_rows: usize, short_rows: usize) -> Self {
         // Every slab of a level joins equally many, so that no level but the first has padding.
         let (mut needed, mut joined) = (rows.div_ceil(most_rows), Vec::new());
