@@ -19,17 +19,25 @@ pub struct Place {
     pub first_row: u64,
 }
 
-/// How a launch deals out a table. A block takes a *lot*: a few matrices of one size.
-///
-/// Entry n of each list counts what comes before order n, and entry n + 1 what comes up to its end.
+/// The matrices of one size, and the blocks that they are dealt to. A block takes a *lot*: a few of them.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Lots {
-    /// The first [`Place`] of the launch.
-    pub table: u64,
-    pub places: [u64; MAX_MIXED_ORDER + 2],
-    pub blocks: [u32; MAX_MIXED_ORDER + 2],
+pub struct Deal {
+    pub n: u32,
+    pub first_block: u32,
+    /// The first [`Place`].
+    pub places: u64,
+    pub count: u64,
 }
+
+impl Deal {
+    /// The most sizes that one launch takes.
+    pub const MOST: usize = 32;
+    pub const UNUSED: Self = Self { n: 0, first_block: u32::MAX, places: 0, count: 0 };
+}
+
+/// A launch's deals, in the order of their blocks.
+pub type Deals = [Deal; Deal::MOST];
 
 /// Y = A⁻¹. Each operand is flat.
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +46,7 @@ pub struct MixedInverseArgs {
     pub a: Strided,
     pub y: Strided,
     pub status: Report,
-    pub lots: Lots,
+    pub deals: Deals,
 }
 
 impl MixedInverseArgs {
@@ -66,7 +74,7 @@ pub struct MixedProductArgs {
     pub a: Strided,
     pub x: Strided,
     pub y: Strided,
-    pub lots: Lots,
+    pub deals: Deals,
 }
 
 impl MixedProductArgs {

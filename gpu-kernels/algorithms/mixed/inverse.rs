@@ -66,9 +66,9 @@ impl<T: Number, S: Tiles> Program for MixedInverse<T, S> {
         let team = |n| MixedInverseArgs::team(Self::GEOMETRY, n);
         // SAFETY: the host dealt the lots out for these teams, and the table is that of the operands and the status.
         unsafe {
-            let lot = Lot::of_block(&args.lots, team);
+            let lot = Lot::of_block(&args.deals, team);
             let (start, team) = (dynamic_shared_mem() + Self::GEOMETRY.scratch, team(lot.n));
-            let images = LotImages::new(lot, start, T::narrow_down(args.a.format), team);
+            let images = LotImages::new::<T>(lot, start, T::narrow_down(args.a.format), team);
             images.load::<T>(&args.a);
             let status = S::invert_each(images);
             images.store::<T>(&args.y);

@@ -27,7 +27,7 @@ impl<T: Number> Program for MixedProduct<T> {
 
     unsafe fn run(args: &MixedProductArgs) {
         // SAFETY: the host dealt the lots out for these teams.
-        let lot = unsafe { Lot::of_block(&args.lots, MixedProductArgs::team) };
+        let lot = unsafe { Lot::of_block(&args.deals, MixedProductArgs::team) };
         let (n, team) = (lot.n, MixedProductArgs::team(lot.n));
         let (position, lane) = (thread_idx_x() >> team.trailing_zeros(), thread_idx_x() & (team - 1));
         let (place, column) = (lot.place(position), |c: usize| lane + c as u32 * team);

@@ -3,13 +3,13 @@
 use core::mem::offset_of;
 
 use super::transfer::Direction;
-use crate::abi::mixed::{Lots, MAX_MIXED_ORDER, MixedInverseArgs, Place};
+use crate::abi::mixed::{Deal, Deals, MixedInverseArgs, Place};
 use crate::abi::{Format, Modulus, Strided};
 use crate::arch::memory::Word;
 use crate::arch::shared::{commit_copies, wait_for_copies};
-use crate::arch::stay_rolled;
 use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, thread_idx_x};
 use crate::arch::warp::{WARP, lane_id, warp_shuffle_idx};
+use crate::arch::{choose, stay_rolled};
 use crate::layout::image::{Image, strided};
 use crate::number::Number;
 
@@ -50,19 +50,25 @@ impl Lot {
     ///
     /// # Safety
     ///
-    /// `lots` must be the launch's, and dealt out for such teams.
-    pub unsafe fn of_block(lots: &Lots, team: impl Fn(u32) -> u32) -> Self {
-        // The largest go first, so that the launch ends with short blocks.
-        let block = lots.blocks[MAX_MIXED_ORDER + 1] - 1 - block_idx_x();
-        let mut below = 0;
-        for bit in (0..MAX_MIXED_ORDER.ilog2()).rev() {
-            below |= usize::from(lots.blocks[(below | 1 << bit) + 1] <= block) << bit;
+    /// `deals` must be the launch's, and made for such teams.
+    pub unsafe fn of_block(deals: &Deals, team: impl Fn(u32) -> u32) -> Self {
+        let Deal { n, first_block, places, count } = deals[1..].iter().fold(deals[0], |earlier, deal| {
+            let has_begun = deal.first_block <= block_idx_x();
+            Deal {
+                n: choose(has_begun, deal.n, earlier.n),
+                first_block: choose(has_begun, deal.first_block, earlier.first_block),
+                places: choose(has_begun, deal.places, earlier.places),
+                count: choose(has_begun, deal.count, earlier.count),
+            }
+        });
+        let most = u64::from(block_dim_x() >> team(n).trailing_zeros());
+        let first = u64::from(block_idx_x() - first_block) * most;
+        // No order is 0, but the compiler must know that to divide by it.
+        Self {
+            n: n.max(1),
+            len: (count - first).min(most) as u32,
+            places: places + first * size_of::<Place>() as u64,
         }
-        let n = below + 1;
-        let most = u64::from(block_dim_x() >> team(n as u32).trailing_zeros());
-        let first = lots.places[n] + u64::from(block - lots.blocks[n]) * most;
-        let len = (lots.places[n + 1] - first).min(most) as u32;
-        Self { n: n as u32, len, places: lots.table + first * size_of::<Place>() as u64 }
     }
 
     /// Past the lot's end, it is that of the last matrix.
@@ -74,8 +80,9 @@ impl Lot {
 
 impl LotImages {
     /// From `address` on, for teams of so many lanes. The lot must have no more matrices than a warp has lanes.
-    pub fn new(lot: Lot, address: u32, format: Format, team: u32) -> Self {
-        let ((row, matrix), bytes) = (MixedInverseArgs::pitches(lot.n, team), format.bytes() as u32);
+    pub fn new<T: Number>(lot: Lot, address: u32, format: Format, team: u32) -> Self {
+        let (row, matrix) = MixedInverseArgs::pitches(lot.n, team);
+        let bytes = if T::widens(format) { u16::BYTES } else { T::BYTES };
         Self { lot, first: Image::new(address, row * bytes, bytes, format), pitch: matrix * bytes }
     }
 

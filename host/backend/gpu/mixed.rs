@@ -1,6 +1,6 @@
 //! Batches whose matrices differ in size: a launch for all the sizes that one kernel takes.
 
-use warpmat_kernels::abi::mixed::{Lots, MAX_MIXED_ORDER, MixedInverseArgs, MixedProductArgs, PlacedArgs};
+use warpmat_kernels::abi::mixed::{Deal, Deals, MixedInverseArgs, MixedProductArgs, PlacedArgs};
 use warpmat_kernels::catalog::{Kernel, MIXED_INVERSE, MIXED_PRODUCT, MOVE_PLACED};
 
 use super::blocked::Piece;
@@ -10,20 +10,16 @@ use crate::Result;
 use crate::backend::{Job, SizeClass};
 use crate::base::region::Region;
 
-/// Deals out consecutive `classes`, of which a matrix of order n takes `team(n)` threads.
-fn deal<A>(kernel: &Kernel<A>, classes: &[SizeClass], team: impl Fn(u32) -> u32) -> (Lots, Grid) {
-    let mut counts = [0; MAX_MIXED_ORDER + 1];
-    classes.iter().for_each(|class| counts[class.n] = class.count);
-    let table = classes.first().map_or(0, |smallest| smallest.places as u64);
-    let (mut lots, mut blocks) = (Lots { table, places: [0; _], blocks: [0; _] }, 0);
-    for (n, count) in counts.into_iter().enumerate() {
-        if count > 0 {
-            blocks += count.div_ceil((kernel.threads / team(n as u32)) as usize);
-        }
+/// A matrix of order n takes `team(n)` threads. The largest go first, so that the launch ends with short blocks.
+fn deal<A>(kernel: &Kernel<A>, classes: &[SizeClass], team: impl Fn(u32) -> u32) -> (Deals, Grid) {
+    let (mut deals, mut blocks) = ([Deal::UNUSED; _], 0);
+    for (index, &SizeClass { n, count, places }) in classes.iter().rev().enumerate() {
         // A grid whose blocks do not fit is refused at its launch.
-        (lots.places[n + 1], lots.blocks[n + 1]) = (lots.places[n] + count as u64, blocks as u32);
+        deals[index] =
+            Deal { n: n as u32, first_block: blocks as u32, places: places as u64, count: count as u64 };
+        blocks += count.div_ceil((kernel.threads / team(n as u32)) as usize);
     }
-    (lots, Grid::of_blocks(kernel, blocks))
+    (deals, Grid::of_blocks(kernel, blocks))
 }
 
 impl<Q: Queue> Gpu<Q> {
@@ -36,14 +32,15 @@ impl<Q: Queue> Gpu<Q> {
         let kernel_for = |class: &SizeClass| {
             self.smallest(MIXED_INVERSE, a.format, class.n).expect("what does not fit on chip is blocked")
         };
-        for classes in classes.chunk_by(|first, second| kernel_for(first).id == kernel_for(second).id) {
+        let by_kernel = classes.chunk_by(|first, second| kernel_for(first).id == kernel_for(second).id);
+        for classes in by_kernel.flat_map(|classes| classes.chunks(Deal::MOST)) {
             let kernel = kernel_for(&classes[0]);
             let team = |n| MixedInverseArgs::team(kernel.geometry, n);
             let elements = |n| kernel.threads / team(n) * MixedInverseArgs::pitches(n, team(n)).1;
             let most = classes.iter().map(|class| elements(class.n as u32) as usize).fold(0, usize::max);
-            let (lots, mut grid) = deal(kernel, classes, team);
+            let (deals, mut grid) = deal(kernel, classes, team);
             grid.shared_bytes += most * a.format.bytes();
-            let args = MixedInverseArgs { a: a.strided(), y: y.strided(), status: report(status), lots };
+            let args = MixedInverseArgs { a: a.strided(), y: y.strided(), status: report(status), deals };
             // SAFETY: the places lie in the operands and the status, and the grid was planned for them.
             unsafe { self.launch(kernel, grid, &args)? };
         }
@@ -52,10 +49,12 @@ impl<Q: Queue> Gpu<Q> {
 
     pub(super) unsafe fn multiply_lots(&self, classes: &[SizeClass], operands: [Region; 3]) -> Result<()> {
         let kernel = self.only(MIXED_PRODUCT, operands[0].format.widened());
-        let ((lots, grid), [a, x, y]) =
-            (deal(kernel, classes, MixedProductArgs::team), operands.map(|flat| flat.strided()));
-        // SAFETY: the places lie in the operands, and the grid was planned for them.
-        unsafe { self.launch(kernel, grid, &MixedProductArgs { a, x, y, lots }) }
+        let [a, x, y] = operands.map(|flat| flat.strided());
+        classes.chunks(Deal::MOST).try_for_each(|classes| {
+            let (deals, grid) = deal(kernel, classes, MixedProductArgs::team);
+            // SAFETY: the places lie in the operands, and the grid was planned for them.
+            unsafe { self.launch(kernel, grid, &MixedProductArgs { a, x, y, deals }) }
+        })
     }
 
     /// The inverse of one size that does not fit on chip.
