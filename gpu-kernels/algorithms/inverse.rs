@@ -14,6 +14,7 @@ use crate::abi::{Format, Geometry, InverseArgs, NOT_FINITE, SUCCESS};
 use crate::algorithms::pivot::{Pivoting, first_failure};
 use crate::algorithms::shifts::Shifts;
 use crate::arch::opaque;
+use crate::arch::warp::warp_vote_ballot;
 use crate::layout::image::Image;
 use crate::layout::stage::Span;
 use crate::layout::team::{Relay, Team};
@@ -122,9 +123,15 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
             Care::Quick => Self::eliminate_quickly(&mut tile, &mut pivoting, n),
             Care::Full => Self::eliminate_carefully(&mut tile, &mut pivoting, n),
         };
-        // The sum is only a shortcut. The verdict must not depend on the tile, or a mixed batch's bits would.
-        let surely_fits = care == Care::Quick && !T::widens(y.format) && tile.sum_of_products().is_finite();
-        let fits = surely_fits || tile.is_below(T::overflow(y.format), n);
+        // The shortcuts also see padding. The verdict must not depend on the tile, or a mixed batch's bits would.
+        let limit = T::overflow(y.format);
+        let surely_fits = care == Care::Quick
+            && if T::widens(y.format) {
+                tile.is_all_below(limit)
+            } else {
+                tile.sum_of_products().is_finite()
+            };
+        let fits = warp_vote_ballot(!surely_fits) == 0 || tile.is_below(limit, n);
         if L::any(!fits) && status == SUCCESS {
             status = NOT_FINITE;
         }

@@ -56,7 +56,7 @@ catalog! {
         gradient_c64_16  = SpanGradient<ScalarSums<C64, Lanes<4, 4>, 4, 4>>,   64;
         gradient_c64_24  = SpanGradient<ScalarSums<C64, Lanes<4, 4>, 6, 6>>,   32;
         gradient_c64_32  = SpanGradient<ScalarSums<C64, Lanes<8, 4>, 4, 8>>,   64;
-        gradient_c64_64  = SpanGradient<ScalarSums<C64, Lanes<16, 8>, 4, 8>>, 128;
+        gradient_c64_64  = SpanGradient<ScalarSums<C64, Lanes<8, 16>, 8, 4>>, 128;
         gradient_c128_2  = SpanGradient<ScalarSums<C128, Lanes<1, 1>, 2, 2>>,  64;
         gradient_c128_4  = SpanGradient<ScalarSums<C128, Lanes<2, 1>, 2, 4>>,  64;
         gradient_c128_8  = SpanGradient<ScalarSums<C128, Lanes<4, 2>, 2, 4>>,  64;

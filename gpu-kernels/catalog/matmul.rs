@@ -125,7 +125,7 @@ catalog! {
         tiled_bf16_128      = TiledProduct<Bf16, HalfSums<2, 2, 4, 4>>,                128;
     } + {
         tiled_c64_32         = TiledProduct<C64, ScalarSums<C64, Lanes<8, 8>, 4, 4>>,   64;
-        tiled_c64_64         = TiledProduct<C64, ScalarSums<C64, Lanes<16, 8>, 4, 8>>, 128;
+        tiled_c64_64         = TiledProduct<C64, ScalarSums<C64, Lanes<8, 16>, 8, 4>>, 128;
         tiled_c128_32        = TiledProduct<C128, DoubleSums<2, 1, 1, 4, false, C128>>, 64;
         tiled_c128_64_hopper = TiledProduct<C128, DoubleSums<2, 2, 2, 4, true, C128>>, 128;
     }

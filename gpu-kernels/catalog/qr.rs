@@ -31,13 +31,13 @@ catalog! {
         qr_c64_8   = TileQr<C64, Lanes<1, 2>, 8, 4>,     32;
         qr_c64_16  = TileQr<C64, Lanes<2, 4>, 8, 4>,     32;
         qr_c64_32  = TileQr<C64, Lanes<4, 8>, 8, 4>,     32;
-        qr_c64_64  = TileQr<C64, Lanes<8, 16>, 8, 4>,   128;
+        qr_c64_64  = TileQr<C64, Lanes<4, 16>, 16, 4>,   64;
         qr_c128_2  = TileQr<C128, Lanes<1, 1>, 2, 2>,    64;
         qr_c128_4  = TileQr<C128, Lanes<1, 2>, 4, 2>,    64;
         qr_c128_8  = TileQr<C128, Lanes<2, 2>, 4, 4>,    32;
         qr_c128_16 = TileQr<C128, Lanes<4, 4>, 4, 4>,    32;
         qr_c128_32 = TileQr<C128, Lanes<8, 8>, 4, 4>,    64;
-        qr_c128_64 = TileQr<C128, Lanes<16, 16>, 4, 4>, 256;
+        qr_c128_64 = TileQr<C128, Lanes<8, 16>, 8, 4>,  128;
     }
 
     /// Of a tall matrix, or of a slab of one. The names give the columns.

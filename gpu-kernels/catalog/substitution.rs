@@ -33,6 +33,7 @@ catalog! {
         narrow_c64_8   = Substitution<C64, Lanes<2, 1>, 4, 1>,   64;
         narrow_c64_16  = Substitution<C64, Lanes<4, 1>, 4, 1>,   32;
         narrow_c64_32  = Substitution<C64, Lanes<16, 1>, 2, 1>,  32;
+        narrow_c64_64  = Substitution<C64, Lanes<32, 1>, 2, 1>,  32;
         narrow_c64_128 = Substitution<C64, Lanes<32, 1>, 4, 1>,  32;
         narrow_c128_4  = Substitution<C128, Lanes<1, 1>, 4, 1>,  64;
         narrow_c128_8  = Substitution<C128, Lanes<4, 1>, 2, 1>,  64;

@@ -138,7 +138,11 @@ impl<'a, 'b> MixedBatch<'a, 'b> {
     }
 
     fn period_bytes(&self, operand: usize) -> usize {
-        self.distinct.iter().map(|&(n, _)| self.shapes(1, n)[operand].len() * self.cell.dtype.bytes()).sum()
+        self.distinct.iter().map(|&(n, _)| self.bytes(self.shapes(1, n)[operand])).sum()
+    }
+
+    fn bytes(&self, shape: Shape) -> usize {
+        shape.count * shape.rows * shape.columns * self.cell.dtype.bytes()
     }
 
     /// Those of the operands, for `count` matrices of order `n`.
@@ -153,7 +157,7 @@ impl<'a, 'b> MixedBatch<'a, 'b> {
         let (machine, dtype, check) = (self.machine, self.cell.dtype, self.operation.check);
         let mut inputs = Vec::new();
         for ((flat, offset), shape) in self.flat.iter().zip(offsets).zip(self.shapes(count, n)) {
-            let span = flat.part(*offset, shape.len() * dtype.bytes());
+            let span = flat.part(*offset, self.bytes(shape));
             inputs.push(Operand {
                 span,
                 element: dtype.into(),

@@ -139,7 +139,12 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
         self.values = array::from_fn(|r| array::from_fn(|c| self.values[r][c] * factors[r]));
     }
 
-    /// After `n` steps, whether all magnitudes in this lane's columns are below `limit`, and so none is NaN.
+    /// Whether all this lane's magnitudes are below `limit`, and so none is NaN.
+    pub fn is_all_below(&self, limit: T::Real) -> bool {
+        (0..R).fold(true, |all, r| (0..C).fold(all, |all, c| all & self.values[r][c].is_below(limit)))
+    }
+
+    /// The same after `n` steps, but for the columns of padding.
     pub fn is_below(&self, limit: T::Real, n: u32) -> bool {
         let column = |c: usize| (0..R).fold(true, |all, r| all & self.values[r][c].is_below(limit));
         (0..C).fold(0, |beyond, c| beyond | u32::from(!column(c)) << c) & !Self::padding(n) == 0

@@ -6,8 +6,8 @@
 use smallvec::SmallVec;
 use warpmat_kernels::abi::{Format, Report};
 
-use super::QrTile;
 use super::plan::Plan;
+use super::route::QrTile;
 use super::tree::{Arrays, Tree};
 use crate::backend::Job;
 use crate::backend::gpu::copy::Copying;
