@@ -5,8 +5,8 @@ use crate::abi::{
     SubstituteArgs, SummaryArgs,
 };
 use crate::algorithms::blocked::{
-    ColumnMeans, Condition, Exchange, LogDeterminant, MeasureColumns, MeasureRows, Panel,
-    PanelExchange, Refactor, Shift, Strips, Substitute,
+    ColumnMeans, Condition, Exchange, LogDeterminant, MeasureColumns, MeasureRows, Panel, PanelExchange,
+    Refactor, Shift, Strips, Substitute,
 };
 use crate::entry::catalog;
 #[cfg(complex)]

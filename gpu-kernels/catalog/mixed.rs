@@ -12,8 +12,10 @@ type Tile<T, const DOWN: u32, const ACROSS: u32, const R: usize, const C: usize>
     Inverse<T, Lanes<DOWN, ACROSS>, R, C>;
 
 /// The tiles up to n = 32 or 16, for elements of so many bytes.
-type Of4<T> = Or<Or<Or<Tile<T, 2, 1, 4, 8>, Tile<T, 4, 1, 4, 16>>, Tile<T, 8, 1, 3, 24>>, Tile<T, 16, 1, 2, 32>>;
-type Of8<T> = Or<Or<Or<Tile<T, 4, 1, 2, 8>, Tile<T, 8, 1, 2, 16>>, Tile<T, 8, 2, 3, 12>>, Tile<T, 16, 2, 2, 16>>;
+type Of4<T> =
+    Or<Or<Or<Tile<T, 2, 1, 4, 8>, Tile<T, 4, 1, 4, 16>>, Tile<T, 8, 1, 3, 24>>, Tile<T, 16, 1, 2, 32>>;
+type Of8<T> =
+    Or<Or<Or<Tile<T, 4, 1, 2, 8>, Tile<T, 8, 1, 2, 16>>, Tile<T, 8, 2, 3, 12>>, Tile<T, 16, 2, 2, 16>>;
 #[cfg(complex)]
 type Of16<T> = Or<Tile<T, 8, 1, 1, 8>, Tile<T, 16, 1, 1, 16>>;
 

@@ -37,8 +37,8 @@ impl<T: Number> Program for MixedProduct<T> {
             };
             let (a, x, y) =
                 (part(args.a, place.offset), part(args.x, place.first_row), part(args.y, place.first_row));
-            // SAFETY: it is called on a row of the place's matrix or on its vector, and stays within them.
             let load = |line: Strided, start: u32| -> [T; C] {
+                // SAFETY: it is called on a row of the place's matrix or on its vector, and stays within them.
                 array::from_fn(|c| unsafe { line.get(0u32, start + column(c).min(n - 1)) })
             };
             let x = load(x, 0);

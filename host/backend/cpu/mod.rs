@@ -101,8 +101,8 @@ impl Operations for Cpu {
     }
 
     unsafe fn matvec_mixed(&self, classes: &[SizeClass], operands: [Region; 3]) -> Result<()> {
-        // SAFETY: the caller vouches for the batch.
         subnormals::kept(
+            // SAFETY: the caller vouches for the batch.
             || with_number!(operands[0].format, T => unsafe { mixed::matvec::<T>(classes, operands) }),
         )
     }
