@@ -47,6 +47,27 @@ fn a_small_card_is_served_on_the_emulator() {
     agrees_with_the_cpu_as_a_small_card(Emulator::default());
 }
 
+#[cfg(feature = "decompositions")]
+#[test]
+fn a_small_card_decomposes_small_squares_without_a_workspace() {
+    use Operation::{CompleteSvd, Eigh, Lstsq, Pinv, Polar, Power, Qr, Svd};
+
+    let small = Device::new(Arc::new(Gpu { queue: Emulator::default(), card: SMALL_CARD }));
+    for operation in [Qr, Eigh, Svd, CompleteSvd, Lstsq, Pinv, Power, Polar] {
+        for shape in (1..=32).map(|n| Shape::new(1000, n, n)) {
+            let sizes = [
+                small.workspace_size::<f32>(operation, shape),
+                small.workspace_size::<f64>(operation, shape),
+                #[cfg(feature = "complex")]
+                small.workspace_size::<num_complex::Complex32>(operation, shape),
+                #[cfg(feature = "complex")]
+                small.workspace_size::<num_complex::Complex64>(operation, shape),
+            ];
+            assert!(sizes.iter().all(|size| matches!(size, Ok(0))), "{operation:?} of {shape:?}: {sizes:?}");
+        }
+    }
+}
+
 #[cfg(feature = "_cuda")]
 mod cuda {
     use warpmat_kernels::abi::ProbeArgs;

@@ -10,6 +10,9 @@ use crate::backend::gpu::{Card, Grid};
 use crate::base::decomposition::Decomposition;
 use crate::{Basis, Rank};
 
+/// Squares up to this order are promised no workspace, on the least card too.
+const ALWAYS_ON_CHIP: usize = 32;
+
 /// What the catalog allows a block.
 const MOST_THREADS: usize = 512;
 
@@ -98,7 +101,8 @@ impl Plan {
         let needs = Needs::new(decomposition, m, n);
         let on_chip = Self::lay_out(needs, format, true);
         // Alone on its processor, a block would leave it idle during each sweep.
-        if 2 * on_chip.shared_bytes() <= card.shared_bytes {
+        let blocks = if m.max(n) <= ALWAYS_ON_CHIP { 1 } else { 2 };
+        if blocks * on_chip.shared_bytes() <= card.shared_bytes {
             on_chip
         } else {
             Self::lay_out(needs, format, false)
