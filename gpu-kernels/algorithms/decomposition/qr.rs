@@ -29,19 +29,42 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
         }
         // SAFETY: `a` is an operand, with the shape of the main sheet.
         let shift = unsafe { desk.load(&args.a, false, Desk::main) };
-        Self::factor(desk, args.is_triangular);
+        let (&QrArgs { transposed, is_triangular, .. }, fit, n) = (args, &args.fit, desk.order());
+        // A single right-hand side is reflected along with A, so that Q is never formed.
+        let carries = fit.ranks.is_given() && fit.b.columns == 1 && !transposed && !is_triangular;
+        if is_triangular {
+            for k in 0..n {
+                stay_rolled();
+                set_row_aside(desk.group(), desk.main(), desk.side(), k, desk.main().get(k, k));
+            }
+        } else if !carries {
+            Self::factor(desk, n);
+            if desk.basis() != 0 {
+                multiply_out(desk.group(), desk.main(), desk.list(LEFT_FACTORS), n, desk.basis(), 0);
+            }
+        }
         let (mut is_finite, shift, mut status) = (shift.is_some(), shift.unwrap_or(0), SUCCESS);
-        let (mut results, fit) = (Results::new(desk), &args.fit);
+        let mut results = Results::new(desk);
         // SAFETY: these are the outputs, and A has the columns of R.
         unsafe {
             if fit.ranks.is_given() {
-                status = Self::check_rank(desk, T::Real::of(fit.cutoff));
-                let element = |desk: Desk<T, A>, i| match args.transposed {
+                let element = |desk: Desk<T, A>, i| match transposed {
                     true => desk.combined(desk.main(), i),
                     false => desk.list(COEFFICIENTS).get(i),
                 };
-                let solve = |b| Self::solve(desk, b, args);
+                let solve = |b: Sheet<T, A>| {
+                    if carries {
+                        Self::factor(desk, n + 1);
+                    }
+                    if carries || is_triangular || transposed {
+                        desk.group().share(0, n).for_each(|l| desk.list(COEFFICIENTS).set(l, b.get(l, 0)));
+                    } else {
+                        desk.project(desk.main(), b, |_| T::Real::ONE);
+                    }
+                    Self::substitute(desk, transposed);
+                };
                 is_finite &= solve_each(desk, &mut results, fit, shift, solve, element);
+                status = Self::check_rank(desk, T::Real::of(fit.cutoff));
             } else {
                 desk.publish(-shift);
                 results.store(&args.q, |desk, i, j| desk.main().get(i, j));
@@ -65,21 +88,15 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
 }
 
 impl<T: Number, A: Address> Qr<T, A> {
-    fn factor(desk: Desk<T, A>, is_triangular: bool) {
-        let (group, a, n, factors) = (desk.group(), desk.main(), desk.order(), desk.list(LEFT_FACTORS));
-        for k in 0..n {
+    /// Puts R aside. The reflections reach the main sheet's first `width` columns.
+    fn factor(desk: Desk<T, A>, width: u32) {
+        let (group, a, factors) = (desk.group(), desk.main(), desk.list(LEFT_FACTORS));
+        for k in 0..desk.order() {
             stay_rolled();
             let mut diagonal = T::ZERO;
-            if is_triangular {
-                diagonal = a.get(k, k);
-            } else {
-                Reflector::clearing(group, a, k, k, factors, |image| diagonal = T::real(image))
-                    .reflect_columns(a, k + 1, n);
-            }
+            let reflector = Reflector::clearing(group, a, k, k, factors, |image| diagonal = T::real(image));
+            reflector.reflect_columns(a, k + 1, width);
             set_row_aside(group, a, desk.side(), k, diagonal);
-        }
-        if desk.basis() != 0 && !is_triangular {
-            multiply_out(group, a, factors, n, desk.basis(), 0);
         }
     }
 
@@ -94,14 +111,9 @@ impl<T: Number, A: Address> Qr<T, A> {
         if first < n { first as i32 + 1 } else { SUCCESS }
     }
 
-    /// Makes the coefficients R⁻¹ Qᴴ b or, where the `transposed` matrix was factored, R⁻ᴴ b.
-    fn solve(desk: Desk<T, A>, b: Sheet<T, A>, &QrArgs { transposed, is_triangular, .. }: &QrArgs) {
+    /// Multiplies the coefficients by R⁻¹ or, where the `transposed` matrix was factored, by R⁻ᴴ.
+    fn substitute(desk: Desk<T, A>, transposed: bool) {
         let (group, r, n, x) = (desk.group(), desk.side(), desk.order(), desk.list::<T>(COEFFICIENTS));
-        if transposed || is_triangular {
-            group.share(0, n).for_each(|l| x.set(l, b.get(l, 0)));
-        } else {
-            desk.project(desk.main(), b, |_| T::Real::ONE);
-        }
         let solved = |l| Divisor::new(r.get(l, l)).divide(x.get(l));
         for step in 0..n {
             stay_rolled();

@@ -22,6 +22,7 @@ const VARIANTS: &[Op] = &[
     op(Lstsq(Rank::Full)).m(TALL).k(Extent::Fixed(3)),
     op(Lstsq(Rank::Full)).m(WIDE).k(Extent::Fixed(2)),
     op(Lstsq(Rank::Full)),
+    op(Lstsq(Rank::Full)).m(TALL).k(ONE),
     op(Lstsq(Rank::Revealed(COARSE))).m(TALL).k(Extent::Halves(5)),
     op(Lstsq(Rank::Revealed(COARSE))).m(WIDE).k(Extent::Fixed(5)),
     op(Lstsq(Rank::Revealed(Cutoff::Rounding))).m(TALL).k(ONE),

@@ -12,6 +12,7 @@ use crate::reference::{BOUND, Matrix, Type, close};
 
 on_every_device!(
     every_tile,
+    one_slab_serves_least_squares,
     every_result_passes_through_a_tree,
     any_tree,
     norms_that_overflow_spare_what_fits
@@ -43,6 +44,14 @@ fn every_tile(rig: &Rig) {
     });
 }
 
+fn one_slab_serves_least_squares(rig: &Rig) {
+    each([(Type::F32, (128, 120)), (Type::F64, (250, 60))], |(ty, shape)| {
+        let (rng, suite) = (&mut Rng::with_seed(0), &lstsq::SUITE);
+        let call = call(Lstsq(Rank::Full), ty, shape);
+        suite.check(rig, call, &[suite.spoilt(rng, call), suite.benign(rng, call, 1).remove(0)])
+    });
+}
+
 /// A deficient matrix, a failed one and a plain one, of which the last gives the same bits alone.
 fn every_result_passes_through_a_tree(rig: &Rig) {
     let shapes: &[_] =
@@ -51,7 +60,7 @@ fn every_result_passes_through_a_tree(rig: &Rig) {
         let (rng, (suite, way, is_also_wide)) = (&mut Rng::with_seed(0), WAYS[index]);
         // The check of a wide pseudoinverse's rank takes the square of the longer side.
         [(m, n), (n, m)][..1 + usize::from(is_also_wide && m < 3000)].iter().try_for_each(|&shape| {
-            let call = call(way, Type::FULL[(index + shape.1) % 2], shape);
+            let call = call(way, Type::FULL[(index + shape.1 + 1) % 2], shape);
             let deficient = (suite.generate)(rng, call, Kind::NearlySingular);
             let problems = [deficient, suite.spoilt(rng, call), suite.benign(rng, call, 1).remove(0)];
             suite.check(rig, call, &problems)?;
@@ -75,7 +84,7 @@ fn any_tree(rig: &Rig) {
 }
 
 fn norms_that_overflow_spare_what_fits(rig: &Rig) {
-    let (m, n) = (1501, 10);
+    let (m, n) = (3001, 10);
     each(Type::FULL, |&ty| {
         let of_size = |size: f64| {
             let a = Matrix::from_fn(m, n, |i, j| if i % n == j { size } else { 0.0 });

@@ -14,9 +14,6 @@ use crate::{Basis, Rank};
 /// The kernels count rows and columns in 32 bits, and step past the last.
 pub(super) const MOST_ROWS: usize = i32::MAX as usize;
 
-/// Squares up to this order are promised one launch and no workspace.
-const SMALL_SQUARE: usize = 32;
-
 /// A tree needs so many rows to a column. What it leaves has at most two, and so gets no tree of its own.
 const TALL: usize = 3;
 
@@ -111,16 +108,13 @@ impl<Q: Queue> Gpu<Q> {
         if columns <= FEW_COLUMNS {
             return tall.filter(|_| rows.saturating_mul(columns * columns) >= 1 << 17);
         }
-        // A tree also takes the long reflections out of an SVD, and so pays earlier there.
-        let is_qr = matches!(decomposition, Decomposition::Qr(_) | Decomposition::Lstsq(Rank::Full));
-        let is_long = rows >= TALL * columns && (!fits_on_chip || rows >= if is_qr { 400 } else { 80 });
-        if decomposition != Decomposition::Lstsq(Rank::Full) || rows <= SMALL_SQUARE {
-            return tall.filter(|_| is_long);
+        if decomposition == Decomposition::Lstsq(Rank::Full) {
+            // After the QR only a substitution is left, so even one slab pays.
+            return self.qr_tile(None, format, rows, columns).or(tall).filter(|_| !fits_on_chip);
         }
-        // After the QR only a substitution is left, so even one slab pays if it is mostly full.
-        let whole = self.qr_tile(None, format, rows, columns);
-        let whole = whole.filter(|&tile| !fits_on_chip || 5 * rows * columns >= 3 * area(tile));
-        whole.or(tall.filter(|_| is_long || !fits_on_chip))
+        // A tree also takes the long reflections out of an SVD, and so pays earlier there.
+        let least_rows = if let Decomposition::Qr(_) = decomposition { 400 } else { 80 };
+        tall.filter(|_| rows >= TALL * columns && (!fits_on_chip || rows >= least_rows))
     }
 
     /// The narrowest tile for so many `columns`, if this card has room for its rows of them.
