@@ -170,7 +170,8 @@ mod tests {
             assert!((64 << 20..128 << 20).contains(&operation.bytes_moved(cell)), "{cell}");
             assert!(cell.extents().into_iter().min() <= Some(LARGEST_SMALLER_DIMENSION), "{cell}");
         }
-        assert_eq!(BTreeSet::from_iter(cells.iter().map(|(_, cell)| &cell.op)).len(), ops::ALL.len() - 1);
+        // All but the two on mixed sizes.
+        assert_eq!(BTreeSet::from_iter(cells.iter().map(|(_, cell)| &cell.op)).len(), ops::ALL.len() - 2);
         assert_eq!(
             BTreeSet::from_iter(cells.iter().map(|(_, cell)| cell.layout)).len(),
             Layout::value_variants().len()
