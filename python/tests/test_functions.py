@@ -102,7 +102,9 @@ def test_mixed_sizes_times_a_vector(xp, rng):
     flat, vector = np.concatenate([block.ravel() for block in blocks]), np.concatenate(parts)
     expected, sizes = np.concatenate(list(map(np.matmul, blocks, parts))), warpmat.MixedSizes(orders)
     for put in (xp.put, lambda values: xp.put(values.repeat(2))[::2]):
-        np.testing.assert_allclose(xp.get(warpmat.matvec_mixed(put(flat), put(vector), sizes)), expected, atol=1e-12)
+        np.testing.assert_allclose(
+            xp.get(warpmat.matvec_mixed(put(flat), put(vector), sizes)), expected, atol=1e-12
+        )
     with pytest.raises(ValueError, match=r"`x` .* \(54,\)"):
         warpmat.matvec_mixed(xp.put(flat), xp.put(vector[1:]), sizes)
     with pytest.raises(TypeError, match="`x`"):
