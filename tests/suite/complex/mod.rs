@@ -180,7 +180,7 @@ mod decompositions {
     /// The long ones do not fit on chip, and the others meet each tall tile.
     fn odd_shapes(rig: &Rig) {
         let tasks = [QR[0], SVD[0], DERIVED[0], DERIVED[1], DERIVED[2]];
-        in_these_shapes(rig, &tasks, &[[50, 3, 2], [3, 50, 2], [8000, 2, 3], [2, 8000, 1]]);
+        in_these_shapes(rig, &tasks, &[[50, 3, 2], [3, 50, 2], [8000, 2, 1], [8000, 2, 3], [2, 8000, 1]]);
         in_these_shapes(rig, &tasks, &[[500, 10, 3], [10, 500, 1]]);
         in_these_shapes(rig, &[DERIVED[0]], &[[40, 9, 1], [1500, 10, 3]]);
         in_these_shapes(rig, &[QR[0]], &[[64, 40, 1], [100, 12, 1], [400, 20, 1], [100, 40, 1]]);
