@@ -90,7 +90,7 @@ pub(crate) trait Operations {
     ///
     /// # Safety
     ///
-    /// `classes` must follow each other in one table, and each must make a valid job with these operands.
+    /// Each of the `classes` must make a valid job with these operands.
     unsafe fn inverse_mixed(&self, classes: &[SizeClass], operands: [Region; 2], status: usize)
     -> Result<()>;
 
@@ -98,8 +98,8 @@ pub(crate) trait Operations {
     ///
     /// # Safety
     ///
-    /// `classes` must follow each other in one table, whose places lie within the operands. Those must be
-    /// live, flat and of one format, and `y` disjoint from the others.
+    /// The places of the `classes` must lie within the operands. Those must be live, flat and of one
+    /// format, and `y` disjoint from the others.
     unsafe fn matvec_mixed(&self, classes: &[SizeClass], operands: [Region; 3]) -> Result<()>;
 
     /// # Safety
