@@ -84,8 +84,14 @@ macro_rules! complex {
             type Vector = S::$vector;
             /// 1 in the parts that are set, and 0 in the others.
             type Mask = S::$vector;
+            type Simd = S;
             /// A product takes as many again for its shuffled operands.
             const REGISTERS: usize = S::REGISTER_COUNT / 2;
+
+            #[inline(always)]
+            fn simd(self) -> S {
+                self.0
+            }
 
             #[inline(always)]
             fn load(self, values: &[Self::Number]) -> Self::Vector {

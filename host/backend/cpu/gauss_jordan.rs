@@ -149,7 +149,7 @@ impl Tiny<'_> {
             if !lanes.is_clear(doubts) {
                 return Some(group);
             }
-            y.store_squares::<L, N>(group.start, squares);
+            y.store_squares::<L, N>(lanes, group.start, squares);
             statuses.succeed(&group);
         }
         None

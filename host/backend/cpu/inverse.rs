@@ -49,7 +49,7 @@ pub(super) fn inverse<T: Number>(
                     });
                 }
                 y_norms = rcond.map(|_| norms(&tile));
-                verdicts.check_fits(&mut tile, a.format());
+                verdicts.check_fits(&tile, a.format());
                 verdicts
             });
             if let Some(y) = y {

@@ -15,9 +15,11 @@ pub(super) trait Lanes: Copy {
     type Number: Number;
     type Vector: Pod;
     type Mask: Copy;
+    type Simd: Simd;
     const WIDTH: usize = size_of::<Self::Vector>() / size_of::<Self::Number>();
     const REGISTERS: usize;
 
+    fn simd(self) -> Self::Simd;
     /// The first `WIDTH` values, with zeros for those that are missing.
     fn load(self, values: &[Self::Number]) -> Self::Vector;
     fn store(self, values: &mut [Self::Number], a: Self::Vector);
@@ -150,7 +152,13 @@ macro_rules! real {
             type Number = $real;
             type Vector = S::$vector;
             type Mask = S::$mask;
+            type Simd = S;
             const REGISTERS: usize = S::REGISTER_COUNT;
+
+            #[inline(always)]
+            fn simd(self) -> S {
+                self.0
+            }
 
             #[inline(always)]
             fn load(self, values: &[$real]) -> Self::Vector {

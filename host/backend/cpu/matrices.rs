@@ -7,10 +7,11 @@ use std::ptr;
 use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::mixed::Place;
 
+use super::halves::Halves;
 use super::lanes::Lanes;
 use super::number::Number;
 use super::plan::MAX_WIDTH;
-use super::runs::Runs;
+use super::runs::{self, Runs};
 use super::stored::{Stored, meets, with_stored};
 use super::tile::Tile;
 use crate::Shape;
@@ -93,6 +94,10 @@ impl<'a> Matrices<'a> {
 
     /// Copies the matrices of `group` to the lanes of `tile`, with zeros outside the part.
     pub fn load<T: Number>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
+        if let Some(halves) = self.halves(group) {
+            // SAFETY: our region is live, and so is its widened copy while we read it.
+            return unsafe { halves.read(&mut |wide| Self::new(wide).load(&(0..group.len()), tile)) };
+        }
         if self.part != Part::All {
             bytemuck::fill_zeroes(tile.values_mut());
         }
@@ -109,6 +114,10 @@ impl<'a> Matrices<'a> {
 
     /// Copies the lanes of `tile` to the matrices of `group`. Real matrices take the real parts.
     pub fn store<T: Number>(&self, group: &Range<usize>, tile: &mut Tile<T>) {
+        if let Some(halves) = self.halves(group) {
+            // SAFETY: our region is live, and the group and its widened copy are this thread's.
+            return unsafe { halves.write(&mut |wide| Self::new(wide).store(&(0..group.len()), tile)) };
+        }
         tile.conjugate_if(self.region.conjugated);
         match self.runs(group, tile) {
             // SAFETY: our region is live, and the group is this thread's.
@@ -133,15 +142,20 @@ impl<'a> Matrices<'a> {
     #[inline(always)]
     pub fn load_squares<L: Lanes, const N: usize>(&self, lanes: L, first: usize) -> [[L::Vector; N]; N] {
         let mut squares = [[lanes.splat(0.0); N]; N];
-        // SAFETY: it is one of our elements.
-        self.visit_squares::<L, N>(first, &mut squares, |element, value| *value = unsafe { element.read() });
+        // SAFETY: our region is live.
+        unsafe { self.copy_squares::<L, N, false>(lanes, first, &mut squares) };
         squares
     }
 
     #[inline(always)]
-    pub fn store_squares<L: Lanes, const N: usize>(&self, first: usize, mut squares: [[L::Vector; N]; N]) {
-        // SAFETY: it is one of our elements.
-        self.visit_squares::<L, N>(first, &mut squares, |element, value| unsafe { element.write(*value) });
+    pub fn store_squares<L: Lanes, const N: usize>(
+        &self,
+        lanes: L,
+        first: usize,
+        mut squares: [[L::Vector; N]; N],
+    ) {
+        // SAFETY: our region is live, and the group is this thread's.
+        unsafe { self.copy_squares::<L, N, true>(lanes, first, &mut squares) };
     }
 
     /// Sets the whole of one matrix, whatever the part, to a real `value` or to NaN in each part.
@@ -216,19 +230,37 @@ impl<'a> Matrices<'a> {
         Runs::of(&self.region, self.part, group, tile).filter(|_| self.places.is_none())
     }
 
+    #[inline(always)]
+    fn halves(&self, group: &Range<usize>) -> Option<Halves> {
+        let are_whole = self.format().bytes() == 2 && self.part == Part::All && self.is_evenly_spaced();
+        if are_whole { Halves::of(self.region, group) } else { None }
+    }
+
     fn is_evenly_spaced(&self) -> bool {
         self.places.is_none() && !self.region.packed
     }
 
+    /// # Safety
+    ///
+    /// With `STORE`, the group must be ours to write.
     #[inline(always)]
-    fn visit_squares<L: Lanes, const N: usize>(
+    unsafe fn copy_squares<L: Lanes, const N: usize, const STORE: bool>(
         &self,
+        lanes: L,
         first: usize,
         squares: &mut [[L::Vector; N]; N],
-        pair: impl Fn(*mut L::Number, &mut L::Number),
     ) {
-        assert!(self.is_plain::<L::Number>());
+        let Shape { count, rows, columns } = self.shape();
+        assert!(self.is_plain::<L::Number>() && first + L::WIDTH <= count && (rows, columns) == (N, N));
+        // SAFETY: by the assertion, the group is within our region, which is live.
+        if unsafe { runs::copy_squares::<L, N, STORE>(lanes, &self.region, first, squares) } {
+            return;
+        }
         let values = bytemuck::cast_slice_mut(squares.as_flattened_mut());
+        // SAFETY: it is one of our elements.
+        let pair = |element: *mut L::Number, value: &mut L::Number| unsafe {
+            if STORE { element.write(*value) } else { *value = element.read() }
+        };
         Self { part: Part::All, ..*self }.visit_across(first, [N, N, N, L::WIDTH], values, &pair);
     }
 

@@ -15,6 +15,7 @@ mod decompositions;
 mod determinant;
 mod gauss_jordan;
 mod gradient;
+mod halves;
 mod inverse;
 mod lanes;
 mod lu;

@@ -5,9 +5,10 @@
 use std::ops::Range;
 use std::{ptr, slice};
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 use pulp::{Arch, Simd, WithSimd};
 
+use super::lanes::Lanes;
 use super::matrices::{Part, step};
 use super::number::Number;
 use super::tile::Tile;
@@ -72,17 +73,10 @@ impl<'a, T: Number> Runs<'a, T> {
             true => (rows, columns, region.strides.row, 1, stride),
             false => (columns, rows, region.strides.column, stride, 1),
         };
-        let matrix_stride = region.strides.matrix;
-        let mut start =
-            step(ptr::with_exposed_provenance_mut::<T>(region.address), first_matrix, matrix_stride);
         let vectors = bytemuck::cast_slice_mut(tile.values_mut());
-        let mut cursor = Cursor {
-            simd,
-            element: start,
-            matrix_stride,
-            next_group: step(start, width, matrix_stride).cast(),
-            vectors: Walk { vectors, len, run_step, element_step, run: 0, element: 0 },
-        };
+        let walk = Walk { vectors, len, run_step, element_step, run: 0, element: 0 };
+        let mut cursor = Cursor::<T, S, Bits<S>>::new(simd, region, first_matrix, walk);
+        let mut start = cursor.element;
         // With no gaps, a piece may go on into the next run.
         let are_joined = part == Part::All && !region.packed && run_stride == len as isize;
         for run in 0..if are_joined { 1 } else { count } {
@@ -94,27 +88,51 @@ impl<'a, T: Number> Runs<'a, T> {
             };
             cursor.element = start.wrapping_add(elements.start);
             (cursor.vectors.run, cursor.vectors.element) = (run, elements.start);
-            // SAFETY: the pieces add up to these elements, which are in each matrix of the group.
-            unsafe {
-                for _ in 0..elements.len() / 4 {
-                    cursor.copy::<4, STORE>();
-                }
-                if elements.len() % 4 >= 2 {
-                    cursor.copy::<2, STORE>();
-                }
-                if elements.len() % 2 == 1 {
-                    cursor.copy::<1, STORE>();
-                }
-            }
+            // SAFETY: these elements are in each matrix of the group.
+            unsafe { cursor.copy::<STORE>(elements.len()) };
             start = start.wrapping_offset(if region.packed { run as isize + 1 } else { run_stride });
         }
     }
 }
 
+/// Copies a whole group to `squares`, which is `[column][row]`, or with `STORE` from it.
+///
+/// It declines, with `false`, unless each matrix is one run.
+///
+/// # Safety
+///
+/// The group must be live and of the lanes' type, and with `STORE` ours to write.
+#[inline(always)]
+pub(super) unsafe fn copy_squares<L: Lanes, const N: usize, const STORE: bool>(
+    lanes: L,
+    region: &Region,
+    first_matrix: usize,
+    squares: &mut [[L::Vector; N]; N],
+) -> bool {
+    if const { size_of::<L::Number>() > 8 || L::WIDTH == 1 || N == 1 } {
+        return false;
+    }
+    let vectors = squares.as_flattened_mut();
+    let by_rows = Walk { vectors, len: N, run_step: 1, element_step: N, run: 0, element: 0 };
+    let mut cursor = Cursor::<L::Number, _, _>::new(lanes.simd(), region, first_matrix, by_rows);
+    // Each order has its own copy, as only constant steps keep the squares in registers.
+    match (region.strides.row as usize, region.strides.column as usize) {
+        // SAFETY: the caller vouches for these elements of each matrix.
+        steps if steps == (N, 1) => unsafe { cursor.copy::<STORE>(N * N) },
+        steps if steps == (1, N) => {
+            (cursor.vectors.run_step, cursor.vectors.element_step) = (N, 1);
+            // SAFETY: likewise.
+            unsafe { cursor.copy::<STORE>(N * N) }
+        }
+        _ => return false,
+    }
+    true
+}
+
 /// A vector of any numbers, which are only moved.
 type Bits<S> = <S as Simd>::f64s;
 
-/// A tile's vectors, in the order of the runs.
+/// A group's vectors, in the order of the runs.
 struct Walk<'a, V> {
     vectors: &'a mut [V],
     /// The elements in a run.
@@ -135,24 +153,52 @@ impl<V> Walk<'_, V> {
     }
 }
 
-/// How far a copy has come.
-struct Cursor<'a, T, S: Simd> {
+/// How far a copy has come. `V` is as large as a vector of `S`, but may be less aligned.
+struct Cursor<'a, T, S, V> {
     simd: S,
     /// In the group's first matrix.
     element: *mut T,
     matrix_stride: isize,
     next_group: *mut u8,
-    vectors: Walk<'a, Bits<S>>,
+    vectors: Walk<'a, V>,
 }
 
-impl<T: Number, S: Simd> Cursor<'_, T, S> {
-    /// Copies the next `K` elements of every matrix.
+impl<'a, T: Number, S: Simd, V: Pod> Cursor<'a, T, S, V> {
+    #[inline(always)]
+    fn new(simd: S, region: &Region, first_matrix: usize, vectors: Walk<'a, V>) -> Self {
+        let matrix_stride = region.strides.matrix;
+        let element =
+            step(ptr::with_exposed_provenance_mut::<T>(region.address), first_matrix, matrix_stride);
+        let next_group = step(element, size_of::<V>() / size_of::<T>(), matrix_stride).cast();
+        Self { simd, element, matrix_stride, next_group, vectors }
+    }
+
+    /// Copies the next `len` elements of every matrix.
     ///
     /// # Safety
     ///
     /// They must be live, and with `STORE` ours to write.
     #[inline(always)]
-    unsafe fn copy<const K: usize, const STORE: bool>(&mut self) {
+    unsafe fn copy<const STORE: bool>(&mut self, len: usize) {
+        // SAFETY: the pieces add up to those elements.
+        unsafe {
+            for _ in 0..len / 4 {
+                self.copy_piece::<4, STORE>();
+            }
+            if len % 4 >= 2 {
+                self.copy_piece::<2, STORE>();
+            }
+            if len % 2 == 1 {
+                self.copy_piece::<1, STORE>();
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`copy`](Self::copy), of `K` elements.
+    #[inline(always)]
+    unsafe fn copy_piece<const K: usize, const STORE: bool>(&mut self) {
         let Self { element, matrix_stride, .. } = *self;
         let mut block = [Bits::<S>::zeroed(); K];
         // The shuffles choose which piece goes with which lane, so ask them. This folds to constants.
@@ -163,7 +209,7 @@ impl<T: Number, S: Simd> Cursor<'_, T, S> {
         self.element = element.wrapping_add(K);
         if STORE {
             for vector in &mut block {
-                *vector = *self.vectors.take();
+                *vector = bytemuck::cast(*self.vectors.take());
             }
             for (i, values) in bytemuck::cast_slice(&self.to_pieces(block)).as_chunks().0.iter().enumerate() {
                 // SAFETY: the caller vouches for each matrix's piece.
@@ -175,7 +221,7 @@ impl<T: Number, S: Simd> Cursor<'_, T, S> {
                 *values = unsafe { piece(i).read() };
             }
             for vector in self.to_lanes(block) {
-                *self.vectors.take() = vector;
+                *self.vectors.take() = bytemuck::cast(vector);
             }
         }
     }

@@ -1,11 +1,15 @@
 //! The edges of the contract, in lanes and in blocks.
 
+use half::{bf16, f16};
+use warpmat_kernels::abi::Format;
+
 use super::matrices::{Matrices, Part};
 use super::number::Number;
-use super::plan::Plan;
+use super::plan::{MAX_WIDTH, Plan};
+use super::stored::{overflow_limit, round_to};
 use super::tile::Tile;
 use crate::base::region::Region;
-use crate::{Device, Shape, Strides, Triangle};
+use crate::{Device, Element, Shape, Strides, Triangle};
 
 const ORDERS: [usize; 5] = [3, 48, 49, 128, 300];
 
@@ -144,6 +148,63 @@ fn a_group_moves_its_own_part_and_nothing_else() {
     check::<f64>();
     #[cfg(feature = "complex")]
     check::<crate::Complex<f32>>();
+}
+
+/// A batch of whole groups and a short one, in each layout, against its matrices one by one and with gaps.
+fn check_layouts<T: Element>(convert: impl Fn([f64; 2]) -> T) -> crate::Result<()> {
+    const COUNT: usize = 2 * MAX_WIDTH + 3;
+    let device = Device::cpu();
+    for n in (1..=7).chain([49]) {
+        let (shape, side) = (Shape::new(COUNT, n, n), n as isize);
+        let values: Vec<_> = random(8 * shape.len()).as_chunks().0.iter().copied().map(&convert).collect();
+        let source = device.upload(&values, Shape::new(1, 1, values.len()))?;
+        let scattered = Strides::new(2 * side * side, 2 * side, 2);
+        let layouts = [
+            (0, Strides::row_major(shape)),
+            (1, Strides::column_major(shape)),
+            (0, Strides::new(side * side + 3, side, 1)),
+            (shape.len(), Strides::new(-side * side, 1, side)),
+        ];
+        for (offset, strides) in layouts {
+            let a = source.view().strided(offset, shape, strides)?;
+            let [mut found, mut expected] =
+                [device.zeros::<T>(source.shape())?, device.zeros(source.shape())?];
+            let (mut status, mut one_status) = (device.status(COUNT)?, device.status(1)?);
+            device.inverse_into(a, found.view_mut().strided(offset, shape, strides)?, &mut status)?;
+
+            let mut spare = device.zeros::<T>(source.shape())?;
+            let mut spare = spare.view_mut().strided(0, Shape::new(1, n, n), scattered)?;
+            for i in 0..COUNT {
+                spare.copy_from_slice(&a.matrices(i..=i)?.to_vec()?)?;
+                device.inverse_in_place(spare.view_mut(), &mut one_status)?;
+                let place = expected.view_mut().strided(offset, shape, strides)?;
+                place.matrices(i..=i)?.copy_from_slice(&spare.view().to_vec()?)?;
+            }
+            let [found, expected] = [found.to_vec()?, expected.to_vec()?];
+            let case = format!("{}, n = {n}, strides {strides}", std::any::type_name::<T>());
+            assert_eq!(status.to_vec()?, [0; COUNT], "{case}");
+            assert!(bytemuck::cast_slice::<_, u8>(&found) == bytemuck::cast_slice(&expected), "{case}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_layout_does_not_change_the_bits() -> crate::Result<()> {
+    check_layouts(|[x, _]| x)?;
+    check_layouts(|[x, _]| x as f32)?;
+    check_layouts(|[x, _]| f16::from_f64(x))?;
+    #[cfg(feature = "complex")]
+    check_layouts(|[re, im]| crate::Complex::new(re as f32, im as f32))?;
+    check_layouts(|[x, _]| bf16::from_f64(x))
+}
+
+#[test]
+fn a_result_fits_until_it_would_round_to_infinity() {
+    for format in [Format::F16, Format::Bf16] {
+        let limit = overflow_limit(format) as f32;
+        assert!(round_to(format, limit).is_infinite() && round_to(format, limit.next_down()).is_finite());
+    }
 }
 
 #[test]

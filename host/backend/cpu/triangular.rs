@@ -57,7 +57,7 @@ pub(super) fn run<T: Number>(
                 }
             }
             tile.fill_upper(if task == TriangularTask::SpdInverse { Fill::Mirror } else { Fill::Zero });
-            verdicts.check_fits(&mut tile, y.format());
+            verdicts.check_fits(&tile, y.format());
             y.store(&group, &mut tile);
             verdicts.report(&group, y, statuses);
         }

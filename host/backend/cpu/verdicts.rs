@@ -12,7 +12,7 @@ use super::lanes::{Kernel, Lanes, dispatch};
 use super::matrices::Matrices;
 use super::number::Number;
 use super::plan::MAX_WIDTH;
-use super::stored::round_to;
+use super::stored::overflow_limit;
 use super::tile::Tile;
 
 /// The caller's status: one `i32` a matrix.
@@ -115,12 +115,9 @@ impl Verdicts {
         }
     }
 
-    /// Rounds a result to `format`, and fails the lanes that do not fit.
-    pub fn check_fits<T: Number>(&mut self, tile: &mut Tile<T>, format: Format) {
-        if format != format.widened() {
-            tile.values_mut().iter_mut().for_each(|value| *value = round_to(format, *value));
-        }
-        self.check_finite(tile);
+    /// Fails the lanes of a result that would not be finite in `format`.
+    pub fn check_fits<T: Number>(&mut self, tile: &Tile<T>, format: Format) {
+        self.check_below(tile, overflow_limit(format));
     }
 
     /// Gives each lane that has not failed yet the status that `status_of` finds.
