@@ -13,6 +13,9 @@ use crate::base::region::Region;
 /// This bounds the copy that each thread keeps, at 256 KiB.
 const MOST_ELEMENTS: usize = 1 << 16;
 
+/// Fewer go faster one by one, as a `bf16` converts with little more than a shift.
+const LEAST_OF_BF16: usize = 128;
+
 thread_local! {
     static WIDENED: RefCell<Vec<f32>> = const { RefCell::new(Vec::new()) };
 }
@@ -22,11 +25,15 @@ pub(super) struct Halves(Region);
 
 impl Halves {
     /// The matrices `group` of a 16-bit `region` that is not packed.
-    pub fn of(region: Region, group: &Range<usize>) -> Option<Self> {
+    #[inline(always)]
+    pub fn of(region: &Region, group: &Range<usize>) -> Option<Self> {
         assert!(group.end <= region.shape.count);
+        let least = if region.format == Format::Bf16 { LEAST_OF_BF16 } else { 1 };
+        if !(least..=MOST_ELEMENTS).contains(&(group.len() * region.shape.rows * region.shape.columns)) {
+            return None;
+        }
         let region = region.matrices(group.clone());
-        let is_one_run = region.is_contiguous() || region.transposed().is_contiguous();
-        (is_one_run && (1..=MOST_ELEMENTS).contains(&region.shape.len())).then_some(Self(region))
+        (region.is_contiguous() || region.transposed().is_contiguous()).then_some(Self(region))
     }
 
     /// Gives `reader` the same matrices in `f32`.

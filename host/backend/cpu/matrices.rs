@@ -233,7 +233,7 @@ impl<'a> Matrices<'a> {
     #[inline(always)]
     fn halves(&self, group: &Range<usize>) -> Option<Halves> {
         let are_whole = self.format().bytes() == 2 && self.part == Part::All && self.is_evenly_spaced();
-        if are_whole { Halves::of(self.region, group) } else { None }
+        if are_whole { Halves::of(&self.region, group) } else { None }
     }
 
     fn is_evenly_spaced(&self) -> bool {

@@ -97,7 +97,7 @@ impl<'a, T: Number> Runs<'a, T> {
 
 /// Copies a whole group to `squares`, which is `[column][row]`, or with `STORE` from it.
 ///
-/// It declines, with `false`, unless each matrix is one run.
+/// It declines, with `false`, unless each matrix is one run and the lanes are enough to repay the shuffles.
 ///
 /// # Safety
 ///
@@ -109,7 +109,7 @@ pub(super) unsafe fn copy_squares<L: Lanes, const N: usize, const STORE: bool>(
     first_matrix: usize,
     squares: &mut [[L::Vector; N]; N],
 ) -> bool {
-    if const { size_of::<L::Number>() > 8 || L::WIDTH == 1 || N == 1 } {
+    if const { size_of::<L::Number>() > 8 || L::WIDTH < N || N == 1 } {
         return false;
     }
     let vectors = squares.as_flattened_mut();
