@@ -65,6 +65,16 @@ pub const fn moderate_limit(format: Format) -> f64 {
     power_of_two((top - digits) / 2 - 1)
 }
 
+/// The least magnitude that is infinite once stored as `format`: for 16 bits, half a step above the largest number.
+#[expect(clippy::wildcard_enum_match_arm, reason = "LLVM makes a full match a table in device memory")]
+pub const fn overflow_limit(format: Format) -> f32 {
+    match format {
+        Format::F16 => 65520.0,
+        Format::Bf16 => f32::from_bits(0x7f7f_8000),
+        _ => f32::INFINITY,
+    }
+}
+
 /// The exponents that the largest element of a row or column may keep.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

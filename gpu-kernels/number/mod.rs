@@ -16,7 +16,7 @@ use core::ops::{Add, Mul, Neg, Sub};
 pub use self::divisor::Divisor;
 pub use self::real::Real;
 use crate::abi::Format;
-use crate::abi::scaling::{exponent, shifted};
+use crate::abi::scaling::{exponent, overflow_limit, shifted};
 use crate::arch::math::{self, Instructions};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::warp::Parts;
@@ -158,13 +158,8 @@ pub trait Number:
     }
 
     /// The least magnitude that is infinite once stored as `format`.
-    #[expect(clippy::wildcard_enum_match_arm, reason = "LLVM makes a full match a table in device memory")]
     fn overflow(format: Format) -> Self::Real {
-        match Self::narrow_down(format) {
-            Format::F16 => Self::Real::of(65520.0),
-            Format::Bf16 => Self::Real::of_f32(f32::from_bits(0x7f7f_8000)),
-            _ => Self::Real::INFINITY,
-        }
+        Self::Real::of_f32(overflow_limit(Self::narrow_down(format)))
     }
 
     /// Widens the bits of a 16-bit `format`.

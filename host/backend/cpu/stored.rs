@@ -29,18 +29,6 @@ pub(super) fn round_to<T: Number>(format: Format, value: T) -> T {
     with_stored!(format, S => S::narrow(value).widen())
 }
 
-/// The least magnitude in a tile that becomes infinite in `format`: half a step above its largest number.
-pub(super) fn overflow_limit(format: Format) -> f64 {
-    let halfway = |largest: f64, exponent: i32| (largest + 2f64.powi(exponent)) / 2.0;
-    if format == Format::F16 {
-        halfway(f16::MAX.into(), f16::MAX_EXP)
-    } else if format == Format::Bf16 {
-        halfway(bf16::MAX.into(), bf16::MAX_EXP)
-    } else {
-        f64::INFINITY
-    }
-}
-
 /// Whether any operation moves elements `S` to or from a tile of `T`. No code is made for the other pairs.
 pub(super) const fn meets<S: Stored, T: Number>() -> bool {
     if T::COMPLEX { size_of::<S>() > 2 } else { !S::IS_COMPLEX }

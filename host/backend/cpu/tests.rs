@@ -2,11 +2,12 @@
 
 use half::{bf16, f16};
 use warpmat_kernels::abi::Format;
+use warpmat_kernels::abi::scaling::overflow_limit;
 
 use super::matrices::{Matrices, Part};
 use super::number::Number;
 use super::plan::{MAX_WIDTH, Plan};
-use super::stored::{overflow_limit, round_to};
+use super::stored::round_to;
 use super::tile::Tile;
 use crate::base::region::Region;
 use crate::{Device, Element, Shape, Strides, Triangle};
@@ -202,7 +203,7 @@ fn the_layout_does_not_change_the_bits() -> crate::Result<()> {
 #[test]
 fn a_result_fits_until_it_would_round_to_infinity() {
     for format in [Format::F16, Format::Bf16] {
-        let limit = overflow_limit(format) as f32;
+        let limit = overflow_limit(format);
         assert!(round_to(format, limit).is_infinite() && round_to(format, limit.next_down()).is_finite());
     }
 }

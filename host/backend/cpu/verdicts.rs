@@ -5,14 +5,13 @@ use std::ptr;
 
 use pulp::Arch;
 use warpmat_kernels::abi::mixed::Place;
-use warpmat_kernels::abi::scaling::moderate_limit;
+use warpmat_kernels::abi::scaling::{moderate_limit, overflow_limit};
 use warpmat_kernels::abi::{Format, NOT_FINITE, SUCCESS};
 
 use super::lanes::{Kernel, Lanes, dispatch};
 use super::matrices::Matrices;
 use super::number::Number;
 use super::plan::MAX_WIDTH;
-use super::stored::overflow_limit;
 use super::tile::Tile;
 
 /// The caller's status: one `i32` a matrix.
@@ -117,7 +116,7 @@ impl Verdicts {
 
     /// Fails the lanes of a result that would not be finite in `format`.
     pub fn check_fits<T: Number>(&mut self, tile: &Tile<T>, format: Format) {
-        self.check_below(tile, overflow_limit(format));
+        self.check_below(tile, overflow_limit(format).into());
     }
 
     /// Gives each lane that has not failed yet the status that `status_of` finds.
