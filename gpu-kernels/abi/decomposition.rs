@@ -173,6 +173,29 @@ pub struct TileQrArgs {
     pub status: Report,
 }
 
+/// One launch of a QR by panels. A block takes one panel of one matrix.
+///
+/// Both arrays are column-major. A column is whole chunks, and one more after them holds its *note*.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PanelQrArgs {
+    pub count: u32,
+    pub rows: u32,
+    /// The panels share the columns from `first` up to `end`.
+    pub first: u32,
+    pub end: u32,
+    /// The reflections in all, and the first of those before `first` that the panels still lack.
+    pub steps: u32,
+    pub lacking: u32,
+    /// Whether the panels become Q, once all reflections are known.
+    pub forms_q: bool,
+    /// A on its way to R, with each column's shift as its note. Or Q.
+    pub matrix: Strided,
+    /// The reflections' vectors, with their factors as notes.
+    pub vectors: Strided,
+    pub status: Report,
+}
+
 /// eigh or the SVD in registers. The images of all four operands share their place.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

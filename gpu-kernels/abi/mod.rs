@@ -3,7 +3,7 @@
 //! Global addresses are `u64`, with 0 for an absent operand. Strides and shared offsets are in bytes.
 
 mod args;
-#[cfg(any(decomposition, jacobi, qr))]
+#[cfg(any(decomposition, jacobi, panel_qr, qr))]
 pub mod decomposition;
 mod format;
 mod geometry;

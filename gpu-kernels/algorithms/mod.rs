@@ -20,6 +20,8 @@ pub mod lu;
 pub mod matmul;
 #[cfg(mixed)]
 pub mod mixed;
+#[cfg(panel_qr)]
+pub mod panel_qr;
 #[cfg(any(inverse, lu, blocked, mixed, substitution))]
 pub mod pivot;
 #[cfg(probe)]

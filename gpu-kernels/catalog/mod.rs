@@ -17,6 +17,7 @@ crate::entry::families!(
     lu,
     matmul,
     mixed,
+    panel_qr,
     probe,
     qr,
     steps,

@@ -3,7 +3,8 @@
 #[cfg(decomposition)]
 pub mod desk;
 pub mod image;
-
+#[cfg(any(decomposition, panel_qr))]
+pub mod pack;
 pub mod stage;
 pub mod strided;
 pub mod sums;

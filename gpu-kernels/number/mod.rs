@@ -3,12 +3,12 @@
 #[cfg(complex)]
 pub mod complex;
 pub mod divisor;
-#[cfg(any(decomposition, jacobi, qr))]
+#[cfg(any(decomposition, jacobi, panel_qr, qr))]
 pub mod orthogonal;
 #[cfg(decomposition)]
 pub mod power;
 pub mod real;
-#[cfg(any(decomposition, jacobi, qr))]
+#[cfg(any(decomposition, jacobi, panel_qr, qr))]
 pub mod scale;
 
 use core::ops::{Add, Mul, Neg, Sub};

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
 use fastrand::Rng;
 use warpmat::untyped::{Dimension, Task};
 
@@ -27,6 +28,9 @@ pub struct SweepOptions {
     /// How many cells to draw
     #[arg(long, default_value_t = 300)]
     cells: usize,
+    /// Operations to draw from, separated by commas [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(drawn().map(|op| op.name)))]
+    op: Vec<String>,
     /// Where to run
     #[arg(long, default_value = if HAS_CUDA { "cuda" } else { "cpu" })]
     device: Hardware,
@@ -95,15 +99,22 @@ pub fn run(options: &SweepOptions) -> Result<ExitCode> {
     Ok(if findings.len() == options.cells { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+/// All but those on mixed sizes.
+fn drawn() -> impl Iterator<Item = &'static Operation> {
+    ops::ALL.iter().copied().filter(|operation| matches!(operation.inputs, Inputs::Each(_)))
+}
+
 /// From 1 to `most`, evenly in the logarithm.
 fn extent(rng: &mut Rng, most: usize) -> usize {
     (((most + 1) as f64).powf(rng.f64()) as usize).clamp(1, most)
 }
 
 fn draw(rng: &mut Rng, options: &SweepOptions) -> (&'static Operation, Cell) {
-    let operations: Vec<_> =
-        ops::ALL.iter().filter(|operation| matches!(operation.inputs, Inputs::Each(_))).collect();
-    let operation = *operations[rng.usize(..operations.len())];
+    let wanted = |operation: &&Operation| {
+        options.op.is_empty() || options.op.iter().any(|name| name == operation.name)
+    };
+    let operations: Vec<_> = drawn().filter(wanted).collect();
+    let operation = operations[rng.usize(..operations.len())];
     let dtypes: Vec<_> = operation.series.iter().flat_map(|series| series.dtypes).collect();
     let (dtype, layouts) = (*dtypes[rng.usize(..dtypes.len())], Layout::value_variants());
     let (layout, bytes) = (layouts[rng.usize(..layouts.len())], usize::from(options.data_mib) << 20);
@@ -158,8 +169,15 @@ mod tests {
     use super::*;
     use crate::base::cell::Dtype;
 
-    const OPTIONS: SweepOptions =
-        SweepOptions { seed: 1, cells: 25, device: Hardware::Cpu, data_mib: 1, peak: 1.0, half_peak: 1.0 };
+    const OPTIONS: SweepOptions = SweepOptions {
+        seed: 1,
+        cells: 25,
+        op: Vec::new(),
+        device: Hardware::Cpu,
+        data_mib: 1,
+        peak: 1.0,
+        half_peak: 1.0,
+    };
 
     #[test]
     fn cells_are_large_enough_and_cover_every_operation_and_layout() {

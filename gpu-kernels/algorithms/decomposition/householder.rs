@@ -5,9 +5,9 @@
 
 use crate::arch::stay_rolled;
 use crate::arch::thread::sync_threads;
-use crate::layout::desk::Pack;
 use crate::layout::desk::{Address, Group, Line, List, Sheet, stream};
 use crate::layout::image::strided;
+use crate::layout::pack::Pack;
 use crate::number::Number;
 use crate::number::orthogonal::Reflection;
 

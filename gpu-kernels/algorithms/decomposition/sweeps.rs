@@ -8,7 +8,8 @@ use crate::abi::decomposition::Desks;
 use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, sync_threads_or, thread_idx_x};
 use crate::arch::warp::WARP;
 use crate::arch::{opaque, stay_rolled};
-use crate::layout::desk::{Address, Desk, List, Note, Pack, Sheet, stream};
+use crate::layout::desk::{Address, Desk, List, Note, Sheet, stream};
+use crate::layout::pack::Pack;
 use crate::number::Number;
 use crate::number::orthogonal::Rotation;
 

@@ -1,14 +1,12 @@
 //! Where a matrix of any shape is decomposed: its two sheets, and its notes in shared memory.
 
 mod group;
-mod pack;
 mod sheet;
 mod transfer;
 
 use core::marker::PhantomData;
 
 pub use self::group::{Group, reduce};
-pub use self::pack::Pack;
 pub use self::sheet::{Address, Global, Line, Shared, Sheet, stream};
 pub use self::transfer::Results;
 use crate::abi::NOT_FINITE;

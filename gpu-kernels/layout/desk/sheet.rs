@@ -8,7 +8,7 @@ use crate::arch::memory::{Chunk, Word};
 use crate::arch::shared::{copy_async, dynamic_shared_mem};
 use crate::arch::stay_rolled;
 use crate::arch::thread::block_idx_x;
-use crate::layout::desk::Pack;
+use crate::layout::pack::Pack;
 use crate::number::{Number, Real};
 
 /// An address in either memory.

@@ -7,8 +7,8 @@ use crate::arch::memory::Word;
 use crate::arch::shared::{commit_copies, wait_for_copies};
 use crate::arch::stay_rolled;
 use crate::arch::thread::{block_dim_x, sync_threads, thread_idx_x};
-use crate::layout::desk::Pack;
 use crate::layout::image::strided;
+use crate::layout::pack::Pack;
 use crate::number::Number;
 use crate::number::scale::{Scale, magnitude, shift_for};
 

@@ -7,6 +7,8 @@
 #[cfg(qr)]
 mod column;
 mod lower;
+#[cfg(panel_qr)]
+mod panel;
 mod rolling;
 #[cfg(decomposition)]
 mod row;
@@ -17,6 +19,8 @@ mod strip;
 #[cfg(qr)]
 pub use column::ColumnTile;
 pub use lower::LowerTile;
+#[cfg(panel_qr)]
+pub use panel::{PanelColumn, PanelTile};
 pub use rolling::RollingTile;
 #[cfg(decomposition)]
 pub use row::{Corner, RowTile};

@@ -5,8 +5,9 @@ use core::marker::PhantomData;
 
 use crate::arch::choose;
 use crate::arch::warp::{warp_reduce, warp_shuffle_idx};
-use crate::layout::desk::{List, Pack};
+use crate::layout::desk::List;
 use crate::layout::image::Image;
+use crate::layout::pack::Pack;
 use crate::layout::team::Team;
 use crate::number::Number;
 

@@ -9,6 +9,7 @@ mod arguments;
 pub mod eigh;
 mod hard;
 pub mod lstsq;
+mod panels;
 pub mod pinv;
 pub mod polar;
 pub mod power;

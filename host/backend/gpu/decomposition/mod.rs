@@ -1,6 +1,7 @@
-//! The decompositions: in registers where a kernel has the shape, by slabs if tall, and otherwise in memory.
+//! The decompositions: in registers where a kernel has the shape, by panels, by slabs if tall, or else in memory.
 
 mod in_memory;
+mod panels;
 mod plan;
 mod route;
 mod tall;
@@ -10,7 +11,7 @@ use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::decomposition::{JacobiArgs, TileQrArgs, TileSpectrumArgs, Wanted};
 use warpmat_kernels::catalog::Kernel;
 
-use self::route::{MOST_ROWS, Route};
+use self::route::{Factoring, MOST_ROWS, Route};
 use super::blocked::Room;
 use super::operand::report;
 use super::staging::{SpanLaunch, Staging};
@@ -30,8 +31,8 @@ impl<Q: Queue> Gpu<Q> {
         m: usize,
         n: usize,
     ) -> Method {
-        let route = self.route(decomposition, format, if m == 0 { n } else { m }, n);
-        let bytes = self.route_bytes(&route, decomposition, format);
+        let m = if m == 0 { n } else { m };
+        let bytes = self.route_bytes(&self.route(decomposition, format, m, n), decomposition, format, [m, n]);
         Method::direct_if(bytes == 0, Room::bytes(bytes))
     }
 
@@ -61,9 +62,9 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: the job is valid, and the route is for its shape.
         unsafe {
             match route {
-                Route::TileQr(kernel) => {
+                Route::Qr(factoring) => {
                     let (&r, q) = job.operands[1..].split_last().expect("a QR has an R");
-                    self.qr_in_registers(kernel, a, q.first().copied(), r, job.status)
+                    self.qr(factoring, (a, q.first().copied(), r), job.status, workspace)
                 }
                 Route::TileSpectrum(kernel) => self.spectrum_in_registers(job, kernel),
                 Route::Jacobi(kernel, wanted) => self.jacobi(
@@ -82,12 +83,29 @@ impl<Q: Queue> Gpu<Q> {
         }
     }
 
+    /// Of A, Q and R, where Q may be A.
+    unsafe fn qr(
+        &self,
+        factoring: Factoring,
+        operands: (Region, Option<Region>, Region),
+        status: usize,
+        workspace: Option<usize>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the operands, and for the workspace that `factoring` asks for.
+        unsafe {
+            match factoring {
+                Factoring::Tile(kernel) => self.qr_in_registers(kernel, operands, status),
+                Factoring::Panels { .. } => {
+                    self.qr_by_panels(operands, status, workspace.expect("panels need one"))
+                }
+            }
+        }
+    }
+
     unsafe fn qr_in_registers(
         &self,
         kernel: &Kernel<TileQrArgs>,
-        a: Region,
-        q: Option<Region>,
-        r: Region,
+        (a, q, r): (Region, Option<Region>, Region),
         status: usize,
     ) -> Result<()> {
         // Without a Q, R stands in for it.

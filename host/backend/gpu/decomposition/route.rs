@@ -4,6 +4,7 @@ use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::decomposition::{JacobiArgs, TileQrArgs, TileSpectrumArgs, Wanted};
 use warpmat_kernels::catalog::{EIGH, Kernel, QR, SVD, TALL_QR, TILE_EIGH, TILE_SVD};
 
+use super::panels;
 use super::plan::Plan;
 use super::tall::Tall;
 use crate::backend::gpu::staging::most_bytes;
@@ -20,10 +21,38 @@ const TALL: usize = 3;
 /// So few columns keep a desk close to the speed of memory, unless the matrix is very long.
 const FEW_COLUMNS: usize = 8;
 
-pub(super) type QrTile = &'static Kernel<TileQrArgs>;
+fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+
+type QrTile = &'static Kernel<TileQrArgs>;
+
+/// How the QR of a matrix, or of a slab of one, is made in registers.
+#[derive(Clone, Copy)]
+pub(super) enum Factoring {
+    Tile(QrTile),
+    Panels { most_rows: usize },
+}
+
+impl Factoring {
+    pub fn most_rows(self) -> usize {
+        match self {
+            Self::Tile(kernel) => kernel.geometry.rows as usize,
+            Self::Panels { most_rows } => most_rows,
+        }
+    }
+
+    /// The workspace for one matrix, whose Q has `basis` columns.
+    pub fn bytes_per_matrix(self, format: Format, shape: [usize; 2], basis: usize) -> usize {
+        match self {
+            Self::Tile(_) => 0,
+            Self::Panels { .. } => panels::bytes_per_matrix(format, shape, basis),
+        }
+    }
+}
 
 pub(super) enum Route {
-    TileQr(QrTile),
+    Qr(Factoring),
     TileSpectrum(&'static Kernel<TileSpectrumArgs>),
     Jacobi(&'static Kernel<JacobiArgs>, Wanted),
     Tall(Tall),
@@ -53,7 +82,9 @@ impl<Q: Queue> Gpu<Q> {
                 .map(Route::TileSpectrum)
         };
         let in_registers = match decomposition {
-            Decomposition::Qr(basis) => self.qr_tile(basis, format, m, n).map(Route::TileQr),
+            Decomposition::Qr(basis) => {
+                self.qr_tile(basis, format, m, n).or_else(|| self.panels(format, m, n)).map(Route::Qr)
+            }
             Decomposition::Eigh { vectors, .. } => jacobi(EIGH, wanted(vectors)).or_else(|| tile(TILE_EIGH)),
             Decomposition::Svd(basis) if m.max(n) < 4 => {
                 jacobi(SVD, wanted(basis.is_some())).or_else(|| tile(TILE_SVD))
@@ -64,8 +95,8 @@ impl<Q: Queue> Gpu<Q> {
         };
         in_registers.unwrap_or_else(|| {
             let plan = Plan::new(self.card, decomposition, format, m, n);
-            let kernel = self.slab_tile(decomposition, format, [m, n], plan.is_on_chip);
-            let tall = kernel.and_then(|kernel| Tall::new(kernel, decomposition, format, [m, n]));
+            let factoring = self.for_slabs(decomposition, format, [m, n], plan.is_on_chip);
+            let tall = factoring.and_then(|factoring| Tall::new(factoring, decomposition, format, [m, n]));
             tall.map_or(Route::InMemory(plan), Route::Tall)
         })
     }
@@ -85,36 +116,53 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     /// The smallest tile that takes a whole matrix. A tall one must be over a quarter full.
-    fn qr_tile(&self, basis: Option<Basis>, format: Format, m: usize, n: usize) -> Option<QrTile> {
+    fn qr_tile(&self, basis: Option<Basis>, format: Format, m: usize, n: usize) -> Option<Factoring> {
         let square = self.smallest(QR, format, m.max(n)).filter(|_| !is_narrow(m, n));
         let tall = self.tall_tile(format, n).filter(|&tile| {
             basis != Some(Basis::Complete)
                 && (n..=tile.geometry.rows as usize).contains(&m)
                 && 4 * m * n > area(tile)
         });
-        square.into_iter().chain(tall).min_by_key(|&tile| area(tile))
+        square.into_iter().chain(tall).min_by_key(|&tile| area(tile)).map(Factoring::Tile)
     }
 
-    /// The tile for a tree's slabs, if its several launches beat one at a desk.
-    fn slab_tile(
+    /// Panels, if they take a whole matrix and it is wide enough to fill one.
+    fn panels(&self, format: Format, m: usize, n: usize) -> Option<Factoring> {
+        let most_rows = self.panel_rows(format);
+        (m <= most_rows && m.min(n) > knob("K_DIRECT", 32) && n <= MOST_ROWS)
+            .then_some(Factoring::Panels { most_rows })
+    }
+
+    /// For a tree's slabs, if its several launches beat one at a desk.
+    fn for_slabs(
         &self,
         decomposition: Decomposition,
         format: Format,
         [m, n]: [usize; 2],
         fits_on_chip: bool,
-    ) -> Option<QrTile> {
-        let (rows, columns) = (m.max(n), m.min(n));
-        let tall = self.tall_tile(format, columns).filter(|_| rows <= MOST_ROWS);
-        if columns <= FEW_COLUMNS {
-            return tall.filter(|_| rows.saturating_mul(columns * columns) >= 1 << 17);
+    ) -> Option<Factoring> {
+        let (rows, columns, most_rows) = (m.max(n), m.min(n), self.panel_rows(format));
+        if rows > MOST_ROWS {
+            return None;
         }
+        let tile = self.tall_tile(format, columns).map(Factoring::Tile);
+        if columns <= FEW_COLUMNS {
+            return tile.filter(|_| rows.saturating_mul(columns * columns) >= 1 << 17);
+        }
+        // Long slabs make a low tree, unless one tile holds the matrix.
+        let panels =
+            (2 * columns <= most_rows || rows <= most_rows).then_some(Factoring::Panels { most_rows });
+        let prefers_tile = |tile: &Factoring| columns <= knob("K_TREE", 32) || rows <= tile.most_rows();
+        let factoring = tile.filter(prefers_tile).or(panels);
         if decomposition == Decomposition::Lstsq(Rank::Full) {
             // After the QR only a substitution is left, so even one slab pays.
-            return self.qr_tile(None, format, rows, columns).or(tall).filter(|_| !fits_on_chip);
+            let whole = self.qr_tile(None, format, rows, columns);
+            return whole.or(factoring).filter(|_| !fits_on_chip || columns > knob("K_LSTSQ", 1000));
         }
         // A tree also takes the long reflections out of an SVD, and so pays earlier there.
         let least_rows = if let Decomposition::Qr(_) = decomposition { 400 } else { 80 };
-        tall.filter(|_| rows >= TALL * columns && (!fits_on_chip || rows >= least_rows))
+        let is_tall = rows >= TALL * columns || rows > most_rows;
+        factoring.filter(|_| is_tall && (!fits_on_chip || rows >= least_rows))
     }
 
     /// The narrowest tile for so many `columns`, if this card has room for its rows of them.
@@ -126,15 +174,25 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     /// The workspace that each matrix needs.
-    pub(super) fn route_bytes(&self, route: &Route, decomposition: Decomposition, format: Format) -> usize {
+    pub(super) fn route_bytes(
+        &self,
+        route: &Route,
+        decomposition: Decomposition,
+        format: Format,
+        [m, n]: [usize; 2],
+    ) -> usize {
         match route {
+            Route::Qr(factoring) => {
+                let is_complete = decomposition == Decomposition::Qr(Some(Basis::Complete));
+                factoring.bytes_per_matrix(format, [m, n], if is_complete { m } else { 0 })
+            }
             Route::InMemory(plan) if !plan.is_on_chip => plan.sheet_bytes(),
             Route::Tall(tall) => {
                 let [m, n] = tall.short_shape();
                 let short = self.short_route(decomposition, format, m, n);
-                tall.bytes_per_matrix(self.route_bytes(&short, decomposition, format))
+                tall.bytes_per_matrix(self.route_bytes(&short, decomposition, format, [m, n]))
             }
-            Route::TileQr(_) | Route::TileSpectrum(_) | Route::Jacobi(..) | Route::InMemory(_) => 0,
+            Route::TileSpectrum(_) | Route::Jacobi(..) | Route::InMemory(_) => 0,
         }
     }
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use warpmat_kernels::abi::{Format, Report};
 
 use super::plan::Plan;
-use super::route::QrTile;
+use super::route::Factoring;
 use super::tree::{Arrays, Tree};
 use crate::backend::Job;
 use crate::backend::gpu::copy::Copying;
@@ -52,8 +52,9 @@ impl Long {
 }
 
 pub(super) struct Tall {
-    kernel: QrTile,
     tree: Tree,
+    /// For least squares with one right-hand side, which goes through it as A's last column, and needs no Q.
+    widened: Option<Tree>,
     long: Long,
     /// The first rows, which go to S as they are. They decide the signs of a QR.
     kept: usize,
@@ -63,20 +64,24 @@ pub(super) struct Tall {
 
 impl Tall {
     pub fn new(
-        kernel: QrTile,
+        factoring: Factoring,
         decomposition: Decomposition,
         format: Format,
         [m, n]: [usize; 2],
     ) -> Option<Self> {
         let (long, rows, columns) = (Long::of(decomposition, m < n)?, m.max(n), m.min(n));
         let kept = if let Decomposition::Qr(_) = decomposition { columns } else { 0 };
-        let tree = Tree::new(format, [rows - kept, columns], kernel.geometry.rows as usize, kept + columns);
-        Some(Self { kernel, tree, long, kept, again: Plan::off_chip(decomposition, format, m, n) })
+        let tree = Tree::new(factoring, format, [rows - kept, columns], kept, long != Long::Nothing)?;
+        // Only panels give each column a scale of its own.
+        let can_widen = long == Long::RightHandSides && matches!(factoring, Factoring::Panels { .. });
+        let widened = Tree::new(factoring, format, [rows, columns + 1], 0, false).filter(|_| can_widen);
+        Some(Self { tree, widened, long, kept, again: Plan::off_chip(decomposition, format, m, n) })
     }
 
-    /// The tree's arrays come first. S's own workspace, `of_short` bytes, follows.
+    /// Where S's own workspace is `of_short` bytes.
     pub fn bytes_per_matrix(&self, of_short: usize) -> usize {
-        (self.tree.bytes_per_matrix(self.long != Long::Nothing) + of_short).max(self.again.sheet_bytes())
+        let trees = [&self.tree].into_iter().chain(&self.widened);
+        trees.map(|tree| tree.bytes_per_matrix(of_short)).fold(self.again.sheet_bytes(), usize::max)
     }
 
     pub fn short_shape(&self) -> [usize; 2] {
@@ -106,15 +111,21 @@ impl<Q: Queue> Gpu<Q> {
         let is_wide = job.operands[0].shape.rows < job.operands[0].shape.columns;
         let (a, kept) = (adjoint_if(is_wide, job.operands[0]), tall.kept);
         let Shape { count, rows, columns } = a.shape;
-        let arrays = tall.tree.lay_out(workspace, count, tall.long != Long::Nothing);
+        let widened = tall.widened.as_ref().filter(|_| job.sizes.k == 1);
+        let arrays = widened.unwrap_or(&tall.tree).lay_out(workspace, count);
         let mut operands = SmallVec::<[_; 4]>::from_slice(job.operands);
-        operands[0] = adjoint_if(is_wide, arrays.short);
+        operands[0] = adjoint_if(is_wide, arrays.short.block(0..kept + columns, 0..columns));
         // SAFETY: the arrays lie in the workspace. The short job has S, and parts of the valid job's outputs.
         unsafe {
-            self.run_copy(Some(a.rows(0..kept)), arrays.short.rows(0..kept), Copying::WHOLE)?;
-            self.factor_slabs(tall.kernel, &arrays, a.rows(kept..rows))?;
+            self.run_copy(Some(a.rows(0..kept)), operands[0].block(0..kept, 0..columns), Copying::WHOLE)?;
+            let sources = [a.rows(kept..rows)].into_iter().chain(widened.map(|_| operands[1]));
+            self.cut_into_slabs(sources, arrays.slabs[0], count)?;
+            self.factor_slabs(&arrays)?;
             match tall.long {
                 Long::Nothing => {}
+                Long::RightHandSides if widened.is_some() => {
+                    operands[1] = arrays.short.block(0..columns, columns..columns + 1);
+                }
                 // A desk reads each right-hand side before it writes that solution.
                 Long::RightHandSides => {
                     self.shorten(&arrays, operands[1], operands[2])?;
@@ -140,27 +151,37 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     /// Makes the tree's Q, and the last rows of S. A slab that fails passes NaN on to those.
-    unsafe fn factor_slabs(&self, kernel: QrTile, arrays: &Arrays, a: Region) -> Result<()> {
+    unsafe fn factor_slabs(&self, arrays: &Arrays) -> Result<()> {
         let Shape { rows, columns, .. } = arrays.short.shape;
         // SAFETY: each slab has a status, and a place for its triangle. A block reads its slab before it writes Q.
         unsafe {
-            self.cut_into_slabs(a, arrays.slabs[0])?;
             for (level, &slabs) in arrays.slabs.iter().enumerate() {
                 let above = arrays.slabs.get(level + 1).map(|above| above.regrouped(slabs.shape.count));
                 let r = above.unwrap_or(arrays.short.rows(rows - columns..rows));
                 let q = (!arrays.carried.is_empty()).then_some(slabs);
-                self.qr_in_registers(kernel, slabs, q, r, arrays.status)?;
+                self.qr(arrays.factoring, (slabs, q, r), arrays.status, Some(arrays.end))?;
             }
         }
         Ok(())
     }
 
+    /// Puts the `sources`, `count` matrices each, side by side.
+    ///
     /// Rows of zeros pad the last slabs. No reflection touches those, so P has zeros there too.
-    unsafe fn cut_into_slabs(&self, source: Region, slabs: Region) -> Result<()> {
-        let (whole, rows) = (slabs.regrouped(source.shape.count), source.shape.rows);
-        // SAFETY: the slabs have at least the source's rows.
+    unsafe fn cut_into_slabs(
+        &self,
+        sources: impl IntoIterator<Item = Region>,
+        slabs: Region,
+        count: usize,
+    ) -> Result<()> {
+        let (whole, mut rows, mut first) = (slabs.regrouped(count), 0, 0);
+        // SAFETY: the slabs have at least the sources' rows, and all their columns.
         unsafe {
-            self.run_copy(Some(source), whole.rows(0..rows), Copying::WHOLE)?;
+            for source in sources {
+                let end = first + source.shape.columns;
+                self.run_copy(Some(source), whole.block(0..source.shape.rows, first..end), Copying::WHOLE)?;
+                (rows, first) = (source.shape.rows, end);
+            }
             self.run_copy(None, whole.rows(rows..whole.shape.rows), Copying::WHOLE)
         }
     }
@@ -175,7 +196,8 @@ impl<Q: Queue> Gpu<Q> {
             };
             // SAFETY: these are columns of the operands, and no more than the arrays have.
             unsafe {
-                self.cut_into_slabs(b.block(0..b.shape.rows, columns.clone()), carried(&arrays.carried[0]))?;
+                let source = b.block(0..b.shape.rows, columns.clone());
+                self.cut_into_slabs([source], carried(&arrays.carried[0]), b.shape.count)?;
                 for (level, q) in arrays.slabs.iter().enumerate() {
                     let above =
                         arrays.carried.get(level + 1).map(|above| carried(above).regrouped(q.shape.count));

@@ -2,6 +2,7 @@
 
 use warpmat_kernels::abi::Format;
 
+use super::route::Factoring;
 use crate::base::region::Region;
 use crate::{Shape, Strides};
 
@@ -18,18 +19,22 @@ struct Level {
     rows: usize,
 }
 
-/// It follows from the shape and the tile alone.
+/// It follows from the shape and the card alone.
 pub(super) struct Tree {
+    factoring: Factoring,
     /// From the matrix itself up to a single slab.
     levels: Vec<Level>,
     pub columns: usize,
     /// The rows of the short matrix that is left.
     pub short_rows: usize,
     format: Format,
+    /// Whether the slabs' Q are kept, for something to pass through.
+    carries: bool,
 }
 
 /// A tree's arrays for some matrices. Those of a level hold a matrix for each slab, without gaps.
 pub(super) struct Arrays {
+    pub factoring: Factoring,
     /// Each level's slabs, which become their Q.
     pub slabs: Vec<Region>,
     /// Likewise, for what passes through those Q.
@@ -37,12 +42,23 @@ pub(super) struct Arrays {
     pub short: Region,
     /// A status for each slab.
     pub status: usize,
+    /// Here follows the workspace of the factoring, and later that of the short matrix.
     pub end: usize,
 }
 
 impl Tree {
-    /// For `rows` by `columns`, in slabs of up to `most_rows`, which must hold all rows or twice the columns.
-    pub fn new(format: Format, [rows, columns]: [usize; 2], most_rows: usize, short_rows: usize) -> Self {
+    /// For `rows` by `columns`, below so many `kept` rows. A slab must hold all rows, or twice the columns.
+    pub fn new(
+        factoring: Factoring,
+        format: Format,
+        [rows, columns]: [usize; 2],
+        kept: usize,
+        carries: bool,
+    ) -> Option<Self> {
+        let most_rows = factoring.most_rows();
+        if rows.max(columns) > most_rows && 2 * columns > most_rows {
+            return None;
+        }
         // Every slab of a level joins equally many, so that no level but the first has padding.
         let (mut needed, mut joined) = (rows.div_ceil(most_rows), Vec::new());
         while needed > 1 {
@@ -56,15 +72,20 @@ impl Tree {
             slabs /= joined;
             Level { slabs, rows: joined * columns }
         });
-        Self { levels: [first].into_iter().chain(later).collect(), columns, short_rows, format }
+        let levels = [first].into_iter().chain(later).collect();
+        Some(Self { factoring, levels, columns, short_rows: kept + columns, format, carries })
     }
 
-    pub fn bytes_per_matrix(&self, carries: bool) -> usize {
-        self.lay_out(0, 1, carries).end
+    /// With room for a short matrix that needs so much.
+    pub fn bytes_per_matrix(&self, of_short: usize) -> usize {
+        let of_level = |level: &Level| {
+            level.slabs * self.factoring.bytes_per_matrix(self.format, [level.rows, self.columns], 0)
+        };
+        self.lay_out(0, 1).end + self.levels.iter().map(of_level).fold(of_short, usize::max)
     }
 
-    /// For `count` matrices, from `address` on. Unless it `carries`, there is no room for that.
-    pub fn lay_out(&self, address: usize, count: usize, carries: bool) -> Arrays {
+    /// For `count` matrices, from `address` on.
+    pub fn lay_out(&self, address: usize, count: usize) -> Arrays {
         let mut end = address;
         let mut array = |format: Format, Level { slabs, rows }: Level, columns: usize| {
             let region = Region::row_major(end, format, Shape::new(count * slabs, rows, columns));
@@ -75,8 +96,8 @@ impl Tree {
         let mut of_elements = |&level: &Level| array(self.format, level, self.columns);
         let short = of_elements(&Level { slabs: 1, rows: self.short_rows });
         let slabs = self.levels.iter().map(&mut of_elements).collect();
-        let carried = self.levels.iter().filter(|_| carries).map(&mut of_elements).collect();
-        Arrays { slabs, carried, short, status, end }
+        let carried = self.levels.iter().filter(|_| self.carries).map(&mut of_elements).collect();
+        Arrays { factoring: self.factoring, slabs, carried, short, status, end }
     }
 }
 
