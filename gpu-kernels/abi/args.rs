@@ -166,6 +166,8 @@ pub struct ProductArgs {
     pub lanes_log2: u32,
     /// In the naive kernel, round each partial sum to the element type.
     pub native: bool,
+    /// In the thin kernel, neighbouring threads take the same element of neighbouring matrices.
+    pub across: bool,
     pub imaginary: Scaling,
 }
 
@@ -223,6 +225,18 @@ pub struct StripGradientArgs {
     pub status: u64,
 }
 
+/// What the threads of a copy's warp take together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Walk {
+    /// Neighbouring elements.
+    Lines,
+    /// A part of their block's [`COPIED_SQUARE`](super::COPIED_SQUARE).
+    Squares,
+    /// Neighbouring elements of [`INTERLEAVED_LANES`](super::INTERLEAVED_LANES) neighbouring matrices.
+    Across,
+}
+
 /// A copy that can convert, pack, unpack and replace failed matrices.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -233,8 +247,7 @@ pub struct CopyArgs {
     pub target: Strided,
     pub above: Above,
     pub keep_diagonal: bool,
-    /// Whether each block takes a [`COPIED_SQUARE`](super::COPIED_SQUARE).
-    pub in_squares: bool,
+    pub walk: Walk,
     /// If given, every element of a failed matrix is `constant`.
     pub status: u64,
     pub constant: f32,
@@ -250,15 +263,30 @@ pub struct ScanArgs {
     pub status: Report,
 }
 
-/// LU in place or the inverse, a block a matrix. The matrices are column-major, and never wide.
+/// The inverse in strips, a block a matrix. Both operands are column-major, and `matrix` is left as junk.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct StripsArgs {
+pub struct StripInverseArgs {
+    pub n: u32,
+    pub matrix: Strided,
+    pub inverse: Strided,
+    pub status: Report,
+}
+
+/// One launch of an LU or a Cholesky factorisation in strips. A block takes one panel of one matrix.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct StripFactorArgs {
+    pub count: u32,
     pub rows: u32,
     pub columns: u32,
+    /// The panels start at column `first`, and still lack the steps from `lacking` up to there.
+    pub first: u32,
+    pub lacking: u32,
+    /// It is column-major, in whole chunks.
     pub matrix: Strided,
-    /// The pivots as LAPACK has them, or the inverse, which leaves `matrix` as junk.
-    pub result: Strided,
+    /// An LU's, as LAPACK has them.
+    pub pivots: Strided,
     pub status: Report,
 }
 
@@ -287,14 +315,21 @@ pub struct PanelExchangeArgs {
     pub pivots: Strided,
 }
 
-/// Makes all of a factorisation's row exchanges in another matrix, a thread a column.
+/// Makes a factorisation's row exchanges, a block a group of `width` columns.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ExchangeArgs {
-    pub count: u64,
+    /// For each matrix.
+    pub groups: u64,
     pub columns: u64,
+    pub width: u32,
+    pub rows: u32,
     pub steps: u32,
     pub backwards: bool,
+    /// Each group takes only the steps after its own columns.
+    pub is_staggered: bool,
+    /// Neighbouring threads take neighbouring rows, not columns.
+    pub down_columns: bool,
     pub target: Strided,
     pub pivots: Strided,
 }

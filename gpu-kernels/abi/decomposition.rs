@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
 
-use super::{Format, Report, Spans, Staged, Strided};
+use super::{Format, Modulus, Report, Spans, Staged, Strided};
 
 /// The status of a matrix that has no such power, because of a negative or zero eigenvalue.
 pub const NOT_POSITIVE: i32 = 1;
@@ -103,11 +103,21 @@ pub struct QrArgs {
     pub a: Shaped,
     /// Whether `a` is the transpose of the `fit`'s A.
     pub transposed: bool,
-    /// Whether `a` is its own R, so that the `fit` only substitutes.
-    pub is_triangular: bool,
     pub q: Shaped,
     pub r: Shaped,
     pub fit: Fit,
+    pub status: Report,
+}
+
+/// Gives least squares of full rank its status and its ranks, from the R of its matrices.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct RankArgs {
+    pub n: Modulus,
+    pub r: Strided,
+    /// As in [`Fit`].
+    pub ranks: Strided,
+    pub cutoff: f64,
     pub status: Report,
 }
 

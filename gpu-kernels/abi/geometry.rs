@@ -49,6 +49,9 @@ pub const MATRICES_A_THREAD: usize = 8;
 /// A copy between row-major and column-major matrices gives each block a square of this order.
 pub const COPIED_SQUARE: usize = 16;
 
+/// A copy to or from a structure of arrays gives so many neighbouring lanes neighbouring matrices.
+pub const INTERLEAVED_LANES: usize = 4;
+
 /// The most rows of a matrix that is eliminated in strips of whole columns.
 pub const STRIP_ROWS: usize = 256;
 
@@ -57,6 +60,12 @@ pub const PANEL_COLUMNS: usize = 16;
 
 /// The columns in which one warp makes a panel's row exchanges.
 pub const COLUMNS_A_WARP: usize = 8;
+
+/// The shared memory for each row in which a block works out where exchanges leave it.
+pub const EXCHANGE_BYTES_A_ROW: u32 = 8;
+
+/// The groups of columns that one warp shifts.
+pub const SHIFTED_GROUPS: u64 = 8;
 
 /// The order of the diagonal blocks in the blocked triangular algorithms. A thread holds so many elements.
 pub const fn diagonal_block(format: Format) -> usize {

@@ -76,6 +76,8 @@ pub struct SubstitutionArgs {
     pub last: Sweep,
     pub exchanged: Exchanged,
     pub packed: bool,
+    /// The right-hand sides have their shifts, and get no further scale.
+    pub is_shifted: bool,
 }
 
 impl SubstitutionArgs {
@@ -87,6 +89,24 @@ impl SubstitutionArgs {
         let (half, unit) = if is_first { both.0 } else { both.1 };
         Sweep { half, unit, conjugated: Conjugated::new(conjugated) }
     }
+}
+
+/// The most rows of a triangle that is streamed from device memory.
+pub const STREAMED_ROWS: usize = 256;
+
+/// X = L⁻¹ X for a few columns, with a thread for each row.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct StreamedArgs {
+    pub n: u32,
+    pub columns: u32,
+    pub unit: bool,
+    /// As in [`SubstitutionArgs`].
+    pub is_shifted: bool,
+    pub l: Strided,
+    pub x: Strided,
+    /// It may be absent.
+    pub status: Report,
 }
 
 /// Fills the matrices that have failed with NaN, in `blocks` blocks each.

@@ -5,8 +5,8 @@ use core::marker::PhantomData;
 
 use crate::Program;
 use crate::abi::{
-    Above, COPIED_SQUARE, CopyArgs, Extent, Geometry, MATRICES_A_THREAD, NOT_FINITE, SUCCESS, ScanArgs,
-    Strided,
+    Above, COPIED_SQUARE, CopyArgs, Extent, Geometry, INTERLEAVED_LANES, MATRICES_A_THREAD, NOT_FINITE,
+    SUCCESS, ScanArgs, Strided, Walk,
 };
 use crate::arch::memory::Word;
 use crate::arch::thread;
@@ -32,6 +32,14 @@ fn locate_in_squares(extent: &Extent) -> (u64, u64, [Option<u64>; MATRICES_A_THR
     (i, j, matrices_of(group, if i < extent.rows && j < extent.columns { extent.count } else { 0 }))
 }
 
+/// The same, where a few neighbouring lanes share out the matrices of their element.
+fn locate_across(extent: &Extent) -> (u64, u64, [Option<u64>; MATRICES_A_THREAD]) {
+    const LANES: u64 = INTERLEAVED_LANES as u64;
+    let (group, i, j) = extent.locate(thread::index() / LANES);
+    let first = group * LANES * MATRICES_A_THREAD as u64 + thread::index() % LANES;
+    (i, j, array::from_fn(|index| Some(first + index as u64 * LANES).filter(|&m| m < extent.count)))
+}
+
 fn matrices_of(group: u64, count: u64) -> [Option<u64>; MATRICES_A_THREAD] {
     array::from_fn(|index| Some(group * MATRICES_A_THREAD as u64 + index as u64).filter(|&m| m < count))
 }
@@ -49,8 +57,11 @@ impl<T: Number> Program for Copy<T> {
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
     unsafe fn run(args: &CopyArgs) {
-        let (i, j, matrices) =
-            if args.in_squares { locate_in_squares(&args.extent) } else { locate(&args.extent) };
+        let (i, j, matrices) = match args.walk {
+            Walk::Lines => locate(&args.extent),
+            Walk::Squares => locate_in_squares(&args.extent),
+            Walk::Across => locate_across(&args.extent),
+        };
         let above = if j > i { args.above } else { Above::Copy };
         let kept = !args.source.is_given() || above == Above::Keep || (i == j && args.keep_diagonal);
         if j > i && args.target.packed {

@@ -37,6 +37,13 @@ impl<L: Team, const R: usize> Pivoting<L, R> {
         Self { masks, team: PhantomData }
     }
 
+    /// With only these `rows` as candidates.
+    #[cfg(blocked)]
+    pub fn among(rows: core::ops::Range<u32>) -> Self {
+        let mask = |i: u32| if rows.contains(&i) { Self::MAGNITUDE_BITS } else { i };
+        Self { masks: core::array::from_fn(|r| mask(L::dealt_row(r))), team: PhantomData }
+    }
+
     /// The pivot's row, if the pivot is a normal number. Otherwise it is any number within `ROW_BITS`.
     pub fn choose<T: Number>(&self, column: [T; R]) -> u32 {
         !self.best_key(column) & Self::ROW_BITS

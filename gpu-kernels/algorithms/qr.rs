@@ -1,7 +1,9 @@
 //! Householder QR in registers.
 //!
 //! R takes the place of A, with the reflections' vectors below it. Once R is stored, Q takes the place
-//! of both. The code is unrolled over a lane's columns, and each copy serves as many steps as the team is wide.
+//! of both. Reflections are linear, so each column has a scale of its own.
+//!
+//! The code is unrolled over a lane's columns, and each copy serves as many steps as the team is wide.
 
 use core::array;
 use core::marker::PhantomData;
@@ -9,8 +11,7 @@ use core::marker::PhantomData;
 use crate::Program;
 use crate::abi::decomposition::TileQrArgs;
 use crate::abi::{Geometry, NOT_FINITE, SUCCESS, Staged};
-use crate::arch::memory::Word;
-use crate::arch::warp::Shuffled;
+use crate::arch::warp::warp_reduce;
 use crate::arch::{choose, stay_rolled};
 use crate::layout::image::{Image, strided};
 use crate::layout::stage::{Slot, Span};
@@ -47,25 +48,26 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Program for TileQr<T, L
         let relay = |slot: Slot| Relay::new::<T, L>(slot.scratch::<L>(Self::GEOMETRY.scratch), R);
         let mut matrix =
             Factors::<T, L, R, C> { tile: ColumnTile::zero(), heads: [T::ZERO; C], factors: [T::ZERO; C] };
-        let (mut shift, mut fails) = (0, false);
+        let (mut shifts, mut fails) = ([0; C], false);
 
         // SAFETY: `a` is an operand.
         unsafe { span.load::<T>(&a) };
         span.for_each::<L>(Self::GEOMETRY, |slot| {
-            let mut relay = relay(slot);
             matrix.tile = ColumnTile::load(slot.image(&a), rows, columns);
             L::sync(); // the relay lies where the images do
-            (shift, fails) = matrix.scale(&mut relay);
-            matrix.factor(&mut relay, steps);
+            (shifts, fails) = matrix.scale();
+            matrix.factor(&mut relay(slot), steps);
         });
         span.for_each::<L>(Self::GEOMETRY, |slot| {
-            let (scale, rows, mut largest) = (Scale::new(-shift), if slot.live { basis } else { 0 }, 0);
-            matrix.tile.store(slot.image(&r), rows, columns, |value, i, j| {
-                let value = if (i <= j) & (j < columns) { scale.apply(value) } else { T::ZERO };
+            let (scales, rows, mut largest) =
+                (shifts.map(|shift| Scale::new(-shift)), if slot.live { basis } else { 0 }, 0);
+            matrix.tile.store(slot.image(&r), rows, columns, |value, i, c| {
+                let j = L::dealt_column(c);
+                let value = if (i <= j) & (j < columns) { scales[c].apply(value) } else { T::ZERO };
                 largest = largest.max(magnitude(value));
                 value
             });
-            fails |= L::any(largest >= magnitude(T::Real::INFINITY));
+            fails = L::any(fails | (largest >= magnitude(T::Real::INFINITY)));
             Self::spoil_if(fails, slot.image(&r), rows, columns);
             if slot.leads::<L>() {
                 // SAFETY: the slot is a matrix of the launch.
@@ -102,17 +104,18 @@ impl<T: Number, L: Team, const R: usize, const C: usize> TileQr<T, L, R, C> {
 }
 
 impl<T: Number, L: Team, const R: usize, const C: usize> Factors<T, L, R, C> {
-    /// Gives the exponent of the scale, and whether the matrix has none, as it is not finite.
-    fn scale(&mut self, relay: &mut Relay) -> (i32, bool) {
-        let mut own = 0;
-        self.tile.for_each(|value, _, _| own = own.max(magnitude(*value)));
-        let own = T::Real::from_lanes(
-            u64::from(own.min(magnitude(T::Real::INFINITY))) << (8 * T::Real::BYTES - u32::BITS),
-        );
-        let shift = shift_for::<T::Real>(magnitude(relay.largest::<_, L>(own)));
-        let scale = Scale::new(shift.unwrap_or(0));
-        self.tile.for_each(|value, _, _| *value = scale.apply(*value));
-        (shift.unwrap_or(0), shift.is_none())
+    /// Gives the exponent of each column's scale, and whether one has none, as it is not finite.
+    fn scale(&mut self) -> ([i32; C], bool) {
+        let mut fails = false;
+        let shifts = array::from_fn(|c| {
+            let own = (0..R).fold(0, |own, r| own.max(magnitude(self.tile.columns[c][r])));
+            let shift = shift_for::<T::Real>(warp_reduce(own, L::DOWN, u32::max));
+            let scale = Scale::new(shift.unwrap_or(0));
+            self.tile.columns[c] = self.tile.columns[c].map(|value| scale.apply(value));
+            fails |= shift.is_none();
+            shift.unwrap_or(0)
+        });
+        (shifts, fails)
     }
 
     /// The steps whose columns are the lanes' column `c`.

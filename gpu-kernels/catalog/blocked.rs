@@ -1,34 +1,45 @@
 //! The steps for matrices that no team can hold.
 
 use crate::abi::{
-    ExchangeArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, RefactorArgs, ShiftArgs, StripsArgs,
-    SubstituteArgs, SummaryArgs,
+    ExchangeArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, RefactorArgs, ShiftArgs, StripFactorArgs,
+    StripInverseArgs, SubstituteArgs, SummaryArgs,
 };
 use crate::algorithms::blocked::{
-    ColumnMeans, Condition, Exchange, LogDeterminant, MeasureColumns, MeasureRows, Panel, PanelExchange,
-    Refactor, Shift, Strips, Substitute,
+    CholeskyInStrips, ColumnMeans, Condition, Exchange, ExchangeInTurn, InverseInStrips, LogDeterminant,
+    LuInStrips, MeasureColumns, MeasureRows, Panel, PanelExchange, Refactor, Shift, Substitute,
 };
 use crate::entry::catalog;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
 
 catalog! {
-    /// LU in one launch. A large batch gets half the threads.
-    LU_IN_STRIPS: StripsArgs {
-        lu_strips_f32 = Strips<f32, 16, false>, 256;
-        lu_strips_f64 = Strips<f64, 8, false>,  256;
+    /// LU, a launch for each panel. A line gives a lane's rows and columns.
+    LU_IN_STRIPS: StripFactorArgs {
+        lu_strips_f32 = LuInStrips<f32, 8, 16>, 128;
+        lu_strips_f64 = LuInStrips<f64, 8, 8>,  128;
     } + {
-        lu_strips_c64  = Strips<C64, 8, false>,  256;
-        lu_strips_c128 = Strips<C128, 4, false>, 256;
+        lu_strips_c64      = LuInStrips<C64, 8, 8>,  128;
+        lu_strips_c128_128 = LuInStrips<C128, 4, 8>, 128;
+        lu_strips_c128_256 = LuInStrips<C128, 8, 4>, 128;
     }
 
-    /// The inverse, likewise.
-    INVERSE_IN_STRIPS: StripsArgs {
-        inverse_strips_f32 = Strips<f32, 16, true>, 256;
-        inverse_strips_f64 = Strips<f64, 8, true>,  256;
+    /// Cholesky, likewise.
+    CHOLESKY_IN_STRIPS: StripFactorArgs {
+        cholesky_strips_f32 = CholeskyInStrips<f32, 8, 16>, 128;
+        cholesky_strips_f64 = CholeskyInStrips<f64, 8, 8>,  128;
     } + {
-        inverse_strips_c64  = Strips<C64, 8, true>,  256;
-        inverse_strips_c128 = Strips<C128, 4, true>, 256;
+        cholesky_strips_c64      = CholeskyInStrips<C64, 8, 8>,  128;
+        cholesky_strips_c128_128 = CholeskyInStrips<C128, 4, 8>, 128;
+        cholesky_strips_c128_256 = CholeskyInStrips<C128, 8, 4>, 128;
+    }
+
+    /// The inverse in one launch. A large batch gets half the threads.
+    INVERSE_IN_STRIPS: StripInverseArgs {
+        inverse_strips_f32 = InverseInStrips<f32, 16>, 256;
+        inverse_strips_f64 = InverseInStrips<f64, 8>,  256;
+    } + {
+        inverse_strips_c64  = InverseInStrips<C64, 8>,  256;
+        inverse_strips_c128 = InverseInStrips<C128, 4>, 256;
     }
 
     /// LU of a tall panel. Short ones get fewer threads.
@@ -49,13 +60,22 @@ catalog! {
         panel_exchange_c128 = PanelExchange<C128>, 128;
     }
 
-    /// All the row exchanges, in another matrix.
+    /// Many row exchanges at once.
     EXCHANGE: ExchangeArgs {
-        exchange_f32 = Exchange<f32>, 128;
-        exchange_f64 = Exchange<f64>, 128;
+        exchange_f32 = Exchange<f32>, 256;
+        exchange_f64 = Exchange<f64>, 256;
     } + {
-        exchange_c64  = Exchange<C64>,  128;
-        exchange_c128 = Exchange<C128>, 128;
+        exchange_c64  = Exchange<C64>,  256;
+        exchange_c128 = Exchange<C128>, 256;
+    }
+
+    /// The same, in long columns.
+    EXCHANGE_IN_TURN: ExchangeArgs {
+        exchange_in_turn_f32 = ExchangeInTurn<f32>, 128;
+        exchange_in_turn_f64 = ExchangeInTurn<f64>, 128;
+    } + {
+        exchange_in_turn_c64  = ExchangeInTurn<C64>,  128;
+        exchange_in_turn_c128 = ExchangeInTurn<C128>, 128;
     }
 
     /// Substitution with a diagonal block.

@@ -1,7 +1,7 @@
 //! The decompositions by reflections and sweeps. In memory, a line gives the most threads a block.
 
-use crate::abi::decomposition::{EighArgs, QrArgs, SvdArgs, TileSpectrumArgs};
-use crate::algorithms::decomposition::{Eigh, Qr, Svd, TileEigh, TileSvd};
+use crate::abi::decomposition::{EighArgs, QrArgs, RankArgs, SvdArgs, TileSpectrumArgs};
+use crate::algorithms::decomposition::{Eigh, FullRank, Qr, Svd, TileEigh, TileSvd};
 use crate::entry::catalog;
 use crate::layout::desk::{Global, Shared};
 use crate::layout::team::Lanes;
@@ -62,6 +62,15 @@ catalog! {
     } + {
         qr_off_chip_c64  = Qr<C64, Global>,  512;
         qr_off_chip_c128 = Qr<C128, Global>, 512;
+    }
+
+    /// The check of a tree's R. Small ones get fewer threads.
+    FULL_RANK: RankArgs {
+        full_rank_f32 = FullRank<f32>, 512;
+        full_rank_f64 = FullRank<f64>, 512;
+    } + {
+        full_rank_c64  = FullRank<C64>,  512;
+        full_rank_c128 = FullRank<C128>, 512;
     }
 
     /// eigh in shared memory.

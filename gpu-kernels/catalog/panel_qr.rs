@@ -13,6 +13,7 @@ catalog! {
         panel_qr_f32_256  = PanelQr<f32, Lanes<16, 8>, 4, 4>,  128;
         panel_qr_f32_512  = PanelQr<f32, Lanes<32, 8>, 4, 4>,  256;
         panel_qr_f32_1024 = PanelQr<f32, Lanes<32, 8>, 8, 4>,  256;
+        panel_qr_f64_128  = PanelQr<f64, Lanes<16, 8>, 4, 4>,  128;
         panel_qr_f64_256  = PanelQr<f64, Lanes<16, 8>, 8, 4>,  128;
         panel_qr_f64_512  = PanelQr<f64, Lanes<32, 8>, 8, 4>,  256;
         panel_qr_f64_1024 = PanelQr<f64, Lanes<32, 8>, 16, 2>, 256;

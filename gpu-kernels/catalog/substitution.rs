@@ -1,7 +1,7 @@
 //! Solves by substitution, and what else comes from factors that are kept.
 
-use crate::abi::substitution::{DiagonalArgs, SpoilArgs, SubstitutionArgs};
-use crate::algorithms::substitution::{Factored, FromDiagonal, Spoil, Substitution};
+use crate::abi::substitution::{DiagonalArgs, SpoilArgs, StreamedArgs, SubstitutionArgs};
+use crate::algorithms::substitution::{Factored, FromDiagonal, Spoil, Streamed, Substitution};
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
 #[cfg(complex)]
@@ -70,6 +70,19 @@ catalog! {
         wide_c128_16 = Substitution<C128, Lanes<4, 4>, 4, 4>,   32;
         wide_c128_32 = Substitution<C128, Lanes<8, 4>, 4, 4>,   64;
         wide_c128_64 = Substitution<C128, Lanes<16, 2>, 4, 4>, 128;
+    }
+
+    /// A few with a large triangle. The names give the right-hand sides of a block.
+    STREAMED_SUBSTITUTION: StreamedArgs {
+        streamed_f32_x1 = Streamed<f32, 1, 32>, 256;
+        streamed_f32_x4 = Streamed<f32, 4, 32>, 256;
+        streamed_f64_x1 = Streamed<f64, 1, 16>, 256;
+        streamed_f64_x4 = Streamed<f64, 4, 16>, 256;
+    } + {
+        streamed_c64_x1  = Streamed<C64, 1, 16>, 256;
+        streamed_c64_x4  = Streamed<C64, 4, 16>, 256;
+        streamed_c128_x1 = Streamed<C128, 1, 16>, 256;
+        streamed_c128_x4 = Streamed<C128, 4, 8>, 256;
     }
 
     /// Cholesky, and then its two sweeps.

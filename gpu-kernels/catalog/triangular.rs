@@ -58,6 +58,7 @@ catalog! {
         triangular_c64_16  = Triangular<C64, Lanes<4, 2>, 4, 8>,    32;
         triangular_c64_32  = Triangular<C64, Lanes<8, 4>, 4, 8>,    32;
         triangular_c64_64  = Triangular<C64, Lanes<8, 8>, 8, 8>,    64;
+        triangular_c64_96  = Triangular<C64, Lanes<16, 8>, 6, 12>, 128;
         triangular_c64_128 = Triangular<C64, Lanes<16, 16>, 8, 8>, 256;
         triangular_c128_2  = Triangular<C128, Lanes<1, 1>, 2, 2>,   64;
         triangular_c128_4  = Triangular<C128, Lanes<2, 1>, 2, 4>,   64;

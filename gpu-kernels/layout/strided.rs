@@ -77,6 +77,14 @@ impl Extent {
         let (matrix, outer) = split(rest, lines);
         if self.down_columns { (matrix, inner, outer) } else { (matrix, outer, inner) }
     }
+
+    /// The same, where the matrix changes fastest.
+    #[cfg(matmul)]
+    pub(crate) fn locate_across(&self, index: u64) -> (u64, u64, u64) {
+        let (element, matrix) = split(index, self.count);
+        let (beyond, i, j) = self.locate(element);
+        (matrix + beyond * self.count, i, j)
+    }
 }
 
 /// The quotient and the remainder, with no branch for a divisor of 0.

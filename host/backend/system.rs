@@ -14,6 +14,8 @@ pub(crate) struct Sweeps {
     pub first: Sweep,
     pub second: Option<Sweep>,
     pub exchanged: Exchanged,
+    /// Whether the right-hand sides have been shifted into range, so that a further scale could only lose digits.
+    pub is_shifted: bool,
 }
 
 impl Sweeps {
@@ -22,6 +24,7 @@ impl Sweeps {
         first: Sweep::new(Half::Lower, true),
         second: Some(Sweep::new(Half::Upper, false)),
         exchanged: Exchanged::Before,
+        is_shifted: false,
     };
 
     /// With Aᵀ = Uᵀ Lᵀ P, on the transposed factors.
@@ -29,6 +32,7 @@ impl Sweeps {
         first: Sweep::new(Half::Lower, false),
         second: Some(Sweep::new(Half::Upper, true)),
         exchanged: Exchanged::After,
+        is_shifted: false,
     };
 
     const CHOLESKY: Self = Self {
@@ -37,7 +41,7 @@ impl Sweeps {
     };
 
     pub const fn one(sweep: Sweep) -> Self {
-        Self { first: sweep, second: None, exchanged: Exchanged::Nothing }
+        Self { first: sweep, second: None, exchanged: Exchanged::Nothing, is_shifted: false }
     }
 
     pub fn iter(self) -> impl Iterator<Item = Sweep> {

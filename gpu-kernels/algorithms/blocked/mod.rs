@@ -8,10 +8,10 @@ mod strips;
 mod substitute;
 mod summary;
 
-pub use exchange::{Exchange, PanelExchange};
+pub use exchange::{Exchange, ExchangeInTurn, PanelExchange};
 pub use panel::Panel;
 pub use refactor::Refactor;
 pub use shifts::{MeasureColumns, MeasureRows, Shift};
-pub use strips::Strips;
+pub use strips::{CholeskyInStrips, InverseInStrips, LuInStrips};
 pub use substitute::Substitute;
 pub use summary::{ColumnMeans, Condition, LogDeterminant};

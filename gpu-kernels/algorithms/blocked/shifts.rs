@@ -8,7 +8,7 @@ use core::ops::Range;
 
 use crate::Program;
 use crate::abi::scaling::{INFINITE_EXPONENT, ZERO_EXPONENT};
-use crate::abi::{Geometry, MeasureArgs, NOT_FINITE, ShiftArgs, Strided};
+use crate::abi::{Geometry, MeasureArgs, NOT_FINITE, SHIFTED_GROUPS, ShiftArgs, Strided};
 use crate::arch::memory::Word;
 use crate::arch::thread;
 use crate::arch::warp::{WARP, lane_id, warp_reduce, warp_vote_ballot};
@@ -116,7 +116,7 @@ impl<T: Number> Program for MeasureRows<T> {
     }
 }
 
-/// Shifts rows and columns, a warp a group of columns. It does not touch what nothing shifts.
+/// Shifts rows and columns, a warp a few groups of columns. It does not touch what nothing shifts.
 pub struct Shift<T>(PhantomData<T>);
 
 impl<T: Number> Program for Shift<T> {
@@ -124,21 +124,25 @@ impl<T: Number> Program for Shift<T> {
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
     unsafe fn run(args: &ShiftArgs) {
-        let (m, group, columns) = group_of_warp(args.columns, args.group);
+        let (m, index, columns) = group_of_warp(args.columns, SHIFTED_GROUPS * args.group);
         if m >= args.count {
             return;
         }
         let target = args.target.only(m).holding(T::FORMAT);
-        // SAFETY: each vector has an entry for each line, and the group is this warp's.
+        // SAFETY: each vector has an entry for each line, and the groups are this warp's.
         unsafe {
-            let own = entry(args.column_shifts, m, group) * if args.undo_columns { -1 } else { 1 };
+            let of_column = |j: u64| entry(args.column_shifts, m, split(j, args.group).0);
             let rows = || strided(lane_id(), args.rows, WARP);
-            if rows().fold(own, |any, i| any | entry(args.row_shifts, m, i)) == 0 {
+            let own_group = index * SHIFTED_GROUPS + u64::from(lane_id()) % SHIFTED_GROUPS;
+            let own = of_column((own_group * args.group).min(columns.end - 1));
+            if warp_vote_ballot(rows().fold(own, |any, i| any | entry(args.row_shifts, m, i)) != 0) == 0 {
                 return;
             }
-            for i in rows() {
-                let shift = own + entry(args.row_shifts, m, i);
-                columns.clone().for_each(|j| target.set(i, j, target.get::<T>(i, j).shifted(shift)));
+            for j in columns {
+                let own = of_column(j) * if args.undo_columns { -1 } else { 1 };
+                rows().for_each(|i| {
+                    target.set(i, j, target.get::<T>(i, j).shifted(own + entry(args.row_shifts, m, i)))
+                });
             }
         }
     }

@@ -22,7 +22,9 @@ impl<T: Number, const N: usize> Substitute<T, N> {
         assert!(N == diagonal_block(T::FORMAT));
         N as u32
     };
-    const L_BYTES: u32 = Self::ORDER * Self::ORDER * T::BYTES;
+    /// A chunk more than a row spreads L's columns over the banks.
+    const L_PITCH: u32 = Self::ORDER * T::BYTES + Chunk::BYTES;
+    const L_BYTES: u32 = Self::ORDER * Self::L_PITCH;
     /// An odd pitch keeps both B's rows and its columns in different banks.
     const B_PITCH: u32 = (Self::ORDER + 1) * T::BYTES;
 }
@@ -39,10 +41,11 @@ impl<T: Number, const N: usize> Program for Substitute<T, N> {
         let (m, group) = split(block_idx_x().into(), args.columns.div_ceil(Self::ORDER.into()));
         let (n, own, first) = (args.n, thread_idx_x(), group * u64::from(Self::ORDER));
         let columns = (args.columns - first).min(Self::ORDER.into()) as u32;
-        let l = Image::new(dynamic_shared_mem(), Self::ORDER * T::BYTES, T::BYTES, T::FORMAT);
+        let l = Image::new(dynamic_shared_mem(), Self::L_PITCH, T::BYTES, T::FORMAT);
         let b = Image::new(l.address + Self::L_BYTES, Self::B_PITCH, T::BYTES, T::FORMAT);
 
-        // Neighbouring threads move neighbouring elements of B, whichever way it lies.
+        // Neighbouring threads move neighbouring elements, whichever way L and B lie.
+        let down_l = args.l.row.unsigned_abs() < args.l.column.unsigned_abs();
         let stored = args.b.from(m, 0, first);
         let (stored, lines, (count, len)) = match stored.column.unsigned_abs() <= stored.row.unsigned_abs() {
             true => (stored, b, (n, columns)),
@@ -51,9 +54,13 @@ impl<T: Number, const N: usize> Program for Substitute<T, N> {
         let own_lines = 0..if own < len { count } else { 0 };
         // SAFETY: only elements of the triangle are read, and of this block's columns of B.
         unsafe {
-            for i in 0..opaque(Self::ORDER) {
-                let valid = if own <= i && i < n { T::BYTES } else { 0 };
-                copy_async::<T>(l.at(i, own), args.l.only(m).at(i, own), valid);
+            for line in 0..opaque(Self::ORDER) {
+                let (i, j) = if down_l { (own, line) } else { (line, own) };
+                copy_async::<T>(
+                    l.at(i, j),
+                    args.l.only(m).at(i, j),
+                    if j <= i && i < n { T::BYTES } else { 0 },
+                );
             }
             own_lines
                 .clone()

@@ -90,16 +90,15 @@ impl<T: Number> Program for LogDeterminant<T> {
         let mut determinant = Determinant::ONE;
         // SAFETY: there are n pivots and shifts, and the status and the result have an entry for each matrix.
         unsafe {
-            let shift = |k: u32| entry(args.row_shifts, m, k) + entry(args.column_shifts, m, k);
-            let own: i32 = strided(lane_id(), args.n, WARP).map(shift).sum();
-            determinant.undo_shift(warp_reduce(own as u32, WARP, u32::wrapping_add) as i32);
-            if lane_id() != 0 {
-                return;
-            }
-            for k in 0..args.n {
+            for k in strided(lane_id(), args.n, WARP) {
+                determinant.undo_shift(entry(args.row_shifts, m, k) + entry(args.column_shifts, m, k));
                 determinant.multiply(args.source.only(m).get::<T>(k, k));
                 determinant
                     .exchange_rows((u32::load_global(args.pivots.only(m).at(0u32, k)) != k + 1).into());
+            }
+            let determinant = determinant.product_over(WARP);
+            if lane_id() != 0 {
+                return;
             }
             let (result, status) = (args.result.only(m), status_of(args.status, m));
             match args.plain {

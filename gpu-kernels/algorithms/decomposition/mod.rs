@@ -10,6 +10,7 @@ mod fit;
 mod householder;
 mod in_registers;
 mod qr;
+mod rank;
 mod spectrum;
 mod svd;
 mod sweeps;
@@ -17,6 +18,7 @@ mod sweeps;
 pub use eigh::Eigh;
 pub use in_registers::{TileEigh, TileSvd};
 pub use qr::Qr;
+pub use rank::FullRank;
 pub use svd::Svd;
 
 /// Which of a desk's lists holds what. Each stage uses again those that the one before has done with.

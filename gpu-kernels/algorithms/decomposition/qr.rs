@@ -29,15 +29,10 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
         }
         // SAFETY: `a` is an operand, with the shape of the main sheet.
         let shift = unsafe { desk.load(&args.a, false, Desk::main) };
-        let (&QrArgs { transposed, is_triangular, .. }, fit, n) = (args, &args.fit, desk.order());
+        let (&QrArgs { transposed, .. }, fit, n) = (args, &args.fit, desk.order());
         // A single right-hand side is reflected along with A, so that Q is never formed.
-        let carries = fit.ranks.is_given() && fit.b.columns == 1 && !transposed && !is_triangular;
-        if is_triangular {
-            for k in 0..n {
-                stay_rolled();
-                set_row_aside(desk.group(), desk.main(), desk.side(), k, desk.main().get(k, k));
-            }
-        } else if !carries {
+        let carries = fit.ranks.is_given() && fit.b.columns == 1 && !transposed;
+        if !carries {
             Self::factor(desk, n);
             if desk.basis() != 0 {
                 multiply_out(desk.group(), desk.main(), desk.list(LEFT_FACTORS), n, desk.basis(), 0);
@@ -56,7 +51,7 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
                     if carries {
                         Self::factor(desk, n + 1);
                     }
-                    if carries || is_triangular || transposed {
+                    if carries || transposed {
                         desk.group().share(0, n).for_each(|l| desk.list(COEFFICIENTS).set(l, b.get(l, 0)));
                     } else {
                         desk.project(desk.main(), b, |_| T::Real::ONE);

@@ -96,7 +96,8 @@ struct Element {
 
 impl Element {
     fn locate<S: Stored>(args: &ProductArgs, index: u64) -> Option<Self> {
-        let (m, i, j) = args.extent.locate(index);
+        let (m, i, j) =
+            if args.across { args.extent.locate_across(index) } else { args.extent.locate(index) };
         let (a, b, depth) = args.factors(m);
         let (row, column) = (a.from(0, i, 0).holding(S::STORED), b.from(0, 0, j).holding(S::STORED));
         (m < args.extent.count).then_some(Self { row, column, depth, c: args.c.from(m, i, j) })

@@ -5,11 +5,13 @@
 
 mod diagonal;
 mod order;
+mod streamed;
 mod sweep;
 
 use core::marker::PhantomData;
 
 pub use diagonal::{FromDiagonal, Spoil};
+pub use streamed::Streamed;
 
 use self::order::Order;
 use self::sweep::Sides;
@@ -124,7 +126,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize, S: Source<T, L, R>> Pro
                     let (is_first, is_last) = (index == 0, index + 1 == args.sweeps);
                     let sweep = args.sweep(is_first);
                     sides.load(b, sweep, (is_first & (exchanged == Exchanged::Before)).then_some(order));
-                    if is_first {
+                    if is_first & !args.is_shifted {
                         sides.bring_into_range();
                     }
                     let found = sides.solve(a, sweep);

@@ -78,25 +78,11 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
 
     /// Scales a column that is near either end of the range, so that its sums keep their digits.
     pub fn bring_into_range(&mut self) {
-        let shrink = Divisor::moderate(T::Real::BOOST).divide(T::Real::ONE);
         for c in 0..C {
             let own = (0..R).fold(0, |largest, r| largest.max(self.values[r][c].larger_part().high_bits()));
-            let largest = warp_reduce(own, L::DOWN, u32::max);
-            let (small, large) = (
-                largest < (T::Real::TINY * T::Real::BOOST).high_bits(),
-                largest > (T::Real::HUGE * shrink).high_bits(),
-            );
-            let pick = |if_small, if_large| {
-                if small {
-                    if_small
-                } else if large {
-                    if_large
-                } else {
-                    T::Real::ONE
-                }
-            };
-            (0..R).for_each(|r| self.values[r][c] = self.values[r][c].times(pick(T::Real::BOOST, shrink)));
-            self.scales[c] = pick(shrink, T::Real::BOOST);
+            let [there, back] = scales_into_range(warp_reduce(own, L::DOWN, u32::max));
+            (0..R).for_each(|r| self.values[r][c] = self.values[r][c].times(there));
+            self.scales[c] = back;
         }
     }
 
@@ -159,6 +145,23 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
             key => !key as i32 + 1,
         }
     }
+}
+
+/// What takes a column away from either end of the range, and what takes it back, by the high bits of its `largest` part.
+pub fn scales_into_range<T: Real>(largest: u32) -> [T; 2] {
+    let shrink = Divisor::moderate(T::BOOST).divide(T::ONE);
+    let (small, large) =
+        (largest < (T::TINY * T::BOOST).high_bits(), largest > (T::HUGE * shrink).high_bits());
+    let pick = |if_small, if_large| {
+        if small {
+            if_small
+        } else if large {
+            if_large
+        } else {
+            T::ONE
+        }
+    };
+    [pick(T::BOOST, shrink), pick(shrink, T::BOOST)]
 }
 
 /// What the step's column adds to the address of each lane's line of the triangle.

@@ -33,22 +33,16 @@ impl<T: Number, L: Team, const R: usize, const C: usize> ColumnTile<T, L, R, C> 
         tile
     }
 
-    /// Writes what `element` makes of each value, its row and its column.
-    pub fn store(&self, image: Image, rows: u32, columns: u32, mut element: impl FnMut(T, u32, u32) -> T) {
+    /// Writes what `element` makes of each value, its row and which of the lane's columns it is in.
+    pub fn store(&self, image: Image, rows: u32, columns: u32, mut element: impl FnMut(T, u32, usize) -> T) {
         for r in 0..R {
             let i = L::dealt_row(r);
-            let values: [T; C] = array::from_fn(|c| element(self.columns[c][r], i, L::dealt_column(c)));
+            let values: [T; C] = array::from_fn(|c| element(self.columns[c][r], i, c));
             for c in 0..C {
                 if (i < rows) & (L::dealt_column(c) < columns) {
                     values[c].store_shared(image.at(i, L::dealt_column(c)));
                 }
             }
-        }
-    }
-
-    pub fn for_each(&mut self, mut visit: impl FnMut(&mut T, u32, u32)) {
-        for c in 0..C {
-            (0..R).for_each(|r| visit(&mut self.columns[c][r], L::dealt_row(r), L::dealt_column(c)));
         }
     }
 

@@ -26,4 +26,4 @@ pub use rolling::RollingTile;
 pub use row::{Corner, RowTile};
 pub use shrinking::ShrinkingTile;
 #[cfg(blocked)]
-pub use strip::{STRIP_HEIGHT, StripTile, Warp};
+pub use strip::{SharedColumns, StripTile, Warp, store_column};

@@ -66,8 +66,8 @@ impl<T: Number, L: Team, const P: usize> PanelColumn<T, L, P> {
     /// So many `bytes`, whole chunks, must be readable at `address`.
     pub unsafe fn load(address: u64, bytes: u32) -> Self {
         Self::of_packs(|p| match Self::offset(p) {
-            // SAFETY: the chunk is one of those.
             offset if offset < bytes => {
+                // SAFETY: the chunk is one of those.
                 Pack::of_chunk(unsafe { Chunk::load_global(address + u64::from(offset)) })
             }
             _ => Pack::zero(),

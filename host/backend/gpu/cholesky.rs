@@ -16,7 +16,7 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: the job is valid, and the method gives a piece one square.
         unsafe {
             self.run_on_triangle(TriangularTask::Cholesky, job, piece, |piece, status| {
-                let l = piece.square(0);
+                let l = piece.square(0).transposed();
                 self.cholesky_blocked(l, status).map(|()| l)
             })
         }

@@ -1,6 +1,9 @@
 //! Copies and scans.
 
-use warpmat_kernels::abi::{Above, COPIED_SQUARE, CopyArgs, Format, MATRICES_A_THREAD, Report, ScanArgs};
+use warpmat_kernels::abi::{
+    Above, COPIED_SQUARE, CopyArgs, Extent, Format, INTERLEAVED_LANES, MATRICES_A_THREAD, Report, ScanArgs,
+    Walk,
+};
 use warpmat_kernels::catalog::{COPY, Kernel, SCAN};
 
 use super::operand::optional;
@@ -40,6 +43,26 @@ fn covering<A>(kernel: &Kernel<A>, region: Region) -> Grid {
     Grid::of_threads(kernel, shape.count.div_ceil(MATRICES_A_THREAD) * shape.rows * shape.columns)
 }
 
+/// The way through a copy that wastes least of the sectors on either side.
+fn walk(source: Option<Region>, target: Region) -> (Walk, Extent) {
+    let (source, Shape { count, rows, columns }) = (source.unwrap_or(target), target.shape);
+    if count >= INTERLEAVED_LANES * MATRICES_A_THREAD && (source.is_interleaved() || target.is_interleaved())
+    {
+        return (
+            Walk::Across,
+            Extent {
+                down_columns: if target.is_interleaved() { source } else { target }.is_column_major(),
+                ..target.extent()
+            },
+        );
+    }
+    let crosses = source.is_column_major() != target.is_column_major();
+    (
+        if crosses && rows.min(columns) >= 2 * COPIED_SQUARE { Walk::Squares } else { Walk::Lines },
+        target.extent(),
+    )
+}
+
 impl<Q: Queue> Gpu<Q> {
     pub(super) unsafe fn copy(&self, job: &Job<'_>, above: Above) -> Result<()> {
         let [source, target] = job.operands();
@@ -56,19 +79,23 @@ impl<Q: Queue> Gpu<Q> {
         let kernel = self.only(COPY, target.format.widened());
         let Copying { above, keep_diagonal, status, constant } = copying;
         let Shape { count, rows, columns } = target.shape;
-        let crosses = source.is_some_and(|source| source.is_column_major() != target.is_column_major());
-        let in_squares = crosses && rows.min(columns) >= 2 * COPIED_SQUARE;
-        let squares = count.div_ceil(MATRICES_A_THREAD)
-            * rows.div_ceil(COPIED_SQUARE)
-            * columns.div_ceil(COPIED_SQUARE);
-        let grid = if in_squares { Grid::of_blocks(kernel, squares) } else { covering(kernel, target) };
+        let (walk, extent) = walk(source, target);
+        let groups = |lanes: usize| count.div_ceil(lanes * MATRICES_A_THREAD) * lanes;
+        let grid = match walk {
+            Walk::Lines => covering(kernel, target),
+            Walk::Squares => Grid::of_blocks(
+                kernel,
+                groups(1) * rows.div_ceil(COPIED_SQUARE) * columns.div_ceil(COPIED_SQUARE),
+            ),
+            Walk::Across => Grid::of_threads(kernel, groups(INTERLEAVED_LANES) * rows * columns),
+        };
         let args = CopyArgs {
-            extent: target.extent(),
+            extent,
             source: optional(source),
             target: target.strided(),
             above,
             keep_diagonal,
-            in_squares,
+            walk,
             status: status.unwrap_or(0) as u64,
             constant,
         };

@@ -10,7 +10,7 @@ use warpmat_kernels::catalog::{
 
 use super::blocked::{Piece, Room};
 use super::staging::{SpanLaunch, Staging, most_bytes, teams};
-use super::{Gpu, Grid, Method, Queue};
+use super::{Gpu, Grid, Method, Queue, knob};
 use crate::backend::Job;
 use crate::base::description::Sizes;
 use crate::base::region::Region;
@@ -83,6 +83,12 @@ impl Product {
         self.slabs.depth as usize
     }
 
+    /// Whether a thread an element beats a tile. With short sums it does for wider results too.
+    fn is_thin(&self) -> bool {
+        let narrowest = self.c.shape.rows.min(self.c.shape.columns);
+        narrowest <= THIN || narrowest.max(self.depth()) <= knob("K_THIN", 2 * THIN)
+    }
+
     /// The real parts of the factors, and the imaginary ones.
     fn scalings(&self) -> [Scaling; 2] {
         let round =
@@ -104,6 +110,7 @@ impl Product {
             imaginary,
             lanes_log2: 0,
             native: self.options.compute == Compute::Native,
+            across: false,
         }
     }
 
@@ -171,7 +178,7 @@ impl<Q: Queue> Gpu<Q> {
                 && (LONGEST_SPAN_DEPTH + 1..=u32::MAX as usize).contains(&product.depth())
             {
                 self.multiply_patches(product)
-            } else if rows.min(columns) <= THIN {
+            } else if product.is_thin() {
                 self.multiply_thin(product)
             } else {
                 self.multiply_tiles(product)
@@ -186,7 +193,10 @@ impl<Q: Queue> Gpu<Q> {
             let holds = |shape: Shape| shape.rows <= rows as usize && shape.columns <= columns as usize;
             Some((kernel, product.orientations().into_iter().find(|product| holds(product.c.shape))?))
         })?;
-        if product.depth() > LONGEST_SPAN_DEPTH {
+        let Geometry { rows, columns, .. } = kernel.geometry;
+        let is_nearly_empty = product.is_thin()
+            && (rows * columns) as usize > knob("K_EMPTY", 8) * c.shape.rows * c.shape.columns;
+        if product.depth() > LONGEST_SPAN_DEPTH || is_nearly_empty {
             return None;
         }
         let input = teams(kernel) * (c.shape.rows + c.shape.columns) * product.depth() * a.format.bytes();
@@ -237,6 +247,7 @@ impl<Q: Queue> Gpu<Q> {
         let args = ProductArgs {
             extent: Extent { down_columns: false, ..tall.c.extent() },
             lanes_log2,
+            across: tall.a.is_interleaved() && tall.slabs.count == 1,
             ..tall.args()
         };
         let kernel = self.only(THIN_PRODUCT, tall.a.format);

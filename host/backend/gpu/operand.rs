@@ -46,6 +46,17 @@ impl Region {
         Extent { count: count as u64, rows: rows as u64, columns: columns as u64, down_columns }
     }
 
+    /// Whether neighbouring matrices lie closer together than any two elements of one.
+    pub(super) fn is_interleaved(&self) -> bool {
+        let [matrix, row, column] = self.byte_strides().map(i64::unsigned_abs);
+        matrix != 0 && [row, column].iter().all(|&stride| stride == 0 || stride > matrix)
+    }
+
+    /// From the last element to the first, so that an upper triangle is a lower one.
+    pub(super) fn reversed(self) -> Self {
+        self.upside_down().transposed().upside_down().transposed()
+    }
+
     /// The same matrices from the last row to the first.
     pub(super) fn upside_down(self) -> Self {
         let strides = Strides { row: self.strides.row.wrapping_neg(), ..self.strides };

@@ -16,11 +16,11 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: the job is valid, and the method gives a piece two squares.
         unsafe {
             self.run_on_triangle(TriangularTask::SpdInverse, job, piece, |piece, status| {
-                let (l, x) = (piece.square(0), piece.square(1));
+                let (l, x) = (piece.square(0).transposed(), piece.square(1));
                 self.cholesky_blocked(l, status)?;
                 self.invert_lower(l, x, Diagonal::NonUnit, Some(status))?;
-                self.multiply(x.adjoint(), x, l, MatmulOptions::new())?;
-                self.scan(l, job.format(), status).map(|()| l)
+                self.multiply(x.adjoint(), x, piece.square(0), MatmulOptions::new())?;
+                self.scan(piece.square(0), job.format(), status).map(|()| piece.square(0))
             })
         }
     }

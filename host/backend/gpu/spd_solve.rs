@@ -23,7 +23,7 @@ impl<Q: Queue> Gpu<Q> {
                 _ if system.x.shape.is_empty() => self.clear_status(job.status, job.sizes.count),
                 None => self.substitute_on_chip(Triangles::Factored, system, report(job.status)),
                 Some(piece) => {
-                    let l = piece.square(0);
+                    let l = piece.square(0).transposed();
                     self.run_copy(Some(system.a), l, Copying::triangle(l.format, true))?;
                     self.cholesky_blocked(l, self.start(piece, job.status)?)?;
                     self.solve_system_blocked(System { a: l, ..system }, job.status)

@@ -12,7 +12,7 @@ use crate::base::region::Region;
 use crate::{Result, Shape, Strides};
 
 /// Up to so many right-hand sides go one at a time.
-pub(super) const FEW: usize = 2;
+const FEW: usize = 2;
 
 /// A block gets a thread for so many bytes that it moves, up to this many threads.
 const BYTES_A_THREAD: usize = 256;
@@ -174,6 +174,7 @@ impl<Q: Queue> Gpu<Q> {
             last: system.sweeps.second.unwrap_or(system.sweeps.first),
             exchanged: system.sweeps.exchanged,
             packed: system.a.packed,
+            is_shifted: system.sweeps.is_shifted,
         };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &args) }

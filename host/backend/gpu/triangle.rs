@@ -34,7 +34,7 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     /// Runs `task` on chip or, given a piece, by `blocked`. That gets the piece, with the triangle in
-    /// its first square, and says where it left the result.
+    /// its first square, column-major if it is to be factored, and says where it left the result.
     pub(super) unsafe fn run_on_triangle(
         &self,
         task: TriangularTask,
@@ -48,7 +48,8 @@ impl<Q: Queue> Gpu<Q> {
             let Some(piece) = piece else { return self.triangle_on_chip(task, a, y, report(job.status)) };
             let (status, (above, keep_diagonal)) = (self.start(piece, job.status)?, task.unread_parts(a, y));
             let hermitian = !matches!(task, TriangularTask::Inverse(_));
-            self.run_copy(Some(a), piece.square(0), Copying::triangle(a.format, hermitian))?;
+            let square = if hermitian { piece.square(0).transposed() } else { piece.square(0) };
+            self.run_copy(Some(a), square, Copying::triangle(a.format, hermitian))?;
             let result = blocked(piece, status)?;
             self.run_copy(Some(result), y, Copying { above, keep_diagonal, ..Copying::result(job.status) })
         }

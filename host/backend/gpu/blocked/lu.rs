@@ -4,20 +4,17 @@
 
 use std::ops::Range;
 
-use warpmat_kernels::abi::{
-    COLUMNS_A_WARP, ExchangeArgs, PANEL_COLUMNS, PanelArgs, PanelExchangeArgs, RefactorArgs, Report,
-    STRIP_ROWS, StripsArgs, SummaryArgs,
-};
+use warpmat_kernels::abi::{PANEL_COLUMNS, PanelArgs, RefactorArgs, Report, STRIP_ROWS, SummaryArgs};
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::{
-    COLUMN_MEANS, CONDITION, EXCHANGE, INVERSE_IN_STRIPS, Kernel, LOG_DETERMINANT, LU_IN_STRIPS, PANEL,
-    PANEL_EXCHANGE, REFACTOR,
+    COLUMN_MEANS, CONDITION, Kernel, LOG_DETERMINANT, LU_IN_STRIPS, PANEL, REFACTOR,
 };
 
 use super::shifts::Shifts;
 use super::{A_MEANS, PIVOTS, Piece, SUBTRACT, Y_MEANS, after, halves};
 use crate::backend::gpu::copy::Copying;
 use crate::backend::gpu::{Gpu, Grid, Queue};
+use crate::backend::{Sweeps, System};
 use crate::base::region::Region;
 use crate::base::task::Determinant;
 use crate::{Diagonal, Result, Shape, Triangle};
@@ -67,7 +64,7 @@ impl<Q: Queue> Gpu<Q> {
             }
             self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
             if n <= STRIP_ROWS {
-                self.eliminate_in_strips(INVERSE_IN_STRIPS, factors, x)?;
+                self.invert_in_strips(factors.lu, x, factors.status)?;
             } else {
                 self.factor(factors)?;
                 self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, None)?;
@@ -111,9 +108,11 @@ impl<Q: Queue> Gpu<Q> {
                 self.run_copy(Some(b), x, Copying::WHOLE)?;
             }
             self.shift_right_hand_sides(x, factors.shifts, factors.status)?;
-            self.exchange_rows(x, factors.pivots, false)?;
-            self.substitute(factors.lu, Triangle::Lower, Diagonal::Unit, x)?;
-            self.substitute(factors.lu, Triangle::Upper, Diagonal::NonUnit, x)?;
+            let sweeps = Sweeps { is_shifted: true, ..Sweeps::LU };
+            self.sweep_in_place(
+                System { a: factors.lu, pivots: Some(factors.pivots), sweeps, b: x, x },
+                status,
+            )?;
             self.unshift_solution(x, factors.shifts)?;
             self.scan(x, x.format, factors.status)?;
             self.spoil(x, status, false)?;
@@ -189,31 +188,10 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: the factors are live.
         unsafe {
             match (columns..=STRIP_ROWS).contains(&rows) {
-                true => self.eliminate_in_strips(LU_IN_STRIPS, factors, factors.pivots),
+                true => self.factor_in_strips(LU_IN_STRIPS, factors.lu, Some(factors.pivots), factors.status),
                 false => self.factor_by_halves(factors, 0..rows.min(columns)),
             }
         }
-    }
-
-    /// `result` is the pivots for an LU, and for an inverse a square of the piece.
-    unsafe fn eliminate_in_strips(
-        &self,
-        list: &'static [Kernel<StripsArgs>],
-        factors: Factors,
-        result: Region,
-    ) -> Result<()> {
-        let (kernel, Shape { count, rows, columns }) = (self.only(list, factors.lu.format), factors.lu.shape);
-        let args = StripsArgs {
-            rows: rows as u32,
-            columns: columns as u32,
-            matrix: factors.lu.strided(),
-            result: result.strided(),
-            status: factors.status,
-        };
-        // Only one warp of a block finds pivots at a time, so two small blocks do more than a large one.
-        let threads = if count > self.card.processors { kernel.threads / 2 } else { kernel.threads };
-        // SAFETY: a piece's squares are column-major, and each matrix has a block.
-        unsafe { self.launch(kernel, Grid { threads, ..Grid::of_blocks(kernel, count) }, &args) }
     }
 
     /// Factors `columns`, which have had every earlier column's update.
@@ -234,7 +212,7 @@ impl<Q: Queue> Gpu<Q> {
                     status: after(status, first),
                 };
                 self.launch(kernel, Grid { threads, ..Grid::of_blocks(kernel, lu.shape.count) }, &args)?;
-                return self.exchange_beside_panel(factors, first);
+                return self.exchange_beside_panel(lu, pivots, first);
             }
             let (left, right) = halves(columns.len(), PANEL_COLUMNS);
             let (below, u12) = (left.end..rows, rest.block(left.clone(), right.clone()));
@@ -259,41 +237,6 @@ impl<Q: Queue> Gpu<Q> {
         };
         // SAFETY: the factors are of `a`, and each matrix has a block.
         unsafe { self.launch(kernel, Grid::of_blocks(kernel, a.shape.count), &args) }
-    }
-
-    unsafe fn exchange_beside_panel(&self, Factors { lu, pivots, .. }: Factors, first: usize) -> Result<()> {
-        let (kernel, count, n) = (self.only(PANEL_EXCHANGE, lu.format), lu.shape.count, lu.shape.columns);
-        let args = PanelExchangeArgs {
-            count: count as u64,
-            columns: n as u32,
-            steps: n.min(lu.shape.rows) as u32,
-            first_step: first as u32,
-            lu: lu.strided(),
-            pivots: pivots.strided(),
-        };
-        let warps = count * n.div_ceil(COLUMNS_A_WARP);
-        // SAFETY: the operands are live, and the grid has a warp for each group of columns.
-        unsafe { self.launch(kernel, Grid::of_threads(kernel, warps * WARP as usize), &args) }
-    }
-
-    /// Makes a factorisation's row exchanges in `target`, which has a row for each, or undoes them.
-    pub(in crate::backend::gpu) unsafe fn exchange_rows(
-        &self,
-        target: Region,
-        pivots: Region,
-        backwards: bool,
-    ) -> Result<()> {
-        let (kernel, Shape { count, rows, columns }) = (self.only(EXCHANGE, target.format), target.shape);
-        let args = ExchangeArgs {
-            count: count as u64,
-            columns: columns as u64,
-            steps: rows as u32,
-            backwards,
-            target: target.strided(),
-            pivots: pivots.strided(),
-        };
-        // SAFETY: the operands are live, and the grid has a thread for each column.
-        unsafe { self.launch(kernel, Grid::of_threads(kernel, count * columns), &args) }
     }
 
     /// Runs a kernel that gives `results` numbers for each matrix.

@@ -3,8 +3,10 @@
 //! A batch goes through the workspace a piece at a time. No step waits for the host, so a failed
 //! matrix runs on to the end with the status of its first failure, and is then filled with NaN.
 
+mod exchange;
 mod lu;
 mod shifts;
+mod strips;
 mod triangular;
 
 use std::ops::Range;

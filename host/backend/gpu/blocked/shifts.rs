@@ -1,7 +1,7 @@
 //! The shifts that bring a system into range, by the rules of [`scaling`](warpmat_kernels::abi::scaling).
 
 use warpmat_kernels::abi::scaling::Band;
-use warpmat_kernels::abi::{MeasureArgs, Report, ShiftArgs, Strided};
+use warpmat_kernels::abi::{MeasureArgs, Report, SHIFTED_GROUPS, ShiftArgs, Strided};
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::{MEASURE_COLUMNS, MEASURE_ROWS, SHIFT};
 
@@ -123,8 +123,8 @@ impl<Q: Queue> Gpu<Q> {
 
     unsafe fn shift(&self, args: ShiftArgs) -> Result<()> {
         let kernel = self.only(SHIFT, args.target.format);
-        let warps = (args.count * args.columns.div_ceil(args.group)) as usize;
-        // SAFETY: the caller vouches for the operands, and each group of columns has a warp.
+        let warps = (args.count * args.columns.div_ceil(SHIFTED_GROUPS * args.group)) as usize;
+        // SAFETY: the caller vouches for the operands, and the warps cover the groups of columns.
         unsafe { self.launch(kernel, Grid::of_threads(kernel, warps * WARP as usize), &args) }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use warpmat_kernels::abi::{Report, SubstituteArgs, diagonal_block};
-use warpmat_kernels::catalog::SUBSTITUTE;
+use warpmat_kernels::abi::{Report, STRIP_ROWS, SubstituteArgs, diagonal_block};
+use warpmat_kernels::catalog::{CHOLESKY_IN_STRIPS, SUBSTITUTE};
 
 use super::{SUBTRACT, after, halves};
 use crate::backend::TriangularTask;
@@ -54,10 +54,9 @@ impl<Q: Queue> Gpu<Q> {
                 return self.substitute(second.0, triangle, diagonal, second.1);
             }
         }
-        // Read from its last element to its first, an upper triangle is a lower one.
         let (l, b) = match triangle {
             Triangle::Lower => (t, b),
-            Triangle::Upper => (t.upside_down().transposed().upside_down().transposed(), b.upside_down()),
+            Triangle::Upper => (t.reversed(), b.upside_down()),
         };
         let kernel = self.only(SUBSTITUTE, l.format);
         let unit = diagonal == Diagonal::Unit;
@@ -137,12 +136,15 @@ impl<Q: Queue> Gpu<Q> {
         }
     }
 
-    /// Factors the lower triangle in place, and leaves junk above it.
+    /// Factors the lower triangle of a piece's column-major square in place, and leaves junk above it.
     pub(in crate::backend::gpu) unsafe fn cholesky_blocked(&self, a: Region, status: Report) -> Result<()> {
         // SAFETY: these are blocks of live operands, and none that is written meets another.
         unsafe {
             if self.triangle_fits_on_chip(a.format, a.shape.rows) {
                 return self.triangle_on_chip(TriangularTask::Cholesky, a, a, status);
+            }
+            if a.shape.rows <= STRIP_ROWS {
+                return self.factor_in_strips(CHOLESKY_IN_STRIPS, a, None, status);
             }
             let [a11, a21, _, a22] = quarters(a);
             self.cholesky_blocked(a11, status)?;

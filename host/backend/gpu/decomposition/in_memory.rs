@@ -47,16 +47,7 @@ impl<Q: Queue> Gpu<Q> {
         let transposed = a.shape.rows < a.shape.columns;
         let tall = |region: Region| shaped(if transposed { region.adjoint() } else { region });
 
-        let qr = QrArgs {
-            desks,
-            a: tall(a),
-            transposed,
-            is_triangular: plan.is_triangular,
-            q: ABSENT,
-            r: ABSENT,
-            fit: Fit::ABSENT,
-            status,
-        };
+        let qr = QrArgs { desks, a: tall(a), transposed, q: ABSENT, r: ABSENT, fit: Fit::ABSENT, status };
         let lower = shaped(job.hermitian_half());
         let eigh = EighArgs {
             desks,

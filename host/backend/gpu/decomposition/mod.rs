@@ -1,5 +1,6 @@
 //! The decompositions: in registers where a kernel has the shape, by panels, by slabs if tall, or else in memory.
 
+mod full_rank;
 mod in_memory;
 mod panels;
 mod plan;
@@ -76,6 +77,7 @@ impl<Q: Queue> Gpu<Q> {
                 Route::Tall(tall) => {
                     self.decompose_tall(job, decomposition, &tall, workspace.expect("a tree needs one"))
                 }
+                Route::Triangle => self.fit_triangle(job),
                 Route::InMemory(plan) => {
                     self.decompose_in_memory(job, decomposition, plan, workspace.filter(|_| !plan.is_on_chip))
                 }

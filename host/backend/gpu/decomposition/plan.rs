@@ -92,8 +92,6 @@ pub(super) struct Plan {
     desks: Desks,
     in_a_block: usize,
     pub is_on_chip: bool,
-    /// Whether the matrix is known to be an upper triangle.
-    pub is_triangular: bool,
 }
 
 impl Plan {
@@ -105,16 +103,12 @@ impl Plan {
         if blocks * on_chip.shared_bytes() <= card.shared_bytes {
             on_chip
         } else {
-            Self::lay_out(needs, format, false)
+            Self::off_chip(decomposition, format, m, n)
         }
     }
 
     pub fn off_chip(decomposition: Decomposition, format: Format, m: usize, n: usize) -> Self {
         Self::lay_out(Needs::new(decomposition, m, n), format, false)
-    }
-
-    pub fn of_triangle(self) -> Self {
-        Self { is_triangular: true, ..self }
     }
 
     /// Off the chip, and only for the matrices that an attempt with this `status` found not to be finite.
@@ -175,7 +169,7 @@ impl Plan {
             list: short as u32,
             earlier: 0,
         };
-        Self { desks, in_a_block, is_on_chip, is_triangular: false }
+        Self { desks, in_a_block, is_on_chip }
     }
 
     /// What a matrix's sheets take, wherever they are.

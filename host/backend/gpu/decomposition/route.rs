@@ -8,7 +8,7 @@ use super::panels;
 use super::plan::Plan;
 use super::tall::Tall;
 use crate::backend::gpu::staging::most_bytes;
-use crate::backend::gpu::{Gpu, Queue};
+use crate::backend::gpu::{Gpu, Queue, knob};
 use crate::base::decomposition::Decomposition;
 use crate::{Basis, Rank};
 
@@ -21,9 +21,8 @@ const TALL: usize = 3;
 /// So few columns keep a desk close to the speed of memory, unless the matrix is very long.
 const FEW_COLUMNS: usize = 8;
 
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
+/// The widest panel. What has no more columns is better served by a tile or a desk.
+const PANEL_COLUMNS: usize = 32;
 
 type QrTile = &'static Kernel<TileQrArgs>;
 
@@ -56,6 +55,8 @@ pub(super) enum Route {
     TileSpectrum(&'static Kernel<TileSpectrumArgs>),
     Jacobi(&'static Kernel<JacobiArgs>, Wanted),
     Tall(Tall),
+    /// Least squares of full rank, with the R that a tree has left.
+    Triangle,
     InMemory(Plan),
 }
 
@@ -95,8 +96,9 @@ impl<Q: Queue> Gpu<Q> {
         };
         in_registers.unwrap_or_else(|| {
             let plan = Plan::new(self.card, decomposition, format, m, n);
-            let factoring = self.for_slabs(decomposition, format, [m, n], plan.is_on_chip);
-            let tall = factoring.and_then(|factoring| Tall::new(factoring, decomposition, format, [m, n]));
+            let for_slabs = |shape| self.for_slabs(decomposition, format, shape);
+            let tall = self.tree_pays(decomposition, format, [m, n], plan.is_on_chip);
+            let tall = tall.then(|| Tall::new(for_slabs, decomposition, format, [m, n])).flatten();
             tall.map_or(Route::InMemory(plan), Route::Tall)
         })
     }
@@ -110,7 +112,7 @@ impl<Q: Queue> Gpu<Q> {
         n: usize,
     ) -> Route {
         if decomposition == Decomposition::Lstsq(Rank::Full) {
-            return Route::InMemory(Plan::new(self.card, decomposition, format, m, n).of_triangle());
+            return Route::Triangle;
         }
         self.route(decomposition, format, m, n)
     }
@@ -129,40 +131,47 @@ impl<Q: Queue> Gpu<Q> {
     /// Panels, if they take a whole matrix and it is wide enough to fill one.
     fn panels(&self, format: Format, m: usize, n: usize) -> Option<Factoring> {
         let most_rows = self.panel_rows(format);
-        (m <= most_rows && m.min(n) > knob("K_DIRECT", 32) && n <= MOST_ROWS)
+        (m <= most_rows && m.min(n) > knob("K_DIRECT", PANEL_COLUMNS) && n <= MOST_ROWS)
             .then_some(Factoring::Panels { most_rows })
     }
 
-    /// For a tree's slabs, if its several launches beat one at a desk.
-    fn for_slabs(
+    /// Whether a tree's several launches beat one at a desk.
+    fn tree_pays(
         &self,
         decomposition: Decomposition,
         format: Format,
         [m, n]: [usize; 2],
         fits_on_chip: bool,
-    ) -> Option<Factoring> {
-        let (rows, columns, most_rows) = (m.max(n), m.min(n), self.panel_rows(format));
+    ) -> bool {
+        let (rows, columns) = (m.max(n), m.min(n));
+        let only_substitutes = decomposition == Decomposition::Lstsq(Rank::Full);
         if rows > MOST_ROWS {
-            return None;
+            false
+        } else if columns <= FEW_COLUMNS {
+            let columns = if only_substitutes { columns + 2 } else { columns };
+            rows.saturating_mul(columns * columns) >= 1 << 17
+        } else if only_substitutes {
+            !fits_on_chip || columns > knob("K_LSTSQ", PANEL_COLUMNS)
+        } else {
+            // A tree also takes the long reflections out of an SVD, and so pays earlier there.
+            let least_rows = if let Decomposition::Qr(_) = decomposition { 400 } else { 80 };
+            (rows >= TALL * columns || rows > self.panel_rows(format).max(2 * columns))
+                && (!fits_on_chip || rows >= least_rows)
         }
+    }
+
+    /// Tiles, unless the matrix fills panels, whose longer slabs make a lower tree.
+    fn for_slabs(
+        &self,
+        decomposition: Decomposition,
+        format: Format,
+        [rows, columns]: [usize; 2],
+    ) -> Factoring {
+        let is_whole = decomposition == Decomposition::Lstsq(Rank::Full);
+        let whole = self.qr_tile(None, format, rows, columns).filter(|_| is_whole);
         let tile = self.tall_tile(format, columns).map(Factoring::Tile);
-        if columns <= FEW_COLUMNS {
-            return tile.filter(|_| rows.saturating_mul(columns * columns) >= 1 << 17);
-        }
-        // Long slabs make a low tree, unless one tile holds the matrix.
-        let panels =
-            (2 * columns <= most_rows || rows <= most_rows).then_some(Factoring::Panels { most_rows });
-        let prefers_tile = |tile: &Factoring| columns <= knob("K_TREE", 32) || rows <= tile.most_rows();
-        let factoring = tile.filter(prefers_tile).or(panels);
-        if decomposition == Decomposition::Lstsq(Rank::Full) {
-            // After the QR only a substitution is left, so even one slab pays.
-            let whole = self.qr_tile(None, format, rows, columns);
-            return whole.or(factoring).filter(|_| !fits_on_chip || columns > knob("K_LSTSQ", 1000));
-        }
-        // A tree also takes the long reflections out of an SVD, and so pays earlier there.
-        let least_rows = if let Decomposition::Qr(_) = decomposition { 400 } else { 80 };
-        let is_tall = rows >= TALL * columns || rows > most_rows;
-        factoring.filter(|_| is_tall && (!fits_on_chip || rows >= least_rows))
+        let tile = tile.filter(|tile| columns <= knob("K_TREE", PANEL_COLUMNS) || rows <= tile.most_rows());
+        whole.or(tile).unwrap_or(Factoring::Panels { most_rows: self.panel_rows(format) })
     }
 
     /// The narrowest tile for so many `columns`, if this card has room for its rows of them.
@@ -192,7 +201,7 @@ impl<Q: Queue> Gpu<Q> {
                 let short = self.short_route(decomposition, format, m, n);
                 tall.bytes_per_matrix(self.route_bytes(&short, decomposition, format, [m, n]))
             }
-            Route::TileSpectrum(_) | Route::Jacobi(..) | Route::InMemory(_) => 0,
+            Route::TileSpectrum(_) | Route::Jacobi(..) | Route::Triangle | Route::InMemory(_) => 0,
         }
     }
 }

@@ -63,18 +63,19 @@ pub(super) struct Tall {
 }
 
 impl Tall {
+    /// `for_slabs` says how to factor a shape.
     pub fn new(
-        factoring: Factoring,
+        for_slabs: impl Fn([usize; 2]) -> Factoring,
         decomposition: Decomposition,
         format: Format,
         [m, n]: [usize; 2],
     ) -> Option<Self> {
         let (long, rows, columns) = (Long::of(decomposition, m < n)?, m.max(n), m.min(n));
         let kept = if let Decomposition::Qr(_) = decomposition { columns } else { 0 };
-        let tree = Tree::new(factoring, format, [rows - kept, columns], kept, long != Long::Nothing)?;
-        // Only panels give each column a scale of its own.
-        let can_widen = long == Long::RightHandSides && matches!(factoring, Factoring::Panels { .. });
-        let widened = Tree::new(factoring, format, [rows, columns + 1], 0, false).filter(|_| can_widen);
+        let tree = Tree::new(&for_slabs, format, [rows - kept, columns], kept, long != Long::Nothing)?;
+        let widened = (long == Long::RightHandSides)
+            .then(|| Tree::new(&for_slabs, format, [rows, columns + 1], 0, false))
+            .flatten();
         Some(Self { tree, widened, long, kept, again: Plan::off_chip(decomposition, format, m, n) })
     }
 
@@ -126,7 +127,7 @@ impl<Q: Queue> Gpu<Q> {
                 Long::RightHandSides if widened.is_some() => {
                     operands[1] = arrays.short.block(0..columns, columns..columns + 1);
                 }
-                // A desk reads each right-hand side before it writes that solution.
+                // Each right-hand side is read before its solution is written.
                 Long::RightHandSides => {
                     self.shorten(&arrays, operands[1], operands[2])?;
                     operands[1] = operands[2];

@@ -49,14 +49,16 @@ pub(super) struct Arrays {
 impl Tree {
     /// For `rows` by `columns`, below so many `kept` rows. A slab must hold all rows, or twice the columns.
     pub fn new(
-        factoring: Factoring,
+        for_slabs: impl Fn([usize; 2]) -> Factoring,
         format: Format,
         [rows, columns]: [usize; 2],
         kept: usize,
         carries: bool,
     ) -> Option<Self> {
+        let rows = rows.max(columns).next_multiple_of(ROWS_TOGETHER);
+        let factoring = for_slabs([rows, columns]);
         let most_rows = factoring.most_rows();
-        if rows.max(columns) > most_rows && 2 * columns > most_rows {
+        if rows > most_rows && 2 * columns > most_rows {
             return None;
         }
         // Every slab of a level joins equally many, so that no level but the first has padding.

@@ -1,0 +1,42 @@
+//! Matrices whose columns a warp can hold. Each warp takes a strip of a few whole columns.
+//!
+//! For a factorisation, a block's strips form a *panel*. In each launch, every unfinished panel repeats the steps
+//! that the last launch made, and the first then makes its own.
+
+mod cholesky;
+mod inverse;
+mod lu;
+
+pub use self::cholesky::CholeskyInStrips;
+pub use self::inverse::InverseInStrips;
+pub use self::lu::LuInStrips;
+use crate::abi::{Geometry, StripFactorArgs};
+use crate::arch::thread::{block_idx_x, thread_idx_x};
+use crate::arch::warp::{WARP, warp_reduce_max};
+use crate::layout::tile::SharedColumns;
+use crate::number::Number;
+
+const STRIPS_A_PANEL: u32 = 4;
+
+/// Shared memory holds a panel's columns, and then so many bytes of `tables`.
+const fn geometry<T: Number, const R: usize>(strip: usize, tables: u32) -> Geometry {
+    let columns = STRIPS_A_PANEL * strip as u32;
+    Geometry {
+        rows: R as u32 * WARP,
+        columns,
+        team: STRIPS_A_PANEL * WARP,
+        scratch: columns * SharedColumns::<T, R>::PITCH + tables,
+        ..Geometry::unbounded(T::FORMAT)
+    }
+}
+
+/// The warp's number in its block. The reduction tells ptxas that the warp stays together.
+fn own_warp() -> u32 {
+    warp_reduce_max(thread_idx_x() / WARP)
+}
+
+/// The block's matrix, and the first column of its panel. The panels that make steps start first.
+fn own_panel(args: &StripFactorArgs, width: u32) -> (u64, u32) {
+    let count = args.count.max(1);
+    ((block_idx_x() % count).into(), args.first + block_idx_x() / count * width)
+}
