@@ -13,33 +13,40 @@ use crate::entry::catalog;
 use crate::number::complex::{C64, C128};
 
 catalog! {
-    /// LU, a launch for each panel. A line gives a lane's rows and columns.
+    /// LU, a launch for each panel. The names give the rows that are left. A type's strips are equally wide.
     LU_IN_STRIPS: StripFactorArgs {
-        lu_strips_f32 = LuInStrips<f32, 8, 16>, 128;
-        lu_strips_f64 = LuInStrips<f64, 8, 8>,  128;
+        lu_strips_f32_128 = LuInStrips<f32, 4, 16>,  128;
+        lu_strips_f32_256 = LuInStrips<f32, 8, 16>,  128;
+        lu_strips_f64_128 = LuInStrips<f64, 4, 8>,   128;
+        lu_strips_f64_256 = LuInStrips<f64, 8, 8>,   128;
     } + {
-        lu_strips_c64      = LuInStrips<C64, 8, 8>,  128;
-        lu_strips_c128_128 = LuInStrips<C128, 4, 8>, 128;
-        lu_strips_c128_256 = LuInStrips<C128, 8, 4>, 128;
+        lu_strips_c64_128  = LuInStrips<C64, 4, 8>,   128;
+        lu_strips_c64_256  = LuInStrips<C64, 8, 8>,   128;
+        lu_strips_c128_128 = LuInStrips<C128, 4, 4>,  128;
+        lu_strips_c128_256 = LuInStrips<C128, 8, 4>,  128;
     }
 
     /// Cholesky, likewise.
     CHOLESKY_IN_STRIPS: StripFactorArgs {
-        cholesky_strips_f32 = CholeskyInStrips<f32, 8, 16>, 128;
-        cholesky_strips_f64 = CholeskyInStrips<f64, 8, 8>,  128;
+        cholesky_strips_f32_128 = CholeskyInStrips<f32, 4, 16>,  128;
+        cholesky_strips_f32_256 = CholeskyInStrips<f32, 8, 16>,  128;
+        cholesky_strips_f64_128 = CholeskyInStrips<f64, 4, 8>,   128;
+        cholesky_strips_f64_256 = CholeskyInStrips<f64, 8, 8>,   128;
     } + {
-        cholesky_strips_c64      = CholeskyInStrips<C64, 8, 8>,  128;
-        cholesky_strips_c128_128 = CholeskyInStrips<C128, 4, 8>, 128;
-        cholesky_strips_c128_256 = CholeskyInStrips<C128, 8, 4>, 128;
+        cholesky_strips_c64_128  = CholeskyInStrips<C64, 4, 8>,   128;
+        cholesky_strips_c64_256  = CholeskyInStrips<C64, 8, 8>,   128;
+        cholesky_strips_c128_128 = CholeskyInStrips<C128, 4, 4>,  128;
+        cholesky_strips_c128_256 = CholeskyInStrips<C128, 8, 4>,  128;
     }
 
     /// The inverse in one launch. A large batch gets half the threads.
     INVERSE_IN_STRIPS: StripInverseArgs {
-        inverse_strips_f32 = InverseInStrips<f32, 16>, 256;
-        inverse_strips_f64 = InverseInStrips<f64, 8>,  256;
+        inverse_strips_f32 = InverseInStrips<f32, 8, 16>, 256;
+        inverse_strips_f64 = InverseInStrips<f64, 8, 8>,  256;
     } + {
-        inverse_strips_c64  = InverseInStrips<C64, 8>,  256;
-        inverse_strips_c128 = InverseInStrips<C128, 4>, 256;
+        inverse_strips_c64      = InverseInStrips<C64, 8, 8>,  256;
+        inverse_strips_c128_128 = InverseInStrips<C128, 4, 8>, 256;
+        inverse_strips_c128_256 = InverseInStrips<C128, 8, 4>, 256;
     }
 
     /// LU of a tall panel. Short ones get fewer threads.

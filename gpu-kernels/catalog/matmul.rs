@@ -1,7 +1,7 @@
 //! Products.
 
 use crate::abi::{ProductArgs, SpanProductArgs, TotalArgs};
-use crate::algorithms::matmul::{Long, Naive, SpanProduct, Thin, TiledProduct, Total};
+use crate::algorithms::matmul::{Long, Naive, Short, SpanProduct, Thin, TiledProduct, Total};
 use crate::entry::catalog;
 use crate::layout::sums::{DoubleSums, HalfSums, ScalarSums};
 use crate::layout::team::Lanes;
@@ -139,6 +139,17 @@ catalog! {
     } + {
         thin_c64  = Thin<C64>,  128;
         thin_c128 = Thin<C128>, 128;
+    }
+
+    /// The same, of short sums.
+    SHORT_PRODUCT: ProductArgs {
+        short_f32  = Short<f32, 8>,  128;
+        short_f64  = Short<f64, 8>,  128;
+        short_f16  = Short<F16, 8>,  128;
+        short_bf16 = Short<Bf16, 8>, 128;
+    } + {
+        short_c64  = Short<C64, 8>,  128;
+        short_c128 = Short<C128, 4>, 128;
     }
 
     /// Small results of long sums.

@@ -50,12 +50,10 @@ catalog! {
         tall_qr_f32_16  = TileQr<f32, Lanes<8, 4>, 16, 4>,    32;
         tall_qr_f32_32  = TileQr<f32, Lanes<8, 8>, 32, 4>,    64;
         tall_qr_f32_64  = TileQr<f32, Lanes<8, 16>, 32, 4>,  128;
-        tall_qr_f32_128 = TileQr<f32, Lanes<8, 32>, 32, 4>,  256;
         tall_qr_f64_8   = TileQr<f64, Lanes<16, 2>, 8, 4>,    32;
         tall_qr_f64_16  = TileQr<f64, Lanes<8, 4>, 16, 4>,    32;
         tall_qr_f64_32  = TileQr<f64, Lanes<16, 8>, 16, 4>,  128;
         tall_qr_f64_64  = TileQr<f64, Lanes<16, 16>, 16, 4>, 256;
-        tall_qr_f64_96  = TileQr<f64, Lanes<16, 16>, 12, 6>, 256;
     } + {
         tall_qr_c64_8   = TileQr<C64, Lanes<16, 2>, 8, 4>,    32;
         tall_qr_c64_16  = TileQr<C64, Lanes<16, 4>, 8, 4>,    64;

@@ -78,9 +78,12 @@ impl Extent {
         if self.down_columns { (matrix, inner, outer) } else { (matrix, outer, inner) }
     }
 
-    /// The same, where the matrix changes fastest.
+    /// The same, but if it goes `across` the matrices, those change fastest.
     #[cfg(matmul)]
-    pub(crate) fn locate_across(&self, index: u64) -> (u64, u64, u64) {
+    pub(crate) fn locate_either_way(&self, index: u64, across: bool) -> (u64, u64, u64) {
+        if !across {
+            return self.locate(index);
+        }
         let (element, matrix) = split(index, self.count);
         let (beyond, i, j) = self.locate(element);
         (matrix + beyond * self.count, i, j)

@@ -1,10 +1,11 @@
 //! Products in which each element of C is summed on its own, straight from device memory.
 
+use core::array;
 use core::marker::PhantomData;
 
 use super::{Weights, add_terms};
 use crate::Program;
-use crate::abi::{Geometry, ProductArgs, Strided, TotalArgs};
+use crate::abi::{Extent, Geometry, ProductArgs, Strided, TotalArgs};
 use crate::arch::thread;
 use crate::arch::warp::{lane_id, warp_reduce};
 use crate::number::{Number, Stored};
@@ -59,6 +60,40 @@ impl<S: Stored> Program for Thin<S> {
     }
 }
 
+/// For thin results of short sums, where an element would not repay its thread.
+///
+/// A thread takes `ROWS` elements of a column, far apart, so that neighbouring threads stay in neighbouring rows.
+pub struct Short<S, const ROWS: usize>(PhantomData<S>);
+
+impl<S: Stored, const ROWS: usize> Program for Short<S, ROWS> {
+    type Args = ProductArgs;
+    const GEOMETRY: Geometry = Geometry { rows: ROWS as u32, ..Geometry::unbounded(S::STORED) };
+
+    unsafe fn run(args: &ProductArgs) {
+        let (rows, apart) = (args.extent.rows, args.extent.rows.div_ceil(ROWS as u64));
+        let (m, i, j) = Extent { rows: apart, ..args.extent }.locate_either_way(thread::index(), args.across);
+        if m >= args.extent.count {
+            return;
+        }
+        // Rows beyond the result repeat its last, and their sums are dropped.
+        let row = |r: usize| i + r as u64 * apart;
+        let a: [_; ROWS] = array::from_fn(|r| args.a.from(m, row(r).min(rows - 1), 0).holding(S::STORED));
+        let (b, mut sums) = (args.b.from(m, 0, j).holding(S::STORED), [S::Number::ZERO; ROWS]);
+        for k in 0..args.depth as u32 {
+            // SAFETY: the rows exist, and k is below the depth.
+            let (a, b): ([S::Number; ROWS], _) = unsafe { (a.map(|a| a.get(0u32, k)), b.get(k, 0u32)) };
+            sums = array::from_fn(|r| a[r].fma(b, sums[r]));
+        }
+        let weights = Weights::new(args.scaling, args.imaginary);
+        for r in 0..ROWS {
+            if row(r) < rows {
+                // SAFETY: the element is this thread's alone.
+                unsafe { weights.finish(sums[r], args.c.from(m, row(r), j)) };
+            }
+        }
+    }
+}
+
 /// A few lanes an element, adding up its slabs' sums.
 pub struct Total<T>(PhantomData<T>);
 
@@ -96,8 +131,7 @@ struct Element {
 
 impl Element {
     fn locate<S: Stored>(args: &ProductArgs, index: u64) -> Option<Self> {
-        let (m, i, j) =
-            if args.across { args.extent.locate_across(index) } else { args.extent.locate(index) };
+        let (m, i, j) = args.extent.locate_either_way(index, args.across);
         let (a, b, depth) = args.factors(m);
         let (row, column) = (a.from(0, i, 0).holding(S::STORED), b.from(0, 0, j).holding(S::STORED));
         (m < args.extent.count).then_some(Self { row, column, depth, c: args.c.from(m, i, j) })

@@ -5,7 +5,7 @@ mod long;
 mod span;
 mod tiled;
 
-pub use by_element::{Naive, Thin, Total};
+pub use by_element::{Naive, Short, Thin, Total};
 pub use long::Long;
 pub use span::SpanProduct;
 pub use tiled::TiledProduct;

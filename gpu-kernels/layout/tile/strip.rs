@@ -16,9 +16,6 @@ use crate::number::Number;
 
 pub type Warp = Lanes<WARP, 1>;
 
-/// From this one on, a lane's rows may be all padding, and are then skipped.
-const FIRST_SPARE: usize = 2;
-
 /// `columns[c][r]` is row `Warp::dealt_row(r)` of its column c. `R` is 4 or 8.
 ///
 /// Its matrices in device memory are column-major, and hold `T` as it is.
@@ -70,20 +67,22 @@ impl<T: Number, const R: usize, const C: usize> StripTile<T, R, C> {
     /// Subtracts `multipliers` times `row`. The first `FINISHED` columns leave, and the others move down.
     pub fn subtract<const FINISHED: usize>(&mut self, multipliers: [T; R], row: [T; C]) {
         for r in 0..R {
-            if r >= FIRST_SPARE && r as u32 * WARP >= self.rows {
-                break;
-            }
             for c in FINISHED..C {
                 self.columns[c - FINISHED][r] = (-multipliers[r]).fma(row[c], self.columns[c][r]);
             }
         }
     }
 
+    /// The row that lane `lane` has in its register `r`, which must be a constant.
+    pub fn row_in(&self, r: usize, lane: u32) -> [T; C] {
+        array::from_fn(|c| Warp::from_row(self.columns[c][r], lane))
+    }
+
     /// Registers cannot be indexed, so the warp branches, by votes, which tell ptxas that it stays together.
     pub fn row(&self, i: u32) -> [T; C] {
         let has_bit: [bool; 3] =
             array::from_fn(|bit| R > 1 << bit && warp_vote_ballot(i & WARP << bit != 0) != 0);
-        let of_one = |r: usize| array::from_fn(|c| Warp::from_row(self.columns[c][r % R], i));
+        let of_one = |r: usize| self.row_in(r % R, i);
         let of_two = |r: usize| if has_bit[0] { of_one(r + 1) } else { of_one(r) };
         let of_four = |r: usize| if has_bit[1] { of_two(r + 2) } else { of_two(r) };
         if has_bit[2] { of_four(4) } else { of_four(0) }

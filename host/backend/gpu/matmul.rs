@@ -5,7 +5,8 @@ use warpmat_kernels::abi::{
 };
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::{
-    Kernel, LONG_PRODUCT, NAIVE_PRODUCT, SPAN_PRODUCT, THIN_PRODUCT, TILED_PRODUCT, TOTAL_OF_SLABS,
+    Kernel, LONG_PRODUCT, NAIVE_PRODUCT, SHORT_PRODUCT, SPAN_PRODUCT, THIN_PRODUCT, TILED_PRODUCT,
+    TOTAL_OF_SLABS,
 };
 
 use super::blocked::{Piece, Room};
@@ -83,10 +84,18 @@ impl Product {
         self.slabs.depth as usize
     }
 
-    /// Whether a thread an element beats a tile. With short sums it does for wider results too.
-    fn is_thin(&self) -> bool {
-        let narrowest = self.c.shape.rows.min(self.c.shape.columns);
-        narrowest <= THIN || narrowest.max(self.depth()) <= knob("K_THIN", 2 * THIN)
+    /// With no more columns than rows.
+    fn tall(self) -> Self {
+        if self.c.shape.rows >= self.c.shape.columns { self } else { self.transposed() }
+    }
+
+    /// Whether the result is a long strip, of sums so short that a tile's start would cost more than they do.
+    fn is_short(self) -> bool {
+        let Shape { rows, columns, .. } = self.tall().c.shape;
+        rows >= 32
+            && self.depth() <= knob("K_DEPTH", 16)
+            && columns * self.depth() <= knob("K_AREA", 96)
+            && columns <= knob("K_COLS", 16)
     }
 
     /// The real parts of the factors, and the imaginary ones.
@@ -178,8 +187,10 @@ impl<Q: Queue> Gpu<Q> {
                 && (LONGEST_SPAN_DEPTH + 1..=u32::MAX as usize).contains(&product.depth())
             {
                 self.multiply_patches(product)
-            } else if product.is_thin() {
-                self.multiply_thin(product)
+            } else if product.is_short() {
+                self.multiply_short(product.tall())
+            } else if rows.min(columns) <= THIN {
+                self.multiply_thin(product.tall())
             } else {
                 self.multiply_tiles(product)
             }
@@ -194,9 +205,8 @@ impl<Q: Queue> Gpu<Q> {
             Some((kernel, product.orientations().into_iter().find(|product| holds(product.c.shape))?))
         })?;
         let Geometry { rows, columns, .. } = kernel.geometry;
-        let is_nearly_empty = product.is_thin()
-            && (rows * columns) as usize > knob("K_EMPTY", 8) * c.shape.rows * c.shape.columns;
-        if product.depth() > LONGEST_SPAN_DEPTH || is_nearly_empty {
+        let is_mostly_empty = (rows * columns) as usize > knob("K_EMPTY", 4) * c.shape.rows * c.shape.columns;
+        if product.depth() > LONGEST_SPAN_DEPTH || product.is_short() && is_mostly_empty {
             return None;
         }
         let input = teams(kernel) * (c.shape.rows + c.shape.columns) * product.depth() * a.format.bytes();
@@ -236,11 +246,23 @@ impl<Q: Queue> Gpu<Q> {
         unsafe { self.launch(kernel, grid, &ProductArgs { lanes_log2, ..product.args() }) }
     }
 
-    unsafe fn multiply_thin(&self, product: Product) -> Result<()> {
+    unsafe fn multiply_short(&self, tall: Product) -> Result<()> {
+        let (kernel, Shape { count, rows, columns }) =
+            (self.only(SHORT_PRODUCT, tall.a.format), tall.c.shape);
+        let threads = count * rows.div_ceil(kernel.geometry.rows as usize) * columns;
+        // SAFETY: the operands are live, and the grid has a thread for each few elements.
+        unsafe {
+            self.launch(
+                kernel,
+                Grid::of_threads(kernel, threads),
+                &ProductArgs { across: tall.c.is_interleaved(), ..tall.args() },
+            )
+        }
+    }
+
+    unsafe fn multiply_thin(&self, tall: Product) -> Result<()> {
         /// The terms that make a lane worth its share of the reduction.
         const TERMS_A_LANE: usize = 8;
-        let Shape { rows, columns, .. } = product.c.shape;
-        let tall = if rows >= columns { product } else { product.transposed() };
         // Lanes go the way that the large operand lies, unless it has too few rows to occupy them.
         let shares_sums = !tall.a.is_column_major() || tall.a.shape.rows <= THIN;
         let lanes_log2 = if shares_sums { sharing_lanes_log2(tall.depth(), TERMS_A_LANE) } else { 0 };

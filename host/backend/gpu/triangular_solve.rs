@@ -11,7 +11,7 @@ use super::determinant::Wanted;
 use super::operand::report;
 use super::staging::most_bytes;
 use super::substitution::Triangles;
-use super::{Gpu, Grid, Method, Queue, knob};
+use super::{Gpu, Grid, Method, Queue};
 use crate::backend::{Sweeps, System};
 use crate::base::region::Region;
 use crate::base::task::Storage;
@@ -64,7 +64,9 @@ impl<Q: Queue> Gpu<Q> {
     /// A triangle that leaves no room for a second would have one warp at work on each processor.
     fn is_faster_streamed(&self, a: Region, x: Region) -> bool {
         let is_alone = 2 * most_bytes(a.format, a.shape.rows, a.shape.rows) > self.card.shared_bytes;
-        is_alone && x.shape.columns <= knob("K_STREAM", MOST_STREAMED_COLUMNS) && !a.packed
+        // A lane that reads along its row gets too little from each load in `f32`.
+        let is_wasteful = a.format == Format::F32 && !a.is_column_major() && x.shape.columns == 1;
+        is_alone && x.shape.columns <= MOST_STREAMED_COLUMNS && !a.packed && !is_wasteful
     }
 
     /// `system.a` must be full, and `status` must hold the failures so far.

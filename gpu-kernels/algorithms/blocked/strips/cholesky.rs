@@ -3,13 +3,15 @@
 use core::array;
 use core::marker::PhantomData;
 
-use super::{geometry, own_panel, own_warp};
+use super::{STRIPS_A_PANEL, geometry, own_panel, own_warp, report_in_turn};
 use crate::Program;
 use crate::abi::{Geometry, SUCCESS, StripFactorArgs};
 use crate::algorithms::pivot::first_failure;
 use crate::arch::shared::{dynamic_shared_mem, wait_for_copies};
-use crate::arch::stay_rolled;
 use crate::arch::thread::sync_threads;
+use crate::arch::warp::WARP;
+use crate::arch::{choose, stay_rolled};
+use crate::layout::image::strided;
 use crate::layout::team::Team;
 use crate::layout::tile::{SharedColumns, StripTile, Warp, store_column};
 use crate::number::Number;
@@ -23,6 +25,7 @@ impl<T: Number, const R: usize, const C: usize> Program for CholeskyInStrips<T, 
     const GEOMETRY: Geometry = geometry::<T, R>(C, 0);
 
     unsafe fn run(args: &StripFactorArgs) {
+        const { assert!(Self::GEOMETRY.columns <= 2 * WARP) };
         let ((m, first), warp) = (own_panel(args, Self::GEOMETRY.columns), own_warp());
         // Rows and columns count from the panel's diagonal.
         let (rows, own) = (args.rows - first, warp * C as u32);
@@ -49,11 +52,12 @@ impl<T: Number, const R: usize, const C: usize> Program for CholeskyInStrips<T, 
         }
 
         sync_threads();
-        for k in 0..rows.min(Self::GEOMETRY.columns) {
+        let (steps, mut status) = (rows.min(Self::GEOMETRY.columns), SUCCESS);
+        for k in 0..steps {
             stay_rolled();
             let owner = k / C as u32;
             if warp == owner {
-                let pivot = Warp::from_row(Warp::in_register_of(tile.columns[0], k).re(), k);
+                let pivot = Warp::from_row(choose(k < WARP, tile.columns[0][0], tile.columns[0][1]).re(), k);
                 let (root, reciprocal) = root_and_reciprocal(pivot);
                 let column: [T; R] = array::from_fn(|r| match Warp::dealt_row(r) == k {
                     true => T::real(root),
@@ -61,15 +65,7 @@ impl<T: Number, const R: usize, const C: usize> Program for CholeskyInStrips<T, 
                 });
                 l.set_column(k, column);
                 // NaN is no bad pivot, but something that is not finite.
-                let status =
-                    first_failure(SUCCESS, k, !T::Real::le(&pivot, &T::Real::ZERO), pivot.is_finite());
-                // SAFETY: the column is this warp's, and the barriers order the reports.
-                unsafe {
-                    store_column(matrix, rows, k, column);
-                    if Warp::lane() == 0 {
-                        args.status.write(m, status);
-                    }
-                }
+                status = first_failure(status, k, !T::Real::le(&pivot, &T::Real::ZERO), pivot.is_finite());
             }
             sync_threads();
             if warp == owner {
@@ -77,6 +73,11 @@ impl<T: Number, const R: usize, const C: usize> Program for CholeskyInStrips<T, 
             } else if warp > owner {
                 tile.subtract::<0>(l.column(k), conjugates(own, k));
             }
+        }
+        // SAFETY: the columns are the panel's, and the matrix is one of the launch.
+        unsafe {
+            strided(warp, steps, STRIPS_A_PANEL).for_each(|j| store_column(matrix, rows, j, l.column(j)));
+            report_in_turn(&args.status, m, status);
         }
     }
 }

@@ -23,25 +23,23 @@ use crate::number::{Divisor, Number};
 
 const MOST_WARPS: u32 = 8;
 
-/// The rows that each lane holds.
-const R: usize = STRIP_ROWS / WARP as usize;
-
 /// A step's multipliers start for the nearest cache so many steps before they are needed.
 const STEPS_AHEAD: u32 = 4;
 
-/// A strip has `C` columns.
-pub struct InverseInStrips<T, const C: usize>(PhantomData<T>);
+/// A lane has `R` rows of a strip's `C` columns.
+pub struct InverseInStrips<T, const R: usize, const C: usize>(PhantomData<T>);
 
-impl<T: Number, const C: usize> Program for InverseInStrips<T, C> {
+impl<T: Number, const R: usize, const C: usize> Program for InverseInStrips<T, R, C> {
     type Args = StripInverseArgs;
     const GEOMETRY: Geometry = Geometry {
-        scratch: Elimination::<T, C>::BUFFERS + MOST_WARPS * SharedColumns::<T, R>::PITCH,
+        rows: R as u32 * WARP,
+        scratch: Elimination::<T, R, C>::BUFFERS + MOST_WARPS * SharedColumns::<T, R>::PITCH,
         ..Geometry::unbounded(T::FORMAT)
     };
 
     unsafe fn run(args: &StripInverseArgs) {
         let m = u64::from(block_idx_x());
-        let mut elimination = Elimination::<T, C> {
+        let mut elimination = Elimination::<T, R, C> {
             matrix: args.matrix.only(m),
             n: args.n,
             pivoting: Pivoting::new(args.n),
@@ -58,7 +56,7 @@ impl<T: Number, const C: usize> Program for InverseInStrips<T, C> {
 }
 
 /// One warp's view of it. Each `unsafe fn` needs `matrix` to be the block's own, of order `n`.
-struct Elimination<T, const C: usize> {
+struct Elimination<T, const R: usize, const C: usize> {
     /// A finished column holds its multipliers, and zero in the pivot's row.
     matrix: Strided,
     n: u32,
@@ -68,7 +66,7 @@ struct Elimination<T, const C: usize> {
     element: PhantomData<T>,
 }
 
-impl<T: Number, const C: usize> Elimination<T, C> {
+impl<T: Number, const R: usize, const C: usize> Elimination<T, R, C> {
     const WIDTH: u32 = C as u32;
 
     /// Shared memory holds the order, each row's pivot, and a column for each warp.

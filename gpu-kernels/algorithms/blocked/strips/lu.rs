@@ -8,7 +8,7 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use super::super::exchange::Sources;
-use super::{STRIPS_A_PANEL, geometry, own_panel, own_warp};
+use super::{STRIPS_A_PANEL, geometry, own_panel, own_warp, report_in_turn};
 use crate::Program;
 use crate::abi::{Geometry, SUCCESS, StripFactorArgs};
 use crate::algorithms::pivot::{Pivot, Pivoting, RowOrder, first_failure};
@@ -51,14 +51,16 @@ impl<T: Number, const R: usize, const C: usize> Program for LuInStrips<T, R, C> 
         };
         wait_for_copies::<0>();
         sync_threads();
-        for k in 0..if own < args.columns { done } else { 0 } {
-            stay_rolled();
-            let column = l.column(k);
-            let is_finished = |r: usize| r as u32 * WARP < width && Warp::dealt_row(r) <= k;
-            tile.subtract::<0>(
-                array::from_fn(|r| if is_finished(r) { T::ZERO } else { column[r] }),
-                tile.row(k),
-            );
+        // The pivots' rows now lie in order, so the loop is unrolled over the registers that hold them.
+        for current in 0..width.div_ceil(WARP) as usize {
+            let start = current as u32 * WARP;
+            for k in start..if own < args.columns { done.min(start + WARP) } else { 0 } {
+                stay_rolled();
+                let column = l.column(k);
+                let is_finished = |r: usize| r < current || r == current && Warp::dealt_row(r) <= k;
+                let multipliers = array::from_fn(|r| if is_finished(r) { T::ZERO } else { column[r] });
+                tile.subtract::<0>(multipliers, tile.row_in(current, k));
+            }
         }
         if first != args.first {
             // SAFETY: as above.
@@ -67,9 +69,9 @@ impl<T: Number, const R: usize, const C: usize> Program for LuInStrips<T, R, C> 
 
         sync_threads();
         let (order, count) = (RowOrder(tables), width.min(args.columns - first));
-        // SAFETY: the status has an entry for the matrix, and the barriers order the reports.
-        let report = |status| unsafe { args.status.write(m, status) };
-        let places = Self::eliminate(tile, l, order, done..done + count, rows, report);
+        let (places, status) = Self::eliminate(tile, l, order, done..done + count, rows);
+        // SAFETY: the matrix is one of the launch.
+        unsafe { report_in_turn(&args.status, m, status) };
         for j in strided(warp, count, STRIPS_A_PANEL) {
             stay_rolled();
             // SAFETY: the column is the panel's, and this warp's now.
@@ -84,15 +86,16 @@ impl<T: Number, const R: usize, const C: usize> Program for LuInStrips<T, R, C> 
 }
 
 impl<T: Number, const R: usize, const C: usize> LuInStrips<T, R, C> {
-    /// Makes the panel's `steps`, whose columns go to `finished`. It gives the place of each of the lane's rows.
+    /// Makes the panel's `steps`, whose columns go to `finished`. It gives the place of each of the lane's rows, and
+    /// the status of the warp's own steps.
     fn eliminate(
         mut tile: StripTile<T, R, C>,
         finished: SharedColumns<T, R>,
         order: RowOrder,
         steps: Range<u32>,
         rows: u32,
-        report: impl Fn(i32),
-    ) -> [u32; R] {
+    ) -> ([u32; R], i32) {
+        let mut status = SUCCESS;
         let (mut pivoting, warp) = (Pivoting::<Warp, R>::among(steps.start..rows), own_warp());
         for k in steps.clone() {
             stay_rolled();
@@ -106,8 +109,8 @@ impl<T: Number, const R: usize, const C: usize> LuInStrips<T, R, C> {
                     .set_column(j, array::from_fn(|r| if is_cleared(r) { quotients[r] } else { column[r] }));
                 if Warp::lane() == 0 {
                     order.set_source(k, row);
-                    report(first_failure(SUCCESS, j, value != T::ZERO, value.is_finite()));
                 }
+                status = first_failure(status, j, value != T::ZERO, value.is_finite());
             }
             sync_threads();
             let (row, column) = (order.source(k), finished.column(j));
@@ -121,10 +124,10 @@ impl<T: Number, const R: usize, const C: usize> LuInStrips<T, R, C> {
                 }
             }
         }
-        sync_threads();
-        array::from_fn(|r| match pivoting.is_candidate(r) {
+        let places = array::from_fn(|r| match pivoting.is_candidate(r) {
             true => order.place_before_step(Warp::dealt_row(r), steps.end),
             false => pivoting.steps()[r],
-        })
+        });
+        (places, status)
     }
 }

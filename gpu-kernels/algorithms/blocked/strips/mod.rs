@@ -10,8 +10,9 @@ mod lu;
 pub use self::cholesky::CholeskyInStrips;
 pub use self::inverse::InverseInStrips;
 pub use self::lu::LuInStrips;
-use crate::abi::{Geometry, StripFactorArgs};
-use crate::arch::thread::{block_idx_x, thread_idx_x};
+use crate::abi::{Geometry, Report, StripFactorArgs};
+use crate::arch::stay_rolled;
+use crate::arch::thread::{block_idx_x, sync_threads, thread_idx_x};
 use crate::arch::warp::{WARP, warp_reduce_max};
 use crate::layout::tile::SharedColumns;
 use crate::number::Number;
@@ -39,4 +40,20 @@ fn own_warp() -> u32 {
 fn own_panel(args: &StripFactorArgs, width: u32) -> (u64, u32) {
     let count = args.count.max(1);
     ((block_idx_x() % count).into(), args.first + block_idx_x() / count * width)
+}
+
+/// Each warp reports the `status` of its own steps, in their order.
+///
+/// # Safety
+///
+/// The launch must have a matrix `m`.
+unsafe fn report_in_turn(report: &Report, m: u64, status: i32) {
+    for warp in 0..STRIPS_A_PANEL {
+        stay_rolled();
+        if thread_idx_x() == warp * WARP {
+            // SAFETY: the caller vouches for the matrix.
+            unsafe { report.write(m, status) };
+        }
+        sync_threads();
+    }
 }

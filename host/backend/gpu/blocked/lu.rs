@@ -131,7 +131,7 @@ impl<Q: Queue> Gpu<Q> {
         unsafe {
             let factors = self.load(piece, a, piece.own_status())?;
             self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
-            self.factor(factors)?;
+            self.find_u(factors)?;
             self.refactor(a, factors)?;
             self.summarise(
                 LOG_DETERMINANT,
@@ -184,12 +184,21 @@ impl<Q: Queue> Gpu<Q> {
 
     /// Of a wide matrix, it leaves the columns beyond the leading square with only their exchanges made.
     unsafe fn factor(&self, factors: Factors) -> Result<()> {
-        let Shape { rows, columns, .. } = factors.lu.shape;
+        // SAFETY: the factors are live.
+        unsafe {
+            let panels = self.find_u(factors)?;
+            panels.map_or(Ok(()), |width| self.exchange_in_panels(factors.lu, factors.pivots, width))
+        }
+    }
+
+    /// The same, but it may leave L's rows out of order, in panels whose width it then gives.
+    unsafe fn find_u(&self, factors @ Factors { lu, pivots, status, .. }: Factors) -> Result<Option<usize>> {
+        let Shape { rows, columns, .. } = lu.shape;
         // SAFETY: the factors are live.
         unsafe {
             match (columns..=STRIP_ROWS).contains(&rows) {
-                true => self.factor_in_strips(LU_IN_STRIPS, factors.lu, Some(factors.pivots), factors.status),
-                false => self.factor_by_halves(factors, 0..rows.min(columns)),
+                true => self.factor_in_strips(LU_IN_STRIPS, lu, Some(pivots), status).map(Some),
+                false => self.factor_by_halves(factors, 0..rows.min(columns)).map(|()| None),
             }
         }
     }

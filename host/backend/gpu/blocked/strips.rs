@@ -1,6 +1,6 @@
 //! The launches for matrices whose columns a warp can hold.
 
-use warpmat_kernels::abi::{Report, StripFactorArgs, StripInverseArgs};
+use warpmat_kernels::abi::{Format, Report, StripFactorArgs, StripInverseArgs};
 use warpmat_kernels::catalog::{INVERSE_IN_STRIPS, Kernel};
 
 use super::after;
@@ -13,7 +13,7 @@ use crate::{Result, Shape};
 impl<Q: Queue> Gpu<Q> {
     /// It leaves `a` as junk.
     pub(super) unsafe fn invert_in_strips(&self, a: Region, inverse: Region, status: Report) -> Result<()> {
-        let (kernel, count) = (self.only(INVERSE_IN_STRIPS, a.format), a.shape.count);
+        let (kernel, count) = (self.strips(INVERSE_IN_STRIPS, a.format, a.shape.rows), a.shape.count);
         let args = StripInverseArgs {
             n: a.shape.rows as u32,
             matrix: a.strided(),
@@ -26,26 +26,28 @@ impl<Q: Queue> Gpu<Q> {
         unsafe { self.launch(kernel, Grid { threads, ..Grid::of_blocks(kernel, count) }, &args) }
     }
 
-    /// In place, with a kernel of `list`. An LU has `pivots`.
+    /// In place, with a kernel of `list`. It gives the width of the panels.
+    ///
+    /// An LU has `pivots`. Each of its panels is left without the exchanges of the later ones.
     pub(super) unsafe fn factor_in_strips(
         &self,
         list: &'static [Kernel<StripFactorArgs>],
         a: Region,
         pivots: Option<Region>,
         status: Report,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let Shape { count, rows, columns } = a.shape;
-        let mut kernels = self.candidates(list, a.format);
-        let kernel =
-            kernels.find(|kernel| rows <= kernel.geometry.rows as usize).expect("a strip holds them");
-        let width = kernel.geometry.columns as usize;
+        let width = self.strips(list, a.format, rows).geometry.columns as usize;
         for first in (0..columns).step_by(width) {
+            let lacking = first.saturating_sub(width);
+            // An LU's panel needs the rows of the steps that it lacks.
+            let kernel = self.strips(list, a.format, rows - if pivots.is_some() { lacking } else { first });
             let args = StripFactorArgs {
                 count: count as u32,
                 rows: rows as u32,
                 columns: columns as u32,
                 first: first as u32,
-                lacking: first.saturating_sub(width) as u32,
+                lacking: lacking as u32,
                 matrix: a.strided(),
                 pivots: optional(pivots),
                 status: after(status, first),
@@ -54,7 +56,11 @@ impl<Q: Queue> Gpu<Q> {
             // SAFETY: the operands are live, and each panel that has work has a block.
             unsafe { self.launch(kernel, Grid::of_blocks(kernel, count * panels), &args)? };
         }
-        // SAFETY: the pivots are the factors'.
-        pivots.map_or(Ok(()), |pivots| unsafe { self.exchange_in_panels(a, pivots, width) })
+        Ok(width)
+    }
+
+    fn strips<A>(&self, list: &'static [Kernel<A>], format: Format, rows: usize) -> &'static Kernel<A> {
+        let mut kernels = self.candidates(list, format);
+        kernels.find(|kernel| rows <= kernel.geometry.rows as usize).expect("a strip holds them")
     }
 }

@@ -144,7 +144,7 @@ impl<Q: Queue> Gpu<Q> {
                 return self.triangle_on_chip(TriangularTask::Cholesky, a, a, status);
             }
             if a.shape.rows <= STRIP_ROWS {
-                return self.factor_in_strips(CHOLESKY_IN_STRIPS, a, None, status);
+                return self.factor_in_strips(CHOLESKY_IN_STRIPS, a, None, status).map(drop);
             }
             let [a11, a21, _, a22] = quarters(a);
             self.cholesky_blocked(a11, status)?;
