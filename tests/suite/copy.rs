@@ -6,7 +6,7 @@ use warpmat::untyped::Task;
 use warpmat::{Fill, Shape};
 
 use crate::generators::{self, Kind};
-use crate::harness::{Answer, Call, Expected, Image, Layout, Op, Operand, Problem, Rig, Suite};
+use crate::harness::{Answer, Call, Expected, Image, Layout, Op, Operand, Problem, Rig, Suite, each};
 use crate::reference::{Type, Verdict, equal};
 use crate::triangular::position;
 
@@ -24,7 +24,7 @@ pub const SUITE: Suite = Suite {
 };
 
 contract_tests!(with half storage);
-on_every_device!(rectangles_in_any_layout, packing_follows_kaldi);
+on_every_device!(rectangles_in_any_layout, to_and_from_a_structure_of_arrays, packing_follows_kaldi);
 
 fn generate(rng: &mut Rng, call: Call, _: Kind) -> Problem {
     Problem::of(generators::uniform(rng, call.ty, call.n, call.n))
@@ -58,6 +58,19 @@ fn rectangles_in_any_layout(rig: &Rig) {
             .iter()
             .zip(&matrices)
             .try_for_each(|(found, expected)| equal(found, expected))
+    });
+}
+
+/// With matrices enough that a GPU's lanes go across them.
+fn to_and_from_a_structure_of_arrays(rig: &Rig) {
+    let (dense, interleaved) = ([Layout::ROW_MAJOR, Layout::COLUMN_MAJOR], Layout::INTERLEAVED);
+    each(SUITE.variants.iter().enumerate(), |(index, &op)| {
+        [[dense[index % 2], interleaved], [interleaved, dense[index / 2]]].into_iter().try_for_each(
+            |[from, to]| {
+                let call = Call { layouts: [from, from, to, to], ..Call::new(op, Type::ALL[index], 7) };
+                SUITE.check(rig, call, &SUITE.benign(&mut Rng::with_seed(0), call, 67))
+            },
+        )
     });
 }
 

@@ -23,6 +23,7 @@ on_every_device!(
     any_shape_and_options,
     naive_equals_the_scalar_model,
     skinny_and_large_shapes,
+    short_sums,
     long_sums,
     a_long_sum_keeps_its_bits_in_any_batch_and_needs_no_workspace,
     f32_is_not_tf32
@@ -235,6 +236,17 @@ fn skinny_and_large_shapes(rig: &Rig) {
         let layouts = [(); 3].map(|()| if rng.bool() { Layout::TIGHT } else { Layout::COLUMN_MAJOR });
         let product = Product { types, layouts, beta: f64::from(rng.bool()), ..Product::new(types.0, mnk) };
         product.check(rig, if mnk.0 * mnk.1 > 100_000 { 1 } else { 3 }, Product::is_accurate)
+    });
+}
+
+/// Long strips, both ways round, whose threads on a GPU take several rows each.
+fn short_sums(rig: &Rig) {
+    let layouts = [Layout::ROW_MAJOR, Layout::COLUMN_MAJOR, Layout::INTERLEAVED];
+    let shapes = [(65, 2, 5), (3, 301, 1), (203, 12, 8), (6, 139, 16)];
+    let cases = TYPES.iter().flat_map(|&types| shapes.map(|mnk| (types, mnk))).enumerate();
+    each(cases, |(index, (types, mnk))| {
+        let (layouts, beta) = ([layouts[index % 3]; 3], (index % 2) as f64);
+        Product { types, layouts, beta, ..Product::new(types.0, mnk) }.check(rig, 5, Product::is_accurate)
     });
 }
 

@@ -126,6 +126,7 @@ const SUITES: [&Suite; 4] =
 
 on_every_device!(
     any_number_of_right_hand_sides,
+    few_sides_of_a_large_triangle,
     right_hand_sides_at_the_ends_of_the_range,
     without_a_status_nan_stays_in_its_column
 );
@@ -218,6 +219,21 @@ fn any_number_of_right_hand_sides(rig: &Rig) {
             *sides_of(call, &mut problems[0]).values.last_mut().unwrap() = f64::NAN;
             problems[0].expected = Expected::NonFinite;
             suite.check(rig, if rng.bool() { call.in_place() } else { call }, &problems)?;
+        }
+        Ok(())
+    });
+}
+
+/// A GPU reads these from device memory, in rounds that do not divide them.
+fn few_sides_of_a_large_triangle(rig: &Rig) {
+    let shapes = [(Type::F64, 131, 1), (Type::F64, 140, 6), (Type::F32, 171, 1), (Type::F32, 181, 2)];
+    let shapes = shapes.into_iter().chain([(Type::F64, 256, 16), (Type::F32, 300, 5)]);
+    each(shapes.take(rig.by_effort(4, 4, 6)).enumerate(), |(index, (ty, n, columns))| {
+        let (rng, one) = (&mut Rng::with_seed(0), [SUITES[index % SUITES.len()]]);
+        for suite in rig.by_effort(&one[..], &one, &SUITES) {
+            let op = suite.variants[index % suite.variants.len()].k(Extent::Fixed(columns));
+            let call = Call { layouts: [Layout::COLUMN_MAJOR; 4], ..Call::new(op, ty, n) };
+            suite.check(rig, call, &[suite.spoilt(rng, call), suite.benign(rng, call, 1).remove(0)])?;
         }
         Ok(())
     });

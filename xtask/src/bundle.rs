@@ -11,7 +11,7 @@ use crate::{Project, tools};
 
 pub const DIRECTORY: &str = "bundle";
 
-const MOST_MEGABYTES: f64 = 45.0;
+const MOST_MEGABYTES: f64 = 50.0;
 
 /// Each program embeds the same kernels. A dictionary that spans programs stores them once.
 const COMPRESSOR: &str = "xz --threads=1 --lzma2=preset=1,dict=128MiB";

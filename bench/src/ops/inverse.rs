@@ -60,7 +60,7 @@ pub const MIXED: Operation = Operation {
     family: None,
     inputs: Inputs::MixedSizes,
     peers: &[],
-    series: &[Series::new(Case::Grid, FULL_PRECISION, Extents::Squares(&[32]))],
+    series: &[Series::new(Case::Grid, FULL_PRECISION, Extents::Squares(&[32, 128]))],
     ..PLAIN
 };
 

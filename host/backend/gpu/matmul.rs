@@ -1,4 +1,4 @@
-//! Products: whole in shared memory if they fit, and otherwise by elements, by patches or by tiles.
+//! Products: whole in shared memory if they fit, and otherwise by a few elements, by patches or by tiles.
 
 use warpmat_kernels::abi::{
     Extent, Format, Geometry, PATCH, ProductArgs, Scaling, Slabs, SpanProductArgs, TotalArgs,
@@ -11,7 +11,7 @@ use warpmat_kernels::catalog::{
 
 use super::blocked::{Piece, Room};
 use super::staging::{SpanLaunch, Staging, most_bytes, teams};
-use super::{Gpu, Grid, Method, Queue, knob};
+use super::{Gpu, Grid, Method, Queue};
 use crate::backend::Job;
 use crate::base::description::Sizes;
 use crate::base::region::Region;
@@ -27,6 +27,11 @@ const LONGEST_SPAN_DEPTH: usize = 256;
 
 /// A result with no more rows or columns than this would leave any tile nearly empty.
 const THIN: usize = 4;
+
+/// The short kernel takes results of at least so many rows, up to a depth and a width, and up to their product.
+const LEAST_STRIP_ROWS: usize = 32;
+const SHORT: usize = 16;
+const MOST_TERMS_A_ROW: usize = 96;
 
 /// A result with no more rows and columns than this leaves lanes of its warp to share each long sum.
 const LARGEST_IN_PATCHES: usize = 3 * PATCH;
@@ -92,10 +97,9 @@ impl Product {
     /// Whether the result is a long strip, of sums so short that a tile's start would cost more than they do.
     fn is_short(self) -> bool {
         let Shape { rows, columns, .. } = self.tall().c.shape;
-        rows >= 32
-            && self.depth() <= knob("K_DEPTH", 16)
-            && columns * self.depth() <= knob("K_AREA", 96)
-            && columns <= knob("K_COLS", 16)
+        rows >= LEAST_STRIP_ROWS
+            && columns.max(self.depth()) <= SHORT
+            && columns * self.depth() <= MOST_TERMS_A_ROW
     }
 
     /// The real parts of the factors, and the imaginary ones.
@@ -205,7 +209,7 @@ impl<Q: Queue> Gpu<Q> {
             Some((kernel, product.orientations().into_iter().find(|product| holds(product.c.shape))?))
         })?;
         let Geometry { rows, columns, .. } = kernel.geometry;
-        let is_mostly_empty = (rows * columns) as usize > knob("K_EMPTY", 4) * c.shape.rows * c.shape.columns;
+        let is_mostly_empty = (rows * columns) as usize > 4 * c.shape.rows * c.shape.columns;
         if product.depth() > LONGEST_SPAN_DEPTH || product.is_short() && is_mostly_empty {
             return None;
         }

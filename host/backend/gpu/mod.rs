@@ -44,10 +44,6 @@ use crate::base::region::Region;
 use crate::base::task::{Determinant, Task};
 use crate::{DeviceKind, Error, Fill, Result};
 
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 /// One ordered queue of something that runs kernels.
 pub(crate) trait Queue: Memory + Send + Sync + Sized + 'static {
     fn kind(&self) -> DeviceKind;

@@ -8,7 +8,7 @@ use super::panels;
 use super::plan::Plan;
 use super::tall::Tall;
 use crate::backend::gpu::staging::most_bytes;
-use crate::backend::gpu::{Gpu, Queue, knob};
+use crate::backend::gpu::{Gpu, Queue};
 use crate::base::decomposition::Decomposition;
 use crate::{Basis, Rank};
 
@@ -131,7 +131,7 @@ impl<Q: Queue> Gpu<Q> {
     /// Panels, if they take a whole matrix and it is wide enough to fill one.
     fn panels(&self, format: Format, m: usize, n: usize) -> Option<Factoring> {
         let most_rows = self.panel_rows(format);
-        (m <= most_rows && m.min(n) > knob("K_DIRECT", PANEL_COLUMNS) && n <= MOST_ROWS)
+        (m <= most_rows && m.min(n) > PANEL_COLUMNS && n <= MOST_ROWS)
             .then_some(Factoring::Panels { most_rows })
     }
 
@@ -151,7 +151,7 @@ impl<Q: Queue> Gpu<Q> {
             let columns = if only_substitutes { columns + 2 } else { columns };
             rows.saturating_mul(columns * columns) >= 1 << 17
         } else if only_substitutes {
-            !fits_on_chip || columns > knob("K_LSTSQ", PANEL_COLUMNS)
+            !fits_on_chip || columns > PANEL_COLUMNS
         } else {
             // A tree also takes the long reflections out of an SVD, and so pays earlier there.
             let least_rows = if let Decomposition::Qr(_) = decomposition { 400 } else { 80 };
@@ -170,7 +170,7 @@ impl<Q: Queue> Gpu<Q> {
         let is_whole = decomposition == Decomposition::Lstsq(Rank::Full);
         let whole = self.qr_tile(None, format, rows, columns).filter(|_| is_whole);
         let tile = self.tall_tile(format, columns).map(Factoring::Tile);
-        let tile = tile.filter(|tile| columns <= knob("K_TREE", PANEL_COLUMNS) || rows <= tile.most_rows());
+        let tile = tile.filter(|tile| columns <= PANEL_COLUMNS || rows <= tile.most_rows());
         whole.or(tile).unwrap_or(Factoring::Panels { most_rows: self.panel_rows(format) })
     }
 
