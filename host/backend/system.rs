@@ -15,6 +15,10 @@ pub(crate) struct Sweeps {
     pub second: Option<Sweep>,
     pub exchanged: Exchanged,
     /// Whether the right-hand sides have been shifted into range, so that a further scale could only lose digits.
+    #[cfg_attr(
+        not(any(feature = "_cuda", feature = "emulator")),
+        expect(dead_code, reason = "only a GPU's sweeps read it")
+    )]
     pub is_shifted: bool,
 }
 
