@@ -102,6 +102,11 @@ impl Product {
             && columns * self.depth() <= MOST_TERMS_A_ROW
     }
 
+    fn needs_no_tile(self) -> bool {
+        let Shape { rows, columns, .. } = self.tall().c.shape;
+        self.is_short() || rows >= LEAST_STRIP_ROWS && columns <= THIN
+    }
+
     /// The real parts of the factors, and the imaginary ones.
     fn scalings(&self) -> [Scaling; 2] {
         let round =
@@ -210,7 +215,7 @@ impl<Q: Queue> Gpu<Q> {
         })?;
         let Geometry { rows, columns, .. } = kernel.geometry;
         let is_mostly_empty = (rows * columns) as usize > 4 * c.shape.rows * c.shape.columns;
-        if product.depth() > LONGEST_SPAN_DEPTH || product.is_short() && is_mostly_empty {
+        if product.depth() > LONGEST_SPAN_DEPTH || product.needs_no_tile() && is_mostly_empty {
             return None;
         }
         let input = teams(kernel) * (c.shape.rows + c.shape.columns) * product.depth() * a.format.bytes();

@@ -14,20 +14,6 @@ use crate::{Result, Shape, Strides};
 /// More right-hand sides are better spread over many blocks than left to the team that factored.
 const MOST_COLUMNS_A_TEAM: usize = 128;
 
-/// How to share out right-hand sides, `tile` at a time. The rest is never empty, and one team takes it before all others start.
-fn groups_and_width(columns: usize, tile: usize) -> (usize, usize) {
-    // Wide enough to repay the factorisation, and in whole tiles.
-    let widest = (4 * tile).max(32usize.next_multiple_of(tile));
-    if columns <= 2 * widest {
-        return (0, widest);
-    }
-    // A multiple of 4 keeps each group on a chunk.
-    let shared = columns - 1;
-    let even = shared / shared.div_ceil(widest) / 4 * 4;
-    let width = if shared % even < shared % widest { even } else { widest };
-    (shared / width, width)
-}
-
 impl<Q: Queue> Gpu<Q> {
     pub(super) unsafe fn solve(&self, job: &Job<'_>, piece: Option<&Piece>) -> Result<()> {
         let [a, b, x] = job.operands();
@@ -44,7 +30,9 @@ impl<Q: Queue> Gpu<Q> {
     /// factor it, and each takes a group. The bits are the same either way.
     unsafe fn solve_on_chip(&self, a: Region, b: Region, x: Region, status: usize) -> Result<()> {
         let (Shape { count, rows: n, columns }, tile) = (b.shape, self.kernel_for(LU, a).geometry);
-        let (groups, width) = groups_and_width(columns, tile.rows as usize);
+        // Wide enough to repay the factorisation, and in whole tiles.
+        let width = (4 * tile.rows as usize).max(32usize.next_multiple_of(tile.rows as usize));
+        let groups = if columns > 2 * width { (columns - 1) / width } else { 0 };
         let system = |[b, x]: [Region; 2]| LuOutputs {
             system: Some((b, x)),
             status: Some(status),

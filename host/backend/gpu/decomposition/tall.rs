@@ -75,7 +75,9 @@ impl Tall {
         let tree = Tree::new(&for_slabs, format, [rows - kept, columns], kept, long != Long::Nothing)?;
         let widened = (long == Long::RightHandSides)
             .then(|| Tree::new(&for_slabs, format, [rows, columns + 1], 0, false))
-            .flatten();
+            .flatten()
+            // A larger tile would cost more than Q does.
+            .filter(|widened| widened.has_the_kernels_of(&tree));
         Some(Self { tree, widened, long, kept, again: Plan::off_chip(decomposition, format, m, n) })
     }
 

@@ -78,6 +78,14 @@ impl Tree {
         Some(Self { factoring, levels, columns, short_rows: kept + columns, format, carries })
     }
 
+    pub fn has_the_kernels_of(&self, other: &Self) -> bool {
+        match (self.factoring, other.factoring) {
+            (Factoring::Tile(own), Factoring::Tile(other)) => own.id == other.id,
+            (Factoring::Panels { .. }, Factoring::Panels { .. }) => true,
+            (Factoring::Tile(_) | Factoring::Panels { .. }, _) => false,
+        }
+    }
+
     /// With room for a short matrix that needs so much.
     pub fn bytes_per_matrix(&self, of_short: usize) -> usize {
         let of_level = |level: &Level| {
