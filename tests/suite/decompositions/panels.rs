@@ -1,30 +1,17 @@
 //! Matrices of which a GPU's registers hold only a panel of columns at a time.
 
-use fastrand::Rng;
 use warpmat::untyped::Decomposition::{self, Lstsq, Qr, Svd};
 use warpmat::{Basis, Rank};
 
+use super::tall::{QR, check_three};
 use super::{lstsq, op, qr, svd};
-use crate::generators::Kind;
-use crate::harness::{Call, Expected, Extent, Problem, Rig, Suite, each};
-use crate::reference::{BOUND, Matrix, Type, Verdict, close};
+use crate::harness::{Call, Expected, Extent, Problem, Rig, each};
+use crate::reference::{BOUND, Matrix, Type, close};
 
 on_every_device!(every_height_and_shape, slabs_go_by_panels, a_lone_right_hand_side_has_its_own_scale);
 
-const QR: Decomposition = Qr(Some(Basis::Reduced));
-
 fn call(way: Decomposition, ty: Type, [m, n, k]: [usize; 3]) -> Call {
     Call::new(op(way).m(Extent::Fixed(m)).k(Extent::Fixed(k)), ty, n)
-}
-
-/// A deficient matrix, a failed one and a plain one, of which the last gives the same bits alone.
-fn check(rig: &Rig, suite: &Suite, call: Call) -> Verdict {
-    let rng = &mut Rng::with_seed(0);
-    let deficient = (suite.generate)(rng, call, Kind::NearlySingular);
-    let problems = [deficient, suite.spoilt(rng, call), suite.benign(rng, call, 1).remove(0)];
-    suite.check(rig, call, &problems)?;
-    let [together, alone] = [0, 2].map(|first| call.run(&rig.device, &problems[first..]));
-    together?[2].same_bits(&alone?[0]).then_some(()).ok_or("its bits differ alone".into())
 }
 
 /// The longer ones change to a shorter kernel on the way.
@@ -41,7 +28,7 @@ fn every_height_and_shape(rig: &Rig) {
     let typed = Type::FULL.iter().flat_map(|&ty| shapes.map(|shape| (ty, shape)));
     let more = ways.zip(typed).map(|(way, (ty, shape))| (way, ty, shape));
     each(few.into_iter().chain(more.take(rig.by_effort(0, 0, usize::MAX))), |(way, ty, [m, n])| {
-        check(rig, &qr::SUITE, call(way, ty, [m, n, 1]))
+        check_three(rig, &qr::SUITE, call(way, ty, [m, n, 1]))
     });
 }
 
@@ -59,7 +46,7 @@ fn slabs_go_by_panels(rig: &Rig) {
     };
     each(shapes.iter().flat_map(|&shape| (0..ways.len()).map(move |way| (shape, way))), |([m, n], index)| {
         let (suite, way, k) = ways[index];
-        check(rig, suite, call(way, Type::FULL[(index + m / 1000) % 2], [m, n, k]))
+        check_three(rig, suite, call(way, Type::FULL[(index + m / 1000) % 2], [m, n, k]))
     });
 }
 

@@ -8,7 +8,7 @@ use super::lstsq::COARSE;
 use super::{lstsq, op, pinv, polar, qr, svd};
 use crate::generators::Kind;
 use crate::harness::{Call, Expected, Extent, Layout, Problem, Rig, Suite, each};
-use crate::reference::{BOUND, Matrix, Type, close};
+use crate::reference::{BOUND, Matrix, Type, Verdict, close};
 
 on_every_device!(
     every_tile,
@@ -18,7 +18,7 @@ on_every_device!(
     norms_that_overflow_spare_what_fits
 );
 
-const QR: Decomposition = Qr(Some(Basis::Reduced));
+pub const QR: Decomposition = Qr(Some(Basis::Reduced));
 
 /// Each with whether it also goes through a tree as a wide matrix.
 const WAYS: [(&Suite, Decomposition, bool); 8] = [
@@ -53,19 +53,23 @@ fn one_slab_serves_least_squares(rig: &Rig) {
 }
 
 /// A deficient matrix, a failed one and a plain one, of which the last gives the same bits alone.
+pub fn check_three(rig: &Rig, suite: &Suite, call: Call) -> Verdict {
+    let rng = &mut Rng::with_seed(0);
+    let deficient = (suite.generate)(rng, call, Kind::NearlySingular);
+    let problems = [deficient, suite.spoilt(rng, call), suite.benign(rng, call, 1).remove(0)];
+    suite.check(rig, call, &problems)?;
+    let [together, alone] = [0, 2].map(|first| call.run(&rig.device, &problems[first..]));
+    together?[2].same_bits(&alone?[0]).then_some(()).ok_or("its bits differ alone".into())
+}
+
 fn every_result_passes_through_a_tree(rig: &Rig) {
     let shapes: &[_] =
         rig.by_effort(&[(1501, 10)], &[(1501, 10)], &[(1501, 10), (40_001, 3), (2500, 40), (700, 70)]);
     each(shapes.iter().flat_map(|&shape| (0..WAYS.len()).map(move |way| (shape, way))), |((m, n), index)| {
-        let (rng, (suite, way, is_also_wide)) = (&mut Rng::with_seed(0), WAYS[index]);
+        let (suite, way, is_also_wide) = WAYS[index];
         // The check of a wide pseudoinverse's rank takes the square of the longer side.
         [(m, n), (n, m)][..1 + usize::from(is_also_wide && m < 3000)].iter().try_for_each(|&shape| {
-            let call = call(way, Type::FULL[(index + shape.1 + 1) % 2], shape);
-            let deficient = (suite.generate)(rng, call, Kind::NearlySingular);
-            let problems = [deficient, suite.spoilt(rng, call), suite.benign(rng, call, 1).remove(0)];
-            suite.check(rig, call, &problems)?;
-            let [together, alone] = [0, 2].map(|first| call.run(&rig.device, &problems[first..]));
-            together?[2].same_bits(&alone?[0]).then_some(()).ok_or("its bits differ alone".into())
+            check_three(rig, suite, call(way, Type::FULL[(index + shape.1 + 1) % 2], shape))
         })
     });
 }
