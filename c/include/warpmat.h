@@ -4,7 +4,8 @@
 // wait. After an error nothing has been written.
 //
 // A matrix that fails is no error of the call. It is filled with NaN, and has a status other than 0: k for a bad pivot
-// k, counted from 1; -1 if it holds NaN or infinity or its result does not fit; -2 if an iteration did not converge.
+// k, counted from 1; -1 if it holds NaN or infinity or its result does not fit; -2 if an iteration did not converge;
+// -3 if pivot growth would spoil the result; -4 if an eigenvalue is too low for the power.
 // `status` is one int32_t a matrix, in the device's memory.
 //
 // An output must not overlap another operand. Where a function says so, it can be exactly one of the inputs.

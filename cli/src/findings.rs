@@ -1,14 +1,12 @@
 //! The matrices that failed or are doubtful, in words.
 
-use warpmat::untyped::{Holds, NOT_CONVERGED};
+use warpmat::untyped::{Holds, NOT_FINITE, explain};
 
 use crate::input::unravel;
 use crate::number::Number;
 use crate::operands::Extents;
 use crate::report::Tuple;
 use crate::request::{BadPivot, Request};
-
-const NOT_FINITE: &str = "it holds NaN or infinity, or its result does not fit the type";
 
 pub struct Findings<'a> {
     extents: &'a Extents,
@@ -74,11 +72,10 @@ impl<'a> Findings<'a> {
             Some(BadPivot::Dependent) => {
                 format!("its rank is deficient (R's diagonal element {status} is negligible)")
             }
-            None if status == NOT_CONVERGED => "its iteration did not converge".to_owned(),
-            None if has_pivots => {
-                format!("a row swap is not from 1 to {}, or {NOT_FINITE}", self.extents.sizes.n)
+            None if has_pivots && status == NOT_FINITE => {
+                format!("a row swap is not from 1 to {}, or {}", self.extents.sizes.n, explain(status))
             }
-            None => NOT_FINITE.to_owned(),
+            None => explain(status),
         };
         let written = match bad_pivot {
             Some(BadPivot::InFactors) => ", of which the singular ones have their factors and the rest NaN",

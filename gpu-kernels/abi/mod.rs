@@ -28,5 +28,11 @@ pub const NOT_FINITE: i32 = -1;
 /// The status of a matrix whose iteration reached its bound.
 pub const NOT_CONVERGED: i32 = -2;
 
+/// The status of a matrix whose pivot growth would void the bound on the result's error.
+pub const PIVOT_GROWTH: i32 = -3;
+
+/// The status of a matrix with an eigenvalue that is too low for the power.
+pub const NOT_DEFINITE: i32 = -4;
+
 /// A launch's variant is below this, and is 0 for a kernel that has none.
 pub const VARIANTS: u32 = 4;

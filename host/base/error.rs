@@ -1,6 +1,6 @@
 //! What can go wrong.
 
-use warpmat_kernels::abi::NOT_CONVERGED;
+use warpmat_kernels::abi::{NOT_CONVERGED, NOT_DEFINITE, PIVOT_GROWTH};
 
 use crate::Shape;
 
@@ -95,10 +95,24 @@ pub enum Error {
     Failed { failures: usize, count: usize, index: usize, status: i32 },
 }
 
-fn explain(status: i32) -> String {
-    match status {
-        1.. => format!("pivot {status} is zero (singular) or, in Cholesky or a power, not positive"),
-        NOT_CONVERGED => "its iteration did not converge".to_owned(),
-        _ => "it holds NaN or infinity, or its result does not fit the type".to_owned(),
-    }
+/// The cause of a failed matrix's `status`, and its cure.
+pub fn explain(status: i32) -> String {
+    let cause = match status {
+        1.. => {
+            return format!(
+                "its factor's diagonal element {status} is zero or, in Cholesky, not positive: it is singular, \
+                 or not positive definite. `pinv` and `lstsq` take any rank by default"
+            );
+        }
+        NOT_CONVERGED => "its iteration did not converge",
+        PIVOT_GROWTH => {
+            "pivot growth in its LU factors would spoil the result. `solve` and the inverse cure nearly all \
+             growth, and `lstsq` has none"
+        }
+        NOT_DEFINITE => {
+            "it has a negative eigenvalue, or a zero one under a negative power. Give `power` a floor"
+        }
+        _ => "it holds NaN or infinity, or its result does not fit the type",
+    };
+    cause.to_owned()
 }

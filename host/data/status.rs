@@ -13,11 +13,13 @@ use crate::{Device, Error, Result, Shape};
 /// | Value | Meaning |
 /// |---|---|
 /// | 0 | success |
-/// | k > 0 | pivot k, counted from 1 as in LAPACK, is zero or, in Cholesky, not positive. In `power`, eigenvalue k is too low |
+/// | k > 0 | pivot k, counted from 1 as in LAPACK, is zero or, in Cholesky, not positive |
 /// | -1 | the input holds NaN or infinity, the result does not fit the type, or a given pivot is out of range |
 /// | -2 | the iteration of a decomposition did not converge |
+/// | -3 | pivot growth would spoil the result |
+/// | -4 | in `power`, an eigenvalue is too low |
 ///
-/// Where both failures apply, either may be reported. A matrix that is singular but for rounding
+/// Where two failures apply, either may be reported. A matrix that is singular but for rounding
 /// has no zero pivot: [`Device::inverse_with_rcond`] finds those.
 pub struct Status {
     pub(crate) buffer: Buffer,

@@ -3,7 +3,7 @@
 //! It serves warpmat's own command line, benchmark and bindings, and is no part of the stable API.
 
 pub use super::arrays::{Axes, Broadcast};
-pub use warpmat_kernels::abi::NOT_CONVERGED;
+pub use warpmat_kernels::abi::NOT_FINITE;
 use warpmat_kernels::abi::mixed::Place;
 
 pub use super::axes::{batch_layout, broadcast_axes, broadcast_index};
@@ -11,6 +11,7 @@ pub use super::axes::{batch_layout, broadcast_axes, broadcast_index};
 pub use crate::base::decomposition::Decomposition;
 pub use crate::base::description::{Description, Dimension, Holds, Parameter, Sizes, StatusUse};
 pub use crate::base::element::ElementType;
+pub use crate::base::error::explain;
 use crate::base::region::Region;
 pub use crate::base::task::{Determinant, Storage, Task};
 use crate::data::buffer::Buffer;

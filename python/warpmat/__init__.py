@@ -9,8 +9,9 @@ function says more. A result has the type and the device of its inputs.
 
 A matrix that fails raises `LinAlgError`, for which a call must wait for the GPU. With `check_errors=False`,
 and in the `_ex` forms, nothing waits, and such a matrix is filled with NaN. Its `info` is then k for a bad
-pivot k, counted from 1, -1 if it holds NaN or infinity or its result does not fit, or -2 if an iteration
-did not converge. Success is 0.
+pivot k, counted from 1, -1 if it holds NaN or infinity or its result does not fit, -2 if an iteration did
+not converge, -3 if pivot growth would spoil the result, or -4 if an eigenvalue is too low for `power`.
+Success is 0.
 
 `warpmat.torch.enable()` puts the same kernels under `torch.linalg`, and `warpmat.jax` has JAX's habits.
 """
