@@ -108,6 +108,11 @@ pub fn workspace_size(device: &Device, task: Task, element: ElementType, sizes: 
     device.scratch_bytes(description.name, task, element.format(), sizes)
 }
 
+/// The threads that share a batch on the CPU.
+pub fn cpu_threads() -> usize {
+    crate::base::threads::pool_size().unwrap_or(1)
+}
+
 /// A [`Batch`](crate::Batch) of any type.
 pub struct AnyBatch {
     buffer: Buffer,

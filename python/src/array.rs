@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::fmt::Display;
+use std::ops::Range;
 use std::ptr;
 
 use dlpark::ffi::{DLDataType, DLDevice, DLDeviceType, DLTensor};
@@ -9,13 +10,13 @@ use dlpark::python::consumer::exchange::ExchangeApi;
 use dlpark::python::consumer::stream;
 use dlpark::python::{DlpackStream, ImportedDlpack, StreamArg, from_dlpack};
 use dlpark::{DlpackFlags, TensorRef, tensor};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use warpmat::untyped::{Axes, ElementType};
 use warpmat::{Device, DeviceKind, Status};
 
-use crate::error::{exception, wrong_type};
+use crate::error::{OperandTypeError, OperandValueError, exception, wrong_type};
 
 /// An array, which stays where it is while this lives.
 pub struct Array {
@@ -37,6 +38,20 @@ impl Array {
         self.capsule.as_ref().is_some_and(|capsule| capsule.flags().intersects(unwritable))
     }
 
+    /// Whether the two reach over some of the same addresses.
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        let (own, other) = (self.reach(), other.reach());
+        own.start < other.end && other.start < own.end
+    }
+
+    fn reach(&self) -> Range<i128> {
+        let (first, bytes) = (self.pointer.addr() as i128, self.element.bytes() as i128);
+        self.extents.iter().zip(&self.strides).fold(first..first + bytes, |reach, (&extent, &stride)| {
+            let last = extent.saturating_sub(1) as i128 * stride as i128 * bytes;
+            reach.start + last.min(0)..reach.end + last.max(0)
+        })
+    }
+
     /// The status in an array of `i32` that has no gaps.
     ///
     /// # Safety
@@ -54,12 +69,14 @@ pub struct Stream {
     handle: *mut c_void,
     /// The quick way, where the library has it.
     exchange: Option<ExchangeApi>,
+    /// Where the library works on managed memory, to which DLPack need not give a device.
+    home: Option<DeviceKind>,
 }
 
 // SAFETY: the handle is the one that the arrays' library has just called current.
 unsafe impl DlpackStream for Stream {
     fn as_python_arg(&self, _: Python<'_>, device: DLDevice) -> PyResult<StreamArg> {
-        let is_gpu = matches!(kind(device), Some(DeviceKind::Cuda(_)));
+        let is_gpu = matches!(self.kind(device), Some(DeviceKind::Cuda(_)));
         Ok(if is_gpu { stream::cuda(self.handle) } else { stream::none() })
     }
 }
@@ -67,14 +84,17 @@ unsafe impl DlpackStream for Stream {
 impl Stream {
     /// The stream on which `library` would now work on `array`.
     pub fn current(library: &Bound<'_, PyAny>, array: &Bound<'_, PyAny>) -> PyResult<Self> {
-        if let Some(handle) = library.call_method1(intern!(array.py(), "stream"), (array,))?.extract()? {
-            return Ok(Self { handle: ptr::with_exposed_provenance_mut(handle), exchange: None });
+        let stream: Option<(usize, Option<usize>)> =
+            library.call_method1(intern!(array.py(), "stream"), (array,))?.extract()?;
+        if let Some((handle, ordinal)) = stream {
+            let home = Some(ordinal.map_or(DeviceKind::Cpu, DeviceKind::Cuda));
+            return Ok(Self { handle: ptr::with_exposed_provenance_mut(handle), exchange: None, home });
         }
         let too_old =
             || PyTypeError::new_err("this array's library is too old to tell its stream: upgrade it");
         let exchange = ExchangeApi::from_object(array.as_borrowed())?.ok_or_else(too_old)?;
         let handle = exchange.with_tensor_view_no_sync(array.as_borrowed(), |_, handle| handle)?;
-        Ok(Self { handle, exchange: Some(exchange) })
+        Ok(Self { handle, exchange: Some(exchange), home: None })
     }
 
     /// An array of the same library, ready for work on this stream, if its type is one of `types`.
@@ -102,18 +122,19 @@ impl Stream {
         types: &[ElementType],
     ) -> PyResult<Array> {
         let unreadable =
-            |reason: &dyn Display| PyTypeError::new_err(format!("{name} cannot be read: {reason}"));
+            |reason: &dyn Display| OperandTypeError::new_err(format!("{name} cannot be read: {reason}"));
         let describe = |tensor: Result<TensorRef<'_>, tensor::Error>| {
             let tensor = tensor.map_err(|error| unreadable(&error))?;
             let Some(&element) = types.iter().find(|&&element| data_type(element).matches(tensor.dtype()))
             else {
                 return Err(wrong_type(&name, types, object.getattr("dtype")?));
             };
-            let elsewhere = || PyValueError::new_err(format!("{name} must be on the CPU or an NVIDIA GPU"));
+            let elsewhere =
+                || OperandValueError::new_err(format!("{name} must be on the CPU or an NVIDIA GPU"));
             let strides = tensor.strides_or_compact().map_err(|error| unreadable(&error))?;
             let bytes = element.bytes() as isize;
             Ok(Array {
-                kind: kind(tensor.device()).ok_or_else(elsewhere)?,
+                kind: self.kind(tensor.device()).ok_or_else(elsewhere)?,
                 pointer: tensor
                     .data_ptr()
                     .cast::<u8>()
@@ -149,15 +170,15 @@ impl Stream {
         // SAFETY: these libraries use the primary context, and keep their current stream alive.
         unsafe { Device::from_raw_stream(ordinal, self.handle) }.map_err(exception)
     }
-}
 
-fn kind(device: DLDevice) -> Option<DeviceKind> {
-    match device.device_type {
-        DLDeviceType::CPU | DLDeviceType::CUDAHOST => Some(DeviceKind::Cpu),
-        DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => {
-            device.device_id.try_into().ok().map(DeviceKind::Cuda)
+    fn kind(&self, device: DLDevice) -> Option<DeviceKind> {
+        let numbered = device.device_id.try_into().ok().map(DeviceKind::Cuda);
+        match device.device_type {
+            DLDeviceType::CPU | DLDeviceType::CUDAHOST => Some(DeviceKind::Cpu),
+            DLDeviceType::CUDA => numbered,
+            DLDeviceType::CUDAMANAGED => self.home.or(numbered),
+            _ => None,
         }
-        _ => None,
     }
 }
 

@@ -3,11 +3,15 @@
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use warpmat::untyped::{self, Broadcast, ElementType, Input, Output, Parameter, StatusUse};
+use warpmat::untyped::{
+    self, Broadcast, Description, ElementType, Input, Output, Parameter, StatusUse, Task,
+};
+use warpmat::{DeviceKind, Status};
 
 use crate::array::Array;
 use crate::error::exception;
 use crate::library::{Lender, Object};
+use crate::pieces::{Piece, pieces, size_for_copies, size_for_signals};
 use crate::task::task;
 
 /// Gives the results, and then the status if the task has one.
@@ -24,48 +28,32 @@ pub fn run<'py>(
     by_columns: usize,
     with_status: bool,
 ) -> PyResult<Bound<'py, PyTuple>> {
-    let (py, task) = (library.py(), task(name, &options)?);
-    let description = task.description();
-    if inputs.len() != description.inputs.len() {
-        return Err(PyTypeError::new_err(format!("{name} takes {} arrays", description.inputs.len())));
+    let py = library.py();
+    let mut call = Call::new(library, task(name, &options)?, &inputs)?;
+    let mut results = Vec::new();
+    for (index, output) in call.description.outputs.iter().enumerate() {
+        results.push(match &out {
+            Some(out) if index == 0 => call.given_output(output, out)?,
+            _ => call.new_output(output, index < by_columns && output.rank() == 2)?,
+        });
     }
-    let first = (description.inputs[0].name, &inputs[0]);
-    let mut lender = Lender::new(description.name, library, first, description.types)?;
-    let element = lender.first.element;
-    let named = || description.inputs.iter().zip(&inputs);
-    let others =
-        named().skip(1).map(|(input, object)| lender.import(input.name, object, input.element(element)));
-    let others = others.collect::<PyResult<Vec<_>>>()?;
-    let extents = [&lender.first].into_iter().chain(&others).map(|array| &array.extents[..]);
-    let call = Broadcast::new(&description, extents).map_err(exception)?;
-    let bytes = untyped::workspace_size(&lender.device, task, element, call.sizes).map_err(exception)?;
-    let _workspace = lender.lend_workspace(bytes)?;
+    if call.description.status == StatusUse::Written && with_status {
+        results.push(call.new_output(&Parameter::STATUS, false)?);
+    }
+    let (mut results, arrays): (Vec<_>, Vec<_>) = results.into_iter().unzip();
 
-    let mut operands = Operands { lender: &lender, call: &call, kept: Vec::new() };
-    let sources = named().zip([&lender.first].into_iter().chain(&others));
-    let sources = sources.map(|((input, object), array)| operands.input(input, object, array));
-    let sources = sources.collect::<PyResult<Vec<_>>>()?;
-    let (mut results, mut targets) = (Vec::new(), Vec::new());
-    for (index, output) in description.outputs.iter().enumerate() {
-        let (object, target) = match &out {
-            Some(out) if index == 0 => operands.given_output(output, out, &sources)?,
-            _ => operands.new_output(output, index < by_columns && output.rank() == 2)?,
-        };
-        results.push(object);
-        // SAFETY: the array is new, or is the caller's `out` and not read-only.
-        targets.push(unsafe { Output::of(target) }.map_err(exception)?);
+    let whole = call.broadcast.clone();
+    match pieces(&whole, call.piece_size()) {
+        // SAFETY: each result is new, or is the caller's `out` and not read-only.
+        None => unsafe { call.queue(&arrays)? },
+        Some(pieces) => {
+            for piece in pieces {
+                py.check_signals()?;
+                // SAFETY: likewise.
+                unsafe { call.queue_piece(&piece, &results, &arrays)? };
+            }
+        }
     }
-    let mut status = None;
-    if description.status == StatusUse::Written && with_status {
-        let (object, array) = lender.allocate(&call.leading, ElementType::I32, false)?;
-        // SAFETY: the array is new, and is kept for as long.
-        status = Some(unsafe { array.as_status(&lender.device)? });
-        results.push(object);
-        operands.kept.push(array);
-    }
-
-    let device = &lender.device;
-    py.detach(|| untyped::run(device, task, &sources, &mut targets, status.as_mut())).map_err(exception)?;
     if let Some(out) = out.filter(|out| !out.is(&results[0])) {
         out.set_item(py.Ellipsis(), &results[0])?;
         results[0] = out;
@@ -73,67 +61,139 @@ pub fn run<'py>(
     PyTuple::new(py, results)
 }
 
-/// Makes the views of one call, and keeps the arrays under them.
-struct Operands<'a, 'py> {
-    lender: &'a Lender<'a, 'py>,
-    call: &'a Broadcast,
-    kept: Vec<Array>,
+/// A task, and inputs that fit it.
+struct Call<'a, 'py> {
+    task: Task,
+    description: Description,
+    lender: Lender<'a, 'py>,
+    objects: &'a [Object<'py>],
+    /// The inputs after the lender's first.
+    others: Vec<Array>,
+    broadcast: Broadcast,
 }
 
-impl<'a, 'py> Operands<'a, 'py> {
-    /// The array itself if its matrices are evenly spaced, and otherwise a copy.
-    fn input(&mut self, parameter: &Parameter, object: &Object<'py>, array: &Array) -> PyResult<Input<'a>> {
-        if let Some(view) = self.view(parameter, array)? {
-            return Ok(view);
+impl<'a, 'py> Call<'a, 'py> {
+    fn new(library: &'a Object<'py>, task: Task, objects: &'a [Object<'py>]) -> PyResult<Self> {
+        let description @ Description { name, inputs, types, .. } = task.description();
+        if objects.len() != inputs.len() {
+            return Err(PyTypeError::new_err(format!("{name} takes {} arrays", inputs.len())));
         }
-        let (_, copy) = self.lender.dense(object, &self.call.extents(parameter), array.element)?;
-        self.keep(parameter, copy)
+        let lender = Lender::new(name, library, (inputs[0].name, &objects[0]), types)?;
+        let import = |(input, object): (&Parameter, _)| {
+            lender.import(input.name, object, input.element(lender.first.element))
+        };
+        let others = inputs.iter().zip(objects).skip(1).map(import).collect::<PyResult<Vec<_>>>()?;
+        let extents = [&lender.first].into_iter().chain(&others).map(|array| &array.extents[..]);
+        let broadcast = Broadcast::new(&description, extents).map_err(exception)?;
+        Ok(Self { task, description, lender, objects, others, broadcast })
     }
 
-    fn new_output(&mut self, parameter: &Parameter, by_columns: bool) -> PyResult<(Object<'py>, Input<'a>)> {
+    fn inputs(&self) -> impl Iterator<Item = (&Parameter, &Array)> + Clone {
+        self.description.inputs.iter().zip([&self.lender.first].into_iter().chain(&self.others))
+    }
+
+    fn new_output(&self, parameter: &Parameter, by_columns: bool) -> PyResult<(Object<'py>, Array)> {
         let element = parameter.element(self.lender.first.element);
-        let (object, array) = self.lender.allocate(&self.call.extents(parameter), element, by_columns)?;
-        Ok((object, self.keep(parameter, array)?))
+        self.lender.allocate(&self.broadcast.extents(parameter), element, by_columns)
     }
 
-    /// `out` itself if it can be written beside `inputs`, and otherwise a copy.
-    fn given_output(
-        &mut self,
-        parameter: &Parameter,
-        out: &Object<'py>,
-        inputs: &[Input<'_>],
-    ) -> PyResult<(Object<'py>, Input<'a>)> {
+    /// `out` itself if it can be written beside the inputs, and otherwise a copy.
+    fn given_output(&self, parameter: &Parameter, out: &Object<'py>) -> PyResult<(Object<'py>, Array)> {
         let array = self.lender.import("out", out, parameter.element(self.lender.first.element))?;
-        let (expected, found) = (self.call.extents(parameter), &array.extents);
+        let (expected, found) = (self.broadcast.extents(parameter), &array.extents);
         if array.is_read_only() {
             return Err(self.lender.refuse("`out` is read-only"));
         }
         if *found != expected {
             return Err(self.lender.refuse(format!("`out` must have shape {expected:?}, not {found:?}")));
         }
-        let is_apart = |view: Input<'_>| !inputs.iter().any(|input| input.overlaps(&view));
-        let (object, array) = match self.view(parameter, &array)?.is_some_and(is_apart) {
-            true => (out.clone(), array),
-            false => self.lender.dense(out, &expected, array.element)?,
+        let Some(target) = self.view(parameter, &array)? else {
+            return self.lender.dense(out, &expected, array.element);
         };
-        Ok((object, self.keep(parameter, array)?))
-    }
-
-    fn keep(&mut self, parameter: &Parameter, evenly_spaced: Array) -> PyResult<Input<'a>> {
-        let view = self.view(parameter, &evenly_spaced)?;
-        self.kept.push(evenly_spaced);
-        view.ok_or_else(|| self.lender.refuse("the library made an array with gaps"))
-    }
-
-    fn view(&self, parameter: &Parameter, array: &Array) -> PyResult<Option<Input<'a>>> {
-        let view = self.call.layout(parameter, &array.extents, &array.strides).map(|(shape, strides)| {
-            // SAFETY: these are elements of `array`, which is on the device and is kept until the call is
-            // queued. Its library frees it in the order of the stream.
-            unsafe {
-                Input::from_raw_parts(&self.lender.device, array.pointer, array.element, shape, strides)
+        for (parameter, input) in self.inputs() {
+            let view = self.view(parameter, input)?;
+            if view.map_or_else(|| input.may_overlap(&array), |view| view.overlaps(&target)) {
+                return self.lender.dense(out, &expected, array.element);
             }
-            .map(|view| view.conjugated_if(array.conjugated))
+        }
+        // SAFETY: nothing is written. This refuses matrices that overlap, which no single piece may show.
+        unsafe { Output::of(target) }.map_err(exception)?;
+        Ok((out.clone(), array))
+    }
+
+    fn piece_size(&self) -> usize {
+        let kind = self.lender.first.kind;
+        let size = size_for_copies(&self.broadcast, kind, self.inputs());
+        match kind == DeviceKind::Cpu {
+            true => size.min(size_for_signals(self.task, self.description.inputs, self.broadcast.sizes)),
+            false => size,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`queue`](Self::queue). `arrays` are those of `results`.
+    unsafe fn queue_piece(&self, piece: &Piece, results: &[Object<'py>], arrays: &[Array]) -> PyResult<()> {
+        let leading = &self.broadcast.leading;
+        let inputs = self.inputs().zip(self.objects).map(|((input, array), object)| {
+            piece.of(object, &array.extents[..array.extents.len() - input.rank()], leading.len())
         });
+        let inputs = inputs.collect::<PyResult<Vec<_>>>()?;
+        let mut call = Call::new(self.lender.library, self.task, &inputs)?;
+        let results = results.iter().zip(arrays).map(|(object, array)| {
+            call.lender.import("result", &piece.of(object, leading, leading.len())?, array.element)
+        });
+        let results = results.collect::<PyResult<Vec<_>>>()?;
+        // SAFETY: these are parts of the results, and a piece of a status has no gaps either.
+        unsafe { call.queue(&results) }
+    }
+
+    /// # Safety
+    ///
+    /// `results` must be ours to write: the outputs, and then any status, which has no gaps.
+    unsafe fn queue(&mut self, results: &[Array]) -> PyResult<()> {
+        let (task, sizes) = (self.task, self.broadcast.sizes);
+        let bytes = untyped::workspace_size(&self.lender.device, task, self.lender.first.element, sizes);
+        let _workspace = self.lender.lend_workspace(bytes.map_err(exception)?)?;
+
+        let (mut sources, mut copies) = (Vec::new(), Vec::new());
+        for ((input, array), object) in self.inputs().zip(self.objects) {
+            sources.push(match self.view(input, array)? {
+                Some(view) => view,
+                None => {
+                    copies.push(self.lender.dense(object, &self.broadcast.extents(input), array.element)?.1);
+                    self.even_view(input, &copies[copies.len() - 1])?
+                }
+            });
+        }
+        let targets = self.description.outputs.iter().zip(results).map(|(output, array)| {
+            // SAFETY: the caller vouches for the array.
+            unsafe { Output::of(self.even_view(output, array)?) }.map_err(exception)
+        });
+        let (mut targets, device) = (targets.collect::<PyResult<Vec<_>>>()?, &self.lender.device);
+        // SAFETY: likewise.
+        let mut status =
+            results.get(targets.len()).map(|array| unsafe { array.as_status(device) }).transpose()?;
+        let run = || untyped::run(device, task, &sources, &mut targets, status.as_mut());
+        self.lender.library.py().detach(run).map_err(exception)
+    }
+
+    fn even_view(&self, parameter: &Parameter, array: &Array) -> PyResult<Input<'_>> {
+        self.view(parameter, array)?
+            .ok_or_else(|| PyTypeError::new_err("the library made an array with gaps"))
+    }
+
+    /// None if the array's matrices are not evenly spaced.
+    fn view(&self, parameter: &Parameter, array: &Array) -> PyResult<Option<Input<'_>>> {
+        let view =
+            self.broadcast.layout(parameter, &array.extents, &array.strides).map(|(shape, strides)| {
+                // SAFETY: these are elements of `array`, which is on the device and is kept until the call is
+                // queued. Its library frees it in the order of the stream.
+                unsafe {
+                    Input::from_raw_parts(&self.lender.device, array.pointer, array.element, shape, strides)
+                }
+                .map(|view| view.conjugated_if(array.conjugated))
+            });
         view.transpose().map_err(exception)
     }
 }
@@ -141,8 +201,22 @@ impl<'a, 'py> Operands<'a, 'py> {
 /// Waits, and raises if a matrix has failed. `info` must be a status that [`run`] gave.
 #[pyfunction]
 pub fn check(library: &Object<'_>, info: &Object<'_>) -> PyResult<()> {
+    read_status(library, info, Status::check)
+}
+
+/// Waits, and tells whether a matrix has failed. `info` must be a status that [`run`] gave.
+#[pyfunction]
+pub fn has_failures(library: &Object<'_>, info: &Object<'_>) -> PyResult<bool> {
+    Ok(read_status(library, info, Status::to_vec)?.iter().any(|&status| status != 0))
+}
+
+fn read_status<T: Send>(
+    library: &Object<'_>,
+    info: &Object<'_>,
+    read: fn(&Status) -> warpmat::Result<T>,
+) -> PyResult<T> {
     let lender = Lender::new("check", library, ("info", info), &[ElementType::I32])?;
     // SAFETY: `run` makes a status without gaps, and the lender keeps it.
     let status = unsafe { lender.first.as_status(&lender.device)? };
-    library.py().detach(|| status.check()).map_err(exception)
+    library.py().detach(|| read(&status)).map_err(exception)
 }

@@ -5,13 +5,14 @@ mod call;
 mod error;
 mod library;
 mod mixed;
+mod pieces;
 mod task;
 mod xla;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::call::{check, run};
+    use crate::call::{check, has_failures, run};
     #[pymodule_export]
     use crate::mixed::{inverse_mixed, matvec_mixed, mixed_table};
     #[pymodule_export]

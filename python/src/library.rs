@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 
-use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -10,7 +9,7 @@ use warpmat::untyped::{Axes, ElementType, Holds};
 use warpmat::{Device, Workspace};
 
 use crate::array::{Array, Stream};
-use crate::error::exception;
+use crate::error::{OperandValueError, exception};
 use crate::task::spelled;
 
 pub type Object<'py> = Bound<'py, PyAny>;
@@ -19,8 +18,8 @@ pub type Object<'py> = Bound<'py, PyAny>;
 pub struct Lender<'a, 'py> {
     pub device: Device,
     pub first: Array,
+    pub library: &'a Object<'py>,
     operation: &'static str,
-    library: &'a Object<'py>,
     stream: Stream,
 }
 
@@ -47,7 +46,7 @@ impl<'a, 'py> Lender<'a, 'py> {
     }
 
     pub fn refuse(&self, reason: impl Display) -> PyErr {
-        PyValueError::new_err(format!("{}: {reason}", self.operation))
+        OperandValueError::new_err(format!("{}: {reason}", self.operation))
     }
 
     /// A new array without gaps, of `i32`, or of the first operand's type or that of its real part.

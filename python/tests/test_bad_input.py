@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from cases import CASES
+from conftest import arrays_of
 
 import warpmat
 
@@ -17,8 +18,6 @@ EYE = np.eye(3)
             "`a` must hold square matrices, not 2 by 3",
         ),
         (lambda put: warpmat.inv(put(np.ones(3))), ValueError, r"`a` of shape \[3\], with fewer than 2 axes"),
-        (lambda put: warpmat.inv(put(np.eye(2, dtype=int))), TypeError, "`a` must hold f32 or f64.*int64"),
-        (lambda put: warpmat.solve(put(EYE + 0j), put(EYE)), TypeError, "`b` must hold c128, not"),
         (lambda put: warpmat.polar(put(EYE + 0j), rotation=True), TypeError, "f32 or f64, not"),
         (
             lambda put: warpmat.cholesky(put(np.eye(2, dtype="f2"))),
@@ -30,19 +29,13 @@ EYE = np.eye(3)
             ValueError,
             "`b` must be 3 by 2, not 4 by 2",
         ),
-        (lambda put: warpmat.solve(put(EYE), put(np.ones(3, "f4"))), TypeError, "`b` must hold f64, not"),
-        (
-            lambda put: warpmat.solve(put(EYE), [1.0, 2.0, 3.0]),
-            TypeError,
-            "`b` must be a .*, not <class 'list'>",
-        ),
         (
             lambda put: warpmat.matmul(put(np.ones((2, 3, 3))), put(np.ones((4, 3, 3)))),
             ValueError,
             r"`b` with the leading axes \[4\], beside \[2\]",
         ),
         (
-            lambda put: warpmat.lu_solve(put(EYE), put(np.ones(3, int)), put(EYE)),
+            lambda put: warpmat.lu_solve(put(EYE), put(np.ones(3)), put(EYE)),
             TypeError,
             "`pivots` must hold i32",
         ),
@@ -68,7 +61,22 @@ def test_the_operand_is_named(xp, call, error, message):
 
 
 @pytest.mark.parametrize(
-    "value", [[[1.0]], None, 1.0, "a", np.float64(1), np.array([["a"]]), np.eye(2, dtype="g")]
+    ("call", "message"),
+    [
+        (lambda put: warpmat.inv(put(np.eye(2, dtype=int))), "`a` must hold f32 or f64.*int64"),
+        (lambda put: warpmat.solve(put(EYE + 0j), put(EYE)), "`b` must hold c128, not"),
+        (lambda put: warpmat.solve(put(EYE), put(np.ones(3, "f4"))), "`b` must hold f64, not"),
+        (lambda put: warpmat.solve(put(EYE), [1.0, 2.0, 3.0]), "`b` must be a .*, not <class 'list'>"),
+    ],
+)
+@pytest.mark.parametrize("library", ["torch-cpu", "cupy-cuda", "jax-cpu"])
+def test_only_numpys_operands_are_converted(library, call, message):
+    with pytest.raises(TypeError, match=message):
+        call(arrays_of(library).put)
+
+
+@pytest.mark.parametrize(
+    "value", [[["a"]], None, 1.0, "a", np.float64(1), np.array([["a"]]), np.eye(2, dtype="g")]
 )
 def test_what_is_no_array_of_floats(value):
     with pytest.raises(TypeError, match="`a`"):

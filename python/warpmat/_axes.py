@@ -2,9 +2,23 @@
 
 from typing import Any
 
+import numpy
+
+
+def from_list(operand: Any, first: Any = ()) -> Any:
+    """A list becomes a NumPy array, unless the call's `first` operand is of another library."""
+    if isinstance(operand, list | tuple) and isinstance(first, list | tuple | numpy.ndarray):
+        return numpy.asarray(operand)
+    return operand
+
 
 def is_vector(array: Any) -> bool:
     return getattr(array, "ndim", 0) == 1
+
+
+def are_vectors(b: Any, a: Any) -> bool:
+    """torch's rule: `b` is one vector, or one for each matrix of `a`."""
+    return is_vector(b) or (getattr(a, "ndim", 0) > 2 and getattr(b, "shape", None) == a.shape[:-1])
 
 
 def transposed(array: Any) -> Any:

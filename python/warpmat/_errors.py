@@ -8,3 +8,11 @@ class LinAlgError(numpy.linalg.LinAlgError):
     """
 
     __module__ = "warpmat"
+
+
+class OperandTypeError(TypeError):
+    """The native layer refused an operand for its type. No fault of our own raises this."""
+
+
+class OperandValueError(ValueError):
+    """The native layer refused an operand for its shape, its device or its memory."""

@@ -13,7 +13,8 @@ from ._libraries.base import Library
 class MixedSizes:
     """The sizes of a batch of square matrices, from 0 to 128, sorted once for any number of calls.
 
-    The first call on a device uploads 24 bytes a matrix, and waits for that.
+    The first call on a device uploads 24 bytes a matrix, and waits for that. A CUDA graph that holds a call
+    reads them, so keep this for as long.
     """
 
     elements: int
@@ -33,10 +34,7 @@ class MixedSizes:
         self.rows = sum(count * n for n, count in enumerate(self._counts))
 
     def _table_beside(self, library: Library, like: Any) -> Any:
-        place = library.place(like)
-        if place not in self._uploaded:
-            self._uploaded[place] = library.upload(like, self._table)
-        return self._uploaded[place]
+        return library.kept_beside(like, self._table, self._uploaded)
 
 
 def inv_mixed(a: Array, sizes: MixedSizes, /, *, check_errors: bool = True) -> Array:
@@ -57,6 +55,8 @@ def _library_of_flat(operation: str, name: str, flat: Any, length: int) -> Libra
     library = library_of(flat)
     if library is None:
         raise not_an_array(operation, name, flat)
+    if (objection := library.objection(flat)) is not None:
+        raise TypeError(f"{operation}: `{name}` {objection}")
     if tuple(flat.shape) != (length,):
         raise ValueError(f"{operation}: `{name}` must have shape ({length},), not {tuple(flat.shape)}")
     return library

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from ._axes import is_vector, with_axis
+from ._axes import from_list, is_vector, with_axis
 from ._libraries import Array, call
 
 
 def matmul(a: Array, b: Array, /, *, out: Array | None = None) -> Array:
     """A B, with NumPy's rules for vectors. It takes the 16-bit types too, and never rounds to TF32."""
+    a, b = from_list(a), from_list(b, a)
     row, column = is_vector(a), is_vector(b)
     target: Any = out
     if column:

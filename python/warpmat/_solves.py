@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._axes import conjugated, is_vector, transposed, with_axis
+from ._axes import are_vectors, conjugated, from_list, is_vector, transposed, with_axis
 from ._libraries import Array, call
 from ._libraries.base import Options
 from ._results import SolveRcondResult, SolveResult
@@ -17,10 +17,13 @@ def solve(a: Array, b: Array, /, *, check_errors: bool = True, out: Array | None
 
 
 def solve_ex(a: Array, b: Array, /, *, left: bool = True, check_errors: bool = False) -> SolveResult[Array]:
-    """`solve`, with each matrix's `info`. It does not wait for the GPU. Without `left`, X A = B."""
-    return SolveResult(
-        *for_columns("solve", (a if left else transposed(a),), b, (), left, None, check_errors)
-    )
+    """`solve`, with each matrix's `info`. It does not wait for the GPU. Without `left`, X A = B.
+
+    As in torch, a `b` of shape `a.shape[:-1]` holds one vector for each matrix.
+    """
+    a, b = from_list(a), from_list(b, a)
+    matrix = (a if left else transposed(a),)
+    return SolveResult(*for_columns("solve", matrix, b, (), left, None, check_errors, are_vectors(b, a)))
 
 
 def solve_rcond(a: Array, b: Array, /, *, check_errors: bool = True) -> SolveRcondResult[Array]:
@@ -70,7 +73,7 @@ def lu_solve(
 ) -> Array:
     """X with A X = B, or without `left` X A = B, from `lu_factor(A)`. With `adjoint`, Aᴴ is meant."""
     options = (bool(adjoint) == bool(left),)
-    factors = conjugated(factors) if adjoint else factors
+    factors = conjugated(from_list(factors)) if adjoint else factors
     return for_columns("lu_solve", (factors, pivots), b, options, left, out, check_errors)[0]
 
 
@@ -86,15 +89,23 @@ def cholesky_solve(
 ) -> Array:
     """X with A X = B, from `cholesky(A)` with the same `upper` and `packed`."""
     name, options = ("packed_cholesky_solve", ()) if packed else ("cholesky_solve", (upper,))
-    factor = conjugated(factor) if packed and upper else factor
+    factor = conjugated(from_list(factor)) if packed and upper else factor
     return for_columns(name, (factor,), b, options, True, out, check_errors)[0]
 
 
 def for_columns(
-    name: str, matrix: tuple[Array, ...], b: Array, options: Options, left: bool, out: Any, check: bool
+    name: str,
+    matrix: tuple[Array, ...],
+    b: Array,
+    options: Options,
+    left: bool,
+    out: Any,
+    check: bool,
+    vectors: bool = False,
 ) -> tuple[Array, ...]:
-    """Runs a task that wants its right-hand sides as columns."""
-    vector = is_vector(b)
+    """Runs a task that wants its right-hand sides as columns. With `vectors`, `b` is a batch of those."""
+    b = from_list(b, matrix[0])
+    vector = vectors or is_vector(b)
 
     def as_columns(sides: Any) -> Any:
         return with_axis(sides, -1) if vector else sides if left else transposed(sides)

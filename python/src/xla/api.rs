@@ -1,4 +1,4 @@
-//! The part of XLA's foreign function interface, version 0.1, that a handler here needs.
+//! The part of XLA's foreign function interface that a handler here needs.
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::{ptr, slice};
@@ -25,6 +25,8 @@ struct Extension {
     metadata: *mut Metadata,
 }
 
+/// The newest that JAX 0.10 takes, as XLA may drop a version a year after its successor came out.
+const VERSION: [c_int; 2] = [0, 3];
 const METADATA: c_int = 1;
 const INVALID_ARGUMENT: c_int = 3;
 
@@ -145,7 +147,7 @@ impl Frame<'_> {
             let is_query = !extension.is_null() && (*extension).kind == METADATA;
             if is_query {
                 let metadata = (*extension).metadata;
-                ((*metadata).version, (*metadata).traits) = (versioned([0, 1]), 0);
+                ((*metadata).version, (*metadata).traits) = (versioned(VERSION), 0);
             }
             is_query
         }

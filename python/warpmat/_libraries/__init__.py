@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any, Protocol, TypeVar
 
 from .. import _native
-from .base import Library, Options
+from .._axes import from_list
+from .base import Library, Options, cure_for
 
 
 class _Indexable(Protocol):
@@ -20,7 +21,7 @@ def call(
     name: str, inputs: Sequence[Array], options: Options = (), out: Any = None, check: bool = False
 ) -> tuple[Array, ...]:
     """The results of a task, and then its status if it has one. With `check`, a failure raises."""
-    library = library_of(inputs[0])
+    library = library_of(inputs[0]) or library_of(from_list(inputs[0]))
     if library is None:
         raise not_an_array(name, _native.operands(name, options)[0][0], inputs[0])
     return library.run(name, inputs, options, out, check)
@@ -51,4 +52,5 @@ def library_of(array: object) -> Library | None:
 def not_an_array(operation: str, operand: str, found: object) -> TypeError:
     return TypeError(
         f"{operation}: `{operand}` must be an array of NumPy, PyTorch, CuPy or JAX, not {type(found)}"
+        + cure_for(found)
     )

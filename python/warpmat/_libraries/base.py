@@ -8,6 +8,7 @@ import numpy
 from numpy.typing import NDArray
 
 from .. import _native
+from .._errors import LinAlgError
 
 Options = tuple[float, ...]
 Shape = tuple[int, ...]
@@ -19,6 +20,19 @@ def numpy_type(like: Any, holds: Holds) -> Any:
     if holds == "indices":
         return numpy.int32
     return numpy.finfo(like.dtype).dtype if holds == "real" and like.dtype.kind == "c" else like.dtype
+
+
+def cure_for(found: object) -> str:
+    return ": call its `toarray`" if hasattr(found, "toarray") else ""
+
+
+def check_pivots(pivots: Any) -> None:
+    """Counted from 0 they can all be in range, but the last row has none below it to change places with."""
+    n = pivots.shape[-1]
+    if 0 not in pivots.shape and (pivots[..., -1] == n - 1).all():
+        raise LinAlgError(
+            "lu_solve: `pivots` must count from 1, and these count from 0, as SciPy's do: add 1"
+        )
 
 
 class Library(ABC):
@@ -49,11 +63,31 @@ class Library(ABC):
         """A name for the library and the device that `upload` would use."""
         return f"{self.array_type.__module__} {like.device}"
 
+    def kept_beside(self, like: Any, values: NDArray[numpy.int32], kept: dict[str, Any]) -> Any:
+        """`values` beside `like`, for this call. It uploads them unless they are among those `kept`."""
+        place = self.place(like)
+        if place in kept:
+            return kept[place]
+        uploaded = self.upload(like, values)
+        if self.outlives_call(uploaded):
+            kept[place] = uploaded
+        return uploaded
+
+    def outlives_call(self, array: Any) -> bool:
+        """One that belongs to a trace or a transform does not."""
+        return True
+
     def check_operands(self, name: str, inputs: Sequence[Any], options: Options, out: Any) -> None:
         for index, array in enumerate(inputs if out is None else (*inputs, out)):
-            if not isinstance(array, self.array_type):
+            if (objection := self.objection(array)) is not None:
                 operand = [*_native.operands(name, options), ("out", 0)][index][0]
-                raise TypeError(f"{name}: `{operand}` must be a {self.array_type}, not {type(array)}")
+                raise TypeError(f"{name}: `{operand}` {objection}")
+
+    def objection(self, array: Any) -> str | None:
+        """Why it cannot be an operand."""
+        if isinstance(array, self.array_type):
+            return None
+        return f"must be a {self.array_type}, not {type(array)}{cure_for(array)}"
 
 
 class Lender(Library):
@@ -64,7 +98,12 @@ class Lender(Library):
     ) -> tuple[Any, ...]:
         self.check_operands(name, inputs, options, out)
         results = _native.run(self, name, options, [self.readable(array) for array in inputs], out)
-        return self.finish(results, check)
+        return self.checked(name, inputs, results) if check else results
+
+    def checked(self, name: str, inputs: Sequence[Any], results: tuple[Any, ...]) -> tuple[Any, ...]:
+        if name == "lu_solve" and self.can_wait(results[-1]):
+            check_pivots(inputs[1])
+        return self.finish(results, True)
 
     def inverse_mixed(self, a: Any, table: Any, counts: Sequence[int], check: bool) -> tuple[Any, ...]:
         return self.finish(_native.inverse_mixed(self, self.readable(a), table, counts), check)
@@ -73,18 +112,33 @@ class Lender(Library):
         return _native.matvec_mixed(self, self.readable(a), self.readable(x), table, counts)
 
     def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
-        # The status comes to the host only if it has something to say.
-        if check and results[-1].any():
-            _native.check(self, results[-1])
+        if check:
+            if not self.can_wait(results[-1]):
+                raise RuntimeError(
+                    "warpmat cannot check for failed matrices while a CUDA graph is captured, as nothing "
+                    "can wait: pass `check_errors=False`, or call an `_ex` form and read its `info` later"
+                )
+            if self.has_failures(results[-1]):
+                _native.check(self, results[-1])
         return results
+
+    def has_failures(self, status: Any) -> bool:
+        """It waits. A long status is searched where it lies, and a short one arrives sooner than that."""
+        return bool(status.any()) if status.nbytes > 2**15 else _native.has_failures(self, status)
+
+    def can_wait(self, like: Any) -> bool:
+        return True
 
     def readable(self, array: Any) -> Any:
         """The same values, in an array that DLPack can describe."""
         return array
 
     @abstractmethod
-    def stream(self, like: Any) -> int | None:
-        """The current stream on the device of `like`, or None if its DLPack exchange table knows."""
+    def stream(self, like: Any) -> tuple[int, int | None] | None:
+        """The current stream on the device of `like`, and the number of that GPU, if it is one.
+
+        None if the library's DLPack exchange table knows.
+        """
 
     @abstractmethod
     def empty(self, like: Any, shape: Shape, strides: Shape, holds: Holds) -> Any:

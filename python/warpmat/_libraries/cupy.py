@@ -22,8 +22,11 @@ class CuPy(Lender):
         with a.device:
             return super().matvec_mixed(a, *arguments)
 
-    def stream(self, like: Any) -> int:
-        return int(cupy.cuda.get_current_stream().ptr)
+    def can_wait(self, like: Any) -> bool:
+        return not cupy.cuda.get_current_stream().is_capturing()
+
+    def stream(self, like: Any) -> tuple[int, int]:
+        return int(cupy.cuda.get_current_stream().ptr), like.device.id
 
     def empty(self, like: Any, shape: Shape, strides: Shape, holds: Holds) -> Any:
         return cupy.empty(shape, numpy_type(like, holds))
@@ -32,7 +35,8 @@ class CuPy(Lender):
         return cupy.broadcast_to(array, shape).copy()
 
     def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
-        with like.device:
+        # The pool would hand it out again while another stream reads it. The driver waits before it frees.
+        with like.device, cupy.cuda.using_allocator(None):
             return cupy.asarray(values, blocking=True)
 
 

@@ -11,6 +11,21 @@ from torch.autograd import forward_ad
 
 from .. import _native
 from .base import Differentiable, Holds, Lender, Options, Shape
+from .torch_version import check_version
+
+check_version()
+
+_HALVES = (torch.float16, torch.bfloat16)
+_TAKE_HALVES = (
+    "inverse",
+    "inverse_with_rcond",
+    "inverse_gradient",
+    "triangular_inverse",
+    "packed_triangular_inverse",
+    "matmul",
+    "pack",
+    "unpack",
+)
 
 
 def is_plain(tensors: Sequence[Any]) -> bool:
@@ -24,7 +39,9 @@ def is_plain(tensors: Sequence[Any]) -> bool:
             or tensor._is_zerotensor()
         ):
             return False
-    return forward_ad._current_level < 0 and not torch._C._is_tracing()
+    # Under a transform even a constant's results would be wrapped.
+    is_transformed = torch._C._are_functorch_transforms_active()
+    return forward_ad._current_level < 0 and not (is_transformed or torch._C._is_tracing())
 
 
 def can_wait(tensor: Tensor) -> bool:
@@ -35,6 +52,16 @@ def type_of(like: Tensor, holds: Holds) -> torch.dtype:
     return torch.int32 if holds == "indices" else like.dtype.to_real() if holds == "real" else like.dtype
 
 
+def _as_autocast_would(name: str, inputs: Sequence[Any]) -> Sequence[Any]:
+    """Its products give 16-bit operands, which it widens for whatever cannot take them."""
+    dtypes = [getattr(tensor, "dtype", None) for tensor in inputs]
+    if name in _TAKE_HALVES and dtypes[0] == dtypes[-1]:
+        return inputs
+    if not torch.is_autocast_enabled("cuda" if inputs[0].is_cuda else "cpu"):
+        return inputs
+    return [x.float() if dtype in _HALVES else x for x, dtype in zip(inputs, dtypes, strict=True)]
+
+
 class Torch(Lender, Differentiable):
     array_type = Tensor
     namespace = torch
@@ -42,11 +69,13 @@ class Torch(Lender, Differentiable):
     def run(
         self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
     ) -> tuple[Any, ...]:
+        if inputs[0].dtype in _HALVES or getattr(inputs[-1], "dtype", None) in _HALVES:
+            inputs = _as_autocast_would(name, inputs)
         if not torch.compiler.is_compiling() and is_plain(inputs if out is None else (*inputs, out)):
             results = _native.run(self, name, options, inputs, out)
             if out is not None:
                 torch.autograd.graph.increment_version(out)
-            return self.finish(results, check) if check else results
+            return self.checked(name, inputs, results) if check else results
 
         from ..torch._autograd import differentiable
 
@@ -56,7 +85,17 @@ class Torch(Lender, Differentiable):
             return first, *others
         if out.shape != first.shape:
             raise ValueError(f"{name}: `out` must have shape {list(first.shape)}, not {list(out.shape)}")
+        if out.dtype != first.dtype:
+            raise TypeError(f"{name}: `out` must hold {first.dtype}, not {out.dtype}")
+        if out.device != first.device:
+            raise ValueError(f"{name}: `out` must be on {first.device}, not on {out.device}")
         return out.copy_(first), *others
+
+    def objection(self, array: Any) -> str | None:
+        if isinstance(array, Tensor) and (array.layout != torch.strided or array.is_nested):
+            cure = "`unbind` it, or use `inv_mixed`" if array.is_nested else "call `to_dense`"
+            return f"must be a dense tensor, not a sparse or nested one: {cure}"
+        return super().objection(array)
 
     def inverse_mixed(self, a: Any, table: Any, counts: Sequence[int], check: bool) -> tuple[Any, ...]:
         if not torch.compiler.is_compiling() and is_plain([a]):
@@ -74,8 +113,8 @@ class Torch(Lender, Differentiable):
 
         return matvec(a, x, table, counts)
 
-    def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
-        return super().finish(results, check and can_wait(results[0]))
+    def can_wait(self, like: Any) -> bool:
+        return can_wait(like)
 
     def stream(self, like: Any) -> None:
         return None
@@ -90,6 +129,26 @@ class Torch(Lender, Differentiable):
 
     def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
         return torch.from_numpy(values).to(like.device)
+
+    def kept_beside(self, like: Any, values: NDArray[numpy.int32], kept: dict[str, Any]) -> Any:
+        if torch.compiler.is_dynamo_compiling():
+            if torch.compiler.is_exporting():
+                from ..torch._by_size import constant
+
+                return constant(values, like.device)
+            return super().kept_beside(like, values, kept)
+        if type(like) not in (Tensor, torch.nn.Parameter):
+            # A fake tensor has a real device's name, but takes no real tensor.
+            return self.upload(like, values)
+        with torch._C._DisableFuncTorch():
+            table = super().kept_beside(like, values, kept)
+            if table.is_cuda and self.outlives_call(table):
+                # Else torch would hand its memory out again while this stream reads it.
+                table.record_stream(torch.cuda.current_stream(table.device))
+        return table
+
+    def outlives_call(self, array: Any) -> bool:
+        return torch.compiler.is_dynamo_compiling() or not torch._C._dispatch_isTensorSubclassLike(array)
 
     def eye(self, like: Any, n: int) -> Any:
         return torch.eye(n, dtype=like.dtype, device=like.device)

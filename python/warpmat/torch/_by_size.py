@@ -1,12 +1,19 @@
 """A mixed batch under autograd, where the matrices of each size are gathered into a batch of their own."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from .._products import matmul
 from ._autograd import Results, differentiable
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def constant(values: Any, device: torch.device) -> Tensor:
+    """For a strict export, which would keep a fake tensor in place of a NumPy array."""
+    return torch.as_tensor(values, device=device)
 
 
 def inverse(a: Tensor, table: Tensor, counts: Sequence[int], check: bool) -> Results:
