@@ -1,14 +1,17 @@
 import dataclasses
-import warnings
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 import torch
 from cases import columns, definite, general, rows, triangles
+from test_process import python
 from torch import linalg
 from torch._subclasses import FakeTensorMode
 
 import warpmat
-from warpmat.torch import _catalog, disable, enable, stats
+from warpmat.torch import _catalog, _kernels, disable, enable, stats
+from warpmat.torch._operators import Outcome
 
 aten = torch.ops.aten
 
@@ -136,26 +139,9 @@ def test_errors_are_those_of_stock_torch(device):
             assert outcome(call) == expected
 
 
-@pytest.mark.parametrize("count", [1, 20])
-def test_nan_in_a_matrix_gives_nan_and_stock_torchs_verdict(count, rng, device):
-    a = torch.tensor(definite(rng, (count,), 3), device=device)
-    a[0, 0, 0] = torch.nan
-    for call in (
-        linalg.inv_ex,
-        linalg.cholesky_ex,
-        linalg.lu_factor_ex,
-        lambda a: linalg.solve_ex(a, a[..., 0]),
-    ):
-        expected = call(a)
-        with enable([device], always=True):
-            found = call(a)
-        assert torch.equal(found.info, expected.info)
-        assert found[0][0].isnan().all()
-        torch.testing.assert_close(found[0][1:], expected[0][1:])
-
-
 @pytest.mark.parametrize(("n", "k"), [(3, 2), (8, 700), (130, 5)])
-def test_nan_in_a_right_hand_side_stays_in_its_column(n, k, rng, device):
+@pytest.mark.parametrize("redo", [False, True])
+def test_nan_in_a_right_hand_side_stays_in_its_column(redo, n, k, rng, device):
     a, b = (torch.tensor(x, device=device) for x in (definite(rng, (2,), n), rng.random((2, n, k))))
     b[0, 0, 1] = torch.nan
     for call in (
@@ -164,14 +150,14 @@ def test_nan_in_a_right_hand_side_stays_in_its_column(n, k, rng, device):
         lambda a, b: b.cholesky_solve(a.tril()),
     ):
         expected = call(a, b)
-        with enable([device], always=True):
+        with enable([device], always=True, redo_failures=redo):
             torch.testing.assert_close(call(a, b), expected, equal_nan=True)
         assert total("served") == 1
 
 
 def test_a_zero_on_the_diagonal_gives_no_finite_answer(device):
     a = torch.tensor([[1.0, 0.0], [1.0, 0.0]], device=device)
-    with enable([device], always=True):
+    with enable([device], always=True, redo_failures=False):
         assert not linalg.solve_triangular(a, torch.eye(2, device=device), upper=False)[1].isfinite().any()
     assert total("served") == 1
 
@@ -221,10 +207,53 @@ def test_contexts_nest_and_disable_ends_it():
 
 
 def test_it_is_quiet_and_draws_no_random_numbers(device):
-    warpmat.torch._kernels.disagreement.cache_clear()
-    state = torch.get_rng_state()
-    with warnings.catch_warnings(action="error"), enable([device]):
-        assert torch.equal(torch.get_rng_state(), state)
+    program = f"""
+        import warnings, torch, warpmat.torch
+        state = torch.get_rng_state()
+        with warnings.catch_warnings(action="error"), warpmat.torch.enable(["{device}"]):
+            print(torch.equal(torch.get_rng_state(), state))
+    """
+    assert python(program) == "True"
+
+
+def test_other_threads_may_call_torch_while_it_is_switched():
+    a = 2 * torch.eye(3).repeat(20, 1, 1)
+
+    def work():
+        for _ in range(1000):
+            assert torch.equal(linalg.inv(a) @ a, a / 2)
+
+    with enable(["cpu"]), ThreadPoolExecutor(2) as pool:
+        jobs = [pool.submit(work) for _ in range(2)]
+        while wait(jobs, timeout=1e-4).not_done:
+            disable()
+            time.sleep(1e-4)
+            enable(["cpu"])
+        for job in jobs:
+            job.result()
+
+
+def test_a_fault_of_our_own_is_not_taken_for_a_declined_call(monkeypatch):
+    run = warpmat._native.run
+    with enable(["cpu"], always=True):
+        monkeypatch.setattr(warpmat._native, "run", lambda library, _, *rest: run(library, "typo", *rest))
+        with pytest.raises(ValueError, match="no task `typo`"):
+            linalg.inv(torch.eye(2))
+
+
+def test_the_kernels_before_ours_may_be_withdrawn():
+    program = """
+        import torch, warpmat
+        other = torch.library.Library("aten", "IMPL")
+        for name in ("bmm", "linalg_inv_ex", "_linalg_slogdet"):
+            kernel = torch.library.get_kernel(f"aten::{name}", "CPU").call_boxed
+            other.impl(name, kernel, "CPU", with_keyset=True)
+        warpmat.torch.enable(["cpu"])
+        del other
+        a = 2 * torch.ones(1, 1, 1)
+        print(torch.bmm(a, a).item(), torch.linalg.inv(a).item(), torch.linalg.slogdet(1j * a).sign.item())
+    """
+    assert python(program) == "4.0 0.5 1j"
 
 
 def test_without_a_gpu_it_warns_and_goes_on(monkeypatch):
@@ -235,18 +264,20 @@ def test_without_a_gpu_it_warns_and_goes_on(monkeypatch):
 
 def test_an_operator_with_other_conventions_is_left_alone(monkeypatch):
     def _linalg_det(a):
-        return warpmat.det(a), *linalg.lu_factor(a)
+        return Outcome((warpmat.det(a), *linalg.lu_factor(a)), None)
 
     det = next(operator for operator in _catalog.OPERATORS if operator.name == "_linalg_det")
-    changed = [dataclasses.replace(det, serve=_linalg_det), _catalog.OPERATORS[0]]
-    monkeypatch.setattr(warpmat.torch, "OPERATORS", changed)
+    changed = dataclasses.replace(det, serve=_linalg_det)
+    monkeypatch.setattr(warpmat.torch, "OPERATORS", [changed, _catalog.OPERATORS[0]])
     with pytest.warns(UserWarning, match="leaves _linalg_det on cpu to torch"), enable(["cpu"], always=True):
-        linalg.det(torch.eye(2)), linalg.inv(torch.eye(2))
-    assert (stats()["_linalg_det"]["served"], stats()["linalg_inv_ex"]["served"]) == (0, 1)
+        linalg.inv(torch.eye(2))
+    assert (changed in _kernels._servers, stats()["linalg_inv_ex"]["served"]) == (False, 1)
 
 
 def test_a_dispatcher_that_refuses_gives_a_warning(monkeypatch):
     monkeypatch.delattr(torch.library, "get_kernel")
+    fresh = dataclasses.replace(_catalog.OPERATORS[0])
+    monkeypatch.setattr(warpmat.torch, "OPERATORS", [fresh])
     with pytest.warns(UserWarning, match="get_kernel"), enable(["cpu"], always=True):
         assert linalg.inv(2 * torch.eye(2))[0, 0] == 0.5
-    assert total("served") == 0
+    assert fresh not in _kernels._servers

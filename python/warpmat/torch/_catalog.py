@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -18,7 +18,7 @@ MANY = 16
 """So many matrices fill the CPU's vector lanes, and make up for the GPU's slower kernels for large ones."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Operator:
     serve: Callable[..., Any]
     """It has the operator's name."""
@@ -37,10 +37,23 @@ class Operator:
     """Whether on CUDA it also wins with `MANY` matrices of up to 256 by 512, or as many elements."""
     has_free_signs: bool = False
     """Whether its results hold vectors that could as well have another sign or phase."""
+    on_failure: Literal["goes on", "info", "raises", "never"] = "goes on"
+    """What torch's does about a bad matrix. With "info", that is its last result."""
 
     @property
     def name(self) -> str:
         return self.serve.__name__
+
+    def output_names(self) -> list[str]:
+        schema = getattr(getattr(torch.ops.aten, self.name), str(self.out_overload))._schema
+        return [argument.name for argument in schema.arguments if argument.is_out]
+
+    def examples(self, device: torch.device) -> Iterator[Sample]:
+        # No random numbers: the program's own must come out as they would have.
+        values = [[5, 1, 2], [-1, 6, 1], [1, 2, 7]], [[6, -2, 1], [1, 5, 2], [2, 1, 8]]
+        batch = torch.tensor(values, dtype=torch.float64, device=device)
+        for a in (batch, batch.mT, batch[0], torch.complex(batch, (batch - batch.mT) / 2)):
+            yield from self.samples(a, a[..., :2] + 1)
 
     def wins(self, arguments: tuple[Any, ...]) -> bool:
         for index in self.judged:
@@ -131,21 +144,29 @@ def product_and_sum(a: Tensor, b: Tensor) -> Iterator[Sample]:
 
 
 OPERATORS = (
-    Operator(_operators.linalg_inv_ex, "inverse", square),
-    Operator(_operators.linalg_cholesky_ex, "L", cholesky),
-    Operator(_operators.linalg_lu_factor_ex, "out", lu),
+    Operator(_operators.linalg_inv_ex, "inverse", square, on_failure="info"),
+    Operator(_operators.linalg_cholesky_ex, "L", cholesky, on_failure="info"),
+    Operator(_operators.linalg_lu_factor_ex, "out", lu, on_failure="info"),
     Operator(_operators.linalg_lu_solve, "out", lu_solve, wins_with_many=False),
-    Operator(_operators._linalg_solve_ex, "result", solve),
+    Operator(_operators._linalg_solve_ex, "result", solve, on_failure="info"),
     Operator(_operators.linalg_solve_triangular, "out", triangular_solve),
     Operator(_operators._linalg_det, "result", determinant),
     Operator(_operators._linalg_slogdet, "sign", determinant),
     Operator(_operators._cholesky_solve_helper, None, cholesky_solve, judged=(1,)),
     Operator(_operators.cholesky_inverse, "out", cholesky_inverse),
     Operator(_operators.linalg_qr, "out", qr),
-    Operator(_operators._linalg_eigh, "eigenvalues", eigh, 64, has_free_signs=True),
-    Operator(_operators._linalg_svd, "U", svd, 64, has_free_signs=True),
+    Operator(_operators._linalg_eigh, "eigenvalues", eigh, 64, has_free_signs=True, on_failure="raises"),
+    Operator(_operators._linalg_svd, "U", svd, 64, has_free_signs=True, on_failure="raises"),
     Operator(
-        _operators.bmm, "out", product, 32, 4, judged=(0, 1), dtypes=ANY_PRECISION, wins_with_many=False
+        _operators.bmm,
+        "out",
+        product,
+        32,
+        4,
+        judged=(0, 1),
+        dtypes=ANY_PRECISION,
+        wins_with_many=False,
+        on_failure="never",
     ),
     Operator(
         _operators.baddbmm,
@@ -157,5 +178,6 @@ OPERATORS = (
         fewest_on_cuda=2048,
         dtypes=ANY_PRECISION,
         wins_with_many=False,
+        on_failure="never",
     ),
 )

@@ -1,103 +1,118 @@
-"""Puts an operator under torch's dispatcher, once it has been seen to agree with the kernel that is there."""
+"""Puts an operator under torch's dispatcher, once it has been seen to agree with the kernel that is there.
+
+It stays there: to remove a kernel would crash any thread that is running it.
+"""
 
 import inspect
+import warnings
+from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._catalog import Operator
-from ._operators import require
+from . import _failures, _switch
+from ._catalog import OPERATORS, Operator
+from ._operators import Declined, require
+from ._stock import Kernel, stock_kernels
 
-Counts = dict[str, int]
+Server = Callable[[bool, tuple[Any, ...], dict[str, Any]], Any]
+"""It takes `redo_failures`, and a call's arguments and keywords."""
+
+counts = {operator.name: {"served": 0, "declined": 0} for operator in OPERATORS}
+
+_library = torch.library.Library("aten", "IMPL")
+_servers: dict[Operator, dict[str, Server]] = defaultdict(dict)
+"""Those that are installed, by device."""
 
 
 @cache
-def disagreement(operator: Operator, device: str) -> str | None:
-    """Why the operator cannot stand in for this torch's, which must not have been replaced."""
-    # No random numbers: the program's own must come out as they would have.
-    values = [[5, 1, 2], [-1, 6, 1], [1, 2, 7]], [[6, -2, 1], [1, 5, 2], [2, 1, 8]]
+def install(operator: Operator, device: str) -> str | None:
+    """Gives a reason if the operator cannot stand in for this torch's, or its dispatcher does not take it."""
     try:
-        stock = getattr(torch.ops.aten, operator.name).default
-        batch = torch.tensor(values, dtype=torch.float64, device=device)
-        twisted = torch.complex(batch, (batch - batch.mT) / 2)
-        for a in (batch, batch.mT, batch[0], twisted):
-            for arguments, keywords in operator.samples(a, a[..., :2] + 1):
-                ours, theirs = operator.serve(*arguments, **keywords), stock(*arguments, **keywords)
-                if operator.has_free_signs:
-                    ours, theirs = ([x.abs() for x in results] for results in (ours, theirs))
-                torch.testing.assert_close(ours, theirs, check_stride=True)
+        _compare(operator, device)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+            _register(operator, device)
     except Exception as error:
-        return explanation(error)
+        return f"{type(error).__name__}: {error}"
     return None
 
 
-def explanation(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"
+def _compare(operator: Operator, device: str) -> None:
+    stock = getattr(torch.ops.aten, operator.name).default
+    for arguments, keywords in operator.examples(torch.device(device)):
+        ours = _failures.serve(operator, stock, False, arguments, keywords)
+        theirs = stock(*arguments, **keywords)
+        if operator.has_free_signs:
+            ours, theirs = ([x.abs() for x in results] for results in (ours, theirs))
+        torch.testing.assert_close(ours, theirs, check_stride=True)
 
 
-def install(
-    library: torch.library.Library, operator: Operator, key: str, always: bool, counts: Counts
-) -> str | None:
-    """Gives a reason if this torch's dispatcher does not take it."""
-    overloads = {operator.name: operator.serve}
+def _register(operator: Operator, device: str) -> None:
+    key = device.upper()
+    stock, stock_into = stock_kernels(operator, key)
+
+    def serve(redo_failures: bool, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        return _failures.serve(operator, stock, redo_failures, arguments, keywords)
+
+    kernels = {operator.name: _kernel(operator, device, serve, stock)}
+    if stock_into is not None:
+        name = f"{operator.name}.{operator.out_overload}"
+        kernels[name] = _kernel(operator, device, _into_outputs(operator, serve), stock_into)
+    _keep_conjugates_lazy(operator)
+    for name, kernel in kernels.items():
+        _library.impl(name, kernel, key, allow_override=True)
+    _servers[operator][device] = serve
+
+
+def _attempt(operator: Operator, serve: Server, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """The results, or None if the call is declined."""
+    settings = _switch.settings
+    if arguments[0].dtype not in operator.dtypes or not (settings.always or operator.wins(arguments)):
+        return None
     try:
-        if operator.out_overload is not None:
-            overloads[f"{operator.name}.{operator.out_overload}"] = into_outputs(operator)
-        for name, serve in overloads.items():
-            keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
-            stock = partial(torch.library.get_kernel(f"aten::{name}", key).call_boxed, keys)
-            library.impl(name, kernel(operator, serve, stock, always, counts), key, allow_override=True)
-    except Exception as error:
-        return explanation(error)
-    return None
+        results = serve(settings.redo_failures, arguments, keywords)
+    except Declined:
+        return None
+    counts[operator.name]["served"] += 1
+    return results
 
 
-def kernel(
-    operator: Operator, serve: Callable[..., Any], stock: Callable[..., Any], always: bool, counts: Counts
-) -> Callable[..., Any]:
-    dtypes, wins = operator.dtypes, operator.wins
+def _is_on(device: str) -> bool:
+    return device in _switch.settings.devices and not _switch.thread.is_in_stock
 
+
+def _kernel(operator: Operator, device: str, serve: Server, stock: Kernel) -> Kernel:
     def serve_or_decline(*arguments: Any, **keywords: Any) -> Any:
-        if arguments[0].dtype in dtypes and (always or wins(arguments)):
-            try:
-                results = serve(*arguments, **keywords)
-            except (TypeError, ValueError):
-                pass
-            else:
-                counts["served"] += 1
+        if _is_on(device):
+            if (results := _attempt(operator, serve, arguments, keywords)) is not None:
                 return results
-        counts["declined"] += 1
+            counts[operator.name]["declined"] += 1
         return stock(*arguments, **keywords)
 
-    return hidden_from_dynamo(serve_or_decline)
+    return _hidden_from_dynamo(serve_or_decline)
 
 
-def keep_conjugates_lazy(
-    library: torch.library.Library, operator: Operator, keys: list[str], always: bool, counts: Counts
-) -> None:
-    """For most operators torch copies a conjugated view, before any kernel of the devices `keys` sees it."""
+def _keep_conjugates_lazy(operator: Operator) -> None:
+    """For most operators torch copies a conjugated view, before any device's kernel sees it."""
     name, conjugate = f"aten::{operator.name}", torch.DispatchKey.Conjugate
     if torch._C._dispatch_has_kernel_for_dispatch_key(name, conjugate):
         return
-    copying = torch.library.get_kernel(name, "Conjugate").call_boxed
+    copying, servers = torch.library.get_kernel(name, "Conjugate").call_boxed, _servers[operator]
 
     def serve_or_copy(pending: torch.DispatchKeySet, *arguments: Any, **keywords: Any) -> Any:
-        is_ours = pending.remove(conjugate).highestPriorityTypeId().name in keys
-        if is_ours and (always or operator.wins(arguments)):
-            with suppress(TypeError, ValueError):
-                results = operator.serve(*arguments, **keywords)
-                counts["served"] += 1
-                return results
-        return copying(pending, *arguments, **keywords)
+        device = pending.remove(conjugate).highestPriorityTypeId().name.lower()
+        is_ours = device in servers and _is_on(device)
+        results = _attempt(operator, servers[device], arguments, keywords) if is_ours else None
+        return copying(pending, *arguments, **keywords) if results is None else results
 
-    library.impl(operator.name, hidden_from_dynamo(serve_or_copy), "Conjugate", with_keyset=True)
+    _library.impl(operator.name, _hidden_from_dynamo(serve_or_copy), "Conjugate", with_keyset=True)
 
 
-def hidden_from_dynamo(function: Callable[..., Any]) -> Callable[..., Any]:
+def _hidden_from_dynamo(function: Kernel) -> Kernel:
     """It would compile a kernel when code that it skips calls torch. `compiler.disable` costs each call."""
     frames = torch._C._dynamo.eval_frame
     never = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
@@ -105,16 +120,18 @@ def hidden_from_dynamo(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-def into_outputs(operator: Operator) -> Callable[..., Any]:
+def _into_outputs(operator: Operator, serve: Server) -> Server:
     """The `out` overload. It copies the results, unless the operator can write them in place."""
     if "out" in inspect.signature(operator.serve).parameters:
-        return operator.serve
-    schema = getattr(getattr(torch.ops.aten, operator.name), str(operator.out_overload))._schema
-    names = [argument.name for argument in schema.arguments if argument.is_out]
+        return serve
+    names = operator.output_names()
 
-    def serve(*arguments: Any, **keywords: Any) -> Tensor | tuple[Tensor, ...]:
-        outputs = [keywords.pop(name) for name in names]
-        results = operator.serve(*arguments, **keywords)
+    def serve_into(
+        redo_failures: bool, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Tensor | tuple[Tensor, ...]:
+        outputs = [keywords[name] for name in names]
+        options = {name: value for name, value in keywords.items() if name not in names}
+        results = serve(redo_failures, arguments, options)
         pairs = list(zip(outputs, results if len(names) > 1 else [results], strict=True))
         for out, result in pairs:
             fits = out.shape == result.shape or out.numel() == 0
@@ -125,4 +142,4 @@ def into_outputs(operator: Operator) -> Callable[..., Any]:
             out.copy_(result)
         return tuple(outputs) if len(names) > 1 else outputs[0]
 
-    return serve
+    return serve_into

@@ -1,17 +1,15 @@
-"""aten's operators on our kernels, with stock torch's arguments, strides and `info`.
+"""aten's operators on our kernels, with stock torch's arguments and strides."""
 
-Each raises `TypeError` or `ValueError` for a call that it leaves to stock torch, as every bad call is.
-"""
-
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .. import _native
+from .._errors import OperandTypeError, OperandValueError
 from .._libraries.base import Options
-from .._libraries.torch import can_wait, library
+from .._libraries.torch import library
+from . import _switch
 
 Results = tuple[Tensor, ...]
 
@@ -19,9 +17,21 @@ ALL = 3
 """The most matrices among a task's results."""
 
 
+class Outcome(NamedTuple):
+    results: Results
+    status: Tensor | None
+    """Not 0 for each matrix whose results may not be torch's."""
+    ranks: tuple[int, ...] = (2, 2, 2)
+    """The axes of each argument that follow its leading ones."""
+
+
+class Declined(Exception):
+    """The call is left to stock torch, as every bad call is."""
+
+
 def require(condition: object) -> None:
     if not condition:
-        raise ValueError("declined")
+        raise Declined
 
 
 def run(
@@ -36,7 +46,10 @@ def run(
     for tensor in inputs:
         # Some operators get the lazy sign as it is.
         require(tensor.numel() and not tensor.is_neg())
-    return _native.run(library, name, options, inputs, out, by_columns, with_status)
+    try:
+        return _native.run(library, name, options, inputs, out, by_columns, with_status)
+    except (OperandTypeError, OperandValueError) as error:
+        raise Declined from error
 
 
 def empty(like: Tensor, shape: Any) -> Tensor:
@@ -44,134 +57,129 @@ def empty(like: Tensor, shape: Any) -> Tensor:
     return torch.empty(shape, dtype=like.dtype, device=like.device)
 
 
-def substitute(name: str, inputs: tuple[Tensor, ...], options: Options, by_columns: bool = True) -> Tensor:
-    """Without a status, so that NaN in one right-hand side leaves the others alone."""
-    return run(name, inputs, options, by_columns=int(by_columns), with_status=False)[0]
+def substitute(
+    name: str, inputs: tuple[Tensor, ...], options: Options, by_columns: bool = True
+) -> tuple[Tensor, Tensor | None]:
+    """With no status unless failures are redone, so that NaN in one right-hand side leaves the others."""
+    with_status = _switch.settings.redo_failures
+    x, *status = run(name, inputs, options, by_columns=int(by_columns), with_status=with_status)
+    return x, status[0] if status else None
 
 
-def as_info(status: Tensor, check_errors: bool, nan_fails: bool = False) -> Tensor:
-    """torch has no negative `info`. An error that is asked for is left to its own kernel to raise."""
-    require(not (check_errors and status.any()))
-    return status.abs_() if nan_fails else status.relu_()
+def with_info(results: Results) -> Outcome:
+    return Outcome(results, results[-1])
 
 
-def linalg_inv_ex(a: Tensor, *, check_errors: bool = False) -> Results:
-    inverse, status = run("inverse", (a,))
-    return inverse, as_info(status, check_errors)
+def without_info(results: Results) -> Outcome:
+    return Outcome(results[:-1], results[-1])
 
 
-def linalg_cholesky_ex(a: Tensor, *, upper: bool = False, check_errors: bool = False) -> Results:
-    factor, status = run("cholesky", (a,), (upper,))
-    return factor, as_info(status, check_errors, cholesky_reports_nan(a.is_cuda, status.numel() > 1))
+def linalg_inv_ex(a: Tensor, *, check_errors: bool = False) -> Outcome:
+    return with_info(run("inverse", (a,)))
 
 
-@cache
-def cholesky_reports_nan(is_cuda: bool, is_batch: bool) -> bool:
-    """It depends on the library behind torch. The samples ask for both cases before torch is replaced."""
-    a = torch.eye(3, dtype=torch.float64, device="cuda" if is_cuda else "cpu").repeat(
-        32 if is_batch else 1, 1, 1
-    )
-    a[:, 0, 0] = torch.nan
-    return bool(torch.linalg.cholesky_ex(a).info.all())
+def linalg_cholesky_ex(a: Tensor, *, upper: bool = False, check_errors: bool = False) -> Outcome:
+    return with_info(run("cholesky", (a,), (upper,)))
 
 
-def linalg_lu_factor_ex(a: Tensor, *, pivot: bool = True, check_errors: bool = False) -> Results:
+def linalg_lu_factor_ex(a: Tensor, *, pivot: bool = True, check_errors: bool = False) -> Outcome:
     require(pivot)
-    factors, pivots, status = run("lu", (a,))
-    return factors, pivots, as_info(status, check_errors)
+    return with_info(run("lu", (a,)))
 
 
 def linalg_lu_solve(
     factors: Tensor, pivots: Tensor, b: Tensor, *, left: bool = True, adjoint: bool = False
-) -> Tensor:
+) -> Outcome:
     require(pivots.shape == factors.shape[:-1] and b.dim() >= 2)
     # Only on the CPU does torch look for pivots that are out of range.
     require(pivots.is_cuda or (pivots.numel() and pivots.min() >= 1 and pivots.max() <= pivots.shape[-1]))
     inputs = (factors.conj() if adjoint else factors, pivots, b if left else b.mT)
-    x = substitute("lu_solve", inputs, (adjoint == left,))
-    return x if left else x.mT
+    x, status = substitute("lu_solve", inputs, (adjoint == left,))
+    return Outcome((x if left else x.mT,), status, (2, 1, 2))
 
 
-def _linalg_solve_ex(a: Tensor, b: Tensor, *, left: bool = True, check_errors: bool = False) -> Results:
+def _linalg_solve_ex(a: Tensor, b: Tensor, *, left: bool = True, check_errors: bool = False) -> Outcome:
     is_vector = b.dim() == 1 or b.shape == a.shape[:-1]
     require(a.dim() >= 2 and b.dim() >= 1 and (left or not is_vector))
     if is_vector:
         # torch lays even a batch of vectors out by columns.
         shape = a.shape[:-1]
         x = empty(a, shape) if a.dim() == 2 else empty(a, (*shape[:-2], shape[-1], shape[-2])).mT
-        _, factors, pivots, status = run("solve_with_factors", (a, b.unsqueeze(-1)), (), x.unsqueeze(-1))
-    elif left and b.shape[-1] == 1 and b.shape[:-2] == a.shape[:-2]:
-        x, factors, pivots, status = run("solve_with_factors", (a, b))
-    else:
-        factors, pivots, status = run("lu", (a,))
-        x = substitute("lu_solve", (factors, pivots, b if left else b.mT), (not left,))
-    return x if left else x.mT, factors, pivots, as_info(status, check_errors)
+        _, factors, pivots, info = run("solve_with_factors", (a, b.unsqueeze(-1)), (), x.unsqueeze(-1))
+        return Outcome((x, factors, pivots, info), info, (2, 1))
+    if left and b.shape[-1] == 1 and b.shape[:-2] == a.shape[:-2]:
+        return with_info(run("solve_with_factors", (a, b)))
+    factors, pivots, info = run("lu", (a,))
+    # A solve from factors fails wherever they did.
+    x, status = substitute("lu_solve", (factors, pivots, b if left else b.mT), (not left,))
+    return Outcome((x if left else x.mT, factors, pivots, info), info if status is None else status)
 
 
 def linalg_solve_triangular(
     a: Tensor, b: Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False
-) -> Tensor:
+) -> Outcome:
     require(b.dim() >= 2)
-    x = substitute("triangular_solve", (a, b if left else b.mT), (upper, unitriangular, not left), left)
-    return x if left else x.mT
+    options = (upper, unitriangular, not left)
+    x, status = substitute("triangular_solve", (a, b if left else b.mT), options, left)
+    return Outcome((x if left else x.mT,), status)
 
 
-def _cholesky_solve_helper(b: Tensor, factor: Tensor, upper: bool) -> Tensor:
-    return substitute("cholesky_solve", (factor, b), (upper,))
+def _cholesky_solve_helper(b: Tensor, factor: Tensor, upper: bool) -> Outcome:
+    x, status = substitute("cholesky_solve", (factor, b), (upper,))
+    return Outcome((x,), status)
 
 
-def cholesky_inverse(factor: Tensor, upper: bool = False) -> Tensor:
+def cholesky_inverse(factor: Tensor, upper: bool = False) -> Outcome:
     # Only on the CPU does torch raise for a zero on the diagonal.
     require(factor.dim() >= 2 and (factor.is_cuda or factor.diagonal(0, -2, -1).all()))
-    identity = torch.eye(factor.shape[-1], dtype=factor.dtype, device=factor.device)
-    return _cholesky_solve_helper(identity, factor, upper)
+    halves = torch.eye(factor.shape[-1], dtype=factor.dtype, device=factor.device).mul_(0.5)
+    half, status = substitute("cholesky_solve", (factor, halves), (upper,))
+    # The solve's two triangles differ in the last bits.
+    return Outcome((torch.add(half, half.mH, out=torch.empty_like(half)),), status)
 
 
 def factors_for_determinant(a: Tensor) -> Results:
     """torch's backward pass takes those of a real, contiguous matrix to be its transpose's."""
     require(a.dim() >= 2)
-    return run("lu", (a.mT if a.is_contiguous() and not a.is_complex() else a,))[:2]
+    return run("lu", (a.mT if a.is_contiguous() and not a.is_complex() else a,))
 
 
-def _linalg_det(a: Tensor) -> Results:
-    factors = factors_for_determinant(a)
-    return *run("lu_det", factors), *factors
+def _linalg_det(a: Tensor) -> Outcome:
+    factors, pivots, status = factors_for_determinant(a)
+    return Outcome((*run("lu_det", (factors, pivots)), factors, pivots), status)
 
 
-def _linalg_slogdet(a: Tensor) -> Results:
-    factors = factors_for_determinant(a)
-    sign, logarithm = run("lu_slogdet", factors)[0].unbind(-1)
-    return sign.nan_to_num(), logarithm.real.clone(), *factors
+def _linalg_slogdet(a: Tensor) -> Outcome:
+    factors, pivots, status = factors_for_determinant(a)
+    sign, logarithm = run("lu_slogdet", (factors, pivots))[0].unbind(-1)
+    return Outcome((sign.nan_to_num(), logarithm.real.clone(), factors, pivots), status)
 
 
-def linalg_qr(a: Tensor, mode: str = "reduced") -> Results:
+def linalg_qr(a: Tensor, mode: str = "reduced") -> Outcome:
     if mode == "r":
-        return empty(a, 0), run("qr_r", (a,))[0]
+        return without_info((empty(a, 0), *run("qr_r", (a,))))
     require(mode in ("reduced", "complete"))
-    return run("qr", (a,), (mode == "complete",))[:2]
+    return without_info(run("qr", (a,), (mode == "complete",)))
 
 
-def converged(results: Results) -> Results:
-    """Without an `info`, a failure is left to torch's kernel to raise. A graph cannot ask, and gets NaN."""
-    require(not (can_wait(results[-1]) and results[-1].any()))
-    return results[:-1]
-
-
-def _linalg_eigh(a: Tensor, triangle: str = "L", compute_v: bool = True) -> Results:
+def _linalg_eigh(a: Tensor, triangle: str = "L", compute_v: bool = True) -> Outcome:
     require(triangle in ("L", "U", "l", "u"))
-    results = converged(run("eigh" if compute_v else "eigvalsh", (a,), (triangle in "Uu",)))
-    return results if compute_v else (*results, empty(a, 0))
+    if compute_v:
+        return without_info(run("eigh", (a,), (triangle in "Uu",)))
+    values, status = run("eigvalsh", (a,), (triangle in "Uu",))
+    return Outcome((values, empty(a, 0)), status)
 
 
 def _linalg_svd(
     a: Tensor, full_matrices: bool = False, compute_uv: bool = True, *, driver: str | None = None
-) -> Results:
+) -> Outcome:
     require(driver is None)
     if not compute_uv:
-        return empty(a, 0), *converged(run("svdvals", (a,))), empty(a, 0)
+        values, status = run("svdvals", (a,))
+        return Outcome((empty(a, 0), values, empty(a, 0)), status)
     # cuSOLVER writes V by columns, and so Vh by rows.
-    values, u, vh = converged(run("svd", (a,), (full_matrices,), by_columns=2 if a.is_cuda else ALL))
-    return u, values, vh
+    values, u, vh, status = run("svd", (a,), (full_matrices,), by_columns=2 if a.is_cuda else ALL)
+    return Outcome((u, values, vh), status)
 
 
 def bmm(a: Tensor, b: Tensor, *, out: Tensor | None = None) -> Tensor:
