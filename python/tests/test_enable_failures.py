@@ -94,6 +94,12 @@ def test_an_infinite_variance_weighs_nothing(device):
         assert linalg.det(a).isposinf().all()
 
 
+def test_a_singular_matrix_of_any_scale_has_determinant_zero(device):
+    a = torch.diag(torch.tensor([1e30, 1e30, 0], device=device))
+    with enable([device], always=True):
+        assert (linalg.det(a), linalg.det(a.repeat(2, 1, 1)).tolist()) == (0, [0, 0])
+
+
 def test_overflow_and_pivot_growth_give_what_torch_gives(device):
     tiny = torch.diag(torch.tensor([1.0, 1e-30], device=device)).repeat(2, 1, 1)
     wilkinson = 2 * torch.eye(40, device=device) - torch.ones(2, 40, 40, device=device).tril()

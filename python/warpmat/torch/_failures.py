@@ -29,7 +29,8 @@ def serve(
     if redo_failures and first.is_cuda:
         _rehearse(operator, stock, first.device, get_ident())
 
-    results, status, _ = outcome = operator.serve(*arguments, **keywords)
+    outcome = operator.serve(*arguments, **keywords)
+    results, status = outcome.results, outcome.status
     raises = may_wait and (checks or operator.on_failure == "raises")
     if status is not None and (redo_failures or raises):
         if library.has_failures(status):
@@ -45,12 +46,13 @@ def serve(
 def _redo(
     outcome: Outcome, stock: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> None:
-    results, status, ranks = outcome
+    results, status, ranks, keeps_singular = outcome
     assert status is not None
-    leading = status.shape
+    leading, failed = status.shape, (status < 0 if keeps_singular else status).nonzero()
+    if len(failed) == 0:
+        return
     # The factors of a shared matrix have no place of their own.
     require(leading and all(x.shape[: len(leading)] == leading for x in results if x.numel()))
-    failed = status.nonzero()
     if len(failed) == 1 < status.numel():
         # On CUDA, a lone matrix would go to another routine, with another `info` for NaN.
         failed = failed.repeat(2, 1)

@@ -23,6 +23,8 @@ class Outcome(NamedTuple):
     """Not 0 for each matrix whose results may not be torch's."""
     ranks: tuple[int, ...] = (2, 2, 2)
     """The axes of each argument that follow its leading ones."""
+    keeps_singular: bool = False
+    """Whether a positive status leaves the results as they are."""
 
 
 class Declined(Exception):
@@ -146,7 +148,8 @@ def factors_for_determinant(a: Tensor) -> Results:
 
 def _linalg_det(a: Tensor) -> Outcome:
     factors, pivots, status = factors_for_determinant(a)
-    return Outcome((*run("lu_det", (factors, pivots)), factors, pivots), status)
+    # A singular matrix's is 0, where torch's product can reach infinity first, and so NaN.
+    return Outcome((*run("lu_det", (factors, pivots)), factors, pivots), status, keeps_singular=True)
 
 
 def _linalg_slogdet(a: Tensor) -> Outcome:
