@@ -1,4 +1,5 @@
 import inspect
+from itertools import product
 
 import numpy as np
 import pytest
@@ -123,3 +124,16 @@ def test_a_failed_matrix_raises_or_is_reported(xp, rng):
     assert np.isnan(inverse[:, 1]).all()
     np.testing.assert_allclose(inverse[:, 0], np.linalg.inv(a[:, 0]))
     np.testing.assert_array_equal(xp.get(warpmat.inv(xp.put(a), check_errors=False)), inverse)
+
+
+def test_lstsq_reads_vectors_and_gives_residuals_as_torch_does(xp, rng):
+    import torch
+
+    for rows, sides, driver in product((3, 2), [(), (2,)], ("gels", "gelsy")):
+        a, b = rng.normal(size=(3, rows, 2)), rng.normal(size=(3, rows, *sides))
+        found = warpmat.lstsq(xp.put(a), xp.put(b), driver=driver)
+        expected = torch.linalg.lstsq(torch.tensor(a), torch.tensor(b), driver=driver)
+        for ours, theirs in zip(found[:2], expected[:2], strict=True):
+            np.testing.assert_allclose(xp.get(ours), theirs.numpy(), rtol=1e-10, strict=True)
+    with pytest.raises(ValueError, match="Leave out `rcond` or `driver`"):
+        warpmat.lstsq(xp.put(a), xp.put(b), 0.1, driver="gels")

@@ -2,10 +2,10 @@
 
 from typing import Any, Literal, overload
 
-from ._libraries import Array, call
-from ._libraries.base import Options
+from ._axes import are_vectors, from_list, with_axis
+from ._libraries import Array, call, library_of
+from ._libraries.base import Differentiable, Options
 from ._results import EighResult, LstsqResult, PolarResult, QrResult, SvdResult
-from ._solves import for_columns
 
 
 @overload
@@ -49,7 +49,7 @@ def pinv(a: Array, /, *, rtol: float | None = None, check_errors: bool = True) -
 
     By default that is max(m, n) times epsilon.
     """
-    return call("pinv", (a,), _cutoff(rtol), None, check_errors)[0]
+    return call("pinv", (a,), _cutoff("pinv", "rtol", rtol), None, check_errors)[0]
 
 
 def lstsq(
@@ -63,20 +63,34 @@ def lstsq(
 ) -> LstsqResult[Array]:
     """The shortest X that minimises each column of A X − B, and A's rank. `rcond` is the `rtol` of `pinv`.
 
-    The driver "gels" is faster, but fails a matrix whose rank is not full. `residuals` and `singular_values`
-    are empty, as they are by torch's default.
+    `b` has shape (..., m, k). As in torch, it holds vectors if its shape is (m,) or `a.shape[:-1]`.
+
+    The driver "gels" is faster, but fails a matrix whose rank is not full. If A is tall, it gives each
+    column's squared residual too. Otherwise `residuals` is empty, and `singular_values` always is.
     """
     if driver not in (None, "gelsy", "gels"):
         raise ValueError(f'lstsq: `driver` must be "gelsy" or "gels", not {driver!r}')
-    name, options = ("full_rank_lstsq", ()) if driver == "gels" else ("lstsq", _cutoff(rcond))
-    results: Any = for_columns(name, (a,), b, options, True, None, check_errors)
-    empty = results[0].ravel()[:0]
-    return LstsqResult(results[0], empty, results[1], empty)
+    if driver == "gels" and rcond is not None:
+        raise ValueError('lstsq: the driver "gels" drops no singular value. Leave out `rcond` or `driver`.')
+    name, options = (
+        ("full_rank_lstsq", ()) if driver == "gels" else ("lstsq", _cutoff("lstsq", "rcond", rcond))
+    )
+    matrices: Any = from_list(a)
+    b = from_list(b, matrices)
+    has_vectors = are_vectors(b, matrices)
+    columns = with_axis(b, -1) if has_vectors else b
+    results: Any = call(name, (matrices, columns), options, None, check_errors)
+    x, rank, _ = results
+    residuals = empty = x.ravel()[:0].real
+    if driver == "gels" and matrices.shape[-2] > matrices.shape[-1]:
+        misses = call("matmul", (matrices, x))[0] - columns
+        residuals = (misses.conj() * misses).real.sum(-2)
+    return LstsqResult(x[..., 0] if has_vectors else x, residuals, rank, empty)
 
 
 def power(a: Array, exponent: float, /, *, upper: bool = False, check_errors: bool = True) -> Array:
     """A real power of a positive semidefinite matrix, such as its root. One triangle is read."""
-    return call("power", (a,), (upper, exponent), None, check_errors)[0]
+    return call("power", (a,), (upper, _constant("power", "exponent", exponent)), None, check_errors)[0]
 
 
 def polar(a: Array, /, *, rotation: bool = False, check_errors: bool = True) -> PolarResult[Array]:
@@ -84,5 +98,16 @@ def polar(a: Array, /, *, rotation: bool = False, check_errors: bool = True) -> 
     return PolarResult(*call("polar", (a,), (rotation,), None, check_errors)[:2])
 
 
-def _cutoff(factor: float | None) -> Options:
-    return factor is not None, factor or 0.0
+def _cutoff(operation: str, name: str, factor: float | None) -> Options:
+    return (False, 0.0) if factor is None else (True, _constant(operation, name, factor))
+
+
+def _constant(operation: str, name: str, number: float) -> float:
+    """An option is no operand, so a gradient for it would be lost."""
+    library = None if isinstance(number, int | float) else library_of(number)
+    if isinstance(library, Differentiable) and library.is_watched([number]):
+        raise TypeError(
+            f"{operation}: `{name}` has no derivative and cannot be traced. Pass a Python number, "
+            "or to differentiate in it, build the function from `eigh` or `svd`."
+        )
+    return float(number)
