@@ -11,6 +11,7 @@ from torch.func import grad, jacfwd, jacrev, vmap
 import warpmat
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
+ONE_MATRIX = [getattr(warpmat, name) for name in ("det", "eigh", "svd", "qr", "pinv", "polar", "power")]
 
 
 def tensors(case, rng, device, leading=(2,), n=3):
@@ -41,7 +42,7 @@ def test_first_and_second_derivatives_in_both_modes(case, rng, device):
 
 @every_case
 def test_vmap_is_one_batched_call(case, rng, device):
-    inputs = tensors(case, rng, device, [(4, 2), (), (4, 1)])
+    inputs = tensors(case, rng, device, [(4, 5), (), (4, 1)])
     dims = (1, None, 0)[: len(inputs)]
     mapped = [x.movedim(0, 1) if dim == 1 else x for x, dim in zip(inputs, dims, strict=True)]
     torch.testing.assert_close(vmap(case, dims)(*mapped), case(*inputs), rtol=0, atol=0)
@@ -65,15 +66,25 @@ def test_the_inverses_backward_pass_is_the_fused_gradient(rng, device):
     assert torch.equal(torch.autograd.grad(y, a, g)[0], warpmat.inv_gradient(y.detach(), g))
 
 
-def test_the_gradient_of_a_singular_matrixs_determinant_is_its_cofactors(device):
-    for matrix, cofactors in (
-        ([[0]], [[1]]),
-        ([[1, 2], [2, 4]], [[4, -2], [-2, 1]]),
-        ([[1, 2, 3], [4, 5, 6], [7, 8, 9]], [[-3, 6, -3], [6, -12, 6], [-3, 6, -3]]),
-        ([[1, 1, 1]] * 3, [[0, 0, 0]] * 3),
-    ):
-        a, expected = torch.tensor([matrix, cofactors], dtype=torch.float32, device=device)
-        torch.testing.assert_close(grad(warpmat.det)(a), expected)
+@pytest.mark.parametrize(
+    "function",
+    [
+        warpmat.det,
+        lambda a: warpmat.polar(a).U,
+        lambda a: warpmat.power(a + a.mT + torch.arange(4, device=a.device).diag(), 0.5),
+    ],
+)
+def test_third_derivatives(function, device):
+    a = torch.eye(4, dtype=torch.float64, device=device, requires_grad=True)
+    assert gradgradcheck(grad(lambda a: function(a).exp().sum()), a, fast_mode=True)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.function in ONE_MATRIX], ids=str)
+@pytest.mark.parametrize(("leading", "n"), [((0,), 3), ((2,), 0), ((2,), 1)])
+def test_the_smallest_shapes_have_derivatives(case, leading, n, rng, device):
+    (a,) = tensors(case, rng, device, leading, n)
+    gradient = grad(lambda a: sum(x.square().sum() for x in case(a)))
+    assert all(x.shape == a.shape and x.isfinite().all() for x in torch.func.jvp(gradient, (a,), (a,)))
 
 
 def test_choleskys_gradient_is_symmetric_as_torchs_is(rng, device):

@@ -3,6 +3,7 @@ import torch
 from cases import CASES, definite, general
 from test_process import python
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import warpmat
 
@@ -64,6 +65,26 @@ def test_transforms_mixed_sizes_and_failures_compile(rng, device):
         compiled(0 * a)
 
 
+@pytest.mark.parametrize("strict", [False, True])
+def test_an_exported_program_keeps_the_derivatives(strict, rng, device):
+    class Loss(torch.nn.Module):
+        def forward(self, a):
+            return warpmat.inv(a).sum() + warpmat.polar(a, check_errors=False).U.sum() + a.sum()
+
+    a = torch.tensor(general(rng, (2,), 3), device=device)
+    exported = torch.export.export(Loss(), (a,), strict=strict).module()
+    assert torch.autograd.gradcheck(exported, a.requires_grad_(), check_forward_ad=True, fast_mode=True)
+    assert torch.autograd.gradgradcheck(exported, a, fast_mode=True)
+    torch.testing.assert_close(torch.func.grad(exported)(a), torch.func.grad(Loss())(a))
+
+
+@pytest.mark.parametrize("check", [False, True])
+def test_only_checked_calls_are_marked_as_unfit_for_cuda_graphs(check):
+    graph = make_fx(lambda a: warpmat.inv(a, check_errors=check))(torch.eye(2)).graph
+    (call,) = [node.target for node in graph.nodes if str(node.target).startswith("warpmat")]
+    assert (torch.Tag.cudagraph_unsafe in call.tags) == check
+
+
 def test_dynamo_leaves_the_replaced_kernels_alone(device):
     a, counter = torch.eye(3, device=device), CompileCounterWithBackend("eager")
     skipped = torch.compiler.disable(lambda a: torch.linalg.inv(a), recursive=False)
@@ -81,8 +102,16 @@ def test_the_first_call_of_a_program_can_be_compiled():
     assert python(program) == "0.25"
 
 
-def test_inductors_cuda_graphs(rng, cuda):
-    compiled = torch.compile(lambda a: warpmat.inv(a) + 1, fullgraph=True, mode="reduce-overhead")
+@pytest.mark.parametrize("check", [False, True])
+def test_inductors_cuda_graphs(check, rng, cuda):
+    compiled = torch.compile(
+        lambda a: warpmat.inv(a, check_errors=check) + 1, fullgraph=True, mode="reduce-overhead"
+    )
     for _ in range(4):
         a = torch.tensor(general(rng, (50,), 3), device=cuda)
         torch.testing.assert_close(compiled(a), torch.linalg.inv(a) + 1)
+    if check:
+        with pytest.raises(warpmat.LinAlgError):
+            compiled(0 * a)
+    else:
+        assert compiled(0 * a).isnan().all()

@@ -92,3 +92,58 @@ def on_diagonal(values: Tensor) -> Tensor:
 def resized(a: Tensor, rows: int, columns: int) -> Tensor:
     """Cut, or padded with zeros, at the ends."""
     return library(a).resized(a, rows, columns)
+
+
+def first_columns(a: Tensor, k: int) -> Tensor:
+    """Under `is_grads_batched`, torch has no slice that takes all."""
+    return a if a.shape[-1] == k else a[..., :k]
+
+
+def between(left: Tensor, a: Tensor, right: Tensor) -> Tensor:
+    """L A Rᴴ."""
+    return product(left, product(a, adjoint(right)))
+
+
+def in_basis(left: Tensor, a: Tensor, right: Tensor) -> Tensor:
+    """Lᴴ A R."""
+    return product(adjoint(left), product(a, right))
+
+
+def dots(a: Tensor, b: Tensor) -> Tensor:
+    """A row with aᴴ b for each column."""
+    return (a.conj() * b).sum(-2)[..., None, :]
+
+
+def largest(a: Tensor) -> Tensor:
+    """Each matrix's largest magnitude, as a matrix of one element."""
+    if 0 in a.shape[-2:]:
+        return abs(a).sum((-2, -1))[..., None, None]
+    return namespace(a).amax(abs(a), (-2, -1))[..., None, None]
+
+
+def anywhere(mask: Tensor) -> Tensor:
+    """Whether each matrix has a true element, as a matrix of one element."""
+    return mask.any((-2, -1))[..., None, None]
+
+
+def reciprocal(a: Tensor) -> Tensor:
+    """Zero where it is not finite. Only for constants."""
+    return namespace(a).nan_to_num(1 / a, nan=0.0, posinf=0.0, neginf=0.0)
+
+
+def epsilon(a: Tensor) -> float:
+    return float(namespace(a).finfo(a.dtype).eps)
+
+
+def detached(a: Tensor) -> Tensor:
+    return library(a).detached(a)
+
+
+def is_watched(*arrays: Tensor) -> bool:
+    """Whether what is made of these may be differentiated in its turn."""
+    return library(arrays[0]).is_watched(arrays)
+
+
+def possibly(mask: Tensor) -> bool:
+    """Whether an element may be true. It never waits, and serves to skip the work for rare matrices."""
+    return library(mask).peek(mask, wait=False) is not False

@@ -1,25 +1,19 @@
-"""Factorisations and determinants."""
+"""Cholesky and LU."""
 
 from dataclasses import dataclass
 
 from .arrays import (
     Tensor,
     adjoint,
-    converted,
-    diagonal,
     divide,
     divide_right,
     eye,
     half_lower,
     hermitian,
-    is_complex,
     library,
     namespace,
-    on_diagonal,
     product,
     resized,
-    run,
-    run_all,
     tril,
     triu,
 )
@@ -60,83 +54,28 @@ def unpack_lu(factors: Tensor, pivots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 class Lu(Rule):
     """With F = L⁻¹ Pᵀ dA U⁻¹, dL is L times F's strict lower triangle, and dU is the rest of F times U."""
 
-    kept_results = 2
+    kept_results = (0, 1)
     factors: Tensor
     pivots: Tensor
 
-    def tangents(self, da: Tensor) -> Tensors:
+    def unpacked(self) -> tuple[Tensor, Tensor, Tensor]:
+        """No multiplier is divided by the last row's pivot, which may be zero. So that row is left out."""
         permutation, lower, upper = unpack_lu(self.factors, self.pivots)
+        m, n = self.factors.shape[-2:]
+        if 0 < m <= n:
+            upper = namespace(upper).where(eye(upper)[:, m - 1 : m] == 1, eye(upper), upper)
+        return permutation, lower, upper
+
+    def tangents(self, da: Tensor) -> Tensors:
+        permutation, lower, upper = self.unpacked()
         f = divide_right(divide(lower, product(permutation.mT, da), upper=False), upper, upper=True)
         return (product(lower, tril(f, -1)) + product(triu(f), upper),)
 
     def gradients(self, g: Tensor) -> Tensors:
-        permutation, lower, upper = unpack_lu(self.factors, self.pivots)
+        permutation, lower, upper = self.unpacked()
         f = tril(product(adjoint(lower), g), -1) + triu(product(g, adjoint(upper)))
         return (
             product(
                 permutation, divide_right(divide(adjoint(lower), f, upper=True), adjoint(upper), upper=False)
             ),
         )
-
-
-@dataclass
-class LuDet(Rule):
-    """It serves `Det`, whose factors have no zero on the diagonal."""
-
-    kept_inputs = (0,)
-    factors: Tensor
-    det: Tensor
-
-    def slopes(self) -> Tensor:
-        return self.det[..., None] / diagonal(self.factors)
-
-    def tangents(self, d_factors: Tensor, _: Tensor) -> Tensors:
-        return ((self.slopes() * diagonal(d_factors)).sum(-1),)
-
-    def gradients(self, g: Tensor) -> Tensors:
-        return on_diagonal(g[..., None] * self.slopes().conj()), None
-
-
-@dataclass
-class Det(Rule):
-    kept_inputs, kept_results = (0,), 0
-    a: Tensor
-
-    def cofactors(self) -> Tensor:
-        """det(A) A⁻ᵀ from one LU, so that a tiny pivot cancels. A zero one becomes tiny, and cancels too."""
-        factors, pivots, _ = run_all("lu", self.a)
-        xp, steps = namespace(factors), diagonal(library(factors).detached(factors))
-        size = abs(steps).sum(-1)[..., None]
-        tiny = xp.finfo(size.dtype).eps * xp.where(size == 0, 1, size)
-        factors = factors + on_diagonal(xp.where(steps == 0, tiny, 0))
-        inverse = run("lu_solve", factors, pivots, eye(factors), options=(True,))
-        return run("lu_det", factors, pivots)[..., None, None] * inverse
-
-    def tangents(self, da: Tensor) -> Tensors:
-        return ((self.cofactors() * da).sum((-2, -1)),)
-
-    def gradients(self, g: Tensor) -> Tensors:
-        return (g[..., None, None] * self.cofactors().conj(),)
-
-
-@dataclass
-class Slogdet(Rule):
-    """The last axis holds the sign and the logarithm, which move by i Im t and Re t for t = tr A⁻¹ dA."""
-
-    kept_inputs, kept_results = (0,), 0
-    a: Tensor
-
-    def tangents(self, da: Tensor) -> Tensors:
-        trace = (run("inverse", self.a.mT) * da).sum((-2, -1))
-        xp, growth = namespace(trace), converted(trace.real, trace)
-        turn = (trace - growth) * self.sign() if is_complex(trace) else xp.zeros_like(trace)
-        return (xp.stack([turn, growth], -1),)
-
-    def gradients(self, g: Tensor) -> Tensors:
-        factor = g[..., 1].real
-        if is_complex(g):
-            factor = factor + 1j * (g[..., 0] * self.sign().conj()).imag
-        return (factor[..., None, None] * run("inverse", adjoint(self.a)),)
-
-    def sign(self) -> Tensor:
-        return run("slogdet", self.a)[..., 0]

@@ -45,7 +45,7 @@ class TriangularInverse(Inverse):
 
 @dataclass
 class InverseGradient(Rule):
-    kept_inputs, kept_results = (0, 1), 0
+    kept_inputs, kept_results = (0, 1), ()
     y: Tensor
     g: Tensor
 

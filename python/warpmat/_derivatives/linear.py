@@ -14,7 +14,7 @@ from .rule import Rule, Tensors
 
 @dataclass
 class Matmul(Rule):
-    kept_inputs, kept_results = (0, 1), 0
+    kept_inputs, kept_results = (0, 1), ()
     a: Tensor
     b: Tensor
 
@@ -27,7 +27,7 @@ class Matmul(Rule):
 
 
 class Pack(Rule):
-    kept_results = 0
+    kept_results = ()
 
     def tangents(self, da: Tensor) -> Tensors:
         return (run("pack", da),)
@@ -38,7 +38,7 @@ class Pack(Rule):
 
 @dataclass
 class Unpack(Rule):
-    kept_results, option_count = 0, 1
+    kept_results, option_count = (), 1
     mirror: bool
 
     def tangents(self, da: Tensor) -> Tensors:

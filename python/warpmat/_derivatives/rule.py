@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from .arrays import Tensor
+from .arrays import Tensor, library, namespace
 
 Tensors = tuple[Tensor | None, ...]
 
@@ -15,14 +15,45 @@ class Rule:
     """
 
     kept_inputs: ClassVar[tuple[int, ...]] = ()
-    kept_results: ClassVar[int] = 1
+    kept_results: ClassVar[tuple[int, ...]] = (0,)
     varying_results: ClassVar[int] = 1
     option_count: ClassVar[int] = 0
+    is_transposable: ClassVar[bool] = True
+    """Whether the transpose of each step of `tangents` gives `gradients`. JAX then needs only the first."""
 
     wanted: Sequence[bool]
     """Whether each input needs its gradient."""
     given: Sequence[bool]
     """Whether each result has a gradient. Zeros stand in for the others."""
+    may_wait = False
+    """Whether the call was checked, so that its gradient may wait for the device in order to raise."""
 
     tangents: Any
     gradients: Any
+
+    @classmethod
+    def kept(cls, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> list[Tensor]:
+        return [inputs[index] for index in cls.kept_inputs] + [results[index] for index in cls.kept_results]
+
+
+class Formula(Rule):
+    """A step of a rule that has a rule of its own, as it is smooth where the way to compute it is not.
+
+    It keeps all its inputs and results. They are matrices, with the same leading axes.
+    """
+
+    is_transposable = False
+    compute: Any
+
+    @classmethod
+    def kept(cls, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> list[Tensor]:
+        return [*inputs, *results]
+
+    @classmethod
+    def apply(cls, *inputs: Tensor, options: tuple[float, ...] = ()) -> tuple[Tensor, ...]:
+        if not library(inputs[0]).is_watched(inputs):
+            return cls.compute(*inputs, *options)
+        xp = namespace(inputs[0])
+        batch = tuple(xp.broadcast_shapes(*(x.shape[:-2] for x in inputs)))
+        spread = [x if x.shape[:-2] == batch else xp.broadcast_to(x, (*batch, *x.shape[-2:])) for x in inputs]
+        return library(inputs[0]).formula(cls, options, spread)

@@ -169,3 +169,15 @@ class Differentiable(Library):
 
     @abstractmethod
     def detached(self, a: Any) -> Any: ...
+
+    @abstractmethod
+    def is_watched(self, arrays: Sequence[Any]) -> bool:
+        """Whether a transform or a tracer may be following one of them."""
+
+    @abstractmethod
+    def peek(self, mask: Any, *, wait: bool) -> bool | None:
+        """Whether an element is true, or None if that cannot be seen."""
+
+    @abstractmethod
+    def formula(self, rule: Any, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
+        """The results of a `Formula`, with its derivatives."""

@@ -7,7 +7,7 @@ import jax
 import numpy
 from numpy.typing import NDArray
 
-from ..jax import _primitive
+from ..jax import _primitive, _tangents
 from . import numpy as host
 from .base import Differentiable, Options
 
@@ -61,6 +61,15 @@ class Jax(Differentiable):
 
     def detached(self, a: Any) -> Any:
         return jax.lax.stop_gradient(a)
+
+    def is_watched(self, arrays: Sequence[Any]) -> bool:
+        return any(isinstance(array, jax.core.Tracer) for array in arrays)
+
+    def peek(self, mask: Any, *, wait: bool) -> None:
+        return None
+
+    def formula(self, rule: Any, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
+        return _tangents.formula(rule, options, *inputs)
 
 
 library = Jax()

@@ -166,5 +166,17 @@ class Torch(Lender, Differentiable):
     def detached(self, a: Any) -> Any:
         return a.detach()
 
+    def is_watched(self, arrays: Sequence[Any]) -> bool:
+        return torch.compiler.is_compiling() or not is_plain(arrays)
+
+    def peek(self, mask: Any, *, wait: bool) -> bool | None:
+        is_visible = not self.is_watched([mask]) and (mask.is_cpu or (wait and can_wait(mask)))
+        return bool(mask.any()) if is_visible else None
+
+    def formula(self, rule: Any, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
+        from ..torch._autograd import Formula
+
+        return Formula.apply(rule, options, False, *inputs)
+
 
 library = Torch()

@@ -13,9 +13,9 @@ from jax.sharding import PartitionSpec
 from .. import _native
 from .._derivatives import RULES
 from .._derivatives.packed import TWINS, through_twin
-from .._derivatives.rule import Rule
 from .._libraries.base import Options
 from ._custom_call import TARGET, leading_ranks, lower, result_types, spelled
+from ._tangents import push_forward, transposed
 
 task = Primitive("warpmat")
 """Each input has all the leading axes of the results, or none."""
@@ -102,11 +102,6 @@ def _map(
     return results, [0] * len(results)
 
 
-def _rule(name: str, options: Options, inputs: Sequence[Any], results: Sequence[Any]) -> Rule:
-    kind: Any = RULES[name]
-    return kind(*(inputs[index] for index in kind.kept_inputs), *results[: kind.kept_results], *options)
-
-
 def _push(inputs: Sequence[Any], tangents: Sequence[Any], *, name: str, options: Options) -> tuple[Any, Any]:
     results, given = run(name, options, inputs), [ad.instantiate_zeros(tangent) for tangent in tangents]
     if name in TWINS:
@@ -114,7 +109,7 @@ def _push(inputs: Sequence[Any], tangents: Sequence[Any], *, name: str, options:
             jax.jvp(lambda *inputs: through_twin(name, options, False, *inputs)[0], inputs, tuple(given))[1]
         ]
     else:
-        moved = list(_rule(name, options, inputs, results).tangents(*given))
+        moved = push_forward(RULES[name], options, inputs, results, given)
     return list(results), moved + [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results[len(moved) :]]
 
 
@@ -122,13 +117,10 @@ def _pull(gradients: Sequence[Any], *inputs: Any, name: str, options: Options) -
     """The transpose of a task in an input in which it is linear, which needs neither that nor the result."""
     if isinstance(gradients[0], ad.Zero):
         return [None] * len(inputs)
-    rule = _rule(name, options, inputs, [None])
-    rule.wanted = [ad.is_undefined_primal(x) for x in inputs]
-    # A rule gives the adjoint, and JAX wants the transpose.
-    return [
-        gradient.conj().sum(range(gradient.ndim - x.aval.ndim)) if wanted else None
-        for gradient, x, wanted in zip(rule.gradients(gradients[0].conj()), inputs, rule.wanted, strict=True)
-    ]
+    kind: Any = RULES[name]
+    rule = kind(*kind.kept(inputs, [None]), *options)
+    ranks = [x.aval.ndim if ad.is_undefined_primal(x) else None for x in inputs]
+    return transposed(rule, gradients[:1], ranks)
 
 
 task.def_impl(_evaluate)

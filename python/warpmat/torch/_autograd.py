@@ -20,14 +20,19 @@ Results = tuple[Tensor, ...]
 _OPERATORS = torch.library.Library("warpmat", "DEF")
 
 
-def _compute(name: str, *arguments: Any) -> Tensor | Results:
-    *inputs, options, check = arguments
-    results = library.finish(_native.run(library, name, options, inputs), check)
+def _returned(results: Results) -> Tensor | Results:
+    """As an operator gives them."""
     return results if len(results) > 1 else results[0]
 
 
+def _compute(name: str, check: bool, *arguments: Any) -> Tensor | Results:
+    *inputs, options = arguments
+    results = library.finish(_native.run(library, name, options, inputs), check)
+    return _returned(results)
+
+
 def _describe(name: str, *arguments: Any) -> Tensor | Results:
-    *inputs, options, _ = arguments
+    *inputs, options = arguments
     leading, matrices = _split(name, options, [tensor.shape for tensor in inputs])
     # Only the matrices' sizes become constants of a compiled graph.
     batch = torch.broadcast_shapes(*leading)
@@ -35,7 +40,7 @@ def _describe(name: str, *arguments: Any) -> Tensor | Results:
         inputs[0].new_empty((*batch, *shape), dtype=type_of(inputs[0], holds))
         for shape, holds in _native.shapes(name, options, [[int(n) for n in shape] for shape in matrices])
     )
-    return results if len(results) > 1 else results[0]
+    return _returned(results)
 
 
 def _split(name: str, options: Options, shapes: Sequence[Sequence[int]]) -> tuple[list[Any], list[Any]]:
@@ -45,49 +50,61 @@ def _split(name: str, options: Options, shapes: Sequence[Sequence[int]]) -> tupl
     return [shape[:cut] for shape, cut in cuts], [shape[cut:] for shape, cut in cuts]
 
 
+def _differentiate(name: str, check: bool, *arguments: Any) -> Tensor | Results:
+    """For a graph that holds the operator alone, as from `torch.export`."""
+    *inputs, options = arguments
+    return _returned(_Task.apply(name, tuple(options), check, *inputs))
+
+
 def _define(name: str, rule: type[Rule]) -> None:
     options = [0] * rule.option_count
     inputs = "".join(f"Tensor {operand}, " for operand, _ in _native.operands(name, options))
     results = ", ".join(["Tensor"] * _native.result_count(name, options))
-    _OPERATORS.define(f"{name}({inputs}float[] options, bool check) -> ({results})")
-    _OPERATORS.impl(name, torch.compiler.disable(partial(_compute, name)), "CompositeExplicitAutograd")
-    _OPERATORS.impl(name, torch.library.fallthrough_kernel, "Conjugate")
-    torch.library.register_fake(f"warpmat::{name}", partial(_describe, name), lib=_OPERATORS)
+    for check in (False, True):
+        overload = f"{name}.checked" if check else name
+        # A check waits for the GPU, so the compiler must keep it out of its CUDA graphs.
+        tags = [torch.Tag.cudagraph_unsafe] if check else []
+        _OPERATORS.define(f"{overload}({inputs}float[] options) -> ({results})", tags=tags)
+        compute, differentiate = (
+            torch.compiler.disable(partial(f, name, check)) for f in (_compute, _differentiate)
+        )
+        _OPERATORS.impl(overload, compute, "CompositeExplicitAutograd")
+        for key in ("Autograd", "FuncTorchDynamicLayerFrontMode"):
+            _OPERATORS.impl(overload, differentiate, key)
+        _OPERATORS.impl(overload, torch.library.fallthrough_kernel, "Conjugate")
+        torch.library.register_fake(f"warpmat::{overload}", partial(_describe, name), lib=_OPERATORS)
 
 
 for _name, _rule in RULES.items():
     _define(_name, _rule)
 
 
-class _Task(torch.autograd.Function):
-    """Its arguments are a task's name, its options, whether to check, and the inputs."""
-
-    @staticmethod
-    def forward(name: str, options: Options, check: bool, *inputs: Tensor) -> Results:
-        results = getattr(torch.ops.warpmat, name).default(*inputs, list(map(float, options)), check)
-        return (results,) if isinstance(results, Tensor) else tuple(results)
+class _ByRule(torch.autograd.Function):
+    """Its arguments are a task's name or a formula, the options, whether to check, and the inputs."""
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Results) -> None:
-        name, ctx.options, _, *tensors = inputs
-        ctx.rule, ctx.input_count = RULES[name], len(tensors)
-        varying, constant = output[: ctx.rule.varying_results], output[ctx.rule.varying_results :]
+        what, ctx.options, ctx.check, *tensors = inputs
+        ctx.rule, ctx.input_count = RULES.get(what, what), len(tensors)
+        count = ctx.rule.varying_results if what in RULES else len(output)
+        varying, constant = output[:count], output[count:]
         ctx.constant_count = len(constant)
         ctx.mark_non_differentiable(*constant)
         ctx.set_materialize_grads(False)
         # What a rule does not need, the caller may overwrite.
-        saved = [tensors[index] for index in ctx.rule.kept_inputs] + list(output[: ctx.rule.kept_results])
+        saved = ctx.rule.kept(tensors, output)
         ctx.save_for_backward(*saved)
         ctx.save_for_forward(*saved)
         ctx.input_kinds, ctx.result_kinds = ([(x.shape, x.dtype) for x in xs] for xs in (tensors, varying))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
-        given = _or_zeros(gradients[: ctx.rule.varying_results], ctx.result_kinds)
+        given = _or_zeros(gradients[: len(ctx.result_kinds)], ctx.result_kinds)
         if not given:
             return (None,) * (3 + ctx.input_count)
         rule = ctx.rule(*ctx.saved_tensors, *ctx.options)
         rule.wanted, rule.given = ctx.needs_input_grad[3:], [g is not None for g in gradients[: len(given)]]
+        rule.may_wait = ctx.check
         return None, None, None, *rule.gradients(*given)
 
     @staticmethod
@@ -98,18 +115,43 @@ class _Task(torch.autograd.Function):
             rule = ctx.rule(*saved, *ctx.options)
             return *rule.tangents(*_or_zeros(tangents[3:], ctx.input_kinds)), *[None] * ctx.constant_count
 
+
+class _Task(_ByRule):
+    @staticmethod
+    def forward(name: str, options: Options, check: bool, *inputs: Tensor) -> Results:
+        operator = getattr(getattr(torch.ops.warpmat, name), "checked" if check else "default")
+        with torch._C._AutoDispatchBelowAutograd():
+            results = operator(*inputs, list(map(float, options)))
+        return (results,) if isinstance(results, Tensor) else tuple(results)
+
     @staticmethod
     def vmap(
         info: Any, in_dims: tuple[int | None, ...], name: str, options: Any, check: bool, *inputs: Tensor
     ) -> tuple[Results, int]:
-        pairs = zip(inputs, in_dims[3:], strict=True)
-        batched = [x[None] if dim is None else x.movedim(dim, 0) for x, dim in pairs]
+        batched = _mapped_first(inputs, in_dims[3:])
         leading, matrices = _split(name, options, [x.shape[1:] for x in batched])
         # The mapped axis must not make up for one that is missing.
         _native.shapes(name, options, [[int(n) for n in shape] for shape in matrices])
         rank = max(map(len, leading))
         aligned = [x[:, *[None] * (rank - len(own))] for x, own in zip(batched, leading, strict=True)]
         return _Task.apply(name, options, check, *aligned), 0
+
+
+class Formula(_ByRule):
+    @staticmethod
+    def forward(rule: Any, options: Options, check: bool, *inputs: Tensor) -> Results:
+        return rule.compute(*inputs, *options)
+
+    @staticmethod
+    def vmap(
+        info: Any, in_dims: tuple[int | None, ...], rule: Any, options: Any, check: bool, *inputs: Tensor
+    ) -> tuple[Results, int]:
+        batched = [x.expand(info.batch_size, *x.shape[1:]) for x in _mapped_first(inputs, in_dims[3:])]
+        return Formula.apply(rule, options, check, *batched), 0
+
+
+def _mapped_first(inputs: Sequence[Tensor], dims: Sequence[int | None]) -> list[Tensor]:
+    return [x[None] if dim is None else x.movedim(dim, 0) for x, dim in zip(inputs, dims, strict=True)]
 
 
 def _or_zeros(
