@@ -87,6 +87,34 @@ def test_the_smallest_shapes_have_derivatives(case, leading, n, rng, device):
     assert all(x.shape == a.shape and x.isfinite().all() for x in torch.func.jvp(gradient, (a,), (a,)))
 
 
+@pytest.mark.parametrize("function", [warpmat.inv, lambda a: warpmat.power(a @ a.mT, 0.5)])
+def test_a_vectorized_jacobian_has_derivatives(function, rng, device):
+    a = torch.tensor(general(rng, (), 3), device=device, requires_grad=True)
+    jacobian = partial(torch.autograd.functional.jacobian, function, vectorize=True, create_graph=True)
+    assert gradcheck(jacobian, a, fast_mode=True)
+
+
+@pytest.mark.parametrize("vectors", [lambda a: warpmat.eigh(a)[1].flip(-1), lambda a: warpmat.svd(a).U])
+def test_tangents_from_two_backward_passes_are_nan_for_repeated_values(vectors, device):
+    a = torch.tensor([3.0, 1, 1], device=device).diag()
+    _, tangent = torch.autograd.functional.jvp(vectors, a, torch.ones_like(a))
+    assert tangent[:, 0].isfinite().all()
+    assert tangent[:, 1:].isnan().any(0).all()
+
+
+@pytest.mark.parametrize("name", ["det", "eigh", "svd", "qr", "pinv", "polar"])
+def test_an_unchecked_calls_backward_pass_does_not_wait(name, rng, cuda):
+    a = torch.tensor(general(rng, (2,), 4) * (1 + 1j), device=cuda, requires_grad=True)
+    results = warpmat.det(a) if name == "det" else getattr(warpmat, name)(a, check_errors=False)
+    loss = sum(result.abs().sum() for result in results)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        (gradient,) = torch.autograd.grad(loss, a)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert gradient.isfinite().all()
+
+
 def test_choleskys_gradient_is_symmetric_as_torchs_is(rng, device):
     a = torch.tensor(definite(rng, (), 3), device=device)
     torch.testing.assert_close(jacrev(warpmat.cholesky)(a), jacrev(torch.linalg.cholesky)(a))

@@ -159,7 +159,8 @@ class Eigh(Rule):
             used = is_used(gv)
             is_undefined = is_undefined | anywhere(is_repeated & used)
             if goes_on:
-                g, v = rough_where(is_repeated, g), frozen_where(is_repeated & ~used & (g == 0), v)
+                v = frozen_where(is_repeated & ~used & (g == 0), v)
+                g, gv = rough_where(is_repeated, g), rough_where(is_repeated, gv)
         columns = v * g
         if self.given[1]:
             columns = columns + HermitianResolvent.apply(self.a, values, v, gv)[0]
@@ -240,6 +241,7 @@ class Svd(Rule):
                 used = by_u | by_v | (g != 0)
                 g, values = rough_where(svd.is_rough, g), rough_where(svd.is_rough & used, values)
                 u, v = (frozen_where(svd.is_rough & ~used, basis) for basis in (u, v))
+                sides = [rough_where(*pair) for pair in zip(svd.is_free, sides, strict=True)]
         if not has_vectors:
             return (nan_where(is_undefined, product(u * g, adjoint(v))),)
 
@@ -262,7 +264,7 @@ class Svd(Rule):
     def through_rest(self, svd: Triplets, rest: Tensor, g: Tensor, y: Tensor) -> Tensor:
         """The gradient of a tall matrix with the pseudoinverse `y`, from the columns that complete U."""
         is_deficient, used = anywhere(svd.is_zero), anywhere(g != 0)
-        rest = frozen_where(is_deficient & ~used, rest)
+        rest, g = frozen_where(is_deficient & ~used, rest), rough_where(is_deficient, g)
         gradient = nan_where(is_deficient & used, -product(rest, adjoint(product(y, g))))
         return refuse_arbitrary_columns("svd", rest, g, gradient, self.may_wait)
 

@@ -176,7 +176,7 @@ class Torch(Lender, Differentiable):
     def formula(self, rule: Any, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
         from ..torch._autograd import Formula
 
-        return Formula.apply(rule, options, False, *inputs)
+        return Formula.run(rule, options, False, *inputs)
 
 
 library = Torch()

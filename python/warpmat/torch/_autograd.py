@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C import _functorch
 from torch.autograd import forward_ad
 
 from .. import _native
@@ -81,6 +83,24 @@ for _name, _rule in RULES.items():
 
 class _ByRule(torch.autograd.Function):
     """Its arguments are a task's name or a formula, the options, whether to check, and the inputs."""
+
+    vmap: Any
+
+    @classmethod
+    def run(cls, what: Any, options: Options, check: bool, *inputs: Tensor) -> Results:
+        """`is_grads_batched` has a vmap of its own, which would lose a graph made of its tensors."""
+        dims = [0 if _functorch.is_legacy_batchedtensor(x) else None for x in inputs]
+        if 0 not in dims:
+            return cls.apply(what, options, check, *inputs)
+        bare = [
+            x if dim is None else torch._remove_batch_dim(x, 1, 1, 0)
+            for x, dim in zip(inputs, dims, strict=True)
+        ]
+        if any(map(_functorch.is_legacy_batchedtensor, bare)):
+            raise NotImplementedError("warpmat cannot nest `vectorize` or `is_grads_batched`: use torch.func")
+        info = SimpleNamespace(batch_size=len(bare[dims.index(0)]))
+        results, _ = cls.vmap(info, (None, None, None, *dims), what, options, check, *bare)
+        return tuple(torch._add_batch_dim(result, 0, 1) for result in results)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Results) -> None:
@@ -169,7 +189,7 @@ def _or_zeros(
 
 def differentiable(name: str, options: Options, check: bool, *inputs: Tensor) -> Results:
     """As `Library.run`. Dynamo must not look inside, as it refuses a function with a `jvp`."""
-    return (through_twin if name in TWINS else _Task.apply)(name, options, check, *inputs)
+    return (through_twin if name in TWINS else _Task.run)(name, options, check, *inputs)
 
 
 torch.compiler.allow_in_graph(differentiable)
