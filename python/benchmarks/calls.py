@@ -99,7 +99,10 @@ def latency(device: str) -> None:
     stock = time(partial(linalg.inv_ex, a))
     with enable([device]):
         enabled = time(partial(linalg.inv_ex, a))
-    report(case="latency", op="inv", stock=stock, enable=enabled, function=time(partial(warpmat.inv_ex, a)))
+    with enable([device], redo_failures=False):
+        unredone = time(partial(linalg.inv_ex, a))
+    function = time(partial(warpmat.inv_ex, a))
+    report(case="latency", op="inv", stock=stock, enable=enabled, without_redoing=unredone, function=function)
 
 
 def grid(device: str) -> Iterator[tuple[torch.dtype, int, int, int]]:

@@ -76,8 +76,7 @@ def test_sparse_matrices_are_refused_with_the_cure():
 
 
 @pytest.mark.parametrize("a", [A, A[::-1]], ids=["out of range", "in range"])
-def test_scipys_pivots_are_refused_with_the_cure(a, writable):
-    xp = writable
+def test_scipys_pivots_are_refused_with_the_cure(a, xp):
     factors, pivots = scipy.linalg.lu_factor(a)
     factors, b = xp.put(factors), xp.put(np.array(B, float))
     for check in (True, False) if xp.name.startswith("numpy") else (True,):
@@ -166,6 +165,13 @@ def test_mixed_sizes_outlive_the_trace_that_first_used_them(first_use, device):
             exported = torch.export.export(Inverse(), (a,), strict=first_use != "export")
             assert exported.module()(a).tolist() == [0.5, 1, 0, 0, 0.25]
         assert Inverse()(a).tolist() == [0.5, 1, 0, 0, 0.25]
+
+
+def test_mixed_sizes_outlive_a_jit_that_first_used_them():
+    import jax
+
+    sizes, a = warpmat.MixedSizes([1]), jax.numpy.array([2.0])
+    assert jax.jit(lambda: warpmat.inv_mixed(a, sizes))() == 0.5 == warpmat.inv_mixed(a, sizes)
 
 
 def test_a_constant_may_be_an_operand_under_a_transform(device):

@@ -79,6 +79,19 @@ def test_results_are_those_of_stock_torch(how, leading, dtype, rng, device):
         assert total("served") == 1 or not leading, name
 
 
+@pytest.mark.parametrize("how", ["nan", "infinity"])
+@pytest.mark.parametrize("call", [linalg.inv, linalg.cholesky, linalg.eigvalsh, linalg.svdvals])
+def test_torch_decides_whether_to_raise(call, how, rng, device):
+    a, _ = spoiled(rng, (3,), how, torch.float64, device)
+    expected = outcome(lambda: call(a))
+    with enable([device], always=True):
+        found = outcome(lambda: call(a))
+    if isinstance(expected, str):
+        assert found == expected
+    else:
+        torch.testing.assert_close(found, expected, equal_nan=True)
+
+
 def test_a_shared_matrix_with_a_bad_right_hand_side(rng, device):
     a, b = spoiled(rng, (3,), "infinity in b", torch.float64, device)
     for call in (CALLS["solve"], CALLS["triangular"], CALLS["cholesky_solve"], CALLS["lu_solve"]):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from cases import general
+from conftest import arrays_of
 from test_process import python
 
 import warpmat
@@ -27,6 +28,39 @@ def test_a_partly_broadcast_operand_is_not_expanded(writable, copies, rng):
     product = writable.get(warpmat.matmul(writable.put(a), writable.put(b)))
     np.testing.assert_allclose(product, a @ b)
     assert copies == []
+
+
+@pytest.mark.parametrize("library", ["jax-cpu", "jax-cuda"])
+def test_nor_is_it_in_jax(library, rng):
+    import jax
+
+    xp = arrays_of(library)
+    a, b = np.eye(64) + rng.random((3, 1, 1, 64, 64)) / 64, rng.random((2, 400, 64, 1))
+    a[1, ..., 4, :] = 0
+    operands = xp.put(a), xp.put(b)
+    product = jax.jit(warpmat.matmul).lower(*operands).compile()
+    # Expanded, the matrices would take 75 MiB.
+    assert product.memory_analysis().temp_size_in_bytes < 2**23
+    np.testing.assert_allclose(xp.get(product(*operands)), a @ b)
+
+    x, info = map(xp.get, warpmat.solve_ex(*operands))
+    assert (info.astype(bool) == np.array([False, True, False])[:, None, None]).all()
+    np.testing.assert_allclose((a @ x)[::2], [b, b], atol=1e-13)
+
+    # A gradient has the shape of its operand.
+    (for_b,) = jax.linear_transpose(lambda b: warpmat.matmul(operands[0], b), operands[1])(xp.put(a @ b))
+    np.testing.assert_allclose(xp.get(for_b), (a.mT @ (a @ b)).sum(0))
+    for_a = jax.grad(lambda a: warpmat.matmul(a, operands[1]).sum())(operands[0])
+    np.testing.assert_allclose(xp.get(for_a), np.broadcast_to(b.sum((0, 1)).T, a.shape))
+
+
+def test_jax_shards_a_partly_broadcast_operand(rng):
+    import jax
+
+    mesh = jax.sharding.Mesh(jax.devices("cpu"), "x")
+    a, b = rng.random((4, 1, 64, 64)), rng.random((600, 64, 1))
+    sharded = jax.device_put(a, jax.NamedSharding(mesh, jax.P("x")))
+    np.testing.assert_allclose(jax.jit(warpmat.matmul)(sharded, b), a @ b)
 
 
 def test_short_runs_are_copied_a_piece_at_a_time():

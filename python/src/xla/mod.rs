@@ -1,6 +1,7 @@
 //! The custom call through which XLA runs a task. Its one attribute is the task's name and its options.
 
 mod api;
+mod part;
 
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -8,10 +9,11 @@ use std::ptr::{self, NonNull};
 
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use warpmat::untyped::{self, Broadcast, Input, Output, Parameter};
+use warpmat::untyped::{self, Broadcast, Input, Output, Parameter, Task};
 use warpmat::{Device, Shape, Status, Strides, Workspace};
 
 use self::api::{Buffer, Failure, Frame};
+use self::part::Part;
 use crate::task::find_task;
 
 /// Each of XLA's platforms, with its handler.
@@ -77,22 +79,41 @@ impl<'a> Call<'a> {
         }
         let task = find_task(name, &options).ok_or(Fault::Malformed)?;
         let (description, frame) = (task.description(), self.frame);
-        let call = Broadcast::new(&description, frame.inputs().iter().map(|input| input.extents()))?;
-        let view = |(parameter, buffer): (&Parameter, &&Buffer)| {
-            let (extents, mut strides) = (buffer.extents(), vec![1; buffer.extents().len()]);
-            (1..extents.len())
-                .rev()
-                .for_each(|axis| strides[axis - 1] = strides[axis] * extents[axis] as isize);
-            let (shape, strides) = call.layout(parameter, extents, &strides).ok_or(Fault::Malformed)?;
-            self.view(buffer, shape, strides)
+        let whole = Broadcast::new(&description, frame.inputs().iter().map(|input| input.extents()))?;
+        let parameters = description.inputs.iter().chain(description.outputs).chain([&Parameter::STATUS]);
+        let operands: Vec<_> = parameters.zip(frame.inputs().iter().chain(frame.outputs())).collect();
+        // An input that is broadcast along only some axes takes a call for each index of the first few.
+        for fixed in 0..=whole.leading.len() {
+            let (outer, inner) = whole.leading.split_at(fixed);
+            let part = |&(parameter, &buffer): &(&Parameter, &&'a Buffer), index| {
+                Part::of(buffer, parameter, outer, inner.len(), index)
+            };
+            let call = Broadcast::new(&description, operands.iter().map(|operand| part(operand, 0).extents))?;
+            if operands.iter().all(|operand| part(operand, 0).layout(&call, operand.0).is_some()) {
+                let count = if whole.sizes.count == 0 { 0 } else { outer.iter().product() };
+                return (0..count).try_for_each(|index| {
+                    let parts: Vec<_> = operands.iter().map(|operand| part(operand, index)).collect();
+                    self.run_parts(task, &call, &parts)
+                });
+            }
+        }
+        Err(Fault::Malformed)
+    }
+
+    /// `parts` are the inputs, the outputs and any status.
+    fn run_parts(&self, task: Task, call: &Broadcast, parts: &[Part<'_>]) -> Result<(), Fault> {
+        let (description, frame) = (task.description(), self.frame);
+        let view = |(parameter, part): (&Parameter, &Part<'_>)| {
+            let (shape, strides) = part.layout(call, parameter).ok_or(Fault::Malformed)?;
+            self.view(part, shape, strides)
         };
-        let inputs =
-            description.inputs.iter().zip(frame.inputs()).map(view).collect::<Result<Vec<_>, _>>()?;
-        let outputs = description.outputs.iter().zip(frame.outputs()).map(view);
+        let (inputs, results) = parts.split_at(description.inputs.len());
+        let inputs = description.inputs.iter().zip(inputs).map(view).collect::<Result<Vec<_>, _>>()?;
+        let outputs = description.outputs.iter().zip(results).map(view);
         // SAFETY: these are the call's results.
         let mut outputs =
             outputs.map(|view| Ok(unsafe { Output::of(view?)? })).collect::<Result<Vec<_>, Fault>>()?;
-        let mut status = frame.outputs().get(outputs.len()).map(|buffer| self.status(buffer)).transpose()?;
+        let mut status = results.get(outputs.len()).map(|part| self.status(part)).transpose()?;
 
         let mut run = |device: &Device| untyped::run(device, task, &inputs, &mut outputs, status.as_mut());
         Ok(match untyped::workspace_size(&self.device, task, inputs[0].element(), call.sizes)? {
@@ -110,14 +131,14 @@ impl<'a> Call<'a> {
     fn mixed(&self, name: &str, counts: &[usize]) -> Result<(), Fault> {
         let flat = |buffer: &Buffer| {
             let shape = Shape::new(1, 1, buffer.extents().iter().product());
-            self.view(buffer, shape, Strides::row_major(shape))
+            self.view(&Part::whole(buffer), shape, Strides::row_major(shape))
         };
         let (device, places) = (&self.device, |table: &Buffer| table.data().expose_provenance());
         // SAFETY: `y` is a result, and `MixedSizes` in the package passes the table as it got it.
         Ok(unsafe {
             match (name, self.frame.inputs(), self.frame.outputs()) {
                 ("inverse_mixed", &[a, table], &[y, status]) => {
-                    let (y, status) = (Output::of(flat(y)?)?, &mut self.status(status)?);
+                    let (y, status) = (Output::of(flat(y)?)?, &mut self.status(&Part::whole(status))?);
                     untyped::inverse_mixed(device, places(table), counts, flat(a)?, y, status)
                 }
                 ("matvec_mixed", &[a, x, table], &[y]) => untyped::matvec_mixed(
@@ -132,17 +153,15 @@ impl<'a> Call<'a> {
         }?)
     }
 
-    /// The shape and the strides must be the buffer's own.
-    fn view(&self, buffer: &Buffer, shape: Shape, strides: Strides) -> Result<Input<'_>, Fault> {
-        let element = buffer.element().ok_or(Fault::Malformed)?;
+    /// The shape and the strides must be the part's own.
+    fn view(&self, part: &Part<'_>, shape: Shape, strides: Strides) -> Result<Input<'_>, Fault> {
+        let element = part.element.ok_or(Fault::Malformed)?;
         // SAFETY: XLA keeps a buffer, on this device, until the call's work on the stream is done.
-        Ok(unsafe { Input::from_raw_parts(&self.device, buffer.data(), element, shape, strides)? })
+        Ok(unsafe { Input::from_raw_parts(&self.device, part.data, element, shape, strides)? })
     }
 
-    fn status(&self, buffer: &Buffer) -> warpmat::Result<Status> {
+    fn status(&self, part: &Part<'_>) -> warpmat::Result<Status> {
         // SAFETY: as for a view. The package makes the last result one of `i32`.
-        unsafe {
-            Status::from_raw_parts(&self.device, buffer.data().cast(), buffer.extents().iter().product())
-        }
+        unsafe { Status::from_raw_parts(&self.device, part.data.cast(), part.extents.iter().product()) }
     }
 }

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..jax import _primitive, _tangents
 from . import numpy as host
-from .base import Differentiable, Options
+from .base import Differentiable, Options, check_pivots
 
 
 class Jax(Differentiable):
@@ -22,7 +22,10 @@ class Jax(Differentiable):
         if out is not None:
             raise TypeError(f"{name}: JAX's arrays cannot be written, so there is no `out`")
         self.check_operands(name, inputs, options, out)
-        return self.finish(_primitive.run(name, options, inputs), check)
+        results = _primitive.run(name, options, inputs)
+        if check and name == "lu_solve" and self.outlives_call(results[-1]):
+            check_pivots(inputs[1])
+        return self.finish(results, check)
 
     def inverse_mixed(self, a: Any, table: Any, counts: Sequence[int], check: bool) -> tuple[Any, ...]:
         return self.finish(_primitive.inverse_mixed(a, table, tuple(counts)), check)
@@ -37,6 +40,9 @@ class Jax(Differentiable):
 
     def place(self, like: Any) -> str:
         return "traced" if isinstance(like, jax.core.Tracer) else super().place(like)
+
+    def outlives_call(self, array: Any) -> bool:
+        return not isinstance(array, jax.core.Tracer)
 
     def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
         return (

@@ -33,16 +33,14 @@ def result_types(name: str, options: Options, inputs: Sequence[Any]) -> list[jax
 
 
 def lower(ctx: Any, *operands: Any, name: str, options: Options) -> Any:
-    """Each operand has all the leading axes, or none."""
+    """Each operand has no leading axes, or as many as the results."""
     ranks = leading_ranks(name, options, ctx.avals_in)
     rank, attributes = max(ranks), {}
     if rank > 0 and getattr(ctx.module_context.axis_context, "num_devices", 2) > 1:
         # XLA cuts up a custom call only if all its operands have the batch's axes.
-        missing = [() if own else ctx.avals_out[0].shape[:rank] for own in ranks]
-        operands = tuple(
-            stablehlo.broadcast(x, axes) if axes else x for x, axes in zip(operands, missing, strict=True)
-        )
-        inputs = [axes + x.shape for x, axes in zip(ctx.avals_in, missing, strict=True)]
+        batch = ctx.avals_out[0].shape[:rank]
+        inputs = [batch + x.shape[own:] for x, own in zip(ctx.avals_in, ranks, strict=True)]
+        operands = tuple(map(_broadcast, operands, inputs))
         ctx = ctx.replace(
             avals_in=[ShapedArray(shape, x.dtype) for shape, x in zip(inputs, ctx.avals_in, strict=True)]
         )
@@ -55,6 +53,14 @@ def lower(ctx: Any, *operands: Any, name: str, options: Options) -> Any:
     return jax.ffi.ffi_lowering(TARGET, extra_attributes=attributes)(
         ctx, *operands, task=spelled(name, options)
     )
+
+
+def _broadcast(operand: Any, shape: Shape) -> Any:
+    own = ir.RankedTensorType(operand.type)
+    if tuple(own.shape) == shape:
+        return operand
+    axes = ir.DenseI64ArrayAttr.get(list(range(len(shape) - own.rank, len(shape))))
+    return stablehlo.broadcast_in_dim(ir.RankedTensorType.get(shape, own.element_type), operand, axes)
 
 
 def sharding_rule(rank: int, inputs: Sequence[Shape], results: Sequence[Shape]) -> str:

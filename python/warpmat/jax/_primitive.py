@@ -1,5 +1,6 @@
 """Every task as one primitive, with its rules for `jit`, `vmap`, `jvp` and `grad`."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -13,12 +14,12 @@ from jax.sharding import PartitionSpec
 from .. import _native
 from .._derivatives import RULES
 from .._derivatives.packed import TWINS, through_twin
-from .._libraries.base import Options
+from .._libraries.base import Options, Shape
 from ._custom_call import TARGET, leading_ranks, lower, result_types, spelled
 from ._tangents import push_forward, transposed
 
 task = Primitive("warpmat")
-"""Each input has all the leading axes of the results, or none."""
+"""Each input has no leading axes, or as many as the results. Those of one element broadcast."""
 task.multiple_results = True
 
 
@@ -28,8 +29,17 @@ def run(name: str, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
     result_types(name, options, inputs)
     pairs = list(zip(inputs, leading_ranks(name, options, inputs), strict=True))
     batch = numpy.broadcast_shapes(*(x.shape[:rank] for x, rank in pairs))
-    spread = [jax.numpy.broadcast_to(x, batch + x.shape[rank:]) if rank else x for x, rank in pairs]
+    spread = [_spread(x, rank, batch) if rank else x for x, rank in pairs]
     return tuple(task.bind(*_varying_alike(spread), name=name, options=tuple(map(float, options))))
+
+
+def _spread(x: Any, rank: int, batch: Shape) -> Any:
+    """With all the axes of `batch`, unless that is large, and each run is long enough for a call."""
+    matrix = x.dtype.itemsize * math.prod(x.shape[rank:])
+    run = next((extent for extent in reversed(batch) if extent > 1), 1)
+    if matrix * math.prod(batch) > 2**26 and matrix * run >= 2**16:
+        return x[(None,) * (len(batch) - rank)]
+    return jax.numpy.broadcast_to(x, batch + x.shape[rank:])
 
 
 def _varying_alike(inputs: Sequence[Any]) -> list[Any]:
@@ -119,8 +129,8 @@ def _pull(gradients: Sequence[Any], *inputs: Any, name: str, options: Options) -
         return [None] * len(inputs)
     kind: Any = RULES[name]
     rule = kind(*kind.kept(inputs, [None]), *options)
-    ranks = [x.aval.ndim if ad.is_undefined_primal(x) else None for x in inputs]
-    return transposed(rule, gradients[:1], ranks)
+    shapes = [x.aval.shape if ad.is_undefined_primal(x) else None for x in inputs]
+    return transposed(rule, gradients[:1], shapes)
 
 
 task.def_impl(_evaluate)

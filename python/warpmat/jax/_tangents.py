@@ -12,7 +12,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from .._derivatives.rule import Rule
-from .._libraries.base import Options
+from .._libraries.base import Options, Shape
 
 Map = Callable[..., list[Any]]
 
@@ -29,7 +29,7 @@ def push_forward(
 ) -> list[Any]:
     """The tangents of the results that vary, by a rule of that kind."""
     kept = kind.kept(inputs, results)
-    count, ranks = len(kept), [x.ndim for x in inputs]
+    count, shapes = len(kept), [x.shape for x in inputs]
 
     def push(*operands: Any) -> list[Any]:
         return list(kind(*operands[:count], *options).tangents(*operands[count:]))
@@ -37,21 +37,26 @@ def push_forward(
     def pull(gradients: Sequence[Any], kept: Sequence[Any], given: Sequence[bool]) -> list[Any]:
         rule = kind(*kept, *options)
         rule.given = given
-        return transposed(rule, gradients, ranks)
+        return transposed(rule, gradients, shapes)
 
     if kind.is_transposable:
         return push(*kept, *tangents)
     return step.bind(*kept, *tangents, count=count, push=push, pull=pull)
 
 
-def transposed(rule: Rule, gradients: Sequence[Any], ranks: Sequence[int | None]) -> list[Any]:
-    """The gradients of the inputs whose ranks are given. A rule has the adjoint, and JAX the transpose."""
-    rule.wanted = [rank is not None for rank in ranks]
+def transposed(rule: Rule, gradients: Sequence[Any], shapes: Sequence[Shape | None]) -> list[Any]:
+    """The gradients of the inputs whose shapes are given. A rule has the adjoint, and JAX the transpose."""
+    rule.wanted = [shape is not None for shape in shapes]
     adjoints = rule.gradients(*(gradient.conj() for gradient in gradients))
     return [
-        None if x is None or rank is None else x.conj().sum(range(x.ndim - rank))
-        for x, rank in zip(adjoints, ranks, strict=True)
+        None if x is None or shape is None else _summed_to(x.conj(), shape)
+        for x, shape in zip(adjoints, shapes, strict=True)
     ]
+
+
+def _summed_to(x: Any, shape: Shape) -> Any:
+    x = x.sum(range(x.ndim - len(shape)))
+    return x.sum([axis for axis, extent in enumerate(shape) if extent != x.shape[axis]], keepdims=True)
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0, 1))
