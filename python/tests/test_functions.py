@@ -115,7 +115,9 @@ def test_mixed_sizes_times_a_vector(xp, rng):
 def test_a_failed_matrix_raises_or_is_reported(xp, rng):
     a, b = general(rng, (2, 2), 3), columns(rng, (), 3)
     a[0, 1, :, 1], a[1, 1, 0, 0] = 0, np.nan
-    with pytest.raises(np.linalg.LinAlgError, match="2 of 4 matrices failed; the first is matrix 1: pivot 2"):
+    with pytest.raises(
+        np.linalg.LinAlgError, match=r"2 of 4 matrices failed; the first is matrix 1: .* element 2 is zero"
+    ):
         warpmat.inv(xp.put(a))
     with pytest.raises(warpmat.LinAlgError):
         warpmat.solve_ex(xp.put(a), xp.put(b), check_errors=True)
