@@ -183,6 +183,15 @@ warpmat_error warpmat_power(const struct warpmat_device *device,
                             warpmat_flags flags,
                             int32_t *status);
 
+// The same, once eigenvalues below `least` have been raised to it. If that is above 0, none is too low.
+warpmat_error warpmat_power_with_floor(const struct warpmat_device *device,
+                                       const struct warpmat_batch *a,
+                                       double exponent,
+                                       double least,
+                                       const struct warpmat_batch *y,
+                                       warpmat_flags flags,
+                                       int32_t *status);
+
 // A = U P, where U is the nearest isometry and P is symmetric. Flag: ROTATION.
 warpmat_error warpmat_polar(const struct warpmat_device *device,
                             const struct warpmat_batch *a,

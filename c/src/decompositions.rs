@@ -106,8 +106,23 @@ pub unsafe extern "C" fn warpmat_power(
     flags: warpmat_flags,
     status: *mut i32,
 ) -> warpmat_error {
+    // SAFETY: the pointers are the caller's.
+    unsafe { warpmat_power_with_floor(device, a, exponent, 0.0, y, flags, status) }
+}
+
+/// The same, once eigenvalues below `least` have been raised to it. If that is above 0, none is too low.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpmat_power_with_floor(
+    device: *const warpmat_device,
+    a: *const warpmat_batch,
+    exponent: f64,
+    least: f64,
+    y: *const warpmat_batch,
+    flags: warpmat_flags,
+    status: *mut i32,
+) -> warpmat_error {
     let task = Flags::among(flags, WARPMAT_UPPER)
-        .map(|flags| Decomposition::Power { triangle: flags.triangle(), exponent }.into());
+        .map(|flags| Decomposition::Power { triangle: flags.triangle(), exponent, floor: least }.into());
     // SAFETY: the pointers are the caller's.
     unsafe { call(device, task, &[a, y], status) }
 }

@@ -93,6 +93,8 @@ static void decompositions(void) {
     EXPECT(*(int32_t *)rank->data == 1);
     OK(warpmat_power(cpu, MATRIX(2, 2, 5, 4, 4, 5), 0.5, square, 0, &status));
     HOLDS(square, 2, 1, 1, 2);
+    OK(warpmat_power_with_floor(cpu, MATRIX(2, 2, 4, 0, 0, -1), -0.5, 0.25, square, 0, &status));
+    HOLDS(square, 0.5, 0, 0, 2);
     OK(warpmat_polar(cpu, MATRIX(2, 2, 2, 0, 0, -1), square, other, WARPMAT_ROTATION, &status));
     HOLDS(square, 1, 0, 0, 1);
 }

@@ -194,14 +194,15 @@ const _: fn(Task) = |task| match task {
     Task::SolveWithRcond | Task::SpdSolve | Task::LuSolve { .. } | Task::CholeskySolve(_) => {}
     Task::TriangularSolve { .. } | Task::Decomposition(Qr(_) | Eigh { .. } | Svd(_) | Lstsq(_) | Pinv(_)) => {
     }
+    Task::Decomposition(Power { .. }) => {}
     // Other commands give these results.
     Task::Inverse | Task::Solve | Task::SolveWithFactors | Task::MaskedInverseGradient => {}
     Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => {}
     // These are of use only between calls on a device.
     Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity | Task::Convert => {}
     Task::Axpby { .. } | Task::ElementwiseProduct => {}
-    // The library alone has these.
-    Task::Decomposition(Power { .. } | Polar(_)) => {}
+    // The library alone has this.
+    Task::Decomposition(Polar(_)) => {}
 };
 
 fn diagonal(is_unit: bool) -> Diagonal {

@@ -67,18 +67,34 @@ pub enum Command {
         #[command(flatten)]
         rank: RankFlags,
     },
+    /// A real power of each positive semidefinite matrix
+    Power {
+        #[command(flatten)]
+        files: Files,
+        /// The exponent, such as 0.5 for the square root
+        #[arg(long, value_name = "P", value_parser = parse_finite, allow_negative_numbers = true)]
+        exponent: f64,
+        /// First raise the eigenvalues below F to it; above 0, none is then too low
+        #[arg(long, value_name = "F", default_value_t = 0.0)]
+        #[arg(value_parser = parse_floor, allow_negative_numbers = true)]
+        floor: f64,
+        /// Read the upper triangle instead of the lower
+        #[arg(long)]
+        upper: bool,
+    },
 }
 
 impl Command {
     pub fn request(&self) -> Request<'_> {
         let basis = |is_complete| if is_complete { Basis::Complete } else { Basis::Reduced };
+        let triangle = |is_upper| if is_upper { Triangle::Upper } else { Triangle::Lower };
         match self {
             Self::Qr { files, r, complete } => {
                 files.request(Decomposition::Qr(Some(basis(*complete)))).output(Some(r))
             }
             Self::Eigh { files, vectors, upper } => {
-                let triangle = if *upper { Triangle::Upper } else { Triangle::Lower };
-                let request = files.request(Decomposition::Eigh { triangle, vectors: vectors.is_some() });
+                let request = files
+                    .request(Decomposition::Eigh { triangle: triangle(*upper), vectors: vectors.is_some() });
                 if vectors.is_some() { request.output(vectors.as_deref()) } else { request }
             }
             Self::Svd { files, u: None, vh: None, .. } => files.request(Decomposition::Svd(None)),
@@ -96,6 +112,9 @@ impl Command {
                 .output(rank.file.as_deref()),
             Self::Pinv { files, rank } => {
                 files.request(Decomposition::Pinv(rank.cutoff())).output(rank.file.as_deref())
+            }
+            &Self::Power { ref files, exponent, floor, upper } => {
+                files.request(Decomposition::Power { triangle: triangle(upper), exponent, floor })
             }
         }
     }
@@ -119,7 +138,7 @@ impl Files {
 #[derive(Args)]
 pub struct RankFlags {
     /// Singular values up to C times the largest count as zero [default: max(m, n) times epsilon]
-    #[arg(long, value_name = "C", value_parser = parse_cutoff, allow_negative_numbers = true)]
+    #[arg(long, value_name = "C", value_parser = parse_finite, allow_negative_numbers = true)]
     cutoff: Option<f64>,
     /// Write each matrix's rank, as int32
     #[arg(long = "rank", value_name = "K.npy")]
@@ -132,8 +151,14 @@ impl RankFlags {
     }
 }
 
-fn parse_cutoff(text: &str) -> Result<f64> {
-    let cutoff = text.parse()?;
-    ensure!((0.0..f64::INFINITY).contains(&cutoff), "it must be finite and not negative");
-    Ok(cutoff)
+fn parse_finite(text: &str) -> Result<f64> {
+    let number: f64 = text.parse()?;
+    ensure!(number.is_finite(), "it must be finite");
+    Ok(number)
+}
+
+fn parse_floor(text: &str) -> Result<f64> {
+    let floor = parse_finite(text)?;
+    ensure!(floor >= 0.0, "it must not be negative");
+    Ok(floor)
 }

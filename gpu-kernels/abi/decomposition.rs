@@ -2,10 +2,8 @@
 
 #![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
 
+use super::scaling::shifted;
 use super::{Format, Modulus, Report, Spans, Staged, Strided};
-
-/// The status of a matrix that has no such power, because of a negative or zero eigenvalue.
-pub const NOT_POSITIVE: i32 = 1;
 
 /// An operand with its shape. One that is absent has no rows.
 #[derive(Clone, Copy, Debug)]
@@ -121,6 +119,32 @@ pub struct RankArgs {
     pub status: Report,
 }
 
+/// What a power does to the eigenvalues.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Raising {
+    pub exponent: f64,
+    /// Lower eigenvalues are replaced by it.
+    pub floor: f64,
+    /// The floor to the exponent.
+    pub of_floor: f64,
+    /// Rounding explains a negative eigenvalue of up to this times the highest.
+    pub rounding: f64,
+}
+
+impl Raising {
+    /// Whether a matrix with these extreme eigenvalues, in any scale, has no power.
+    pub fn refuses(&self, lowest: f64, highest: f64) -> bool {
+        let is_too_low = if self.exponent < 0.0 { lowest <= 0.0 } else { lowest < -self.rounding * highest };
+        is_too_low && self.floor == 0.0
+    }
+
+    /// Whether the floor replaces the eigenvalue `value` 2^`shift`.
+    pub fn floors(&self, value: f64, shift: i32) -> bool {
+        value <= 0.0 || shifted(value, shift) < self.floor
+    }
+}
+
 /// The symmetric eigenproblem in memory, and whichever of its results are given.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -131,7 +155,7 @@ pub struct EighArgs {
     pub values: Shaped,
     pub vectors: Shaped,
     pub power: Shaped,
-    pub exponent: f64,
+    pub raising: Raising,
     pub status: Report,
 }
 

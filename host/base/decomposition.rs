@@ -1,6 +1,7 @@
 //! The decompositions: their options, and their descriptions.
 
 use warpmat_kernels::abi::Format;
+use warpmat_kernels::abi::decomposition::Raising;
 
 use super::description::Dimension::{Fixed, K, M, N, Smaller};
 use super::description::{Description, Parameter, Sizes, StatusUse};
@@ -27,7 +28,7 @@ pub enum Cutoff {
     /// max(m, n) times the type's epsilon.
     #[default]
     Rounding,
-    /// This factor, which must be finite and not negative.
+    /// This factor, which must be finite. A negative one stands for the type's epsilon, as in LAPACK.
     Relative(f64),
 }
 
@@ -67,6 +68,7 @@ pub enum Decomposition {
     Power {
         triangle: Triangle,
         exponent: f64,
+        floor: f64,
     },
     Polar(Isometry),
 }
@@ -86,12 +88,23 @@ impl Default for Rank {
 impl Cutoff {
     /// The factor, for matrices of these sizes.
     pub(crate) fn factor(self, format: Format, Sizes { m, n, .. }: Sizes) -> f64 {
-        let epsilon = if format.real() == Format::F64 { f64::EPSILON } else { f32::EPSILON.into() };
         match self {
-            Self::Rounding => m.max(n) as f64 * epsilon,
+            Self::Rounding => m.max(n) as f64 * epsilon(format),
+            Self::Relative(factor) if factor < 0.0 => epsilon(format),
             Self::Relative(factor) => factor,
         }
     }
+}
+
+fn epsilon(format: Format) -> f64 {
+    if format.real() == Format::F64 { f64::EPSILON } else { f32::EPSILON.into() }
+}
+
+/// For a power of matrices of order `n`.
+pub(crate) fn raising(exponent: f64, floor: f64, format: Format, n: usize) -> Raising {
+    // LAPACK's bound of 30 n u, which is too generous at the largest orders.
+    let rounding = (15.0 * n as f64 * epsilon(format)).min(epsilon(format).sqrt());
+    Raising { exponent, floor, of_floor: floor.abs().powf(exponent), rounding }
 }
 
 const A: Parameter = Parameter::new("a", M, N);
@@ -148,11 +161,14 @@ impl Decomposition {
     pub(crate) fn check_options(self) -> Result<()> {
         let what = match self {
             Self::Lstsq(Rank::Revealed(Cutoff::Relative(factor))) | Self::Pinv(Cutoff::Relative(factor))
-                if !(0.0..f64::INFINITY).contains(&factor) =>
+                if !factor.is_finite() =>
             {
-                format!("a cutoff of {factor}, which is negative or not finite,")
+                format!("a cutoff of {factor}, which is not finite,")
             }
             Self::Power { exponent, .. } if !exponent.is_finite() => format!("an exponent of {exponent}"),
+            Self::Power { floor, .. } if !(0.0..f64::INFINITY).contains(&floor) => {
+                format!("a floor of {floor}, which is negative or not finite,")
+            }
             Self::Qr(_) | Self::Eigh { .. } | Self::Svd(_) | Self::Polar(_) => return Ok(()),
             Self::Lstsq(_) | Self::Pinv(_) | Self::Power { .. } => return Ok(()),
         };

@@ -53,7 +53,7 @@ operations! {
     CompleteSvd => [Decomposition::Svd(Some(Complete))],
     Lstsq => [Decomposition::Lstsq(Rank::Revealed(Cutoff::Rounding)), Decomposition::Lstsq(Rank::Full)],
     Pinv => [Decomposition::Pinv(Cutoff::Rounding)],
-    Power => [Decomposition::Power { triangle: Lower, exponent: 0.5 }],
+    Power => [Decomposition::Power { triangle: Lower, exponent: 0.5, floor: 0.0 }],
     Polar => [Decomposition::Polar(Isometry::Any), Decomposition::Polar(Isometry::Rotation)],
 }
 

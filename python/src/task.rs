@@ -72,7 +72,9 @@ fn decomposition(name: &str, options: &[f64]) -> Option<Decomposition> {
         ("lstsq", &[given, factor]) => Decomposition::Lstsq(Rank::Revealed(cutoff(given, factor))),
         ("full_rank_lstsq", []) => Decomposition::Lstsq(Rank::Full),
         ("pinv", &[given, factor]) => Decomposition::Pinv(cutoff(given, factor)),
-        ("power", &[upper, exponent]) => Decomposition::Power { triangle: triangle(upper), exponent },
+        ("power", &[upper, exponent, floor]) => {
+            Decomposition::Power { triangle: triangle(upper), exponent, floor }
+        }
         ("polar", &[rotation]) => {
             Decomposition::Polar(if rotation == 0.0 { Isometry::Any } else { Isometry::Rotation })
         }

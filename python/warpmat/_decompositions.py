@@ -90,7 +90,7 @@ def lstsq(
 
 def power(a: Array, exponent: float, /, *, upper: bool = False, check_errors: bool = True) -> Array:
     """A real power of a positive semidefinite matrix, such as its root. One triangle is read."""
-    return call("power", (a,), (upper, _constant("power", "exponent", exponent)), None, check_errors)[0]
+    return call("power", (a,), (upper, _constant("power", "exponent", exponent), 0.0), None, check_errors)[0]
 
 
 def polar(a: Array, /, *, rotation: bool = False, check_errors: bool = True) -> PolarResult[Array]:

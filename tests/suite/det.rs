@@ -97,7 +97,9 @@ fn verify(call: Call, problem: &Problem, answer: &Answer, slogdet: impl Fn() -> 
         Expected::NonFinite | Expected::Failure if answer.value.values.iter().all(|value| value.is_nan()) => {
             return Ok(());
         }
-        Expected::NonFinite | Expected::Failure => return Err(format!("{:?} is not NaN", answer.value)),
+        Expected::NonFinite | Expected::NotDefinite | Expected::Failure => {
+            return Err(format!("{:?} is not NaN", answer.value));
+        }
     };
     // The error of n pivots of a matrix of condition 2, and that of the reference's sum of logarithms.
     let allowed = BOUND * call.n as f64 * 2.0 * call.ty.roundoff();

@@ -24,7 +24,7 @@ fn verify(call: Call, problem: &Problem, answer: &Answer) -> Verdict {
         Expected::Success => {}
         Expected::Pivot(_) => return equal(&answer.value, &Matrix::from_rows(&[[0.0, f64::NEG_INFINITY]])),
         _ if sign.is_nan() && log.is_nan() => return Ok(()),
-        Expected::NonFinite | Expected::Failure => {
+        Expected::NonFinite | Expected::NotDefinite | Expected::Failure => {
             return Err(format!("a matrix that is not finite gave ({sign}, {log})"));
         }
     }

@@ -73,6 +73,19 @@ fn the_cutoff_and_the_route_decide_the_solution() {
 }
 
 #[test]
+fn a_floor_gives_an_indefinite_matrix_a_power() {
+    let sandbox = sandbox();
+    sandbox.save("indefinite", "(1, 2, 2)", &[4.0f32, 0.0, 0.0, -1.0]);
+    for device in devices() {
+        let command = format!("power indefinite -o y --exponent -0.5 --device {device}");
+        let message = sandbox.run(&command, 1);
+        assert!(message.contains("eigenvalue") && message.contains("floor"), "{message}");
+        sandbox.run(&format!("{command} --floor 0.25"), 0);
+        assert_holds(&sandbox, "y", &[1, 2, 2], &[0.5, 0.0, 0.0, 2.0]);
+    }
+}
+
+#[test]
 fn a_failed_matrix_is_named_and_written_as_nan() {
     let sandbox = sandbox();
     sandbox.save("nan", "(2, 1, 2)", &[3.0, 4.0, 1.0, f32::NAN]);
@@ -95,7 +108,7 @@ fn bad_input_changes_nothing() {
     sandbox.refuses("svd large -o s", &["large", "513", "limit is 512"]);
     sandbox.refuses("eigh a -o w", &["a", "square"]);
     sandbox.refuses("lstsq a triangles -o x", &["triangles", "(..., 3, 2)"]);
-    sandbox.refuses("pinv a -o y --cutoff -1", &["--cutoff", "not negative"]);
+    sandbox.refuses("power a -o y --exponent 1 --floor -1", &["--floor", "negative"]);
     sandbox.refuses("pinv a -o y --cutoff nan", &["--cutoff", "finite"]);
     sandbox.refuses("lstsq a b -o x --cutoff 0.1 --full-rank", &["--cutoff", "--full-rank"]);
     sandbox.refuses("qr a -o q --r q", &["two outputs"]);

@@ -6,15 +6,13 @@ use super::householder::{Reflector, multiply_out};
 use super::lists::{LEFT_FACTORS, PRODUCT};
 use super::spectrum::status;
 use crate::Program;
-use crate::abi::decomposition::{EighArgs, NOT_POSITIVE};
-use crate::abi::{Geometry, SUCCESS, Strided};
+use crate::abi::decomposition::{EighArgs, Raising};
+use crate::abi::{Geometry, NOT_DEFINITE, SUCCESS, Strided};
 use crate::arch::stay_rolled;
 use crate::arch::thread::sync_threads;
 use crate::layout::desk::{Address, Desk, Results};
 use crate::layout::pack::Pack;
 use crate::number::power::raised;
-use crate::number::real::root_and_reciprocal;
-use crate::number::scale::epsilon;
 use crate::number::{Number, Real};
 
 pub struct Eigh<T, A>(PhantomData<(T, A)>);
@@ -34,8 +32,8 @@ impl<T: Number, A: Address> Program for Eigh<T, A> {
         // SAFETY: these are the outputs.
         unsafe {
             if args.power.is_given() {
-                if !Self::raise(desk, shift, args.exponent) && status == SUCCESS {
-                    status = NOT_POSITIVE;
+                if !Self::raise(desk, shift, &args.raising) && status == SUCCESS {
+                    status = NOT_DEFINITE;
                 }
                 results.store(&args.power, |desk, i, j| desk.weighted(desk.main(), i, desk.main(), j));
             } else {
@@ -85,16 +83,15 @@ impl<T: Number, A: Address> Eigh<T, A> {
         })
     }
 
-    /// Weighs each vector by its value to the `exponent`, and tells whether the matrix has that power.
-    fn raise(desk: Desk<T, A>, shift: i32, exponent: f64) -> bool {
-        desk.weigh(0, |l| match Self::value(desk, l) {
-            value if value > T::Real::ZERO => T::Real::of(raised(value.to_f64(), shift, exponent)),
-            _ if exponent == 0.0 => T::Real::ONE,
-            _ => T::Real::ZERO,
+    /// Weighs each vector by its value's power, and tells whether the matrix has that power.
+    fn raise(desk: Desk<T, A>, shift: i32, raising: &Raising) -> bool {
+        desk.weigh(0, |l| {
+            T::Real::of(match Self::value(desk, l).to_f64() {
+                value if raising.floors(value, shift) => raising.of_floor,
+                value => raised(value, shift, raising.exponent),
+            })
         });
         let lowest = -desk.largest(|l| -Self::value(desk, l));
-        let rounding =
-            root_and_reciprocal(epsilon::<T::Real>()).0 * desk.largest(|l| Self::value(desk, l).size());
-        if exponent < 0.0 { lowest > T::Real::ZERO } else { lowest >= -rounding }
+        !raising.refuses(lowest.to_f64(), desk.largest(|l| Self::value(desk, l)).to_f64())
     }
 }

@@ -78,8 +78,9 @@ impl Device {
     ///
     /// An `exponent` p of 0.5 gives the square root, and -0.5 its inverse. Y is whole and symmetric.
     ///
-    /// Rounding can make an eigenvalue negative, so one above -√ε times the largest counts as zero. A lower
-    /// one fails the matrix with status 1. If p is negative, so does any that is not positive.
+    /// Rounding can make an eigenvalue negative, so one above -min(15 n ε, √ε) times the largest counts as zero.
+    /// A lower one fails the matrix with status -4. If p is negative, so does any that is not positive.
+    /// [`power_with_floor`](Self::power_with_floor) takes such matrices.
     ///
     /// ```
     /// # use warpmat::{Device, Shape, Triangle};
@@ -95,7 +96,7 @@ impl Device {
         triangle: Triangle,
         exponent: f64,
     ) -> Result<Outcome<Batch<T>>> {
-        self.outcome(Decomposition::Power { triangle, exponent }.into(), &[Input::full(a)])
+        self.power_with_floor(a, triangle, exponent, 0.0)
     }
 
     /// [`power`](Self::power), written to `y`.
@@ -107,7 +108,40 @@ impl Device {
         exponent: f64,
         status: &mut Status,
     ) -> Result<()> {
-        let task = Decomposition::Power { triangle, exponent }.into();
+        self.power_with_floor_into(a, y, triangle, exponent, 0.0, status)
+    }
+
+    /// [`power`](Self::power), with max(w, `floor`) for each eigenvalue w. Above a `floor` of 0, none is too low.
+    ///
+    /// ```
+    /// # use warpmat::{Device, Shape, Triangle};
+    /// let device = Device::auto()?;
+    /// let a = device.upload(&[4.0f64, 0.0, 0.0, -1e-9], Shape::new(1, 2, 2))?;
+    /// let y = device.power_with_floor(&a, Triangle::Lower, -0.5, 0.01)?.check()?.to_vec()?;
+    /// assert!(y.iter().zip([0.5, 0.0, 0.0, 10.0]).all(|(found, exact)| (found - exact).abs() < 1e-14));
+    /// # Ok::<(), warpmat::Error>(())
+    /// ```
+    pub fn power_with_floor<'a, T: FullPrecision>(
+        &self,
+        a: impl Into<BatchRef<'a, T>>,
+        triangle: Triangle,
+        exponent: f64,
+        floor: f64,
+    ) -> Result<Outcome<Batch<T>>> {
+        self.outcome(Decomposition::Power { triangle, exponent, floor }.into(), &[Input::full(a)])
+    }
+
+    /// [`power_with_floor`](Self::power_with_floor), written to `y`.
+    pub fn power_with_floor_into<'a, T: FullPrecision>(
+        &self,
+        a: impl Into<BatchRef<'a, T>>,
+        y: impl Into<BatchMut<'a, T>>,
+        triangle: Triangle,
+        exponent: f64,
+        floor: f64,
+        status: &mut Status,
+    ) -> Result<()> {
+        let task = Decomposition::Power { triangle, exponent, floor }.into();
         self.run(task, &[Input::full(a)], &[Output::full(y)], Some(status))
     }
 }

@@ -163,7 +163,7 @@ mod decompositions {
         Of(Lstsq(Rank::Full)),
         Of(Lstsq(Rank::Revealed(Cutoff::Rounding))),
         Of(Pinv(Cutoff::Relative(1e-3))),
-        Of(Power { triangle: Upper, exponent: 0.5 }),
+        Of(Power { triangle: Upper, exponent: 0.5, floor: 0.0 }),
         Of(Polar(Isometry::Any)),
     ];
     const ALL: &[&[Task]] = &[QR, EIGH, SVD, DERIVED];

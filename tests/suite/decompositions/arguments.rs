@@ -31,7 +31,7 @@ fn the_into_forms_run_their_tasks() {
         .check(|device, [a], [w], status| device.eigvalsh_into(a, w, Upper, status));
     typed(Decomposition::Svd(Some(Reduced)))
         .check(|device, [a], [s, u, vh], status| device.svd_into(a, s, u, vh, Reduced, status));
-    typed(Decomposition::Power { triangle: Upper, exponent: -0.5 })
+    typed(Decomposition::Power { triangle: Upper, exponent: -0.5, floor: 0.0 })
         .check(|device, [a], [y], status| device.power_into(a, y, Upper, -0.5, status));
     typed(Decomposition::Polar(Isometry::Rotation))
         .check(|device, [a], [u, p], status| device.polar_into(a, u, p, Isometry::Rotation, status));
@@ -114,7 +114,8 @@ fn bad_arguments_are_refused(rig: &Rig) {
         assert!(matches!(error, Error::NotSquare { .. }), "{error}");
     }
     let meaningless = [
-        (device.pinv(&tall, Cutoff::Relative(-1.0)).map(drop), "cutoff of -1"),
+        (device.pinv(&tall, Cutoff::Relative(f64::INFINITY)).map(drop), "cutoff of inf"),
+        (device.power_with_floor(&zeros(2, 2), Upper, 1.0, -1.0).map(drop), "floor of -1"),
         (device.lstsq(&tall, &tall, Rank::Revealed(Cutoff::Relative(f64::NAN))).map(drop), "cutoff of NaN"),
         (device.power(&zeros(2, 2), Upper, f64::INFINITY).map(drop), "exponent of inf"),
     ];

@@ -24,6 +24,7 @@ on_every_device!(
     the_cutoff_decides_the_rank,
     a_power_takes_any_exponent,
     a_power_refuses_what_has_none,
+    a_floor_lifts_low_eigenvalues,
 );
 
 fn call(decomposition: Decomposition, ty: Type, Problem { a, b, .. }: &Problem) -> Call {
@@ -214,8 +215,8 @@ fn the_cutoff_decides_the_rank(rig: &Rig) {
     each(Type::FULL, |&ty| {
         // The default cutoff is 8 u.
         let values = [0.25, 1.0, 12.0 * ty.roundoff(), 6.0 * ty.roundoff()];
-        let relative =
-            [(0.0, 4), (0.125, 2), (0.5, 1), (2.0, 0)].map(|(factor, rank)| (Cutoff::Relative(factor), rank));
+        let relative = [(0.0, 4), (0.125, 2), (0.5, 1), (2.0, 0), (-1.0, 4)]
+            .map(|(factor, rank)| (Cutoff::Relative(factor), rank));
         relative.into_iter().chain([(Cutoff::Rounding, 3)]).try_for_each(|(cutoff, rank)| {
             let is_kept = |value: f64| values.iter().filter(|&&other| other > value).count() < rank;
             let expected =
@@ -235,8 +236,12 @@ fn a_power_takes_any_exponent(rig: &Rig) {
     each(cases, |(ty, exponent)| {
         let with_eigenvalues =
             |x: f64, y: f64| Matrix::from_rows(&[[x + y, x - y], [x - y, x + y]]).scaled(0.5);
-        let found =
-            answer(rig, Power { triangle: Lower, exponent }, ty, Problem::of(with_eigenvalues(7.0, 3.0)))?;
+        let found = answer(
+            rig,
+            Power { triangle: Lower, exponent, floor: 0.0 },
+            ty,
+            Problem::of(with_eigenvalues(7.0, 3.0)),
+        )?;
         near(&found.value, &with_eigenvalues(7f64.powf(exponent), 3f64.powf(exponent)), ty)
     });
 }
@@ -245,13 +250,27 @@ fn a_power_refuses_what_has_none(rig: &Rig) {
     each(Type::FULL, |&ty| {
         let power = |exponent, values: [f64; 2], expected| {
             let problem = Problem::of(Matrix::diagonal(&values)).expecting(expected);
-            answer(rig, Power { triangle: Lower, exponent }, ty, problem).map(|answer| answer.value)
+            answer(rig, Power { triangle: Lower, exponent, floor: 0.0 }, ty, problem)
+                .map(|answer| answer.value)
         };
-        let root = (2.0 * ty.roundoff()).sqrt();
-        near(&power(0.5, [4.0, -2.0 * root], Expected::Success)?, &Matrix::diagonal(&[2.0, 0.0]), ty)?;
+        // Rounding explains 30 n u times the largest.
+        let explained = 240.0 * ty.roundoff();
+        near(&power(0.5, [4.0, -0.9 * explained], Expected::Success)?, &Matrix::diagonal(&[2.0, 0.0]), ty)?;
         near(&power(0.0, [4.0, 0.0], Expected::Success)?, &Matrix::identity(2), ty)?;
-        power(0.5, [4.0, -8.0 * root], Expected::Pivot(1))?;
-        power(-0.5, [4.0, 0.0], Expected::Pivot(1))?;
+        power(0.5, [4.0, -1.1 * explained], Expected::NotDefinite)?;
+        power(-0.5, [4.0, 0.0], Expected::NotDefinite)?;
         power(2.0, [1.0, ty.huge() / 4.0], Expected::NonFinite).map(drop)
+    });
+}
+
+fn a_floor_lifts_low_eigenvalues(rig: &Rig) {
+    each(Type::FULL.iter().flat_map(|&ty| [-80, 0, 80].map(|k| (ty, power_of_two(k)))), |(ty, scale)| {
+        let power = Power { triangle: Lower, exponent: -0.25, floor: scale / 16.0 };
+        [[16.0, 1.0, 0.01], [16.0, 0.0, -5.0], [0.0; 3]].into_iter().try_for_each(|values| {
+            let found =
+                answer(rig, power, ty, Problem::of(Matrix::diagonal(&values).scaled(scale).rounded(ty)))?;
+            let expected = values.map(|value| (scale * value.max(1.0 / 16.0)).powf(-0.25));
+            near(&found.value, &Matrix::diagonal(&expected), ty)
+        })
     });
 }

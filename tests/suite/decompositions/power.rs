@@ -11,9 +11,9 @@ use crate::harness::{Answer, Call, Expected, Op, Problem};
 use crate::reference::{Matrix, Verdict, residual};
 
 const VARIANTS: &[Op] = &[
-    op(Power { triangle: Lower, exponent: 0.5 }),
-    op(Power { triangle: Upper, exponent: -0.5 }),
-    op(Power { triangle: Upper, exponent: 0.25 }),
+    op(Power { triangle: Lower, exponent: 0.5, floor: 0.0 }),
+    op(Power { triangle: Upper, exponent: -0.5, floor: 0.0 }),
+    op(Power { triangle: Upper, exponent: 0.25, floor: 0.0 }),
 ];
 
 decomposition_tests!(spoil);
@@ -35,7 +35,7 @@ fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     }
     let k = generators::index(rng, call.n);
     problem.a[(k, k)] = -0.125;
-    Expected::Pivot(1)
+    Expected::NotDefinite
 }
 
 fn verify(call: Call, Problem { a, .. }: &Problem, answer: &Answer) -> Verdict {

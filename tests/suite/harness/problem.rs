@@ -10,6 +10,9 @@ pub enum Expected {
     /// This pivot, counted from 1, fails.
     Pivot(usize),
     NonFinite,
+    /// An eigenvalue is too low for a power.
+    #[cfg_attr(not(feature = "decompositions"), expect(dead_code))]
+    NotDefinite,
     /// Either kind of failure may be reported.
     Failure,
 }
@@ -25,6 +28,7 @@ impl Expected {
             Self::Success => 0,
             Self::Pivot(k) => k as i32,
             Self::NonFinite | Self::Failure => -1,
+            Self::NotDefinite => -4,
         }
     }
 }

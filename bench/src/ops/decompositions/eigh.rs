@@ -50,7 +50,7 @@ pub const ROOT: Operation = Operation {
     name: "power",
     title: "Square root",
     family: Some(Family::FromDecompositions),
-    task: Task::Decomposition(Decomposition::Power { triangle: Lower, exponent: 0.5 }),
+    task: Task::Decomposition(Decomposition::Power { triangle: Lower, exponent: 0.5, floor: 0.0 }),
     inputs: Inputs::Each(&[Matrix::random_positive_definite]),
     check: |sample| {
         let ([a], [root]) = sample.matrices();

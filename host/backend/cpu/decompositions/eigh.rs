@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use warpmat_kernels::abi::decomposition::Raising;
 use warpmat_kernels::abi::scaling::{power_of_two, shifted};
-use warpmat_kernels::abi::{NOT_CONVERGED, SUCCESS};
+use warpmat_kernels::abi::{NOT_CONVERGED, NOT_DEFINITE, SUCCESS};
 
 use super::large::Solver;
 use super::scaling::Scale;
@@ -15,9 +16,6 @@ use crate::backend::cpu::plan::{MAX_WIDTH, Plan};
 use crate::backend::cpu::tile::Tile;
 use crate::backend::cpu::verdicts::{Statuses, Verdicts};
 use crate::{Fill, Result, Shape};
-
-/// The status of a matrix that has no power: the number of its lowest eigenvalue.
-const LOWEST_EIGENVALUE: i32 = 1;
 
 /// The eigenvalues and eigenvectors of a group.
 struct Eigen<T> {
@@ -81,7 +79,7 @@ pub(super) fn eigh<T: Field>(
 pub(super) fn power<T: Field>(
     plan: &Plan<T>,
     a: Matrices<'_>,
-    exponent: f64,
+    raising: Raising,
     y: Matrices<'_>,
     statuses: Statuses<'_>,
 ) -> Result<()> {
@@ -95,16 +93,14 @@ pub(super) fn power<T: Field>(
             };
             verdicts.judge(|lane| {
                 let (lowest, highest) = (values.get(lane, 0, 0).re(), values.get(lane, 0, n - 1).re());
-                let is_refused = lowest < -T::EPSILON.sqrt() * highest || exponent < 0.0 && lowest <= 0.0;
-                if is_refused { LOWEST_EIGENVALUE } else { SUCCESS }
+                if raising.refuses(lowest, highest) { NOT_DEFINITE } else { SUCCESS }
             });
             for (lane, j) in verdicts.succeeding().flat_map(|lane| (0..n).map(move |j| (lane, j))) {
-                values.set(
-                    lane,
-                    0,
-                    j,
-                    T::real(raised(values.get(lane, 0, j).re().max(0.0), scale.0[lane], exponent)),
-                );
+                let weight = match (values.get(lane, 0, j).re(), scale.0[lane]) {
+                    (value, shift) if raising.floors(value, shift) => raising.of_floor,
+                    (value, shift) => raised(value, shift, raising.exponent),
+                };
+                values.set(lane, 0, j, T::real(weight));
             }
             tiles::weigh_columns(vectors, values, weighted);
             tiles::multiply(plan, [weighted, vectors, &mut result], Adjoint::Right);
@@ -116,12 +112,12 @@ pub(super) fn power<T: Field>(
     })
 }
 
-/// `value` times 2 to the `shift`, all to the `exponent`.
+/// A positive `value` times 2 to the `shift`, all to the `exponent`.
 fn raised(value: f64, shift: i32, exponent: f64) -> f64 {
     const SAFE_SHIFT: i32 = 900;
     match (shifted(value, shift), exponent) {
         // The product may be out of range, where its root is not.
-        _ if shift.abs() > SAFE_SHIFT && value != 0.0 => {
+        _ if shift.abs() > SAFE_SHIFT => {
             shifted(value, shift - shift / 2).powf(exponent) * power_of_two(shift / 2).powf(exponent)
         }
         (value, 0.5) => value.sqrt(),

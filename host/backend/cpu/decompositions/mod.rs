@@ -23,7 +23,7 @@ use super::number::{Number, with_number};
 use super::plan::Plan;
 use super::verdicts::{Statuses, Verdicts};
 use crate::backend::Job;
-use crate::base::decomposition::Decomposition;
+use crate::base::decomposition::{Decomposition, raising};
 use crate::base::region::Region;
 use crate::{Cutoff, Rank, Result, Shape};
 
@@ -63,7 +63,10 @@ fn run_in<'a, T: Field>(
         Decomposition::Qr(None) => qr::qr(plan, operand(0), None, operand(1), statuses),
         Decomposition::Qr(Some(_)) => qr::qr(plan, operand(0), Some(operand(1)), operand(2), statuses),
         Decomposition::Eigh { .. } => eigh::eigh(plan, lower(), operand(1), optional(2), statuses),
-        Decomposition::Power { exponent, .. } => eigh::power(plan, lower(), exponent, operand(1), statuses),
+        Decomposition::Power { exponent, floor, .. } => {
+            let raising = raising(exponent, floor, job.format(), job.sizes.n);
+            eigh::power(plan, lower(), raising, operand(1), statuses)
+        }
         Decomposition::Svd(_) => {
             svd::svd(plan, operand(0), operand(1), optional(2).zip(optional(3)), statuses)
         }

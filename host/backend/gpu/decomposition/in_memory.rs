@@ -1,6 +1,6 @@
 //! The decompositions of any shape, a group of threads at each matrix's desk.
 
-use warpmat_kernels::abi::decomposition::{EighArgs, Fit, QrArgs, Shaped, SvdArgs};
+use warpmat_kernels::abi::decomposition::{EighArgs, Fit, QrArgs, Raising, Shaped, SvdArgs};
 use warpmat_kernels::catalog::{
     EIGH_OFF_CHIP, EIGH_ON_CHIP, QR_OFF_CHIP, QR_ON_CHIP, SVD_OFF_CHIP, SVD_ON_CHIP,
 };
@@ -9,7 +9,7 @@ use super::plan::Plan;
 use crate::backend::Job;
 use crate::backend::gpu::operand::report;
 use crate::backend::gpu::{Gpu, Queue};
-use crate::base::decomposition::Decomposition;
+use crate::base::decomposition::{Decomposition, raising};
 use crate::base::region::Region;
 use crate::{Cutoff, Isometry, Rank, Result, Shape};
 
@@ -55,7 +55,7 @@ impl<Q: Queue> Gpu<Q> {
             values: ABSENT,
             vectors: ABSENT,
             power: ABSENT,
-            exponent: 0.0,
+            raising: Raising::default(),
             status,
         };
         let svd = SvdArgs {
@@ -99,8 +99,9 @@ impl<Q: Queue> Gpu<Q> {
                 Decomposition::Eigh { .. } => {
                     launch_eigh(EighArgs { values: operand(1), vectors: operand(2), ..eigh })
                 }
-                Decomposition::Power { exponent, .. } => {
-                    launch_eigh(EighArgs { power: operand(1), exponent, ..eigh })
+                Decomposition::Power { exponent, floor, .. } => {
+                    let raising = raising(exponent, floor, format, job.sizes.n);
+                    launch_eigh(EighArgs { power: operand(1), raising, ..eigh })
                 }
                 Decomposition::Svd(None) => launch_svd(SvdArgs { values: operand(1), ..svd }),
                 Decomposition::Svd(Some(_)) => {
