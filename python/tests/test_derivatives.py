@@ -135,6 +135,7 @@ SMOOTH = [
     ),
     Point("root", powered(0.5), TIED, hermitian=True),
     Point("inverse-power", powered(-1.5, upper=True), TIED, hermitian=True),
+    Point("floor", powered(-0.25, floor=0.7), [*TOP, (1, 1, 1), (1, 0.5, -1), (0, 0, 0)], hermitian=True),
     Point("root-of-rank-2", lambda a: warpmat.power(projector(a), 1.5), [(1, 1), (2, 1)], (4, 2)),
     Point("eigh", lambda a: projector(warpmat.eigh(symmetric(a))[1][..., 2:]), TOP, hermitian=True),
     Point("eigvalsh", lambda a: warpmat.eigvalsh(symmetric(a))[..., None, 2:] ** 2, TOP, hermitian=True),
@@ -341,6 +342,7 @@ def test_where_there_is_no_derivative_every_mode_gives_nan(point, modes, rng):
         (lambda a: warpmat.eigvalsh(a)[..., 0], [1, 1, 3]),
         (lambda a: warpmat.svdvals(a)[..., 0], [3, 3, 1]),
         (warpmat.svdvals, [2, 1, 0]),
+        (powered(0.5, floor=0.25), [2, 1, 0.25]),
         (lambda a: warpmat.slogdet(a).logabsdet, [2, 1, 0]),
     ],
 )
@@ -378,6 +380,7 @@ def test_under_a_transform_its_gradient_is_nan(loss, dtype, _, modes, rng):
     "call",
     [
         lambda a, p: warpmat.power(a, p),
+        lambda a, p: warpmat.power(a, 2, floor=p),
         lambda a, p: warpmat.pinv(a, rtol=p),
         lambda a, p: warpmat.lstsq(a, a, p).solution,
     ],

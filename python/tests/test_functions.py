@@ -139,3 +139,12 @@ def test_lstsq_reads_vectors_and_gives_residuals_as_torch_does(xp, rng):
             np.testing.assert_allclose(xp.get(ours), theirs.numpy(), rtol=1e-10, strict=True)
     with pytest.raises(ValueError, match="Leave out `rcond` or `driver`"):
         warpmat.lstsq(xp.put(a), xp.put(b), 0.1, driver="gels")
+
+
+def test_power_raises_low_eigenvalues_to_the_floor(writable):
+    a = writable.put(np.diag([16.0, 0, -1]))
+    np.testing.assert_allclose(
+        writable.get(warpmat.power(a, -0.25, floor=1e-4)), np.diag([0.5, 10, 10]), atol=1e-14
+    )
+    with pytest.raises(ValueError, match="floor"):
+        warpmat.power(a, -0.25, floor=-1)

@@ -88,9 +88,15 @@ def lstsq(
     return LstsqResult(x[..., 0] if has_vectors else x, residuals, rank, empty)
 
 
-def power(a: Array, exponent: float, /, *, upper: bool = False, check_errors: bool = True) -> Array:
-    """A real power of a positive semidefinite matrix, such as its root. One triangle is read."""
-    return call("power", (a,), (upper, _constant("power", "exponent", exponent), 0.0), None, check_errors)[0]
+def power(
+    a: Array, exponent: float, /, *, floor: float = 0.0, upper: bool = False, check_errors: bool = True
+) -> Array:
+    """A real power of a positive semidefinite matrix, such as its root. One triangle is read.
+
+    With a positive `floor`, lower eigenvalues are raised to it first, and none is too low.
+    """
+    options = upper, _constant("power", "exponent", exponent), _constant("power", "floor", floor)
+    return call("power", (a,), options, None, check_errors)[0]
 
 
 def polar(a: Array, /, *, rotation: bool = False, check_errors: bool = True) -> PolarResult[Array]:

@@ -118,13 +118,13 @@ class Frechet(Formula):
 
 @dataclass
 class Power(Rule):
-    kept_inputs, kept_results, option_count = (0,), (1,), 2
+    kept_inputs, kept_results, option_count = (0,), (1,), 3
     is_transposable = False
     a: Tensor
     status: Tensor
     upper: bool
     exponent: float
-    floor: float = 0.0
+    floor: float
 
     def tangents(self, da: Tensor) -> Tensors:
         (result,) = Frechet.apply(self.a, hermitian(da), options=(self.upper, self.exponent, self.floor))

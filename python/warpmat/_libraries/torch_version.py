@@ -8,10 +8,14 @@ OLDEST = (2, 11)
 
 PRIVATE = (
     "Tensor._is_zerotensor",
+    "_C._AutoDispatchBelowAutograd",
     "_C._DisableFuncTorch",
     "_C._are_functorch_transforms_active",
     "_C._dispatch_isTensorSubclassLike",
+    "_C._functorch.is_legacy_batchedtensor",
     "_C._is_tracing",
+    "_add_batch_dim",
+    "_remove_batch_dim",
     "autograd.forward_ad._current_level",
     "autograd.forward_ad._set_fwd_grad_enabled",
 )
