@@ -6,7 +6,11 @@ use warpmat::{BatchRef, Element, Shape, Strides};
 
 /// `tensor` itself if one stride leads from each matrix to the next, and otherwise a contiguous copy.
 pub(crate) fn evenly_spaced(tensor: &Tensor) -> Result<Tensor> {
-    if as_batch(tensor.layout()).is_some() { Ok(tensor.clone()) } else { tensor.contiguous() }
+    if is_evenly_spaced(tensor) { Ok(tensor.clone()) } else { tensor.contiguous() }
+}
+
+pub(crate) fn is_evenly_spaced(tensor: &Tensor) -> bool {
+    as_batch(tensor.layout()).is_some()
 }
 
 /// The leading dimensions, and the batch that they make.

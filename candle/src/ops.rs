@@ -1,23 +1,29 @@
 //! warpmat's tasks, as candle's custom ops.
 
+use std::sync::Arc;
+
 #[cfg(feature = "cuda")]
 use candle_core::CudaStorage;
 use candle_core::{CpuStorage, CustomOp1, CustomOp2, DType, Error, Layout, Result, Shape, Tensor};
 use warpmat::untyped::{self, Input, StatusUse, Task};
 use warpmat::{bf16, f16};
 
-use crate::layout::{evenly_spaced, split_dims};
+use crate::layout::{evenly_spaced, is_evenly_spaced, split_dims};
 use crate::storage::{Float, Storage};
 
 /// The gradients of the inputs, from the inputs, the result and its gradient.
 pub(crate) type Backward<const N: usize> =
     dyn Fn([&Tensor; N], &Tensor, &Tensor) -> Result<[Tensor; N]> + Send + Sync;
 
+/// The most that a partly broadcast operand is expanded to. Beyond it, the call goes in pieces.
+const MOST_EXPANDED_BYTES: usize = 64 << 20;
+
 /// A task of `N` inputs and one output.
+#[derive(Clone)]
 pub(crate) struct Op<const N: usize> {
     task: Task,
     /// An op without one is a step of another's backward pass, and never waits for its status.
-    backward: Option<Box<Backward<N>>>,
+    backward: Option<Arc<Backward<N>>>,
 }
 
 impl<const N: usize> Op<N> {
@@ -25,7 +31,7 @@ impl<const N: usize> Op<N> {
         task: Task,
         backward: impl Fn([&Tensor; N], &Tensor, &Tensor) -> Result<[Tensor; N]> + Send + Sync + 'static,
     ) -> Self {
-        Self { task, backward: Some(Box::new(backward)) }
+        Self { task, backward: Some(Arc::new(backward)) }
     }
 
     pub fn step(task: Task) -> Self {
@@ -88,10 +94,23 @@ impl Op<2> {
             );
         };
         let spread = |tensor: &Tensor, own: &[usize]| match own == leading {
-            true => evenly_spaced(tensor),
-            false => evenly_spaced(&tensor.broadcast_as([&leading, &tensor.dims()[own.len()..]].concat())?),
+            true => Ok(tensor.clone()),
+            false => tensor.broadcast_as([&leading, &tensor.dims()[own.len()..]].concat()),
         };
-        spread(a, own_a)?.apply_op2(&spread(b, own_b)?, self)
+        let (a, b) = (spread(a, own_a)?, spread(b, own_b)?);
+        let is_too_large = |tensor: &Tensor| {
+            !is_evenly_spaced(tensor)
+                && tensor.elem_count() * tensor.dtype().size_in_bytes() > MOST_EXPANDED_BYTES
+        };
+        let shortest = (0..leading.len()).filter(|&axis| leading[axis] > 1).min_by_key(|&axis| leading[axis]);
+        let Some(axis) = shortest.filter(|_| is_too_large(&a) || is_too_large(&b)) else {
+            return evenly_spaced(&a)?.apply_op2(&evenly_spaced(&b)?, self);
+        };
+        let piece = |index| {
+            let result = self.clone().apply(&a.narrow(axis, index, 1)?, &b.narrow(axis, index, 1)?);
+            result.map_err(|error| error.context(format!("at index {index} of dimension {axis}")))
+        };
+        Tensor::cat(&(0..leading[axis]).map(piece).collect::<Result<Vec<_>>>()?, axis)
     }
 }
 

@@ -225,6 +225,20 @@ fn triangular_operations_read_the_named_triangle() -> Result<()> {
     })
 }
 
+/// Expanded, A would take 84 MB.
+#[test]
+fn a_partly_broadcast_matrix_is_solved_in_pieces() -> Result<()> {
+    on_every_device(|device| {
+        let (a, b) =
+            (invertible(&[2, 1, 64, 64], device)?, Var::from_tensor(&random(&[1280, 64, 1], 2, device)?)?);
+        let solved = |a: &Tensor| triangular_solve(a, &b, Triangle::Lower, Diagonal::NonUnit, Side::Left);
+        let (whole, apart) = (solved(&a)?, Tensor::stack(&[solved(&a.get(0)?)?, solved(&a.get(1)?)?], 0)?);
+        assert_eq!(values(&whole)?, values(&apart)?);
+        let [found, expected] = [whole, apart].map(|x| x.sum_all()?.backward());
+        assert_close(found?.get(&b).unwrap(), expected?.get(&b).unwrap(), 1e-12)
+    })
+}
+
 #[test]
 fn empty_tensors_keep_their_shape() -> Result<()> {
     on_every_device(|device| {
@@ -240,7 +254,7 @@ fn bad_input_is_an_error_that_says_why() -> Result<()> {
     on_every_device(|device| {
         let ones = |shape: &[usize], dtype| Tensor::ones(shape, dtype, &Device::Cpu)?.to_device(device);
         assert_error(inverse(&Tensor::new(&[[[2.0f32]], [[0.0]]], device)?), "the first is matrix 1");
-        assert_error(cholesky(&ones(&[2, 2], DType::F64)?, Triangle::Lower), "pivot 2");
+        assert_error(cholesky(&ones(&[2, 2], DType::F64)?, Triangle::Lower), "diagonal element 2");
         assert_error(inverse(&ones(&[2, 3], DType::F32)?), "square");
         assert_error(inverse(&ones(&[3], DType::F32)?), "found [3]");
         assert_error(inverse(&ones(&[1, 1], DType::U32)?), "U32");
@@ -249,7 +263,7 @@ fn bad_input_is_an_error_that_says_why() -> Result<()> {
         assert_error(solve(&a, &b), "do not broadcast");
         assert_error(solve(&a, &ones(&[2, 2, 1], DType::F32)?), "`b`");
         assert_error(solve(&a, &ones(&[2, 1, 1], DType::F64)?), "dtype");
-        assert_error(solve(&a.zeros_like()?, &a), "pivot 1");
+        assert_error(solve(&a.zeros_like()?, &a), "diagonal element 1");
         Ok(())
     })
 }
