@@ -3,7 +3,8 @@
 use std::error::Error as _;
 use std::fmt::Display;
 use std::process;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use rayon::ThreadPoolBuilder;
 
@@ -16,10 +17,12 @@ pub(crate) fn pool_size() -> Result<usize> {
         Err(error) if error.source().is_some() => Err(cannot_start(error)),
         _ => Ok(()),
     });
-    static OWNER: OnceLock<u32> = OnceLock::new();
+    // Not a lock, which a fork could leave held.
+    static OWNER: AtomicU32 = AtomicU32::new(0);
     if rayon::current_thread_index().is_none() {
         // A forked child has the pool without its threads, and would wait for them for ever.
-        if *OWNER.get_or_init(process::id) != process::id() {
+        let earlier = OWNER.compare_exchange(0, process::id(), Ordering::SeqCst, Ordering::SeqCst);
+        if earlier.is_err_and(|owner| owner != process::id()) {
             return Err(cannot_start("the pool of threads stayed behind when this process was forked"));
         }
         GLOBAL.clone()?;

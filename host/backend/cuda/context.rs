@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
-use super::driver::types::{self, Handle, PoolProperties};
+use super::driver::types::{self, Address, Handle, PoolProperties};
 use super::driver::{Code, Driver};
 use super::hardware::{self, Hardware};
 use super::kernels::{Images, Kernels};
@@ -25,6 +25,14 @@ pub(super) struct Context {
     pub pool: Option<Handle>,
     pub kernels: Kernels,
     handle: Handle,
+    marker: Marker,
+}
+
+/// A byte of the context's memory. `cudaDeviceReset` frees it with all else, and the driver never gives its id again.
+#[derive(Clone, Copy, Default)]
+struct Marker {
+    address: Address,
+    id: u64,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -34,14 +42,15 @@ impl Context {
     pub fn of(ordinal: usize) -> Result<&'static Self> {
         static OPEN: Mutex<BTreeMap<usize, &'static Context>> = Mutex::new(BTreeMap::new());
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(context) = open.get(&ordinal) {
+        if let Some(context) = open.get(&ordinal).filter(|context| context.is_intact()) {
             return Ok(context);
         }
         let driver = hardware::driver(DeviceKind::Cuda(ordinal))?;
         let hardware = Hardware::find(driver, ordinal)?;
         let hardware = if Card::small_is_asked_for() { hardware.small() } else { hardware };
         let context = Box::leak(Box::new(Self::open(driver, hardware, Images::EMBEDDED)?));
-        Ok(open.entry(ordinal).or_insert(context))
+        open.insert(ordinal, context);
+        Ok(context)
     }
 
     pub fn open(driver: &'static Driver, hardware: Hardware, images: Images) -> Result<Self> {
@@ -49,14 +58,40 @@ impl Context {
         // SAFETY: the device is the driver's, and it writes one handle.
         unsafe { driver.cuDevicePrimaryCtxRetain(&mut handle, device) }.check()?;
         let kernels = Kernels::new(driver, images, hardware.card);
-        let mut context = Self { driver, hardware, pool: None, kernels, handle };
-        if context.hardware.has_pools {
-            context.pool = context.within(|| context.create_pool()).inspect_err(|_| {
-                // SAFETY: it was retained above, and is used no more.
-                let _ = unsafe { driver.cuDevicePrimaryCtxRelease_v2(device) };
-            })?;
-        }
+        let mut context = Self { driver, hardware, pool: None, kernels, handle, marker: Marker::default() };
+        let furnish = || {
+            let marker = context.create_marker()?;
+            let pool = if context.hardware.has_pools { context.create_pool() } else { Ok(None) };
+            // SAFETY: nothing uses the byte.
+            Ok((marker, pool.inspect_err(|_| _ = unsafe { driver.cuMemFree_v2(marker.address) })?))
+        };
+        (context.marker, context.pool) = context.within(furnish).inspect_err(|_| {
+            // SAFETY: it was retained above, and is used no more.
+            let _ = unsafe { driver.cuDevicePrimaryCtxRelease_v2(device) };
+        })?;
         Ok(context)
+    }
+
+    /// Whether its kernels and its pool are still alive.
+    pub fn is_intact(&self) -> bool {
+        self.enter().and_then(|_current| self.id_of(self.marker.address)) == Ok(self.marker.id)
+    }
+
+    fn create_marker(&self) -> Result<Marker> {
+        let mut address = 0;
+        // SAFETY: the context is current, it writes one address, and nothing uses the byte.
+        unsafe {
+            self.driver.cuMemAlloc_v2(&mut address, 1).check_allocation(1)?;
+            let id = self.id_of(address).inspect_err(|_| _ = self.driver.cuMemFree_v2(address))?;
+            Ok(Marker { address, id })
+        }
+    }
+
+    fn id_of(&self, address: Address) -> Result<u64> {
+        let (mut id, attribute) = (0u64, types::POINTER_ATTRIBUTE_BUFFER_ID);
+        // SAFETY: the attribute is a `u64`, and the driver refuses an address that it does not know.
+        unsafe { self.driver.cuPointerGetAttribute((&raw mut id).cast(), attribute, address) }.check()?;
+        Ok(id)
     }
 
     fn create_pool(&self) -> Result<Option<Handle>> {

@@ -11,8 +11,8 @@ use warpmat_kernels::catalog::{KERNELS, Kernel};
 use super::driver::Driver;
 use super::driver::types::{self, Handle};
 use super::images;
-use crate::Result;
 use crate::backend::gpu::Card;
+use crate::{Error, Result};
 
 const LOG_BYTES: usize = 16 << 10;
 
@@ -64,12 +64,16 @@ impl Kernels {
     /// The driver refuses a cubin for another card, or from a newer toolkit than its own.
     fn load_function(&self, name: &str, variant: u32) -> Result<Handle> {
         let cubin = (self.images.cubin)(name, variant, self.card.capability);
-        match cubin.map(|cubin| self.function_in(&cubin, name)) {
-            Some(Ok(function)) => Ok(function),
-            Some(Err(_)) | None => {
-                self.function_in((self.images.ptx)(name, variant).as_bytes_with_nul(), name)
-            }
-        }
+        let from_ptx = || self.function_in((self.images.ptx)(name, variant).as_bytes_with_nul(), name);
+        let Some(cubin) = cubin else { return from_ptx() };
+        self.function_in(&cubin, name).or_else(|refusal| {
+            from_ptx().map_err(|mut error| {
+                if let Error::Driver { log, .. } = &mut error {
+                    *log += &format!(". Its cubin was tried first, and {refusal}");
+                }
+                error
+            })
+        })
     }
 
     /// `image` is a cubin, or PTX that ends in a zero.

@@ -46,6 +46,7 @@ macro_rules! for_all_calls {
             cuMemFreeAsync(address: Address, stream: Handle);
             cuMemAlloc_v2(address: *mut Address, bytes: usize);
             cuMemFree_v2(address: Address);
+            cuPointerGetAttribute(value: *mut c_void, attribute: c_int, address: Address);
             cuMemHostAlloc(memory: *mut *mut c_void, bytes: usize, flags: c_uint);
             cuMemFreeHost(memory: *mut c_void);
             cuMemsetD8Async(address: Address, value: u8, bytes: usize, stream: Handle);

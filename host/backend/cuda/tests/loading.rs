@@ -59,6 +59,37 @@ fn a_failed_load_names_the_cure_leaves_nothing_and_is_tried_again() {
 }
 
 #[test]
+fn when_both_images_fail_the_error_tells_of_both() {
+    let small_card = |failure| {
+        let mock = Mock::new(Model { failure, ..Model::default() });
+        let outcome = launch(mock.context_of(mock.hardware().unwrap().small()).unwrap());
+        (outcome, mock.model().calls.iter().rposition(|&call| call == "cuModuleLoadDataEx").unwrap())
+    };
+    let of_ptx = small_card(None).1;
+    let error = small_card(Some((of_ptx, Code::JIT_COMPILATION_DISABLED))).0.unwrap_err().to_string();
+    assert!(error.contains("CUDA_DISABLE_PTX_JIT") && error.contains("CUDA error 209"), "{error}");
+}
+
+#[test]
+fn a_context_knows_that_a_reset_has_taken_its_kernels() {
+    let mock = Mock::new(Model::default());
+    let context = mock.context().unwrap();
+    launch(context).unwrap();
+    assert!(context.is_intact());
+    mock.model().reset();
+    assert!(!context.is_intact());
+    launch(mock.context().unwrap()).unwrap();
+    assert!(!context.is_intact());
+    mock.assert_clean();
+}
+
+#[test]
+fn a_real_gpu_keeps_its_context() {
+    let Some(gpu) = gpu() else { return };
+    assert!(std::ptr::eq(gpu.context, Context::of(0).unwrap()));
+}
+
+#[test]
 fn a_failed_compilation_carries_the_real_drivers_name_and_log() {
     let Some(gpu) = gpu() else { return };
     let ptx = b".version 7.8\n.target sm_80\n.address_size 64\n.visible .entry faulty() { nonsense; }\n\0";

@@ -22,6 +22,8 @@ type Outcome<T = ()> = Result<T, Code>;
 pub enum Object {
     Context,
     Pool,
+    /// Memory whose id was asked for.
+    Marker,
     /// With the stream that recorded it.
     Event(Option<usize>),
     /// With the text of its image.
@@ -111,6 +113,11 @@ impl Model {
         self.objects.remove(&stream.addr()).unwrap();
     }
 
+    /// As `cudaDeviceReset`, which keeps the context's handle.
+    pub fn reset(&mut self) {
+        self.objects.retain(|_, object| *object == Object::Context);
+    }
+
     pub fn begin_capture(&mut self, stream: Handle) {
         self.capture =
             Some(Capture { stream: stream.addr(), id: self.calls.len() as u64, nodes: Vec::new() });
@@ -131,7 +138,9 @@ impl Model {
 
     /// What is alive, but for what lasts as long as the process.
     pub fn leaks(&self) -> Vec<Object> {
-        let lasts = |object: &&Object| matches!(object, Object::Context | Object::Pool | Object::Module(_));
+        let lasts = |object: &&Object| {
+            matches!(object, Object::Context | Object::Pool | Object::Marker | Object::Module(_))
+        };
         self.objects.values().filter(|object| !lasts(object)).cloned().collect()
     }
 
@@ -237,6 +246,9 @@ impl Model {
 
     /// The stream whose unfinished work may be using this memory.
     fn user_of(&mut self, address: usize) -> Outcome<Option<usize>> {
+        if *self.get(address)? == Object::Marker {
+            return Ok(None);
+        }
         let (Object::Memory { last_stream, .. } | Object::Staging { last_stream, .. }) =
             *self.get(address)?
         else {

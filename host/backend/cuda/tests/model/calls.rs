@@ -188,6 +188,11 @@ impl Model {
         )
     }
 
+    pub fn cuPointerGetAttribute(&mut self, id: *mut c_void, _: c_int, address: Address) -> Outcome {
+        *self.objects.get_mut(&(address as usize)).ok_or(INVALID_VALUE)? = Object::Marker;
+        give(id.cast(), address)
+    }
+
     /// It waits for the GPU if the memory is plain, but that memory itself must be idle before.
     pub fn cuMemFree_v2(&mut self, address: Address) -> Outcome {
         let is_idle = self.user_of(address as usize)?.is_none();
