@@ -13,6 +13,8 @@ pub struct InverseArgs {
     pub n: u32,
     pub a: Staged,
     pub y: Staged,
+    /// If not, only rcond is wanted, and Y need not fit the type.
+    pub keeps_inverse: bool,
     pub rcond: Strided,
     pub status: Report,
 }
@@ -270,6 +272,8 @@ pub struct StripInverseArgs {
     pub n: u32,
     pub matrix: Strided,
     pub inverse: Strided,
+    /// If given, only the matrices whose flag is set are inverted.
+    pub wanted: Strided,
     pub status: Report,
 }
 
@@ -360,6 +364,8 @@ pub struct MeasureArgs {
     pub exponents: Strided,
     pub row_shifts: Strided,
     pub column_shifts: Strided,
+    /// For right-hand sides, the factors. Their smallest pivot lowers the band's ceiling.
+    pub lu: Strided,
     pub status: Report,
 }
 
@@ -377,19 +383,39 @@ pub struct ShiftArgs {
     pub column_shifts: Strided,
     /// The columns' shifts count negative.
     pub undo_columns: bool,
+    /// The rows' shifts count from the one that they have in common.
+    pub is_relative: bool,
 }
 
-/// Factors again the finite matrices whose status says that they overflowed, a block a matrix.
+/// Finds the large matrices that have pivot growth, or shuffles them.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct RefactorArgs {
+pub struct GrowthArgs {
+    pub count: u64,
     pub n: u32,
     pub a: Strided,
     pub lu: Strided,
     pub pivots: Strided,
+    /// Of each column's largest element.
+    pub exponents: Strided,
     pub row_shifts: Strided,
     pub column_shifts: Strided,
+    /// A flag for each matrix.
+    pub is_shuffled: Strided,
+    /// If not, `lu` gets the shuffled matrix itself.
+    pub factors_again: bool,
     pub status: u64,
+}
+
+/// Puts the rows of X in order, where the matrix was shuffled.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct UnshuffleArgs {
+    pub count: u64,
+    pub n: u32,
+    pub columns: u64,
+    pub x: Strided,
+    pub is_shuffled: Strided,
 }
 
 /// A summary of large matrices, a warp to each result.
@@ -399,10 +425,13 @@ pub struct SummaryArgs {
     pub count: u64,
     pub n: u32,
     pub source: Strided,
-    /// For the determinant, the pivots and the shifts.
+    /// For the determinant, the pivots, the shifts and a flag.
     pub pivots: Strided,
     pub row_shifts: Strided,
     pub column_shifts: Strided,
+    pub is_shuffled: Strided,
+    /// Means are taken with the shift that the columns have in common.
+    pub is_lifted: bool,
     /// The determinant itself, and not its sign and logarithm.
     pub plain: bool,
     pub status: u64,

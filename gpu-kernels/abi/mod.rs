@@ -7,6 +7,7 @@ mod args;
 pub mod decomposition;
 mod format;
 mod geometry;
+pub mod growth;
 pub mod mixed;
 mod operand;
 pub mod scaling;

@@ -17,11 +17,6 @@ pub const ZERO_EXPONENT: i32 = -8192;
 /// The [`exponent`] of infinity and NaN.
 pub const INFINITE_EXPONENT: i32 = f64::MAX_EXP + 1;
 
-/// The shift of a column that growth has taken to its band's ceiling.
-///
-/// Each step adds less than the ceiling to an element, and this undoes more steps than any matrix has.
-pub const GROWTH_SHIFT: i32 = -16;
-
 /// The least e for which the magnitude of `value` is below 2ᵉ.
 pub fn exponent(value: f64) -> i32 {
     let magnitude = value.to_bits() << 1 >> 1;
@@ -95,13 +90,13 @@ impl Band {
         Self { floor: -digits, ceiling: top - 2 * digits }
     }
 
-    /// With room for `doublings`. An elimination of order n makes fewer than n.
+    /// With room for `doublings`.
     pub const fn with_room(format: Format, doublings: u32) -> Self {
         let (digits, top) = arithmetic(format);
         Self { floor: -digits, ceiling: top - doublings as i32 }
     }
 
-    /// For a right-hand side that has no second try. Growth beyond this room would leave no digit.
+    /// For a right-hand side that has no second try. Sums beyond this room would leave no digit.
     pub const fn of_right_hand_side(format: Format) -> Self {
         Self::with_room(format, arithmetic(format).0 as u32)
     }

@@ -129,7 +129,7 @@ pub struct DiagonalArgs {
     pub count: u64,
     pub n: u32,
     pub factor: Strided,
-    /// An LU's, or absent.
+    /// An LU's, or absent. For a status, its factors must not be transposed.
     pub pivots: Strided,
     pub status: u64,
     pub det: Strided,

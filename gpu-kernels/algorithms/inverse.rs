@@ -3,22 +3,26 @@
 //! A quick pass leaves each pivot row unscaled until the end, and takes the pivots to be of
 //! moderate size. That is right for nearly every matrix, and shows in the result when it is not.
 //! Those matrices, the singular ones among them, are shifted into range and get a careful pass,
-//! which also finds their status.
+//! which also finds their status. So do those in which the quick pass suspects one of the faults of
+//! [`growth`](crate::abi::growth).
 
 use core::array;
 use core::marker::PhantomData;
 
 use crate::Program;
+use crate::abi::growth::{self, LARGEST_TINY, LARGEST_WITHOUT_GROWTH};
 use crate::abi::scaling::Band;
-use crate::abi::{Format, Geometry, InverseArgs, NOT_FINITE, SUCCESS};
+use crate::abi::{Format, Geometry, InverseArgs, NOT_FINITE, PIVOT_GROWTH, SUCCESS};
+use crate::algorithms::growth::{bound, shuffle_row, unshuffle_column};
 use crate::algorithms::pivot::{Pivoting, first_failure};
 use crate::algorithms::shifts::Shifts;
 use crate::arch::opaque;
 use crate::arch::warp::warp_vote_ballot;
-use crate::layout::image::Image;
+use crate::layout::image::{Image, strided};
 use crate::layout::stage::Span;
 use crate::layout::team::{Relay, Team};
 use crate::layout::tile::RollingTile;
+use crate::number::real::with_sign_of;
 use crate::number::{Divisor, Number, Real};
 
 pub struct Inverse<T, L, const R: usize, const C: usize>(PhantomData<(T, L)>);
@@ -32,6 +36,10 @@ pub(super) struct Task {
     pub scratch: u32,
     /// Whether to take the norms.
     pub measured: bool,
+    /// If not, only the product of the norms is right.
+    pub keeps_inverse: bool,
+    /// Whether n is at most [`LARGEST_TINY`]. It is a constant where the tile tells.
+    pub is_tiny: bool,
     /// If not, the team only keeps its warp in step.
     pub wanted: bool,
 }
@@ -40,6 +48,13 @@ pub(super) struct Verdict<T> {
     pub status: i32,
     /// The 1-norms of A and Y, over n.
     norms: [T; 2],
+}
+
+/// What one step found: the pivot, its row, and this lane's multipliers.
+struct Step<T, const R: usize, const C: usize> {
+    pivot: T,
+    row: [T; C],
+    multipliers: [T; R],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,8 +74,9 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Program for Inverse<T, 
         span.for_each::<L>(Self::GEOMETRY, |slot| {
             let (a, y) = (slot.image(&args.a), slot.image(&args.y));
             let (scratch, measured) = (slot.scratch::<L>(Self::GEOMETRY.scratch), args.rcond.is_given());
+            let (keeps_inverse, is_tiny) = (args.keeps_inverse, Self::GEOMETRY.rows <= LARGEST_TINY);
             let Verdict { status, norms } =
-                Self::invert(Task { a, y, n, scratch, measured, wanted: slot.live });
+                Self::invert(Task { a, y, n, scratch, measured, keeps_inverse, is_tiny, wanted: slot.live });
             if measured && slot.leads::<L>() {
                 let rcond = reciprocal_condition(norms[0], norms[1], n, status);
                 // SAFETY: `rcond` has an element for each matrix.
@@ -77,6 +93,8 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Program for Inverse<T, 
 }
 
 impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
+    const CAN_GROW: bool = Self::GEOMETRY.rows > LARGEST_WITHOUT_GROWTH;
+
     pub(super) fn invert(task: Task) -> Verdict<T::Real> {
         let quick = Self::pass(task, Care::Quick);
         let pending = quick.status != SUCCESS;
@@ -84,44 +102,77 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
             return quick;
         }
         // With n hidden, the quick pass does not keep its addresses in registers for this one.
-        let careful = Task { n: opaque(task.n), wanted: pending, measured: false, ..task };
-        let (status, norm_y) = Self::invert_shifted(careful);
-        if status != SUCCESS {
+        let careful = Self::invert_shifted(Task { n: opaque(task.n), wanted: pending, ..task }, quick.norms);
+        if careful.status != SUCCESS {
             task.y.fill_with_nan::<T, L>(task.n);
         }
-        if pending { Verdict { status, norms: [quick.norms[0], norm_y] } } else { quick }
+        careful
     }
 
-    /// The careful pass, on a matrix that is first brought into range. It gives the status and Y's norm.
-    fn invert_shifted(task: Task) -> (i32, T::Real) {
-        let Task { a, y, n, scratch, wanted, .. } = task;
+    /// The careful pass, on a matrix that is first brought into range. An unwanted one keeps its `norms`.
+    fn invert_shifted(task: Task, mut norms: [T::Real; 2]) -> Verdict<T::Real> {
+        let Task { a, y, n, scratch, keeps_inverse, wanted, .. } = task;
         if L::SIZE == 1 && C == 1 {
-            // One element has nothing to eliminate, and its kernel no registers to spare.
-            let Verdict { status, norms } = Self::pass(Task { measured: true, ..task }, Care::Full);
-            return (status, norms[1]);
+            // One element has nothing to eliminate, and its kernel no registers to spare. Its rcond is 1.
+            let status = if keeps_inverse { Self::pass(task, Care::Full).status } else { SUCCESS };
+            return Verdict { status, norms: if wanted { [T::Real::ONE; 2] } else { norms } };
         }
         // No `f16` is near the ends of `f32`, and its image would not hold a shifted inverse.
         let band =
             if T::narrow_down(a.format) == Format::F16 { Band::WHOLE } else { Band::of_matrix(T::FORMAT) };
         let table = RollingTile::<T, L, R, C>::table(scratch);
+        // A multiple of A has the same rcond, and an inverse that fits.
+        let lift = |shifts: &Shifts<L>| if keeps_inverse { 0 } else { shifts.common() };
+        let norm_or = |old: T::Real, mean: T::Real| {
+            let norm = Relay::new::<T, L>(scratch, R).largest::<_, L>(mean);
+            if wanted { norm } else { old }
+        };
+
         let shifts = Shifts::<L>::new(table, if wanted { n } else { 0 }, band);
         shifts.measure(|i, j| a.get::<T>(i, j));
+        let lifted = lift(&shifts);
+        norms[0] = norm_or(norms[0], shifts.largest_mean(|i, j| a.get::<T>(i, j).shifted(lifted)));
         shifts.apply(|i, j| a.get::<T>(i, j), a);
-        let status = shifts.lend_table::<R, _>(|| Self::pass(task, Care::Full).status);
+        let status = shifts.lend_table::<R, _>(|| Self::invert_carefully(Task { measured: false, ..task }));
 
         let shifts = Shifts::<L>::new(table, if wanted && status == SUCCESS { n } else { 0 }, band);
-        let (fits, mean) = shifts.undo_in_inverse::<T>(y);
+        let fits = shifts.undo_in_inverse::<T>(y, lift(&shifts));
         let status = if L::any(!fits) { NOT_FINITE } else { status };
-        (status, Relay::new::<T, L>(scratch, R).largest::<_, L>(mean))
+        norms[1] = norm_or(norms[1], shifts.largest_mean(|i, j| y.get::<T>(i, j)));
+        Verdict { status, norms }
+    }
+
+    /// One careful pass, and after growth another, with the columns shuffled. It gives the status.
+    fn invert_carefully(mut task: Task) -> i32 {
+        let (Task { a, y, .. }, mut status, mut is_shuffled) = (task, SUCCESS, false);
+        let own_lines = |n: u32, wanted: bool| strided(L::lane(), if wanted { n } else { 0 }, L::SIZE);
+        loop {
+            let found = Self::pass(task, Care::Full).status;
+            status = if task.wanted { found } else { status };
+            task = Task { n: opaque(task.n), wanted: found == PIVOT_GROWTH && !is_shuffled, ..task };
+            if !Self::CAN_GROW || warp_vote_ballot(task.wanted) == 0 {
+                break;
+            }
+            is_shuffled |= task.wanted;
+            for i in own_lines(task.n, task.wanted) {
+                shuffle_row::<T>(task.n, |j| a.get(i, j), |j, value| a.set(i, j, value));
+            }
+            L::sync();
+        }
+        for j in own_lines(task.n, is_shuffled && status == SUCCESS) {
+            unshuffle_column::<T>(task.n, |i| y.get(i, j), |i, value| y.set(i, j, value));
+        }
+        status
     }
 
     /// Writes `y` if it comes out right. An unwanted matrix counts as a success.
-    fn pass(Task { a, y, n, scratch, measured, wanted }: Task, care: Care) -> Verdict<T::Real> {
+    fn pass(task: Task, care: Care) -> Verdict<T::Real> {
+        let Task { a, y, n, scratch, measured, is_tiny, wanted, .. } = task;
         let (mut tile, mut pivoting) = (RollingTile::load(a, n, scratch), Pivoting::new(n));
         let norm_a = if measured { tile.mean_norm(n, false) } else { T::Real::ZERO };
         let mut status = match care {
-            Care::Quick => Self::eliminate_quickly(&mut tile, &mut pivoting, n),
-            Care::Full => Self::eliminate_carefully(&mut tile, &mut pivoting, n),
+            Care::Quick => Self::eliminate_quickly(&mut tile, &mut pivoting, n, is_tiny),
+            Care::Full => Self::eliminate_carefully(&mut tile, &mut pivoting, n, is_tiny),
         };
         // The shortcuts also see padding. The verdict must not depend on the tile, or a mixed batch's bits would.
         let limit = T::overflow(y.format);
@@ -142,58 +193,88 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
     }
 
     /// Leaves something that is not finite in the tile unless every pivot was moderate.
-    fn eliminate_quickly(tile: &mut RollingTile<T, L, R, C>, pivoting: &mut Pivoting<L, R>, n: u32) -> i32 {
+    ///
+    /// To watch all of U would cost a third more. But U = L⁻¹ P A, so it is enough to watch L⁻¹, by
+    /// LINPACK's estimate: a probe column of ones, whose signs are chosen so that it grows.
+    fn eliminate_quickly(
+        tile: &mut RollingTile<T, L, R, C>,
+        pivoting: &mut Pivoting<L, R>,
+        n: u32,
+        is_tiny: bool,
+    ) -> i32 {
+        // A pivot of a tiny matrix must also be more than a multiplier's rounding can leave.
+        let noise =
+            if is_tiny { tile.largest() * (T::Real::ROUNDOFF * T::Real::of(32.0)) } else { T::Real::ZERO };
+        let least = T::Real::SMALL.larger(noise);
+        let (mut probe, mut is_bounded) = ([T::ZERO; R], true);
         let mut pivots = array::from_fn(|r| if pivoting.is_candidate(r) { T::NAN } else { T::ONE });
         let mut column = tile.column(0);
         let mut chosen = pivoting.choose(column);
         for k in 0..n {
             RollingTile::<T, L, R, C>::specialise_row(chosen, |i| {
-                let pivot = Self::step(tile, k, column, i, Divisor::moderate);
+                let Step { pivot, multipliers, .. } =
+                    Self::step(tile, k, column, i, Divisor::moderate, false);
                 pivoting.retire(i, k);
                 pivots = Self::in_row(i, pivot, pivots);
+                if Self::CAN_GROW {
+                    let sum = L::from_row(L::in_register_of(probe, i), i);
+                    let solved = T::new(sum.re() + with_sign_of(T::Real::ONE, sum.re()), sum.im());
+                    is_bounded &= solved.is_below(T::Real::of_f32(growth::limit(n)));
+                    probe = array::from_fn(|r| (-multipliers[r]).fma(solved, probe[r]));
+                }
                 // The search for the next pivot is a long chain, which hides behind this step's update.
                 column = tile.column(k + 1);
                 chosen = pivoting.choose(column);
             });
         }
-        let is_moderate = |pivot: T| (pivot.size() > T::Real::SMALL) & (pivot.size() < T::Real::LARGE);
+        let is_moderate = |pivot: T| (pivot.size() > least) & (pivot.size() < T::Real::LARGE);
         let reciprocal =
             |pivot: T| if is_moderate(pivot) { Divisor::moderate(pivot).divide(T::ONE) } else { T::NAN };
         tile.scale_rows(pivots.map(reciprocal));
-        SUCCESS
+        if is_bounded { SUCCESS } else { PIVOT_GROWTH }
     }
 
     /// Scales each pivot row at once, so that rows of very different size do not overflow.
-    fn eliminate_carefully(tile: &mut RollingTile<T, L, R, C>, pivoting: &mut Pivoting<L, R>, n: u32) -> i32 {
-        let mut status = SUCCESS;
+    fn eliminate_carefully(
+        tile: &mut RollingTile<T, L, R, C>,
+        pivoting: &mut Pivoting<L, R>,
+        n: u32,
+        is_tiny: bool,
+    ) -> i32 {
+        let (mut status, mut has_grown) = (SUCCESS, false);
+        let bound = if Self::CAN_GROW { bound(tile.largest(), n) } else { T::Real::INFINITY };
         for k in 0..n {
             let column = tile.column(k);
             let choice = pivoting.choose_exactly(column);
             let i = choice.unwrap_or(0);
-            let pivot = Self::step(tile, k, column, i, Divisor::new);
+            let Step { pivot, row, .. } = Self::step(tile, k, column, i, Divisor::new, is_tiny);
             pivoting.retire(i, k);
             tile.scale_rows(Self::in_row(i, Divisor::new(pivot).divide(T::ONE), [T::ONE; R]));
             status = first_failure(status, k, choice.is_some(), pivot.is_finite());
+            has_grown |= (status == SUCCESS) & !RollingTile::<T, L, R, C>::is_row_below(row, k, bound);
         }
-        status
+        // Growth can also cause a zero pivot, or overflow.
+        if Self::CAN_GROW && L::any(has_grown) && bound.is_finite() { PIVOT_GROWTH } else { status }
     }
 
-    /// Clears column `k` but for the pivot in row `i`, puts the identity's column, likewise
-    /// transformed, in its place, and gives the pivot.
+    /// Clears column `k` but for the pivot in row `i`, and puts the identity's column, likewise
+    /// transformed, in its place.
     fn step(
         tile: &mut RollingTile<T, L, R, C>,
         k: u32,
         column: [T; R],
         i: u32,
         divisor: impl Fn(T) -> Divisor<T>,
-    ) -> T {
+        flushes: bool,
+    ) -> Step<T, R, C> {
         let pivot = L::from_row(L::in_register_of(column, i), i);
         let row = tile.row(i);
         let divisor = divisor(pivot);
         let quotients = column.map(|value| divisor.divide(value));
         let replacement = Self::in_row(i, T::ONE, quotients.map(|quotient| -quotient));
-        tile.eliminate(k, Self::in_row(i, T::ZERO, quotients), row, replacement);
-        pivot
+        let multipliers = Self::in_row(i, T::ZERO, quotients);
+        tile.eliminate(k, multipliers, row, replacement, flushes);
+        Step { pivot, row, multipliers }
     }
 
     /// `column` with `value` in row `i`.

@@ -10,6 +10,8 @@ pub mod decomposition;
 pub mod elementwise;
 #[cfg(gradient)]
 pub mod gradient;
+#[cfg(any(inverse, lu, blocked, mixed, substitution))]
+pub mod growth;
 #[cfg(any(inverse, blocked, mixed))]
 pub mod inverse;
 #[cfg(jacobi)]

@@ -67,23 +67,25 @@ impl<L: Team> Shifts<L> {
         L::sync();
     }
 
-    /// Makes A's inverse of the shifted matrix's. It tells whether this lane's columns fit, and gives
-    /// their largest mean magnitude.
-    pub fn undo_in_inverse<T: Number>(&self, y: Image) -> (bool, T::Real) {
-        let weight = T::Real::of_f32(self.n as f32).rough_reciprocal();
-        let (mut largest, mut fits) = (T::Real::ZERO, true);
+    /// Makes the inverse of A times 2 to the `lift` of the shifted matrix's. It tells whether this lane's columns fit.
+    pub fn undo_in_inverse<T: Number>(&self, y: Image, lift: i32) -> bool {
+        let mut fits = true;
         for j in self.own() {
-            let mut mean = T::Real::ZERO;
             for i in self.all() {
-                let value = y.get::<T>(i, j).shifted(self.column(i) + self.row(j));
+                let value = y.get::<T>(i, j).shifted(self.column(i) + self.row(j) - lift);
                 y.set(i, j, value);
                 fits &= value.is_below(T::overflow(y.format));
-                mean = value.modulus_times_plus(weight, mean);
             }
-            largest = largest.larger(mean);
         }
         L::sync();
-        (fits, largest)
+        fits
+    }
+
+    /// The largest mean magnitude among this lane's columns of `a`.
+    pub fn largest_mean<T: Number>(&self, a: impl Fn(u32, u32) -> T) -> T::Real {
+        let weight = T::Real::of_f32(self.n as f32).rough_reciprocal();
+        let mean = |j| self.all().fold(T::Real::ZERO, |mean, i| a(i, j).modulus_times_plus(weight, mean));
+        self.own().map(mean).fold(T::Real::ZERO, T::Real::larger)
     }
 
     /// Runs `body`, which uses the table's memory, while each lane keeps the words of its `R` rows.
@@ -104,6 +106,11 @@ impl<L: Team> Shifts<L> {
 
     pub fn column(&self, j: u32) -> i32 {
         if j < self.n { self.band.shift(self.column_exponent(j)) } else { 0 }
+    }
+
+    /// What every column is raised by, at least.
+    pub fn common(&self) -> i32 {
+        self.all().map(|j| self.column(j)).fold(i32::MAX, i32::min).max(0)
     }
 
     /// The determinant's shift.

@@ -93,6 +93,14 @@ impl Instructions for f64 {
     }
 }
 
+/// The larger number, or NaN if either is.
+pub fn larger_or_nan(a: f32, b: f32) -> f32 {
+    bodies! {
+        ptx => pure!("max.NaN.f32 {}, {}, {};", reg32, reg32 a, reg32 b),
+        emulated => if a.is_nan() || b.is_nan() { f32::from_bits(u32::MAX >> 1) } else { a.max(b) },
+    }
+}
+
 /// The high half of `a * b`.
 pub fn high_product(a: u32, b: u32) -> u32 {
     bodies!(ptx => pure!("mul.hi.u32 {}, {}, {};", reg32, reg32 a, reg32 b), emulated => ((u64::from(a) * u64::from(b)) >> 32) as u32)

@@ -1,12 +1,12 @@
 //! The steps for matrices that no team can hold.
 
 use crate::abi::{
-    ExchangeArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, RefactorArgs, ShiftArgs, StripFactorArgs,
+    ExchangeArgs, GrowthArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, UnshuffleArgs, ShiftArgs, StripFactorArgs,
     StripInverseArgs, SubstituteArgs, SummaryArgs,
 };
 use crate::algorithms::blocked::{
     CholeskyInStrips, ColumnMeans, Condition, Exchange, ExchangeInTurn, InverseInStrips, LogDeterminant,
-    LuInStrips, MeasureColumns, MeasureRows, Panel, PanelExchange, Refactor, Shift, Substitute,
+    LuInStrips, MeasureColumns, MeasureRows, Panel, PanelExchange, MeasureGrowth, Reshuffle, Shift, Substitute, Unshuffle,
 };
 use crate::entry::catalog;
 #[cfg(complex)]
@@ -121,13 +121,31 @@ catalog! {
         shift_c128 = Shift<C128>, 256;
     }
 
-    /// The pivots of a large matrix whose growth has overflowed.
-    REFACTOR: RefactorArgs {
-        refactor_f32 = Refactor<f32>, 256;
-        refactor_f64 = Refactor<f64>, 256;
+    /// Finds pivot growth in a large LU.
+    MEASURE_GROWTH: GrowthArgs {
+        measure_growth_f32 = MeasureGrowth<f32>, 256;
+        measure_growth_f64 = MeasureGrowth<f64>, 256;
     } + {
-        refactor_c64  = Refactor<C64>,  256;
-        refactor_c128 = Refactor<C128>, 256;
+        measure_growth_c64  = MeasureGrowth<C64>,  256;
+        measure_growth_c128 = MeasureGrowth<C128>, 256;
+    }
+
+    /// Starts such a matrix again, with its columns shuffled.
+    RESHUFFLE: GrowthArgs {
+        reshuffle_f32 = Reshuffle<f32>, 256;
+        reshuffle_f64 = Reshuffle<f64>, 256;
+    } + {
+        reshuffle_c64  = Reshuffle<C64>,  256;
+        reshuffle_c128 = Reshuffle<C128>, 256;
+    }
+
+    /// Undoes that in the solution.
+    UNSHUFFLE: UnshuffleArgs {
+        unshuffle_f32 = Unshuffle<f32>, 256;
+        unshuffle_f64 = Unshuffle<f64>, 256;
+    } + {
+        unshuffle_c64  = Unshuffle<C64>,  256;
+        unshuffle_c128 = Unshuffle<C128>, 256;
     }
 
     /// The first half of a large 1-norm.

@@ -5,6 +5,7 @@ pub mod complex;
 pub mod divisor;
 #[cfg(any(decomposition, jacobi, panel_qr, qr))]
 pub mod orthogonal;
+pub mod peak;
 #[cfg(decomposition)]
 pub mod power;
 pub mod real;
@@ -14,6 +15,7 @@ pub mod scale;
 use core::ops::{Add, Mul, Neg, Sub};
 
 pub use self::divisor::Divisor;
+pub use self::peak::Peak;
 pub use self::real::Real;
 use crate::abi::Format;
 use crate::abi::scaling::{exponent, overflow_limit, shifted};
@@ -83,6 +85,15 @@ pub trait Number:
     /// `self * factor + c`, fused.
     fn times_plus(self, factor: Self::Real, c: Self) -> Self {
         Self::new(self.re().fma(factor, c.re()), self.im().fma(factor, c.im()))
+    }
+
+    /// `self` less `multiplier * above`. With `flushes`, a part that the multiplier's rounding explains becomes zero.
+    fn less_product(self, multiplier: Self, above: Self, flushes: bool) -> Self {
+        let rest = (-multiplier).fma(above, self);
+        let flushed = |rest: Self::Real, own: Self::Real| {
+            if flushes & (rest.abs() < own.abs() * Self::Real::ROUNDOFF) { Self::Real::ZERO } else { rest }
+        };
+        Self::new(flushed(rest.re(), self.re()), flushed(rest.im(), self.im()))
     }
 
     /// `self * other.conj()`. Exchanging the two gives the exact conjugate.

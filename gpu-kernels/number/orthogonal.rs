@@ -1,16 +1,12 @@
 //! The numbers of one reflection and of one plane rotation, in a matrix that has been scaled.
 
 use crate::number::real::root_and_reciprocal;
+pub use crate::number::real::with_sign_of;
 use crate::number::{Divisor, Number, Real};
 
 /// Whether a sum of squares has kept its digits. What has not is far below the matrix's rounding errors.
 fn is_significant<T: Real>(squares: T) -> bool {
     squares >= T::TINY * T::BOOST
-}
-
-/// `magnitude`, which is not negative, with the sign bit of `sign`.
-pub fn with_sign_of<T: Real>(magnitude: T, sign: T) -> T {
-    T::from_lanes(magnitude.to_lanes() | sign.to_lanes() & 1 << (8 * T::BYTES - 1))
 }
 
 /// Householder's I + `factor` v vᴴ, which takes a vector x to `image` times the first unit vector.

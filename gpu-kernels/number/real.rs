@@ -18,6 +18,8 @@ pub trait Real: Number<Real = Self> + Instructions + Shuffled + PartialOrd {
     const LARGE: Self;
     /// A power of two that makes every subnormal number normal.
     const BOOST: Self;
+    /// Half of epsilon.
+    const ROUNDOFF: Self;
 
     fn of(value: f64) -> Self;
     fn of_f32(value: f32) -> Self;
@@ -74,6 +76,7 @@ macro_rules! real {
             const SMALL: Self = 1.0 / Self::LARGE;
             const LARGE: Self = moderate_limit(Format::$format) as Self;
             const BOOST: Self = 256.0 / $type::EPSILON;
+            const ROUNDOFF: Self = 0.5 * $type::EPSILON;
 
             fn of(value: f64) -> Self {
                 value as Self
@@ -95,6 +98,11 @@ macro_rules! real {
 }
 real!(f32, F32);
 real!(f64, F64);
+
+/// `magnitude`, which is not negative, with the sign bit of `sign`.
+pub fn with_sign_of<T: Real>(magnitude: T, sign: T) -> T {
+    T::from_lanes(magnitude.to_lanes() | sign.to_lanes() & 1 << (8 * T::BYTES - 1))
+}
 
 /// The square root and its reciprocal. Both are NaN unless `value` is positive and finite.
 pub fn root_and_reciprocal<T: Real>(value: T) -> (T, T) {

@@ -32,6 +32,7 @@ mod lu;
 mod matmul;
 mod mixed;
 mod parts;
+mod pivoting;
 mod rcond;
 mod scales;
 mod slogdet;

@@ -17,7 +17,7 @@ use crate::layout::strided::split;
 use crate::number::{Number, Real};
 
 /// So many loads a lane are in flight together.
-const ABREAST: usize = 4;
+pub(super) const ABREAST: usize = 4;
 
 /// Entry `k` of matrix `m`'s vector of exponents or shifts.
 ///
@@ -27,6 +27,25 @@ const ABREAST: usize = 4;
 pub(super) unsafe fn entry(vector: Strided, m: u64, k: impl Into<u64>) -> i32 {
     // SAFETY: the caller vouches for the entry.
     unsafe { i32::load_global(vector.only(m).at(0u32, k)) }
+}
+
+pub(super) fn largest_in_warp(value: i32) -> i32 {
+    warp_reduce(value as u32, WARP, |a, b| (a as i32).max(b as i32) as u32) as i32
+}
+
+/// The least of `value` over `0..n`, by a whole warp.
+fn least_of(n: u32, value: impl Fn(u32) -> i32) -> i32 {
+    -largest_in_warp(-strided(lane_id(), n, WARP).map(value).fold(i32::MAX, i32::min))
+}
+
+/// What all of matrix `m`'s `n` shifts raise by, at least. The whole warp must call this together.
+///
+/// # Safety
+///
+/// The vector must have those entries.
+pub(super) unsafe fn common(shifts: Strided, m: u64, n: u32) -> i32 {
+    // SAFETY: the caller vouches for the entries.
+    least_of(n, |k| unsafe { entry(shifts, m, k) }).max(0)
 }
 
 /// The matrix and the group of columns that fall to this warp, and that group's columns.
@@ -73,12 +92,18 @@ impl<T: Number> Program for MeasureColumns<T> {
                 }
                 largest = magnitude.exponent();
             }
-            let largest = warp_reduce(largest as u32, WARP, |a, b| (a as i32).max(b as i32) as u32) as i32;
+            let (largest, mut band) = (largest_in_warp(largest), args.band);
+            // The solution is about a right-hand side over the smallest pivot, and needs the same room.
+            if args.lu.is_given() && largest > band.ceiling / 2 {
+                let lu = args.lu.only(m).holding(T::FORMAT);
+                let smallest = least_of(args.rows, |k| lu.get::<T>(k, k).exponent());
+                band.ceiling += smallest.max(-band.ceiling / 2).min(0);
+            }
             let finite = warp_vote_ballot(!finite) == 0;
             if lane_id() != 0 {
                 return;
             }
-            args.band.shift(largest).store_global(args.column_shifts.only(m).at(0u32, group));
+            band.shift(largest).store_global(args.column_shifts.only(m).at(0u32, group));
             if args.exponents.is_given() {
                 largest.store_global(args.exponents.only(m).at(0u32, group));
             }
@@ -138,8 +163,9 @@ impl<T: Number> Program for Shift<T> {
             if warp_vote_ballot(rows().fold(own, |any, i| any | entry(args.row_shifts, m, i)) != 0) == 0 {
                 return;
             }
+            let lift = if args.is_relative { common(args.row_shifts, m, args.rows) } else { 0 };
             for j in columns {
-                let own = of_column(j) * if args.undo_columns { -1 } else { 1 };
+                let own = of_column(j) * if args.undo_columns { -1 } else { 1 } - lift;
                 rows().for_each(|i| {
                     target.set(i, j, target.get::<T>(i, j).shifted(own + entry(args.row_shifts, m, i)))
                 });

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use super::shifts::entry;
+use super::shifts::{common, entry};
 use crate::Program;
 use crate::abi::{Geometry, SummaryArgs};
 use crate::algorithms::inverse::reciprocal_condition;
@@ -32,9 +32,12 @@ impl<T: Number> Program for ColumnMeans<T> {
             return;
         }
         let weight = T::Real::of_f32(args.n as f32).rough_reciprocal();
-        // SAFETY: the source is n by n, and the result has n columns.
+        // SAFETY: the source is n by n, and the shifts and the result have n columns.
         unsafe {
-            let add = |mean, i| args.source.only(m).get::<T>(i, j).modulus_times_plus(weight, mean);
+            let lift = if args.is_lifted { common(args.column_shifts, m, args.n) } else { 0 };
+            let element = |i: u32| args.source.only(m).get::<T>(i, j);
+            let lifted = |i: u32| if lift == 0 { element(i) } else { element(i).shifted(lift) };
+            let add = |mean, i| lifted(i).modulus_times_plus(weight, mean);
             let mean =
                 warp_reduce(strided(lane_id(), args.n, WARP).fold(T::Real::ZERO, add), WARP, |a, b| a + b);
             if lane_id() == 0 {
@@ -96,7 +99,8 @@ impl<T: Number> Program for LogDeterminant<T> {
                 determinant
                     .exchange_rows((u32::load_global(args.pivots.only(m).at(0u32, k)) != k + 1).into());
             }
-            let determinant = determinant.product_over(WARP);
+            let mut determinant = determinant.product_over(WARP);
+            determinant.exchange_rows(entry(args.is_shuffled, m, 0u32) as u32 * (args.n - 1));
             if lane_id() != 0 {
                 return;
             }

@@ -3,6 +3,7 @@
 use core::array;
 
 use super::factors::Factors;
+use crate::algorithms::growth::bound;
 use crate::algorithms::pivot::{Pivot, Pivoting};
 use crate::arch::warp::{WARP, warp_vote_ballot};
 use crate::layout::image::Image;
@@ -13,12 +14,22 @@ use crate::number::{Number, Real};
 /// The pivot of a wide matrix's last columns, for which no row is left.
 const NO_ROW: u32 = 128;
 
+/// What an elimination saw of its elements.
+pub(super) struct Magnitudes {
+    /// One of A's was large, or NaN.
+    pub has_large: bool,
+    /// One of U's passed the limit on growth, among the columns of its lanes.
+    pub has_grown: bool,
+}
+
 impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
-    /// Replaces the image `a` by its factors, and tells whether any of its elements was large or NaN.
-    pub(super) fn eliminate<const C: usize>(&self, a: Image) -> bool {
+    /// Replaces the image `a` by its factors.
+    pub(super) fn eliminate<const C: usize>(&self, a: Image) -> Magnitudes {
         let mut tile = ShrinkingTile::<T, L, R, C>::load(a, self.rows, self.columns);
         let mut pivoting = Pivoting::<L, R>::new(self.rows);
-        let has_large = L::any(!tile.is_below(T::Real::LARGE));
+        let largest = if Self::CAN_GROW { tile.peak().over(L::DOWN) } else { tile.peak() }.get();
+        let has_large = L::any(!largest.is_below(T::Real::LARGE));
+        let (bound, mut is_bounded) = (bound(largest, self.rows), true);
         L::sync();
         ShrinkingTile::<T, L, R, C>::for_each_column(self.columns, |k, width| {
             let holds = ShrinkingTile::<T, L, R, C>::holds_column(k);
@@ -26,6 +37,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
             if L::IN_ONE_WARP || warp_vote_ballot(holds) != 0 {
                 // The search spans the warp, so any other columns in it count as zeros.
                 let column = tile.first_column().map(|v| if holds || L::DOWN == WARP { v } else { T::ZERO });
+                (0..R).for_each(|r| is_bounded &= column[r].is_below(bound));
                 let Pivot { row, quotients, .. } =
                     pivoting.choose_and_divide(column, |row| if k < self.rows { row } else { NO_ROW });
                 i = row;
@@ -44,13 +56,13 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
                 }
                 multipliers = Self::in_candidates(&pivoting, kept, [T::ZERO; R]);
             }
-            tile.eliminate(k, width, i, multipliers);
+            tile.eliminate(k, width, i, multipliers, Self::IS_TINY);
         });
         L::sync();
         if self.rows > self.columns {
             self.order_the_rest(&pivoting);
         }
-        has_large
+        Magnitudes { has_large, has_grown: Self::CAN_GROW && L::any(!is_bounded & bound.is_finite()) }
     }
 
     /// Records column `k` of L and U, and that row `i` was its pivot, if this lane `holds` that column.

@@ -4,8 +4,10 @@ use core::array;
 use core::marker::PhantomData;
 
 use super::Determinant;
+use super::eliminate::Magnitudes;
+use crate::abi::growth::{LARGEST_TINY, LARGEST_WITHOUT_GROWTH, shuffled_column};
 use crate::abi::scaling::Band;
-use crate::abi::{NOT_FINITE, SUCCESS};
+use crate::abi::{NOT_FINITE, PIVOT_GROWTH, SUCCESS};
 use crate::algorithms::pivot::RowOrder;
 use crate::algorithms::shifts::Shifts;
 use crate::arch::memory::{Chunk, Word};
@@ -21,19 +23,17 @@ enum Attempt {
     /// A as it is.
     Plain,
     Shifted,
-    /// Shifted so far down that no growth can overflow.
-    Shrunk,
+    /// Shifted, and with its columns shuffled against growth.
+    Shuffled,
     /// A holds NaN or infinity.
     Hopeless,
 }
 
 impl Attempt {
-    fn band<T: Number>(self, n: u32) -> Band {
+    fn band<T: Number>(self) -> Band {
         match self {
             Self::Plain | Self::Hopeless => Band::WHOLE,
-            Self::Shifted => Band::of_matrix(T::FORMAT),
-            // A complex multiplier's modulus can be √2, so a step can more than double.
-            Self::Shrunk => Band::with_room(T::FORMAT, if T::COMPLEX { n + n / 3 + 1 } else { n }),
+            Self::Shifted | Self::Shuffled => Band::of_matrix(T::FORMAT),
         }
     }
 
@@ -41,8 +41,8 @@ impl Attempt {
     fn next(self, status: i32, moderate: bool) -> Self {
         match self {
             Self::Plain if status != SUCCESS || !moderate => Self::Shifted,
-            Self::Shifted if status == NOT_FINITE => Self::Shrunk,
-            Self::Plain | Self::Shifted | Self::Shrunk | Self::Hopeless => self,
+            Self::Shifted if status == PIVOT_GROWTH => Self::Shuffled,
+            Self::Plain | Self::Shifted | Self::Shuffled | Self::Hopeless => self,
         }
     }
 }
@@ -67,15 +67,19 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     /// A single element has nothing to eliminate, and so needs no shifts.
     pub const ELIMINATES: bool = L::SIZE > 1 || R > 1;
 
+    pub const IS_TINY: bool = R as u32 * L::DOWN <= LARGEST_TINY;
+    pub const CAN_GROW: bool = R as u32 * L::DOWN > LARGEST_WITHOUT_GROWTH;
+
     /// An odd number of chunks keeps the tables of a warp's teams in different banks.
     pub const SCRATCH: u32 = Chunk::BYTES * ((2 * Self::TABLE_BYTES).div_ceil(Chunk::BYTES) | 1);
 
     /// Factors the image `a`. If `reread` gives the elements of a square matrix again, then one that
-    /// shows itself near the ends of the range is shifted, and factored again.
+    /// shows itself near the ends of the range, or grows, is factored again. If not, growth fails only one that `solves`.
     pub fn new<const C: usize>(
         a: Image,
         [rows, columns]: [u32; 2],
         reread: Option<impl Fn(u32, u32) -> T>,
+        solves: bool,
         scratch: u32,
         live: bool,
     ) -> Self {
@@ -83,8 +87,12 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
         let mut factors =
             Self { address, rows, columns, tables: scratch, live, attempt, status: SUCCESS, types };
         loop {
-            let has_large = factors.eliminate::<C>(a);
-            let (status, has_small) = factors.judge_pivots();
+            let Magnitudes { has_large, has_grown } = factors.eliminate::<C>(a);
+            let (mut status, has_small) = factors.judge_pivots();
+            // Growth can also cause a zero pivot, or overflow.
+            if has_grown & (reread.is_some() | solves & (status == SUCCESS)) {
+                status = PIVOT_GROWTH;
+            }
             factors.status = if factors.attempt == Attempt::Hopeless { NOT_FINITE } else { status };
             let next = factors.attempt.next(status, !has_large & !has_small);
             let Some(source) = &reread else { return factors };
@@ -95,7 +103,9 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
             // With the shape hidden, no address stays in a register from one attempt to the next.
             let n = opaque(factors.rows);
             // The warp's other teams repeat their last attempt, and get the same bits.
-            let shifts = |n: u32| Shifts::<L>::new(scratch + Self::TABLE_BYTES, n, next.band::<T>(rows));
+            let shifts = |n: u32| Shifts::<L>::new(scratch + Self::TABLE_BYTES, n, next.band::<T>());
+            let shuffled = if Self::CAN_GROW && next == Attempt::Shuffled { n } else { 0 };
+            let source = |i: u32, j: u32| source(i, shuffled_column(shuffled, j));
             let finite = shifts(n).measure(source);
             shifts(if live { n } else { 0 }).apply(source, a);
             let attempt = if finite { next } else { Attempt::Hopeless };
@@ -160,10 +170,14 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
         self.attempt != Attempt::Plain
     }
 
+    pub fn is_shuffled(&self) -> bool {
+        Self::CAN_GROW && self.attempt == Attempt::Shuffled
+    }
+
     /// The shifts that A was given. The whole warp must call this together.
     pub fn shifts(&self) -> Shifts<L> {
         let n = if self.is_shifted() { self.rows } else { 0 };
-        Shifts::new(self.tables + Self::TABLE_BYTES, n, self.attempt.band::<T>(n))
+        Shifts::new(self.tables + Self::TABLE_BYTES, n, self.attempt.band::<T>())
     }
 
     /// Of a square matrix.
@@ -179,6 +193,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
         let mut determinant = own.product_over(L::DOWN);
         if warp_vote_ballot(self.is_shifted()) != 0 {
             determinant.undo_shift(self.shifts().total());
+            determinant.exchange_rows(if self.is_shuffled() { self.rows - 1 } else { 0 });
         }
         determinant
     }

@@ -88,16 +88,17 @@ impl<T: Number, L: Team, const R: usize, const C: usize, K: Team, const H: usize
         if let Some(source) = reread.filter(|_| Self::has_groups(args)) {
             a.fill::<T, L>(if slot.live { args.rows } else { 0 }, source);
         }
-        let factors = Factors::<T, L, R>::new::<C>(a, [args.rows, args.columns], reread, scratch, slot.live);
+        let (shape, sides) = ([args.rows, args.columns], variant(args.sides as u32));
+        let solves = sides != Sides::None as u32;
+        let factors = Factors::<T, L, R>::new::<C>(a, shape, reread, solves, scratch, slot.live);
 
-        let sides = variant(args.sides as u32);
         let of_group = |operand: Strided, stride: i64| Strided { matrix: stride, ..own(operand) }.only(group);
         let (b, x) = (of_group(args.b, args.groups.b), of_group(args.x, args.groups.x));
         let system = System { b, x, columns: args.right_hand_sides };
         let mut status = factors.status;
         // SAFETY: each operand that is given has the slot's matrix, in the shape that `LuArgs` states.
         unsafe {
-            if sides != Sides::None as u32 {
+            if solves {
                 let done =
                     if sides == Sides::Many as u32 { factors.solve_tiles::<K, H, W>(system) } else { 0 };
                 status = factors.solve_columns(system, done);

@@ -7,6 +7,7 @@ use core::array;
 
 use super::Determinant;
 use super::solve::is_small;
+use crate::abi::growth::LARGEST_TINY;
 use crate::arch::choose;
 use crate::number::{Divisor, Number, Real};
 
@@ -37,10 +38,12 @@ impl<T: Number, const N: usize> Single<T, N> {
             }
             is_right &= a[k][k].size() > T::Real::SMALL;
             for i in 0..N {
-                let multiplier = -Divisor::moderate(a[k][k]).divide(a[i][k]);
-                let updated = |above: T, own: T| choose(i > k, multiplier.fma(above, own), own);
-                (0..N).for_each(|j| a[i][j] = updated(a[k][j], a[i][j]));
-                x[i] = updated(x[k], x[i]);
+                let multiplier = Divisor::moderate(a[k][k]).divide(a[i][k]);
+                let updated = |above: T, own: T, flushes| {
+                    choose(i > k, own.less_product(multiplier, above, flushes), own)
+                };
+                (0..N).for_each(|j| a[i][j] = updated(a[k][j], a[i][j], N as u32 <= LARGEST_TINY));
+                x[i] = updated(x[k], x[i], false);
             }
         }
         for k in (0..N).rev() {

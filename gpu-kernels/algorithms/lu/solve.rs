@@ -9,6 +9,7 @@ use super::columns::Columns;
 use super::factors::Factors;
 use crate::abi::scaling::{Band, ZERO_EXPONENT, power_of_two};
 use crate::abi::{NOT_FINITE, SUCCESS, Strided};
+use crate::algorithms::growth::unshuffle_column;
 use crate::algorithms::shifts::Shifts;
 use crate::arch::warp::{warp_reduce, warp_vote_ballot};
 use crate::layout::team::Team;
@@ -87,6 +88,15 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
             finite &= fits;
             store(j, exists, values);
         });
+        if Self::CAN_GROW && warp_vote_ballot(self.is_shuffled()) != 0 {
+            L::sync();
+            let mut j = u64::from(L::lane());
+            while j < columns && self.live && self.is_shuffled() {
+                // SAFETY: the column is one of X, and now this lane's alone.
+                unsafe { unshuffle_column::<T>(self.rows, |i| x.get(i, j), |i, value| x.set(i, j, value)) };
+                j += u64::from(L::SIZE);
+            }
+        }
         let status = if L::any(!finite) && self.status == SUCCESS { NOT_FINITE } else { self.status };
         if warp_vote_ballot(status != SUCCESS) != 0 {
             // Other lanes may have written these elements in a tile.

@@ -4,6 +4,7 @@ use core::marker::PhantomData;
 
 use crate::Program;
 use crate::abi::Geometry;
+use crate::abi::growth::LARGEST_TINY;
 use crate::abi::mixed::MixedInverseArgs;
 use crate::algorithms::inverse::{Inverse, Task};
 use crate::arch::shared::dynamic_shared_mem;
@@ -34,7 +35,11 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Tiles for Inverse<T, L,
     fn invert_each(images: LotImages) -> i32 {
         let (position, Lot { n, len, .. }) = (thread_idx_x() / L::SIZE, images.lot);
         let (a, scratch) = (images.image(position), dynamic_shared_mem() + position * Self::GEOMETRY.scratch);
-        Self::invert(Task { a, y: a, n, scratch, measured: false, wanted: position < len }).status
+        // The vote tells ptxas that the warp stays together.
+        let is_tiny =
+            Self::GEOMETRY.rows <= MixedInverseArgs::ROWS_APART && warp_vote_ballot(n <= LARGEST_TINY) != 0;
+        let (measured, keeps_inverse, wanted) = (false, true, position < len);
+        Self::invert(Task { a, y: a, n, scratch, measured, keeps_inverse, is_tiny, wanted }).status
     }
 }
 

@@ -4,8 +4,10 @@ use core::marker::PhantomData;
 
 use crate::Program;
 use crate::abi::substitution::{DiagonalArgs, SpoilArgs};
-use crate::abi::{Geometry, NOT_FINITE, SUCCESS};
+use crate::abi::{Geometry, NOT_FINITE, PIVOT_GROWTH, SUCCESS};
+use crate::algorithms::growth::has_outgrown;
 use crate::algorithms::lu::Determinant;
+use crate::arch::choose;
 use crate::arch::memory::Word;
 use crate::arch::thread::{self, block_dim_x, block_idx_x, thread_idx_x};
 use crate::arch::warp::warp_reduce;
@@ -29,8 +31,9 @@ impl<T: Number, const LANES: u32> Program for FromDiagonal<T, LANES> {
         // A team past the end repeats the last matrix, to keep its warp in step.
         let (leads, m) = (m < args.count && lane == 0, m.min(args.count - 1));
         let factor = args.factor.only(m).holding(T::FORMAT);
-        // The largest key is the worst failure: something not finite, or else the first zero.
+        // The largest key is the worst failure: something not finite, or else the first zero, or else growth.
         let (mut determinant, mut worst) = (Determinant::<T>::ONE, 0);
+        let solves_from_lu = args.status != 0 && args.pivots.is_given();
         for k in strided(lane, n, LANES) {
             // SAFETY: the factor has order n, and so many pivots if any.
             let (element, pivot): (T, u32) = unsafe {
@@ -51,7 +54,8 @@ impl<T: Number, const LANES: u32> Program for FromDiagonal<T, LANES> {
             } else if element == T::ZERO {
                 !(k + 1)
             } else {
-                0
+                // SAFETY: an LU's factors are full.
+                u32::from(solves_from_lu && has_outgrown::<T>(n, k, |i, j| unsafe { factor.get(i, j) }))
             });
             determinant.multiply(element);
             determinant.multiply(if args.squared { element.conj() } else { T::ONE });
@@ -59,7 +63,7 @@ impl<T: Number, const LANES: u32> Program for FromDiagonal<T, LANES> {
         }
         let determinant = determinant.product_over(LANES);
         let status = match warp_reduce(worst, LANES, u32::max) {
-            0 => SUCCESS,
+            key @ (0 | 1) => choose(key == 0, SUCCESS as u32, PIVOT_GROWTH as u32) as i32,
             u32::MAX => NOT_FINITE,
             key => !key as i32,
         };

@@ -16,8 +16,10 @@ pub use streamed::Streamed;
 use self::order::Order;
 use self::sweep::Sides;
 use crate::Program;
+use crate::abi::growth::LARGEST_WITHOUT_GROWTH;
 use crate::abi::substitution::{Exchanged, SubstitutionArgs};
-use crate::abi::{Above, Format, Geometry, NOT_FINITE, SUCCESS, Staged};
+use crate::abi::{Above, Format, Geometry, NOT_FINITE, PIVOT_GROWTH, SUCCESS, Staged};
+use crate::algorithms::growth::has_outgrown;
 use crate::algorithms::triangular::cholesky_status;
 use crate::arch::stay_rolled;
 use crate::arch::thread::block_idx_x;
@@ -116,6 +118,12 @@ impl<T: Number, L: Team, const R: usize, const C: usize, S: Source<T, L, R>> Pro
             let mut status = S::prepare(a, n, scratch, slot.live);
             if exchanged != Exchanged::Nothing && !order.follow::<L, R>(slot.image(&pivots), n) {
                 status = NOT_FINITE;
+            }
+            if S::ROWS > LARGEST_WITHOUT_GROWTH && exchanged != Exchanged::Nothing {
+                let lu = if exchanged == Exchanged::Before { a } else { a.transposed() };
+                let lu = |i, j| Image { packed: false, ..lu }.get::<T>(i, j);
+                let has_grown = L::any(strided(L::lane(), n, L::SIZE).any(|j| has_outgrown(n, j, lu)));
+                status = if has_grown && status == SUCCESS { PIVOT_GROWTH } else { status };
             }
 
             for first in strided(0, columns, Self::GEOMETRY.columns) {

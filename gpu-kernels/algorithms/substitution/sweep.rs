@@ -124,9 +124,11 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
                 for r in 0..R {
                     if r > current || (r == current && L::DOWN > 1) {
                         let element = T::load_shared(lines[r].wrapping_add(column.offset));
-                        let own = if L::dealt_row(r) > k { element.times(scale) } else { T::ZERO };
-                        let l = if r > current { element } else { own };
-                        (0..C).for_each(|c| self.values[r][c] = (-l).fma(x_k[c], self.values[r][c]));
+                        let l = if r > current { element } else { element.times(scale) };
+                        // A factor of zero would carry NaN back to the rows that are solved.
+                        let (is_pending, old) = (r > current || L::dealt_row(r) > k, self.values[r]);
+                        self.values[r] =
+                            array::from_fn(|c| if is_pending { (-l).fma(x_k[c], old[c]) } else { old[c] });
                     }
                 }
                 column.advance_if(Self::STEPS_A_TURN == 1 || k + 1 < n);
@@ -150,8 +152,8 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
 /// What takes a column away from either end of the range, and what takes it back, by the high bits of its `largest` part.
 pub fn scales_into_range<T: Real>(largest: u32) -> [T; 2] {
     let shrink = Divisor::moderate(T::BOOST).divide(T::ONE);
-    let (small, large) =
-        (largest < (T::TINY * T::BOOST).high_bits(), largest > (T::HUGE * shrink).high_bits());
+    let small = largest < (T::TINY * T::BOOST).high_bits();
+    let large = ((T::HUGE * shrink).high_bits() + 1..T::INFINITY.high_bits()).contains(&largest);
     let pick = |if_small, if_large| {
         if small {
             if_small

@@ -8,7 +8,7 @@ use crate::arch::opaque;
 use crate::arch::warp::{WARP, warp_vote_ballot};
 use crate::layout::image::Image;
 use crate::layout::team::{Relay, Team};
-use crate::number::{Number, Real};
+use crate::number::{Number, Peak, Real};
 
 /// A full matrix for elimination, whose columns roll through the registers.
 ///
@@ -123,8 +123,19 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
     }
 
     /// Ends step `k`: subtracts `multipliers` times `row`, replaces column `k`, and rolls.
-    pub fn eliminate(&mut self, k: u32, multipliers: [T; R], row: [T; C], replacement: [T; R]) {
-        let updated = |values: &[[T; C]; R], r: usize, c: usize| (-multipliers[r]).fma(row[c], values[r][c]);
+    ///
+    /// `flushes` is that of [`Number::less_product`].
+    pub fn eliminate(
+        &mut self,
+        k: u32,
+        multipliers: [T; R],
+        row: [T; C],
+        replacement: [T; R],
+        flushes: bool,
+    ) {
+        let updated = |values: &[[T; C]; R], r: usize, c: usize| {
+            values[r][c].less_product(multipliers[r], row[c], flushes)
+        };
         let last: [T; R] =
             array::from_fn(
                 |r| if Self::holds_column(k) { replacement[r] } else { updated(&self.values, r, 0) },
@@ -150,7 +161,18 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
         (0..C).fold(0, |beyond, c| beyond | u32::from(!column(c)) << c) & !Self::padding(n) == 0
     }
 
-    /// Bit c says that register c has padding, after `n` steps.
+    /// The team's largest magnitude, as a [`Peak`] gives it, but infinite for NaN.
+    pub fn largest(&mut self) -> T::Real {
+        let own = Peak::of(&self.values).get();
+        self.relay.largest::<_, L>(if own.is_finite() { own } else { T::Real::INFINITY })
+    }
+
+    /// Whether a `row` at step `k` is below `limit` in the columns that are yet to be finished.
+    pub fn is_row_below(row: [T; C], k: u32, limit: T::Real) -> bool {
+        (0..C).fold(0, |beyond, c| beyond | u32::from(!row[c].is_below(limit)) << c) & Self::padding(k) == 0
+    }
+
+    /// Bit c says that register c has a column from `n` on, after `n` steps.
     fn padding(n: u32) -> u32 {
         let (columns, roll) = (n.saturating_sub(L::column() * C as u32).min(C as u32), n % C as u32);
         let unrolled = (1u64 << C) - (1 << columns);

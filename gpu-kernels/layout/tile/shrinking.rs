@@ -6,7 +6,7 @@ use crate::arch::warp::{WARP, warp_vote_ballot};
 use crate::arch::{opaque, stay_rolled};
 use crate::layout::image::Image;
 use crate::layout::team::Team;
-use crate::number::Number;
+use crate::number::{Number, Peak};
 
 /// The columns that an elimination has yet to finish.
 ///
@@ -68,13 +68,16 @@ impl<T: Number, L: Team, const R: usize, const C: usize> ShrinkingTile<T, L, R, 
     }
 
     /// Ends step `k`: subtracts `multipliers` times row `i` from the first `width` registers.
-    pub fn eliminate(&mut self, k: u32, width: usize, i: u32, multipliers: [T; R]) {
+    ///
+    /// `flushes` is that of [`Number::less_product`].
+    pub fn eliminate(&mut self, k: u32, width: usize, i: u32, multipliers: [T; R], flushes: bool) {
         let row = self.row(i, width);
         let mut subtract = |roll: usize| {
             for c in roll..C {
                 for r in 0..R {
                     if c < width {
-                        self.values[r][c - roll] = (-multipliers[r]).fma(row[c], self.values[r][c]);
+                        self.values[r][c - roll] =
+                            self.values[r][c].less_product(multipliers[r], row[c], flushes);
                     }
                 }
             }
@@ -108,8 +111,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> ShrinkingTile<T, L, R, 
         }
     }
 
-    /// Whether all this lane's magnitudes are below `limit`, and so none is NaN.
-    pub fn is_below(&self, limit: T::Real) -> bool {
-        (0..R).fold(true, |all, r| (0..C).fold(all, |all, c| all & self.values[r][c].is_below(limit)))
+    pub fn peak(&self) -> Peak<T> {
+        Peak::of(&self.values)
     }
 }

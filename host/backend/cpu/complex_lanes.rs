@@ -141,6 +141,12 @@ macro_rules! complex {
             }
 
             #[inline(always)]
+            fn flushed(self, a: Self::Vector, b: Self::Vector, share: f64) -> Self::Vector {
+                let real = $real::lanes(self.0);
+                by_parts!($real, |a, b| real.flushed(a, b, share))
+            }
+
+            #[inline(always)]
             fn sqrt(self, a: Self::Vector) -> Self::Vector {
                 let (real, a) = ($real::lanes(self.0), self.re(a));
                 by_parts!($real, |a| real.sqrt(a))

@@ -2,14 +2,13 @@
 
 use std::f64::consts::LN_2;
 
-use warpmat_kernels::abi::scaling::{Band, GROWTH_SHIFT, power_of_two};
-use warpmat_kernels::abi::{Format, NOT_FINITE, SUCCESS};
+use warpmat_kernels::abi::SUCCESS;
 
 use super::lu::{Lu, load_pivots};
 use super::matrices::Matrices;
 use super::number::Number;
 use super::plan::{MAX_WIDTH, Plan};
-use super::shifts::{Attempt, Shifts, shift_column};
+use super::shifts::{Attempt, Shifts};
 use super::tile::Tile;
 use super::verdicts::Verdicts;
 use crate::base::task::Determinant;
@@ -28,12 +27,16 @@ pub(super) fn by_lu<T: Number>(a: Matrices<'_>, form: Determinant, result: Matri
                 signed.across_mut(k, 0).copy_from_slice(pivots);
             }
             negate_exchanged(&mut signed, &lu.swaps);
+            // The shuffle makes n - 1 exchanges.
+            for lane in (0..group.len()).filter(|&lane| attempt.is_shuffled(lane) && n % 2 == 0) {
+                signed.set(lane, 0, 0, -signed.get(lane, 0, 0));
+            }
             let products = Products::of(&signed);
-            for (lane, matrix) in group.clone().enumerate() {
+            for lane in 0..group.len() {
                 let product = match verdicts.status(lane) {
                     SUCCESS => products.get(lane).unshifted(attempt.shifts(lane).map_or(0, Shifts::total)),
-                    NOT_FINITE => refactor::<T::Wide>(a, matrix)?,
-                    _ => Product::zero(),
+                    1.. => Product::zero(),
+                    _ => Product::nan(),
                 };
                 product.write(form, &mut results, lane);
             }
@@ -120,50 +123,6 @@ impl<'a, T: Number> Products<'a, T> {
             _ => Product::of((0..self.pivots.rows).map(|k| self.pivots.get(lane, k, 0).cast())),
         }
     }
-}
-
-/// The answer for a matrix that is not finite, or whose growth has overflowed.
-///
-/// Growth can reach 2ⁿ⁻¹, which no shift beforehand has room for. So this elimination shifts a
-/// column down whenever it nears the top. It is slow, and all but never runs.
-#[cold]
-fn refactor<T: Number>(a: Matrices<'_>, matrix: usize) -> Result<Product<T>> {
-    let n = a.shape().rows;
-    let mut tile = Tile::<T>::new(&Plan::one_by_one([n; 3]), n, n)?;
-    a.load(&(matrix..matrix + 1), &mut tile);
-    if !tile.lanes_below(f64::INFINITY)[0] {
-        return Ok(Product::nan());
-    }
-    let ceiling = power_of_two(Band::of_matrix(Format::F64).ceiling);
-    let (mut shift, mut pivots) = (Shifts::apply(&mut tile, 0).total(), Vec::new());
-    for k in 0..n {
-        let magnitude = |i| tile.get(0, i, k).size();
-        let chosen = (k..n).fold(k, |best, i| if magnitude(i) > magnitude(best) { i } else { best });
-        for j in k..n {
-            tile.matrix_mut().column(j).swap(k, chosen);
-            if tile.get(0, k, j).larger_part() >= ceiling {
-                shift_column(&mut tile, 0, j, |_| GROWTH_SHIFT);
-                shift += GROWTH_SHIFT;
-            }
-        }
-        let pivot = tile.get(0, k, k);
-        if pivot.size() == 0.0 {
-            return Ok(Product::zero());
-        }
-        pivots.push(if chosen == k { pivot } else { -pivot });
-        // A complex division squares its divisor.
-        let near_one = |value: T| value.shifted(-pivot.exponent());
-        let multipliers: Vec<_> = (k + 1..n).map(|i| near_one(tile.get(0, i, k)) / near_one(pivot)).collect();
-        let mut rest = tile.matrix_mut();
-        for j in k + 1..n {
-            let (done, below) = rest.column(j).split_at_mut(k + 1);
-            below
-                .iter_mut()
-                .zip(&multipliers)
-                .for_each(|(value, &multiplier)| *value += -multiplier * done[k]);
-        }
-    }
-    Ok(Product::of(pivots.into_iter()).unshifted(shift))
 }
 
 /// `value` times 2 to the `exponent`.

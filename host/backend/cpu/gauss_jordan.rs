@@ -5,7 +5,7 @@ use std::ops::Range;
 use warpmat_kernels::abi::scaling::moderate_limit;
 
 use super::lanes::{Kernel, Lanes};
-use super::lu::{bring_up_pivot, partners};
+use super::lu::{bring_up_pivot, partners, update};
 use super::matrices::Matrices;
 use super::number::Number;
 use super::plan::{Groups, Plan};
@@ -16,6 +16,8 @@ pub(super) struct GaussJordan<'a, T> {
     pub a: &'a mut Tile<T>,
     pub swaps: &'a mut Tile<T>,
     pub pivots: &'a mut Tile<T>,
+    /// One element: the largest size in U.
+    pub peak: &'a mut Tile<T>,
 }
 
 impl<T: Number> Kernel<T> for GaussJordan<'_, T> {
@@ -23,9 +25,11 @@ impl<T: Number> Kernel<T> for GaussJordan<'_, T> {
     fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let mut a = self.a.vectors(lanes);
         let (mut swaps, mut pivots) = (self.swaps.vectors(lanes), self.pivots.vectors(lanes));
+        let mut peak = lanes.splat(0.0);
         for k in 0..a.rows {
-            (swaps[(k, 0)], pivots[(k, 0)]) = clear_column(lanes, &mut a, k);
+            (swaps[(k, 0)], pivots[(k, 0)]) = clear_column(lanes, &mut a, k, &mut peak);
         }
+        self.peak.vectors(lanes)[(0, 0)] = peak;
         for k in (0..a.rows).rev() {
             swap_columns(lanes, &mut a, k, swaps[(k, 0)]);
         }
@@ -33,20 +37,35 @@ impl<T: Number> Kernel<T> for GaussJordan<'_, T> {
 }
 
 /// One step, in place: the identity's column takes the place of column `k`. It gives the pivot's row and value.
+///
+/// It raises `peak` to the sizes in its row of U, but for NaN.
 #[inline(always)]
-fn clear_column<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize) -> (L::Vector, L::Vector) {
+fn clear_column<L: Lanes>(
+    lanes: L,
+    a: &mut Vectors<'_, L::Vector>,
+    k: usize,
+    peak: &mut L::Vector,
+) -> (L::Vector, L::Vector) {
     let row = bring_up_pivot(lanes, a, k);
-    let pivot = a[(k, k)];
+    let (pivot, n) = (a[(k, k)], a.columns);
+    for j in k..n {
+        let size = lanes.abs(a[(k, j)]);
+        *peak = lanes.select(lanes.greater(size, *peak), size, *peak);
+    }
     // True quotients, applied to the unscaled pivot row, clear a duplicate of it exactly.
     for multiplier in a.column(k) {
         *multiplier = lanes.div(*multiplier, lanes.neg(pivot));
     }
     let reciprocal = lanes.div(lanes.splat(1.0), pivot);
-    for j in 0..a.columns {
+    for j in 0..n {
         if j != k {
             let [multipliers, column] = a.column_pair(k, j);
             let in_pivot_row = column[k];
-            lanes.add_scaled(column, multipliers, in_pivot_row);
+            if j > k {
+                update(lanes, n, column, multipliers, in_pivot_row);
+            } else {
+                lanes.add_scaled(column, multipliers, in_pivot_row);
+            }
             column[k] = lanes.mul(in_pivot_row, reciprocal);
         }
     }
@@ -137,7 +156,7 @@ impl Tiny<'_> {
                 doubts = lanes.select(lanes.greater(most, lanes.abs(element)), doubts, one);
             }
             let mut vectors = Vectors::of_columns(&mut squares);
-            unrolled!(k in [0, 1, 2, 3, 4, 5] below N => (swaps[k], pivots[k]) = clear_column(lanes, &mut vectors, k));
+            unrolled!(k in [0, 1, 2, 3, 4, 5] below N => (swaps[k], pivots[k]) = clear_column(lanes, &mut vectors, k, &mut { zero }));
             unrolled!(k in [5, 4, 3, 2, 1, 0] below N => swap_columns(lanes, &mut vectors, k, swaps[k]));
             for pivot in pivots {
                 doubts = lanes.select(lanes.greater(lanes.abs(pivot), least), doubts, one);

@@ -4,9 +4,11 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use warpmat_kernels::abi::SUCCESS;
+use warpmat_kernels::abi::scaling::{Band, exponent};
 
 use super::blocked;
 use super::gauss_jordan::{GaussJordan, invert_tiny_groups};
+use super::growth::Peaks;
 use super::lu::Lu;
 use super::matrices::Matrices;
 use super::number::Number;
@@ -28,7 +30,11 @@ pub(super) fn inverse<T: Number>(
         let mut tile = Tile::new(&plan, n, n)?;
         let mut method = match plan.blocked {
             true => Method::Factor(Lu::new(&plan, n, n)?),
-            false => Method::GaussJordan { swaps: Tile::new(&plan, n, 1)?, pivots: Tile::new(&plan, n, 1)? },
+            false => Method::GaussJordan {
+                swaps: Tile::new(&plan, n, 1)?,
+                pivots: Tile::new(&plan, n, 1)?,
+                peak: Tile::new(&plan, 1, 1)?,
+            },
         };
         let mut rconds = Tile::new(&plan, 1, 1)?;
         let plain = y.filter(|y| rcond.is_none() && a.is_plain::<T>() && y.is_plain::<T>());
@@ -36,17 +42,25 @@ pub(super) fn inverse<T: Number>(
             Some(y) => invert_tiny_groups(&plan, a, y, statuses, &mut groups),
             None => groups.next(),
         } {
+            let mut lifts = [0; MAX_WIDTH];
             let a_norms = rcond.map(|_| {
                 a.load(&group, &mut tile);
+                if y.is_none() {
+                    lifts = lift(&mut tile, group.len());
+                }
                 norms(&tile)
             });
             let mut y_norms = None;
             let (_, verdicts) = Attempt::run(|attempt| {
                 let mut verdicts = method.invert(&plan, a, &group, &mut tile, attempt);
-                for (lane, shifts) in attempt.shifted() {
-                    (0..n).for_each(|j| {
-                        shift_column(&mut tile, lane, j, |i| shifts.columns[i] + shifts.rows[j])
-                    });
+                attempt.unshuffle(&mut tile);
+                for lane in
+                    (0..group.len()).filter(|&lane| attempt.shifts(lane).is_some() || lifts[lane] != 0)
+                {
+                    let shift = |i: usize, j: usize| {
+                        attempt.shifts(lane).map_or(0, |shifts| shifts.columns[i] + shifts.rows[j])
+                    };
+                    (0..n).for_each(|j| shift_column(&mut tile, lane, j, |i| shift(i, j) - lifts[lane]));
                 }
                 y_norms = rcond.map(|_| norms(&tile));
                 verdicts.check_fits(&tile, a.format());
@@ -70,9 +84,18 @@ pub(super) fn inverse<T: Number>(
     })
 }
 
+/// Raises each matrix that is small throughout, and gives the shifts. It then has the same rcond, and an inverse that fits.
+fn lift<T: Number>(a: &mut Tile<T>, lanes: usize) -> [i32; MAX_WIDTH] {
+    let lifts = Peaks::of(a).0.map(|peak| Band::of_matrix(T::FORMAT).shift(exponent(peak)).max(0));
+    for lane in (0..lanes).filter(|&lane| lifts[lane] != 0) {
+        (0..a.columns).for_each(|j| shift_column(a, lane, j, |_| lifts[lane]));
+    }
+    lifts
+}
+
 /// A way to invert, and its working memory.
 enum Method<T> {
-    GaussJordan { swaps: Tile<T>, pivots: Tile<T> },
+    GaussJordan { swaps: Tile<T>, pivots: Tile<T>, peak: Tile<T> },
     Factor(Lu<T>),
 }
 
@@ -86,9 +109,11 @@ impl<T: Number> Method<T> {
         attempt: &mut Attempt,
     ) -> Verdicts {
         match self {
-            Self::GaussJordan { swaps, pivots } => {
+            Self::GaussJordan { swaps, pivots, peak } => {
                 let mut verdicts = attempt.load(a, group, y);
-                plan.run(GaussJordan { a: y, swaps, pivots });
+                plan.run(GaussJordan { a: y, swaps, pivots, peak });
+                let of_u = || Peaks(from_fn(|lane| peak.values().get(lane).map_or(0.0, |size| size.re())));
+                attempt.check_growth(y.rows, of_u, &mut verdicts);
                 verdicts.check_pivots((0..y.rows).map(|k| pivots.across(k, 0)), attempt.refusal::<T>());
                 verdicts
             }

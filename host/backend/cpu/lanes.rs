@@ -59,6 +59,12 @@ pub(super) trait Lanes: Copy {
         self.div(a, b)
     }
 
+    /// `a`, with zero for each part that is below that `share` of the same part of `b`.
+    #[inline(always)]
+    fn flushed(self, a: Self::Vector, b: Self::Vector, share: f64) -> Self::Vector {
+        self.select(self.greater(self.mul(self.abs(b), self.splat(share)), self.abs(a)), self.splat(0.0), a)
+    }
+
     /// Exchanges `a` and `b` in the lanes of `mask`. Two selects would compile to a masked store, which
     /// is many times slower on AMD's processors.
     #[inline(always)]

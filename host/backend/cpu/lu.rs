@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::{iter, slice};
 
+use warpmat_kernels::abi::growth::LARGEST_TINY;
 use warpmat_kernels::abi::{NOT_FINITE, SUCCESS};
 
 use super::blocked;
+use super::growth::Peaks;
 use super::lanes::{Kernel, Lanes};
 use super::matrices::Matrices;
 use super::number::Number;
@@ -59,6 +61,7 @@ impl<T: Number> Lu<T> {
     pub fn factor(&mut self, a: Matrices<'_>, group: &Range<usize>, attempt: &mut Attempt) -> Verdicts {
         let mut verdicts = attempt.load(a, group, &mut self.factors);
         self.eliminate();
+        attempt.check_growth(self.factors.rows, || Peaks::of_upper(&self.factors), &mut verdicts);
         verdicts.check_pivots(self.factors.diagonals(), attempt.refusal::<T>());
         verdicts
     }
@@ -108,6 +111,7 @@ impl<T: Number> Kernel<T> for Eliminate<'_, T> {
     #[inline(always)]
     fn run<L: Lanes<Number = T>>(self, lanes: L) {
         let (mut a, mut swaps) = (self.a.vectors(lanes), self.swaps.vectors(lanes));
+        let order = a.rows.max(a.columns);
         for k in 0..swaps.rows {
             swaps[(k, 0)] = bring_up_pivot(lanes, &mut a, k);
             // Below a zero pivot all is zero, and stays so.
@@ -119,9 +123,28 @@ impl<T: Number> Kernel<T> for Eliminate<'_, T> {
             for j in k + 1..a.columns {
                 let [multipliers, column] = a.column_pair(k, j);
                 let factor = lanes.neg(column[k]);
-                lanes.add_scaled(&mut column[k + 1..], &multipliers[k + 1..], factor);
+                update(lanes, order, &mut column[k + 1..], &multipliers[k + 1..], factor);
             }
         }
+    }
+}
+
+/// `column` += `multipliers` times `factor`. In a tiny matrix, a part that a multiplier's rounding explains becomes zero.
+#[inline(always)]
+pub(super) fn update<L: Lanes>(
+    lanes: L,
+    order: usize,
+    column: &mut [L::Vector],
+    multipliers: &[L::Vector],
+    factor: L::Vector,
+) {
+    if order > LARGEST_TINY as usize {
+        return lanes.add_scaled(column, multipliers, factor);
+    }
+    let is_single = size_of::<<L::Number as Number>::Part>() == 4;
+    let roundoff = 0.5 * if is_single { f32::EPSILON.into() } else { f64::EPSILON };
+    for (element, &multiplier) in column.iter_mut().zip(multipliers) {
+        *element = lanes.flushed(lanes.mul_add(multiplier, factor, *element), *element, roundoff);
     }
 }
 

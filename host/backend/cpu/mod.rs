@@ -15,6 +15,7 @@ mod decompositions;
 mod determinant;
 mod gauss_jordan;
 mod gradient;
+mod growth;
 mod halves;
 mod inverse;
 mod lanes;

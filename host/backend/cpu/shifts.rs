@@ -1,12 +1,13 @@
-//! A second attempt for matrices near the ends of the range, by the rules of [`scaling`].
+//! Further attempts for matrices near the ends of the range, by the rules of [`scaling`], and for those that grow.
 //!
 //! [`scaling`]: warpmat_kernels::abi::scaling
 
 use std::ops::Range;
 
-use warpmat_kernels::abi::SUCCESS;
 use warpmat_kernels::abi::scaling::{Band, ZERO_EXPONENT, moderate_limit};
+use warpmat_kernels::abi::{NOT_FINITE, PIVOT_GROWTH, SUCCESS};
 
+use super::growth::{Peaks, can_grow, shuffle_columns, unshuffle_rows};
 use super::matrices::Matrices;
 use super::number::Number;
 use super::tile::Tile;
@@ -20,7 +21,7 @@ pub(super) struct Shifts {
 
 impl Shifts {
     /// Brings a lane's square matrix into range.
-    pub fn apply<T: Number>(tile: &mut Tile<T>, lane: usize) -> Self {
+    fn apply<T: Number>(tile: &mut Tile<T>, lane: usize) -> Self {
         let (n, band) = (tile.rows, Band::of_matrix(T::FORMAT));
         let at = |i, j| tile.get(lane, i, j).exponent();
         let of_columns: Vec<_> = (0..n).map(|j| largest((0..n).map(|i| at(i, j)))).collect();
@@ -52,21 +53,29 @@ pub(super) fn shift_column<T: Number>(
     (0..tile.rows).for_each(|i| tile.set(lane, i, j, tile.get(lane, i, j).shifted(shift(i))));
 }
 
-/// One elimination of a group. The first fails every matrix that is not moderate, and a second shifts those.
+/// One elimination of a group. The first fails every matrix that is not moderate, or grows. A second shifts
+/// those, and a third shuffles those that still grow.
 #[derive(Default)]
 pub(super) struct Attempt {
     first: Option<Verdicts>,
+    second: Option<Verdicts>,
     shifts: Vec<Option<Shifts>>,
+    /// Of what was loaded, if it can grow.
+    peaks: Option<Peaks>,
 }
 
 impl Attempt {
-    /// Runs `work` once or twice, and gives the attempt that stands. A lane that succeeded gets the same bits again.
+    /// Runs `work` up to three times, and gives the attempt that stands. A lane that succeeded gets the same bits again.
     pub fn run(mut work: impl FnMut(&mut Self) -> Verdicts) -> (Self, Verdicts) {
         let mut attempt = Self::default();
         let mut verdicts = work(&mut attempt);
         if verdicts.any_failed() {
             attempt.first = Some(verdicts);
             verdicts = work(&mut attempt);
+            if verdicts.any_failed_with(PIVOT_GROWTH) {
+                attempt.second = Some(verdicts);
+                verdicts = work(&mut attempt);
+            }
         }
         (attempt, verdicts)
     }
@@ -80,10 +89,39 @@ impl Attempt {
             let doubtful = |lane| first.status(lane) != SUCCESS && verdicts.status(lane) == SUCCESS;
             self.shifts =
                 (0..group.len()).map(|lane| doubtful(lane).then(|| Shifts::apply(tile, lane))).collect();
-        } else {
-            verdicts.check_below(tile, moderate_limit(T::FORMAT));
+            (0..group.len())
+                .filter(|&lane| self.is_shuffled(lane))
+                .for_each(|lane| shuffle_columns(tile, lane));
+        }
+        self.peaks = can_grow(tile.rows).then(|| Peaks::of(tile));
+        let limit = moderate_limit(T::FORMAT);
+        match (&self.first, &self.peaks) {
+            (Some(_), _) => {}
+            (None, None) => verdicts.check_below(tile, limit),
+            (None, Some(Peaks(peaks))) => {
+                verdicts.judge(|lane| if peaks[lane] < limit { SUCCESS } else { NOT_FINITE })
+            }
         }
         verdicts
+    }
+
+    /// Fails the lanes whose U, of order `n`, has outgrown them. That comes before the pivots' check, as
+    /// growth can also cause a zero pivot, or overflow.
+    pub fn check_growth(&self, n: usize, of_u: impl FnOnce() -> Peaks, verdicts: &mut Verdicts) {
+        if let Some(of_a) = &self.peaks {
+            of_u().check_growth(of_a, n, verdicts);
+        }
+    }
+
+    pub fn is_shuffled(&self, lane: usize) -> bool {
+        self.second.as_ref().is_some_and(|second| second.status(lane) == PIVOT_GROWTH)
+    }
+
+    /// Puts the rows of a solution or an inverse in order.
+    pub fn unshuffle<T: Number>(&self, x: &mut Tile<T>) {
+        (0..self.shifts.len())
+            .filter(|&lane| self.is_shuffled(lane))
+            .for_each(|lane| unshuffle_rows(x, lane));
     }
 
     /// Whether a pivot of some magnitude fails.
@@ -94,10 +132,5 @@ impl Attempt {
 
     pub fn shifts(&self, lane: usize) -> Option<&Shifts> {
         self.shifts.get(lane)?.as_ref()
-    }
-
-    /// The lanes that were shifted.
-    pub fn shifted(&self) -> impl Iterator<Item = (usize, &Shifts)> {
-        self.shifts.iter().enumerate().filter_map(|(lane, shifts)| Some((lane, shifts.as_ref()?)))
     }
 }

@@ -111,6 +111,7 @@ fn solve_shifted<T: Number>(
             break;
         }
     }
+    attempt.unshuffle(tile);
     for Side { lane, column, shift, .. } in sides {
         shift_column(tile, lane, column, |i| {
             attempt.shifts(lane).map_or(0, |shifts| shifts.columns[i]) - shift

@@ -1,6 +1,6 @@
 //! Solves with a triangle, with factors, or with a positive definite matrix.
 
-use warpmat_kernels::abi::scaling::{Band, power_of_two};
+use warpmat_kernels::abi::scaling::{Band, INFINITE_EXPONENT, power_of_two};
 use warpmat_kernels::abi::substitution::{Exchanged, Half, Sweep};
 
 use super::lanes::{Kernel, Lanes};
@@ -11,7 +11,7 @@ use super::plan::Plan;
 use super::shifts::{largest, shift_column};
 use super::tile::Tile;
 use super::verdicts::{Statuses, Verdicts};
-use super::{blocked, cholesky};
+use super::{blocked, cholesky, growth};
 use crate::backend::{Sweeps, System};
 use crate::base::region::Region;
 use crate::{Diagonal, Result, Shape, Triangle};
@@ -49,6 +49,13 @@ pub(super) fn solve<'a, T: Number>(
                 } else if system.sweeps.reads_diagonal() {
                     verdicts.check_pivots(triangles.diagonals(), |element| element == 0.0);
                 }
+                if pivots.is_some() {
+                    growth::check_factors(
+                        &triangles,
+                        system.sweeps.exchanged == Exchanged::After,
+                        &mut verdicts,
+                    );
+                }
             }
             for first in (0..columns).step_by(COLUMNS_AT_ONCE) {
                 let piece = first..columns.min(first + COLUMNS_AT_ONCE);
@@ -74,7 +81,8 @@ fn bring_into_range<T: Number>(sides: &mut Tile<T>, lanes: usize) -> Vec<(usize,
     let mut shifts = Vec::new();
     for lane in (0..lanes).filter(|&lane| !below[lane] || !above[lane]) {
         for j in 0..sides.columns {
-            let shift = band.shift(largest((0..sides.rows).map(|i| sides.get(lane, i, j).exponent())));
+            let exponents = (0..sides.rows).map(|i| sides.get(lane, i, j).exponent());
+            let shift = band.shift(largest(exponents.filter(|&exponent| exponent != INFINITE_EXPONENT)));
             if shift != 0 {
                 shift_column(sides, lane, j, |_| shift);
                 shifts.push((lane, j, shift));

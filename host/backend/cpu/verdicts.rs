@@ -79,6 +79,10 @@ impl Verdicts {
         self.statuses.iter().fold(false, |any, &status| any | (status != SUCCESS))
     }
 
+    pub fn any_failed_with(&self, status: i32) -> bool {
+        self.statuses.contains(&status)
+    }
+
     /// The lanes that have not failed.
     pub fn succeeding(&self) -> impl Iterator<Item = usize> {
         (0..self.len).filter(|&lane| self.statuses[lane] == SUCCESS)

@@ -40,8 +40,9 @@ impl<Q: Queue> Gpu<Q> {
         let stagings = [a, y.unwrap_or(a)].map(|region| Staging::new(kernel, region));
         let SpanLaunch { spans, grid, operands: [a, result] } =
             SpanLaunch::new(self.card, kernel, a.shape.count, stagings, true);
-        let (y, status) = (if y.is_some() { result } else { result.unmoved() }, report(job.status));
+        let (keeps_inverse, rcond, status) = (y.is_some(), optional(rcond), report(job.status));
+        let y = if keeps_inverse { result } else { result.unmoved() };
         // SAFETY: the operands are live, and the grid was planned for them.
-        unsafe { self.launch(kernel, grid, &InverseArgs { spans, n, a, y, rcond: optional(rcond), status }) }
+        unsafe { self.launch(kernel, grid, &InverseArgs { spans, n, a, y, keeps_inverse, rcond, status }) }
     }
 }

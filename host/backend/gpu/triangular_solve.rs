@@ -46,7 +46,11 @@ impl<Q: Queue> Gpu<Q> {
                 return self.substitute_on_chip(Triangles::Given, system, report(status));
             }
             match status != 0 && system.sweeps.reads_diagonal() {
-                true => self.read_diagonal(system.a, system.pivots, Wanted::Status(status))?,
+                true => {
+                    let is_transposed = system.sweeps.exchanged == Exchanged::After;
+                    let factor = if is_transposed { system.a.transposed() } else { system.a };
+                    self.read_diagonal(factor, system.pivots, Wanted::Status(status))?;
+                }
                 false => self.clear_status(status, count)?,
             }
             if let Some(piece) = piece {

@@ -172,7 +172,6 @@ impl Rig {
     }
 
     /// `sizes`, unless `WARPMAT_SIZES` names others.
-    #[cfg(feature = "complex")]
     pub fn chosen(&self, sizes: &[usize]) -> Vec<usize> {
         chosen(sizes.iter().copied())
     }

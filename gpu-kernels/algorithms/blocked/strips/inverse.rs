@@ -7,19 +7,21 @@ use core::array;
 use core::marker::PhantomData;
 use core::ops::Range;
 
+use super::super::shifts::entry;
 use super::own_warp;
 use crate::Program;
-use crate::abi::{Geometry, STRIP_ROWS, SUCCESS, Strided, StripInverseArgs};
+use crate::abi::{Geometry, PIVOT_GROWTH, STRIP_ROWS, SUCCESS, Strided, StripInverseArgs};
+use crate::algorithms::growth::bound;
 use crate::algorithms::pivot::{Pivot, Pivoting, RowOrder, first_failure};
-use crate::arch::memory::prefetch;
+use crate::arch::memory::{Word, prefetch};
 use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::stay_rolled;
-use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads};
+use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, sync_threads_or, thread_idx_x};
 use crate::arch::warp::WARP;
 use crate::layout::image::strided;
 use crate::layout::team::Team;
 use crate::layout::tile::{SharedColumns, StripTile, Warp, store_column};
-use crate::number::{Divisor, Number};
+use crate::number::{Divisor, Number, Peak};
 
 const MOST_WARPS: u32 = 8;
 
@@ -39,6 +41,10 @@ impl<T: Number, const R: usize, const C: usize> Program for InverseInStrips<T, R
 
     unsafe fn run(args: &StripInverseArgs) {
         let m = u64::from(block_idx_x());
+        // SAFETY: there is a flag for each matrix.
+        if args.wanted.is_given() && unsafe { entry(args.wanted, m, 0u32) } == 0 {
+            return;
+        }
         let mut elimination = Elimination::<T, R, C> {
             matrix: args.matrix.only(m),
             n: args.n,
@@ -49,8 +55,13 @@ impl<T: Number, const R: usize, const C: usize> Program for InverseInStrips<T, R
         };
         // SAFETY: the operands have the block's matrix, in the shapes that `StripInverseArgs` states.
         unsafe {
-            elimination.run(|status| args.status.write(m, status));
-            elimination.store_inverse(args.inverse.only(m));
+            let is_bounded = elimination.run(|status| args.status.write(m, status));
+            if !sync_threads_or(!is_bounded) {
+                elimination.store_inverse(args.inverse.only(m));
+            } else if thread_idx_x() == 0 {
+                // Growth can also cause a zero pivot, or overflow, so it replaces their status.
+                PIVOT_GROWTH.store_global(args.status.address + 4 * m);
+            }
         }
     }
 }
@@ -73,27 +84,32 @@ impl<T: Number, const R: usize, const C: usize> Elimination<T, R, C> {
     const PIVOTS: u32 = 4 * STRIP_ROWS as u32;
     const BUFFERS: u32 = Self::PIVOTS + STRIP_ROWS as u32 * T::BYTES;
 
-    /// One lane hands `report` the status of each strip's steps, in their order.
-    unsafe fn run(&mut self, report: impl Fn(i32)) {
-        let (mut own, mut repeated) = (self.warp * Self::WIDTH, 0);
+    /// One lane hands `report` the status of each strip's steps, in their order. It tells whether the warp's
+    /// strips of U stayed within the limit on growth.
+    unsafe fn run(&mut self, report: impl Fn(i32)) -> bool {
+        let (mut own, mut repeated, mut is_bounded) = (self.warp * Self::WIDTH, 0, true);
+        let n = self.n;
+        let bound_of = |tile: &StripTile<T, R, C>| bound(Peak::of(&tile.columns).over(WARP).get(), n);
         // SAFETY: a strip is loaded only by its warp, and a barrier comes between a step and its repeats.
         unsafe {
             let mut tile = StripTile::of_units(self.n, |_| 0);
             if own < self.n {
                 tile = self.load(own);
             }
+            let mut bound = bound_of(&tile);
             for first in strided(0, self.n, Self::WIDTH) {
                 stay_rolled();
+                let mut watch = |row: [T; C]| (0..C).for_each(|c| is_bounded &= row[c].is_below(bound));
                 let steps = first..self.n.min(first + Self::WIDTH);
                 if own < self.n {
                     // Catching up is spread over the turns before the warp's own, so that none waits for it.
                     let turns = ((own - first) / Self::WIDTH).max(1);
                     let end = first.min(repeated + (own - repeated).div_ceil(turns));
-                    self.repeat(&mut tile, repeated..end);
+                    self.repeat(&mut tile, repeated..end, &mut watch);
                     repeated = end;
                 }
                 if first == own {
-                    let status = self.eliminate(&mut tile, steps.clone());
+                    let status = self.eliminate(&mut tile, steps.clone(), &mut watch);
                     if Warp::lane() == 0 {
                         report(status);
                     }
@@ -107,14 +123,21 @@ impl<T: Number, const R: usize, const C: usize> Elimination<T, R, C> {
                     (own, repeated) = (own + Self::round(), 0);
                     if own < self.n {
                         tile = self.load(own);
+                        bound = bound_of(&tile);
                     }
                 }
             }
         }
+        is_bounded
     }
 
-    /// Makes the `steps` of the tile's own columns, and gives their status.
-    unsafe fn eliminate(&mut self, tile: &mut StripTile<T, R, C>, steps: Range<u32>) -> i32 {
+    /// Makes the `steps` of the tile's own columns, and gives their status. `watch` sees each row of U.
+    unsafe fn eliminate(
+        &mut self,
+        tile: &mut StripTile<T, R, C>,
+        steps: Range<u32>,
+        mut watch: impl FnMut([T; C]),
+    ) -> i32 {
         let mut status = SUCCESS;
         for k in steps {
             stay_rolled();
@@ -122,7 +145,9 @@ impl<T: Number, const R: usize, const C: usize> Elimination<T, R, C> {
             self.pivoting.retire(row, k);
             let multipliers =
                 array::from_fn(|r| if Warp::dealt_row(r) != row { quotients[r] } else { T::ZERO });
-            tile.subtract::<1>(multipliers, tile.row(row));
+            let in_u = tile.row(row);
+            watch(in_u);
+            tile.subtract::<1>(multipliers, in_u);
             // SAFETY: the column is one of the matrix, and this warp's.
             unsafe { store_column(self.matrix, self.n, k, multipliers) };
             if Warp::lane() == 0 {
@@ -135,7 +160,7 @@ impl<T: Number, const R: usize, const C: usize> Elimination<T, R, C> {
     }
 
     /// Repeats finished `steps` on a tile. Each one's multipliers are on their way during the one before.
-    unsafe fn repeat(&self, tile: &mut StripTile<T, R, C>, steps: Range<u32>) {
+    unsafe fn repeat(&self, tile: &mut StripTile<T, R, C>, steps: Range<u32>, mut watch: impl FnMut([T; C])) {
         if steps.is_empty() {
             return;
         }
@@ -150,7 +175,9 @@ impl<T: Number, const R: usize, const C: usize> Elimination<T, R, C> {
             let (row, multipliers) = next;
             next = fetch(last.min(k + 1));
             prefetch(self.matrix.at(own_part, last.min(k + STEPS_AHEAD)));
-            tile.subtract::<0>(multipliers, tile.row(row));
+            let in_u = tile.row(row);
+            watch(in_u);
+            tile.subtract::<0>(multipliers, in_u);
         }
     }
 
@@ -169,7 +196,7 @@ impl<T: Number, const R: usize, const C: usize> Elimination<T, R, C> {
             let mut tile = StripTile::<T, R, C>::of_units(self.n, column);
             // SAFETY: all steps are finished, and each of the inverse's columns is in one strip.
             unsafe {
-                self.repeat(&mut tile, first..self.n);
+                self.repeat(&mut tile, first..self.n, |_| {});
                 for r in 0..R {
                     let pivot =
                         Divisor::new(T::load_shared(Self::pivot_of(Warp::dealt_row(r).min(self.n - 1))));

@@ -4,14 +4,12 @@
 
 use std::ops::Range;
 
-use warpmat_kernels::abi::{PANEL_COLUMNS, PanelArgs, RefactorArgs, Report, STRIP_ROWS, SummaryArgs};
+use warpmat_kernels::abi::{PANEL_COLUMNS, PanelArgs, Report, STRIP_ROWS, SummaryArgs};
 use warpmat_kernels::arch::warp::WARP;
-use warpmat_kernels::catalog::{
-    COLUMN_MEANS, CONDITION, Kernel, LOG_DETERMINANT, LU_IN_STRIPS, PANEL, REFACTOR,
-};
+use warpmat_kernels::catalog::{COLUMN_MEANS, CONDITION, Kernel, LOG_DETERMINANT, LU_IN_STRIPS, PANEL};
 
 use super::shifts::Shifts;
-use super::{A_MEANS, PIVOTS, Piece, SUBTRACT, Y_MEANS, after, halves};
+use super::{A_MEANS, IS_SHUFFLED, PIVOTS, Piece, SUBTRACT, Y_MEANS, after, halves};
 use crate::backend::gpu::copy::Copying;
 use crate::backend::gpu::{Gpu, Grid, Queue};
 use crate::backend::{Sweeps, System};
@@ -19,13 +17,14 @@ use crate::base::region::Region;
 use crate::base::task::Determinant;
 use crate::{Diagonal, Result, Shape, Triangle};
 
-/// P A = L U, for A with its shifts.
+/// P A = L U, for A with its shifts, and perhaps shuffled.
 #[derive(Clone, Copy)]
-struct Factors {
-    lu: Region,
-    pivots: Region,
-    shifts: Shifts,
-    status: Report,
+pub(super) struct Factors {
+    pub lu: Region,
+    pub pivots: Region,
+    pub shifts: Shifts,
+    pub is_shuffled: Region,
+    pub status: Report,
 }
 
 impl Factors {
@@ -37,6 +36,8 @@ impl Factors {
             pivots: self.pivots.strided(),
             row_shifts: self.shifts.rows,
             column_shifts: self.shifts.columns,
+            is_shuffled: self.is_shuffled.strided(),
+            is_lifted: false,
             plain: false,
             status: self.status.address,
             result: result.strided(),
@@ -54,24 +55,31 @@ impl<Q: Queue> Gpu<Q> {
         rcond: Option<Region>,
         status: usize,
     ) -> Result<()> {
-        let n = a.shape.rows;
-        let x = piece.square(1).transposed();
+        let (n, x) = (a.shape.rows, piece.square(1).transposed());
+        // A multiple of A has the same rcond, and an inverse that fits.
+        let is_lifted = y.is_none();
         // SAFETY: the caller vouches for the operands, and the piece lies within the scratch.
         unsafe {
             let factors = self.load(piece, a, status)?;
+            self.find_shifts(factors.lu, factors.shifts, factors.status)?;
             if rcond.is_some() {
-                self.summarise(COLUMN_MEANS, n, factors.summary(factors.lu, piece.vectors(A_MEANS)))?;
+                let means = factors.summary(factors.lu, piece.vectors(A_MEANS));
+                self.summarise(COLUMN_MEANS, n, SummaryArgs { is_lifted, ..means })?;
             }
-            self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
+            self.shift_matrix(factors.lu, factors.shifts)?;
             if n <= STRIP_ROWS {
-                self.invert_in_strips(factors.lu, x, factors.status)?;
+                self.invert_in_strips([factors.lu, x], None, factors.status)?;
+                self.reshuffle(a, factors)?;
+                self.invert_in_strips([factors.lu, x], Some(factors.is_shuffled), factors.status)?;
             } else {
                 self.factor(factors)?;
+                self.cure_growth(a, factors)?;
                 self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, None)?;
                 self.substitute(factors.lu.transposed(), Triangle::Upper, Diagonal::Unit, x.transposed())?;
                 self.exchange_rows(x.transposed(), factors.pivots, true)?;
             }
-            self.unshift_inverse(x, factors.shifts)?;
+            self.unshuffle(x, factors)?;
+            self.unshift_inverse(x, factors.shifts, is_lifted)?;
             self.scan(x, a.format, factors.status)?;
             if let Some(y) = y {
                 self.run_copy(Some(x), y, Copying::result(status))?;
@@ -98,21 +106,22 @@ impl<Q: Queue> Gpu<Q> {
     ) -> Result<()> {
         // SAFETY: the caller vouches for the operands, and the piece lies within the scratch.
         unsafe {
-            let factors = self.load(piece, a, status)?;
-            self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
+            let factors = self.load_shifted(piece, a, status)?;
             self.factor(factors)?;
+            self.cure_growth(a, factors)?;
             if x.shape.is_empty() {
                 return Ok(());
             }
             if x != b {
                 self.run_copy(Some(b), x, Copying::WHOLE)?;
             }
-            self.shift_right_hand_sides(x, factors.shifts, factors.status)?;
+            self.shift_right_hand_sides(x, factors.lu, factors.shifts, factors.status)?;
             let sweeps = Sweeps { is_shifted: true, ..Sweeps::LU };
             self.sweep_in_place(
                 System { a: factors.lu, pivots: Some(factors.pivots), sweeps, b: x, x },
                 status,
             )?;
+            self.unshuffle(x, factors)?;
             self.unshift_solution(x, factors.shifts)?;
             self.scan(x, x.format, factors.status)?;
             self.spoil(x, status, false)?;
@@ -129,10 +138,9 @@ impl<Q: Queue> Gpu<Q> {
     ) -> Result<()> {
         // SAFETY: the caller vouches for the operands, and the piece lies within the scratch.
         unsafe {
-            let factors = self.load(piece, a, piece.own_status())?;
-            self.shift_matrix(factors.lu, factors.shifts, factors.status)?;
+            let factors = self.load_shifted(piece, a, piece.own_status())?;
             self.find_u(factors)?;
-            self.refactor(a, factors)?;
+            self.cure_growth(a, factors)?;
             self.summarise(
                 LOG_DETERMINANT,
                 1,
@@ -177,8 +185,19 @@ impl<Q: Queue> Gpu<Q> {
                 lu,
                 pivots: piece.vectors(PIVOTS),
                 shifts: Shifts::of(piece),
+                is_shuffled: piece.vectors(IS_SHUFFLED),
                 status: self.start(piece, status)?,
             })
+        }
+    }
+
+    /// The same for a square, which it brings into range.
+    unsafe fn load_shifted(&self, piece: &Piece, a: Region, status: usize) -> Result<Factors> {
+        // SAFETY: as for `load`.
+        unsafe {
+            let factors = self.load(piece, a, status)?;
+            self.find_shifts(factors.lu, factors.shifts, factors.status)?;
+            self.shift_matrix(factors.lu, factors.shifts).map(|()| factors)
         }
     }
 
@@ -230,22 +249,6 @@ impl<Q: Queue> Gpu<Q> {
             self.multiply(rest.block(below.clone(), left.clone()), u12, rest.block(below, right), SUBTRACT)?;
             self.factor_by_halves(factors, first + left.end..columns.end)
         }
-    }
-
-    /// Finds the pivots of those matrices of `a` whose growth has overflowed.
-    unsafe fn refactor(&self, a: Region, Factors { lu, pivots, shifts, status }: Factors) -> Result<()> {
-        let kernel = self.only(REFACTOR, lu.format);
-        let args = RefactorArgs {
-            n: a.shape.rows as u32,
-            a: a.strided(),
-            lu: lu.strided(),
-            pivots: pivots.strided(),
-            row_shifts: shifts.rows,
-            column_shifts: shifts.columns,
-            status: status.address,
-        };
-        // SAFETY: the factors are of `a`, and each matrix has a block.
-        unsafe { self.launch(kernel, Grid::of_blocks(kernel, a.shape.count), &args) }
     }
 
     /// Runs a kernel that gives `results` numbers for each matrix.

@@ -4,6 +4,7 @@
 //! matrix runs on to the end with the status of its first failure, and is then filled with NaN.
 
 mod exchange;
+mod growth;
 mod lu;
 mod shifts;
 mod strips;
@@ -25,11 +26,13 @@ use crate::{MatmulOptions, Result, Shape, Strides};
 const PIVOTS: Range<usize> = 0..1;
 const ROW_SHIFTS: Range<usize> = 1..2;
 const COLUMN_SHIFTS: Range<usize> = 2..3;
-/// The shifts use the first of these for a moment, and a solve's use them all.
+/// The first holds the columns' exponents until A is factored. A solve's shifts then use them all.
 const SPARE: Range<usize> = 3..7;
 const A_MEANS: Range<usize> = 4..5;
 const Y_MEANS: Range<usize> = 5..6;
-const VECTORS: usize = SPARE.end + 1;
+/// Its first element says whether the columns are shuffled against growth.
+const IS_SHUFFLED: Range<usize> = 7..8;
+const VECTORS: usize = IS_SHUFFLED.end + 1;
 
 /// C -= A B.
 pub(super) const SUBTRACT: MatmulOptions = MatmulOptions::new().alpha(-1.0).beta(1.0);

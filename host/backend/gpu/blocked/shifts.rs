@@ -16,7 +16,7 @@ pub(super) struct Shifts {
     pub rows: Strided,
     pub columns: Strided,
     /// Room for the exponents of A's columns, and later for the shifts of the right-hand sides.
-    spare: Strided,
+    pub spare: Strided,
     spare_len: usize,
 }
 
@@ -44,6 +44,7 @@ fn measuring(source: Region, band: Band, status: Report) -> MeasureArgs {
         exponents: Strided::ABSENT,
         row_shifts: Strided::ABSENT,
         column_shifts: Strided::ABSENT,
+        lu: Strided::ABSENT,
         status,
     }
 }
@@ -58,13 +59,14 @@ fn shifting(target: Region, row_shifts: Strided, column_shifts: Strided) -> Shif
         row_shifts,
         column_shifts,
         undo_columns: false,
+        is_relative: false,
     }
 }
 
 /// Each of these needs live operands of the piece that `shifts` is of.
 impl<Q: Queue> Gpu<Q> {
-    /// Finds the shifts of `a` and makes them. It fails a matrix that is not finite.
-    pub(super) unsafe fn shift_matrix(&self, a: Region, shifts: Shifts, status: Report) -> Result<()> {
+    /// Finds the shifts of `a`. It fails a matrix that is not finite.
+    pub(super) unsafe fn find_shifts(&self, a: Region, shifts: Shifts, status: Report) -> Result<()> {
         let args = MeasureArgs {
             exponents: shifts.spare,
             column_shifts: shifts.columns,
@@ -75,21 +77,28 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: `a` is square, so each vector has an entry for each line, and the grid a thread for each row.
         unsafe {
             self.measure_columns(args)?;
-            self.launch(kernel, grid, &MeasureArgs { row_shifts: shifts.rows, ..args })?;
-            self.shift(shifting(a, shifts.rows, shifts.columns))
+            self.launch(kernel, grid, &MeasureArgs { row_shifts: shifts.rows, ..args })
         }
     }
 
-    /// Makes A's inverse of the shifted matrix's.
-    pub(super) unsafe fn unshift_inverse(&self, x: Region, shifts: Shifts) -> Result<()> {
-        // SAFETY: `x` has A's shape.
-        unsafe { self.shift(shifting(x, shifts.columns, shifts.rows)) }
+    pub(super) unsafe fn shift_matrix(&self, a: Region, shifts: Shifts) -> Result<()> {
+        // SAFETY: `a` is square.
+        unsafe { self.shift(shifting(a, shifts.rows, shifts.columns)) }
     }
 
-    /// Gives `b`, which is not empty, the shifts of A's rows, and each column one of its own.
+    /// Makes A's inverse of the shifted matrix's. If `is_lifted`, A keeps the shift that its columns have in common.
+    pub(super) unsafe fn unshift_inverse(&self, x: Region, shifts: Shifts, is_lifted: bool) -> Result<()> {
+        // SAFETY: `x` has A's shape.
+        unsafe {
+            self.shift(ShiftArgs { is_relative: is_lifted, ..shifting(x, shifts.columns, shifts.rows) })
+        }
+    }
+
+    /// Gives `b`, which is not empty, the shifts of A's rows, and each column one that suits the factors `lu`.
     pub(super) unsafe fn shift_right_hand_sides(
         &self,
         b: Region,
+        lu: Region,
         shifts: Shifts,
         status: Report,
     ) -> Result<()> {
@@ -98,6 +107,7 @@ impl<Q: Queue> Gpu<Q> {
             group,
             row_shifts: shifts.rows,
             column_shifts: shifts.spare,
+            lu: lu.strided(),
             ..measuring(b, band, status)
         };
         // SAFETY: `b` has A's rows, and the spare vectors an entry for each group of its columns.

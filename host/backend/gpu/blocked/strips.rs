@@ -11,13 +11,19 @@ use crate::{Result, Shape};
 
 /// Each of these needs column-major blocks of a piece's squares, of at most `STRIP_ROWS` rows.
 impl<Q: Queue> Gpu<Q> {
-    /// It leaves `a` as junk.
-    pub(super) unsafe fn invert_in_strips(&self, a: Region, inverse: Region, status: Report) -> Result<()> {
+    /// Of all matrices, or those whose flag is `wanted`. It leaves `a` as junk, and after growth `inverse` as it was.
+    pub(super) unsafe fn invert_in_strips(
+        &self,
+        [a, inverse]: [Region; 2],
+        wanted: Option<Region>,
+        status: Report,
+    ) -> Result<()> {
         let (kernel, count) = (self.strips(INVERSE_IN_STRIPS, a.format, a.shape.rows), a.shape.count);
         let args = StripInverseArgs {
             n: a.shape.rows as u32,
             matrix: a.strided(),
             inverse: inverse.strided(),
+            wanted: optional(wanted),
             status,
         };
         // Only one warp of a block finds pivots at a time, so two small blocks do more than a large one.
