@@ -144,6 +144,10 @@ def is_watched(*arrays: Tensor) -> bool:
     return library(arrays[0]).is_watched(arrays)
 
 
+def can_read(a: Tensor, *, wait: bool = False) -> bool:
+    return library(a).can_read(a, wait=wait)
+
+
 def possibly(mask: Tensor) -> bool:
     """Whether an element may be true. It never waits, and serves to skip the work for rare matrices."""
-    return library(mask).peek(mask, wait=False) is not False
+    return not can_read(mask) or bool(mask.any())

@@ -13,7 +13,6 @@ from .arrays import (
     hermitian,
     in_basis,
     namespace,
-    possibly,
     run_all,
 )
 from .rounding import rounding
@@ -31,7 +30,7 @@ class Spectrum:
         values, self.v, _ = run_all("eigh", a, options=(upper,))
         self.xp, self.exponent, self.floor = namespace(a), exponent, floor
         self.values = values[..., None, :]
-        if floor == 0 and exponent >= 0 and possibly(self.values <= rounding(self.values)):
+        if floor == 0 and exponent >= 0:
             is_zero = self.values <= rounding(self.values, self.v)
             self.values = self.xp.where(is_zero, self.values - detached(self.values), self.values)
 

@@ -1,6 +1,6 @@
 """Which eigenvalues and singular values rounding cannot tell apart. Values come as a row."""
 
-from .arrays import Tensor, detached, epsilon, largest, namespace, possibly, product, resized
+from .arrays import Tensor, can_read, detached, epsilon, largest, namespace, product, resized
 
 
 def rounding(values: Tensor, *bases: Tensor) -> Tensor:
@@ -26,9 +26,11 @@ def degenerate(values: Tensor, *bases: Tensor) -> tuple[Tensor, Tensor]:
     """Which of the sorted values are repeated, and which are zero."""
     xp, k = namespace(values), values.shape[-1]
     values = detached(values)
-    gaps, bound = steps(values), rounding(values)
-    if not (possibly(is_zero := abs(values) <= bound) or possibly(gaps <= bound)):
-        return is_zero, is_zero
+    gaps = steps(values)
+    if can_read(values):
+        bound = rounding(values)
+        if not ((is_zero := abs(values) <= bound).any() or (gaps <= bound).any()):
+            return is_zero, is_zero
     noise = rounding(values, *bases)
     ties = resized(gaps <= xp.maximum(noise[..., 1:], noise[..., :-1]), 1, k)
     return ties | xp.roll(ties, 1, -1), abs(values) <= noise

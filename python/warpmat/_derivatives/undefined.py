@@ -7,11 +7,11 @@ from .arrays import (
     Tensor,
     adjoint,
     anywhere,
+    can_read,
     converted,
     epsilon,
     is_watched,
     largest,
-    library,
     namespace,
     possibly,
     product,
@@ -62,7 +62,7 @@ def beyond_rounding(excess: Tensor, g: Tensor) -> Tensor:
 
 def refuse(mask: Tensor, gradient: Tensor, may_wait: bool, message: str) -> Tensor:
     """Raises if it may and can look at the mask, and otherwise gives NaN under it."""
-    if may_wait and library(mask).peek(mask, wait=True):
+    if may_wait and can_read(mask, wait=True) and mask.any():
         raise RuntimeError(message)
     return nan_where(mask, gradient)
 

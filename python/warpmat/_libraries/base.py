@@ -175,8 +175,8 @@ class Differentiable(Library):
         """Whether a transform or a tracer may be following one of them."""
 
     @abstractmethod
-    def peek(self, mask: Any, *, wait: bool) -> bool | None:
-        """Whether an element is true, or None if that cannot be seen."""
+    def can_read(self, a: Any, *, wait: bool) -> bool:
+        """Whether Python can branch on its values: at once, or else with `wait` after waiting for them."""
 
     @abstractmethod
     def formula(self, rule: Any, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:

@@ -71,8 +71,8 @@ class Jax(Differentiable):
     def is_watched(self, arrays: Sequence[Any]) -> bool:
         return any(isinstance(array, jax.core.Tracer) for array in arrays)
 
-    def peek(self, mask: Any, *, wait: bool) -> None:
-        return None
+    def can_read(self, a: Any, *, wait: bool) -> bool:
+        return False
 
     def formula(self, rule: Any, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
         return _tangents.formula(rule, options, *inputs)

@@ -169,9 +169,8 @@ class Torch(Lender, Differentiable):
     def is_watched(self, arrays: Sequence[Any]) -> bool:
         return torch.compiler.is_compiling() or not is_plain(arrays)
 
-    def peek(self, mask: Any, *, wait: bool) -> bool | None:
-        is_visible = not self.is_watched([mask]) and (mask.is_cpu or (wait and can_wait(mask)))
-        return bool(mask.any()) if is_visible else None
+    def can_read(self, a: Any, *, wait: bool) -> bool:
+        return not self.is_watched([a]) and (a.is_cpu or (wait and can_wait(a)))
 
     def formula(self, rule: Any, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
         from ..torch._autograd import Formula
