@@ -5,6 +5,21 @@
 use super::scaling::shifted;
 use super::{Format, Modulus, Report, Spans, Staged, Strided};
 
+/// The exponent of a scaled matrix's largest element. The squares of any matrix then still add up in `f32`.
+pub const LEVEL: i32 = 30;
+
+/// In a scaled matrix, what is no larger counts as zero. Anything larger has a square with all its digits.
+pub const fn negligible(format: Format) -> f64 {
+    let exponent = if matches!(format.real(), Format::F64) { -474 } else { -40 };
+    f64::from_bits(((exponent + f64::MAX_EXP - 1) as u64) << (f64::MANTISSA_DIGITS - 1))
+}
+
+/// A shift costs a bidiagonal block's smallest value its digits, so it needs a condition below this times n.
+pub const CONDITION_FOR_A_SHIFT: u32 = 32;
+
+/// A tridiagonal block is turned over if it ends so many times larger than it starts.
+pub const STEEP_RISE: f64 = 16.0;
+
 /// An operand with its shape. One that is absent has no rows.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -83,7 +98,7 @@ pub struct Fit {
     pub x: Shaped,
     /// One `i32`.
     pub ranks: Strided,
-    /// What is at most this times the largest counts as zero.
+    /// A value counts as zero up to this times the largest. So does R's diagonal, against the largest in its column.
     pub cutoff: f64,
 }
 

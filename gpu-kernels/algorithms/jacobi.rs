@@ -14,8 +14,8 @@ use crate::layout::image::Image;
 use crate::layout::stage::Span;
 use crate::layout::team::Lanes;
 use crate::number::Real;
-use crate::number::orthogonal::{Rotation, with_sign_of};
-use crate::number::scale::{Scale, epsilon, magnitude, shift_for};
+use crate::number::orthogonal::{Rotation, separates, with_sign_of};
+use crate::number::scale::{Scale, magnitude, shift_for};
 
 /// Convergence is quadratic, and takes about five.
 const MOST_SWEEPS: u32 = 30;
@@ -96,6 +96,20 @@ fn verdict<T: Real>(status: i32, fit: bool) -> (i32, T) {
     (status, if status == SUCCESS { T::ONE } else { T::NAN })
 }
 
+/// The left and right rotations that make two rows diagonal, and that diagonal.
+///
+/// The right one makes the columns orthogonal, and the left one follows the longer. So a small row or column
+/// keeps its digits.
+fn svd_of_two<T: Real>([a, b]: [T; 2], [c, d]: [T; 2]) -> ([Rotation<T>; 2], [T; 2]) {
+    let (first, last) = (a.fma(a, c * c), b.fma(b, d * d));
+    let (gap, scale) = (first - last, (first + last).rough_reciprocal());
+    let right = Rotation::diagonalising(gap * scale, a.fma(b, c * d) * scale, T::ZERO).0;
+    let ((a, b), (c, d)) = (right.apply(a, b), right.apply(c, d));
+    let either = |of_first, of_last| if gap >= T::ZERO { of_first } else { of_last };
+    let left = Rotation::clearing(either(a, d), either(c, -b)).0;
+    ([left, right], [left.apply(a, c).0, left.apply(b, d).1])
+}
+
 impl<T: Real, const N: usize, const SYMMETRIC: bool> Factors<T, N, SYMMETRIC> {
     /// It also gives the exponent of the scale, unless the matrix is not finite.
     fn load(image: Image) -> (Self, Option<i32>) {
@@ -107,49 +121,42 @@ impl<T: Real, const N: usize, const SYMMETRIC: bool> Factors<T, N, SYMMETRIC> {
         (Self { a: matrix(|i, j| scale.apply(a[i][j])), u: identity, v: identity }, shift)
     }
 
-    fn largest(&self, with_diagonal: bool) -> T {
-        let counts = |i, j| if i == j { with_diagonal } else { !SYMMETRIC || j < i };
-        fold::<_, N>(
-            T::ZERO,
-            |largest, i, j| if counts(i, j) { largest.larger(self.a[i][j].abs()) } else { largest },
-        )
-    }
-
     /// It tells whether that converged.
     fn diagonalise(&mut self) -> bool {
-        let negligible = self.largest(true) * epsilon() * T::of(0.5);
-        let mut sweeps = 0;
-        while self.largest(false) > negligible {
+        let (mut sweeps, mut has_turned) = (0, true);
+        while has_turned & (sweeps < MOST_SWEEPS) {
             stay_rolled();
-            if sweeps == MOST_SWEEPS {
-                return false;
-            }
-            sweeps += 1;
+            (sweeps, has_turned) = (sweeps + 1, false);
             for p in 0..N {
                 for q in 0..N {
-                    if p < q
-                        && (self.a[q][p].abs() > negligible || !SYMMETRIC && self.a[p][q].abs() > negligible)
-                    {
+                    if p < q && self.are_coupled(p, q) {
                         self.clear(p, q);
+                        has_turned = true;
                     }
                 }
             }
         }
-        true
+        !has_turned
+    }
+
+    fn are_coupled(&self, p: usize, q: usize) -> bool {
+        let a = &self.a;
+        !separates(a[p][p], if SYMMETRIC { a[q][p] } else { a[q][p].abs() + a[p][q].abs() }, a[q][q])
     }
 
     /// Makes the square of rows and columns `p` and `q` diagonal.
     fn clear(&mut self, p: usize, q: usize) {
         let Self { a, u, v } = self;
-        let (mut first, mut corner, mut last, mut balance) = (a[p][p], a[q][p], a[q][q], Rotation::NONE);
-        if !SYMMETRIC {
-            balance = Rotation::clearing(first + last, corner - a[p][q]).0;
-            ((first, corner), last) = (balance.apply(first, corner), balance.apply(a[p][q], last).1);
+        let (first, corner, last) = (a[p][p], a[q][p], a[q][q]);
+        let (left, right);
+        if SYMMETRIC {
+            let tangent;
+            (right, tangent) = Rotation::diagonalising(first, corner, last);
+            (left, a[p][p], a[q][q]) = (right, tangent.fma(corner, first), (-tangent).fma(corner, last));
+        } else {
+            ([left, right], [a[p][p], a[q][q]]) = svd_of_two([first, a[p][q]], [corner, last]);
         }
-        let (right, tangent) = Rotation::diagonalising(first, corner, last);
-        (a[p][p], a[q][q]) = (tangent.fma(corner, first), (-tangent).fma(corner, last));
         (a[p][q], a[q][p]) = (T::ZERO, T::ZERO);
-        let left = balance.then(right);
         for k in 0..N {
             (v[k][p], v[k][q]) = right.apply(v[k][p], v[k][q]);
             (u[k][p], u[k][q]) = left.apply(u[k][p], u[k][q]);

@@ -1,12 +1,25 @@
 //! The numbers of one reflection and of one plane rotation, in a matrix that has been scaled.
 
+use crate::abi::decomposition;
 use crate::number::real::root_and_reciprocal;
 pub use crate::number::real::with_sign_of;
+use crate::number::scale::epsilon;
 use crate::number::{Divisor, Number, Real};
 
-/// Whether a sum of squares has kept its digits. What has not is far below the matrix's rounding errors.
+/// Whether a sum of squares has kept its digits. What has not is [`negligible`].
 fn is_significant<T: Real>(squares: T) -> bool {
     squares >= T::TINY * T::BOOST
+}
+
+/// See [`decomposition::negligible`].
+pub fn negligible<T: Real>() -> T {
+    T::of(const { decomposition::negligible(T::FORMAT) })
+}
+
+/// Whether the element `between` two on the diagonal is a rounding error of their geometric mean.
+pub fn separates<T: Real>(first: T, between: T, last: T) -> bool {
+    let (twice, least) = (epsilon::<T>() + epsilon(), negligible::<T>());
+    between * between <= (first * last).abs().fma(twice * twice, least * least)
 }
 
 /// Householder's I + `factor` v vᴴ, which takes a vector x to `image` times the first unit vector.
@@ -44,6 +57,8 @@ pub struct Rotation<T> {
 
 impl<T: Real> Rotation<T> {
     pub const NONE: Self = Self { cosine: T::ONE, sine: T::ZERO };
+    /// It takes (x, y) to (y, -x).
+    pub const QUARTER: Self = Self { cosine: T::ZERO, sine: T::ONE };
 
     /// The rotation that takes (x, y) to (r, 0), and r.
     pub fn clearing(x: T, y: T) -> (Self, T) {
@@ -63,12 +78,6 @@ impl<T: Real> Rotation<T> {
         let tangent = if is_significant(squares) { tangent } else { T::ZERO };
         let cosine = tangent.fma(tangent, T::ONE).quick_reciprocal_root();
         (Self { cosine, sine: tangent * cosine }, tangent)
-    }
-
-    /// By the sum of the two angles.
-    pub fn then(self, next: Self) -> Self {
-        let (cosine, sine) = Self { sine: -self.sine, ..self }.apply(next.cosine, next.sine);
-        Self { cosine, sine }
     }
 
     pub fn apply<V: Number<Real = T>>(self, x: V, y: V) -> (V, V) {

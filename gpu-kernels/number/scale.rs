@@ -1,5 +1,6 @@
 //! The power of two that brings a whole matrix to a size at which squares neither overflow nor vanish.
 
+use crate::abi::decomposition::LEVEL;
 use crate::number::{Number, Real};
 
 const fn fraction_bits<T: Real>() -> u32 {
@@ -23,11 +24,6 @@ fn power_of_two<T: Real>(exponent: i32) -> T {
 pub fn magnitude<T: Number>(value: T) -> u32 {
     value.over_parts(|part| part.high_bits() & u32::MAX >> 1, u32::max)
 }
-
-/// The exponent of a scaled matrix's largest element.
-///
-/// The squares of any matrix still add up in `f32`, and elements 2⁷⁷ times smaller still count.
-const LEVEL: i32 = 30;
 
 /// The shift for a matrix whose largest element has this [`magnitude`], unless that is not finite.
 pub fn shift_for<T: Real>(magnitude: u32) -> Option<i32> {

@@ -2,6 +2,8 @@
 
 use warpmat_kernels::abi::Format;
 
+#[cfg(feature = "decompositions")]
+use crate::base::decomposition::Decomposition;
 use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::Task;
@@ -69,6 +71,31 @@ impl Job<'_> {
     /// The first operand as a lower triangle, where an upper one is its adjoint: a Hermitian matrix, or its factor.
     pub fn hermitian_half(&self) -> Region {
         if self.reads_upper() { self.operands[0].adjoint() } else { self.operands[0] }
+    }
+
+    /// The operands of a decomposition, with a triangle as a lower one.
+    ///
+    /// LAPACK reduces an upper triangle from its last column, which suits matrices that grow towards it. So that is
+    /// the lower triangle of the matrix in reverse order, whose vectors and powers are reversed too.
+    #[cfg(feature = "decompositions")]
+    pub fn reversed_if_upper(&self) -> smallvec::SmallVec<[Region; 4]> {
+        let upside_down = |region: Region| Region {
+            address: region.at(0, region.shape.rows - 1, 0),
+            strides: Strides { row: region.strides.row.wrapping_neg(), ..region.strides },
+            ..region
+        };
+        let reversed = |region| upside_down(upside_down(region).transposed()).transposed();
+        let mut operands = smallvec::SmallVec::from_slice(self.operands);
+        match &mut operands[..] {
+            _ if !self.reads_upper() => {}
+            [a, power] if matches!(self.task, Task::Decomposition(Decomposition::Power { .. })) => {
+                (*a, *power) = (reversed(*a), reversed(*power));
+            }
+            [a, _values, vectors] => (*a, *vectors) = (reversed(*a), upside_down(*vectors)),
+            [a, ..] => *a = reversed(*a),
+            [] => {}
+        }
+        operands
     }
 
     fn reads_upper(&self) -> bool {

@@ -25,7 +25,7 @@ pub enum Basis {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Cutoff {
-    /// max(m, n) times the type's epsilon.
+    /// The type's epsilon, times max(m, n) up to 512. Rounding errors grow no further with the longer side.
     #[default]
     Rounding,
     /// This factor, which must be finite. A negative one stands for the type's epsilon, as in LAPACK.
@@ -89,7 +89,7 @@ impl Cutoff {
     /// The factor, for matrices of these sizes.
     pub(crate) fn factor(self, format: Format, Sizes { m, n, .. }: Sizes) -> f64 {
         match self {
-            Self::Rounding => m.max(n) as f64 * epsilon(format),
+            Self::Rounding => m.max(n).min(MAX_DECOMPOSITION_ORDER) as f64 * epsilon(format),
             Self::Relative(factor) if factor < 0.0 => epsilon(format),
             Self::Relative(factor) => factor,
         }

@@ -1,13 +1,19 @@
 //! Implicit QR sweeps over a tridiagonal or bidiagonal matrix, by one thread.
+//!
+//! An element counts as zero only beside its own neighbours, so the small values of a graded band keep their digits.
 
+use crate::abi::decomposition::{CONDITION_FOR_A_SHIFT, STEEP_RISE};
 use crate::arch::stay_rolled;
 use crate::layout::desk::List;
-use crate::number::orthogonal::{Rotation, with_sign_of};
+use crate::number::orthogonal::{Rotation, negligible, separates, with_sign_of};
 use crate::number::scale::epsilon;
 use crate::number::{Divisor, Real};
 
 /// LAPACK's bound. A value takes about two.
 const SWEEPS_A_VALUE: u32 = 30;
+
+/// A sweep itself finds only the splits that need no look at the neighbours.
+const SWEEPS_A_SEARCH: u32 = 8;
 
 /// Pair k is column k: the element above the diagonal, and the one on it. A pair of zeros ends them.
 #[derive(Clone, Copy)]
@@ -22,6 +28,10 @@ impl<T: Real> Band<T> {
         self.0.set(2 * k + 1, value);
     }
 
+    fn above(self, k: u32) -> T {
+        self.0.get(2 * k)
+    }
+
     pub fn set_above(self, k: u32, value: T) {
         self.0.set(2 * k, value);
     }
@@ -33,32 +43,28 @@ impl<T: Real> Band<T> {
     }
 }
 
-/// The iteration. It works on the last block that has no negligible element above its diagonal.
+/// The iteration over a `SYMMETRIC` tridiagonal band, or else a bidiagonal one. It works on the last block.
 ///
 /// If the sweeps are `UNROLLED` for bands up to that order, each k that they record is a constant.
-pub struct Chase<T, const UNROLLED: usize = 0> {
-    band: List<T>,
+pub struct Chase<T, const SYMMETRIC: bool, const UNROLLED: usize = 0> {
+    band: Band<T>,
     /// The block's first and last columns. The values beyond it have converged.
     pub start: u32,
     pub end: u32,
-    /// A rounding error of the band's norm.
+    /// Anywhere in the block, an element above the diagonal that is no larger counts as zero.
     negligible: T,
-    /// Whether the block's diagonal has a negligible element before its last.
-    singular: bool,
+    /// Of a bidiagonal block: whether it is too ill conditioned for a shift.
+    is_graded: bool,
+    /// Of a tridiagonal block that was turned over: the vectors up to this one have yet to follow. Otherwise 0.
+    turning: u32,
     sweeps_left: u32,
 }
 
-impl<T: Real, const UNROLLED: usize> Chase<T, UNROLLED> {
+impl<T: Real, const SYMMETRIC: bool, const UNROLLED: usize> Chase<T, SYMMETRIC, UNROLLED> {
     /// Of order 1, it has nothing to do.
-    pub fn new(Band(band): Band<T>, n: u32) -> Self {
-        let mut norm = T::ZERO;
-        for k in 1..n {
-            stay_rolled();
-            let [above, diagonal] = band.pair(k);
-            norm = norm.larger(above.abs() + diagonal.abs().larger(band.get(2 * k - 1).abs()));
-        }
-        let (negligible, sweeps_left) = (norm * epsilon(), SWEEPS_A_VALUE * n);
-        Self { band, start: n, end: n - 1, negligible, singular: false, sweeps_left }
+    pub fn new(band: Band<T>, n: u32) -> Self {
+        let (negligible, sweeps_left) = (negligible(), SWEEPS_A_VALUE * n);
+        Self { band, start: n, end: n - 1, negligible, is_graded: false, turning: 0, sweeps_left }
     }
 
     pub fn has_converged(&self) -> bool {
@@ -67,37 +73,31 @@ impl<T: Real, const UNROLLED: usize> Chase<T, UNROLLED> {
 
     /// Finds the block for the next sweep, if there is to be one.
     pub fn advance(&mut self) -> bool {
-        while self.end > 0 && self.is_negligible(self.band.get(2 * self.end)) {
-            stay_rolled();
-            self.end -= 1;
+        if !SYMMETRIC {
+            self.find_bidiagonal_block();
+        } else if self.turning == 0 {
+            self.find_tridiagonal_block();
         }
-        if self.end == 0 || self.sweeps_left == 0 {
-            return false;
-        }
-        self.sweeps_left -= 1;
-        if self.start >= self.end {
-            for k in 0..self.end {
-                stay_rolled();
-                self.observe(k, self.band.pair(k));
-            }
-        }
-        true
+        let goes_on = (self.end > 0) & (self.sweeps_left > 0);
+        self.sweeps_left -= u32::from(goes_on);
+        goes_on
     }
 
-    fn is_negligible(&self, value: T) -> bool {
-        value.abs() <= self.negligible
+    /// `record` gets each k with the rotations of rows, and of columns, k and k + 1.
+    pub fn sweep(&mut self, mut record: impl FnMut(u32, Rotation<T>, Rotation<T>)) {
+        if !SYMMETRIC {
+            self.sweep_bidiagonal(record);
+        } else if self.turning == 0 {
+            self.sweep_tridiagonal(|k, rotation| record(k, rotation, rotation));
+        } else {
+            self.turn_a_vector(|k, rotation| record(k, rotation, rotation));
+        }
     }
 
     /// Sweeps look at the columns as they write them, which spares them a search for the next block.
-    fn observe(&mut self, k: u32, [above, diagonal]: [T; 2]) {
-        let splits = self.is_negligible(above);
-        self.start = if splits { k } else { self.start };
-        self.singular = self.singular & !splits | self.is_negligible(diagonal);
-    }
-
-    fn write(&mut self, k: u32, column: [T; 2]) {
-        self.band.set_pair(k, column);
-        self.observe(k, column);
+    fn write(&mut self, k: u32, column @ [above, _]: [T; 2]) {
+        self.band.0.set_pair(k, column);
+        self.start = if above.abs() <= self.negligible { k } else { self.start };
     }
 
     fn for_each_step(start: u32, end: u32, mut step: impl FnMut(u32)) {
@@ -117,14 +117,63 @@ impl<T: Real, const UNROLLED: usize> Chase<T, UNROLLED> {
         }
     }
 
-    /// A sweep over a symmetric tridiagonal matrix, with Wilkinson's shift.
+    fn find_tridiagonal_block(&mut self) {
+        let band = self.band;
+        let splits = |k: u32| {
+            let [above, diagonal] = band.0.pair(k);
+            separates(band.diagonal(k - 1), above, diagonal)
+        };
+        while self.end > 0 && splits(self.end) {
+            stay_rolled();
+            self.end -= 1;
+        }
+        let is_new = self.start >= self.end;
+        if (self.end > 0) & (is_new | self.sweeps_left.is_multiple_of(SWEEPS_A_SEARCH)) {
+            self.start = if is_new { 0 } else { self.start };
+            for k in self.start + 1..self.end {
+                stay_rolled();
+                self.start = if splits(k) { k } else { self.start };
+            }
+            let size = |k: u32, beside: u32| band.diagonal(k).abs() + band.above(beside).abs();
+            if is_new && size(self.end, self.end) > T::of(STEEP_RISE) * size(self.start, self.start + 1) {
+                self.turn_over();
+            }
+        }
+    }
+
+    /// Sweeps must run from the large end, or they would carry large values through the small ones.
     ///
-    /// `record` gets each k with the rotation of columns k and k + 1.
-    pub fn sweep_tridiagonal(&mut self, mut record: impl FnMut(u32, Rotation<T>)) {
-        let (band, start, end) = (self.band, self.start, self.end);
+    /// The vectors will change places with alternating signs, which negates what lies between them.
+    fn turn_over(&mut self) {
+        // The diagonal and what lies between it alternate in the list.
+        let (list, mut low, mut high) = (self.band.0, 2 * self.start + 1, 2 * self.end + 1);
+        self.band.set_above(self.start, T::ZERO);
+        while low <= high {
+            stay_rolled();
+            let sign = if low % 2 == 0 { -T::ONE } else { T::ONE };
+            let (first, last) = (list.get(low), list.get(high));
+            list.set(low, sign * last);
+            list.set(high, sign * first);
+            (low, high) = (low + 1, high - 1);
+        }
+        self.turning = self.end;
+    }
+
+    /// Carries the block's first vector to the last place that has yet to be filled.
+    fn turn_a_vector(&mut self, mut record: impl FnMut(u32, Rotation<T>)) {
+        let place = self.turning;
+        Self::for_each_step(self.start, self.end, |k| {
+            record(k, if k < place { Rotation::QUARTER } else { Rotation::NONE });
+        });
+        self.turning = if place - 1 > self.start { place - 1 } else { 0 };
+    }
+
+    /// With Wilkinson's shift.
+    fn sweep_tridiagonal(&mut self, mut record: impl FnMut(u32, Rotation<T>)) {
+        let (Band(band), start, end) = (self.band, self.start, self.end);
         let ([corner, last], before) = (band.pair(end), band.pair(end - 1)[1]);
         let ([_, mut diagonal], mut next) = (band.pair(start), band.pair(start + 1));
-        let correction = corner * smaller_root(Divisor::moderate(corner + corner).estimate(before - last));
+        let correction = corner * Rotation::diagonalising(before, corner, last).1;
         let (mut x, mut bulge, mut beside) = (diagonal - last + correction, next[0], next[0]);
         Self::for_each_step(start, end, |k| {
             let after = band.pair(k + 2);
@@ -138,59 +187,77 @@ impl<T: Real, const UNROLLED: usize> Chase<T, UNROLLED> {
         band.set_pair(end, [x, diagonal]);
     }
 
-    /// Golub and Kahan's sweep over an upper bidiagonal matrix.
-    ///
-    /// `record` gets each k with the rotations of rows, and of columns, k and k + 1.
-    pub fn sweep_bidiagonal(&mut self, mut record: impl FnMut(u32, Rotation<T>, Rotation<T>)) {
-        if self.singular {
-            return self.sweep_without_shift(record);
+    fn find_bidiagonal_block(&mut self) {
+        // No part of a block is worse conditioned than the whole, so one that may be shifted needs one survey.
+        let mut needs_survey = self.is_graded | (self.start > self.end);
+        while self.end > 0 {
+            stay_rolled();
+            let [above, diagonal] = self.band.0.pair(self.end);
+            if self.start == self.end {
+                (self.end, self.negligible, needs_survey) = (self.end - 1, negligible(), true);
+            } else if above.abs() <= diagonal.abs().fma(epsilon(), self.negligible) {
+                self.end -= 1;
+            } else if needs_survey {
+                self.survey();
+                needs_survey = false;
+            } else {
+                break;
+            }
         }
-        let (band, start, end) = (self.band, self.start, self.end);
+    }
+
+    /// Finds the block's start and its condition, by Demmel and Kahan's estimate of the smallest singular value.
+    fn survey(&mut self) {
+        let first = if self.start > self.end { 0 } else { self.start };
+        let (mut estimate, mut smallest, mut largest) = (T::INFINITY, T::ZERO, T::ZERO);
+        for k in first..self.end + 1 {
+            stay_rolled();
+            let [above, diagonal] = self.band.0.pair(k).map(T::abs);
+            let splits = above <= estimate.fma(epsilon(), negligible());
+            let either = |if_split: T, if_not: T| if splits { if_split } else { if_not };
+            estimate = diagonal * either(T::ONE, estimate * (estimate + above).rough_reciprocal());
+            smallest = if splits | (estimate < smallest) { estimate } else { smallest };
+            largest = diagonal.larger(either(T::ZERO, largest.larger(above)));
+            self.start = if splits { k } else { self.start };
+        }
+        let condition = T::of_f32((CONDITION_FOR_A_SHIFT * (self.end + 1)) as f32);
+        self.is_graded = (smallest - negligible()) * condition <= largest;
+        self.negligible = if self.is_graded { negligible() } else { largest.fma(epsilon(), negligible()) };
+    }
+
+    /// Golub and Kahan's sweep. A graded block has no shift, and it is then Demmel and Kahan's, which never subtracts.
+    fn sweep_bidiagonal(&mut self, mut record: impl FnMut(u32, Rotation<T>, Rotation<T>)) {
+        let (Band(band), start, end, is_graded) = (self.band, self.start, self.end, self.is_graded);
+        let either = |if_graded: T, if_shifted: T| if is_graded { if_graded } else { if_shifted };
         let ([_, mut diagonal], mut next) = (band.pair(start), band.pair(start + 1));
-        let ((mut x, mut bulge), mut beside) = (self.shifted_column(diagonal, next[0]), next[0]);
+        let (mut x, mut bulge, mut beside) = (either(diagonal, self.shifted(diagonal)), next[0], next[0]);
+        // Without a shift, `x` and the `bulge` have a common factor that could underflow, and is kept apart.
+        let mut common = T::ZERO;
         Self::for_each_step(start, end, |k| {
             let after = band.pair(k + 2);
             let (right, above) = Rotation::clearing(x, bulge);
             (diagonal, beside) = right.apply(diagonal, beside);
             let (left, finished) = Rotation::clearing(diagonal, right.sine * next[1]);
-            self.write(k, [if k > start { above } else { T::ZERO }, finished]);
+            self.write(k, [above * common, finished]);
             record(k, left, right);
-            (x, diagonal) = left.apply(beside, right.cosine * next[1]);
-            (bulge, beside, next) = (left.sine * after[0], left.cosine * after[0], after);
+            let (sine, remainder, lower) =
+                (either(T::ONE, left.sine), either(T::ZERO, beside), right.cosine * next[1]);
+            (x, diagonal) = (sine.fma(lower, left.cosine * remainder), left.apply(remainder, lower).1);
+            (bulge, beside, next) = (sine * after[0], left.cosine * after[0], after);
+            common = either(left.sine, T::ONE);
         });
-        band.set_pair(end, [x, diagonal]);
+        band.set_pair(end, [x * common, diagonal]);
     }
 
-    /// The first column of BᵀB less Wilkinson's shift, over the norm, from the first row of the block B.
-    fn shifted_column(&self, diagonal: T, beside: T) -> (T, T) {
-        let ([corner, last], [above, before]) = (self.band.pair(self.end), self.band.pair(self.end - 1));
+    /// The first element of BᵀB less Wilkinson's shift, over the `first` of the block B.
+    fn shifted(&self, first: T) -> T {
+        let ([corner, last], [above, before]) = (self.band.0.pair(self.end), self.band.0.pair(self.end - 1));
+        let above = if self.end - 1 > self.start { above } else { T::ZERO };
         // As products of sums and differences, the squares of close values keep what tells them apart.
         let squares_apart = |a: T, b: T| (a - b) * (a + b);
         let gap = squares_apart(before, last) + squares_apart(above, corner);
         let root = smaller_root(Divisor::moderate((corner + corner) * before).estimate(gap));
-        let shifted = corner.fma(before.fma(root, -corner), squares_apart(diagonal, last));
-        let scale = Divisor::moderate(self.negligible).estimate(epsilon());
-        (shifted * scale, diagonal * beside * scale)
-    }
-
-    /// Demmel and Kahan's sweep, which takes a zero on the diagonal to the end and splits it off.
-    fn sweep_without_shift(&mut self, mut record: impl FnMut(u32, Rotation<T>, Rotation<T>)) {
-        let (band, start, end) = (self.band, self.start, self.end);
-        let (mut left, mut right) = (Rotation::<T>::NONE, Rotation::<T>::NONE);
-        let mut diagonal = band.pair(start)[1];
-        Self::for_each_step(start, end, |k| {
-            let [beside, next] = band.pair(k + 1);
-            let kept = if self.is_negligible(diagonal) { T::ZERO } else { diagonal };
-            let (length, finished);
-            (right, length) = Rotation::clearing(kept * right.cosine, beside);
-            let above = left.sine * length;
-            (left, finished) = Rotation::clearing(left.cosine * length, next * right.sine);
-            self.write(k, [above, finished]);
-            record(k, left, right);
-            diagonal = next;
-        });
-        let last = diagonal * right.cosine;
-        band.set_pair(end, [last * left.sine, last * left.cosine]);
+        Divisor::moderate(first).estimate(corner.fma(before.fma(root, -corner), squares_apart(first, last)))
     }
 }
 

@@ -27,7 +27,7 @@ impl<T: Number, A: Address> Program for Eigh<T, A> {
         // SAFETY: `a` is an operand, with the shape of that sheet.
         let shift = unsafe { desk.load(&args.a, true, Desk::main) };
         Self::tridiagonalise(desk);
-        let mut status = status(shift.is_some(), Self::iterate(desk));
+        let mut status = status(shift.is_some(), desk.diagonalise::<true>());
         let (shift, mut results) = (-shift.unwrap_or(0), Results::new(desk));
         // SAFETY: these are the outputs.
         unsafe {
@@ -75,12 +75,6 @@ impl<T: Number, A: Address> Eigh<T, A> {
         if desk.basis() != 0 {
             multiply_out(group, a, factors, n, n, 1);
         }
-    }
-
-    fn iterate(desk: Desk<T, A>) -> bool {
-        desk.diagonalise(EighArgs::SHEETS, |chase, desk, sweep| {
-            chase.sweep_tridiagonal(|k, rotation| desk.record(0, sweep, k, rotation))
-        })
     }
 
     /// Weighs each vector by its value's power, and tells whether the matrix has that power.

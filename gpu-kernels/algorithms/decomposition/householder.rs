@@ -28,12 +28,41 @@ pub fn dot<T: Number, A: Address>(
     first: u32,
     end: u32,
 ) -> T {
-    let mut sums = Pack::zero();
+    let mut sum = T::ZERO;
     if let Some(a) = a {
-        let load = |index| (a.pack(index), b.pack(index));
-        stream(first + group.row(), end, group.down, load, |_, (a, b)| sums = sums.plus_products(a, b));
+        sum = sum_products::<T, A>(first + group.row(), end, group.down, |index| {
+            (a.pack(index), b.pack(index))
+        });
     }
-    group.sum_down(sums.sum())
+    group.sum_down(sum)
+}
+
+/// The sum of aᴴ b over the packs (a, b) that `load` gives, from `first` on in `step`s up to `end`.
+///
+/// Only a column in the workspace can be long. Runs of it are added by Kahan's method, so the error does not grow.
+fn sum_products<T: Number, A: Address>(
+    mut first: u32,
+    end: u32,
+    step: u32,
+    load: impl Fn(u32) -> (Pack<T>, Pack<T>),
+) -> T {
+    const RUN: u32 = 64;
+    let run = |first, end| {
+        let mut sums = Pack::zero();
+        stream(first, end, step, &load, |_, (a, b)| sums = sums.plus_products(a, b));
+        sums.sum()
+    };
+    if A::IS_ON_CHIP {
+        return run(first, end);
+    }
+    let (mut total, mut lost) = (T::ZERO, T::ZERO);
+    while first < end {
+        stay_rolled();
+        let part = run(first, end.min(first + RUN * step)) + lost;
+        let sum = total + part;
+        (total, lost, first) = (sum, part - (sum - total), first + RUN * step);
+    }
+    total
 }
 
 /// Pack `index` of the unit vector `j`.
@@ -55,14 +84,14 @@ impl<T: Number, A: Address> Reflector<T, A> {
     ) -> Self {
         let (v, first) = (sheet.column(j), start / Pack::<T>::LEN);
         let row = |place| first * Pack::<T>::LEN + place;
-        let (mut rest, mut squares) = (Pack::zero(), Pack::zero());
+        let mut rest = Pack::zero();
         if group.leads() {
             let pack = v.pack(first);
             rest = Pack::from_fn(|place| if row(place) > start { pack.get(place) } else { T::ZERO });
         }
-        let add = |_, pack| squares = squares.plus_products(pack, pack);
-        stream(first + 1 + group.lane(), sheet.packs(), group.size, |index| v.pack(index), add);
-        let squares = group.sum(squares.plus_products(rest, rest).sum().re());
+        let twice = |index| [v.pack(index); 2].into();
+        let squares = sum_products::<T, A>(first + 1 + group.lane(), sheet.packs(), group.size, twice);
+        let squares = group.sum((squares + Pack::zero().plus_products(rest, rest).sum()).re());
         if group.leads() {
             let Reflection { head, factor, image } = Reflection::new(v.get(start), squares);
             keep(image);

@@ -34,4 +34,6 @@ mod lists {
     pub const SORTED: u32 = 0;
     /// A right-hand side in the basis.
     pub const COEFFICIENTS: u32 = 1;
+    /// What least squares of full rank has multiplied each column by.
+    pub const LIFTS: u32 = 2;
 }

@@ -6,13 +6,17 @@ use core::marker::PhantomData;
 
 use super::fit::solve_each;
 use super::householder::{Reflector, multiply_out, set_row_aside};
-use super::lists::{COEFFICIENTS, LEFT_FACTORS};
+use super::lists::{COEFFICIENTS, LEFT_FACTORS, LIFTS};
 use crate::Program;
-use crate::abi::decomposition::QrArgs;
+use crate::abi::decomposition::{LEVEL, QrArgs};
 use crate::abi::{Geometry, NOT_FINITE, SUCCESS};
 use crate::arch::stay_rolled;
 use crate::arch::thread::sync_threads;
-use crate::layout::desk::{Address, Desk, Results, Sheet, reduce};
+use crate::arch::warp::Shuffled;
+use crate::layout::desk::{Address, Desk, Results, Sheet, magnitude_of, reduce, stream};
+use crate::layout::pack::Pack;
+use crate::number::orthogonal::negligible;
+use crate::number::scale::{Scale, shift_for};
 use crate::number::{Divisor, Number, Real};
 
 pub struct Qr<T, A>(PhantomData<(T, A)>);
@@ -30,6 +34,9 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
         // SAFETY: `a` is an operand, with the shape of the main sheet.
         let shift = unsafe { desk.load(&args.a, false, Desk::main) };
         let (&QrArgs { transposed, .. }, fit, n) = (args, &args.fit, desk.order());
+        if fit.ranks.is_given() {
+            Self::lift_columns(desk);
+        }
         // A single right-hand side is reflected along with A, so that Q is never formed.
         let carries = fit.ranks.is_given() && fit.b.columns == 1 && !transposed;
         if !carries {
@@ -45,14 +52,16 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
             if fit.ranks.is_given() {
                 let element = |desk: Desk<T, A>, i| match transposed {
                     true => desk.combined(desk.main(), i),
-                    false => desk.list(COEFFICIENTS).get(i),
+                    false => desk.list::<T>(COEFFICIENTS).get(i).times(desk.list(LIFTS).get(i)),
                 };
                 let solve = |b: Sheet<T, A>| {
                     if carries {
                         Self::factor(desk, n + 1);
                     }
                     if carries || transposed {
-                        desk.group().share(0, n).for_each(|l| desk.list(COEFFICIENTS).set(l, b.get(l, 0)));
+                        let lift = |l| if transposed { desk.list(LIFTS).get(l) } else { T::Real::ONE };
+                        let copy = |l| desk.list(COEFFICIENTS).set(l, b.get(l, 0).times(lift(l)));
+                        desk.group().share(0, n).for_each(copy);
                     } else {
                         desk.project(desk.main(), b, |_| T::Real::ONE);
                     }
@@ -95,13 +104,35 @@ impl<T: Number, A: Address> Qr<T, A> {
         }
     }
 
-    /// The number, from 1, of the first diagonal element that is at most `cutoff` times R's largest.
+    /// Multiplies each column that is far smaller than the matrix by a power of two, its *lift*.
+    fn lift_columns(desk: Desk<T, A>) {
+        let (group, a) = (desk.group(), desk.main());
+        for j in group.columns(0, desk.order()) {
+            stay_rolled();
+            let (column, mut largest) = (a.column(j.unwrap_or(0)), 0);
+            let (end, load) = (if j.is_some() { a.packs() } else { 0 }, |index| column.pack(index));
+            stream(group.row(), end, group.down, load, |_, pack| largest = largest.max(magnitude_of(pack)));
+            let shift = shift_for::<T::Real>(reduce(largest, group.down, u32::max)).unwrap_or(0);
+            // A right-hand side or a solution must have room for it.
+            let most = if T::Real::WIDE { 900 } else { 80 };
+            let lift = Scale::new(if shift > LEVEL { shift.min(most) } else { 0 }).apply(T::Real::ONE);
+            stream(group.row(), if shift > LEVEL { end } else { 0 }, group.down, load, |index, pack| {
+                column.set_pack(index, Pack::from_fn(|place| pack.get(place).times(lift)));
+            });
+            if let (Some(j), 0) = (j, group.row()) {
+                desk.list(LIFTS).set(j, lift);
+            }
+        }
+        sync_threads();
+    }
+
+    /// The number, from 1, of the first diagonal element that is at most `cutoff` times the largest in its column.
     fn check_rank(desk: Desk<T, A>, cutoff: T::Real) -> i32 {
         let (group, r, n) = (desk.group(), desk.side(), desk.order());
-        let largest_in_row =
-            |i| (i..n).fold(T::Real::ZERO, |largest, j| largest.larger(r.get(j, i).modulus()));
-        let floor = cutoff * desk.largest(largest_in_row);
-        let own = group.share(0, n).find(|&k| r.get(k, k).size() <= floor).unwrap_or(n);
+        let largest_above =
+            |j| (0..j).fold(T::Real::ZERO, |largest, i| largest.larger(r.get(j, i).modulus()));
+        let is_dependent = |&j: &u32| r.get(j, j).size() <= cutoff.fma(largest_above(j), negligible());
+        let own = group.share(0, n).find(is_dependent).unwrap_or(n);
         let first = reduce(own, group.size, u32::min);
         if first < n { first as i32 + 1 } else { SUCCESS }
     }

@@ -31,7 +31,7 @@ impl<T: Number, A: Address> Program for Svd<T, A> {
         // SAFETY: `a` is an operand, with the shape of the main sheet.
         let shift = unsafe { desk.load(&args.a, false, Desk::main) };
         let mirrors = Self::bidiagonalise(desk);
-        let has_converged = Self::iterate(desk);
+        let has_converged = desk.diagonalise::<false>();
         let (mut is_finite, shift, mut rank) = (shift.is_some(), shift.unwrap_or(0), 0);
         let (mut results, fit) = (Results::new(desk), &args.fit);
         // The singular vectors of the matrix as the caller has it.
@@ -97,15 +97,6 @@ impl<T: Number, A: Address> Svd<T, A> {
             multiply_out(group, side, right_factors, n, n, 1);
         }
         mirrors
-    }
-
-    fn iterate(desk: Desk<T, A>) -> bool {
-        desk.diagonalise(SvdArgs::SHEETS, |chase, desk, sweep| {
-            chase.sweep_bidiagonal(|k, left, right| {
-                desk.record(0, sweep, k, left);
-                desk.record(1, sweep, k, right);
-            })
-        })
     }
 
     /// Weighs each pair of vectors by its value's reciprocal, or by zero up to the `cutoff`. It gives the rank.

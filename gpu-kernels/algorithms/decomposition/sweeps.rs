@@ -4,7 +4,7 @@
 //! each group rotates its vectors, a pack of rows a lane.
 
 use super::band::{Band, Chase};
-use crate::abi::decomposition::Desks;
+use crate::abi::decomposition::{Desks, EighArgs, SvdArgs};
 use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, sync_threads_or, thread_idx_x};
 use crate::arch::warp::WARP;
 use crate::arch::{opaque, stay_rolled};
@@ -26,13 +26,13 @@ impl<T: Number, A: Address> Desk<'_, T, A> {
     }
 
     /// Makes that band diagonal, rotates the sheets if vectors are wanted, and tells whether it converged.
-    ///
-    /// `sweep` gets the desk whose band it is, and the sweep's number in its round.
-    pub(super) fn diagonalise(self, sheets: u32, sweep: impl Fn(&mut Chase<T::Real>, Self, u32)) -> bool {
+    pub(super) fn diagonalise<const SYMMETRIC: bool>(self) -> bool {
+        let sheets = if SYMMETRIC { EighArgs::SHEETS } else { SvdArgs::SHEETS };
         // Blocks choose different warps, so that their chains spread over a processor's schedulers.
         let position = thread_idx_x().wrapping_sub(block_idx_x().wrapping_mul(WARP)) & (block_dim_x() - 1);
         let (chases, chased) = (position < self.in_a_block(), self.at(position));
-        let mut chase = Chase::<T::Real>::new(chased.band(sheets), if chases { self.order() } else { 1 });
+        let mut chase =
+            Chase::<T::Real, SYMMETRIC>::new(chased.band(sheets), if chases { self.order() } else { 1 });
         loop {
             stay_rolled();
             if Self::ROUND > 1 && self.basis() != 0 {
@@ -43,7 +43,12 @@ impl<T: Number, A: Address> Desk<'_, T, A> {
                 stay_rolled();
                 if chase.advance() {
                     (start, end) = (start.min(chase.start), end.max(chase.end));
-                    sweep(&mut chase, chased, number);
+                    chase.sweep(|k, left, right| {
+                        chased.record(0, number, k, left);
+                        if !SYMMETRIC {
+                            chased.record(1, number, k, right);
+                        }
+                    });
                 }
             }
             if chases {
@@ -66,7 +71,7 @@ impl<T: Number, A: Address> Desk<'_, T, A> {
     }
 
     /// Notes that a sweep rotates columns `k` and `k` + 1 of a sheet.
-    pub(super) fn record(self, sheet: u32, sweep: u32, k: u32, Rotation { cosine, sine }: Rotation<T::Real>) {
+    fn record(self, sheet: u32, sweep: u32, k: u32, Rotation { cosine, sine }: Rotation<T::Real>) {
         self.rotations(sheet, sweep).set_pair(k, [cosine, sine]);
     }
 

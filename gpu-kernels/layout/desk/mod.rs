@@ -8,7 +8,7 @@ use core::marker::PhantomData;
 
 pub use self::group::{Group, reduce};
 pub use self::sheet::{Address, Global, Line, Shared, Sheet, stream};
-pub use self::transfer::Results;
+pub use self::transfer::{Results, magnitude_of};
 use crate::abi::NOT_FINITE;
 use crate::abi::decomposition::Desks;
 use crate::arch::shared::dynamic_shared_mem;

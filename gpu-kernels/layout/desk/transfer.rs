@@ -12,6 +12,11 @@ use crate::layout::pack::Pack;
 use crate::number::Number;
 use crate::number::scale::{Scale, magnitude, shift_for};
 
+/// The largest [`magnitude`] in a pack.
+pub fn magnitude_of<T: Number>(pack: Pack<T>) -> u32 {
+    (0..Pack::<T>::LEN).fold(0, |largest, place| largest.max(magnitude(pack.get(place))))
+}
+
 impl Shaped {
     pub(crate) fn is_given(&self) -> bool {
         self.rows != 0
@@ -75,9 +80,7 @@ impl<T: Number, A: Address> Desk<'_, T, A> {
 
     fn scale(self, sheet: Sheet<T, A>, columns: u32) -> Option<i32> {
         let (group, mut largest) = (self.group(), 0);
-        self.for_each_pack(sheet, columns, |_, _, pack| {
-            (0..Pack::<T>::LEN).for_each(|place| largest = largest.max(magnitude(pack.get(place))));
-        });
+        self.for_each_pack(sheet, columns, |_, _, pack| largest = largest.max(magnitude_of(pack)));
         let shift = shift_for::<T::Real>(reduce(largest, group.size, u32::max));
         let scale = Scale::new(shift.unwrap_or(0));
         self.for_each_pack(sheet, columns, |j, index, pack| {

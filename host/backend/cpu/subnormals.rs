@@ -1,6 +1,6 @@
 //! Keeps subnormals on a thread that flushes them to zero, as XLA's threads and fast-math programs do.
 //!
-//! Our scaling relies on them, and faer's complex decompositions are wrong without them at any scale.
+//! Our scaling relies on them.
 //! A thread of the pool inherits the mode of the one that started it, so each needs this.
 
 /// Runs `work` with IEEE's gradual underflow, and then gives the thread its own mode back.

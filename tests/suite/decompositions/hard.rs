@@ -36,13 +36,13 @@ fn known<const C: usize, T: Copy + Into<f64>>(rows: &[[T; C]], spectrum: &[f64])
 }
 
 /// Problems of one shape, in each of the ways, and in both types.
-fn check(rig: &Rig, suite: &Suite, ways: &[Decomposition], problems: &[Problem]) {
+pub fn check(rig: &Rig, suite: &Suite, ways: &[Decomposition], problems: &[Problem]) {
     let cases = ways.iter().flat_map(|&way| Type::FULL.iter().map(move |&ty| (way, ty)));
     each(cases, |(way, ty)| suite.check(rig, call(way, ty, &problems[0]), problems));
 }
 
 /// The answer to one problem, whose status is as expected.
-fn answer(rig: &Rig, decomposition: Decomposition, ty: Type, problem: Problem) -> Result<Answer, String> {
+pub fn answer(rig: &Rig, decomposition: Decomposition, ty: Type, problem: Problem) -> Result<Answer, String> {
     Ok(call(decomposition, ty, &problem).check(&rig.device, &[problem], |_, _| Ok(()))?.remove(0))
 }
 

@@ -3,10 +3,12 @@
 #[macro_use]
 mod contract;
 mod checks;
+mod precise;
 mod specimens;
 
 mod arguments;
 pub mod eigh;
+mod graded;
 mod hard;
 pub mod lstsq;
 mod panels;
@@ -14,6 +16,7 @@ pub mod pinv;
 pub mod polar;
 pub mod power;
 pub mod qr;
+mod rank;
 pub mod svd;
 mod tall;
 

@@ -140,14 +140,10 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool>
         n: u32,
         mut record: impl FnMut(u32, Rotation<T::Real>, Rotation<T::Real>),
     ) -> bool {
-        let mut chase = Chase::<T::Real, UNROLLED>::new(band, n);
+        let mut chase = Chase::<T::Real, HERMITIAN, UNROLLED>::new(band, n);
         while chase.advance() {
             stay_rolled();
-            if HERMITIAN {
-                chase.sweep_tridiagonal(|k, rotation| record(k, rotation, rotation));
-            } else {
-                chase.sweep_bidiagonal(&mut record);
-            }
+            chase.sweep(&mut record);
         }
         chase.has_converged()
     }

@@ -6,7 +6,7 @@ use warpmat_kernels::abi::decomposition::Raising;
 use warpmat_kernels::abi::scaling::{power_of_two, shifted};
 use warpmat_kernels::abi::{NOT_CONVERGED, NOT_DEFINITE, SUCCESS};
 
-use super::large::Solver;
+use super::large::Tridiagonalisation;
 use super::scaling::Scale;
 use super::small::Diagonalise;
 use super::tiles::{self, Adjoint};
@@ -23,7 +23,7 @@ struct Eigen<T> {
     /// One row, without A's scale.
     values: Tile<T>,
     vectors: Option<Tile<T>>,
-    large: Option<Solver>,
+    large: Option<Tridiagonalisation<T>>,
     plan: Plan<T>,
 }
 
@@ -33,7 +33,7 @@ impl<T: Field> Eigen<T> {
             a: Tile::new(plan, n, n)?,
             values: Tile::new(plan, 1, n)?,
             vectors: has_vectors.then(|| Tile::new(plan, n, n)).transpose()?,
-            large: plan.blocked.then(|| Solver::for_eigh::<T>(n, has_vectors)).transpose()?,
+            large: plan.blocked.then(|| Tridiagonalisation::new(plan, n)).transpose()?,
             plan: *plan,
         })
     }
@@ -47,7 +47,7 @@ impl<T: Field> Eigen<T> {
         let scale = Scale::take(a);
         match &mut self.large {
             None => self.plan.run(Diagonalise { a, values, vectors, converged: &mut converged }),
-            Some(solver) => converged[0] = !verdicts.any_failed() && solver.eigh(a, values, vectors),
+            Some(large) => converged[0] = !verdicts.any_failed() && large.eigh(a, values, vectors),
         }
         verdicts.judge(|lane| if converged[lane] { SUCCESS } else { NOT_CONVERGED });
         (scale, verdicts)

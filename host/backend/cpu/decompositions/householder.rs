@@ -32,7 +32,7 @@ impl Product {
 }
 
 pub(super) struct Householder<T> {
-    /// A, and then R with the reflections' vectors below its diagonal.
+    /// A, and then R. In lanes, the reflections' vectors lie below its diagonal.
     pub factors: Tile<T>,
     coefficients: Coefficients<T>,
     plan: Plan<T>,
@@ -41,14 +41,19 @@ pub(super) struct Householder<T> {
 enum Coefficients<T> {
     /// One row.
     InLanes(Tile<T>),
-    InBlocks(large::Blocks<T>),
+    InBlocks(large::Reflections<T>),
 }
 
 impl<T: Field> Householder<T> {
     /// Q can then multiply matrices of up to `most_columns`.
     pub fn new(plan: &Plan<T>, rows: usize, columns: usize, most_columns: usize) -> Result<Self> {
         let coefficients = match plan.blocked {
-            true => Coefficients::InBlocks(large::Blocks::new(plan, rows, columns, most_columns)?),
+            true => Coefficients::InBlocks(large::Reflections::new(
+                plan,
+                rows,
+                rows.min(columns),
+                columns.max(most_columns),
+            )?),
             false => Coefficients::InLanes(Tile::new(plan, 1, rows.min(columns))?),
         };
         Ok(Self { factors: Tile::new(plan, rows, columns)?, coefficients, plan: *plan })
@@ -57,7 +62,7 @@ impl<T: Field> Householder<T> {
     pub fn factor(&mut self) {
         match &mut self.coefficients {
             Coefficients::InLanes(taus) => self.plan.run(Factor { a: &mut self.factors, taus }),
-            Coefficients::InBlocks(blocks) => blocks.factor(&mut self.factors),
+            Coefficients::InBlocks(reflections) => reflections.factor(&mut self.factors),
         }
     }
 
@@ -65,14 +70,13 @@ impl<T: Field> Householder<T> {
         let factors = &mut self.factors;
         match &mut self.coefficients {
             Coefficients::InLanes(taus) => self.plan.run(Reflect { factors, taus, product, target }),
-            Coefficients::InBlocks(blocks) => blocks.multiply(factors, product, target),
+            Coefficients::InBlocks(reflections) => reflections.multiply(product, target),
         }
     }
 
     /// Writes the first columns of Q.
     pub fn form(&mut self, q: &mut Tile<T>) {
-        bytemuck::fill_zeroes(q.values_mut());
-        tiles::set_ones(q, 0);
+        tiles::set_identity(q);
         self.multiply(Product::OfIdentity, q);
     }
 }

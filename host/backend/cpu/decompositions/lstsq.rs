@@ -88,10 +88,12 @@ pub(super) fn by_qr<T: Field>(
         let mut reduction = Reduction(Some(Householder::new(plan, rows, n, b.shape().columns)?));
         let (mut sides, mut r, mut no_swaps) =
             (Sides::new(plan, b, x)?, Tile::new(plan, n, n)?, Tile::new(plan, n, 1)?);
+        let mut of_columns = Scale::list(n)?;
         for group in groups {
             let (qr, mut verdicts) =
                 (reduction.0.as_mut().expect("it was made above"), Verdicts::new(&group));
             let scale = tiles::receive(a, &group, &mut qr.factors, &mut verdicts);
+            Scale::take_each(&mut qr.factors, &mut of_columns);
             qr.factor();
             tiles::copy_upper(&qr.factors, &mut r);
             verdicts.judge(|lane| first_dependent_column(&r, lane, cutoff).map_or(SUCCESS, |j| j as i32 + 1));
@@ -99,7 +101,10 @@ pub(super) fn by_qr<T: Field>(
                 tiles::mirror_upper(&mut r);
             }
             sides.solve(&mut reduction, scale, &group, &mut verdicts, |short| {
+                // The columns that were scaled are A's, or else its rows.
+                Scale::divide_rows(short, if is_wide { &of_columns } else { &[] });
                 substitute(plan, sweeps, &mut r, &mut no_swaps, short);
+                Scale::divide_rows(short, if is_wide { &[] } else { &of_columns });
             });
             report(verdicts, &group, x, (ranks, [n as i32; MAX_WIDTH]), statuses);
         }
@@ -122,9 +127,8 @@ fn invert_above<T: Field>(cutoff: f64, values: &mut Tile<T>) -> Ranks {
 }
 
 fn first_dependent_column<T: Field>(r: &Tile<T>, lane: usize, cutoff: f64) -> Option<usize> {
-    let magnitudes = (0..r.columns).flat_map(|j| (0..=j).map(move |i| r.get(lane, i, j).modulus()));
-    let threshold = cutoff * magnitudes.fold(0.0, f64::max);
-    r.diagonal(lane).position(|element| element.modulus() <= threshold)
+    let largest_above = |j| (0..j).map(|i| r.get(lane, i, j).modulus()).fold(0.0, f64::max);
+    (0..r.columns).find(|&j| r.get(lane, j, j).modulus() <= cutoff * largest_above(j))
 }
 
 fn report(

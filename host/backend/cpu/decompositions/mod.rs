@@ -1,8 +1,10 @@
 //! QR, eigh, the SVD, and what follows from them.
 //!
 //! Each is written once, on tiles, from three factorisations. [`small`] has those across the lanes, and
-//! [`large`] takes them from faer. Every matrix is first scaled by a power of two, to be near 1.
+//! [`large`] for one matrix at a time. Every matrix is first scaled by a power of two.
 
+mod band;
+mod bidiagonal;
 mod eigh;
 mod householder;
 mod large;
@@ -17,6 +19,7 @@ mod tiles;
 use std::ops::Range;
 
 use warpmat_kernels::abi::Format;
+use warpmat_kernels::abi::decomposition::negligible;
 
 use super::matrices::{Matrices, Part};
 use super::number::{Number, with_number};
@@ -27,14 +30,17 @@ use crate::base::decomposition::{Decomposition, raising};
 use crate::base::region::Region;
 use crate::{Cutoff, Rank, Result, Shape};
 
-/// A type that both the lanes and faer compute in.
-trait Field: Number + faer::traits::ComplexField {
+/// A type with the limits of its precision.
+trait Field: Number {
     const EPSILON: f64 = if size_of::<Self::Part>() == 4 { f32::EPSILON as f64 } else { f64::EPSILON };
     /// The smallest normal number.
     const TINY: f64 = if size_of::<Self::Part>() == 4 { f32::MIN_POSITIVE as f64 } else { f64::MIN_POSITIVE };
+    const NEGLIGIBLE: f64 = negligible(Self::FORMAT);
+    /// A sum of squares above this has kept its digits. Any other is negligible.
+    const SIGNIFICANT: f64 = Self::TINY / Self::EPSILON;
 }
 
-impl<T: Number + faer::traits::ComplexField> Field for T {}
+impl<T: Number> Field for T {}
 
 /// Above so many elements in an operand, a group outgrows the L2 cache.
 const MOST_ELEMENTS_IN_LANES: usize = 8192;
@@ -55,9 +61,10 @@ fn run_in<'a, T: Field>(
     matrices: &dyn Fn(Region) -> Matrices<'a>,
     statuses: Statuses<'a>,
 ) -> Result<()> {
-    let (plan, operand) = (&plan::<T>(decomposition, job), |index: usize| matrices(job.operands[index]));
+    let operands = job.reversed_if_upper();
+    let (plan, operand) = (&plan::<T>(decomposition, job), |index: usize| matrices(operands[index]));
     let optional = |index| (index < job.operands.len()).then(|| operand(index));
-    let lower = || matrices(job.hermitian_half()).only(Part::Lower);
+    let lower = || operand(0).only(Part::Lower);
     let factor = |cutoff: Cutoff| cutoff.factor(job.format(), job.sizes);
     match decomposition {
         Decomposition::Qr(None) => qr::qr(plan, operand(0), None, operand(1), statuses),
@@ -81,7 +88,7 @@ fn run_in<'a, T: Field>(
     }
 }
 
-/// Lanes up to the order at which faer overtakes them.
+/// Lanes up to the order at which whole matrices overtake them.
 fn plan<T: Field>(decomposition: Decomposition, job: &Job<'_>) -> Plan<T> {
     let largest_in_lanes = match decomposition {
         Decomposition::Qr(_) | Decomposition::Lstsq(Rank::Full) => 48,
@@ -92,12 +99,7 @@ fn plan<T: Field>(decomposition: Decomposition, job: &Job<'_>) -> Plan<T> {
     let Shape { rows, columns, .. } = job.operands[0].shape;
     let fits = |operand: &Region| operand.shape.rows * operand.shape.columns <= MOST_ELEMENTS_IN_LANES;
     let in_lanes = rows.min(columns) <= largest_in_lanes && job.operands.iter().all(fits);
-    let extents = [rows, rows.min(columns), columns];
-    // faer's reflections leave a complex diagonal in R, where LAPACK's leave a real one.
-    if T::COMPLEX && !in_lanes && matches!(decomposition, Decomposition::Qr(_)) {
-        return Plan::one_by_one(extents);
-    }
-    Plan::new(extents, if in_lanes { usize::MAX } else { 0 })
+    Plan::new([rows, rows.min(columns), columns], if in_lanes { usize::MAX } else { 0 })
 }
 
 /// Writes the statuses, and NaN over the results of the matrices that failed.

@@ -1,10 +1,11 @@
-//! Powers of two that bring each matrix near 1, so that no square overflows, and none that matters underflows.
+//! Powers of two that bring each matrix to a size at which no square overflows, and few underflow.
 
 use std::array::from_fn;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use pulp::Arch;
+use warpmat_kernels::abi::decomposition::LEVEL;
 use warpmat_kernels::abi::scaling::{ZERO_EXPONENT, exponent, power_of_two};
 
 use super::Field;
@@ -27,7 +28,7 @@ unsafe impl Zeroable for Scale {}
 unsafe impl Pod for Scale {}
 
 impl Scale {
-    /// Divides each lane of `values` by the scale that brings its largest magnitude between 1/2 and 1.
+    /// Divides each lane of `values` by the scale that brings its largest magnitude just below 2 to the [`LEVEL`].
     fn take_from<T: Field>(values: &mut [T], width: usize) -> Self {
         let mut scale = Self::default();
         dispatch(Arch::new(), Normalise { values, width, scale: &mut scale });
@@ -61,6 +62,18 @@ impl Scale {
     pub fn apply_to<T: Field>(&self, tile: &mut Tile<T>, columns: Range<usize>) {
         let width = tile.width;
         dispatch(Arch::new(), Multiply { values: columns_of(tile, columns), width, scale: self });
+    }
+
+    /// Divides each row by its own scale.
+    pub fn divide_rows<T: Field>(tile: &mut Tile<T>, scales: &[Self]) {
+        for (i, scale) in scales.iter().enumerate() {
+            let factors =
+                scale.0.map(|exponent| T::Part::real(power_of_two(-exponent.max(1 - f64::MAX_EXP))));
+            for j in 0..tile.columns {
+                let lanes = tile.across_mut(i, j).iter_mut().zip(factors);
+                lanes.for_each(|(value, factor)| *value = value.times(factor));
+            }
+        }
     }
 
     /// Multiplies all the columns by it.
@@ -97,7 +110,7 @@ impl<T: Field> Kernel<T::Part> for Normalise<'_, T> {
         if width == 1 {
             scale.0[0] = scale.0[..L::WIDTH].iter().copied().fold(ZERO_EXPONENT, i32::max);
         }
-        scale.0 = scale.0.map(|exponent| if exponent == ZERO_EXPONENT { 0 } else { exponent });
+        scale.0 = scale.0.map(|exponent| if exponent == ZERO_EXPONENT { 0 } else { exponent - LEVEL });
         Multiply { values, width, scale: &Scale::default().over(*scale) }.run(lanes);
     }
 }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use warpmat_kernels::abi::{NOT_CONVERGED, SUCCESS};
 
+use super::bidiagonal::{BidiagonalLanes, LEAST_ORDER};
 use super::householder::{Householder, Product};
-use super::large::Solver;
+use super::large::Bidiagonalisation;
 use super::scaling::Scale;
 use super::small::Orthogonalise;
 use super::{Field, report, tiles, upright};
@@ -24,7 +25,8 @@ pub(super) struct Singular<T> {
     pub vectors: [Tile<T>; 2],
     /// A square that is free between decompositions.
     pub spare: Tile<T>,
-    large: Option<Solver>,
+    large: Option<Bidiagonalisation<T>>,
+    bidiagonal: Option<BidiagonalLanes<T>>,
     plan: Plan<T>,
 }
 
@@ -57,14 +59,17 @@ impl<T: Field> Singular<T> {
             values: Tile::new(plan, 1, n)?,
             vectors: [vectors()?, vectors()?],
             spare: Tile::new(plan, n, n)?,
-            large: plan.blocked.then(|| Solver::for_svd::<T>(n, has_vectors)).transpose()?,
+            large: plan.blocked.then(|| Bidiagonalisation::new(plan, n)).transpose()?,
+            bidiagonal: (!plan.blocked && n >= LEAST_ORDER)
+                .then(|| BidiagonalLanes::new(plan, n))
+                .transpose()?,
             plan: *plan,
         })
     }
 
     pub fn decompose(&mut self, source: Matrices<'_>, group: &Range<usize>) -> (Scale, Verdicts) {
         let (a, values) = (&mut self.spare, &mut self.values);
-        let vectors = Some(&mut self.vectors).filter(|[u, _]| u.columns > 0);
+        let mut vectors = Some(&mut self.vectors).filter(|[u, _]| u.columns > 0);
         let (mut verdicts, mut converged) = (Verdicts::new(group), [false; MAX_WIDTH]);
         let whole = self.reduction.0.as_mut().map_or(&mut *a, |qr| &mut qr.factors);
         let scale = tiles::receive(source, group, whole, &mut verdicts);
@@ -73,8 +78,19 @@ impl<T: Field> Singular<T> {
             tiles::copy_upper(&qr.factors, a);
         }
         match &mut self.large {
-            None => self.plan.run(Orthogonalise { a, values, vectors, converged: &mut converged }),
-            Some(solver) => converged[0] = !verdicts.any_failed() && solver.svd(a, values, vectors),
+            None => {
+                self.bidiagonal.iter_mut().for_each(|lanes| lanes.set_aside(a, verdicts.succeeding()));
+                self.plan.run(Orthogonalise {
+                    a,
+                    values,
+                    vectors: vectors.as_deref_mut(),
+                    converged: &mut converged,
+                });
+                if let Some(lanes) = &mut self.bidiagonal {
+                    lanes.redo(values, vectors, &mut converged);
+                }
+            }
+            Some(large) => converged[0] = !verdicts.any_failed() && large.svd(a, values, vectors),
         }
         verdicts.judge(|lane| if converged[lane] { SUCCESS } else { NOT_CONVERGED });
         (scale, verdicts)

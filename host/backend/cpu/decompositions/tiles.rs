@@ -67,6 +67,11 @@ pub(super) fn mirror_upper<T: Number>(tile: &mut Tile<T>) {
     }
 }
 
+pub(super) fn set_identity<T: Number>(tile: &mut Tile<T>) {
+    bytemuck::fill_zeroes(tile.values_mut());
+    set_ones(tile, 0);
+}
+
 /// Puts ones on the diagonal, from column `first` on.
 pub(super) fn set_ones<T: Number>(tile: &mut Tile<T>, first: usize) {
     let Tile { columns, stride, width, .. } = *tile;

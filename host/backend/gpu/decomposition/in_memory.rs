@@ -42,16 +42,16 @@ impl<Q: Queue> Gpu<Q> {
         const ABSENT: Shaped = Shaped::ABSENT;
         let ((desks, grid), status) = (plan.launch(job.sizes.count, workspace), report(job.status));
         let ([a], format) = (job.operands(), job.format());
-        let operand = |index: usize| job.operands.get(index).copied().map_or(ABSENT, shaped);
+        let operands = job.reversed_if_upper();
+        let operand = |index: usize| operands.get(index).copied().map_or(ABSENT, shaped);
         // A wide matrix is worked on as its adjoint.
         let transposed = a.shape.rows < a.shape.columns;
         let tall = |region: Region| shaped(if transposed { region.adjoint() } else { region });
 
         let qr = QrArgs { desks, a: tall(a), transposed, q: ABSENT, r: ABSENT, fit: Fit::ABSENT, status };
-        let lower = shaped(job.hermitian_half());
         let eigh = EighArgs {
             desks,
-            a: lower,
+            a: operand(0),
             values: ABSENT,
             vectors: ABSENT,
             power: ABSENT,

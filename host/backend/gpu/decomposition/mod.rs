@@ -122,9 +122,10 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     unsafe fn spectrum_in_registers(&self, job: &Job<'_>, kernel: &Kernel<TileSpectrumArgs>) -> Result<()> {
-        let (a, [_, values]) = (job.hermitian_half(), job.operands());
+        let operands = job.reversed_if_upper();
+        let (a, values) = (operands[0], operands[1]);
         // The values stand in for vectors that are not wanted.
-        let [u, vh] = [2, 3].map(|index| job.operands.get(index).copied().unwrap_or(values));
+        let [u, vh] = [2, 3].map(|index| operands.get(index).copied().unwrap_or(values));
         // A wide matrix is worked on as its adjoint.
         let [a, u, v] = match a.shape.rows < a.shape.columns {
             true => [a.adjoint(), vh.adjoint(), u],

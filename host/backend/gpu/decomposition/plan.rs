@@ -74,7 +74,7 @@ impl Needs {
             Decomposition::Svd(None) => Self { basis: 0, side: 1, ..svd },
             Decomposition::Svd(basis) => Self { basis: width(basis, rows), ..svd },
             Decomposition::Lstsq(Rank::Full) => {
-                Self { has_right_hand_side: true, lists: Lists::Plain(2), ..svd }
+                Self { has_right_hand_side: true, lists: Lists::Plain(3), ..svd }
             }
             Decomposition::Lstsq(Rank::Revealed(_)) => Self { has_right_hand_side: true, ..svd },
             Decomposition::Pinv(_) | Decomposition::Polar(_) => svd,

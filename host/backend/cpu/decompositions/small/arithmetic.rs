@@ -69,6 +69,17 @@ pub(in crate::backend::cpu) trait Arithmetic: Lanes {
         self.add(even, odd)
     }
 
+    /// The same in runs, so that a tall matrix's errors do not pile up.
+    #[inline(always)]
+    fn long_dot(self, mut a: &[Self::Vector], mut b: &[Self::Vector]) -> Self::Vector {
+        const RUN: usize = 64;
+        let mut sum = self.splat(0.0);
+        while a.len() > RUN {
+            (sum, a, b) = (self.add(sum, self.dot(&a[..RUN], b)), &a[RUN..], &b[RUN..]);
+        }
+        self.add(sum, self.dot(a, b))
+    }
+
     /// (x, y) becomes (c x − conj(s) y, s x + c y).
     #[inline(always)]
     fn rotate(self, [x, y]: [&mut [Self::Vector]; 2], c: Self::Vector, s: Self::Vector) {

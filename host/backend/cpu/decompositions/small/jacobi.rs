@@ -104,9 +104,11 @@ fn pairs(n: usize, round: usize) -> impl Iterator<Item = (usize, usize)> {
 /// Of two columns x and y.
 #[derive(Clone, Copy)]
 struct Products<V> {
-    xx: V,
     xy: V,
-    yy: V,
+    /// yy - xx, the smaller of the two, and the reciprocal of the larger, which keeps fourth powers in range.
+    gap: V,
+    shorter: V,
+    scale: V,
 }
 
 impl<V: Copy> Products<V> {
@@ -120,26 +122,28 @@ impl<V: Copy> Products<V> {
                 lanes.mul_add(lanes.conj(y), y, yy),
             );
         }
-        Self { xx: lanes.re(xx), xy, yy: lanes.re(yy) }
+        let (xx, yy) = (lanes.re(xx), lanes.re(yy));
+        let (shorter, longer) = (lanes.select(lanes.greater(xx, yy), yy, xx), lanes.max(xx, yy));
+        Self { xy, gap: lanes.sub(yy, xx), shorter, scale: lanes.div_by_real(lanes.splat(1.0), longer) }
     }
 
-    /// Whether their cosine is more than rounding explains, and neither is far below A's rounding errors.
+    /// Whether their cosine is more than rounding explains, and neither is negligible.
     #[inline(always)]
     fn are_oblique<L: Lanes<Vector = V, Number: Field>>(&self, lanes: L, n: usize) -> L::Mask {
-        let (Self { xx, xy, yy }, epsilon) = (*self, L::Number::EPSILON);
-        let allowed = lanes.mul(lanes.mul(xx, lanes.splat(n.max(4) as f64 * epsilon * epsilon)), yy);
-        let shorter = lanes.select(lanes.greater(xx, yy), yy, xx);
-        let matters = lanes.greater(shorter, lanes.splat(epsilon * epsilon / 256.0));
+        let (epsilon, negligible) = (L::Number::EPSILON, L::Number::NEGLIGIBLE);
+        let matters = lanes.greater(self.shorter, lanes.splat(negligible * negligible));
+        let allowed = lanes.mul(self.shorter, lanes.splat(n.max(4) as f64 * epsilon * epsilon));
         lanes.greater(
-            lanes.only(matters, lanes.mul(lanes.conj(xy), xy)),
-            lanes.max(allowed, lanes.splat(L::Number::TINY)),
+            lanes.only(matters, lanes.mul(lanes.conj(self.xy), lanes.mul(self.xy, self.scale))),
+            allowed,
         )
     }
 
     /// The cosine and the sine of the smaller angle that makes them orthogonal.
     #[inline(always)]
     fn rotation<L: Lanes<Vector = V>>(&self, lanes: L) -> (V, V) {
-        let (gap, twice) = (lanes.sub(self.yy, self.xx), lanes.add(self.xy, self.xy));
+        let (gap, twice) =
+            (lanes.mul(self.gap, self.scale), lanes.mul(lanes.add(self.xy, self.xy), self.scale));
         let adjacent = lanes.add(lanes.abs(gap), lanes.sqrt(lanes.squares(gap, twice)));
         let length = lanes.sqrt(lanes.squares(adjacent, twice));
         (lanes.div_by_real(adjacent, length), lanes.div_by_real(lanes.signed(twice, gap), length))

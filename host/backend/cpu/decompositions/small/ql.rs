@@ -1,16 +1,17 @@
 //! eigh: reflections make A tridiagonal, and QL steps with Wilkinson's shift make that diagonal.
 
+use arrayvec::ArrayVec;
+use warpmat_kernels::abi::decomposition::STEEP_RISE;
+
 use super::Arithmetic;
 use super::reflections::{make_reflection, reflect};
 use super::sort::sort_ascending;
 use crate::backend::cpu::decompositions::Field;
+use crate::backend::cpu::decompositions::band::{Band, SWEEPS_A_VALUE};
 use crate::backend::cpu::lanes::{Kernel, Lanes};
 use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::LARGEST_IN_LANES;
 use crate::backend::cpu::tile::{Tile, Vectors};
-
-/// For each eigenvalue, as in EISPACK. Two or three are usual.
-const MOST_STEPS: usize = 30;
 
 pub(in crate::backend::cpu::decompositions) struct Diagonalise<'a, T> {
     /// Its lower triangle is read, and used up.
@@ -31,17 +32,24 @@ impl<T: Field> Kernel<T> for Diagonalise<'_, T> {
             form_basis(lanes, &mut a, vectors.insert(tile.vectors(lanes)));
         }
 
-        let mut matrix = Tridiagonal::new(lanes, d, &mut e[..n]);
+        if may_rise(lanes, d, &e[..n]) {
+            turn_rising_blocks(lanes, d, &mut e[..n], &mut vectors);
+        }
+        // QL steps run upwards, and must start at the large end.
+        d.reverse();
+        e[..n - 1].reverse();
+        let mut matrix = Tridiagonal { lanes, d, e: &mut e[..n] };
         let mut unfinished = lanes.splat(0.0);
         for first in 0..n - 1 {
             let mut steps = 0;
-            while steps < MOST_STEPS && lanes.any(matrix.is_coupled(first)) {
+            while steps < SWEEPS_A_VALUE * n && lanes.any(matrix.is_coupled(first)) {
                 matrix.step(first, &mut vectors);
                 steps += 1;
             }
             unfinished = lanes.select(matrix.is_coupled(first), lanes.splat(1.0), unfinished);
         }
         lanes.find_zeros(unfinished, self.converged);
+        d.reverse();
         sort_ascending(lanes, d, vectors.as_mut_slice());
     }
 }
@@ -95,28 +103,65 @@ fn form_basis<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, basis: &mut Ve
     }
 }
 
+/// Whether any row of any lane is far larger than an earlier one. That is rare, and quick to see.
+#[inline(always)]
+fn may_rise<L: Lanes>(lanes: L, d: &[L::Vector], e: &[L::Vector]) -> bool {
+    let (mut least, mut rises) = (lanes.splat(f64::INFINITY), lanes.splat(0.0));
+    for k in 1..d.len() {
+        let beside = lanes.abs(e[k - 1]);
+        let first = lanes.mul(lanes.add(lanes.abs(d[k - 1]), beside), lanes.splat(STEEP_RISE / 2.0));
+        least = lanes.select(lanes.greater(least, first), first, least);
+        rises =
+            lanes.select(lanes.greater(lanes.add(lanes.abs(d[k]), beside), least), lanes.splat(1.0), rises);
+    }
+    !lanes.is_clear(rises)
+}
+
+/// Turns over each lane's blocks that rise, with their vectors.
+#[inline(always)]
+fn turn_rising_blocks<L: Lanes<Number: Field>>(
+    _: L,
+    d: &mut [L::Vector],
+    e: &mut [L::Vector],
+    vectors: &mut Option<Vectors<'_, L::Vector>>,
+) {
+    let n = d.len();
+    let [d, e] = [d, e].map(bytemuck::cast_slice_mut::<_, L::Number>);
+    for lane in 0..L::WIDTH {
+        let [mut own_d, mut own_e] = [&d, &e].map(|all| {
+            all[lane..]
+                .iter()
+                .step_by(L::WIDTH)
+                .map(|value| value.re())
+                .collect::<ArrayVec<_, LARGEST_IN_LANES>>()
+        });
+        Band::new::<L::Number>(&mut own_d, &mut own_e).turn_rising_blocks(|p, q| {
+            let Some(vectors) = vectors else { return };
+            let [x, y] = vectors.column_pair(p, q).map(bytemuck::cast_slice_mut::<_, L::Number>);
+            (lane..x.len()).step_by(L::WIDTH).for_each(|i| std::mem::swap(&mut x[i], &mut y[i]));
+        });
+        for k in 0..n {
+            (d[k * L::WIDTH + lane], e[k * L::WIDTH + lane]) =
+                (Number::real(own_d[k]), Number::real(own_e[k]));
+        }
+    }
+}
+
+/// Its rows are in reverse order, and the vectors are not.
 struct Tridiagonal<'a, L: Lanes> {
     lanes: L,
     d: &'a mut [L::Vector],
     /// Element i joins rows i and i + 1. The last is zero.
     e: &'a mut [L::Vector],
-    /// An element of `e` that is no larger counts as zero.
-    negligible: L::Vector,
 }
 
-impl<'a, L: Lanes<Number: Field>> Tridiagonal<'a, L> {
-    #[inline(always)]
-    fn new(lanes: L, d: &'a mut [L::Vector], e: &'a mut [L::Vector]) -> Self {
-        let mut largest = lanes.splat(0.0);
-        for (&d, &e) in d.iter().zip(&*e) {
-            largest = lanes.max(lanes.add(lanes.abs(d), lanes.abs(e)), largest);
-        }
-        Self { lanes, d, e, negligible: lanes.mul(largest, lanes.splat(L::Number::EPSILON)) }
-    }
-
+impl<L: Lanes<Number: Field>> Tridiagonal<'_, L> {
+    /// Whether `e[i]` is more than a rounding error of its neighbours' geometric mean.
     #[inline(always)]
     fn is_coupled(&self, i: usize) -> L::Mask {
-        self.lanes.greater(self.lanes.abs(self.e[i]), self.negligible)
+        let (Self { lanes, d, e }, epsilon, negligible) = (self, L::Number::EPSILON, L::Number::NEGLIGIBLE);
+        let (product, least) = (lanes.abs(lanes.mul(d[i], d[i + 1])), lanes.splat(negligible * negligible));
+        lanes.greater(lanes.mul(e[i], e[i]), lanes.mul_add(product, lanes.splat(epsilon * epsilon), least))
     }
 
     /// One implicit step on each lane's unreduced block that starts at row `first`.
@@ -142,7 +187,7 @@ impl<'a, L: Lanes<Number: Field>> Tridiagonal<'a, L> {
             let coupling = lanes.mul(c, e[i]);
 
             let square = lanes.only(lanes.greater(lanes.abs(bulge), zero), lanes.squares(bulge, pivot));
-            let turns = lanes.greater(square, lanes.splat(L::Number::TINY / L::Number::EPSILON));
+            let turns = lanes.greater(square, lanes.splat(L::Number::SIGNIFICANT));
             let length = lanes.sqrt(square);
             (c, s) = (
                 lanes.select(turns, lanes.div_by_real(pivot, length), one),
@@ -156,7 +201,7 @@ impl<'a, L: Lanes<Number: Field>> Tridiagonal<'a, L> {
             d[i + 1] = lanes.add(lower, moved);
             pending = lanes.mul_add(c, mixed, lanes.neg(coupling));
             if let Some(vectors) = vectors {
-                lanes.rotate(vectors.column_pair(i, i + 1), c, s);
+                lanes.rotate(vectors.column_pair(n - 1 - i, n - 2 - i), c, s);
             }
         }
         (d[first], e[first]) = (lanes.sub(d[first], moved), pending);

@@ -11,11 +11,11 @@ use crate::backend::cpu::tile::{Tile, Vectors};
 
 /// Replaces `x` by its image's only element and the rest of v, with LAPACK's signs, and gives τ.
 ///
-/// Where the squares have lost digits to underflow, `x` is far below the rounding errors, and stays.
+/// Where the squares have lost digits to underflow, `x` is negligible, and stays.
 #[inline(always)]
 pub(super) fn make_reflection<L: Lanes<Number: Field>>(lanes: L, x: &mut [L::Vector]) -> L::Vector {
     let (head, tail) = x.split_first_mut().expect("an element on the diagonal");
-    let below = lanes.re(lanes.dot(tail, tail));
+    let below = lanes.re(lanes.long_dot(tail, tail));
     let unwanted = if L::Number::COMPLEX {
         lanes.add(below, lanes.abs(lanes.sub(*head, lanes.re(*head))))
     } else {
@@ -23,7 +23,7 @@ pub(super) fn make_reflection<L: Lanes<Number: Field>>(lanes: L, x: &mut [L::Vec
     };
     let square =
         lanes.only(lanes.greater(unwanted, lanes.splat(0.0)), lanes.mul_add(lanes.conj(*head), *head, below));
-    let reflects = lanes.greater(square, lanes.splat(L::Number::TINY / L::Number::EPSILON));
+    let reflects = lanes.greater(square, lanes.splat(L::Number::SIGNIFICANT));
 
     let length = lanes.signed(lanes.sqrt(square), *head);
     let first = lanes.add(*head, length);
@@ -38,7 +38,7 @@ pub(super) fn make_reflection<L: Lanes<Number: Field>>(lanes: L, x: &mut [L::Vec
 #[inline(always)]
 pub(super) fn reflect<L: Lanes>(lanes: L, v_tail: &[L::Vector], tau: L::Vector, y: &mut [L::Vector]) {
     let (head, tail) = y.split_first_mut().expect("as long as v");
-    let factor = lanes.neg(lanes.mul(tau, lanes.add(*head, lanes.dot(v_tail, tail))));
+    let factor = lanes.neg(lanes.mul(tau, lanes.add(*head, lanes.long_dot(v_tail, tail))));
     *head = lanes.add(*head, factor);
     lanes.add_scaled(tail, v_tail, factor);
 }
