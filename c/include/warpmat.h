@@ -157,7 +157,7 @@ warpmat_error warpmat_svd(const struct warpmat_device *device,
 
 // The shortest X that minimises each column of A X - B, and A's rank as a 1 x 1 matrix. Flag: FULL_RANK.
 //
-// Singular values up to `cutoff` times the largest count as zero. A negative one stands for max(m, n) epsilon.
+// Singular values up to `cutoff` times the largest count as zero. A negative one stands for the default.
 warpmat_error warpmat_lstsq(const struct warpmat_device *device,
                             const struct warpmat_batch *a,
                             const struct warpmat_batch *b,

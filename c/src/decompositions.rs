@@ -62,7 +62,7 @@ pub unsafe extern "C" fn warpmat_svd(
 
 /// The shortest X that minimises each column of A X - B, and A's rank as a 1 x 1 matrix. Flag: FULL_RANK.
 ///
-/// Singular values up to `cutoff` times the largest count as zero. A negative one stands for max(m, n) epsilon.
+/// Singular values up to `cutoff` times the largest count as zero. A negative one stands for the default.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpmat_lstsq(
     device: *const warpmat_device,

@@ -137,7 +137,7 @@ impl Files {
 
 #[derive(Args)]
 pub struct RankFlags {
-    /// Singular values up to C times the largest count as zero [default: max(m, n) times epsilon]
+    /// Singular values up to C times the largest count as zero [default: min(max(m, n), 512) epsilon]
     #[arg(long, value_name = "C", value_parser = parse_finite, allow_negative_numbers = true)]
     cutoff: Option<f64>,
     /// Write each matrix's rank, as int32

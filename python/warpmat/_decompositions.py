@@ -47,7 +47,7 @@ def svdvals(a: Array, /, *, check_errors: bool = True) -> Array:
 def pinv(a: Array, /, *, rtol: float | None = None, check_errors: bool = True) -> Array:
     """The pseudoinverse. Singular values up to `rtol` times the largest count as zero.
 
-    By default that is max(m, n) times epsilon.
+    By default that is min(max(m, n), 512) times epsilon. A negative `rtol` stands for epsilon.
     """
     return call("pinv", (a,), _cutoff("pinv", "rtol", rtol), None, check_errors)[0]
 

@@ -27,8 +27,8 @@ impl Device {
     /// For each m x n matrix A and each column b of B, the shortest x that minimises ‖A x − b‖₂.
     ///
     /// [`Rank::Full`] factors A, or Aᵀ if A is wide, as Q R. It fails a matrix with status j if R's diagonal
-    /// element j, counted from 1, is at most [`Cutoff::Rounding`] times R's largest element. That finds most
-    /// matrices of deficient rank, but not all.
+    /// element j, counted from 1, is at most [`Cutoff::Rounding`] times the largest element in its column. That
+    /// finds most matrices of deficient rank, but not all, whatever the columns' scales.
     ///
     /// ```
     /// # use warpmat::{Device, Rank, Shape};

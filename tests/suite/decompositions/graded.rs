@@ -17,7 +17,7 @@ on_every_device!(
     steep_matrices_are_rebuilt
 );
 
-/// The most roundings of itself that a value may be off by. LAPACK's worst on these matrices is alike.
+/// The most roundings of itself that a value may be off by.
 const ROUNDINGS: f64 = 1000.0;
 
 /// Both sides of each change of method.

@@ -3,6 +3,8 @@
 //! Their lengths are the singular values. U is the Q of their QR, so it is orthonormal whatever the rank.
 
 use arrayvec::ArrayVec;
+use warpmat_kernels::abi::decomposition::LEVEL;
+use warpmat_kernels::abi::scaling::power_of_two;
 
 use super::sort::sort_ascending;
 use super::{Arithmetic, reflections};
@@ -13,8 +15,8 @@ use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::LARGEST_IN_LANES;
 use crate::backend::cpu::tile::{Tile, Vectors};
 
-/// Five to fifteen are usual.
-const MOST_SWEEPS: usize = 60;
+/// Five to fifteen are usual. Steeply graded rows take more.
+const MOST_SWEEPS: usize = 200;
 
 pub(in crate::backend::cpu::decompositions) struct Orthogonalise<'a, T> {
     /// It is used up.
@@ -36,9 +38,10 @@ impl<T: Field> Kernel<T> for Orthogonalise<'_, T> {
             rotated.push(right.vectors(lanes));
             lanes.set_identity(&mut rotated[1]);
         }
+        let negligible = negligible_length(lanes, &mut rotated[0]);
         let (mut turned, mut sweeps) = (lanes.splat(1.0), 0);
         while sweeps < MOST_SWEEPS && lanes.any(lanes.greater(turned, lanes.splat(0.0))) {
-            turned = sweep(lanes, &mut rotated);
+            turned = sweep(lanes, &mut rotated, negligible);
             sweeps += 1;
         }
         lanes.find_zeros(turned, self.converged);
@@ -58,9 +61,29 @@ impl<T: Field> Kernel<T> for Orthogonalise<'_, T> {
     }
 }
 
+/// Far below a rounding error of the smallest element that is not zero.
+///
+/// A dependent column shrinks with each sweep, and may never become orthogonal to the others.
+#[inline(always)]
+fn negligible_length<L: Lanes<Number: Field>>(lanes: L, a: &mut Vectors<'_, L::Vector>) -> L::Vector {
+    let mut smallest = lanes.splat(power_of_two(LEVEL));
+    for j in 0..a.columns {
+        for &element in &*a.column(j) {
+            let size = lanes.abs(element);
+            let is_smaller = lanes.greater(lanes.only(lanes.greater(smallest, size), size), lanes.splat(0.0));
+            smallest = lanes.select(is_smaller, size, smallest);
+        }
+    }
+    lanes.max(lanes.mul(smallest, lanes.splat(L::Number::EPSILON / 16.0)), lanes.splat(L::Number::NEGLIGIBLE))
+}
+
 /// Rotates each pair of columns once. Gives 1 in the lanes that needed it, and 0 in the others.
 #[inline(always)]
-fn sweep<L: Lanes<Number: Field>>(lanes: L, rotated: &mut [Vectors<'_, L::Vector>]) -> L::Vector {
+fn sweep<L: Lanes<Number: Field>>(
+    lanes: L,
+    rotated: &mut [Vectors<'_, L::Vector>],
+    negligible: L::Vector,
+) -> L::Vector {
     let (n, mut turned) = (rotated[0].columns, lanes.splat(0.0));
     let mut rotations = ArrayVec::<_, { LARGEST_IN_LANES / 2 }>::new();
     for round in 0..(n - 1) | 1 {
@@ -69,7 +92,7 @@ fn sweep<L: Lanes<Number: Field>>(lanes: L, rotated: &mut [Vectors<'_, L::Vector
         for (p, q) in pairs(n, round) {
             let [x, y] = rotated[0].column_pair(p, q);
             let products = Products::of(lanes, x, y);
-            let is_needed = products.are_oblique(lanes, n);
+            let is_needed = products.are_oblique(lanes, n, negligible);
             if lanes.any(is_needed) {
                 let (c, s) = products.rotation(lanes);
                 rotations.push((
@@ -129,9 +152,9 @@ impl<V: Copy> Products<V> {
 
     /// Whether their cosine is more than rounding explains, and neither is negligible.
     #[inline(always)]
-    fn are_oblique<L: Lanes<Vector = V, Number: Field>>(&self, lanes: L, n: usize) -> L::Mask {
-        let (epsilon, negligible) = (L::Number::EPSILON, L::Number::NEGLIGIBLE);
-        let matters = lanes.greater(self.shorter, lanes.splat(negligible * negligible));
+    fn are_oblique<L: Lanes<Vector = V, Number: Field>>(&self, lanes: L, n: usize, negligible: V) -> L::Mask {
+        let epsilon = L::Number::EPSILON;
+        let matters = lanes.greater(self.shorter, lanes.mul(negligible, negligible));
         let allowed = lanes.mul(self.shorter, lanes.splat(n.max(4) as f64 * epsilon * epsilon));
         lanes.greater(
             lanes.only(matters, lanes.mul(lanes.conj(self.xy), lanes.mul(self.xy, self.scale))),

@@ -32,8 +32,9 @@ impl<T: Field> Kernel<T> for Diagonalise<'_, T> {
             form_basis(lanes, &mut a, vectors.insert(tile.vectors(lanes)));
         }
 
-        if may_rise(lanes, d, &e[..n]) {
-            turn_rising_blocks(lanes, d, &mut e[..n], &mut vectors);
+        let rises = may_rise(lanes, d, &e[..n]);
+        if !lanes.is_clear(rises) {
+            turn_rising_blocks::<L>(rises, d, &mut e[..n], &mut vectors);
         }
         // QL steps run upwards, and must start at the large end.
         d.reverse();
@@ -103,31 +104,32 @@ fn form_basis<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, basis: &mut Ve
     }
 }
 
-/// Whether any row of any lane is far larger than an earlier one. That is rare, and quick to see.
+/// Gives 1 in the lanes where a row is far larger than an earlier one. That is rare, and quick to see.
 #[inline(always)]
-fn may_rise<L: Lanes>(lanes: L, d: &[L::Vector], e: &[L::Vector]) -> bool {
+fn may_rise<L: Lanes>(lanes: L, d: &[L::Vector], e: &[L::Vector]) -> L::Vector {
     let (mut least, mut rises) = (lanes.splat(f64::INFINITY), lanes.splat(0.0));
     for k in 1..d.len() {
         let beside = lanes.abs(e[k - 1]);
-        let first = lanes.mul(lanes.add(lanes.abs(d[k - 1]), beside), lanes.splat(STEEP_RISE / 2.0));
+        let first = lanes.mul(lanes.add(lanes.abs(d[k - 1]), beside), lanes.splat(0.99 * STEEP_RISE));
         least = lanes.select(lanes.greater(least, first), first, least);
         rises =
             lanes.select(lanes.greater(lanes.add(lanes.abs(d[k]), beside), least), lanes.splat(1.0), rises);
     }
-    !lanes.is_clear(rises)
+    rises
 }
 
-/// Turns over each lane's blocks that rise, with their vectors.
+/// Turns over the blocks that rise in those lanes, with their vectors.
 #[inline(always)]
 fn turn_rising_blocks<L: Lanes<Number: Field>>(
-    _: L,
+    rises: L::Vector,
     d: &mut [L::Vector],
     e: &mut [L::Vector],
     vectors: &mut Option<Vectors<'_, L::Vector>>,
 ) {
     let n = d.len();
     let [d, e] = [d, e].map(bytemuck::cast_slice_mut::<_, L::Number>);
-    for lane in 0..L::WIDTH {
+    let rises = bytemuck::cast_slice::<_, L::Number>(std::slice::from_ref(&rises));
+    for lane in (0..L::WIDTH).filter(|&lane| rises[lane].re() != 0.0) {
         let [mut own_d, mut own_e] = [&d, &e].map(|all| {
             all[lane..]
                 .iter()
