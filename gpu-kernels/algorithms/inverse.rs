@@ -16,6 +16,7 @@ use crate::abi::{Format, Geometry, InverseArgs, NOT_FINITE, PIVOT_GROWTH, SUCCES
 use crate::algorithms::growth::{bound, shuffle_row, unshuffle_column};
 use crate::algorithms::pivot::{Pivoting, first_failure};
 use crate::algorithms::shifts::Shifts;
+use crate::arch::math::Instructions;
 use crate::arch::opaque;
 use crate::arch::warp::warp_vote_ballot;
 use crate::layout::image::{Image, strided};
@@ -114,7 +115,9 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
         let Task { a, y, n, scratch, keeps_inverse, wanted, .. } = task;
         if L::SIZE == 1 && C == 1 {
             // One element has nothing to eliminate, and its kernel no registers to spare. Its rcond is 1.
-            let status = if keeps_inverse { Self::pass(task, Care::Full).status } else { SUCCESS };
+            let status = Self::pass(Task { measured: false, ..task }, Care::Full).status;
+            let is_forgiven = !keeps_inverse && status == NOT_FINITE && a.get::<T>(0, 0).is_finite();
+            let status = if is_forgiven { SUCCESS } else { status };
             return Verdict { status, norms: if wanted { [T::Real::ONE; 2] } else { norms } };
         }
         // No `f16` is near the ends of `f32`, and its image would not hold a shifted inverse.
@@ -195,7 +198,8 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
     /// Leaves something that is not finite in the tile unless every pivot was moderate.
     ///
     /// To watch all of U would cost a third more. But U = L⁻¹ P A, so it is enough to watch L⁻¹, by
-    /// LINPACK's estimate: a probe column of ones, whose signs are chosen so that it grows.
+    /// LINPACK's estimate: a probe column of units, whose signs are chosen so that it grows. The unit is so
+    /// large that the probe overflows at the limit on growth, which spoils all its later steps.
     fn eliminate_quickly(
         tile: &mut RollingTile<T, L, R, C>,
         pivoting: &mut Pivoting<L, R>,
@@ -206,22 +210,22 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
         let noise =
             if is_tiny { tile.largest() * (T::Real::ROUNDOFF * T::Real::of(32.0)) } else { T::Real::ZERO };
         let least = T::Real::SMALL.larger(noise);
-        let (mut probe, mut is_bounded) = ([T::ZERO; R], true);
+        let unit = T::Real::HUGE * T::Real::of_f32(8.0 * growth::limit(n).rough_reciprocal());
+        let (mut probe, mut solved) = ([T::ZERO; R], T::ZERO);
         let mut pivots = array::from_fn(|r| if pivoting.is_candidate(r) { T::NAN } else { T::ONE });
         let mut column = tile.column(0);
         let mut chosen = pivoting.choose(column);
         for k in 0..n {
             RollingTile::<T, L, R, C>::specialise_row(chosen, |i| {
+                if Self::CAN_GROW {
+                    let sum = L::from_row(L::in_register_of(probe, i), i);
+                    solved = T::new(sum.re() + with_sign_of(unit, sum.re()), sum.im());
+                }
                 let Step { pivot, multipliers, .. } =
                     Self::step(tile, k, column, i, Divisor::moderate, false);
                 pivoting.retire(i, k);
                 pivots = Self::in_row(i, pivot, pivots);
-                if Self::CAN_GROW {
-                    let sum = L::from_row(L::in_register_of(probe, i), i);
-                    let solved = T::new(sum.re() + with_sign_of(T::Real::ONE, sum.re()), sum.im());
-                    is_bounded &= solved.is_below(T::Real::of_f32(growth::limit(n)));
-                    probe = array::from_fn(|r| (-multipliers[r]).fma(solved, probe[r]));
-                }
+                probe = array::from_fn(|r| (-multipliers[r]).fma(solved, probe[r]));
                 // The search for the next pivot is a long chain, which hides behind this step's update.
                 column = tile.column(k + 1);
                 chosen = pivoting.choose(column);
@@ -231,7 +235,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
         let reciprocal =
             |pivot: T| if is_moderate(pivot) { Divisor::moderate(pivot).divide(T::ONE) } else { T::NAN };
         tile.scale_rows(pivots.map(reciprocal));
-        if is_bounded { SUCCESS } else { PIVOT_GROWTH }
+        if solved.is_finite() { SUCCESS } else { PIVOT_GROWTH }
     }
 
     /// Scales each pivot row at once, so that rows of very different size do not overflow.

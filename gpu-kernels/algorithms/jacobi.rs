@@ -14,7 +14,8 @@ use crate::layout::image::Image;
 use crate::layout::stage::Span;
 use crate::layout::team::Lanes;
 use crate::number::Real;
-use crate::number::orthogonal::{Rotation, separates, with_sign_of};
+use crate::number::orthogonal::{Rotation, separates};
+use crate::number::real::with_sign_of;
 use crate::number::scale::{Scale, magnitude, shift_for};
 
 /// Convergence is quadratic, and takes about five.

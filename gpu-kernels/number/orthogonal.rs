@@ -1,8 +1,7 @@
 //! The numbers of one reflection and of one plane rotation, in a matrix that has been scaled.
 
 use crate::abi::decomposition;
-use crate::number::real::root_and_reciprocal;
-pub use crate::number::real::with_sign_of;
+use crate::number::real::{root_and_reciprocal, with_sign_of};
 use crate::number::scale::epsilon;
 use crate::number::{Divisor, Number, Real};
 

@@ -68,6 +68,7 @@ in_every_type!(
     an_ill_conditioned_l_is_not_growth,
     proportional_rows_are_singular,
     rcond_does_not_depend_on_scale,
+    rcond_of_a_failed_matrix_is_zero,
     a_solution_near_overflow_is_found,
     nan_stays_in_later_rows,
 );
@@ -282,6 +283,17 @@ fn rcond_does_not_depend_on_scale<T: Holder>(rig: &Rig) {
         let error =
             |&rcond: &T::Real| (rcond.into() / exact - 1.0).abs() / (n as f64 * T::PRECISION.roundoff());
         rconds.to_vec().unwrap().iter().try_for_each(|rcond| below("rcond", error(rcond), BOUND))
+    });
+}
+
+fn rcond_of_a_failed_matrix_is_zero<T: Holder>(rig: &Rig) {
+    let device = &rig.device;
+    each([1, 2].into_iter().chain(orders(rig)), |n| {
+        let a = upload::<T>(device, &[0.0, f64::NAN, f64::INFINITY].map(|value| Matrix::filled(n, n, value)));
+        let b = upload::<T>(device, &[(); 3].map(|()| Matrix::filled(n, 1, 1.0)));
+        let (_, rconds) = device.solve_with_rcond(&a, &b).unwrap().into_parts().0;
+        assert!(rconds.to_vec().unwrap().into_iter().all(|rcond| rcond.into() == 0.0));
+        Ok(())
     });
 }
 

@@ -5,7 +5,8 @@
 use crate::abi::decomposition::{CONDITION_FOR_A_SHIFT, STEEP_RISE};
 use crate::arch::stay_rolled;
 use crate::layout::desk::List;
-use crate::number::orthogonal::{Rotation, negligible, separates, with_sign_of};
+use crate::number::orthogonal::{Rotation, negligible, separates};
+use crate::number::real::with_sign_of;
 use crate::number::scale::epsilon;
 use crate::number::{Divisor, Real};
 

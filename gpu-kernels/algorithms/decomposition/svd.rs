@@ -13,7 +13,7 @@ use crate::abi::Geometry;
 use crate::abi::decomposition::SvdArgs;
 use crate::arch::stay_rolled;
 use crate::layout::desk::{Address, Desk, Results, Sheet, reduce};
-use crate::number::orthogonal::with_sign_of;
+use crate::number::real::with_sign_of;
 use crate::number::{Divisor, Number, Real};
 
 pub struct Svd<T, A>(PhantomData<(T, A)>);

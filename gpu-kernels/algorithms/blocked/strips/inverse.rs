@@ -99,7 +99,7 @@ impl<T: Number, const R: usize, const C: usize> Elimination<T, R, C> {
             let mut bound = bound_of(&tile);
             for first in strided(0, self.n, Self::WIDTH) {
                 stay_rolled();
-                let mut watch = |row: [T; C]| (0..C).for_each(|c| is_bounded &= row[c].is_below(bound));
+                let mut watch = |row: [T; C]| is_bounded &= Peak::of(&[row]).get().is_below(bound);
                 let steps = first..self.n.min(first + Self::WIDTH);
                 if own < self.n {
                     // Catching up is spread over the turns before the warp's own, so that none waits for it.

@@ -22,7 +22,8 @@ use crate::layout::stage::Span;
 use crate::layout::team::Team;
 use crate::layout::tile::RowTile;
 use crate::number::Number;
-use crate::number::orthogonal::{Rotation, with_sign_of};
+use crate::number::orthogonal::Rotation;
+use crate::number::real::with_sign_of;
 use crate::number::scale::{Scale, magnitude, shift_for};
 
 pub struct TileSpectrum<T, L, const R: usize, const N: usize, const HERMITIAN: bool>(PhantomData<(T, L)>);
