@@ -9,7 +9,6 @@ mod kernels;
 mod lints;
 mod ptx;
 mod python;
-mod release;
 mod test;
 mod times;
 mod tools;

@@ -10,11 +10,11 @@ use xshell::cmd;
 
 use crate::cargo::Build;
 use crate::kernels::TUNED_CARD;
-use crate::{Project, c, consumer, lints, ptx, python, release, tools};
+use crate::{Project, c, consumer, lints, ptx, python, tools};
 
 type Step = (&'static str, fn(&Run) -> Result<()>);
 
-const STEPS: [Step; 11] = [
+const STEPS: [Step; 10] = [
     ("lints", lints),
     ("docs", |run| lints::docs(run.project)),
     ("tests", tests),
@@ -25,7 +25,6 @@ const STEPS: [Step; 11] = [
     ("python", python),
     ("c", c),
     ("consumer", consumer),
-    ("release", |run| release::check(run.project)),
 ];
 
 const FEATURES_WITHOUT_CUDA: &str = "--features=warpmat/emulator,warpmat/ndarray,warpmat-cli/emulator";
