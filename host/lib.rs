@@ -44,10 +44,8 @@ mod interop;
 mod ops;
 mod pipeline;
 #[cfg(all(test, feature = "_cuda"))]
-#[path = "../tests/common/skip.rs"]
-mod skip;
-#[cfg(all(test, feature = "_cuda"))]
-extern crate self as warpmat;
+#[path = "../tests/common/require_gpu.rs"]
+mod require_gpu;
 
 pub use base::checks::MAX_ORDER;
 #[cfg(feature = "decompositions")]

@@ -6,8 +6,8 @@
 mod harness;
 mod generators;
 mod reference;
-#[path = "../common/skip.rs"]
-mod skip;
+#[path = "../common/require_gpu.rs"]
+mod require_gpu;
 
 mod bad_arguments;
 mod cholesky;

@@ -111,7 +111,7 @@ for part in "${parts[@]}"; do
             # Some tests run out of memory on purpose, which would count as an API error.
             WARPMAT_LIGHT=1 run "$part" compute-sanitizer --tool "$part" --error-exitcode 1 \
                 --report-api-errors no \
-                "$bin/test-suite" "${skipped[@]}" "$@"
+                "$bin/test-suite" --include-ignored "${skipped[@]}" "$@"
             ;;
         bench) run bench "$bin/warpmat-bench" "$@" ;;
         tune) run tune tune "$@" ;;

@@ -140,7 +140,8 @@ fn valgrind(run: &Run) -> Result<()> {
     let suite = suite.context("there is no test `suite`")?.path;
     let filter = ["views::", "--skip", "::emulator", "--skip", "::cuda"];
     let command = cmd!(run.project.sh, "{valgrind} --quiet --error-exitcode=1 {suite} {filter...}");
-    Ok(command.env("WARPMAT_LIGHT", "1").run()?)
+    // With a GPU required, the suite would start itself again, outside valgrind.
+    Ok(command.env("WARPMAT_LIGHT", "1").env_remove("WARPMAT_REQUIRE_GPU").run()?)
 }
 
 fn ptx(run: &Run) -> Result<()> {

@@ -77,8 +77,9 @@ mod cuda {
     use crate::backend::cuda::tests::gpu;
 
     #[test]
+    #[ignore = "needs a GPU, and WARPMAT_REQUIRE_GPU=1"]
     fn a_small_card_is_served() {
-        gpu().into_iter().for_each(agrees_with_the_cpu_as_a_small_card);
+        agrees_with_the_cpu_as_a_small_card(gpu());
     }
 
     fn probe(queue: &impl Queue, kernel: &Kernel<ProbeArgs>, input: &[[f64; 4]]) -> Vec<f64> {
@@ -98,8 +99,9 @@ mod cuda {
     }
 
     #[test]
+    #[ignore = "needs a GPU, and WARPMAT_REQUIRE_GPU=1"]
     fn each_emulated_primitive_agrees_with_the_hardware() {
-        let Some(gpu) = gpu() else { return };
+        let gpu = gpu();
         let mut rng = Rng::with_seed(0);
         let mut thread = |_| {
             let positive = (1.0 + rng.f64()) * 2f64.powi(rng.i32(-140..126));

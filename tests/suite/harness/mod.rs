@@ -18,6 +18,6 @@ pub use operand::{Image, Operand, Real};
 pub use problem::{Answer, Expected, Problem};
 #[cfg(feature = "decompositions")]
 pub use rig::Budget;
-pub use rig::{Access, Effort, Rig, Target, each, run};
+pub use rig::{Access, Effort, Rig, Target, each, run, skip};
 pub use suite::Suite;
 pub use typed::Typed;

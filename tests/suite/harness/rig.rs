@@ -1,16 +1,16 @@
 //! The device under test, and how much work it is given.
 
-use std::env;
 use std::fmt::Debug;
+use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{LazyLock, PoisonError, RwLock};
+use std::{env, thread};
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 use warpmat::{Device, DeviceKind};
 
 use crate::reference::{Type, Verdict};
-use crate::skip;
 
 /// Makes `name::cpu`, `name::emulator` and `name::cuda` of each `fn name(&Rig)`.
 macro_rules! on_every_device {
@@ -23,13 +23,14 @@ macro_rules! on_every_device {
                 run(Target::Cpu, Access::Shared, super::$name);
             }
 
+            #[cfg(feature = "emulator")]
             #[test]
-            #[cfg_attr(not(feature = "emulator"), ignore = "needs the feature `emulator`")]
             fn emulator() {
                 run(Target::Emulator, Access::Shared, super::$name);
             }
 
             #[test]
+            #[ignore = "needs a GPU, and WARPMAT_REQUIRE_GPU=1"]
             fn cuda() {
                 run(Target::Cuda, Access::Shared, super::$name);
             }
@@ -44,6 +45,7 @@ macro_rules! on_the_gpu {
             use $crate::harness::{Access, Target, run};
 
             #[test]
+            #[ignore = "needs a GPU, and WARPMAT_REQUIRE_GPU=1"]
             fn cuda() {
                 run(Target::Cuda, Access::$access, super::$name);
             }
@@ -54,6 +56,7 @@ macro_rules! on_the_gpu {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Target {
     Cpu,
+    #[cfg_attr(not(feature = "emulator"), expect(dead_code))]
     Emulator,
     Cuda,
 }
@@ -109,20 +112,22 @@ pub fn run(target: Target, access: Access, body: fn(&Rig)) {
         Target::Emulator => Effort::Moderate,
         Target::Cpu | Target::Cuda => Effort::Full,
     };
-    if target == Target::Cuda && skip::without_gpu(GPU.clone()).is_none() {
-        return;
-    }
     if effort == Effort::Light && access != Access::Shared {
-        return skip::because("too heavy for WARPMAT_LIGHT=1");
+        return skip("too heavy for WARPMAT_LIGHT=1");
     }
     let _alone = (access == Access::Alone).then(|| MACHINE.write().unwrap_or_else(PoisonError::into_inner));
     let _shared = (access != Access::Alone).then(|| MACHINE.read().unwrap_or_else(PoisonError::into_inner));
     let device = match target {
         Target::Cpu => Device::cpu(),
         Target::Emulator => Device::deferred_emulator().unwrap(),
-        Target::Cuda => GPU.as_ref().unwrap().fork().unwrap(),
+        Target::Cuda => GPU.as_ref().expect("this test needs a GPU").fork().unwrap(),
     };
     body(&Rig { device, effort, budget: None });
+}
+
+/// Writes past the test runner's capture, which would hide it.
+pub fn skip(reason: &str) {
+    let _ = writeln!(io::stderr(), "SKIPPED {}: {reason}", thread::current().name().unwrap_or_default());
 }
 
 /// Checks every case, and goes on after a failure, so that one run shows the fault's extent.

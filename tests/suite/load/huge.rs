@@ -109,7 +109,7 @@ fn counts_beyond_65536(rig: &Rig) {
 fn elements_beyond_2_to_the_32(rig: &Rig) {
     const ELEMENTS: usize = 1 << 32;
     let mut arena = match Arena::new(&rig.device, ELEMENTS + (1 << 20), ELEMENTS / 5 + (1 << 20)) {
-        Err(Error::OutOfMemory { .. }) => return crate::skip::because("the GPU has too little free memory"),
+        Err(Error::OutOfMemory { .. }) => return crate::harness::skip("the GPU has too little free memory"),
         arena => arena.unwrap(),
     };
     let mut seen = Vec::new();

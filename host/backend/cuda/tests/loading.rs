@@ -84,14 +84,16 @@ fn a_context_knows_that_a_reset_has_taken_its_kernels() {
 }
 
 #[test]
+#[ignore = "needs a GPU, and WARPMAT_REQUIRE_GPU=1"]
 fn a_real_gpu_keeps_its_context() {
-    let Some(gpu) = gpu() else { return };
+    let gpu = gpu();
     assert!(std::ptr::eq(gpu.context, Context::of(0).unwrap()));
 }
 
 #[test]
+#[ignore = "needs a GPU, and WARPMAT_REQUIRE_GPU=1"]
 fn a_failed_compilation_carries_the_real_drivers_name_and_log() {
-    let Some(gpu) = gpu() else { return };
+    let gpu = gpu();
     let ptx = b".version 7.8\n.target sm_80\n.address_size 64\n.visible .entry faulty() { nonsense; }\n\0";
     let outcome = gpu.context.within(|| gpu.context.kernels.function_in(ptx, "faulty"));
     let Err(Error::Driver { name, log, .. }) = outcome else { panic!("it compiled") };

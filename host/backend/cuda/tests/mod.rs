@@ -9,9 +9,7 @@ mod starting;
 mod streams;
 
 use super::Cuda;
-use crate::skip;
 
-/// The first GPU, unless the test is to be skipped.
-pub fn gpu() -> Option<Cuda> {
-    skip::without_gpu(Cuda::open(0, None))
+pub fn gpu() -> Cuda {
+    Cuda::open(0, None).expect("this test needs a GPU")
 }

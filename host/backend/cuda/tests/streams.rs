@@ -2,11 +2,12 @@
 
 use cudarc::driver::{CudaContext, sys};
 
-use crate::{BatchRef, Device, Shape, Strides, skip};
+use crate::{BatchRef, Device, Shape, Strides};
 
 #[test]
+#[ignore = "needs a GPU, and WARPMAT_REQUIRE_GPU=1"]
 fn one_waits_for_the_other_and_the_host_for_neither() {
-    let Some(producer) = skip::without_gpu(Device::cuda(0)) else { return };
+    let producer = Device::cuda(0).unwrap();
     let (consumer, shape) = (producer.fork().unwrap(), Shape::new(1, 1, 1));
     let (a, mut y) = (producer.upload(&[4.0f32], shape).unwrap(), producer.upload(&[7.0f32], shape).unwrap());
     let mut copy = consumer.copy(&consumer.upload(&[7.0f32], shape).unwrap()).unwrap();

@@ -230,8 +230,9 @@ macro_rules! on_each_queue {
 
             #[cfg(feature = "_cuda")]
             #[test]
+            #[ignore = "needs a GPU, and WARPMAT_REQUIRE_GPU=1"]
             fn cuda() {
-                crate::backend::cuda::tests::gpu().into_iter().for_each(super::$check);
+                super::$check(crate::backend::cuda::tests::gpu());
             }
         }
     )*};
