@@ -11,6 +11,7 @@ import pytest
 import warpmat
 
 PYTHON = Path(__file__).parent.parent
+PAGES = [PYTHON.parent / "README.md", *sorted(PYTHON.parent.glob("docs/*.md"))]
 
 
 def test_the_dask_example_uses_two_worker_processes():
@@ -37,9 +38,11 @@ def test_docstrings(module):
 
 
 @pytest.mark.filterwarnings("ignore:warpmat leaves CUDA alone")
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/pytorch.md", "docs/jax.md"])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+)
 def test_pages(page):
-    blocks = re.findall(r"```python\n(.*?)```", (PYTHON.parent / page).read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     assert blocks
     try:
         exec("\n".join(blocks), {})

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use crate::Project;
 use crate::cargo::OPTIMISATION;
 use crate::dist::VERSION;
+use crate::{Project, pages};
 
 /// Gives the archive's path. It unpacks to a directory of the same name. `profile` is Cargo's.
 pub fn write_archive(project: &Project, profile: &str, directory: &Path) -> Result<PathBuf> {
@@ -58,7 +58,7 @@ fn exports(Project { sh, .. }: &Project, library: &Path) -> Result<Vec<String>> 
     Ok(symbols.lines().map(str::to_owned).collect())
 }
 
-/// Runs the programs of c/tests with each library, outside the checkout, and again under valgrind.
+/// Outside the checkout, runs the docs' examples, and the programs of c/tests with each library and under valgrind.
 pub fn check(project: &Project, cmake: &Path, valgrind: &Path) -> Result<()> {
     let (sh, outside) = (&project.sh, project.sh.create_temp_dir()?);
     let (outside, prefix) = (outside.path(), outside.path().join(name()));
@@ -81,16 +81,19 @@ pub fn check(project: &Project, cmake: &Path, valgrind: &Path) -> Result<()> {
     }
 
     let flags = cmd!(sh, "pkg-config --cflags --libs --static warpmat").read()?;
-    for (program, flags) in
-        [("c_shared", flags.clone()), ("c_static", flags.replace("-lwarpmat", "-l:libwarpmat.a"))]
-    {
+    let compile = |source: &str, flags: &str, program: &str| {
         let flags = flags.split_whitespace();
-        cmd!(
-            sh,
-            "cc -std=c99 -pedantic -Wall -Wextra -Werror tests/every_function.c {flags...} -o {program}"
-        )
-        .run()?;
+        cmd!(sh, "cc -std=c99 -pedantic -Wall -Wextra -Werror {source} {flags...} -o {program}").run()
+    };
+    let examples = pages::examples(&project.root, "c")?;
+    ensure!(!examples.is_empty(), "the docs have no example in C");
+    for (_, code) in examples {
+        sh.write_file("example.c", code)?;
+        compile("example.c", &flags, "example")?;
+        cmd!(sh, "{outside}/example").run()?;
     }
+    compile("tests/every_function.c", &flags, "c_shared")?;
+    compile("tests/every_function.c", &flags.replace("-lwarpmat", "-l:libwarpmat.a"), "c_static")?;
     cmd!(sh, "{cmake} -S tests -B . --log-level=WARNING").run()?;
     cmd!(sh, "{cmake} --build .").run()?;
     let leaks = ["--leak-check=full", "--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"];

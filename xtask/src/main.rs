@@ -7,6 +7,7 @@ mod consumer;
 mod dist;
 mod kernels;
 mod lints;
+mod pages;
 mod ptx;
 mod python;
 mod test;
