@@ -3,11 +3,11 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
+use cargo_metadata::Artifact;
 use warpmat_kernel_builder::build::Ptxas;
 use xshell::cmd;
 
-use crate::cargo::{Build, Executable};
-use crate::{Project, tools};
+use crate::{Project, cargo, tools};
 
 pub const DIRECTORY: &str = "bundle";
 
@@ -40,10 +40,10 @@ pub fn write(project: &Project, capabilities: &str) -> Result<()> {
     sh.remove_path(&staging)?;
     sh.create_dir(&staging)?;
     let stage = |command: &[&str], prefix: &str| -> Result<()> {
-        for executable in Build::run(project, &[command, &SCOPE].concat())?.executables {
+        for (path, artifact) in cargo::build(project, &[command, &SCOPE].concat())? {
             // The benchmark's own tests use no GPU, and look for it in the target directory.
-            if !(executable.is_test && executable.manifest.ends_with("bench/Cargo.toml")) {
-                sh.copy_file(&executable.path, staging.join(prefix.to_owned() + &bundled_name(&executable)))?;
+            if !(artifact.profile.test && artifact.manifest_path.ends_with("bench/Cargo.toml")) {
+                sh.copy_file(path, staging.join(prefix.to_owned() + &bundled_name(&artifact)))?;
             }
         }
         Ok(())
@@ -68,10 +68,11 @@ pub fn write(project: &Project, capabilities: &str) -> Result<()> {
 }
 
 /// run.sh finds the tests and the examples by these prefixes.
-fn bundled_name(Executable { name, kind, is_test, .. }: &Executable) -> String {
+fn bundled_name(Artifact { target, profile, .. }: &Artifact) -> String {
+    let (name, kind) = (&target.name, target.kind[0].to_string());
     match kind.as_str() {
         "test" | "example" => format!("{kind}-{name}"),
-        _ if *is_test => format!("test-{name}-{kind}"),
+        _ if profile.test => format!("test-{name}-{kind}"),
         _ => name.clone(),
     }
 }

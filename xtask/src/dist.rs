@@ -7,8 +7,7 @@ use anyhow::{Context, Result, ensure};
 use warpmat_kernel_builder::build::{Ptxas, prebuilt};
 use xshell::{TempDir, cmd};
 
-use crate::cargo::Build;
-use crate::{Project, c, kernels, python, tools};
+use crate::{Project, c, cargo, kernels, python, tools};
 
 pub const CRATES: [&str; 4] = ["warpmat-kernel-builder", "warpmat-kernels", "warpmat", "warpmat-cli"];
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -25,9 +24,9 @@ pub fn write(project: &Project) -> Result<()> {
 
     sh.set_var(Ptxas::VARIABLE, tools::ptxas(project)?);
     sh.set_var(Ptxas::CAPABILITIES_VARIABLE, Ptxas::CAPABILITIES.map(|card| card.to_string()).join(","));
-    let build =
-        Build::run(project, &["build", "--release", "--package=warpmat-cli", "--features=cuda-dynamic"])?;
-    sh.copy_file(&build.executables.first().context("Cargo built no program")?.path, &dist)?;
+    let programs =
+        cargo::build(project, &["build", "--release", "--package=warpmat-cli", "--features=cuda-dynamic"])?;
+    sh.copy_file(&programs.first().context("Cargo built no program")?.0, &dist)?;
     python::write_wheel(project, Path::new("python3"), "release", &dist)?;
     c::write_archive(project, "release", &dist)?;
     Ok(cmd!(sh, "ls -lh {dist}").run()?)

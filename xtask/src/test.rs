@@ -2,15 +2,16 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::env;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use cargo_metadata::Artifact;
 use warpmat_kernel_builder::build::Ptxas;
 use xshell::cmd;
 
-use crate::cargo::Build;
 use crate::kernels::TUNED_CARD;
-use crate::{Project, c, consumer, lints, ptx, python, tools};
+use crate::{Project, c, cargo, consumer, lints, ptx, python, tools};
 
 type Step = (&'static str, fn(&Run) -> Result<()>);
 
@@ -106,8 +107,8 @@ impl Run<'_> {
         }
     }
 
-    fn build(&self) -> Result<Build> {
-        Build::run(self.project, &self.cargo_test("--no-run"))
+    fn build(&self) -> Result<Vec<(PathBuf, Artifact)>> {
+        cargo::build(self.project, &self.cargo_test("--no-run"))
     }
 }
 
@@ -126,18 +127,18 @@ fn tests(run: &Run) -> Result<()> {
 }
 
 fn examples(run: &Run) -> Result<()> {
-    let examples = run.build()?.executables.into_iter().filter(|executable| executable.kind == "example");
-    for example in examples.filter(|example| !["cudarc", "cust"].contains(&&*example.name) || run.has_gpu()) {
-        let program = example.path;
-        cmd!(run.project.sh, "{program}").run()?;
+    for (program, Artifact { target, .. }) in run.build()? {
+        if target.is_example() && (!["cudarc", "cust"].contains(&&*target.name) || run.has_gpu()) {
+            cmd!(run.project.sh, "{program}").run()?;
+        }
     }
     Ok(())
 }
 
 fn valgrind(run: &Run) -> Result<()> {
     let Some(valgrind) = run.or_skip(tools::valgrind(), "valgrind") else { return Ok(()) };
-    let suite = run.build()?.executables.into_iter().find(|executable| executable.name == "suite");
-    let suite = suite.context("there is no test `suite`")?.path;
+    let suite = run.build()?.into_iter().find(|(_, artifact)| artifact.target.name == "suite");
+    let (suite, _) = suite.context("there is no test `suite`")?;
     let filter = ["views::", "--skip", "::emulator", "--skip", "::cuda"];
     let command = cmd!(run.project.sh, "{valgrind} --quiet --error-exitcode=1 {suite} {filter...}");
     // With a GPU required, the suite would start itself again, outside valgrind.
