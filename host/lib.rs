@@ -51,7 +51,7 @@ pub use base::checks::MAX_ORDER;
 #[cfg(feature = "decompositions")]
 pub use base::decomposition::{Basis, Cutoff, Isometry, MAX_DECOMPOSITION_ORDER, Rank};
 pub use base::device_kind::DeviceKind;
-pub use base::element::{Element, FullPrecision, ProductOf, RealOrComplex};
+pub use base::element::{Element, ProductOf, RealOrComplex};
 pub use base::error::{Error, Result};
 pub use base::options::{Algorithm, Compute, Diagonal, Fill, MatmulOptions, Operation, Side, Triangle};
 pub use base::shape::{Shape, Strides};

@@ -17,7 +17,10 @@ mod sealed {
 /// `complex`, `Complex<f32>` or `Complex<f64>`.
 ///
 /// The 16-bit types are computed in `f32` and rounded once.
-pub trait Element: sealed::Sealed + Default + PartialEq + fmt::Debug + Send + Sync {}
+pub trait Element: sealed::Sealed + Default + PartialEq + fmt::Debug + Send + Sync {
+    /// The type of its real part, and of real results such as eigenvalues.
+    type Real: Element<Real = Self::Real>;
+}
 
 /// An element that every operation takes: `f32`, `f64`, or a complex number of either.
 ///
@@ -27,9 +30,6 @@ pub trait Element: sealed::Sealed + Default + PartialEq + fmt::Debug + Send + Sy
 /// let a = device.zeros::<f16>(Shape::new(1, 2, 2)).unwrap();
 /// device.cholesky(&a, Triangle::Lower);
 /// ```
-pub trait FullPrecision: Element {}
-
-/// A [`FullPrecision`] element, with the type of its real results, such as eigenvalues.
 ///
 /// With complex elements, every operation follows LAPACK:
 ///
@@ -37,9 +37,10 @@ pub trait FullPrecision: Element {}
 ///   of Cholesky and the decompositions. The imaginary parts of a Hermitian diagonal are ignored.
 /// - Pivots are ranked by |re| + |im|. NaN or infinity in either part fails a matrix.
 /// - Memory need only be aligned to the real type.
-pub trait RealOrComplex: FullPrecision {
-    /// The type of its real part.
-    type Real: RealOrComplex<Real = Self::Real>;
+pub trait RealOrComplex: Element<Real = Self::SameReal> {
+    /// Tells the compiler that `Real` has this trait too. Said directly, that is a cycle.
+    #[doc(hidden)]
+    type SameReal: RealOrComplex<SameReal = Self::SameReal>;
 }
 
 /// An element that can hold a product of `T`s: `T` itself, or `f32` for the 16-bit types.
@@ -54,29 +55,29 @@ pub trait RealOrComplex: FullPrecision {
 pub trait ProductOf<T: Element>: Element {}
 
 macro_rules! elements {
-    ($($type:ty => $format:ident),*) => {$(
+    ($($type:ty => $format:ident of $real:ty),*) => {$(
         impl sealed::Sealed for $type {
             const FORMAT: Format = Format::$format;
         }
-        impl Element for $type {}
-    )*};
-}
-elements!(f32 => F32, f64 => F64, f16 => F16, bf16 => Bf16);
-
-#[cfg(feature = "complex")]
-elements!(Complex<f32> => C64, Complex<f64> => C128);
-
-macro_rules! full_precision {
-    ($($type:ty => $real:ty),*) => {$(
-        impl FullPrecision for $type {}
-        impl RealOrComplex for $type {
+        impl Element for $type {
             type Real = $real;
         }
     )*};
 }
-full_precision!(f32 => f32, f64 => f64);
+elements!(f32 => F32 of f32, f64 => F64 of f64, f16 => F16 of f16, bf16 => Bf16 of bf16);
 #[cfg(feature = "complex")]
-full_precision!(Complex<f32> => f32, Complex<f64> => f64);
+elements!(Complex<f32> => C64 of f32, Complex<f64> => C128 of f64);
+
+macro_rules! real_or_complex {
+    ($($type:ty => $real:ty),*) => {$(
+        impl RealOrComplex for $type {
+            type SameReal = $real;
+        }
+    )*};
+}
+real_or_complex!(f32 => f32, f64 => f64);
+#[cfg(feature = "complex")]
+real_or_complex!(Complex<f32> => f32, Complex<f64> => f64);
 
 impl<T: Element> ProductOf<T> for T {}
 impl ProductOf<f16> for f32 {}
@@ -111,7 +112,7 @@ impl ElementType {
         Self::C128,
     ];
 
-    /// Those that implement [`FullPrecision`].
+    /// Those that implement [`RealOrComplex`].
     pub const FULL_PRECISION: &[Self] = &[
         Self::F32,
         Self::F64,

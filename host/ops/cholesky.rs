@@ -1,7 +1,7 @@
 use crate::base::task::{Storage, Task};
 use crate::data::view::{Input, Output};
 use crate::{
-    Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, Packed, PackedMut, PackedRef, Result, Status,
+    Batch, BatchMut, BatchRef, Device, Outcome, Packed, PackedMut, PackedRef, RealOrComplex, Result, Status,
     Triangle,
 };
 
@@ -19,7 +19,7 @@ impl Device {
     /// assert_eq!(device.cholesky(&a, Triangle::Lower)?.check()?.to_vec()?, [2.0, 0.0, 1.0, 3.0]);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn cholesky<'a, T: FullPrecision>(
+    pub fn cholesky<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         triangle: Triangle,
@@ -28,7 +28,7 @@ impl Device {
     }
 
     /// [`cholesky`](Self::cholesky), written to `factor`.
-    pub fn cholesky_into<'a, T: FullPrecision>(
+    pub fn cholesky_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         factor: impl Into<BatchMut<'a, T>>,
@@ -46,7 +46,7 @@ impl Device {
     /// [`cholesky`](Self::cholesky), written over `a`.
     ///
     /// The other triangle keeps its values, unless the matrix fails.
-    pub fn cholesky_in_place<'a, T: FullPrecision>(
+    pub fn cholesky_in_place<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchMut<'a, T>>,
         triangle: Triangle,
@@ -64,7 +64,7 @@ impl Device {
     /// assert_eq!(device.cholesky_packed(&a)?.check()?.to_vec()?, [2.0, 1.0, 3.0]);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn cholesky_packed<'a, T: FullPrecision>(
+    pub fn cholesky_packed<'a, T: RealOrComplex>(
         &self,
         a: impl Into<PackedRef<'a, T>>,
     ) -> Result<Outcome<Packed<T>>> {
@@ -72,7 +72,7 @@ impl Device {
     }
 
     /// [`cholesky_packed`](Self::cholesky_packed), written to `factor`.
-    pub fn cholesky_packed_into<'a, T: FullPrecision>(
+    pub fn cholesky_packed_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<PackedRef<'a, T>>,
         factor: impl Into<PackedMut<'a, T>>,
@@ -87,7 +87,7 @@ impl Device {
     }
 
     /// [`cholesky_packed`](Self::cholesky_packed), written over `a`.
-    pub fn cholesky_packed_in_place<'a, T: FullPrecision>(
+    pub fn cholesky_packed_in_place<'a, T: RealOrComplex>(
         &self,
         a: impl Into<PackedMut<'a, T>>,
         status: &mut Status,

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::factor::sealed::{Parts, Sealed};
 use crate::base::task::{Storage, Task};
 use crate::data::view::Input;
-use crate::{Batch, BatchRef, Factor, FullPrecision, Packed, PackedRef, Result, Triangle};
+use crate::{Batch, BatchRef, Factor, Packed, PackedRef, RealOrComplex, Result, Triangle};
 
 /// The factor of each A = L Lᵀ = Uᵀ U, full or packed. [`Factor`] has what it can do.
 ///
@@ -22,23 +22,23 @@ use crate::{Batch, BatchRef, Factor, FullPrecision, Packed, PackedRef, Result, T
 /// # Ok::<(), warpmat::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct Cholesky<T: FullPrecision>(Held<T>);
+pub struct Cholesky<T: RealOrComplex>(Held<T>);
 
 #[derive(Debug)]
-enum Held<T: FullPrecision> {
+enum Held<T: RealOrComplex> {
     Full(Batch<T>, Triangle),
     Packed(Packed<T>),
 }
 
 /// A borrowed Cholesky factor.
 #[derive(Clone, Copy, Debug)]
-pub struct CholeskyRef<'a, T: FullPrecision> {
+pub struct CholeskyRef<'a, T: RealOrComplex> {
     factor: Input<'a>,
     storage: Storage,
     element: PhantomData<T>,
 }
 
-impl<T: FullPrecision> Cholesky<T> {
+impl<T: RealOrComplex> Cholesky<T> {
     /// Keeps what [`Device::cholesky`](crate::Device::cholesky) gave for `triangle`.
     pub fn new(factor: Batch<T>, triangle: Triangle) -> Self {
         Self(Held::Full(factor, triangle))
@@ -58,7 +58,7 @@ impl<T: FullPrecision> Cholesky<T> {
     }
 }
 
-impl<'a, T: FullPrecision> CholeskyRef<'a, T> {
+impl<'a, T: RealOrComplex> CholeskyRef<'a, T> {
     /// A factor with any strides, of which only `triangle` is read.
     pub fn new(factor: impl Into<BatchRef<'a, T>>, triangle: Triangle) -> Self {
         Self { factor: Input::full(factor), storage: Storage::Full(triangle), element: PhantomData }
@@ -80,17 +80,17 @@ impl<'a, T: FullPrecision> CholeskyRef<'a, T> {
     }
 }
 
-impl<T: FullPrecision> Sealed for Cholesky<T> {
+impl<T: RealOrComplex> Sealed for Cholesky<T> {
     fn parts(&self) -> Parts<'_> {
         self.view().into_parts()
     }
 }
 
-impl<T: FullPrecision> Sealed for CholeskyRef<'_, T> {
+impl<T: RealOrComplex> Sealed for CholeskyRef<'_, T> {
     fn parts(&self) -> Parts<'_> {
         self.into_parts()
     }
 }
 
-impl<T: FullPrecision> Factor<T> for Cholesky<T> {}
-impl<T: FullPrecision> Factor<T> for CholeskyRef<'_, T> {}
+impl<T: RealOrComplex> Factor<T> for Cholesky<T> {}
+impl<T: RealOrComplex> Factor<T> for CholeskyRef<'_, T> {}

@@ -1,6 +1,6 @@
 use crate::base::task::Task;
 use crate::data::view::{Input, Output};
-use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, RealOrComplex, Result};
+use crate::{Batch, BatchMut, BatchRef, Device, RealOrComplex, Result};
 
 /// # Determinant
 impl Device {
@@ -19,12 +19,12 @@ impl Device {
     /// assert!((result[1] - 400.0 * 10f64.ln()).abs() < 1e-12);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn slogdet<'a, T: FullPrecision>(&self, a: impl Into<BatchRef<'a, T>>) -> Result<Batch<T>> {
+    pub fn slogdet<'a, T: RealOrComplex>(&self, a: impl Into<BatchRef<'a, T>>) -> Result<Batch<T>> {
         self.results(Task::Slogdet, &[Input::full(a)], None)
     }
 
     /// [`slogdet`](Self::slogdet), written to `result`.
-    pub fn slogdet_into<'a, T: FullPrecision>(
+    pub fn slogdet_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         result: impl Into<BatchMut<'a, T>>,
@@ -55,12 +55,12 @@ impl Device {
     /// assert_eq!(device.det(&a)?.to_vec()?, [-8.0]);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn det<'a, T: FullPrecision>(&self, a: impl Into<BatchRef<'a, T>>) -> Result<Batch<T>> {
+    pub fn det<'a, T: RealOrComplex>(&self, a: impl Into<BatchRef<'a, T>>) -> Result<Batch<T>> {
         self.results(Task::Det, &[Input::full(a)], None)
     }
 
     /// [`det`](Self::det), written to `result`.
-    pub fn det_into<'a, T: FullPrecision>(
+    pub fn det_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         result: impl Into<BatchMut<'a, T>>,

@@ -4,7 +4,7 @@ use super::run::Operands;
 use crate::base::checks::check_shape;
 use crate::base::task::{Determinant, Task};
 use crate::data::view::{Input, Output};
-use crate::{Batch, BatchMut, BatchRef, FullPrecision, Outcome, Result, Status};
+use crate::{Batch, BatchMut, BatchRef, Outcome, RealOrComplex, Result, Status};
 
 pub(super) mod sealed {
     use super::{Determinant, Input, Operands, Task};
@@ -61,7 +61,7 @@ impl<'a> Parts<'a> {
 /// assert_eq!(lu.inverse()?.check()?.to_vec()?, [-0.125, 0.25, 0.5, 0.0]);
 /// # Ok::<(), warpmat::Error>(())
 /// ```
-pub trait Factor<T: FullPrecision>: sealed::Sealed {
+pub trait Factor<T: RealOrComplex>: sealed::Sealed {
     /// Solves A X = B by substitution. B has any number of columns; with none, every status is 0.
     ///
     /// A zero on the factors' diagonal fails with its number. Factors that hold NaN, as those of a

@@ -3,11 +3,11 @@ use std::marker::PhantomData;
 use super::factor::sealed::{Parts, Sealed};
 use crate::base::task::Task;
 use crate::data::view::{Input, Output};
-use crate::{Batch, BatchMut, BatchRef, Device, Factor, FullPrecision, Outcome, Pivots, Result, Status};
+use crate::{Batch, BatchMut, BatchRef, Device, Factor, Outcome, Pivots, RealOrComplex, Result, Status};
 
 /// P A = L U for each matrix, in LAPACK's format. [`Factor`] has what it can do.
 #[derive(Debug)]
-pub struct Lu<T: FullPrecision> {
+pub struct Lu<T: RealOrComplex> {
     factors: Batch<T>,
     pivots: Pivots,
 }
@@ -26,7 +26,7 @@ pub struct Lu<T: FullPrecision> {
 /// # Ok::<(), warpmat::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct LuRef<'a, T: FullPrecision> {
+pub struct LuRef<'a, T: RealOrComplex> {
     factors: Input<'a>,
     pivots: Input<'a>,
     transposed: bool,
@@ -49,12 +49,12 @@ impl Device {
     /// assert_eq!(lu.pivots().to_vec()?, [2, 2]);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn lu<'a, T: FullPrecision>(&self, a: impl Into<BatchRef<'a, T>>) -> Result<Outcome<Lu<T>>> {
+    pub fn lu<'a, T: RealOrComplex>(&self, a: impl Into<BatchRef<'a, T>>) -> Result<Outcome<Lu<T>>> {
         Ok(self.outcome(Task::Lu, &[Input::full(a)])?.map(Lu::of))
     }
 
     /// [`lu`](Self::lu), written to `factors` and `pivots`.
-    pub fn lu_into<'a, T: FullPrecision>(
+    pub fn lu_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         factors: impl Into<BatchMut<'a, T>>,
@@ -65,7 +65,7 @@ impl Device {
     }
 
     /// [`lu`](Self::lu), with the factors written over `a`.
-    pub fn lu_in_place<'a, T: FullPrecision>(
+    pub fn lu_in_place<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchMut<'a, T>>,
         pivots: &mut Pivots,
@@ -75,7 +75,7 @@ impl Device {
     }
 }
 
-impl<T: FullPrecision> Lu<T> {
+impl<T: RealOrComplex> Lu<T> {
     pub(super) fn of((factors, pivots): (Batch<T>, Pivots)) -> Self {
         Self { factors, pivots }
     }
@@ -101,7 +101,7 @@ impl<T: FullPrecision> Lu<T> {
     }
 }
 
-impl<'a, T: FullPrecision> LuRef<'a, T> {
+impl<'a, T: RealOrComplex> LuRef<'a, T> {
     /// Factors with any strides, and their pivots. Their shapes are checked where they are used.
     pub fn new(factors: impl Into<BatchRef<'a, T>>, pivots: &'a Pivots) -> Self {
         Self {
@@ -133,17 +133,17 @@ impl<'a, T: FullPrecision> LuRef<'a, T> {
     }
 }
 
-impl<T: FullPrecision> Sealed for Lu<T> {
+impl<T: RealOrComplex> Sealed for Lu<T> {
     fn parts(&self) -> Parts<'_> {
         self.view().into_parts()
     }
 }
 
-impl<T: FullPrecision> Sealed for LuRef<'_, T> {
+impl<T: RealOrComplex> Sealed for LuRef<'_, T> {
     fn parts(&self) -> Parts<'_> {
         self.into_parts()
     }
 }
 
-impl<T: FullPrecision> Factor<T> for Lu<T> {}
-impl<T: FullPrecision> Factor<T> for LuRef<'_, T> {}
+impl<T: RealOrComplex> Factor<T> for Lu<T> {}
+impl<T: RealOrComplex> Factor<T> for LuRef<'_, T> {}

@@ -1,8 +1,6 @@
 use crate::base::task::Task;
 use crate::data::view::{Input, Output};
-use crate::{
-    Batch, BatchMut, BatchRef, Device, FullPrecision, Lu, Outcome, Pivots, RealOrComplex, Result, Status,
-};
+use crate::{Batch, BatchMut, BatchRef, Device, Lu, Outcome, Pivots, RealOrComplex, Result, Status};
 
 /// # Solve
 impl Device {
@@ -18,7 +16,7 @@ impl Device {
     /// assert_eq!(device.solve(&a, &b)?.check()?.to_vec()?, [1.0, 3.0]);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn solve<'a, T: FullPrecision>(
+    pub fn solve<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,
@@ -27,7 +25,7 @@ impl Device {
     }
 
     /// [`solve`](Self::solve), written to `x`.
-    pub fn solve_into<'a, T: FullPrecision>(
+    pub fn solve_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,
@@ -38,7 +36,7 @@ impl Device {
     }
 
     /// [`solve`](Self::solve), written over `b`.
-    pub fn solve_in_place<'a, T: FullPrecision>(
+    pub fn solve_in_place<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchMut<'a, T>>,
@@ -81,7 +79,7 @@ impl Device {
     }
 
     /// X, and A's factors as [`lu`](Self::lu) gives them, for more solves.
-    pub fn solve_with_factors<'a, T: FullPrecision>(
+    pub fn solve_with_factors<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,
@@ -91,7 +89,7 @@ impl Device {
     }
 
     /// [`solve_with_factors`](Self::solve_with_factors), written to `x`, `factors` and `pivots`.
-    pub fn solve_with_factors_into<'a, T: FullPrecision>(
+    pub fn solve_with_factors_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,

@@ -1,6 +1,6 @@
 use crate::base::task::Task;
 use crate::data::view::{Input, Output};
-use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, Result, Status};
+use crate::{Batch, BatchMut, BatchRef, Device, Outcome, RealOrComplex, Result, Status};
 
 /// # Inverse of positive definite matrices
 impl Device {
@@ -16,7 +16,7 @@ impl Device {
     /// assert_eq!(device.spd_inverse(&a)?.check()?.to_vec()?, [0.5, -0.5, -0.5, 1.0]);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn spd_inverse<'a, T: FullPrecision>(
+    pub fn spd_inverse<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
     ) -> Result<Outcome<Batch<T>>> {
@@ -24,7 +24,7 @@ impl Device {
     }
 
     /// [`spd_inverse`](Self::spd_inverse), written to `y`.
-    pub fn spd_inverse_into<'a, T: FullPrecision>(
+    pub fn spd_inverse_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         y: impl Into<BatchMut<'a, T>>,
@@ -34,7 +34,7 @@ impl Device {
     }
 
     /// [`spd_inverse`](Self::spd_inverse), written over the whole of `a`.
-    pub fn spd_inverse_in_place<'a, T: FullPrecision>(
+    pub fn spd_inverse_in_place<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchMut<'a, T>>,
         status: &mut Status,

@@ -1,6 +1,6 @@
 use crate::base::task::Task;
 use crate::data::view::{Input, Output};
-use crate::{Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, Result, Status};
+use crate::{Batch, BatchMut, BatchRef, Device, Outcome, RealOrComplex, Result, Status};
 
 /// # Solve with positive definite matrices
 impl Device {
@@ -17,7 +17,7 @@ impl Device {
     /// assert_eq!(device.spd_solve(&a, &b)?.check()?.to_vec()?, [1.0, 2.0]);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn spd_solve<'a, T: FullPrecision>(
+    pub fn spd_solve<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,
@@ -26,7 +26,7 @@ impl Device {
     }
 
     /// [`spd_solve`](Self::spd_solve), written to `x`.
-    pub fn spd_solve_into<'a, T: FullPrecision>(
+    pub fn spd_solve_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,
@@ -37,7 +37,7 @@ impl Device {
     }
 
     /// [`spd_solve`](Self::spd_solve), written over `b`.
-    pub fn spd_solve_in_place<'a, T: FullPrecision>(
+    pub fn spd_solve_in_place<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchMut<'a, T>>,

@@ -3,13 +3,13 @@ use std::marker::PhantomData;
 use crate::base::task::{Storage, Task};
 use crate::data::view::{Input, Output};
 use crate::{
-    Batch, BatchMut, BatchRef, Device, Diagonal, FullPrecision, Outcome, PackedRef, Result, Side, Status,
+    Batch, BatchMut, BatchRef, Device, Diagonal, Outcome, PackedRef, RealOrComplex, Result, Side, Status,
     Triangle,
 };
 
 /// Borrowed triangular matrices, full or packed, for [`Device::triangular_solve`].
 #[derive(Clone, Copy, Debug)]
-pub struct TriangularRef<'a, T: FullPrecision> {
+pub struct TriangularRef<'a, T: RealOrComplex> {
     a: Input<'a>,
     storage: Storage,
     diagonal: Diagonal,
@@ -17,7 +17,7 @@ pub struct TriangularRef<'a, T: FullPrecision> {
     element: PhantomData<T>,
 }
 
-impl<'a, T: FullPrecision> TriangularRef<'a, T> {
+impl<'a, T: RealOrComplex> TriangularRef<'a, T> {
     /// The `triangle` of each matrix. Nothing else is read.
     pub fn new(a: impl Into<BatchRef<'a, T>>, triangle: Triangle, diagonal: Diagonal) -> Self {
         Self {
@@ -78,7 +78,7 @@ impl Device {
     /// assert_eq!(device.triangular_solve(l, &b, Side::Left)?.check()?.to_vec()?, [1.0, 2.0]);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn triangular_solve<'a, T: FullPrecision>(
+    pub fn triangular_solve<'a, T: RealOrComplex>(
         &self,
         a: TriangularRef<'a, T>,
         b: impl Into<BatchRef<'a, T>>,
@@ -88,7 +88,7 @@ impl Device {
     }
 
     /// [`triangular_solve`](Self::triangular_solve), written to `x`.
-    pub fn triangular_solve_into<'a, T: FullPrecision>(
+    pub fn triangular_solve_into<'a, T: RealOrComplex>(
         &self,
         a: TriangularRef<'a, T>,
         b: impl Into<BatchRef<'a, T>>,
@@ -100,7 +100,7 @@ impl Device {
     }
 
     /// [`triangular_solve`](Self::triangular_solve), written over `b`.
-    pub fn triangular_solve_in_place<'a, T: FullPrecision>(
+    pub fn triangular_solve_in_place<'a, T: RealOrComplex>(
         &self,
         a: TriangularRef<'a, T>,
         b: impl Into<BatchMut<'a, T>>,

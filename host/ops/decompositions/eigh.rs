@@ -1,8 +1,6 @@
 use crate::base::decomposition::Decomposition;
 use crate::data::view::{Input, Output};
-use crate::{
-    Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, RealOrComplex, Result, Status, Triangle,
-};
+use crate::{Batch, BatchMut, BatchRef, Device, Outcome, RealOrComplex, Result, Status, Triangle};
 
 /// A = V diag(w) Vᵀ for each matrix, from [`Device::eigh`].
 #[derive(Debug)]
@@ -90,7 +88,7 @@ impl Device {
     /// assert!(root.iter().zip([2.0, 1.0, 1.0, 2.0]).all(|(found, exact)| (found - exact).abs() < 1e-14));
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn power<'a, T: FullPrecision>(
+    pub fn power<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         triangle: Triangle,
@@ -100,7 +98,7 @@ impl Device {
     }
 
     /// [`power`](Self::power), written to `y`.
-    pub fn power_into<'a, T: FullPrecision>(
+    pub fn power_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         y: impl Into<BatchMut<'a, T>>,
@@ -121,7 +119,7 @@ impl Device {
     /// assert!(y.iter().zip([0.5, 0.0, 0.0, 10.0]).all(|(found, exact)| (found - exact).abs() < 1e-14));
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn power_with_floor<'a, T: FullPrecision>(
+    pub fn power_with_floor<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         triangle: Triangle,
@@ -132,7 +130,7 @@ impl Device {
     }
 
     /// [`power_with_floor`](Self::power_with_floor), written to `y`.
-    pub fn power_with_floor_into<'a, T: FullPrecision>(
+    pub fn power_with_floor_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         y: impl Into<BatchMut<'a, T>>,

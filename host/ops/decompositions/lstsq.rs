@@ -1,11 +1,11 @@
 use crate::base::decomposition::Decomposition;
 use crate::data::view::{Input, Output};
-use crate::{Batch, BatchMut, BatchRef, Cutoff, Device, FullPrecision, Outcome, Rank, Ranks, Result, Status};
+use crate::{Batch, BatchMut, BatchRef, Cutoff, Device, Outcome, Rank, Ranks, RealOrComplex, Result, Status};
 
 /// The solutions from [`Device::lstsq`].
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Lstsq<T: FullPrecision> {
+pub struct Lstsq<T: RealOrComplex> {
     /// X, with a column for each of B's.
     pub x: Batch<T>,
     /// The rank of each A.
@@ -15,7 +15,7 @@ pub struct Lstsq<T: FullPrecision> {
 /// The pseudoinverses from [`Device::pinv`].
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Pinv<T: FullPrecision> {
+pub struct Pinv<T: RealOrComplex> {
     /// A⁺, with the shape of Aᵀ.
     pub y: Batch<T>,
     /// The rank of each A.
@@ -42,7 +42,7 @@ impl Device {
     /// assert_eq!(fit.ranks.to_vec()?, [2]);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn lstsq<'a, T: FullPrecision>(
+    pub fn lstsq<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,
@@ -53,7 +53,7 @@ impl Device {
     }
 
     /// [`lstsq`](Self::lstsq), written to `x` and `ranks`.
-    pub fn lstsq_into<'a, T: FullPrecision>(
+    pub fn lstsq_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         b: impl Into<BatchRef<'a, T>>,
@@ -77,7 +77,7 @@ impl Device {
     /// assert_eq!(pinv.ranks.to_vec()?, [1]);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn pinv<'a, T: FullPrecision>(
+    pub fn pinv<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         cutoff: Cutoff,
@@ -87,7 +87,7 @@ impl Device {
     }
 
     /// [`pinv`](Self::pinv), written to `y` and `ranks`.
-    pub fn pinv_into<'a, T: FullPrecision>(
+    pub fn pinv_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         y: impl Into<BatchMut<'a, T>>,

@@ -1,11 +1,11 @@
 use crate::base::decomposition::Decomposition;
 use crate::data::view::{Input, Output};
-use crate::{Basis, Batch, BatchMut, BatchRef, Device, FullPrecision, Outcome, Result, Status};
+use crate::{Basis, Batch, BatchMut, BatchRef, Device, Outcome, RealOrComplex, Result, Status};
 
 /// A = Q R for each matrix, from [`Device::qr`].
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Qr<T: FullPrecision> {
+pub struct Qr<T: RealOrComplex> {
     /// Its columns are orthonormal.
     pub q: Batch<T>,
     /// It has zeros below the diagonal.
@@ -28,7 +28,7 @@ impl Device {
     /// assert!((q[0] + 0.6).abs() < 1e-14 && (q[1] + 0.8).abs() < 1e-14 && (r[0] + 5.0).abs() < 1e-14);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn qr<'a, T: FullPrecision>(
+    pub fn qr<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         basis: Basis,
@@ -37,7 +37,7 @@ impl Device {
     }
 
     /// [`qr`](Self::qr), written to `q` and `r`.
-    pub fn qr_into<'a, T: FullPrecision>(
+    pub fn qr_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         q: impl Into<BatchMut<'a, T>>,
@@ -50,12 +50,12 @@ impl Device {
     }
 
     /// The R of a reduced [`qr`](Self::qr), without the work of forming Q.
-    pub fn qr_r<'a, T: FullPrecision>(&self, a: impl Into<BatchRef<'a, T>>) -> Result<Outcome<Batch<T>>> {
+    pub fn qr_r<'a, T: RealOrComplex>(&self, a: impl Into<BatchRef<'a, T>>) -> Result<Outcome<Batch<T>>> {
         self.outcome(Decomposition::Qr(None).into(), &[Input::full(a)])
     }
 
     /// [`qr_r`](Self::qr_r), written to `r`.
-    pub fn qr_r_into<'a, T: FullPrecision>(
+    pub fn qr_r_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         r: impl Into<BatchMut<'a, T>>,

@@ -1,8 +1,6 @@
 use crate::base::decomposition::Decomposition;
 use crate::data::view::{Input, Output};
-use crate::{
-    Basis, Batch, BatchMut, BatchRef, Device, FullPrecision, Isometry, Outcome, RealOrComplex, Result, Status,
-};
+use crate::{Basis, Batch, BatchMut, BatchRef, Device, Isometry, Outcome, RealOrComplex, Result, Status};
 
 /// A = U diag(σ) Vᴴ for each matrix, from [`Device::svd`].
 #[derive(Debug)]
@@ -19,7 +17,7 @@ pub struct Svd<T: RealOrComplex> {
 /// A = U P for each matrix, from [`Device::polar`].
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Polar<T: FullPrecision> {
+pub struct Polar<T: RealOrComplex> {
     /// The isometry that is nearest to A, with A's shape.
     pub u: Batch<T>,
     /// The stretch, which is n x n and symmetric.
@@ -97,7 +95,7 @@ impl Device {
     /// assert!(u.iter().zip([0.0, -1.0, 1.0, 0.0]).all(|(found, exact)| (found - exact).abs() < 1e-14));
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn polar<'a, T: FullPrecision>(
+    pub fn polar<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         isometry: Isometry,
@@ -108,7 +106,7 @@ impl Device {
     }
 
     /// [`polar`](Self::polar), written to `u` and `p`.
-    pub fn polar_into<'a, T: FullPrecision>(
+    pub fn polar_into<'a, T: RealOrComplex>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         u: impl Into<BatchMut<'a, T>>,
