@@ -77,7 +77,7 @@ pub enum Holds {
     ElementsOrWidened,
     /// Any of the operation's types, but no real one beside a complex input.
     AnyElements,
-    /// The type of its real part. An output of the input's own type also serves, and gets zeros for imaginary parts.
+    /// The type of its real part.
     Real,
     /// `i32`.
     Indices,

@@ -1,6 +1,6 @@
 use crate::base::task::Task;
 use crate::data::view::{Input, Output};
-use crate::{Batch, BatchMut, BatchRef, Device, Element, Outcome, RealOrComplex, Result, Status};
+use crate::{Batch, BatchMut, BatchRef, Device, Element, Outcome, Result, Status};
 
 /// # Inverse
 impl Device {
@@ -40,7 +40,7 @@ impl Device {
     ///
     /// A matrix whose rcond is below the epsilon of the arithmetic, which is `f32`'s for the 16-bit
     /// types, is singular but for rounding, even if its status is 0. rcond is 0 for a failed matrix,
-    /// and 1 for a 0x0 one. For complex elements, see [`inverse_with_real_rcond`](Self::inverse_with_real_rcond).
+    /// and 1 for a 0x0 one.
     ///
     /// ```
     /// # use warpmat::{Device, Shape};
@@ -50,36 +50,16 @@ impl Device {
     /// assert_eq!(rcond.to_vec()?, [0.25]);
     /// # Ok::<(), warpmat::Error>(())
     /// ```
-    pub fn inverse_with_rcond<'a, T: Element>(
-        &self,
-        a: impl Into<BatchRef<'a, T>>,
-    ) -> Result<Outcome<(Batch<T>, Batch<T>)>> {
-        self.outcome(Task::InverseWithRcond, &[Input::full(a)])
-    }
-
-    /// [`inverse_with_rcond`](Self::inverse_with_rcond), written to `y` and `rcond`.
-    pub fn inverse_with_rcond_into<'a, T: Element>(
-        &self,
-        a: impl Into<BatchRef<'a, T>>,
-        y: impl Into<BatchMut<'a, T>>,
-        rcond: impl Into<BatchMut<'a, T>>,
-        status: &mut Status,
-    ) -> Result<()> {
-        let outputs = [Output::full(y), Output::full(rcond)];
-        self.run(Task::InverseWithRcond, &[Input::full(a)], &outputs, Some(status))
-    }
-
-    /// [`inverse_with_rcond`](Self::inverse_with_rcond), with an rcond that is real whatever the elements are.
     #[expect(clippy::type_complexity, reason = "an alias would hide what it gives")]
-    pub fn inverse_with_real_rcond<'a, T: RealOrComplex>(
+    pub fn inverse_with_rcond<'a, T: Element>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
     ) -> Result<Outcome<(Batch<T>, Batch<T::Real>)>> {
         self.outcome(Task::InverseWithRcond, &[Input::full(a)])
     }
 
-    /// [`inverse_with_real_rcond`](Self::inverse_with_real_rcond), written to `y` and `rcond`.
-    pub fn inverse_with_real_rcond_into<'a, T: RealOrComplex>(
+    /// [`inverse_with_rcond`](Self::inverse_with_rcond), written to `y` and `rcond`.
+    pub fn inverse_with_rcond_into<'a, T: Element>(
         &self,
         a: impl Into<BatchRef<'a, T>>,
         y: impl Into<BatchMut<'a, T>>,

@@ -134,15 +134,8 @@ pub(super) struct Validated<'a> {
 
 impl Validated<'_> {
     pub fn run(self) -> Result<()> {
-        let Self { device, task, sizes, mut regions, status } = self;
+        let Self { device, task, sizes, regions, status } = self;
         let description = task.description();
-        for (output, region) in description.outputs.iter().zip(&mut regions[description.inputs.len()..]) {
-            if output.holds == Holds::Real && region.format.is_complex() && !region.shape.is_empty() {
-                // SAFETY: the region is a validated output.
-                unsafe { device.backend.fill(*region, 0.0)? };
-                *region = region.real_parts();
-            }
-        }
         let written_status = status.filter(|_| description.status == StatusUse::Written);
         let results = || description.outputs.iter().zip(&regions[description.inputs.len()..]);
         #[cfg(feature = "decompositions")]
@@ -187,12 +180,11 @@ impl Description {
         view: &Input<'_>,
     ) -> Result<Region> {
         let may_differ = match parameter.holds {
-            Holds::Elements | Holds::Indices => false,
+            Holds::Elements | Holds::Real | Holds::Indices => false,
             Holds::ElementsOrWidened => view.element == element.widened(),
             Holds::AnyElements => {
                 self.types.contains(&view.element) && view.element.is_complex() >= element.is_complex()
             }
-            Holds::Real => view.element == element,
         };
         if !self.types.contains(&element) || view.element != parameter.element(element) && !may_differ {
             let beside = if view.element == element { String::new() } else { format!(", beside {element},") };

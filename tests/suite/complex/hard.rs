@@ -72,7 +72,7 @@ fn squares_out_of_range<T: Precision>(rig: &Rig) {
         let [a, b] = [&far_a, &far_b].map(|far| shifted(&download(far), -shift));
         let (determinant, inverse) = a.eliminated();
 
-        let (y, rcond) = device.inverse_with_real_rcond(&far_a).unwrap().check().unwrap();
+        let (y, rcond) = device.inverse_with_rcond(&far_a).unwrap().check().unwrap();
         assert_close::<T>(&shifted(&download(&y), shift), &inverse);
         let rcond: f64 = rcond.to_vec().unwrap()[0].into();
         assert!((rcond * a.norm() * inverse.norm() - 1.0).abs() < 1e-3, "n = {n}: rcond is {rcond}");

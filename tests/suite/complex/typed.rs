@@ -41,15 +41,15 @@ fn factors_solve_with_their_adjoints(rig: &Rig) {
     }
 }
 
-fn real_results_come_in_either_type(rig: &Rig) {
+fn rcond_is_real_and_a_sign_is_complex(rig: &Rig) {
     let device = &rig.device;
     let a = device.upload(&numbers([(0, 8), (0, 0), (0, 0), (-2, 0)]), SQUARE).unwrap();
-    let mut rcond = device.upload(&numbers([(9, 9)]), Shape::new(1, 1, 1)).unwrap();
+    let mut rcond = device.upload(&[9.0f32], Shape::new(1, 1, 1)).unwrap();
     let (mut y, mut status) = (device.zeros(SQUARE).unwrap(), device.status(1).unwrap());
     device.inverse_with_rcond_into(&a, &mut y, &mut rcond, &mut status).unwrap();
-    let (_, real) = device.inverse_with_real_rcond(&a).unwrap().check().unwrap();
+    let (_, real) = device.inverse_with_rcond(&a).unwrap().check().unwrap();
     let real: f32 = real.to_vec().unwrap()[0];
-    assert!((real - 0.25).abs() < 1e-6 && rcond.to_vec().unwrap() == [C64::new(real, 0.0)]);
+    assert!((real - 0.25).abs() < 1e-6 && rcond.to_vec().unwrap() == [real]);
 
     let (sign, logarithm) = device.sign_and_log_det(&a).unwrap();
     assert_eq!(
@@ -57,10 +57,7 @@ fn real_results_come_in_either_type(rig: &Rig) {
         (numbers([(0, -1)]).into(), vec![16f32.ln()])
     );
     let nothing = device.zeros::<C64>(Shape::new(1, 0, 0)).unwrap();
-    assert_eq!(
-        device.inverse_with_rcond(&nothing).unwrap().check().unwrap().1.to_vec().unwrap(),
-        numbers([(1, 0)])
-    );
+    assert_eq!(device.inverse_with_rcond(&nothing).unwrap().check().unwrap().1.to_vec().unwrap(), [1.0]);
     assert_eq!(device.slogdet(&nothing).unwrap().to_vec().unwrap(), numbers([(1, 0), (0, 0)]));
 }
 
@@ -99,7 +96,7 @@ fn a_pipeline_takes_conjugated_views(rig: &Rig) {
 on_every_device!(
     views_conjugate_what_passes_through_them,
     factors_solve_with_their_adjoints,
-    real_results_come_in_either_type,
+    rcond_is_real_and_a_sign_is_complex,
     conversions_keep_both_parts,
     a_pipeline_takes_conjugated_views,
 );
