@@ -8,7 +8,8 @@ impl Device {
     ///
     /// The determinant itself is never formed, so it may lie far outside the type's range. There
     /// is no status: a singular matrix gives (0, -∞) as in NumPy, one that holds NaN or infinity
-    /// gives (NaN, NaN), and a 0x0 one gives (1, 0). The sign of a complex determinant has modulus 1.
+    /// gives (NaN, NaN), and a 0x0 one gives (1, 0). The sign of a complex determinant has modulus 1,
+    /// and its logarithm no imaginary part.
     ///
     /// ```
     /// # use warpmat::{Device, Shape};
@@ -30,16 +31,6 @@ impl Device {
         result: impl Into<BatchMut<'a, T>>,
     ) -> Result<()> {
         self.run(Task::Slogdet, &[Input::full(a)], &[Output::full(result)], None)
-    }
-
-    /// The two halves of [`slogdet`](Self::slogdet), with a logarithm that is real whatever the elements are.
-    pub fn sign_and_log_det<'a, T: RealOrComplex>(
-        &self,
-        a: impl Into<BatchRef<'a, T>>,
-    ) -> Result<(Batch<T>, Batch<T::Real>)> {
-        let both = self.slogdet(a)?;
-        let (sign, logarithm) = both.view().split_columns(1)?;
-        Ok((self.copy(sign)?, self.copy(logarithm.real_parts())?))
     }
 
     /// det A for each matrix, with shape (count, 1, 1), by LU with partial pivoting.

@@ -180,9 +180,10 @@ fn growth_is_cured<T: Holder>(rig: &Rig) {
             matrices.iter().zip(download(&x)).zip(&sides).try_for_each(|((a, x), b)| solves(a, &x, b, ty))?;
         }
 
-        let (sign, logarithm) = device.sign_and_log_det(&a).unwrap();
-        assert!((download(&sign)[0][(0, 0)] - 1.0).abs() < 1e-5);
-        let error = logarithm.to_vec().unwrap()[0].into() / ((n - 1) as f64 * 2f64.ln()) - 1.0;
+        let both = &download(&device.slogdet(&a).unwrap())[0];
+        let (sign, logarithm) = (both[(0, 0)], both[(0, 1)]);
+        assert!((sign - 1.0).abs() < 1e-5);
+        let error = logarithm / ((n - 1) as f64 * 2f64.ln()) - 1.0;
         below("log det", error.abs() / ty.roundoff(), BOUND)
     });
 }

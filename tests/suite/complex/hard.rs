@@ -81,13 +81,11 @@ fn squares_out_of_range<T: Precision>(rig: &Rig) {
             &(&inverse * &b),
         );
 
-        let (sign, logarithm) = device.sign_and_log_det(&far_a).unwrap();
-        assert!(
-            (download(&sign)[(0, 0)] - determinant / determinant.norm()).norm()
-                < 30.0 * n as f64 * T::EPSILON
-        );
+        let both = download(&device.slogdet(&far_a).unwrap());
+        let (sign, logarithm) = (both[(0, 0)], both[(0, 1)]);
+        assert!((sign - determinant / determinant.norm()).norm() < 30.0 * n as f64 * T::EPSILON);
         let expected = determinant.norm().ln() + f64::from(shift * n as i32) * std::f64::consts::LN_2;
-        assert!((logarithm.to_vec().unwrap()[0].into() / expected - 1.0).abs() < 4.0 * T::EPSILON);
+        assert!((logarithm / expected - 1.0).norm() < 4.0 * T::EPSILON);
 
         let lu = device.lu(&far_a).unwrap().check().unwrap();
         let near = device.lu(&upload::<T>(device, &a)).unwrap().check().unwrap();

@@ -51,11 +51,7 @@ fn rcond_is_real_and_a_sign_is_complex(rig: &Rig) {
     let real: f32 = real.to_vec().unwrap()[0];
     assert!((real - 0.25).abs() < 1e-6 && rcond.to_vec().unwrap() == [real]);
 
-    let (sign, logarithm) = device.sign_and_log_det(&a).unwrap();
-    assert_eq!(
-        (sign.to_vec().unwrap(), logarithm.to_vec().unwrap()),
-        (numbers([(0, -1)]).into(), vec![16f32.ln()])
-    );
+    assert_eq!(device.slogdet(&a).unwrap().to_vec().unwrap(), [-C64::I, 16f32.ln().into()]);
     let nothing = device.zeros::<C64>(Shape::new(1, 0, 0)).unwrap();
     assert_eq!(device.inverse_with_rcond(&nothing).unwrap().check().unwrap().1.to_vec().unwrap(), [1.0]);
     assert_eq!(device.slogdet(&nothing).unwrap().to_vec().unwrap(), numbers([(1, 0), (0, 0)]));
