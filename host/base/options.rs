@@ -1,5 +1,7 @@
 //! The flags and options that operations take.
 
+use num_complex::Complex;
+
 #[cfg(doc)]
 use crate::Device;
 
@@ -71,10 +73,8 @@ pub enum Algorithm {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct MatmulOptions {
-    pub(crate) alpha: f64,
-    pub(crate) beta: f64,
-    /// The imaginary parts of the two.
-    pub(crate) imaginary: [f64; 2],
+    pub(crate) alpha: Complex<f64>,
+    pub(crate) beta: Complex<f64>,
     pub(crate) compute: Compute,
     pub(crate) algorithm: Algorithm,
 }
@@ -83,9 +83,8 @@ impl MatmulOptions {
     /// alpha = 1 and beta = 0, widened and tuned.
     pub const fn new() -> Self {
         Self {
-            alpha: 1.0,
-            beta: 0.0,
-            imaginary: [0.0; 2],
+            alpha: Complex::new(1.0, 0.0),
+            beta: Complex::new(0.0, 0.0),
             compute: Compute::Widened,
             algorithm: Algorithm::Tuned,
         }
@@ -93,28 +92,28 @@ impl MatmulOptions {
 
     /// Scales the product. It is rounded to `f32` unless the elements are made of `f64`.
     pub const fn alpha(self, alpha: f64) -> Self {
-        Self { alpha, imaginary: [0.0, self.imaginary[1]], ..self }
+        Self { alpha: Complex::new(alpha, 0.0), ..self }
     }
 
     /// Scales what C held, and is rounded like alpha. With 0, C is not read.
     pub const fn beta(self, beta: f64) -> Self {
-        Self { beta, imaginary: [self.imaginary[0], 0.0], ..self }
+        Self { beta: Complex::new(beta, 0.0), ..self }
     }
 
     /// [`alpha`](Self::alpha) with an imaginary part, which only complex elements take.
     #[cfg(feature = "complex")]
-    pub const fn complex_alpha(self, alpha: crate::Complex<f64>) -> Self {
-        Self { alpha: alpha.re, imaginary: [alpha.im, self.imaginary[1]], ..self }
+    pub const fn complex_alpha(self, alpha: Complex<f64>) -> Self {
+        Self { alpha, ..self }
     }
 
     /// Likewise [`beta`](Self::beta).
     #[cfg(feature = "complex")]
-    pub const fn complex_beta(self, beta: crate::Complex<f64>) -> Self {
-        Self { beta: beta.re, imaginary: [self.imaginary[0], beta.im], ..self }
+    pub const fn complex_beta(self, beta: Complex<f64>) -> Self {
+        Self { beta, ..self }
     }
 
     pub(crate) fn reads_c(self) -> bool {
-        self.beta != 0.0 || self.imaginary[1] != 0.0
+        self.beta != Complex::new(0.0, 0.0)
     }
 
     /// Sets the type of the sums.

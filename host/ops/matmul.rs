@@ -55,7 +55,7 @@ impl Device {
 /// Leaves a product `Native` only for 16-bit elements, and then with `Naive`. Other tasks stay as they are.
 pub(super) fn resolve_options(task: Task, operands: &[Region]) -> Result<Task> {
     let (Task::Matmul(mut options), [a, _, c]) = (task, operands) else { return Ok(task) };
-    if options.imaginary != [0.0; 2] && !a.format.is_complex() {
+    if (options.alpha.im != 0.0 || options.beta.im != 0.0) && !a.format.is_complex() {
         let what = format!("a complex alpha or beta with {} elements", a.format.name());
         return Err(Error::Unsupported { operation: task.description().name, what });
     }

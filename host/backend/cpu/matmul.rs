@@ -19,8 +19,7 @@ pub(super) fn matmul<T: Number>(
     options: MatmulOptions,
 ) -> Result<()> {
     let (Shape { count, rows: m, columns: n }, k) = (c.shape(), a.shape().columns);
-    let (alpha, beta) =
-        (T::new(options.alpha, options.imaginary[0]), T::new(options.beta, options.imaginary[1]));
+    let [alpha, beta] = [options.alpha, options.beta].map(|scalar| T::new(scalar.re, scalar.im));
     let plan = match options.algorithm {
         Algorithm::Tuned => Plan::<T>::new([m, k, n], LARGEST_IN_LANES),
         Algorithm::Naive => Plan::one_by_one([m, k, n]),

@@ -111,8 +111,9 @@ impl Product {
     fn scalings(&self) -> [Scaling; 2] {
         let round =
             |value: f64| if self.a.format.real() == Format::F64 { value } else { f64::from(value as f32) };
-        let MatmulOptions { alpha, beta, imaginary, .. } = self.options;
-        [[alpha, beta], imaginary].map(|[alpha, beta]| Scaling { alpha: round(alpha), beta: round(beta) })
+        let MatmulOptions { alpha, beta, .. } = self.options;
+        [[alpha.re, beta.re], [alpha.im, beta.im]]
+            .map(|[alpha, beta]| Scaling { alpha: round(alpha), beta: round(beta) })
     }
 
     fn args(&self) -> ProductArgs {
