@@ -16,8 +16,8 @@ const PIECE_BYTES: usize = 512 << 20;
 
 /// Device memory for operations on large matrices, supplied by the caller.
 ///
-/// Above n = 128 a GPU needs memory to work in. By default each call takes it from the device's
-/// pool and gives it back, without waiting. To allocate it once, or in your own memory:
+/// A GPU needs memory to work in where [`Device::workspace_size`] is not 0. By default each call takes it
+/// from the device's pool and gives it back, without waiting. To allocate it once, or in your own memory:
 ///
 /// ```
 /// # use warpmat::{Device, Operation, Shape};
