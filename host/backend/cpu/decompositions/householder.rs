@@ -38,6 +38,7 @@ pub(super) struct Householder<T> {
     plan: Plan<T>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a task has one")]
 enum Coefficients<T> {
     /// One row.
     InLanes(Tile<T>),

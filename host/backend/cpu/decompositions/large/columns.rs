@@ -118,7 +118,7 @@ fn dot<L: Lanes>(lanes: L, mut a: &[L::Number], mut b: &[L::Number]) -> L::Numbe
     let sums = bytemuck::cast_slice_mut::<_, L::Number>(&mut total);
     for level in (0..L::WIDTH.ilog2()).rev() {
         for lane in 0..1 << level {
-            sums[lane] = sums[lane] + sums[lane + (1 << level)];
+            sums[lane] += sums[lane + (1 << level)];
         }
     }
     sums[0]
