@@ -14,8 +14,10 @@ pub const fn negligible(format: Format) -> f64 {
     f64::from_bits(((exponent + f64::MAX_EXP - 1) as u64) << (f64::MANTISSA_DIGITS - 1))
 }
 
-/// A shift costs a bidiagonal block's smallest value its digits, so it needs a condition below this times n.
-pub const CONDITION_FOR_A_SHIFT: u32 = 32;
+/// A shift costs a bidiagonal block's smallest value its digits, so it needs a condition below this.
+pub fn condition_for_a_shift(n: u32) -> u32 {
+    32 * n.max(8)
+}
 
 /// A tridiagonal block is turned over if it ends so many times larger than it starts.
 pub const STEEP_RISE: f64 = 16.0;

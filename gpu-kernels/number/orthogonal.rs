@@ -79,6 +79,16 @@ impl<T: Real> Rotation<T> {
         (Self { cosine, sine: tangent * cosine }, tangent)
     }
 
+    /// Without the error of `f32`'s rough root. Among equal values that is the same each time, and would add up.
+    pub fn normalised(self) -> Self {
+        if T::WIDE {
+            return self;
+        }
+        let Self { cosine, sine } = self;
+        let half_defect = (-sine).fma(sine, (-cosine).fma(cosine, T::ONE)) * T::of(0.5);
+        Self { cosine: cosine.fma(half_defect, cosine), sine: sine.fma(half_defect, sine) }
+    }
+
     pub fn apply<V: Number<Real = T>>(self, x: V, y: V) -> (V, V) {
         let turn = |x: T, y: T| (self.cosine.fma(x, self.sine * y), (-self.sine).fma(x, self.cosine * y));
         let (re, im) = (turn(x.re(), y.re()), turn(x.im(), y.im()));

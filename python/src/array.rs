@@ -11,7 +11,6 @@ use dlpark::python::consumer::stream;
 use dlpark::python::{DlpackStream, ImportedDlpack, StreamArg, from_dlpack};
 use dlpark::{DlpackFlags, TensorRef, tensor};
 use pyo3::exceptions::PyTypeError;
-use pyo3::intern;
 use pyo3::prelude::*;
 use warpmat::untyped::{Axes, ElementType};
 use warpmat::{Device, DeviceKind, Status};
@@ -84,8 +83,7 @@ unsafe impl DlpackStream for Stream {
 impl Stream {
     /// The stream on which `library` would now work on `array`.
     pub fn current(library: &Bound<'_, PyAny>, array: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let stream: Option<(usize, Option<usize>)> =
-            library.call_method1(intern!(array.py(), "stream"), (array,))?.extract()?;
+        let stream: Option<(usize, Option<usize>)> = library.call_method1("stream", (array,))?.extract()?;
         if let Some((handle, ordinal)) = stream {
             let home = Some(ordinal.map_or(DeviceKind::Cpu, DeviceKind::Cuda));
             return Ok(Self { handle: ptr::with_exposed_provenance_mut(handle), exchange: None, home });
@@ -107,8 +105,7 @@ impl Stream {
         let stored = self.import_as_stored(&name, object, types);
         // DLPack has no place for torch's conjugate bit: one release drops it, and another refuses the tensor.
         let may_be_conjugated = stored.as_ref().map_or(true, |array| array.element.is_complex());
-        let is_conj = intern!(object.py(), "is_conj");
-        if may_be_conjugated && object.hasattr(is_conj)? && object.call_method0(is_conj)?.is_truthy()? {
+        if may_be_conjugated && object.hasattr("is_conj")? && object.call_method0("is_conj")?.is_truthy()? {
             let plain = self.import_as_stored(name, &object.call_method0("conj")?, types)?;
             return Ok(Array { conjugated: true, ..plain });
         }

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use warpmat::untyped::{Axes, ElementType, Holds};
@@ -69,7 +68,7 @@ impl<'a, 'py> Lender<'a, 'py> {
         let floats = if element == self.first.element { Holds::Elements } else { Holds::Real };
         let holds = if element == ElementType::I32 { Holds::Indices } else { floats };
         let arguments = (&self.first.owner, shape, strides, spelled(holds));
-        let object = self.library.call_method1(intern!(py, "empty"), arguments)?;
+        let object = self.library.call_method1("empty", arguments)?;
         self.import("result", &object, element).map(|array| (object, array))
     }
 
@@ -81,7 +80,7 @@ impl<'a, 'py> Lender<'a, 'py> {
         element: ElementType,
     ) -> PyResult<(Object<'py>, Array)> {
         let py = object.py();
-        let copy = self.library.call_method1(intern!(py, "dense"), (object, PyTuple::new(py, extents)?))?;
+        let copy = self.library.call_method1("dense", (object, PyTuple::new(py, extents)?))?;
         self.import("copy", &copy, element).map(|array| (copy, array))
     }
 

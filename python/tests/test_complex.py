@@ -76,7 +76,8 @@ def test_the_conjugate_bit_costs_no_copy(rng, device, copies):
     assert copies(lambda: warpmat.inv(a.mH, check_errors=False, out=out)) == 0
     assert copies(lambda: warpmat.inv_ex(tracked.mH)) == 0
     assert copies(lambda: torch.linalg.inv_ex(a.mH)) > 0
-    with enable([device], always=True):
+    # A look at the status would be a copy too.
+    with enable([device], always=True, redo_failures=False):
         assert copies(lambda: (torch.linalg.inv_ex(a.mH), torch.bmm(a.mH, a))) == 0
         found, served = torch.linalg.inv(a.mH), total("served")
         with pytest.raises(torch.linalg.LinAlgError):

@@ -113,6 +113,12 @@ def test_a_singular_matrix_of_any_scale_has_determinant_zero(device):
         assert (linalg.det(a), linalg.det(a.repeat(2, 1, 1)).tolist()) == (0, [0, 0])
 
 
+def test_a_tall_singular_matrix_has_lapacks_pivots(device):
+    with enable([device], always=True):
+        _, pivots, info = linalg.lu_factor_ex(torch.ones(2, 600, 34, device=device))
+    assert (pivots.tolist(), info.tolist()) == ([list(range(1, 35))] * 2, [2, 2])
+
+
 def test_overflow_and_pivot_growth_give_what_torch_gives(device):
     tiny = torch.diag(torch.tensor([1.0, 1e-30], device=device)).repeat(2, 1, 1)
     wilkinson = 2 * torch.eye(40, device=device) - torch.ones(2, 40, 40, device=device).tril()

@@ -62,6 +62,24 @@ def test_a_forked_child_gets_the_right_answer():
     assert python(program) == "[True, True]"
 
 
+def test_a_fork_during_another_threads_first_call_does_not_hang():
+    program = """
+        import os, signal, threading, time, numpy, warpmat
+        a = numpy.broadcast_to(numpy.eye(8), (20000, 8, 8))
+        def in_a_child(work):
+            if (child := os.fork()) == 0:
+                signal.alarm(20)
+                os._exit(work())
+            return os.waitpid(child, 0)[1] != 0
+        def trial(pause):
+            threading.Thread(target=warpmat.inv, args=[a]).start()
+            time.sleep(pause)
+            return in_a_child(lambda: int((warpmat.inv(a) != a).any()))
+        print(any(in_a_child(lambda: trial(k * 1e-5)) for k in range(80)))
+    """
+    assert python(program) == "False"
+
+
 def test_a_forked_child_is_refused_the_gpu(cuda):
     program = """
         import multiprocessing, torch, warpmat

@@ -68,6 +68,9 @@ __all__ = [
     "unpack",
 ]
 
+# The first call sets things up under locks. Made later, another thread's fork could leave them held.
+inv([[1.0]])
+
 if TYPE_CHECKING:
     from . import jax as jax
     from . import torch as torch

@@ -2,7 +2,7 @@
 //!
 //! An element counts as zero only beside its own neighbours, so the small values of a graded band keep their digits.
 
-use crate::abi::decomposition::{CONDITION_FOR_A_SHIFT, STEEP_RISE};
+use crate::abi::decomposition::{STEEP_RISE, condition_for_a_shift};
 use crate::arch::stay_rolled;
 use crate::layout::desk::List;
 use crate::number::orthogonal::{Rotation, negligible, separates};
@@ -221,7 +221,7 @@ impl<T: Real, const SYMMETRIC: bool, const UNROLLED: usize> Chase<T, SYMMETRIC, 
             largest = diagonal.larger(either(T::ZERO, largest.larger(above)));
             self.start = if splits { k } else { self.start };
         }
-        let condition = T::of_f32((CONDITION_FOR_A_SHIFT * (self.end + 1)) as f32);
+        let condition = T::of_f32(condition_for_a_shift(self.end + 1) as f32);
         self.is_graded = (smallest - negligible()) * condition <= largest;
         self.negligible = if self.is_graded { negligible() } else { largest.fma(epsilon(), negligible()) };
     }

@@ -71,7 +71,8 @@ impl<T: Number, A: Address> Desk<'_, T, A> {
     }
 
     /// Notes that a sweep rotates columns `k` and `k` + 1 of a sheet.
-    fn record(self, sheet: u32, sweep: u32, k: u32, Rotation { cosine, sine }: Rotation<T::Real>) {
+    fn record(self, sheet: u32, sweep: u32, k: u32, rotation: Rotation<T::Real>) {
+        let Rotation { cosine, sine } = rotation.normalised();
         self.rotations(sheet, sweep).set_pair(k, [cosine, sine]);
     }
 

@@ -1,8 +1,8 @@
 """warpmat with JAX's habits: a call never waits, a failed matrix gives NaN, and inputs are promoted.
 
 >>> import jax, warpmat
->>> jax.jit(jax.grad(warpmat.jax.det))(jax.numpy.array([[2.0, 0.0], [0.0, 4.0]])).tolist()
-[[4.0, 0.0], [0.0, 2.0]]
+>>> jax.jit(jax.grad(warpmat.jax.det))(jax.numpy.array([[2.0, 1.0], [1.0, 4.5]])).tolist()
+[[4.5, -1.0], [-1.0, 2.0]]
 
 The arguments are those of the functions of the same names in `warpmat`.
 """

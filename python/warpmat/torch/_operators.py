@@ -86,7 +86,8 @@ def linalg_cholesky_ex(a: Tensor, *, upper: bool = False, check_errors: bool = F
 
 def linalg_lu_factor_ex(a: Tensor, *, pivot: bool = True, check_errors: bool = False) -> Outcome:
     require(pivot)
-    return with_info(run("lu", (a,)))
+    # On CUDA, torch's own pivots for a tall singular matrix can be out of range.
+    return with_info(run("lu", (a,)))._replace(keeps_singular=True)
 
 
 def linalg_lu_solve(

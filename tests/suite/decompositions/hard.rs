@@ -17,6 +17,7 @@ on_every_device!(
     a_non_finite_element_fails_wherever_it_is,
     dependent_and_zero_columns_keep_orthonormal_factors,
     scaled_rotations_are_rebuilt,
+    many_equal_singular_values_keep_orthonormal_vectors,
     the_ends_of_the_range_succeed_if_the_result_fits,
     deficient_systems_get_the_least_solution,
     the_full_rank_route_refuses_dependent_columns,
@@ -121,6 +122,17 @@ fn dependent_and_zero_columns_keep_orthonormal_factors(rig: &Rig) {
         check(rig, &polar::SUITE, &[Polar(Isometry::Any)], &problems);
     }
     check(rig, &polar::SUITE, &[Polar(Isometry::Rotation)], &square.map(Problem::of));
+}
+
+/// Each rotation then normalises the same length, so any bias in a root adds up.
+fn many_equal_singular_values_keep_orthonormal_vectors(rig: &Rig) {
+    let n = if rig.is_cpu() { 70 } else { rig.by_effort(20, 40, 300) };
+    let angle = std::f64::consts::PI / n as f64;
+    let cosines = Matrix::from_fn(n, n, |i, j| (angle * (i as f64 + 0.5) * (j as f64 + 0.5)).cos());
+    let problems: Vec<_> = (0..rig.by_effort(2, 2, 12))
+        .map(|k| Problem::of(cosines.scaled(1.0 + f64::from(k) / 12.0)))
+        .collect();
+    check(rig, &polar::SUITE, &[Polar(Isometry::Any)], &problems);
 }
 
 /// Their singular values are equal, and their squares leave the range of `f32`.

@@ -146,8 +146,8 @@ impl<T: Number, const R: usize, const C: usize> Elimination<T, R, C> {
             let multipliers =
                 array::from_fn(|r| if Warp::dealt_row(r) != row { quotients[r] } else { T::ZERO });
             let in_u = tile.row(row);
-            watch(in_u);
             tile.subtract::<1>(multipliers, in_u);
+            watch(in_u);
             // SAFETY: the column is one of the matrix, and this warp's.
             unsafe { store_column(self.matrix, self.n, k, multipliers) };
             if Warp::lane() == 0 {
@@ -176,8 +176,8 @@ impl<T: Number, const R: usize, const C: usize> Elimination<T, R, C> {
             next = fetch(last.min(k + 1));
             prefetch(self.matrix.at(own_part, last.min(k + STEPS_AHEAD)));
             let in_u = tile.row(row);
-            watch(in_u);
             tile.subtract::<0>(multipliers, in_u);
+            watch(in_u);
         }
     }
 

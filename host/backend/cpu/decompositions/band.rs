@@ -2,7 +2,7 @@
 //!
 //! An element counts as zero only beside its own neighbours, so the small values of a graded band keep their digits.
 
-use warpmat_kernels::abi::decomposition::{CONDITION_FOR_A_SHIFT, STEEP_RISE};
+use warpmat_kernels::abi::decomposition::{STEEP_RISE, condition_for_a_shift};
 
 use super::Field;
 
@@ -123,7 +123,7 @@ impl<'a> Band<'a> {
             estimate = diagonal * (estimate / (estimate + beside));
             (smallest, largest) = (smallest.min(estimate), largest.max(diagonal).max(beside));
         }
-        let condition = f64::from(CONDITION_FOR_A_SHIFT) * self.d.len() as f64;
+        let condition = f64::from(condition_for_a_shift(self.d.len() as u32));
         (start, (smallest - self.negligible) * condition <= largest)
     }
 
