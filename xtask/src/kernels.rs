@@ -58,7 +58,10 @@ impl Assembler {
         let usage = |capability| {
             let checked = if capability == TUNED_CARD { variants.len() } else { 1 };
             variants.iter().rev().take(checked).try_fold(Usage::default(), |most, ptx| {
-                let usage = self.ptxas.assemble(&self.cache, ptx, capability)?.usage;
+                let assembly = self.ptxas.assemble(&self.cache, ptx, capability)?;
+                let is_suspect = has_predicated_redux(&assembly.cubin());
+                ensure!(!is_suspect, "for sm_{capability}, a `redux` has a predicate: see docs/toolchain.md");
+                let usage = assembly.usage;
                 Ok(Usage {
                     registers: most.registers.max(usage.registers),
                     stack_bytes: most.stack_bytes.max(usage.stack_bytes),
@@ -70,6 +73,24 @@ impl Assembler {
     }
 }
 
-pub fn use_local_memory(usages: &Usages) -> bool {
-    usages.iter().flatten().any(|usage| usage.stack_bytes > 0 || usage.spilled_bytes > 0)
+/// An instruction has 16 bytes. Its lowest 12 bits are the opcode, and the next 4 its predicate.
+fn has_predicated_redux(cubin: &[u8]) -> bool {
+    const REDUX: u64 = 0x3c4;
+    const ALWAYS: u64 = 7;
+    let mut words = cubin.as_chunks::<8>().0.iter().step_by(2).map(|&bytes| u64::from_le_bytes(bytes));
+    // Tables hold such words too, but with no registers named.
+    words.any(|word| {
+        word & 0xfff == REDUX && word >> 12 & 0xf != ALWAYS && (1..1 << 16).contains(&(word >> 16))
+    })
+}
+
+/// A thread's largest frame in local memory, which holds its spills.
+pub fn local_bytes(usages: &Usages) -> u32 {
+    usages.iter().flatten().map(|usage| usage.stack_bytes).max().unwrap_or(0)
+}
+
+#[test]
+fn a_predicate_on_a_redux_is_seen() {
+    let instruction = |low: u64| [low, 0x000e_6400_0001_4000].map(u64::to_le_bytes).concat();
+    assert_eq!([0x560b_73c4, 0x0b0b_b3c4].map(|low| has_predicated_redux(&instruction(low))), [false, true]);
 }

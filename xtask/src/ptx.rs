@@ -1,10 +1,10 @@
-//! Assembles the kernels, and refuses local memory that has no stated reason.
+//! Assembles the kernels, and refuses local memory beyond each one's allowance.
 
 use anyhow::{Context, Result, ensure};
 use warpmat_kernel_builder::build::{Caps, Module, Ptxas, in_parallel};
 
 use crate::Project;
-use crate::kernels::{self, Assembler, Usages, use_local_memory};
+use crate::kernels::{self, Assembler, Usages, local_bytes};
 
 /// Checks these families, or all.
 pub fn check(project: &Project, families: &[&str]) -> Result<()> {
@@ -40,8 +40,10 @@ fn fault(name: &str, usages: &Usages, caps: &Caps) -> Option<String> {
     let Some(cap) = caps.0.get(name) else {
         return Some(format!("{name} has no cap: run `cargo xtask tune`"));
     };
-    (use_local_memory(usages) && cap.reason.is_none()).then(|| {
-        format!("{name} uses local memory: give a reason, or delete its line and run `cargo xtask tune`")
+    let (used, allowed) =
+        (local_bytes(usages), cap.allowance.as_ref().map_or(0, |allowance| allowance.bytes));
+    (used > allowed).then(|| {
+        format!("{name} uses {used} bytes of local memory, and may use {allowed}: allow them with a reason, or raise its cap")
     })
 }
 
@@ -54,24 +56,22 @@ fn print_table(modules: &[Module], usages: &[Usages], caps: &Caps) {
             Some(usage) => format!("{:18}{:6}{:7}", usage.registers, usage.stack_bytes, usage.spilled_bytes),
             None => format!("{:>18}{:>6}{:>7}", "-", "-", "-"),
         });
-        let reason = caps.0.get(name).and_then(|cap| cap.reason.as_deref()).unwrap_or("NO REASON");
-        let note = if use_local_memory(usages) { format!("  {reason}") } else { String::new() };
+        let allowance = caps.0.get(name).and_then(|cap| cap.allowance.as_ref());
+        let note = allowance.map(|allowance| format!("  {}", allowance.reason)).unwrap_or_default();
         println!("{name:width$}{}{note}", columns.collect::<String>());
     }
 }
 
 #[test]
-fn a_kernel_needs_a_cap_and_local_memory_a_reason() {
-    use warpmat_kernel_builder::build::{Cap, Usage};
+fn a_kernel_needs_a_cap_and_local_memory_an_allowance() {
+    use warpmat_kernel_builder::build::{Allowance, Cap, Usage};
 
-    let cap = |name: &str, reason: Option<&str>| {
-        (name.into(), Cap { registers: 64, reason: reason.map(Into::into) })
+    let cap = |name: &str, allowance| (name.into(), Cap { registers: 64, allowance });
+    let allowance = Allowance { bytes: 8, reason: "speed".into() };
+    let caps = Caps([cap("silent", None), cap("allowed", Some(allowance))].into());
+    let faulty = |stack_bytes| {
+        let usages = vec![None, Some(Usage { stack_bytes, ..Usage::default() })];
+        ["silent", "allowed", "new"].map(|name| fault(name, &usages, &caps).is_some())
     };
-    let caps = Caps([cap("silent", None), cap("explained", Some("speed"))].into());
-    let faulty = |usage| {
-        ["silent", "explained", "new"].map(|name| fault(name, &vec![None, Some(usage)], &caps).is_some())
-    };
-    assert_eq!(faulty(Usage::default()), [false, false, true]);
-    assert_eq!(faulty(Usage { stack_bytes: 8, ..Usage::default() }), [true, false, true]);
-    assert_eq!(faulty(Usage { spilled_bytes: 8, ..Usage::default() }), [true, false, true]);
+    assert_eq!([0, 8, 16].map(faulty), [[false, false, true], [true, false, true], [true, true, true]]);
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use warpmat_kernel_builder::build::{Cap, Caps, Module, in_parallel};
+use warpmat_kernel_builder::build::{Allowance, Cap, Caps, Module, in_parallel};
 
-use crate::kernels::{self, Assembler, use_local_memory};
+use crate::kernels::{self, Assembler, local_bytes};
 use crate::times::Times;
 use crate::{Project, bundle};
 
@@ -25,7 +25,7 @@ pub fn fill_in(project: &Project, families: &[&str]) -> Result<()> {
     let new: Vec<_> = modules.iter().filter(|module| !caps.0.contains_key(&module.name)).collect();
     let assembler = Assembler::open(project)?;
     for (module, cap) in new.iter().zip(in_parallel(&new, |module| first_cap(&assembler, module))?) {
-        println!("{}: {} {}", module.name, cap.registers, cap.reason.as_deref().unwrap_or_default());
+        println!("{}: {}", module.name, cap.registers);
         caps.0.insert(module.name.clone(), cap);
     }
     caps.write(&project.root)
@@ -37,7 +37,7 @@ fn first_cap(assembler: &Assembler, module: &Module) -> Result<Cap> {
     };
     let mut registers = module.most_registers();
     if spills(registers)? {
-        return Ok(Cap { registers, reason: Some("register limit".into()) });
+        return cap_for(assembler, module, registers, "register limit");
     }
     for lower in ROUND_CAPS.into_iter().rev().filter(|&cap| cap < module.most_registers()) {
         if spills(lower)? {
@@ -45,7 +45,13 @@ fn first_cap(assembler: &Assembler, module: &Module) -> Result<Cap> {
         }
         registers = lower;
     }
-    Ok(Cap { registers, reason: None })
+    Ok(Cap { registers, allowance: None })
+}
+
+/// With an allowance for what the kernel then spills.
+fn cap_for(assembler: &Assembler, module: &Module, registers: u32, reason: &str) -> Result<Cap> {
+    let bytes = local_bytes(&assembler.usages(module, registers)?);
+    Ok(Cap { registers, allowance: (bytes > 0).then(|| Allowance { bytes, reason: reason.into() }) })
 }
 
 /// Writes the caps to time for the kernels whose names start so: a line for each run of the benchmark.
@@ -94,8 +100,7 @@ pub fn adopt(project: &Project, times: &Path) -> Result<()> {
             continue;
         };
         println!("{name}: {present} -> {registers}, at {ratio:.3} of the time");
-        let reason = use_local_memory(&assembler.usages(module, registers)?).then(|| "speed".into());
-        caps.0.insert(name.clone(), Cap { registers, reason });
+        caps.0.insert(name.clone(), cap_for(&assembler, module, registers, "speed")?);
     }
     caps.write(&project.root)
 }

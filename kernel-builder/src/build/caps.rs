@@ -17,8 +17,17 @@ pub struct Caps(pub BTreeMap<String, Cap>);
 pub struct Cap {
     /// The most registers a thread.
     pub registers: u32,
-    /// Why the kernel may use local memory.
-    pub reason: Option<String>,
+    /// Without one, it may use no local memory.
+    pub allowance: Option<Allowance>,
+}
+
+/// The local memory that a thread may use, and why.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Allowance {
+    /// Of its frame.
+    pub bytes: u32,
+    /// One of those that the file's opening comment lists.
+    pub reason: String,
 }
 
 impl Caps {
@@ -39,8 +48,14 @@ impl Caps {
             let mut words = line.split_whitespace();
             let (name, registers) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
             let registers = registers.parse().with_context(|| format!("`{line}` is not a name and a cap"))?;
-            let reason = Some(words.collect::<Vec<_>>().join(" ")).filter(|reason| !reason.is_empty());
-            ensure!(caps.insert(name.to_owned(), Cap { registers, reason }).is_none(), "{name} has two caps");
+            let allowance = words.next().map(|bytes| {
+                let reason = Some(words.collect::<Vec<_>>().join(" ")).filter(|reason| !reason.is_empty());
+                let allowance =
+                    bytes.parse().ok().zip(reason).map(|(bytes, reason)| Allowance { bytes, reason });
+                allowance.with_context(|| format!("`{line}` does not end with bytes and a reason"))
+            });
+            let cap = Cap { registers, allowance: allowance.transpose()? };
+            ensure!(caps.insert(name.to_owned(), cap).is_none(), "{name} has two caps");
         }
         Ok(Self(caps))
     }
@@ -63,8 +78,9 @@ impl Caps {
             name.split('_').map(pad).collect::<Vec<_>>()
         });
         let line = |(name, cap): (&String, &Cap)| {
-            let reason = cap.reason.as_ref().map_or(String::new(), |reason| format!("  {reason}"));
-            format!("{name:32} {:3}{reason}\n", cap.registers)
+            let allowance =
+                cap.allowance.as_ref().map(|Allowance { bytes, reason }| format!(" {bytes:5}  {reason}"));
+            format!("{name:32} {:3}{}\n", cap.registers, allowance.unwrap_or_default())
         };
         caps.into_iter().map(line).collect()
     }
@@ -83,18 +99,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_line_has_a_name_a_cap_and_perhaps_a_reason() {
-        let Caps(caps) = Caps::parse("# note\n\na   64\nb 255  register limit\n").unwrap();
-        assert_eq!(caps["a"], Cap { registers: 64, reason: None });
-        assert_eq!(caps["b"], Cap { registers: 255, reason: Some("register limit".into()) });
-        for bad in ["a", "a many", "a 64\na 72"] {
+    fn a_line_has_a_name_a_cap_and_perhaps_an_allowance() {
+        let Caps(caps) = Caps::parse("# note\n\na   64\nb 255  40 register limit\n").unwrap();
+        assert_eq!(caps["a"], Cap { registers: 64, allowance: None });
+        let allowance = Some(Allowance { bytes: 40, reason: "register limit".into() });
+        assert_eq!(caps["b"], Cap { registers: 255, allowance });
+        for bad in ["a", "a many", "a 64 speed", "a 64 40", "a 64\na 72"] {
             assert!(Caps::parse(bad).is_err(), "{bad}");
         }
     }
 
     #[test]
     fn lines_come_back_in_the_order_of_size() {
-        let caps = Caps::parse("a_16 255 register limit\na_8 64").unwrap();
+        let caps = Caps::parse("a_16 255 8 register limit\na_8 64").unwrap();
         assert!(caps.lines().starts_with("a_8 "));
         assert_eq!(Caps::parse(&caps.lines()).unwrap(), caps);
     }

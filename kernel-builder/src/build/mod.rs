@@ -12,7 +12,7 @@ mod script;
 mod split;
 
 pub use cache::Cache;
-pub use caps::{Cap, Caps};
+pub use caps::{Allowance, Cap, Caps};
 pub use compile::{Families, compile, families, modules};
 pub use module::Module;
 pub use parallel::in_parallel;

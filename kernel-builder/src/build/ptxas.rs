@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, Result, ensure};
 
 use super::cache::{Cache, hash};
-use crate::compression::deflate;
+use crate::compression::{deflate, inflate};
 
 /// NVIDIA's assembler.
 pub struct Ptxas {
@@ -23,6 +23,13 @@ pub struct Assembly {
     pub(super) deflated_cubin: Vec<u8>,
     /// What it reported.
     pub usage: Usage,
+}
+
+impl Assembly {
+    /// The machine code, as an ELF file.
+    pub fn cubin(&self) -> Vec<u8> {
+        inflate(&self.deflated_cubin)
+    }
 }
 
 /// What a thread of a kernel needs.
