@@ -82,12 +82,10 @@ impl<L: Team, const R: usize> Pivoting<L, R> {
 
     /// The pivot's row, however small the pivot, or nothing if all candidates are zero.
     pub fn choose_exactly<T: Number>(&self, column: [T; R]) -> Option<u32> {
-        let mut key = self.best_key(column);
-        let subnormal = key < T::Real::TINY.high_bits();
-        if L::any_in_step(subnormal) {
-            let boosted = self.best_key(column.map(|value| value.times(T::Real::BOOST)));
-            key = if subnormal { boosted } else { key };
-        }
+        // No branch skips the second search, since ptxas can give a lone `redux` the wrong predicate.
+        let is_subnormal = self.best_key(column) < T::Real::TINY.high_bits();
+        let boost = if is_subnormal { T::Real::BOOST } else { T::Real::ONE };
+        let key = self.best_key(column.map(|value| value.times(boost)));
         (key > Self::ROW_BITS).then_some(!key & Self::ROW_BITS)
     }
 

@@ -1,12 +1,13 @@
 //! The steps for matrices that no team can hold.
 
 use crate::abi::{
-    ExchangeArgs, GrowthArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, UnshuffleArgs, ShiftArgs, StripFactorArgs,
-    StripInverseArgs, SubstituteArgs, SummaryArgs,
+    ExchangeArgs, GrowthArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, ShiftArgs, StripFactorArgs,
+    StripInverseArgs, SubstituteArgs, SummaryArgs, UnshuffleArgs,
 };
 use crate::algorithms::blocked::{
     CholeskyInStrips, ColumnMeans, Condition, Exchange, ExchangeInTurn, InverseInStrips, LogDeterminant,
-    LuInStrips, MeasureColumns, MeasureRows, Panel, PanelExchange, MeasureGrowth, Reshuffle, Shift, Substitute, Unshuffle,
+    LuInStrips, MeasureColumns, MeasureGrowth, MeasureRows, Panel, PanelExchange, Reshuffle, Shift,
+    Substitute, Unshuffle,
 };
 use crate::entry::catalog;
 #[cfg(complex)]

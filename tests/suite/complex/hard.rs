@@ -99,7 +99,8 @@ fn squares_out_of_range<T: Precision>(rig: &Rig) {
 fn subnormal_and_largest_pivots<T: Precision>(rig: &Rig) {
     let (device, [lowest, highest]) = (&rig.device, T::RANGE);
     // |re| + |im| of the second overflows.
-    for (n, shift) in orders(rig).into_iter().flat_map(|n| [(n, lowest - 10), (n, highest)]) {
+    for (n, shift) in orders(rig).into_iter().flat_map(|n| [(n, lowest - 20), (n, lowest - 10), (n, highest)])
+    {
         let pivot = Number::new(1.5, -1.25);
         let a = shifted(&Matrix::from_fn(n, n, |i, j| if (i + 1) % n == j { pivot } else { ZERO }), shift);
         let a = upload::<T>(device, &a);
