@@ -209,7 +209,8 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
         // A pivot of a tiny matrix must also be more than a multiplier's rounding can leave.
         let noise =
             if is_tiny { tile.largest() * (T::Real::ROUNDOFF * T::Real::of(32.0)) } else { T::Real::ZERO };
-        let least = T::Real::SMALL.larger(noise);
+        let least =
+            |r| if is_tiny & (L::dealt_row(r) < n) { T::Real::SMALL.larger(noise) } else { T::Real::SMALL };
         let unit = T::Real::HUGE * T::Real::of_f32(8.0 * growth::limit(n).rough_reciprocal());
         let (mut probe, mut solved) = ([T::ZERO; R], T::ZERO);
         let mut pivots = array::from_fn(|r| if pivoting.is_candidate(r) { T::NAN } else { T::ONE });
@@ -231,10 +232,10 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
                 chosen = pivoting.choose(column);
             });
         }
-        let is_moderate = |pivot: T| (pivot.size() > least) & (pivot.size() < T::Real::LARGE);
+        let is_moderate = |r: usize| (pivots[r].size() > least(r)) & (pivots[r].size() < T::Real::LARGE);
         let reciprocal =
-            |pivot: T| if is_moderate(pivot) { Divisor::moderate(pivot).divide(T::ONE) } else { T::NAN };
-        tile.scale_rows(pivots.map(reciprocal));
+            |r| if is_moderate(r) { Divisor::moderate(pivots[r]).divide(T::ONE) } else { T::NAN };
+        tile.scale_rows(array::from_fn(reciprocal));
         if solved.is_finite() { SUCCESS } else { PIVOT_GROWTH }
     }
 

@@ -71,6 +71,9 @@ def test_results_are_those_of_stock_torch(how, leading, dtype, rng, device):
             assert found == expected
             continue
         found, expected = tree_leaves(found), tree_leaves(expected)
+        if (name, how) == ("slogdet", "singular"):
+            # torch documents a sign of 0, and can give NaN.
+            expected[0] = expected[0].nan_to_num()
         torch.testing.assert_close(
             found, expected, equal_nan=True, msg=lambda text, name=name: f"{name}: {text}"
         )

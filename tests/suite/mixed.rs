@@ -16,6 +16,7 @@ on_every_device!(
     every_size_in_one_batch,
     many_of_each_size,
     huge_inverses_keep_their_bits,
+    large_elements_keep_their_bits,
     any_product,
     a_product_of_every_size,
     the_sizes_are_reusable
@@ -115,6 +116,16 @@ fn many_of_each_size(rig: &Rig) {
         let sizes: Vec<_> =
             (0..rig.by_effort(2_000, 10_000, 70_000) / largest).map(|_| rng.usize(1..=largest)).collect();
         check(rig, ty, &sizes, Form::InPlace, 1)
+    });
+}
+
+/// A tiny matrix's pivots are compared with its largest element, and those of a tile's padding must not be.
+fn large_elements_keep_their_bits(rig: &Rig) {
+    let rng = &mut Rng::with_seed(0);
+    each([(Type::F32, 33), (Type::F64, 330)], |(ty, exponent)| {
+        let benign = (1..=5).flat_map(|n| SUITE.benign(rng, Call::new(Task::Inverse, ty, n), 3));
+        let large = benign.map(|problem| Problem::of(problem.a.scaled(power_of_two(exponent))));
+        agrees_with_inverse(rig, ty, &large.collect::<Vec<_>>(), Form::Into, 0)
     });
 }
 

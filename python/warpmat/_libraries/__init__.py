@@ -1,4 +1,4 @@
-"""Finds the library that an array belongs to. But for NumPy, each is imported only when one of its arrays arrives."""
+"""Finds the library that an array belongs to. Each is imported only when one of its arrays arrives."""
 
 import sys
 from collections.abc import Sequence

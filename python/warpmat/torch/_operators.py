@@ -156,7 +156,8 @@ def _linalg_det(a: Tensor) -> Outcome:
 def _linalg_slogdet(a: Tensor) -> Outcome:
     factors, pivots, status = factors_for_determinant(a)
     sign, logarithm = run("lu_slogdet", (factors, pivots))[0].unbind(-1)
-    return Outcome((sign.nan_to_num(), logarithm.real.clone(), factors, pivots), status)
+    # A singular matrix's are 0 and minus infinity, where torch's can be NaN.
+    return Outcome((sign.nan_to_num(), logarithm.real.clone(), factors, pivots), status, keeps_singular=True)
 
 
 def linalg_qr(a: Tensor, mode: str = "reduced") -> Outcome:
