@@ -47,6 +47,7 @@ mod pipeline;
 #[path = "../tests/common/require_gpu.rs"]
 mod require_gpu;
 
+pub use backend::Launch;
 pub use base::checks::MAX_ORDER;
 #[cfg(feature = "decompositions")]
 pub use base::decomposition::{Basis, Cutoff, Isometry, MAX_DECOMPOSITION_ORDER, Rank};
@@ -73,7 +74,7 @@ pub use interop::ndarray::ArrayBatch;
 pub use interop::untyped;
 #[cfg(feature = "complex")]
 pub use num_complex::Complex;
-pub use ops::{Cholesky, CholeskyRef, Factor, Lu, LuRef, TriangularRef};
+pub use ops::{Cholesky, CholeskyRef, Factor, Lu, LuRef, Plan, TriangularRef};
 #[cfg(feature = "decompositions")]
 pub use ops::{Eigh, Lstsq, Pinv, Polar, Qr, Svd};
 pub use pipeline::Pipeline;

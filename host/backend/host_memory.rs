@@ -3,12 +3,20 @@
 use std::alloc::{self, Layout};
 use std::ptr;
 
+use bytemuck::Pod;
+
 use crate::backend::Memory;
 use crate::{Error, Result};
 
 const ALIGNMENT: usize = 256;
 
 pub(crate) struct HostMemory;
+
+/// A zeroed vector, or an error where `vec!` would abort.
+pub(crate) fn host_vec<T: Pod>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len)
+        .map_err(|()| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })
+}
 
 fn pointer(address: usize) -> *mut u8 {
     ptr::with_exposed_provenance_mut(address)

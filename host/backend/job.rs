@@ -4,10 +4,13 @@ use warpmat_kernels::abi::Format;
 
 #[cfg(feature = "decompositions")]
 use crate::base::decomposition::Decomposition;
-use crate::base::description::Sizes;
+use crate::base::description::{Holds, Parameter, Sizes, StatusUse};
 use crate::base::region::Region;
 use crate::base::task::Task;
 use crate::{Diagonal, Shape, Strides, Triangle};
+
+/// It is aligned like an allocation, and is not null.
+pub(crate) const IMAGINED_ADDRESS: usize = 1 << 20;
 
 /// A task and its operands.
 ///
@@ -29,6 +32,33 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// Runs `body` on a job with row-major operands at made-up addresses, which is only to be planned.
+    pub fn imagine<R>(task: Task, format: Format, sizes: Sizes, body: impl FnOnce(&Job<'_>) -> R) -> R {
+        let description = task.description();
+        let region = |(index, parameter): (usize, &Parameter)| {
+            let format = match parameter.holds {
+                Holds::Elements | Holds::ElementsOrWidened | Holds::AnyElements => format,
+                Holds::Real => format.real(),
+                Holds::Indices => Format::F32,
+            };
+            let stored = Region::row_major((index + 1) * IMAGINED_ADDRESS, format, parameter.shape(sizes));
+            if parameter.packed { stored.as_packed(sizes.n) } else { stored }
+        };
+        let parameters = description.inputs.iter().chain(description.outputs);
+        let operands: arrayvec::ArrayVec<_, 6> = parameters.enumerate().map(region).collect();
+        let status = if description.status == StatusUse::Absent { 0 } else { IMAGINED_ADDRESS };
+        body(&Job { task, sizes, operands: &operands, status, places: 0 })
+    }
+
+    /// Whether it has something to compute, and so can be valid.
+    pub fn has_work(&self) -> bool {
+        let description = self.task.description();
+        let has_result =
+            self.operands[description.inputs.len()..].iter().any(|output| !output.shape.is_empty());
+        let has_input = !self.operands[0].shape.is_empty() || matches!(self.task, Task::Matmul(_));
+        has_input && (has_result || description.status == StatusUse::Written)
+    }
+
     /// The format of the first input.
     pub fn format(&self) -> Format {
         self.operands[0].format

@@ -7,7 +7,7 @@ pub mod cuda;
 pub mod emulator;
 #[cfg(any(feature = "_cuda", feature = "emulator"))]
 pub mod gpu;
-mod host_memory;
+pub mod host_memory;
 mod job;
 mod steps;
 mod system;
@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use warpmat_kernels::abi::Format;
 
-pub(crate) use self::job::{Job, SizeClass, TriangularTask};
+pub(crate) use self::job::{IMAGINED_ADDRESS, Job, SizeClass, TriangularTask};
 pub(crate) use self::steps::Step;
 pub(crate) use self::system::{Sweeps, System};
 use crate::base::description::Sizes;
@@ -43,6 +43,10 @@ pub(crate) trait Backend: Operations + Any + Send + Sync {
         None
     }
     fn memory(&self) -> &dyn Memory;
+    /// What `work` would launch. The operations that it is given touch no memory, so their operands need not be live.
+    fn dry_run(&self, _work: &mut dyn FnMut(&dyn Operations) -> Result<()>) -> Result<Trace> {
+        Ok(Trace { route: "on the CPU".into(), launches: Vec::new() })
+    }
 }
 
 /// Device memory. Every call is ordered with the queue's operations, and no size is 0.
@@ -76,7 +80,7 @@ pub(crate) trait Memory {
 
 /// The operations, on arguments that `ops` has validated.
 pub(crate) trait Operations {
-    /// The scratch bytes that each matrix in flight needs.
+    /// The bytes of workspace that each matrix in flight needs.
     fn workspace_per_matrix(&self, task: Task, format: Format, sizes: Sizes) -> usize;
 
     /// Sets every element of a full region to `value`, which all formats hold exactly.
@@ -102,10 +106,36 @@ pub(crate) trait Operations {
     /// format, and `y` disjoint from the others.
     unsafe fn matvec_mixed(&self, classes: &[SizeClass], operands: [Region; 3]) -> Result<()>;
 
+    /// Plans `job`, asks `lend` for a workspace if the plan needs one, and queues the work.
+    ///
     /// # Safety
     ///
-    /// `job` must be valid, and `scratch` live memory of at least `workspace_per_matrix` bytes.
-    unsafe fn run(&self, job: &Job<'_>, scratch: Scratch) -> Result<()>;
+    /// `job` must be valid, and what `lend` gives must be live until this returns.
+    unsafe fn run(&self, job: &Job<'_>, lend: Lend<'_>) -> Result<()>;
+}
+
+/// Given one matrix's bytes, it gives a workspace for one or more, or an empty one if the task can do without.
+pub(crate) type Lend<'a> = &'a mut dyn FnMut(usize) -> Result<Scratch>;
+
+/// What a dry run found.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Trace {
+    pub route: String,
+    pub launches: Vec<Launch>,
+}
+
+/// One launch of a [`Plan`](crate::Plan).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The kernel's name, as a profiler shows it.
+    pub kernel: &'static str,
+    /// The blocks in its grid.
+    pub blocks: usize,
+    /// The threads in a block.
+    pub threads: u32,
+    /// A block's shared memory.
+    pub shared_bytes: usize,
 }
 
 /// Device memory that one call may use as it likes, aligned to 256 bytes.

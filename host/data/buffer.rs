@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 
+use crate::backend::host_memory::host_vec;
 use crate::{Device, Error, Result};
 
 pub(crate) struct Buffer {
@@ -85,12 +86,6 @@ impl Drop for Buffer {
             unsafe { self.device.backend.memory().free(self.address, self.bytes) }
         }
     }
-}
-
-/// A zeroed vector, or an error where `vec!` would abort.
-pub(crate) fn host_vec<T: Pod>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len)
-        .map_err(|()| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })
 }
 
 /// Refuses a foreign pointer that the hardware could not load from.

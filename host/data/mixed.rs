@@ -5,7 +5,8 @@ use std::fmt;
 use warpmat_kernels::abi::mixed::{MAX_MIXED_ORDER, Place};
 
 use crate::backend::SizeClass;
-use crate::data::buffer::{Buffer, host_vec};
+use crate::backend::host_memory::host_vec;
+use crate::data::buffer::Buffer;
 use crate::{Device, Error, Result};
 
 /// The sizes of a batch of square matrices, sorted into classes once and reusable across calls.

@@ -5,14 +5,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use warpmat_kernels::abi::Format;
 
-use crate::backend::Scratch;
+use crate::backend::{Job, Scratch};
 use crate::base::description::Sizes;
 use crate::base::task::Task;
 use crate::data::buffer::{Buffer, check_pointer};
 use crate::{Device, Element, Error, Operation, Result, Shape};
 
-/// A batch goes through in pieces whose workspace is at most this, or one matrix's if that is more.
-const PIECE_BYTES: usize = 512 << 20;
+/// A batch goes through in chunks whose workspace is at most this, or one matrix's if that is more.
+const CHUNK_BYTES: usize = 512 << 20;
 
 /// Device memory for operations on large matrices, supplied by the caller.
 ///
@@ -64,7 +64,7 @@ pub(crate) enum Supply {
     /// From the pool, for each call.
     #[default]
     Pool,
-    /// From the pool, in pieces of at most so many bytes.
+    /// From the pool, in chunks of at most so many bytes.
     Capped(usize),
     /// Locked while a call queues its kernels, so that two threads' kernels do not interleave.
     Given { bytes: usize, workspace: Arc<Mutex<Workspace>> },
@@ -81,7 +81,9 @@ impl Device {
     /// matrices are square, with n up to 32.
     pub fn workspace_size<T: Element>(&self, operation: Operation, shape: Shape) -> Result<usize> {
         operation.tasks()[0].description().check_first("workspace_size", "shape", shape)?;
-        let bytes = |(task, sizes)| self.workspace_within(PIECE_BYTES, task, T::FORMAT, sizes);
+        let bytes = |(task, sizes): (_, Sizes)| {
+            within(CHUNK_BYTES, self.backend.workspace_per_matrix(task, T::FORMAT, sizes), sizes.count)
+        };
         Ok(operation.calls(shape).map(bytes).max().unwrap_or(0))
     }
 
@@ -101,23 +103,25 @@ impl Device {
         Ok(Self { workspace, ..self.clone() })
     }
 
-    /// Lends `run` the workspace for a call named `name`.
-    pub(crate) fn with_scratch(
-        &self,
-        name: &'static str,
-        task: Task,
-        format: Format,
-        sizes: Sizes,
-        run: impl FnOnce(Scratch) -> Result<()>,
-    ) -> Result<()> {
-        let bytes = self.scratch_bytes(name, task, format, sizes)?;
-        let lend = |buffer: &Buffer| run(Scratch { address: buffer.address(), bytes });
-        match &self.workspace {
-            Supply::Given { workspace, .. } if bytes > 0 => {
-                lend(&workspace.lock().unwrap_or_else(PoisonError::into_inner).0)
-            }
-            Supply::Pool | Supply::Capped(_) | Supply::Given { .. } => lend(&Buffer::allocate(self, bytes)?),
-        }
+    /// Runs `job`, of a call named `name`, in the workspace that its plan asks for.
+    ///
+    /// # Safety
+    ///
+    /// `job` must be valid.
+    pub(crate) unsafe fn run_in_workspace(&self, name: &'static str, job: &Job<'_>) -> Result<()> {
+        let (mut given, mut pooled) = (None, None);
+        let lend = &mut |each| {
+            let bytes = self.supplied_bytes(name, job.task, each, job.sizes.count)?;
+            let address = match &self.workspace {
+                Supply::Given { workspace, .. } => {
+                    given.insert(workspace.lock().unwrap_or_else(PoisonError::into_inner)).0.address()
+                }
+                Supply::Pool | Supply::Capped(_) => pooled.insert(Buffer::allocate(self, bytes)?).address(),
+            };
+            Ok(Scratch { address, bytes })
+        };
+        // SAFETY: the caller vouches for the job, and the lock or the buffer is held until it is queued.
+        unsafe { self.backend.run(job, lend) }
     }
 
     /// The workspace that a call named `name` takes, if this handle can supply it.
@@ -128,15 +132,25 @@ impl Device {
         format: Format,
         sizes: Sizes,
     ) -> Result<usize> {
-        let (piece, found) = match self.workspace {
-            Supply::Pool => (PIECE_BYTES, usize::MAX),
-            Supply::Capped(cap) => (cap.min(PIECE_BYTES), cap),
-            Supply::Given { bytes, .. } => (PIECE_BYTES, bytes),
+        self.supplied_bytes(name, task, self.backend.workspace_per_matrix(task, format, sizes), sizes.count)
+    }
+
+    /// The same, for `count` matrices that need so many bytes `each`.
+    pub(crate) fn supplied_bytes(
+        &self,
+        name: &'static str,
+        task: Task,
+        each: usize,
+        count: usize,
+    ) -> Result<usize> {
+        let (chunk, found) = match self.workspace {
+            Supply::Pool => (CHUNK_BYTES, usize::MAX),
+            Supply::Capped(cap) => (cap.min(CHUNK_BYTES), cap),
+            Supply::Given { bytes, .. } => (CHUNK_BYTES, bytes),
         };
         // Whether an optional one is used must not depend on the count, or a matrix's bits would.
         let is_optional = task.can_do_without_workspace();
-        let needed =
-            self.workspace_within(if is_optional { piece.min(found) } else { piece }, task, format, sizes);
+        let needed = within(if is_optional { chunk.min(found) } else { chunk }, each, count);
         if needed <= found {
             Ok(needed)
         } else if is_optional {
@@ -145,11 +159,9 @@ impl Device {
             Err(Error::WorkspaceTooSmall { operation: name, needed, found })
         }
     }
+}
 
-    fn workspace_within(&self, piece: usize, task: Task, format: Format, sizes: Sizes) -> usize {
-        match self.backend.workspace_per_matrix(task, format, sizes) {
-            0 => 0,
-            each => each * (piece / each).clamp(1, sizes.count),
-        }
-    }
+/// The bytes for as many of `count` matrices as fit in `limit`, and for at least one.
+fn within(limit: usize, each: usize, count: usize) -> usize {
+    limit.checked_div(each).map_or(0, |most| each * most.clamp(1, count))
 }

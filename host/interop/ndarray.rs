@@ -3,8 +3,8 @@
 use ndarray::{Array, ArrayBase, ArrayViewMut, AsArray, Dimension, RawData};
 
 use super::axes::batch_layout;
+use crate::backend::host_memory::host_vec;
 use crate::base::checks::{check_len, check_shape};
-use crate::data::buffer::host_vec;
 use crate::{Batch, BatchMut, BatchRef, Device, DeviceKind, Element, Error, Result, Shape, Status, Strides};
 
 /// `D` without its last two dimensions.

@@ -7,6 +7,7 @@ pub use warpmat_kernels::abi::NOT_FINITE;
 use warpmat_kernels::abi::mixed::Place;
 
 pub use super::axes::{batch_layout, broadcast_axes, broadcast_index};
+use crate::backend::Job;
 #[cfg(feature = "decompositions")]
 pub use crate::base::decomposition::Decomposition;
 pub use crate::base::description::{Description, Dimension, Holds, Parameter, Sizes, StatusUse};
@@ -17,7 +18,8 @@ pub use crate::base::task::{Determinant, Storage, Task};
 use crate::data::buffer::Buffer;
 pub use crate::data::mixed::MixedTable;
 pub use crate::data::view::{Input, Output};
-use crate::{Device, Error, MixedSizes, Result, Shape, Status};
+pub use crate::ops::explain::explain_everywhere;
+use crate::{Device, Error, MixedSizes, Plan, Result, Shape, Status};
 
 /// The `_into` form of any task. The operands are in the order of its [`Description`].
 ///
@@ -106,6 +108,23 @@ pub fn workspace_size(device: &Device, task: Task, element: ElementType, sizes: 
         return Ok(0);
     }
     device.scratch_bytes(description.name, task, element.format(), sizes)
+}
+
+/// The plan of a call on row-major operands of these sizes, or none if its matrices are empty. It runs nothing.
+pub fn plan(device: &Device, task: Task, element: ElementType, sizes: Sizes) -> Result<Option<Plan>> {
+    let Description { name, types, inputs, outputs, .. } = task.description();
+    if !types.contains(&element) {
+        return Err(Error::Unsupported { operation: name, what: format!("the type {element}") });
+    }
+    if let Some(first) = inputs.first() {
+        task.description().check_first(name, first.name, first.full_shape(sizes))?;
+    }
+    for parameter in inputs.iter().chain(outputs) {
+        parameter.shape(sizes).checked_len(name, element.bytes())?;
+    }
+    Job::imagine(task, element.format(), sizes, |job| {
+        job.has_work().then(|| device.plan_of(name, job)).transpose()
+    })
 }
 
 /// The threads that share a batch on the CPU.

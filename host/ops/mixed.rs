@@ -76,10 +76,13 @@ impl Device {
         call.writes("status", &call.status(status, sizes.count())?)?;
         a.device.before_reading(&a.region)?;
         y.map_or(Ok(()), |y| y.device.before_overwriting(&y.region))?;
-        let mut direct = 0;
-        for class in &sizes.classes {
+        let mut direct = sizes.classes.len();
+        for class in sizes.classes.iter().rev() {
             let sizes = Sizes::square(class.count, class.n);
-            direct += usize::from(self.scratch_bytes(INVERSE, Task::Inverse, a.region.format, sizes)? == 0);
+            if self.scratch_bytes(INVERSE, Task::Inverse, a.region.format, sizes)? == 0 {
+                break;
+            }
+            direct -= 1;
         }
         if sizes.classes.iter().map(|class| class.count).sum::<usize>() < sizes.count() {
             status.buffer.zero()?; // for the 0x0 matrices, which are in no class
@@ -89,7 +92,9 @@ impl Device {
         // SAFETY: the operands are validated, and the table's places lie within them. The sizes that need
         // a workspace are the largest.
         unsafe {
-            self.backend.inverse_mixed(direct, operands, status)?;
+            self.submit_mixed(INVERSE, direct, a.element, |backend| {
+                backend.inverse_mixed(direct, operands, status)
+            })?;
             blocked
                 .iter()
                 .try_for_each(|class| class.with_inverse(operands, status, |job| self.submit(INVERSE, job)))
@@ -147,8 +152,11 @@ impl Device {
         call.writes("y", &y)?;
         [a, x].iter().try_for_each(|input| input.device.before_reading(&input.region))?;
         y.device.before_overwriting(&y.region)?;
+        let (classes, operands) = (&sizes.classes, [a.region, x.region, y.region]);
         // SAFETY: the operands are validated, and the table's places lie within them.
-        unsafe { self.backend.matvec_mixed(&sizes.classes, [a.region, x.region, y.region]) }
+        self.submit_mixed(PRODUCT, classes, a.element, |backend| unsafe {
+            backend.matvec_mixed(classes, operands)
+        })
     }
 }
 

@@ -6,6 +6,7 @@ mod copy;
 #[cfg(feature = "decompositions")]
 mod decompositions;
 mod determinant;
+pub(crate) mod explain;
 mod factor;
 mod gradient;
 mod inverse;
@@ -24,6 +25,7 @@ mod triangular_solve;
 pub use cholesky_factor::{Cholesky, CholeskyRef};
 #[cfg(feature = "decompositions")]
 pub use decompositions::{Eigh, Lstsq, Pinv, Polar, Qr, Svd};
+pub use explain::Plan;
 pub use factor::Factor;
 pub use lu::{Lu, LuRef};
 pub use triangular_solve::TriangularRef;

@@ -114,11 +114,11 @@ impl Device {
     ///
     /// # Safety
     ///
-    /// `job` must meet the conditions of [`Operations::run`](crate::backend::Operations::run).
+    /// `job` must be valid.
     pub(super) unsafe fn submit(&self, name: &'static str, job: &Job<'_>) -> Result<()> {
-        // SAFETY: the caller vouches for the job, and the scratch is what the back end asked for.
-        let run = |scratch| unsafe { self.backend.run(job, scratch) };
-        self.with_scratch(name, job.task, job.format(), job.sizes, run)
+        self.announce(|| self.plan_of(name, job))?;
+        // SAFETY: the caller vouches for the job.
+        unsafe { self.run_in_workspace(name, job) }
     }
 }
 

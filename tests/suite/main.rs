@@ -33,6 +33,7 @@ mod matmul;
 mod mixed;
 mod parts;
 mod pivoting;
+mod plans;
 mod rcond;
 mod scales;
 mod slogdet;

@@ -1,7 +1,7 @@
 use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::sample::select;
-use warpmat::untyped::Task;
+use warpmat::untyped::{Sizes, Task};
 use warpmat::{Algorithm, Compute, Device, MatmulOptions, ProductOf, Shape, bf16, f16};
 
 use crate::generators::{self, Kind};
@@ -239,18 +239,23 @@ fn skinny_and_large_shapes(rig: &Rig) {
     });
 }
 
+fn check_plan(rig: &Rig, ty: Type, (m, n, k): (usize, usize, usize), words: &str) -> Verdict {
+    rig.check_plan(Task::Matmul(MatmulOptions::new()), ty, Sizes { count: 1, m, n, k }, words)
+}
+
 /// Long strips, both ways round, whose threads on a GPU take several rows each.
 fn short_sums(rig: &Rig) {
     let layouts = [Layout::ROW_MAJOR, Layout::COLUMN_MAJOR, Layout::INTERLEAVED];
     let shapes = [(65, 2, 5), (3, 301, 1), (203, 12, 8), (6, 139, 16)];
     let cases = TYPES.iter().flat_map(|&types| shapes.map(|mnk| (types, mnk))).enumerate();
     each(cases, |(index, (types, mnk))| {
+        check_plan(rig, types.0, mnk, "route: product of short sums")?;
         let (layouts, beta) = ([layouts[index % 3]; 3], (index % 2) as f64);
         Product { types, layouts, beta, ..Product::new(types.0, mnk) }.check(rig, 5, Product::is_accurate)
     });
 }
 
-/// On a GPU these go in patches, in slabs, or both, with each kernel that a slab can have.
+/// On a GPU these go in patches, by split-K, or both, with each kernel that a slice can have.
 fn long_sums(rig: &Rig) {
     let longest = rig.by_effort(1100, 1700, 40_000);
     let shapes = [
@@ -267,6 +272,12 @@ fn long_sums(rig: &Rig) {
     });
     let rng = &mut Rng::with_seed(0);
     each(cases, |(mnk, types)| {
+        check_plan(
+            rig,
+            types.0,
+            mnk,
+            if mnk.2 > 1024 { "route: split-K" } else { "route: product of long" },
+        )?;
         let (layouts, beta) = ([(); 3].map(|()| Layout::random(rng)), f64::from(rng.bool()));
         Product { types, layouts, alpha: -2.0, beta, ..Product::new(types.0, mnk) }.check(
             rig,
@@ -280,7 +291,7 @@ fn a_long_sum_keeps_its_bits_in_any_batch_and_needs_no_workspace(rig: &Rig) {
     let (rng, product) = (&mut Rng::with_seed(0), Product::new(F32, (3, 3, 1100)));
     let b: Vec<_> = (0..5).map(|_| generators::uniform(rng, F32, 1100, 3)).collect();
     let a: Vec<_> = b.iter().map(Matrix::transposed).collect();
-    // The slabs of one matrix take 108 bytes.
+    // The slices of one matrix take 108 bytes.
     each([0, 107, 108, 250, 1000], |bytes| {
         let device = rig.device.with_workspace(rig.device.workspace(bytes).unwrap()).unwrap();
         let alone = product.run(if bytes < 108 { &device } else { &rig.device }, &a[4..], &b[4..], &[])?;

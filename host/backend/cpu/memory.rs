@@ -8,7 +8,7 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::{Pod, Zeroable};
 
 use crate::Result;
-use crate::data::buffer::host_vec;
+use crate::backend::host_memory::host_vec;
 
 /// Larger blocks go back to the allocator.
 const LARGEST_KEPT_BYTES: usize = 1 << 20;

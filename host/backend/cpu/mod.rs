@@ -49,7 +49,9 @@ use self::matrices::Matrices;
 use self::number::{Number, with_number};
 use self::verdicts::Statuses;
 use crate::backend::host_memory::HostMemory;
-use crate::backend::{Backend, Job, Memory, Operations, Scratch, SizeClass, Step, System, TriangularTask};
+use crate::backend::{
+    Backend, Job, Lend, Memory, Operations, Scratch, SizeClass, Step, System, TriangularTask,
+};
 use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::{Determinant, Task};
@@ -98,7 +100,7 @@ impl Operations for Cpu {
         status: usize,
     ) -> Result<()> {
         // SAFETY: each class makes a valid job.
-        let run = |job: &Job<'_>| unsafe { self.run(job, Scratch::default()) };
+        let run = |job: &Job<'_>| unsafe { self.run(job, &mut |_| Ok(Scratch::default())) };
         classes.iter().try_for_each(|class| class.with_inverse(operands, status, run))
     }
 
@@ -109,7 +111,7 @@ impl Operations for Cpu {
         )
     }
 
-    unsafe fn run(&self, job: &Job<'_>, _: Scratch) -> Result<()> {
+    unsafe fn run(&self, job: &Job<'_>, _: Lend<'_>) -> Result<()> {
         // SAFETY: the job is valid.
         subnormals::kept(|| with_number!(job.format(), T => unsafe { run::<T>(job) }))
     }

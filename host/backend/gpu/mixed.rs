@@ -1,11 +1,13 @@
-//! Batches whose matrices differ in size: a launch for all the sizes that one kernel takes.
+//! Batches whose matrices differ in size: a launch for each bin of sizes that one kernel takes.
 
 use warpmat_kernels::abi::mixed::{Deal, Deals, MixedInverseArgs, MixedProductArgs, PlacedArgs};
 use warpmat_kernels::catalog::{Kernel, MIXED_INVERSE, MIXED_PRODUCT, MOVE_PLACED};
 
-use super::blocked::Piece;
+use super::lu::factors::Factors;
+use super::lu::plan::Blocking;
 use super::operand::report;
-use super::{Gpu, Grid, Queue};
+use super::queue::{Gpu, Grid, Queue};
+use super::workspace::BatchChunk;
 use crate::Result;
 use crate::backend::{Job, SizeClass};
 use crate::base::region::Region;
@@ -23,14 +25,16 @@ fn deal<A>(kernel: &Kernel<A>, classes: &[SizeClass], team: impl Fn(u32) -> u32)
 }
 
 impl<Q: Queue> Gpu<Q> {
-    pub(super) unsafe fn invert_lots(
+    pub unsafe fn invert_bins(
         &self,
         classes: &[SizeClass],
         [a, y]: [Region; 2],
         status: usize,
     ) -> Result<()> {
         let kernel_for = |class: &SizeClass| {
-            self.smallest(MIXED_INVERSE, a.format, class.n).expect("what does not fit on chip is blocked")
+            self.card
+                .smallest(MIXED_INVERSE, a.format, class.n)
+                .expect("what does not fit on chip is blocked")
         };
         let by_kernel = classes.chunk_by(|first, second| kernel_for(first).id == kernel_for(second).id);
         for classes in by_kernel.flat_map(|classes| classes.chunks(Deal::MOST)) {
@@ -47,8 +51,8 @@ impl<Q: Queue> Gpu<Q> {
         Ok(())
     }
 
-    pub(super) unsafe fn multiply_lots(&self, classes: &[SizeClass], operands: [Region; 3]) -> Result<()> {
-        let kernel = self.only(MIXED_PRODUCT, operands[0].format.widened());
+    pub unsafe fn multiply_bins(&self, classes: &[SizeClass], operands: [Region; 3]) -> Result<()> {
+        let kernel = self.card.only(MIXED_PRODUCT, operands[0].format.widened());
         let [a, x, y] = operands.map(|flat| flat.strided());
         classes.chunks(Deal::MOST).try_for_each(|classes| {
             let (deals, grid) = deal(kernel, classes, MixedProductArgs::team);
@@ -58,14 +62,15 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     /// The inverse of one size that does not fit on chip.
-    pub(super) unsafe fn inverse_placed(&self, job: &Job<'_>, piece: &Piece) -> Result<()> {
+    pub unsafe fn inverse_placed(&self, blocking: Blocking, chunk: &BatchChunk) -> Result<()> {
+        let (job, factors) = (chunk.job, Factors::new(blocking, chunk, chunk.own_status()));
         // The blocked inverse reads A before it uses its second square, and writes Y after its first.
-        let ([a, y], gathered, inverted) = (job.operands(), piece.square(1), piece.square(0));
-        // SAFETY: the job is valid, and the piece has room for its matrices.
+        let ([a, y], gathered, inverted) = (job.operands(), chunk.square(1), chunk.square(0));
+        // SAFETY: the job is valid, and the chunk has what the plan needs.
         unsafe {
             self.move_placed(job, a, gathered, 0)?;
-            self.inverse_blocked(piece, gathered, Some(inverted), None, piece.own_status())?;
-            self.move_placed(job, y, inverted, piece.own_status())
+            self.inverse_blocked(factors, chunk, gathered, [Some(inverted), None])?;
+            self.move_placed(job, y, inverted, chunk.own_status())
         }
     }
 
@@ -77,7 +82,7 @@ impl<Q: Queue> Gpu<Q> {
         squares: Region,
         own_status: usize,
     ) -> Result<()> {
-        let kernel = self.only(MOVE_PLACED, flat.format);
+        let kernel = self.card.only(MOVE_PLACED, flat.format);
         let args = PlacedArgs {
             n: job.sizes.n as u32,
             places: job.places as u64,

@@ -1,5 +1,7 @@
 //! Regions, as the kernels take them.
 
+use std::ops::Range;
+
 use warpmat_kernels::abi::{Conjugated, Extent, Report, Strided};
 
 use crate::base::region::Region;
@@ -11,6 +13,22 @@ pub(super) const CHUNK: usize = 16;
 /// A status that is written afresh.
 pub(super) fn report(status: usize) -> Report {
     Report { address: status as u64, earlier_pivots: 0, merge: false }
+}
+
+/// A status to which each step adds its failures.
+pub(super) fn merging(status: usize) -> Report {
+    Report { merge: true, ..report(status) }
+}
+
+/// The report of a step that starts `pivots` further down the diagonal.
+pub fn after(status: Report, pivots: usize) -> Report {
+    Report { earlier_pivots: status.earlier_pivots + pivots as i32, ..status }
+}
+
+/// Where a recursion splits `n`: near the middle, on a multiple of `leaf`.
+pub(super) fn bisect(n: usize, leaf: usize) -> (Range<usize>, Range<usize>) {
+    let middle = n.div_ceil(2 * leaf) * leaf;
+    (0..middle, middle..n)
 }
 
 impl Region {

@@ -1,42 +1,23 @@
-//! Lays out a span's operands in shared memory, and decides how each gets there.
+//! Lays out a block's operands in shared memory, and says how each gets there.
 
 use warpmat_kernels::abi::{
-    Conjugated, Format, Geometry, Images, Modulus, RUN_ALIGNMENT, Route, SHORT_LINE, Spans, Staged,
+    Conjugated, Geometry, Images, Modulus, RUN_ALIGNMENT, Route, SHORT_LINE, Spans, Staged,
 };
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::Kernel;
 
+use super::card::{Card, teams};
 use super::operand::CHUNK;
-use super::{Card, Grid};
+use super::queue::Grid;
+use super::tuning::{BLOCKS_PER_SM, INTERLEAVED_RUN_BYTES, LEAST_BLOCK_BYTES, RESIDENT_THREADS};
 use crate::Shape;
 use crate::base::region::Region;
 
-/// Teams that can take several matrices each do so, until their block has this much to hide its start.
-const SPAN_BYTES: usize = 8192;
-
-/// A small batch is spread over this many blocks a processor before its spans grow.
-const BLOCKS_A_PROCESSOR: usize = 8;
-
-/// What a span of interleaved matrices should take of each element: two sectors, as it seldom starts on one.
-const INTERLEAVED_RUN: usize = 64;
-
-/// A processor has room for so many threads, whatever their registers.
-const RESIDENT_THREADS: usize = 256;
-
 const ALIGNMENT: usize = RUN_ALIGNMENT as usize;
-
-/// No layout of one matrix takes more shared memory than this.
-pub(super) fn most_bytes(format: Format, rows: usize, columns: usize) -> usize {
-    rows * columns * format.bytes() + rows.max(columns) * CHUNK + 4 * ALIGNMENT
-}
-
-pub(super) fn teams<A>(kernel: &Kernel<A>) -> usize {
-    (kernel.threads / kernel.geometry.team) as usize
-}
 
 /// An operand on its way to a place in shared memory.
 #[derive(Clone, Copy)]
-pub(super) struct Staging {
+pub struct Staging {
     staged: Staged,
     /// What one matrix takes there.
     bytes: usize,
@@ -52,12 +33,12 @@ struct Moves {
 }
 
 impl Staging {
-    /// For an operand of which each matrix has its own image, as it must if the kernel writes there.
+    /// For an operand of which each matrix has its own copy there, as it must if the kernel writes there.
     pub fn new<A>(kernel: &Kernel<A>, region: Region) -> Self {
         Self::lay_out(kernel, region, 0)
     }
 
-    /// For an operand that is only read, so that one image can serve a whole broadcast.
+    /// For an operand that is only read, so that one copy can serve a whole broadcast.
     pub fn read_only<A>(kernel: &Kernel<A>, region: Region) -> Self {
         Self::repeated(kernel, region, 0, true)
     }
@@ -143,7 +124,7 @@ impl Staging {
         Self { staged, bytes }
     }
 
-    /// The same, with no gap after each line of an image that is moved an element at a time.
+    /// The same, with no gap after each line of a matrix that is moved an element at a time.
     pub fn with_adjacent_lines(mut self, region: Region) -> Self {
         let (staged, element) = (&mut self.staged, region.format.bytes() as u32);
         if staged.route == Route::Elements {
@@ -154,11 +135,12 @@ impl Staging {
         self
     }
 
-    /// Whether each matrix's image of `self` would lie on its own image of `other`, and on no other.
+    /// Whether each matrix of `self` would lie on the same matrix of `other`, and on no other.
     fn coincides_with(&self, other: &Self) -> bool {
-        let shift =
+        let offset =
             |staged: &Staged| (staged.route == Route::Run).then_some(staged.address % ALIGNMENT as u64);
-        self.staged.images.matrix == other.staged.images.matrix && shift(&self.staged) == shift(&other.staged)
+        self.staged.images.matrix == other.staged.images.matrix
+            && offset(&self.staged) == offset(&other.staged)
     }
 
     /// Whether each element of `self` would lie on the same element of `other`.
@@ -168,37 +150,37 @@ impl Staging {
 
     fn area(&self, len: usize) -> usize {
         let images = if self.staged.images.matrix == 0 { 1 } else { len };
-        let shift = if self.staged.route == Route::Run { ALIGNMENT } else { 0 };
-        (images * self.bytes + shift).next_multiple_of(ALIGNMENT)
+        let offset = if self.staged.route == Route::Run { ALIGNMENT } else { 0 };
+        (images * self.bytes + offset).next_multiple_of(ALIGNMENT)
     }
 }
 
 /// The least pitch for `bytes`, in whole chunks, that starts a warp's `teams` matrices in different banks.
-pub(super) fn spread(bytes: usize, teams: usize) -> usize {
+pub fn spread(bytes: usize, teams: usize) -> usize {
     const BANKS: usize = 8; // of a chunk each
     let (chunks, step) = (bytes.div_ceil(CHUNK), (BANKS / teams).max(1));
     CHUNK * if teams == 1 { chunks } else { (chunks + step).next_multiple_of(2 * step) - step }
 }
 
-/// A block's teams: the kernel's own, or enough that a span of interleaved matrices fills its sectors.
+/// A block's teams: the kernel's own, or enough that its interleaved matrices fill their sectors.
 fn teams_for<A>(card: Card, kernel: &Kernel<A>, stagings: &[Staging]) -> usize {
     let Geometry { team, scratch, .. } = kernel.geometry;
     let interleaved = stagings.iter().filter(|staging| staging.staged.interleaved && team <= WARP);
     let wanted =
-        interleaved.map(|staging| INTERLEAVED_RUN / staging.staged.format.bytes()).max().unwrap_or(1);
+        interleaved.map(|staging| INTERLEAVED_RUN_BYTES / staging.staged.format.bytes()).max().unwrap_or(1);
     let bytes = scratch as usize + stagings.iter().map(|staging| staging.bytes).sum::<usize>();
     let most = (RESIDENT_THREADS / team as usize).min(card.shared_bytes / 2 / bytes.max(1));
     teams(kernel).max(1 << wanted.min(most).max(1).ilog2())
 }
 
-/// A launch of a kernel whose blocks each take a span.
-pub(super) struct SpanLaunch<const N: usize> {
+/// A launch of a kernel whose blocks each stage some consecutive matrices.
+pub struct StagedLaunch<const N: usize> {
     pub spans: Spans,
     pub grid: Grid,
     pub operands: [Staged; N],
 }
 
-impl<const N: usize> SpanLaunch<N> {
+impl<const N: usize> StagedLaunch<N> {
     /// If `overwrite`, the last operand is an output that may take the place of another.
     pub fn new<A>(
         card: Card,
@@ -211,7 +193,7 @@ impl<const N: usize> SpanLaunch<N> {
         let rounds = match kernel.geometry.repeats {
             true => {
                 let largest = stagings.iter().map(|staging| staging.bytes).max().unwrap_or(1);
-                (SPAN_BYTES / (teams * largest)).min(count / (teams * BLOCKS_A_PROCESSOR * card.processors))
+                (LEAST_BLOCK_BYTES / (teams * largest)).min(count / (teams * BLOCKS_PER_SM * card.sm_count))
             }
             false => 1,
         };

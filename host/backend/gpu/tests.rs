@@ -1,5 +1,7 @@
 //! What the public API cannot reach: the primitives one by one, and the choices for a smaller card.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
 
 use super::*;
@@ -7,12 +9,18 @@ use crate::backend::emulator::Emulator;
 use crate::{Batch, Device, Diagonal, Operation, Shape, Triangle};
 
 /// A GeForce of the Ampere generation.
-const SMALL_CARD: Card = Card { capability: 86, shared_bytes: 99 << 10, processors: 1 };
+const SMALL_CARD: Card = Card { capability: 86, shared_bytes: 99 << 10, sm_count: 1 };
 
 type Call = fn(&Device, &Batch<f64>) -> Result<Batch<f64>>;
 
+fn with_card(queue: impl Queue, card: Card) -> Device {
+    let mut gpu = Gpu::new(queue);
+    gpu.card = card;
+    Device::new(Arc::new(gpu))
+}
+
 fn agrees_with_the_cpu_as_a_small_card(queue: impl Queue) {
-    let small = Device::new(Arc::new(Gpu { queue, card: SMALL_CARD }));
+    let small = with_card(queue, SMALL_CARD);
     let workspace = |n| small.workspace_size::<f64>(Operation::Inverse, Shape::new(1, n, n)).unwrap();
     assert!(workspace(96) == 0 && workspace(128) > 0);
 
@@ -52,7 +60,7 @@ fn a_small_card_is_served_on_the_emulator() {
 fn a_small_card_decomposes_small_squares_without_a_workspace() {
     use Operation::{CompleteSvd, Eigh, Lstsq, Pinv, Polar, Power, Qr, Svd};
 
-    let small = Device::new(Arc::new(Gpu { queue: Emulator::default(), card: SMALL_CARD }));
+    let small = with_card(Emulator::default(), SMALL_CARD);
     for operation in [Qr, Eigh, Svd, CompleteSvd, Lstsq, Pinv, Power, Polar] {
         for shape in (1..=32).map(|n| Shape::new(1000, n, n)) {
             let sizes = [
@@ -68,10 +76,59 @@ fn a_small_card_decomposes_small_squares_without_a_workspace() {
     }
 }
 
+/// By dry runs, at each size class and some long shapes, on both kinds of card.
+#[cfg(all(feature = "complex", feature = "decompositions"))]
+#[test]
+fn some_call_launches_each_kernel() {
+    use warpmat_kernels::catalog::{KERNELS, PROBE};
+
+    use crate::untyped::{self, Determinant, ElementType, Storage};
+    use crate::{Algorithm, MatmulOptions};
+
+    let others = [
+        Task::InverseWithRcond,
+        Task::Cholesky(Storage::Packed),
+        Task::LuSolve { transposed: false },
+        Task::LuDeterminant(Determinant::Value),
+        Task::Matmul(MatmulOptions::new()),
+        Task::Matmul(MatmulOptions::new().algorithm(Algorithm::Naive)),
+        Task::Convert,
+    ];
+    let tasks = Operation::ALL.iter().flat_map(|operation| operation.tasks()).chain(&others);
+    let orders = (1..=32).chain((36..=192).step_by(4)).chain([256, 300, 513]);
+    let shapes = |n| {
+        [[n, n, 1], [n, n, n], [n, n, 2000], [n, 1, 32], [n, 4, 32], [1000, n, 8], [500, n, 8], [256, n, 8]]
+    };
+    let (mut launched, classes) =
+        (std::collections::HashSet::new(), |n| [SizeClass { n, count: 1, places: 8 }]);
+    for device in [Device::emulator().unwrap(), with_card(Emulator::default(), SMALL_CARD)] {
+        for (n, &element) in orders.clone().flat_map(|n| ElementType::ALL.iter().map(move |all| (n, all))) {
+            let mut launches = Vec::new();
+            for (&task, [m, n, k]) in tasks.clone().flat_map(|task| shapes(n).map(|shape| (task, shape))) {
+                let plan = untyped::plan(&device, task, element, Sizes { count: 1, m, n, k });
+                launches.extend(plan.iter().flatten().flat_map(|plan| plan.launches()));
+            }
+            let n = n.min(warpmat_kernels::abi::mixed::MAX_MIXED_ORDER);
+            let flat = Region::row_major(256, element.format(), Shape::new(1, n, n));
+            // SAFETY: a dry run touches no memory.
+            let mixed = device.backend.dry_run(&mut |gpu| unsafe {
+                gpu.matvec_mixed(&classes(n), [flat; 3])?;
+                let lend = &mut |bytes| Ok(Scratch { address: 256, bytes });
+                match gpu.workspace_per_matrix(Task::Inverse, flat.format, Sizes::square(1, n)) {
+                    0 => gpu.inverse_mixed(&classes(n), [flat; 2], 4),
+                    _ => classes(n)[0].with_inverse([flat; 2], 4, |job| gpu.run(job, lend)),
+                }
+            });
+            launched.extend(mixed.unwrap().launches.into_iter().chain(launches).map(|launch| launch.kernel));
+        }
+    }
+    assert_eq!(launched.len(), KERNELS - PROBE.len(), "only these are launched: {launched:?}");
+}
+
 #[cfg(feature = "_cuda")]
 mod cuda {
     use warpmat_kernels::abi::ProbeArgs;
-    use warpmat_kernels::catalog::PROBE;
+    use warpmat_kernels::catalog::{Kernel, PROBE};
 
     use super::*;
     use crate::backend::cuda::tests::gpu;

@@ -4,10 +4,10 @@ use std::ops::{Bound, Range, RangeBounds};
 use std::ptr;
 
 use super::Input;
+use crate::backend::host_memory::host_vec;
 use crate::base::checks::check_len;
 use crate::base::element::ElementType;
 use crate::base::region::Region;
-use crate::data::buffer::host_vec;
 use crate::{Batch, BatchMut, Device, DeviceKind, Element, Error, Result, Shape, Strides};
 
 /// Borrowed matrices to read: a pointer, a shape and three strides.

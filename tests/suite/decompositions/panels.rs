@@ -22,13 +22,20 @@ fn every_height_and_shape(rig: &Rig) {
         (QR, Type::F64, [521, 35]),
         (Qr(Some(Basis::Complete)), Type::F64, [141, 34]),
         (QR, Type::F32, [37, 150]),
+        (QR, Type::F32, [130, 65]),
+        (QR, Type::F64, [130, 65]),
     ];
     let shapes = [[129, 129], [257, 200], [513, 100], [1024, 70], [200, 700]];
     let ways = [QR, Qr(None), Qr(Some(Basis::Complete))].into_iter().cycle();
     let typed = Type::FULL.iter().flat_map(|&ty| shapes.map(|shape| (ty, shape)));
     let more = ways.zip(typed).map(|(way, (ty, shape))| (way, ty, shape));
     each(few.into_iter().chain(more.take(rig.by_effort(0, 0, usize::MAX))), |(way, ty, [m, n])| {
-        check_three(rig, &qr::SUITE, call(way, ty, [m, n, 1]))
+        let call = call(way, ty, [m, n, 1]);
+        // A small card has no room for the longest panel in `f64`.
+        if ty == Type::F32 || m <= 512 {
+            call.check_plan(rig, "route: Householder QR by panels")?;
+        }
+        check_three(rig, &qr::SUITE, call)
     });
 }
 
@@ -46,7 +53,9 @@ fn slabs_go_by_panels(rig: &Rig) {
     };
     each(shapes.iter().flat_map(|&shape| (0..ways.len()).map(move |way| (shape, way))), |([m, n], index)| {
         let (suite, way, k) = ways[index];
-        check_three(rig, suite, call(way, Type::FULL[(index + m / 1000) % 2], [m, n, k]))
+        let call = call(way, Type::FULL[(index + m / 1000) % 2], [m, n, k]);
+        call.check_plan(rig, if m > 1024 { "route: TSQR by panels" } else { "QR by panels" })?;
+        check_three(rig, suite, call)
     });
 }
 

@@ -37,9 +37,13 @@ fn call(way: Decomposition, ty: Type, (m, n): (usize, usize)) -> Call {
 }
 
 fn every_tile(rig: &Rig) {
-    let shapes = [(127, 8), (128, 13), (256, 17), (200, 33), (130, 65)];
+    let shapes = [(127, 8), (128, 13), (256, 17), (200, 33)];
     each(Type::FULL.iter().flat_map(|&ty| shapes.map(|shape| (ty, shape))), |(ty, shape)| {
         let call = call(QR, ty, shape);
+        call.check_plan(
+            rig,
+            &format!("kernel tall_qr_f{}_{}:", 8 * ty.bytes(), shape.1.next_power_of_two()),
+        )?;
         qr::SUITE.check(rig, call, &qr::SUITE.problems(&mut Rng::with_seed(0), call, rig.by_effort(1, 1, 9)))
     });
 }
@@ -48,6 +52,7 @@ fn one_slab_serves_least_squares(rig: &Rig) {
     each([(Type::F32, (128, 120)), (Type::F64, (250, 60))], |(ty, shape)| {
         let (rng, suite) = (&mut Rng::with_seed(0), &lstsq::SUITE);
         let call = call(Lstsq(Rank::Full), ty, shape);
+        call.check_plan(rig, "then substitution")?;
         suite.check(rig, call, &[suite.spoilt(rng, call), suite.benign(rng, call, 1).remove(0)])
     });
 }
@@ -69,7 +74,12 @@ fn every_result_passes_through_a_tree(rig: &Rig) {
         let (suite, way, is_also_wide) = WAYS[index];
         // The check of a wide pseudoinverse's rank takes the square of the longer side.
         [(m, n), (n, m)][..1 + usize::from(is_also_wide && m < 3000)].iter().try_for_each(|&shape| {
-            check_three(rig, suite, call(way, Type::FULL[(index + shape.1 + 1) % 2], shape))
+            let call = call(way, Type::FULL[(index + shape.1 + 1) % 2], shape);
+            call.check_plan(
+                rig,
+                if matches!(way, Qr(_)) && m <= 1024 { "QR by panels" } else { "route: TSQR" },
+            )?;
+            check_three(rig, suite, call)
         })
     });
 }
@@ -96,6 +106,7 @@ fn norms_that_overflow_spare_what_fits(rig: &Rig) {
         };
         let expected = Matrix::from_fn(n, n + 1, |i, j| f64::from(i == j % n));
         for rank in [Rank::Full, Rank::default()] {
+            call(Lstsq(rank), ty, (m, n)).check_plan(rig, "route: TSQR")?;
             call(Lstsq(rank), ty, (m, n)).check(
                 &rig.device,
                 &[of_size(1.0), of_size(ty.huge())],

@@ -41,6 +41,12 @@ impl Call {
         }
     }
 
+    /// See [`Rig::check_plan`](super::Rig::check_plan).
+    #[cfg(feature = "decompositions")]
+    pub fn check_plan(self, rig: &super::Rig, words: &str) -> Verdict {
+        rig.check_plan(self.op.task, self.ty, self.op.sizes(1, self.n), words)
+    }
+
     pub fn run(self, device: &Device, problems: &[Problem]) -> Result<Vec<Answer>, String> {
         let mut prepared = self.prepare(device, problems);
         let answers =

@@ -8,6 +8,7 @@ use std::{env, thread};
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
+use warpmat::untyped::{self, ElementType, Sizes, Task};
 use warpmat::{Device, DeviceKind};
 
 use crate::reference::{Type, Verdict};
@@ -163,6 +164,19 @@ impl Rig {
 
     pub fn is_cpu(&self) -> bool {
         self.device.kind() == DeviceKind::Cpu
+    }
+
+    /// Checks that a GPU's plan has these `words`, so that a test of a route notices when it takes another.
+    pub fn check_plan(&self, task: Task, ty: Type, sizes: Sizes, words: &str) -> Verdict {
+        let element = match ty {
+            Type::F16 => ElementType::F16,
+            Type::Bf16 => ElementType::Bf16,
+            Type::F32 => ElementType::F32,
+            Type::F64 => ElementType::F64,
+        };
+        let plan = untyped::plan(&self.device, task, element, sizes).unwrap().expect("it has work");
+        let expected = if self.is_cpu() { "route: on the CPU" } else { words };
+        plan.to_string().contains(expected).then_some(()).ok_or_else(|| format!("no {expected:?} in {plan}"))
     }
 
     /// Every small n, and both sides of each boundary between kernels.

@@ -1,10 +1,14 @@
 //! The factors, the pivots and the determinant, against a plain `getrf`.
 
 use fastrand::Rng;
-use warpmat_kernels::abi::NOT_FINITE;
+use warpmat_kernels::abi::{Format, NOT_FINITE};
+use warpmat_kernels::catalog::LU;
 
-use super::*;
-use crate::Strides;
+use super::launch::LuOutputs;
+use crate::backend::Backend;
+use crate::backend::gpu::{Gpu, Queue};
+use crate::base::region::Region;
+use crate::{Shape, Strides};
 
 /// Row after row.
 type Matrix = Vec<Vec<f64>>;
@@ -79,10 +83,10 @@ impl<Q: Queue> Bench<'_, Q> {
                 }
             }
         }
-        let address = self.gpu.queue.allocate(bytes.len()).unwrap();
+        let address = self.gpu.memory().allocate(bytes.len()).unwrap();
         self.allocations.push((address, bytes.len()));
         // SAFETY: the allocation has that length.
-        unsafe { self.gpu.queue.write(address, &bytes).unwrap() };
+        unsafe { self.gpu.memory().write(address, &bytes).unwrap() };
         Region { address, ..region }
     }
 
@@ -95,7 +99,7 @@ impl<Q: Queue> Bench<'_, Q> {
         let Shape { count, rows, columns } = region.shape;
         let mut bytes = vec![0; region.reach().end as usize * region.format.bytes()];
         // SAFETY: `upload` allocated that much.
-        unsafe { self.gpu.queue.read(region.address, &mut bytes).unwrap() };
+        unsafe { self.gpu.memory().read(region.address, &mut bytes).unwrap() };
         let element =
             |m, i, j| decode(&bytes[region.at(m, i, j) - region.address..][..region.format.bytes()]);
         (0..count).map(|m| matrix(rows, columns, |i, j| element(m, i, j))).collect()
@@ -113,15 +117,18 @@ impl<Q: Queue> Bench<'_, Q> {
     }
 
     fn run(&self, a: Region, outputs: LuOutputs) {
+        let kernel = self.gpu.card.smallest(LU, a.format, a.shape.rows.max(a.shape.columns)).unwrap();
         // SAFETY: each operand has an allocation of its own, but for factors in place.
-        unsafe { self.gpu.lu_on_chip(a, outputs).unwrap() }
+        unsafe { self.gpu.lu_on_chip(kernel, a, outputs).unwrap() }
     }
 }
 
 impl<Q: Queue> Drop for Bench<'_, Q> {
     fn drop(&mut self) {
         // SAFETY: each came from this queue, and is freed once.
-        self.allocations.iter().for_each(|&(address, bytes)| unsafe { self.gpu.queue.free(address, bytes) });
+        self.allocations
+            .iter()
+            .for_each(|&(address, bytes)| unsafe { self.gpu.memory().free(address, bytes) });
     }
 }
 
@@ -129,8 +136,8 @@ impl<Q: Queue> Drop for Bench<'_, Q> {
 fn for_each_order<Q: Queue>(queue: Q, check: impl Fn(Bench<'_, Q>, &mut Rng, Format, usize)) {
     let gpu = Gpu::new(queue);
     for format in [Format::F32, Format::F64] {
-        let tops = gpu.candidates(LU, format).map(|kernel| kernel.geometry.rows as usize);
-        for n in tops.flat_map(|top| [top, top + 1]).filter(|&n| gpu.smallest(LU, format, n).is_some()) {
+        let tops = gpu.card.candidates(LU, format).map(|kernel| kernel.geometry.rows as usize);
+        for n in tops.flat_map(|top| [top, top + 1]).filter(|&n| gpu.card.smallest(LU, format, n).is_some()) {
             check(Bench { gpu: &gpu, allocations: Vec::new() }, &mut Rng::with_seed(n as u64), format, n);
         }
     }

@@ -1,0 +1,10 @@
+//! QR, eigh and the SVD, with what follows from them. They share their work areas and TSQR, and so a plan.
+
+mod full_rank;
+mod in_memory;
+mod launch;
+pub mod plan;
+pub mod qr;
+mod tree;
+mod tsqr;
+mod work_area;

@@ -1,0 +1,174 @@
+//! Chooses the kernels that decompose a shape: in registers, by panels, by TSQR, or else in memory.
+
+use warpmat_kernels::abi::Format;
+use warpmat_kernels::abi::decomposition::{JacobiArgs, TileSpectrumArgs, Wanted};
+use warpmat_kernels::catalog::{EIGH, Kernel, PANEL_QR, QR, SVD, TALL_QR, TILE_EIGH, TILE_SVD};
+
+use super::qr::{Factoring, QrTile};
+use super::tree::Tsqr;
+use super::work_area::WorkAreas;
+use crate::backend::gpu::card::{Card, most_bytes};
+use crate::backend::gpu::tuning::SPARSE_TILE;
+use crate::backend::gpu::tuning::decompositions::{
+    FEW_COLUMNS, LEAST_BIDIAGONAL_ORDER, LEAST_TSQR_ROWS_IN_QR, LEAST_TSQR_ROWS_IN_SVD, LEAST_TSQR_WORK,
+    MOST_ASPECT_IN_A_TILE, TSQR_ROWS_PER_COLUMN, WIDEST_QR_PANEL,
+};
+use crate::base::decomposition::Decomposition;
+use crate::base::region::Region;
+use crate::{Basis, Rank};
+
+/// The kernels count rows and columns in 32 bits, and step past the last.
+pub const MOST_ROWS: usize = i32::MAX as usize;
+
+/// How a whole matrix is decomposed, or the short one that TSQR leaves.
+#[derive(Clone, Copy)]
+pub enum Method {
+    Qr(Factoring),
+    TileSpectrum(&'static Kernel<TileSpectrumArgs>),
+    Jacobi(&'static Kernel<JacobiArgs>, Wanted),
+    /// Least squares of full rank, with the R that TSQR has left.
+    Triangle,
+    InMemory(WorkAreas),
+}
+
+pub struct DecompositionPlan {
+    pub decomposition: Decomposition,
+    pub tsqr: Option<Tsqr>,
+    pub method: Method,
+    pub bytes_per_matrix: usize,
+}
+
+impl DecompositionPlan {
+    /// For A, and so many right-hand `sides`.
+    pub fn new(card: Card, decomposition: Decomposition, a: Region, sides: usize) -> Self {
+        let (format, mut shape) = (a.format, [a.shape.rows, a.shape.columns]);
+        let mut method = Method::new(card, decomposition, format, shape);
+        let for_blocks = |shape| for_blocks(card, decomposition, format, shape);
+        let pays = |areas: WorkAreas| tsqr_pays(card, decomposition, format, shape, areas.is_on_chip);
+        let is_tall = matches!(method, Method::InMemory(areas) if pays(areas));
+        let tsqr = if is_tall { Tsqr::new(for_blocks, decomposition, format, shape, sides) } else { None };
+        if let Some(tsqr) = &tsqr {
+            shape = tsqr.short_shape();
+            method = match decomposition == Decomposition::Lstsq(Rank::Full) {
+                true => Method::Triangle,
+                false => Method::new(card, decomposition, format, shape),
+            };
+        }
+        let bytes = match method {
+            Method::Qr(factoring) => {
+                let is_complete = decomposition == Decomposition::Qr(Some(Basis::Complete));
+                factoring.bytes_per_matrix(format, shape, if is_complete { shape[0] } else { 0 })
+            }
+            Method::InMemory(areas) if !areas.is_on_chip => areas.matrix_bytes(),
+            Method::TileSpectrum(_) | Method::Jacobi(..) | Method::Triangle | Method::InMemory(_) => 0,
+        };
+        let bytes_per_matrix = tsqr.as_ref().map_or(bytes, |tsqr| tsqr.bytes_per_matrix(bytes));
+        Self { decomposition, tsqr, method, bytes_per_matrix }
+    }
+}
+
+impl Method {
+    fn new(card: Card, decomposition: Decomposition, format: Format, [m, n]: [usize; 2]) -> Self {
+        let jacobi = |list, wanted| {
+            let kernel =
+                card.candidates(list, format).find(|kernel| [m, n] == [kernel.geometry.rows as usize; 2]);
+            kernel.map(|kernel| Self::Jacobi(kernel, wanted))
+        };
+        let wanted = |vectors| if vectors { Wanted::Vectors } else { Wanted::Values };
+        let tile = |list| {
+            card.smallest(list, format, m.max(n))
+                .filter(|_| !is_narrow(m, n) && m.min(n) > 1)
+                .map(Self::TileSpectrum)
+        };
+        let in_registers = match decomposition {
+            Decomposition::Qr(basis) => {
+                qr_tile(card, basis, format, m, n).or_else(|| panels(card, format, m, n)).map(Self::Qr)
+            }
+            Decomposition::Eigh { vectors, .. } => jacobi(EIGH, wanted(vectors)).or_else(|| tile(TILE_EIGH)),
+            Decomposition::Svd(basis) if m.max(n) < LEAST_BIDIAGONAL_ORDER => {
+                jacobi(SVD, wanted(basis.is_some())).or_else(|| tile(TILE_SVD))
+            }
+            Decomposition::Svd(_) => tile(TILE_SVD),
+            Decomposition::Polar(_) => jacobi(SVD, Wanted::Polar),
+            Decomposition::Lstsq(_) | Decomposition::Pinv(_) | Decomposition::Power { .. } => None,
+        };
+        in_registers.unwrap_or_else(|| Self::InMemory(WorkAreas::new(card, decomposition, format, m, n)))
+    }
+}
+
+fn is_narrow(m: usize, n: usize) -> bool {
+    m.max(n) > MOST_ASPECT_IN_A_TILE * m.min(n).max(2)
+}
+
+fn area(tile: QrTile) -> usize {
+    (tile.geometry.rows * tile.geometry.columns) as usize
+}
+
+/// The smallest tile that takes a whole matrix. A tall one must be over a quarter full.
+fn qr_tile(card: Card, basis: Option<Basis>, format: Format, m: usize, n: usize) -> Option<Factoring> {
+    let square = card.smallest(QR, format, m.max(n)).filter(|_| !is_narrow(m, n));
+    let tall = tall_tile(card, format, n).filter(|&tile| {
+        basis != Some(Basis::Complete)
+            && (n..=tile.geometry.rows as usize).contains(&m)
+            && SPARSE_TILE * m * n > area(tile)
+    });
+    square.into_iter().chain(tall).min_by_key(|&tile| area(tile)).map(Factoring::Tile)
+}
+
+/// Panels, if they take a whole matrix and it is wide enough to fill one.
+fn panels(card: Card, format: Format, m: usize, n: usize) -> Option<Factoring> {
+    let most_rows = panel_rows(card, format);
+    (m <= most_rows && m.min(n) > WIDEST_QR_PANEL && n <= MOST_ROWS)
+        .then_some(Factoring::Panels { most_rows })
+}
+
+/// Whether TSQR's several launches beat one in a work area.
+fn tsqr_pays(
+    card: Card,
+    decomposition: Decomposition,
+    format: Format,
+    [m, n]: [usize; 2],
+    fits_on_chip: bool,
+) -> bool {
+    let (rows, columns) = (m.max(n), m.min(n));
+    let only_substitutes = decomposition == Decomposition::Lstsq(Rank::Full);
+    if rows > MOST_ROWS {
+        false
+    } else if columns <= FEW_COLUMNS {
+        let columns = if only_substitutes { columns + 2 } else { columns };
+        rows.saturating_mul(columns * columns) >= LEAST_TSQR_WORK
+    } else if only_substitutes {
+        !fits_on_chip || columns > WIDEST_QR_PANEL
+    } else {
+        let is_qr = matches!(decomposition, Decomposition::Qr(_));
+        let least_rows = if is_qr { LEAST_TSQR_ROWS_IN_QR } else { LEAST_TSQR_ROWS_IN_SVD };
+        (rows >= TSQR_ROWS_PER_COLUMN * columns || rows > panel_rows(card, format).max(2 * columns))
+            && (!fits_on_chip || rows >= least_rows)
+    }
+}
+
+/// Tiles, unless the matrix fills panels, whose longer blocks make a lower tree.
+fn for_blocks(
+    card: Card,
+    decomposition: Decomposition,
+    format: Format,
+    [rows, columns]: [usize; 2],
+) -> Factoring {
+    let is_whole = decomposition == Decomposition::Lstsq(Rank::Full);
+    let whole = qr_tile(card, None, format, rows, columns).filter(|_| is_whole);
+    let tile = tall_tile(card, format, columns).map(Factoring::Tile);
+    let tile = tile.filter(|tile| columns <= WIDEST_QR_PANEL || rows <= tile.most_rows());
+    whole.or(tile).unwrap_or(Factoring::Panels { most_rows: panel_rows(card, format) })
+}
+
+/// The narrowest tile for so many `columns`, if this card has room for its rows of them.
+fn tall_tile(card: Card, format: Format, columns: usize) -> Option<QrTile> {
+    let kernel =
+        card.candidates(TALL_QR, format).find(|kernel| columns <= kernel.geometry.columns as usize)?;
+    (most_bytes(format, kernel.geometry.rows as usize, columns) <= card.shared_bytes).then_some(kernel)
+}
+
+/// The most rows that a panel can have on this card.
+fn panel_rows(card: Card, format: Format) -> usize {
+    card.candidates(PANEL_QR, format).last().map_or(0, |kernel| kernel.geometry.rows as usize)
+}

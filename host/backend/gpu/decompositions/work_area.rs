@@ -1,0 +1,190 @@
+//! Lays out the work areas of a decomposition, and chooses the threads that work in each.
+
+use warpmat_kernels::abi::Format;
+use warpmat_kernels::abi::decomposition::{Desks, EighArgs, SvdArgs};
+use warpmat_kernels::arch::warp::WARP;
+
+use crate::backend::gpu::card::Card;
+use crate::backend::gpu::operand::CHUNK;
+use crate::backend::gpu::queue::Grid;
+use crate::backend::gpu::staging::spread;
+use crate::backend::gpu::tuning::decompositions::{
+    ALWAYS_ON_CHIP, BYTES_PER_LANE, CHUNKS_PER_LANE, SHARED_BLOCK_BYTES,
+};
+use crate::base::decomposition::Decomposition;
+use crate::{Basis, Rank};
+
+/// What the catalog allows a block.
+const MOST_THREADS: usize = 512;
+
+/// The lanes whose chunks shared memory serves at once, and that fill a line of the caches.
+const QUARTER: usize = 8;
+
+/// What a decomposition keeps in a work area.
+#[derive(Clone, Copy)]
+struct Contents {
+    rows: usize,
+    columns: usize,
+    /// See [`Desks::basis`].
+    basis: usize,
+    has_right_hand_side: bool,
+    /// The columns of the second work matrix. If it is only one, each takes the place of the last.
+    side: usize,
+    lists: Lists,
+}
+
+#[derive(Clone, Copy)]
+enum Lists {
+    Plain(usize),
+    /// Those of sweeps that rotate so many work matrices.
+    OfSweeps(u32),
+}
+
+impl Contents {
+    fn new(decomposition: Decomposition, m: usize, n: usize) -> Self {
+        let (rows, columns) = (m.max(n), m.min(n));
+        let svd = Self {
+            rows,
+            columns,
+            basis: columns,
+            has_right_hand_side: false,
+            side: columns,
+            lists: Lists::OfSweeps(SvdArgs::SHEETS),
+        };
+        let eigh = Self { side: 0, lists: Lists::OfSweeps(EighArgs::SHEETS), ..svd };
+        let width = |basis, rows| match basis {
+            None => 0,
+            Some(Basis::Reduced) => columns,
+            Some(Basis::Complete) => rows,
+        };
+        match decomposition {
+            // The rest of a wide matrix's R comes from Q.
+            Decomposition::Qr(_) if m < n => Self { rows: m, lists: Lists::Plain(1), ..svd },
+            Decomposition::Qr(basis) => Self { basis: width(basis, m), lists: Lists::Plain(1), ..svd },
+            Decomposition::Eigh { vectors: false, .. } => Self { basis: 0, ..eigh },
+            Decomposition::Eigh { vectors: true, .. } | Decomposition::Power { .. } => eigh,
+            Decomposition::Svd(None) => Self { basis: 0, side: 1, ..svd },
+            Decomposition::Svd(basis) => Self { basis: width(basis, rows), ..svd },
+            Decomposition::Lstsq(Rank::Full) => {
+                Self { has_right_hand_side: true, lists: Lists::Plain(3), ..svd }
+            }
+            Decomposition::Lstsq(Rank::Revealed(_)) => Self { has_right_hand_side: true, ..svd },
+            Decomposition::Pinv(_) | Decomposition::Polar(_) => svd,
+        }
+    }
+
+    fn main(self) -> usize {
+        self.columns.max(self.basis) + usize::from(self.has_right_hand_side)
+    }
+}
+
+/// It follows from the shape and the card alone.
+#[derive(Clone, Copy)]
+pub struct WorkAreas {
+    desks: Desks,
+    in_a_block: usize,
+    pub is_on_chip: bool,
+}
+
+impl WorkAreas {
+    pub fn new(card: Card, decomposition: Decomposition, format: Format, m: usize, n: usize) -> Self {
+        let contents = Contents::new(decomposition, m, n);
+        let on_chip = Self::lay_out(contents, format, true);
+        // Alone on its SM, a block would leave it idle during each sweep.
+        let blocks = if m.max(n) <= ALWAYS_ON_CHIP { 1 } else { 2 };
+        if blocks * on_chip.shared_bytes() <= card.shared_bytes {
+            on_chip
+        } else {
+            Self::off_chip(decomposition, format, m, n)
+        }
+    }
+
+    pub fn off_chip(decomposition: Decomposition, format: Format, m: usize, n: usize) -> Self {
+        Self::lay_out(Contents::new(decomposition, m, n), format, false)
+    }
+
+    /// Off the chip, and only for the matrices that an attempt with this `status` found not to be finite.
+    pub fn after(self, status: usize) -> Self {
+        Self { desks: Desks { earlier: status as u64, ..self.desks }, ..self }
+    }
+
+    fn lay_out(contents: Contents, format: Format, is_on_chip: bool) -> Self {
+        let Contents { rows, columns, basis, side, lists, .. } = contents;
+        let [long, short] =
+            [rows, columns].map(|len| len.saturating_mul(format.bytes()).next_multiple_of(CHUNK));
+        let bytes = long.saturating_mul(contents.main()).saturating_add(short * side);
+
+        let at_most = |limit: usize| 1 << limit.max(1).ilog2();
+        let lanes = if is_on_chip {
+            bytes / BYTES_PER_LANE
+        } else {
+            (bytes / BYTES_PER_LANE / 2).max(MOST_THREADS / 2)
+        };
+        let lanes: usize = at_most(lanes.min(MOST_THREADS));
+        let for_length: usize = at_most(long / CHUNK / CHUNKS_PER_LANE).min(WARP as usize);
+        let for_width = lanes / at_most(contents.main());
+        let down = for_length.max(for_width).max(if is_on_chip { 1 } else { QUARTER }).min(lanes);
+        let in_a_block = if is_on_chip { at_most(SHARED_BLOCK_BYTES / bytes) } else { 1 };
+        let in_a_block =
+            in_a_block.min(MOST_THREADS / lanes).min(Desks::MOST as usize).max(WARP as usize / lanes);
+
+        // Lanes in different columns, and in different matrices, must find different banks.
+        let apart = |bytes: usize, together: usize| {
+            if is_on_chip {
+                spread(bytes, (QUARTER / together).max(1))
+            } else {
+                bytes.next_multiple_of(QUARTER * CHUNK)
+            }
+        };
+        let [main_pitch, side_pitch] =
+            [long, short].map(|bytes| if is_on_chip && lanes == down { bytes } else { apart(bytes, down) });
+        let main_bytes = main_pitch.saturating_mul(contents.main());
+        let matrices = main_bytes.saturating_add(side_pitch * side).min(isize::MAX as usize / 2);
+        let lists = match lists {
+            Lists::Plain(lists) => lists,
+            Lists::OfSweeps(sheets) => {
+                (Desks::band(format, is_on_chip, sheets) + Desks::lists_of_pairs(format)) as usize
+            }
+        };
+        // A tridiagonal or bidiagonal matrix has a pair more than its lists hold.
+        let notes = spread(Desks::HEADER as usize + lists * short + CHUNK, QUARTER);
+        let desks = Desks {
+            count: 0,
+            lanes: lanes as u32,
+            down: down as u32,
+            rows: rows as u32,
+            columns: columns as u32,
+            basis: basis as u32,
+            start: (Desks::SCRATCH as usize + in_a_block * notes).next_multiple_of(QUARTER * CHUNK) as u64,
+            matrix: apart(matrices, lanes) as u64,
+            side: main_bytes as u64,
+            main_pitch: main_pitch as u64,
+            side_pitch: if side == 1 { 0 } else { side_pitch as u64 },
+            notes: notes as u32,
+            list: short as u32,
+            earlier: 0,
+        };
+        Self { desks, in_a_block, is_on_chip }
+    }
+
+    /// What a matrix's work matrices take, wherever they are.
+    pub fn matrix_bytes(&self) -> usize {
+        self.desks.matrix as usize
+    }
+
+    fn shared_bytes(&self) -> usize {
+        self.desks.start as usize + if self.is_on_chip { self.in_a_block * self.matrix_bytes() } else { 0 }
+    }
+
+    /// For `count` matrices. Off the chip, the `workspace` must hold their work matrices.
+    pub fn launch(&self, count: usize, workspace: usize) -> (Desks, Grid) {
+        let start = if self.is_on_chip { self.desks.start } else { workspace as u64 };
+        let grid = Grid {
+            blocks: count.div_ceil(self.in_a_block),
+            threads: self.in_a_block as u32 * self.desks.lanes,
+            shared_bytes: self.shared_bytes(),
+            variant: 0,
+        };
+        (Desks { count: count as u64, start, ..self.desks }, grid)
+    }
+}

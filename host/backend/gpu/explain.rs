@@ -1,0 +1,127 @@
+//! A plan's route, in words.
+
+use warpmat_kernels::abi::{InverseArgs, LuArgs};
+
+use super::cholesky::plan::{CholeskyPlan, SpdSolvePlan};
+#[cfg(feature = "decompositions")]
+use super::decompositions::plan::{DecompositionPlan, Method};
+#[cfg(feature = "decompositions")]
+use super::decompositions::qr::Factoring;
+use super::inverse::plan::GradientPlan;
+use super::lu::plan::{Blocking, Elimination, KeptSolvePlan, SolvePlan};
+use super::matmul::plan::{ProductKernel, ProductPlan};
+use super::plan::Plan;
+use super::triangular::plan::SubstitutionPlan;
+use crate::backend::TriangularTask;
+
+impl Plan {
+    pub fn route(&self) -> String {
+        match self {
+            Self::Inverse(plan) => inverse(plan).into(),
+            Self::Gradient(GradientPlan::OnChip(_)) => "two fused products on chip".into(),
+            Self::Gradient(GradientPlan::Strips(_)) => "two fused products in strips".into(),
+            Self::Gradient(GradientPlan::TwoProducts) => "two separate products".into(),
+            Self::Lu(plan) | Self::Determinant(plan, _) => lu(plan).into(),
+            Self::Solve(plan) => solve(plan),
+            Self::SolveWithRcond((first, second)) => {
+                format!("{} for rcond, then {}", inverse(first), solve(second))
+            }
+            Self::SolveWithFactors(KeptSolvePlan::Fused(_)) => "LU and substitution on chip".into(),
+            Self::SolveWithFactors(KeptSolvePlan::Separate(first, second)) => {
+                format!("{}, then {}", lu(first), substitution(second))
+            }
+            Self::Triangle(TriangularTask::Inverse(_), _) => "triangular inverse on chip".into(),
+            Self::Triangle(TriangularTask::Cholesky, _) => "Cholesky on chip".into(),
+            Self::Triangle(TriangularTask::SpdInverse, _) => "Cholesky and its inverse on chip".into(),
+            Self::TriangularInverse(_) => "recursive triangular inverse".into(),
+            Self::Cholesky(plan) => cholesky(plan).into(),
+            Self::SpdInverse(plan) => format!("{}, then a triangular inverse and a product", cholesky(plan)),
+            Self::SpdSolve(SpdSolvePlan::Fused(plan)) => {
+                format!("Cholesky and substitution on chip{}", in_groups(plan.groups.is_some()))
+            }
+            Self::SpdSolve(SpdSolvePlan::Separate(plan)) => format!("{}, then substitution", cholesky(plan)),
+            Self::Substitution(plan) => substitution(plan),
+            Self::DeterminantOfFactors(_) => "product of the diagonal".into(),
+            Self::Product(plan, _, None) => product(plan).into(),
+            Self::Product(plan, _, Some(slices)) => {
+                format!("split-K in {} slices, each a {}", slices.count, product(plan))
+            }
+            Self::Copy(_) | Self::Step(_) => "elementwise".into(),
+            #[cfg(feature = "decompositions")]
+            Self::Decomposition(plan) => decomposition(plan),
+        }
+    }
+}
+
+fn inverse(plan: &Elimination<InverseArgs>) -> &'static str {
+    match plan {
+        Elimination::OnChip(_) => "Gauss-Jordan on chip",
+        Elimination::Blocked(Blocking::Strips) => "Gauss-Jordan in strips",
+        Elimination::Blocked(Blocking::Recursive) => "inverse from a recursive LU",
+    }
+}
+
+fn lu(plan: &Elimination<LuArgs>) -> &'static str {
+    match plan {
+        Elimination::OnChip(_) => "LU on chip",
+        Elimination::Blocked(Blocking::Strips) => "LU in strips",
+        Elimination::Blocked(Blocking::Recursive) => "recursive LU",
+    }
+}
+
+fn in_groups(is_so: bool) -> &'static str {
+    if is_so { ", in groups of right-hand sides" } else { "" }
+}
+
+fn solve(plan: &SolvePlan) -> String {
+    match plan.lu.is_blocked() {
+        true => format!("{}, then substitution", lu(&plan.lu)),
+        false => format!("LU and substitution on chip{}", in_groups(plan.groups > 0)),
+    }
+}
+
+fn substitution(plan: &SubstitutionPlan) -> String {
+    match plan {
+        SubstitutionPlan::OnChip(plan) => format!("substitution on chip{}", in_groups(plan.groups.is_some())),
+        SubstitutionPlan::InMemory => "substitution in device memory".into(),
+    }
+}
+
+fn cholesky(plan: &CholeskyPlan) -> &'static str {
+    match plan {
+        CholeskyPlan::OnChip(_) => "Cholesky on chip",
+        CholeskyPlan::Strips => "Cholesky in strips",
+        CholeskyPlan::Recursive => "recursive Cholesky",
+    }
+}
+
+fn product(plan: &ProductPlan) -> &'static str {
+    match plan.kernel {
+        ProductKernel::Naive => "naive product",
+        ProductKernel::OnChip(_) => "product on chip",
+        ProductKernel::Patches => "product of long sums",
+        ProductKernel::Short => "product of short sums",
+        ProductKernel::Thin => "thin product",
+        ProductKernel::Tiled(_) => "tiled product",
+    }
+}
+
+#[cfg(feature = "decompositions")]
+fn decomposition(plan: &DecompositionPlan) -> String {
+    let qr = |factoring| match factoring {
+        Factoring::Tile(_) => "in registers",
+        Factoring::Panels { .. } => "by panels",
+    };
+    let method = match plan.method {
+        Method::Qr(factoring) => format!("Householder QR {}", qr(factoring)),
+        Method::TileSpectrum(_) => "Householder and QR iteration in registers".into(),
+        Method::Jacobi(..) => "Jacobi in registers".into(),
+        Method::Triangle => "substitution".into(),
+        Method::InMemory(areas) if areas.is_on_chip => "Householder in shared memory".into(),
+        Method::InMemory(_) => "Householder in the workspace".into(),
+    };
+    match &plan.tsqr {
+        Some(tsqr) => format!("TSQR {}, then {method}", qr(tsqr.tree().factoring)),
+        None => method,
+    }
+}

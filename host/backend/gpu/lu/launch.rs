@@ -1,0 +1,210 @@
+//! The launches of an LU. On chip, one also gives what follows from it.
+
+use warpmat_kernels::abi::{Groups, LuArgs, Report, Sides};
+use warpmat_kernels::catalog::Kernel;
+
+use super::factors::Factors;
+use super::plan::{Elimination, KeptSolvePlan, SolvePlan};
+use crate::backend::System;
+use crate::backend::gpu::operand::{optional, report};
+use crate::backend::gpu::queue::{Gpu, Grid, Queue};
+use crate::backend::gpu::staging::{StagedLaunch, Staging};
+use crate::backend::gpu::workspace::BatchChunk;
+use crate::base::region::Region;
+use crate::base::task::Determinant;
+use crate::{Result, Shape, Strides};
+
+/// What is wanted of an LU. A system and a determinant need a square A.
+///
+/// A matrix near the ends of the range is equilibrated, unless its factors or pivots are wanted:
+/// those are always A's own, and all else then follows from them.
+#[derive(Clone, Copy, Default)]
+pub struct LuOutputs {
+    /// L and U as `getrf` leaves them. It may be A itself.
+    pub factors: Option<Region>,
+    /// For each matrix, a row of one `i32` a step, described as `f32`.
+    pub pivots: Option<Region>,
+    /// B and X, which may be the same.
+    pub system: Option<(Region, Region)>,
+    /// For each matrix, a row of the sign and the logarithm.
+    pub slogdet: Option<Region>,
+    /// For each matrix, one element.
+    pub det: Option<Region>,
+    /// That of the system, if there is one, and otherwise that of the factors.
+    pub status: Option<usize>,
+}
+
+impl LuOutputs {
+    pub fn factors(factors: Region, pivots: Region, status: usize) -> Self {
+        Self { factors: Some(factors), pivots: Some(pivots), status: Some(status), ..Self::default() }
+    }
+}
+
+impl<Q: Queue> Gpu<Q> {
+    pub unsafe fn lu(
+        &self,
+        plan: Elimination<LuArgs>,
+        [a, lu, pivots]: [Region; 3],
+        chunk: &BatchChunk,
+    ) -> Result<()> {
+        let (status, outputs) = (chunk.job.status, LuOutputs::factors(lu, pivots, chunk.job.status));
+        // SAFETY: they are the operands of a valid job, and the chunk has what the plan needs.
+        unsafe {
+            match plan {
+                Elimination::OnChip(kernel) => self.lu_on_chip(kernel, a, outputs),
+                Elimination::Blocked(blocking) => {
+                    self.lu_blocked(Factors { pivots, ..Factors::new(blocking, chunk, status) }, a, lu)
+                }
+            }
+        }
+    }
+
+    pub unsafe fn determinant(
+        &self,
+        plan: Elimination<LuArgs>,
+
+        form: Determinant,
+        chunk: &BatchChunk,
+    ) -> Result<()> {
+        let [a, result] = chunk.job.operands();
+        let outputs = match form {
+            Determinant::Value => LuOutputs { det: Some(result), ..LuOutputs::default() },
+            Determinant::Logarithm => LuOutputs { slogdet: Some(result), ..LuOutputs::default() },
+        };
+        // SAFETY: the job is valid, and the chunk has what the plan needs.
+        unsafe {
+            match plan {
+                Elimination::OnChip(kernel) => self.lu_on_chip(kernel, a, outputs),
+                Elimination::Blocked(blocking) => self.determinant_blocked(
+                    Factors::new(blocking, chunk, chunk.own_status()),
+                    chunk.job,
+                    form,
+                ),
+            }
+        }
+    }
+
+    /// A team solves for all its matrix's right-hand sides, unless there are very many. Then many teams
+    /// factor it, and each takes a group. The bits are the same either way.
+    pub unsafe fn solve(&self, plan: SolvePlan, chunk: &BatchChunk) -> Result<()> {
+        let ([a, b, x], status, SolvePlan { groups, width, .. }) =
+            (chunk.job.operands(), chunk.job.status, plan);
+        let kernel = match plan.lu {
+            Elimination::OnChip(kernel) => kernel,
+            Elimination::Blocked(blocking) => {
+                // SAFETY: the job is valid, and the chunk has what the plan needs.
+                return unsafe { self.solve_blocked(Factors::new(blocking, chunk, status), chunk.job) };
+            }
+        };
+        let Shape { count, rows: n, columns } = b.shape;
+        let system = |[b, x]: [Region; 2]| LuOutputs {
+            system: Some((b, x)),
+            status: Some(status),
+            ..LuOutputs::default()
+        };
+        let rest =
+            [b, x].map(|side| if groups == 0 { side } else { side.block(0..n, groups * width..columns) });
+        // SAFETY: these are parts of a valid job's operands.
+        unsafe { self.lu_on_chip(kernel, a, system(rest))? };
+        if groups == 0 {
+            return Ok(());
+        }
+
+        // Lanes that work alone take every so many columns, so that neighbours touch neighbouring ones.
+        let (within, between) = if kernel.geometry.team == 1 { (groups, 1) } else { (1, width) };
+        let first_group = |side: Region| Region {
+            strides: Strides { column: within as isize * side.strides.column, ..side.strides },
+            ..side.block(0..n, 0..width)
+        };
+        let [b_stride, x_stride] = [b, x].map(|side| between as i64 * side.byte_strides()[2]);
+        let copies = Region {
+            shape: Shape::new(count * groups, n, n),
+            strides: Strides { matrix: 0, ..a.strides },
+            ..a
+        };
+        let (grid, args) = self.stage_lu(kernel, copies, system([b, x].map(first_group)));
+        let args = LuArgs {
+            a: args.a.unmoved(),
+            source: a.strided(),
+            groups: Groups { count: groups as u64, b: b_stride, x: x_stride },
+            status: Report { merge: true, ..args.status },
+            ..args
+        };
+        // SAFETY: the grid has a team for each group, and no two groups share a column.
+        unsafe {
+            self.launch(kernel, grid, &args)?;
+            self.fill_failed(x, status, false)
+        }
+    }
+
+    pub unsafe fn solve_with_factors(&self, plan: KeptSolvePlan, chunk: &BatchChunk) -> Result<()> {
+        let [a, b, x, factors, pivots] = chunk.job.operands();
+        // SAFETY: the job is valid, and the chunk has what the plan needs.
+        unsafe {
+            match plan {
+                KeptSolvePlan::Fused(kernel) => {
+                    let outputs = LuOutputs::factors(factors, pivots, chunk.job.status);
+                    self.lu_on_chip(kernel, a, LuOutputs { system: Some((b, x)), ..outputs })
+                }
+                KeptSolvePlan::Separate(lu, substitution) => {
+                    self.lu(lu, [a, factors, pivots], chunk)?;
+                    let system = System::lu([factors, pivots, b, x], false);
+                    if x.shape.is_empty() { Ok(()) } else { self.solve_system(substitution, system, chunk) }
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `a` must not be empty, and a square of its longer side must fit `kernel`. All must be live memory
+    /// of this queue, in the shapes that [`LuOutputs`] states, and overlap only as it allows.
+    pub unsafe fn lu_on_chip(&self, kernel: &Kernel<LuArgs>, a: Region, outputs: LuOutputs) -> Result<()> {
+        let (grid, args) = self.stage_lu(kernel, a, outputs);
+        // SAFETY: the caller vouches for the operands, and the grid was planned for them.
+        unsafe { self.launch(kernel, grid, &args) }
+    }
+
+    fn stage_lu(&self, kernel: &Kernel<LuArgs>, a: Region, outputs: LuOutputs) -> (Grid, LuArgs) {
+        let LuOutputs { factors, pivots, system, slogdet, det, status } = outputs;
+        let Shape { count, rows, columns } = a.shape;
+        let staging = |region| Staging::new(kernel, region);
+        let StagedLaunch { spans, grid, operands } = match factors {
+            Some(factors) => StagedLaunch::new(self.card, kernel, count, [a, factors].map(staging), true),
+            None => {
+                // A lane that took the short way still reads its shared memory as dense factors, to stay in step.
+                let a =
+                    if kernel.geometry.team == 1 { staging(a).with_adjacent_lines(a) } else { staging(a) };
+                let StagedLaunch { spans, grid, operands: [a] } =
+                    StagedLaunch::new(self.card, kernel, count, [a], false);
+                StagedLaunch { spans, grid, operands: [a, a] }
+            }
+        };
+        let (b, x) = system.unzip();
+        let sides = match b.map(|b| b.shape.columns) {
+            None => Sides::None,
+            Some(0 | 1) => Sides::One,
+            Some(_) => Sides::Many,
+        };
+        let may_scale = factors.is_none() && pivots.is_none() && rows == columns;
+        let args = LuArgs {
+            spans,
+            rows: rows as u32,
+            columns: columns as u32,
+            a: operands[0],
+            source: optional(may_scale.then_some(a)),
+            factors: operands[1],
+            keeps_factors: factors.is_some(),
+            pivots: optional(pivots),
+            sides,
+            b: optional(b),
+            x: optional(x),
+            right_hand_sides: b.map_or(0, |b| b.shape.columns as u64),
+            slogdet: optional(slogdet),
+            det: optional(det),
+            status: report(status.unwrap_or(0)),
+            groups: Groups { count: 1, b: 0, x: 0 },
+        };
+        (Grid { variant: sides as u32, ..grid }, args)
+    }
+}

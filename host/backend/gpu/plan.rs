@@ -1,0 +1,150 @@
+//! Chooses how a job is computed. Planning is pure and safe, and allocates nothing.
+//!
+//! A plan follows from the card, the task, and the matrices' shapes and strides. It never depends on their
+//! count or their addresses, so one plan serves every chunk of a batch. A recursive route plans each block
+//! that it reaches by the same functions.
+
+use warpmat_kernels::abi::{Above, InverseArgs, LuArgs, Slabs};
+use warpmat_kernels::catalog::{INVERSE, LU};
+
+use super::card::Card;
+use super::cholesky::plan::{CholeskyPlan, SpdSolvePlan};
+#[cfg(feature = "decompositions")]
+use super::decompositions::plan::DecompositionPlan;
+use super::inverse::plan::{GradientPlan, solve_with_rcond};
+use super::lu::plan::{Elimination, KeptSolvePlan, SolvePlan};
+use super::matmul::plan::{Product, ProductPlan};
+use super::triangular::plan::{SubstitutionPlan, TriangleKernel};
+use super::workspace::Needs;
+use crate::backend::{Job, Step, System, TriangularTask};
+use crate::base::task::{Determinant, Task};
+use crate::{Diagonal, Fill, MatmulOptions};
+
+pub enum Plan {
+    Inverse(Elimination<InverseArgs>),
+    Gradient(GradientPlan),
+    Lu(Elimination<LuArgs>),
+    Determinant(Elimination<LuArgs>, Determinant),
+    Solve(SolvePlan),
+    SolveWithRcond((Elimination<InverseArgs>, SolvePlan)),
+    SolveWithFactors(KeptSolvePlan),
+    /// Any of the next three, where it fits on chip.
+    Triangle(TriangularTask, TriangleKernel),
+    TriangularInverse(Diagonal),
+    Cholesky(CholeskyPlan),
+    SpdInverse(CholeskyPlan),
+    SpdSolve(SpdSolvePlan),
+    Substitution(SubstitutionPlan),
+    DeterminantOfFactors(Determinant),
+    /// With split-K, the plan is that of the slices' products.
+    Product(ProductPlan, MatmulOptions, Option<Slabs>),
+    Copy(Above),
+    Step(Step),
+    #[cfg(feature = "decompositions")]
+    Decomposition(DecompositionPlan),
+}
+
+impl Plan {
+    /// Only a product heeds `has_workspace`: it alone can do without.
+    pub fn new(card: Card, job: &Job<'_>, has_workspace: bool) -> Self {
+        let (a, k) = (job.operands[0], job.sizes.k);
+        let (lu, cholesky) = (|| Elimination::new(card, LU, a), || CholeskyPlan::new(card, a));
+        let on_chip = |task| TriangleKernel::new(card, task, a).map(|kernel| Self::Triangle(task, kernel));
+        match job.task {
+            Task::Inverse | Task::InverseWithRcond => Self::Inverse(Elimination::new(card, INVERSE, a)),
+            Task::InverseGradient | Task::MaskedInverseGradient => {
+                Self::Gradient(GradientPlan::new(card, a.format, a.shape.rows))
+            }
+            Task::Lu => Self::Lu(lu()),
+            Task::Det => Self::Determinant(lu(), Determinant::Value),
+            Task::Slogdet => Self::Determinant(lu(), Determinant::Logarithm),
+            Task::Solve => Self::Solve(SolvePlan::new(lu(), k)),
+            Task::SolveWithRcond => Self::SolveWithRcond(solve_with_rcond(card, a, k)),
+            Task::SolveWithFactors => Self::SolveWithFactors(KeptSolvePlan::new(card, job.operands())),
+            Task::TriangularInverse(_, diagonal) => {
+                on_chip(TriangularTask::Inverse(diagonal)).unwrap_or(Self::TriangularInverse(diagonal))
+            }
+            Task::Cholesky(_) => {
+                on_chip(TriangularTask::Cholesky).unwrap_or_else(|| Self::Cholesky(cholesky()))
+            }
+            Task::SpdInverse => {
+                on_chip(TriangularTask::SpdInverse).unwrap_or_else(|| Self::SpdInverse(cholesky()))
+            }
+            Task::SpdSolve => Self::SpdSolve(SpdSolvePlan::new(card, a, k)),
+            Task::LuSolve { .. } | Task::CholeskySolve(_) | Task::TriangularSolve { .. } => {
+                Self::Substitution(SubstitutionPlan::new(card, system_of(job)))
+            }
+            Task::LuDeterminant(form) | Task::CholeskyDeterminant(_, form) => {
+                Self::DeterminantOfFactors(form)
+            }
+            Task::Matmul(options) => {
+                let whole = Product::whole(job.operands(), options);
+                let slices = whole.slices().filter(|_| has_workspace);
+                let product = slices.map_or(whole, |slices| whole.split(slices, 0));
+                Self::Product(ProductPlan::new(card, &product), options, slices)
+            }
+            Task::Copy | Task::Pack => Self::Copy(Above::Copy),
+            Task::Unpack(Fill::Zero) => Self::Copy(Above::Zero),
+            Task::Unpack(Fill::Mirror) => Self::Copy(Above::Mirror),
+            Task::Identity => Self::Step(Step::identity(job)),
+            Task::Convert => Self::Step(Step::convert(job)),
+            Task::Axpby { alpha, beta } => Self::Step(Step::axpby(job, alpha, beta)),
+            Task::ElementwiseProduct => Self::Step(Step::elementwise_product(job)),
+            #[cfg(feature = "decompositions")]
+            Task::Decomposition(decomposition) => {
+                Self::Decomposition(DecompositionPlan::new(card, decomposition, a, k))
+            }
+        }
+    }
+
+    /// What each matrix of its `job` keeps in the workspace. That does not depend on the strides.
+    pub fn needs(&self, job: &Job<'_>) -> Needs {
+        let (a, wide) = (job.operands[0], job.format().widened());
+        match self {
+            Self::Inverse(inverse) if inverse.is_blocked() => Needs::for_lu(2),
+            Self::SolveWithRcond((_, solve)) if solve.lu.is_blocked() => Needs::for_lu(2),
+            Self::Lu(lu)
+            | Self::Determinant(lu, _)
+            | Self::Solve(SolvePlan { lu, .. })
+            | Self::SolveWithFactors(KeptSolvePlan::Separate(lu, _))
+                if lu.is_blocked() =>
+            {
+                Needs::for_lu(1)
+            }
+            Self::Gradient(GradientPlan::TwoProducts) => Needs::squares(if a.format == wide { 1 } else { 3 }),
+            Self::TriangularInverse(_) | Self::SpdInverse(_) => Needs::squares(2),
+            Self::Cholesky(_) | Self::SpdSolve(SpdSolvePlan::Separate(_)) => Needs::squares(1),
+            Self::Substitution(SubstitutionPlan::InMemory) if a.packed => Needs::squares(1),
+            Self::Product(.., Some(slices)) => {
+                Needs::bytes(slices.count as usize * job.sizes.m * job.sizes.n * wide.bytes())
+            }
+            #[cfg(feature = "decompositions")]
+            Self::Decomposition(plan) => Needs::bytes(plan.bytes_per_matrix),
+            Self::Inverse(_)
+            | Self::Gradient(_)
+            | Self::Lu(_)
+            | Self::Determinant(..)
+            | Self::Solve(_)
+            | Self::SolveWithRcond(_)
+            | Self::SolveWithFactors(_)
+            | Self::Triangle(..)
+            | Self::SpdSolve(_)
+            | Self::Substitution(_)
+            | Self::DeterminantOfFactors(_)
+            | Self::Product(..)
+            | Self::Copy(_)
+            | Self::Step(_) => Needs::default(),
+        }
+    }
+}
+
+/// Of a solve from a triangle or from factors.
+pub fn system_of(job: &Job<'_>) -> System {
+    if let Task::LuSolve { transposed } = job.task {
+        System::lu(job.operands(), transposed)
+    } else if let Task::TriangularSolve { storage, diagonal, transposed, side } = job.task {
+        System::triangular(job, storage, diagonal, transposed, side)
+    } else {
+        System::cholesky(job)
+    }
+}

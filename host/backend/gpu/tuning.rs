@@ -1,0 +1,119 @@
+//! Every threshold by which the host chooses a route or shapes a launch, with the reason for its value.
+//!
+//! Size classes are in the catalog, and the limits that a kernel is built with are in its `abi`.
+
+use warpmat_kernels::abi::{COPIED_SQUARE, PATCH};
+
+// Staging in shared memory.
+
+/// Teams that can take several matrices each do so, until their block has this much to hide its start.
+pub const LEAST_BLOCK_BYTES: usize = 8192;
+/// A small batch is spread over this many blocks an SM before a block takes more matrices.
+pub const BLOCKS_PER_SM: usize = 8;
+/// What a block should take of each element of interleaved matrices: two sectors, as it seldom starts on one.
+pub const INTERLEAVED_RUN_BYTES: usize = 64;
+/// An SM has room for so many threads, whatever their registers.
+pub const RESIDENT_THREADS: usize = 256;
+
+// Elementwise kernels.
+
+/// A transposing copy goes by squares from two of them a side. Below that, its blocks would be part empty.
+pub const LEAST_ORDER_IN_SQUARES: usize = 2 * COPIED_SQUARE;
+/// A failed matrix is filled by a block for so many elements. Failures are rare, so the grid is kept small.
+pub const FILLED_ELEMENTS_PER_BLOCK: usize = 1 << 16;
+
+// Products.
+
+/// The most input that a block of several teams stages. More would leave too few blocks on an SM to hide their loads.
+pub const MOST_BYTES_OF_TEAMS: usize = 40 << 10;
+/// The same for a block of one team.
+pub const MOST_BYTES_OF_ONE_TEAM: usize = 104 << 10;
+/// Beyond this k, streaming the operands beats waiting for all of them.
+pub const LONGEST_STAGED_SUM: usize = 256;
+/// A tile with over so many times the elements of a matrix is mostly idle, and loses to a kernel with none.
+pub const SPARSE_TILE: usize = 4;
+/// A result with no more rows or columns than this would leave any tile nearly empty.
+pub const THIN: usize = 4;
+/// A result is long from so many rows, which give a warp a row a lane.
+pub const LEAST_LONG_ROWS: usize = 32;
+/// A long result takes no tile up to this k and width, where a tile's start would cost more than the sums.
+pub const SHORT_SUM: usize = 16;
+/// The same limit, on k times the width.
+pub const MOST_TERMS_PER_ROW: usize = 96;
+/// A result with no more rows and columns than this leaves lanes of its warp to share each long sum.
+pub const LARGEST_IN_PATCHES: usize = 3 * PATCH;
+/// The rows or columns of sums that cost as much as loading one row or column of a tile.
+pub const LOAD_COST: f64 = 24.0;
+/// The terms that make a lane of a thin product worth its share of the reduction.
+pub const TERMS_PER_LANE: usize = 8;
+/// The same for the slices that a lane adds after split-K.
+pub const SLICES_PER_LANE: usize = 32;
+/// Split-K serves results up to this order, whose long sums a few blocks would otherwise read alone.
+pub const LARGEST_SPLIT_K_RESULT: usize = 256;
+/// A slice has at least so many terms, to repay the writing and reading of its product.
+pub const LEAST_SLICE_DEPTH: usize = 512;
+/// And so many for each element of the result's shorter side, so its product is an eighth of its larger factor.
+pub const SLICE_DEPTH_PER_ORDER: usize = 8;
+/// This bounds the workspace, and the final sum.
+pub const MOST_SLICES: usize = 4096;
+
+// Substitution and factorisations.
+
+/// Up to so many right-hand sides go one at a time, as they would leave a wide kernel's registers idle.
+pub const FEW_SIDES: usize = 2;
+/// Groups of right-hand sides pay once they occupy one in so many of a block's teams.
+pub const TEAMS_PER_GROUP: usize = 4;
+/// One team takes right-hand sides up to so many times the triangle's order, as they share its shared memory.
+pub const MOST_SIDES_PER_ORDER: usize = 4;
+/// A triangle counts as at least this order there, so that tiny ones still get whole groups.
+pub const LEAST_COUNTED_ORDER: usize = 16;
+/// The widths of a group in a Cholesky solve. Each group repeats the factorisation, so the widest comes first.
+pub const CHOLESKY_GROUP_WIDTHS: [usize; 4] = [128, 64, 32, 16];
+/// More right-hand sides are better spread over many blocks than left to the team that factored.
+pub const MOST_SIDES_PER_TEAM: usize = 128;
+/// A group in an LU solve is so many tiles wide, to repay the factorisation that it repeats.
+pub const TILES_PER_LU_GROUP: usize = 4;
+/// And at least so many columns, where tiles are tiny.
+pub const LEAST_LU_GROUP_WIDTH: usize = 32;
+/// With one right-hand side, moving the triangle is most of the work. A block gets a thread for so many bytes.
+pub const BYTES_PER_MOVER: usize = 256;
+/// But no more threads than an SM is sure to hold.
+pub const MOST_MOVERS: usize = RESIDENT_THREADS;
+/// Each few right-hand sides read a streamed triangle again, which pays up to so many.
+pub const MOST_STREAMED_SIDES: usize = 16;
+/// To make all row exchanges at once, each block traces every row through every step. That pays up to so many.
+pub const MOST_TRACED_ROWS: usize = 512;
+/// What such a block moves, which fits in any card's shared memory beside the trace.
+pub const EXCHANGED_BYTES: usize = 32 << 10;
+/// Splitting a symmetric update saves a quarter of its work, which pays for two launches above this order.
+pub const LARGEST_WHOLE_UPDATE: usize = 256;
+
+#[cfg(feature = "decompositions")]
+pub mod decompositions {
+    /// The SVD takes Jacobi's method below this order. Its sweeps grow faster with n than a bidiagonalisation.
+    pub const LEAST_BIDIAGONAL_ORDER: usize = 4;
+    /// A square tile's time goes with its size, so it takes no matrix that is over so many times as long as wide.
+    pub const MOST_ASPECT_IN_A_TILE: usize = 4;
+    /// The widest QR panel. What has no more columns is better served by a tile or a work area.
+    pub const WIDEST_QR_PANEL: usize = 32;
+    /// TSQR is used from 3 rows per column. What it leaves has at most 2, and so needs no TSQR itself.
+    pub const TSQR_ROWS_PER_COLUMN: usize = 3;
+    /// So few columns keep one block close to the speed of memory, unless the matrix is very long.
+    pub const FEW_COLUMNS: usize = 8;
+    /// That is from this m n², where one block's time exceeds that of TSQR's launches.
+    pub const LEAST_TSQR_WORK: usize = 1 << 17;
+    /// Below so many rows, one launch in shared memory beats TSQR's several for a QR.
+    pub const LEAST_TSQR_ROWS_IN_QR: usize = 400;
+    /// TSQR also takes the long reflections out of an SVD, and so pays earlier there.
+    pub const LEAST_TSQR_ROWS_IN_SVD: usize = 80;
+    /// Squares up to this order are promised no workspace, on the least card too.
+    pub const ALWAYS_ON_CHIP: usize = 32;
+    /// With a lane for so many bytes of a work area, a full shared memory has warps enough to hide its latency.
+    pub const BYTES_PER_LANE: usize = 512;
+    /// Small matrices share a block of about this size, and so the warp that runs their sweeps.
+    pub const SHARED_BLOCK_BYTES: usize = 32 << 10;
+    /// In a long column, a lane takes about so many 16-byte chunks, to repay the reduction that follows.
+    pub const CHUNKS_PER_LANE: usize = 16;
+    /// A thread of the rank check reads about so many elements, so a small R takes one warp.
+    pub const CHECKED_ELEMENTS_PER_THREAD: usize = 32;
+}

@@ -1,0 +1,91 @@
+//! What a plan keeps in the workspace, through which a batch goes a chunk at a time.
+//!
+//! No step waits for the host, so a failed matrix runs on to the end with the status of its first
+//! failure, and is then filled with NaN.
+
+use std::ops::Range;
+
+use crate::backend::Job;
+use crate::base::region::Region;
+use crate::{Shape, Strides};
+
+// The vectors that follow each matrix's squares in an LU. The last one holds its status.
+pub const PIVOTS: Range<usize> = 0..1;
+pub const ROW_SCALES: Range<usize> = 1..2;
+pub const COLUMN_SCALES: Range<usize> = 2..3;
+/// The first holds the columns' exponents until A is factored. A solve's scale exponents then use them all.
+pub const SPARE: Range<usize> = 3..7;
+pub const A_MEANS: Range<usize> = 4..5;
+pub const Y_MEANS: Range<usize> = 5..6;
+/// Its first element says whether the columns are shuffled against growth.
+pub const IS_SHUFFLED: Range<usize> = 7..8;
+const VECTORS: usize = IS_SHUFFLED.end + 1;
+
+/// Lines are padded so that each starts on a 32-byte sector.
+fn line_len(n: usize) -> usize {
+    n.next_multiple_of(8)
+}
+
+/// What the workspace holds for each matrix: copies of the first input's shape, and columns of it.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    squares: usize,
+    vectors: usize,
+    /// Or else so many bytes, which the launch lays out.
+    bytes: usize,
+}
+
+impl Needs {
+    pub fn squares(squares: usize) -> Self {
+        Self { squares, vectors: 0, bytes: 0 }
+    }
+
+    pub fn for_lu(squares: usize) -> Self {
+        Self { squares, vectors: VECTORS, bytes: 0 }
+    }
+
+    pub fn bytes(bytes: usize) -> Self {
+        Self { squares: 0, vectors: 0, bytes }
+    }
+
+    /// For a first input like `a`.
+    pub fn bytes_per_matrix(self, a: Region) -> usize {
+        match self.squares * a.shape.columns + self.vectors {
+            0 => self.bytes,
+            lines => lines * line_len(a.shape.rows) * a.format.widened().bytes(),
+        }
+    }
+}
+
+/// The matrices that are in the workspace together.
+pub struct BatchChunk<'a> {
+    pub job: &'a Job<'a>,
+    /// Where their workspace starts.
+    pub address: usize,
+
+    pub needs: Needs,
+}
+
+impl BatchChunk<'_> {
+    /// A work matrix for each, with the shape of Aᵀ, row-major, in the format of the arithmetic.
+    pub fn square(&self, index: usize) -> Region {
+        let Region { shape: Shape { count, rows, columns }, format, .. } = self.job.operands[0];
+        let line = line_len(rows) as isize;
+        let dense = Region::row_major(self.address, format.widened(), Shape::new(count, columns, rows));
+        let first = Region { strides: Strides::new(columns as isize * line, line, 1), ..dense };
+        Region { address: first.at(index * count, 0, 0), ..first }
+    }
+
+    /// Rows of `n` elements for each matrix, from its vectors.
+    pub fn vectors(&self, rows: Range<usize>) -> Region {
+        assert_eq!(self.needs.vectors, VECTORS, "only an LU's workspace has vectors");
+        let end @ Region { shape, strides, .. } = self.square(self.needs.squares);
+        let strides = Strides { matrix: (VECTORS - 1) as isize * strides.row, ..strides };
+        Region { strides, ..end }.block(rows, 0..shape.columns)
+    }
+
+    /// A status of the chunk's own, in the place of each matrix's last vector.
+    pub fn own_status(&self) -> usize {
+        self.vectors(0..1).at(self.job.sizes.count, 0, 0)
+    }
+}
