@@ -12,6 +12,7 @@ use warpmat::{
 /// `include_markdown!` does not tell Cargo what it reads.
 const _: &[&str] = &[
     include_str!("../README.md"),
+    include_str!("../docs/architecture.md"),
     include_str!("../docs/complex.md"),
     include_str!("../docs/decompositions.md"),
     include_str!("../docs/factors.md"),
@@ -39,6 +40,14 @@ fn assert_holds<'a>(batch: impl Into<BatchRef<'a, f64>>, expected: &[f64]) {
 #[test]
 fn first() -> Result<()> {
     include_markdown!("README.md", "first");
+    Ok(())
+}
+
+#[test]
+fn explain() -> Result<()> {
+    let device = Device::auto()?;
+    let (a, b) = (upload(&device, A)?, upload(&device, B)?);
+    include_markdown!("docs/architecture.md", "explain");
     Ok(())
 }
 

@@ -7,6 +7,7 @@ mod chunks;
 mod commands;
 mod decompositions;
 mod devices;
+mod explain;
 mod findings;
 mod header;
 mod input;
@@ -50,7 +51,10 @@ fn main() -> ExitCode {
     let name = matches.subcommand_name().unwrap_or_default();
     let result = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Devices => devices::list().map(|()| None),
-        Command::Operation(operation) => run::run(name, &operation.request()),
+        Command::Operation(operation) => match operation.request() {
+            request if request.explain => explain::print(name, &request).map(|()| None),
+            request => run::run(name, &request),
+        },
     };
     match result {
         Ok(None) => ExitCode::SUCCESS,

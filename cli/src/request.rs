@@ -14,11 +14,14 @@ pub struct Common {
     #[arg(index = 1, value_name = "A.npy")]
     a: PathBuf,
     /// Where to write the result; it may be an input
-    #[arg(short, long, value_name = "OUT.npy")]
-    output: PathBuf,
+    #[arg(short, long, value_name = "OUT.npy", required_unless_present = "explain")]
+    output: Option<PathBuf>,
     /// auto, cpu, emulator, cuda or cuda:N
     #[arg(long, default_value = "auto")]
     device: Choice,
+    /// Print the route, the kernels and the workspace, and write no file
+    #[arg(long)]
+    explain: bool,
 }
 
 #[derive(Args)]
@@ -32,6 +35,8 @@ pub struct StatusFile {
 pub struct Request<'a> {
     pub task: Task,
     pub device: Choice,
+    /// Whether only the plan is wanted.
+    pub explain: bool,
     pub inputs: Vec<Source<'a>>,
     pub outputs: Vec<Sink<'a>>,
     pub status: Option<(Option<&'a Path>, BadPivot)>,
@@ -66,9 +71,10 @@ pub enum BadPivot {
 impl Common {
     pub fn request(&self, task: Task) -> Request<'_> {
         let (inputs, outputs) = (Vec::new(), Vec::new());
+        let Self { device, explain, .. } = *self;
         let request =
-            Request { task, device: self.device, inputs, outputs, status: None, rows_are_independent: false };
-        request.input(&self.a).output(Some(&self.output))
+            Request { task, device, explain, inputs, outputs, status: None, rows_are_independent: false };
+        request.input(&self.a).output(self.output.as_deref())
     }
 }
 

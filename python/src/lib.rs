@@ -3,6 +3,7 @@
 mod array;
 mod call;
 mod error;
+mod explain;
 mod library;
 mod mixed;
 mod pieces;
@@ -13,6 +14,8 @@ mod xla;
 mod _native {
     #[pymodule_export]
     use crate::call::{check, has_failures, run};
+    #[pymodule_export]
+    use crate::explain::plans;
     #[pymodule_export]
     use crate::mixed::{inverse_mixed, matvec_mixed, mixed_table};
     #[pymodule_export]

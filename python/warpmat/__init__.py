@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING
 
 from ._decompositions import eigh, eigvalsh, lstsq, pinv, polar, power, qr, svd, svdvals
 from ._errors import LinAlgError
+from ._explain import explain
 from ._factors import cholesky, cholesky_ex, det, lu_factor, lu_factor_ex, slogdet
 from ._inverses import inv, inv_ex, inv_gradient, inv_rcond, inv_spd, inv_triangular
 from ._mixed import MixedSizes, inv_mixed, matvec_mixed
@@ -39,6 +40,7 @@ __all__ = [
     "det",
     "eigh",
     "eigvalsh",
+    "explain",
     "inv",
     "inv_ex",
     "inv_gradient",

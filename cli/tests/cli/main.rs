@@ -3,6 +3,7 @@
 mod bad_input;
 mod complex;
 mod decompositions;
+mod explain;
 mod files;
 mod operations;
 mod sandbox;
