@@ -364,7 +364,7 @@ pub struct MeasureArgs {
     pub exponents: Strided,
     pub row_shifts: Strided,
     pub column_shifts: Strided,
-    /// For right-hand sides, the factors. Their smallest pivot lowers the band's ceiling.
+    /// For right-hand sides, the factors. The spread of their pivots lowers the band's ceiling.
     pub lu: Strided,
     pub status: Report,
 }

@@ -142,6 +142,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Inverse<T, L, R, C> {
         let fits = shifts.undo_in_inverse::<T>(y, lift(&shifts));
         let status = if L::any(!fits) { NOT_FINITE } else { status };
         norms[1] = norm_or(norms[1], shifts.largest_mean(|i, j| y.get::<T>(i, j)));
+        L::sync();
         Verdict { status, norms }
     }
 

@@ -118,6 +118,11 @@ def test_solve_ex_takes_a_batch_of_vectors_as_torch_does(count, xp, rng):
     np.testing.assert_allclose(xp.get(warpmat.solve_ex(xp.put(a), xp.put(b)).result), expected, strict=True)
 
 
+def test_from_the_right_they_are_a_matrixs_rows(rng):
+    a, b = np.eye(2) + rng.random((2, 2, 2)) / 4, rng.random((2, 2))
+    np.testing.assert_allclose(warpmat.solve_ex(a, b, left=False).result, b @ np.linalg.inv(a), strict=True)
+
+
 @pytest.mark.parametrize("requires_grad", [False, True])
 def test_an_out_of_another_type_is_refused_and_left_alone(requires_grad, device):
     a = torch.tensor(A, dtype=torch.float64, device=device, requires_grad=requires_grad)

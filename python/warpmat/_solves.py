@@ -19,11 +19,12 @@ def solve(a: Array, b: Array, /, *, check_errors: bool = True, out: Array | None
 def solve_ex(a: Array, b: Array, /, *, left: bool = True, check_errors: bool = False) -> SolveResult[Array]:
     """`solve`, with each matrix's `info`. It does not wait for the GPU. Without `left`, X A = B.
 
-    As in torch, a `b` of shape `a.shape[:-1]` holds one vector for each matrix.
+    As in torch, with `left`, a `b` of shape `a.shape[:-1]` holds one vector for each matrix.
     """
     a, b = from_list(a), from_list(b, a)
     matrix = (a if left else transposed(a),)
-    return SolveResult(*for_columns("solve", matrix, b, (), left, None, check_errors, are_vectors(b, a)))
+    has_vectors = left and are_vectors(b, a)
+    return SolveResult(*for_columns("solve", matrix, b, (), left, None, check_errors, has_vectors))
 
 
 def solve_rcond(a: Array, b: Array, /, *, check_errors: bool = True) -> SolveRcondResult[Array]:

@@ -8,7 +8,7 @@ use warpmat_kernels::abi::PIVOT_GROWTH;
 use warpmat_kernels::abi::growth::shuffled_column;
 
 use crate::harness::{Rig, each};
-use crate::reference::{BOUND, Matrix, Type, Verdict, below, inverse_ratio, power_of_two, residual};
+use crate::reference::{BOUND, Matrix, Type, Verdict, below, equal, inverse_ratio, power_of_two, residual};
 
 /// An element type that holds the tests' real matrices.
 trait Holder: RealOrComplex<Real: Into<f64>> {
@@ -70,6 +70,8 @@ in_every_type!(
     rcond_does_not_depend_on_scale,
     rcond_of_a_failed_matrix_is_zero,
     a_solution_near_overflow_is_found,
+    products_near_overflow_cancel,
+    the_largest_subnormal_is_the_pivot,
     nan_stays_in_later_rows,
 );
 
@@ -312,6 +314,32 @@ fn a_solution_near_overflow_is_found<T: Holder>(rig: &Rig) {
             device.solve(&upload::<T>(device, &[a]), &upload::<T>(device, &[b])).unwrap().check().unwrap();
         let first = -(1..n).map(sign).sum::<f64>();
         assert_eq!(download(&x)[0], Matrix::from_fn(n, 1, |i, _| if i == 0 { first } else { 1.0 } / small));
+        Ok(())
+    });
+}
+
+/// The first row is near the top of the range, and its products with X, which cancel, are beyond it.
+fn products_near_overflow_cancel<T: Holder>(rig: &Rig) {
+    let device = &rig.device;
+    let (top, digits) = if T::PRECISION == Type::F32 { (f32::MAX_EXP, 24) } else { (f64::MAX_EXP, 53) };
+    let (large, small) = (power_of_two(top - 2), power_of_two(top - digits - 12));
+    each(orders(rig), |n| {
+        let first_row = |j: usize| [large, large, -large].get(j).copied().unwrap_or(0.0);
+        let a = Matrix::from_fn(n, n, |i, j| if i == 0 { first_row(j) } else { small * f64::from(i == j) });
+        let expected = Matrix::from_fn(n, 1, |i, _| 1024.0 * f64::from(i > 0));
+        let (a, b) = (upload::<T>(device, &[a]), upload::<T>(device, &[expected.scaled(small)]));
+        let x = device.solve(&a, &b).unwrap().check().map_err(|error| error.to_string())?;
+        equal(&download(&x)[0], &expected)
+    });
+}
+
+fn the_largest_subnormal_is_the_pivot<T: Holder>(rig: &Rig) {
+    let device = &rig.device;
+    each(orders(rig).into_iter().flat_map(|n| [(n, n), (n, n + 3)]), |(m, n)| {
+        let first_column = |i: usize| T::PRECISION.tiniest() * if i == m - 1 { 8.0 } else { 1.0 };
+        let a = Matrix::from_fn(m, n, |i, j| if j == 0 { first_column(i) } else { f64::from(i + 1 == j) });
+        let lu = device.lu(&upload::<T>(device, &[a])).unwrap().into_parts().0;
+        assert_eq!(download(lu.factors())[0].column(0)[1..], vec![0.125; m - 1]);
         Ok(())
     });
 }

@@ -12,7 +12,7 @@ use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, thread_idx_x};
 use crate::arch::warp::{WARP, lane_id, warp_reduce};
 use crate::layout::image::strided;
-use crate::number::{Divisor, Number};
+use crate::number::{Divisor, Number, Real};
 
 /// The low bits of a key, which hold the row: enough for n = 8192.
 const ROW_BITS: u64 = 0x1fff;
@@ -84,10 +84,16 @@ impl<T: Number> Program for Panel<T> {
     }
 }
 
-/// The magnitude, rounded up so that it stays above zero, over the row. NaN is the largest.
+/// The magnitude, over the row. NaN is the largest.
+///
+/// A subnormal one is boosted, so that the row takes none of its few digits, and all others are put above those.
 pub(super) fn key<T: Number>(value: T, row: u32) -> u64 {
-    let magnitude = value.cast::<T::Wide>().signed_size().to_bits() << 1 >> 1;
-    (magnitude + ROW_BITS) & !ROW_BITS | !u64::from(row) & ROW_BITS
+    let size = value.cast::<T::Wide>().size();
+    let magnitude = match size < f64::TINY {
+        true => (size * f64::BOOST).to_bits(),
+        false => (size.to_bits() << 1 >> 1) + (64 << 52),
+    };
+    magnitude & !ROW_BITS | !u64::from(row) & ROW_BITS
 }
 
 /// The row of the largest key in the block. It has a barrier.

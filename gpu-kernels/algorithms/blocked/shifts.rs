@@ -93,11 +93,12 @@ impl<T: Number> Program for MeasureColumns<T> {
                 largest = magnitude.exponent();
             }
             let (largest, mut band) = (largest_in_warp(largest), args.band);
-            // The solution is about a right-hand side over the smallest pivot, and needs the same room.
-            if args.lu.is_given() && largest > band.ceiling / 2 {
-                let lu = args.lu.only(m).holding(T::FORMAT);
-                let smallest = least_of(args.rows, |k| lu.get::<T>(k, k).exponent());
-                band.ceiling += smallest.max(-band.ceiling / 2).min(0);
+            // The solution is about a right-hand side over the smallest pivot. It needs the same room, and so
+            // do its products with the largest.
+            if args.lu.is_given() && largest > band.ceiling / 4 {
+                let pivot = |k: u32| args.lu.only(m).holding(T::FORMAT).get::<T>(k, k).exponent();
+                let spread = (-least_of(args.rows, |k| -pivot(k))).max(0) - least_of(args.rows, pivot);
+                band.ceiling = (band.ceiling - spread).max(band.ceiling / 4);
             }
             let finite = warp_vote_ballot(!finite) == 0;
             if lane_id() != 0 {
