@@ -321,8 +321,9 @@ mod tests {
                 (command.get_name(), command.get_arguments().filter(|it| it.is_required_set()));
             let words =
                 required.map(|it| it.get_long().map_or("file".into(), |long| format!("--{long}=file")));
-            let matches =
-                program.clone().get_matches_from(["warpmat".into(), name.into()].into_iter().chain(words));
+            let matches = program.clone().get_matches_from(
+                ["warpmat", name, "--output=file"].map(String::from).into_iter().chain(words),
+            );
             let operation = Operation::from_arg_matches(&matches).unwrap();
             let Request { task, inputs, outputs, status, .. } = operation.request();
             let task = task.description();
