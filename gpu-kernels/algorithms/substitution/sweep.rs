@@ -126,9 +126,9 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
                         let element = T::load_shared(lines[r].wrapping_add(column.offset));
                         let l = if r > current { element } else { element.times(scale) };
                         // A factor of zero would carry NaN back to the rows that are solved.
-                        if r > current || L::dealt_row(r) > k {
-                            (0..C).for_each(|c| self.values[r][c] = (-l).fma(x_k[c], self.values[r][c]));
-                        }
+                        let (is_pending, old) = (r > current || L::dealt_row(r) > k, self.values[r]);
+                        self.values[r] =
+                            array::from_fn(|c| if is_pending { (-l).fma(x_k[c], old[c]) } else { old[c] });
                     }
                 }
                 column.advance_if(Self::STEPS_A_TURN == 1 || k + 1 < n);
