@@ -319,8 +319,7 @@ mod tests {
         for command in program.get_subcommands() {
             let (name, required) =
                 (command.get_name(), command.get_arguments().filter(|it| it.is_required_set()));
-            let words =
-                required.map(|it| it.get_long().map_or("file".into(), |long| format!("--{long}=file")));
+            let words = required.map(|it| it.get_long().map_or("file".into(), |long| format!("--{long}=1")));
             let matches = program.clone().get_matches_from(
                 ["warpmat", name, "--output=file"].map(String::from).into_iter().chain(words),
             );
