@@ -30,6 +30,7 @@ mod algorithms;
 mod entry;
 mod layout;
 mod number;
+mod programs;
 
 /// The source of a kernel.
 trait Program {

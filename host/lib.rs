@@ -54,7 +54,7 @@ pub use base::decomposition::{Basis, Cutoff, Isometry, MAX_DECOMPOSITION_ORDER, 
 pub use base::device_kind::DeviceKind;
 pub use base::element::{Element, ProductOf, RealOrComplex};
 pub use base::error::{Error, Result};
-pub use base::options::{Algorithm, Compute, Diagonal, Fill, MatmulOptions, Operation, Side, Triangle};
+pub use base::options::{Algorithm, Compute, Diagonal, Fill, MatmulOptions, Side, Triangle};
 pub use base::shape::{Shape, Strides};
 pub use data::batch::Batch;
 pub use data::device::Device;

@@ -16,7 +16,7 @@ use warpmat::{
     Strides, f16,
 };
 
-/// Small enough to cut the batches below into many pieces.
+/// Small enough to cut the batches below into many chunks.
 const LIMIT: usize = 12_000;
 
 fn devices() -> Vec<Device> {
@@ -58,7 +58,7 @@ fn invert(pipeline: &mut Pipeline, a: &[f32], shape: Shape) -> Result<(Vec<f32>,
 }
 
 #[test]
-fn pieces_give_the_bits_and_statuses_of_one_call() -> Result<()> {
+fn chunks_give_the_bits_and_statuses_of_one_call() -> Result<()> {
     for device in devices() {
         // One pipeline for all the shapes, so that it outgrows and reuses its buffers.
         let mut pipeline = pipeline(&[device.clone(), device.fork()?], LIMIT);
@@ -122,7 +122,7 @@ fn factors_stream_out_and_back_in() -> Result<()> {
 }
 
 #[test]
-fn a_batch_of_many_pieces_is_shared_by_devices_of_different_kinds() -> Result<()> {
+fn a_batch_of_many_chunks_is_shared_by_devices_of_different_kinds() -> Result<()> {
     let shape = Shape::new(3000, 2, 2);
     let a: Vec<_> = (0..shape.count).flat_map(|m| [1.0, m as f32, 0.0, 2.0]).collect();
     let expected: Vec<_> = (0..shape.count).flat_map(|m| [1.0, m as f32 / -2.0, 0.0, 0.5]).collect();
@@ -156,7 +156,7 @@ fn broadcast_and_strided_operands_keep_their_meaning() -> Result<()> {
 
 #[test]
 #[cfg_attr(not(any(feature = "emulator", feature = "cuda")), ignore = "needs the emulator or a GPU")]
-fn the_pieces_in_flight_stay_under_the_limit() -> Result<()> {
+fn the_chunks_in_flight_stay_under_the_limit() -> Result<()> {
     let (host, shape) = (Device::cpu(), Shape::new(1000, 4, 4));
     let (a, mut y) = (random(shape), random(shape));
     for device in devices_with_their_own_memory() {
@@ -170,7 +170,7 @@ fn the_pieces_in_flight_stay_under_the_limit() -> Result<()> {
                 device.copy_into(a, y)
             },
         )?;
-        // Each of the three workers has room for such a piece, whether or not it got to take one.
+        // Each of the three workers has room for such a chunk, whether or not it got to take one.
         let bytes = 3 * largest.into_inner() * (2 * 64 + 4);
         assert!((LIMIT / 2..=LIMIT).contains(&bytes), "{bytes} bytes at once");
     }
@@ -183,7 +183,7 @@ fn the_workspace_counts_towards_the_limit() -> Result<()> {
     let shape = Shape::new(1, 200, 200);
     let (a, operands) = (random(shape), 2 * 200 * 200 * 4 + 1024);
     for device in devices_with_their_own_memory() {
-        let workspace = device.workspace_size::<f32>(warpmat::Operation::Inverse, shape)?;
+        let workspace = device.explain(|| device.inverse(&device.zeros::<f32>(shape)?))?[0].workspace_size();
         let refused = invert(&mut pipeline(std::slice::from_ref(&device), operands), &a, shape);
         assert!(matches!(refused, Err(Error::WorkspaceTooSmall { needed, .. }) if needed == workspace));
         assert_eq!(invert(&mut pipeline(&[device], operands + workspace), &a, shape)?.1, [0]);
@@ -346,7 +346,7 @@ fn a_pipeline_runs_inside_another() {
 #[test]
 fn a_panic_stops_the_other_workers_and_reaches_the_caller() -> Result<()> {
     let one = Device::cpu().zeros::<f32>(Shape::new(1, 1, 1))?;
-    // Hundreds of pieces on a CPU too, in no memory.
+    // Hundreds of chunks on a CPU too, in no memory.
     let many = one.view().strided(0, Shape::new(1 << 33, 0, 0), Strides::new(1, 1, 1))?;
     for device in devices() {
         let (mut pipeline, calls) = (pipeline(&[device.clone(), device], LIMIT), AtomicUsize::new(0));

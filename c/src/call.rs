@@ -1,6 +1,6 @@
 //! Runs a task on descriptors.
 
-use warpmat::untyped::{self, Holds, Input, Output, StatusUse, Task};
+use warpmat::untyped::{self, Input, Output, StatusUse, Task};
 
 use crate::batch::warpmat_batch;
 use crate::device::{borrow, statuses, warpmat_device};
@@ -23,11 +23,7 @@ pub(crate) unsafe fn call(
         let description = task.description();
         let mut views: Vec<Input<'_>> = Vec::new();
         for (parameter, batch) in description.inputs.iter().chain(description.outputs).zip(operands) {
-            let types = match views.first().map(Input::element) {
-                None => description.types.to_vec(),
-                Some(first) if parameter.holds == Holds::ElementsOrWidened => vec![first, first.widened()],
-                Some(first) => vec![parameter.element(first)],
-            };
+            let types = description.types_of(parameter, views.first().map(Input::element));
             let batch = batch.as_ref().ok_or_else(|| Fault::null(parameter.name))?;
             views.push(batch.view(device, parameter.name, &types)?);
         }

@@ -81,8 +81,8 @@ pub enum Operation {
         #[command(flatten)]
         common: Common,
         /// Write the int32 row swaps, counted from 1
-        #[arg(long, value_name = "P.npy")]
-        pivots: PathBuf,
+        #[arg(long, value_name = "P.npy", required_unless_present = "explain")]
+        pivots: Option<PathBuf>,
         #[command(flatten)]
         status: StatusFile,
     },
@@ -163,7 +163,7 @@ impl Operation {
             }
             Self::SpdSolve { system } => system.request(Task::SpdSolve, None, NotPositiveDefinite),
             Self::Lu { common, pivots, status } => {
-                common.request(Task::Lu).output(Some(pivots)).status(status, InFactors)
+                common.request(Task::Lu).output(pivots.as_deref()).status(status, InFactors)
             }
             Self::LuSolve { system, pivots, form } => system
                 .request(Task::LuSolve { transposed: form.is_transposed() }, Some(pivots), Singular)

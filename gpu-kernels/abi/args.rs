@@ -2,14 +2,14 @@
 
 #![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
 
-use super::scaling::Band;
-use super::{Images, Report, Spans, Staged, Strided};
+use super::scaling::SafeRange;
+use super::{Partition, Report, SharedLayout, Staged, Strided};
 
 /// Y = A⁻¹, on chip.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct InverseArgs {
-    pub spans: Spans,
+    pub partition: Partition,
     pub n: u32,
     pub a: Staged,
     pub y: Staged,
@@ -46,7 +46,7 @@ pub enum Stages {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct TriangularArgs {
-    pub spans: Spans,
+    pub partition: Partition,
     pub n: u32,
     pub a: Staged,
     pub y: Staged,
@@ -58,7 +58,7 @@ pub struct TriangularArgs {
     pub packed: bool,
 }
 
-/// Cholesky with no image in shared memory, a matrix a block.
+/// Cholesky with no view in shared memory, a matrix a block.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct UnstagedArgs {
@@ -82,11 +82,11 @@ pub enum Sides {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct LuArgs {
-    pub spans: Spans,
+    pub partition: Partition,
     pub rows: u32,
     pub columns: u32,
     pub a: Staged,
-    /// A once more, if it may be read again and shifted after the factors have replaced its image.
+    /// A once more, if it may be read again and scaled after the factors have replaced its view.
     pub source: Strided,
     pub factors: Staged,
     pub keeps_factors: bool,
@@ -106,7 +106,7 @@ pub struct LuArgs {
 
 /// How the right-hand sides of each matrix are shared among teams, which all factor it.
 ///
-/// The spans then count groups, and each team fills its own image from the source.
+/// The partition then counts groups, and each team fills its own view from the source.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Groups {
@@ -128,8 +128,8 @@ pub struct Scaling {
 /// A product whose operands fit in shared memory.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct SpanProductArgs {
-    pub spans: Spans,
+pub struct StagedProductArgs {
+    pub partition: Partition,
     pub rows: u32,
     pub columns: u32,
     pub depth: u32,
@@ -158,8 +158,8 @@ pub struct ProductArgs {
     /// Of C.
     pub extent: Extent,
     pub depth: u64,
-    /// C has a matrix for each slab of each pair.
-    pub slabs: Slabs,
+    /// C has a matrix for each slice of each pair.
+    pub slices: SplitK,
     pub a: Strided,
     pub b: Strided,
     pub c: Strided,
@@ -173,22 +173,22 @@ pub struct ProductArgs {
     pub imaginary: Scaling,
 }
 
-/// How a product's k is cut, so that many blocks can work on one result.
+/// How split-K cuts a product's k, so that many blocks can work on one result.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Slabs {
+pub struct SplitK {
     pub count: u64,
     /// Of each but the last.
     pub depth: u64,
 }
 
-/// C = alpha (the sum of its slabs' products) + beta C.
+/// C = alpha (the sum of its slices' products) + beta C.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct TotalArgs {
     /// Of C.
     pub extent: Extent,
-    pub slabs: u64,
+    pub slices: u64,
     /// So many matrices for each of C.
     pub products: Strided,
     pub c: Strided,
@@ -204,14 +204,14 @@ pub const PATCH: usize = 4;
 /// D = -Yᵀ G Yᵀ with Y and G in shared memory.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct SpanGradientArgs {
-    pub spans: Spans,
+pub struct StagedGradientArgs {
+    pub partition: Partition,
     pub n: u32,
     pub y: Staged,
     pub g: Staged,
     pub d: Staged,
     /// Where Yᵀ G goes, if it cannot replace G.
-    pub middle: Images,
+    pub middle: SharedLayout,
     pub middle_replaces_g: bool,
     pub status: u64,
 }
@@ -349,41 +349,41 @@ pub struct SubstituteArgs {
     pub b: Strided,
 }
 
-/// Finds the shifts of large matrices. Each vector holds an `i32` a row or a column.
+/// Finds the scales of large matrices. Each vector holds an `i32` a row or a column.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct MeasureArgs {
     pub count: u64,
     pub rows: u32,
     pub columns: u64,
-    /// So many consecutive columns share a shift.
+    /// So many consecutive columns share a scale.
     pub group: u64,
     pub source: Strided,
-    pub band: Band,
+    pub range: SafeRange,
     /// Of each column's largest element.
     pub exponents: Strided,
-    pub row_shifts: Strided,
-    pub column_shifts: Strided,
-    /// For right-hand sides, the factors. The spread of their pivots lowers the band's ceiling.
+    pub row_scales: Strided,
+    pub column_scales: Strided,
+    /// For right-hand sides, the factors. The spread of their pivots lowers the safe range's ceiling.
     pub lu: Strided,
     pub status: Report,
 }
 
-/// Multiplies each element by 2 to the shifts of its row and its column.
+/// Multiplies each element by 2 to the scales of its row and its column.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct ShiftArgs {
+pub struct RescaleArgs {
     pub count: u64,
     pub rows: u32,
     pub columns: u64,
-    /// So many consecutive columns share a shift.
+    /// So many consecutive columns share a scale.
     pub group: u64,
     pub target: Strided,
-    pub row_shifts: Strided,
-    pub column_shifts: Strided,
-    /// The columns' shifts count negative.
+    pub row_scales: Strided,
+    pub column_scales: Strided,
+    /// The columns' scales count negative.
     pub undo_columns: bool,
-    /// The rows' shifts count from the one that they have in common.
+    /// The rows' scales count from the one that they have in common.
     pub is_relative: bool,
 }
 
@@ -398,8 +398,8 @@ pub struct GrowthArgs {
     pub pivots: Strided,
     /// Of each column's largest element.
     pub exponents: Strided,
-    pub row_shifts: Strided,
-    pub column_shifts: Strided,
+    pub row_scales: Strided,
+    pub column_scales: Strided,
     /// A flag for each matrix.
     pub is_shuffled: Strided,
     /// If not, `lu` gets the shuffled matrix itself.
@@ -425,12 +425,12 @@ pub struct SummaryArgs {
     pub count: u64,
     pub n: u32,
     pub source: Strided,
-    /// For the determinant, the pivots, the shifts and a flag.
+    /// For the determinant, the pivots, the scales and a flag.
     pub pivots: Strided,
-    pub row_shifts: Strided,
-    pub column_shifts: Strided,
+    pub row_scales: Strided,
+    pub column_scales: Strided,
     pub is_shuffled: Strided,
-    /// Means are taken with the shift that the columns have in common.
+    /// Means are taken with the scale that the columns have in common.
     pub is_lifted: bool,
     /// The determinant itself, and not its sign and logarithm.
     pub plain: bool,

@@ -2,8 +2,8 @@
 
 #![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
 
-use super::scaling::shifted;
-use super::{Format, Modulus, Report, Spans, Staged, Strided};
+use super::scaling::scalbn;
+use super::{Format, Modulus, Partition, Report, Staged, Strided};
 
 /// The exponent of a scaled matrix's largest element. The squares of any matrix then still add up in `f32`.
 pub const LEVEL: i32 = 30;
@@ -19,7 +19,7 @@ pub fn condition_for_a_shift(n: u32) -> u32 {
     32 * n.max(8)
 }
 
-/// A tridiagonal block is turned over if it ends so many times larger than it starts.
+/// A tridiagonal block is reversed if it ends so many times larger than it starts.
 pub const STEEP_RISE: f64 = 16.0;
 
 /// An operand with its shape. One that is absent has no rows.
@@ -39,43 +39,43 @@ impl Shaped {
 
 /// How the matrices of a launch are worked on in memory.
 ///
-/// Each has two *sheets*, in shared memory or in the workspace, and its *notes* in shared memory.
-/// A sheet is column-major, and its columns are whole chunks.
+/// Each has two *work matrices*, in shared memory or in the workspace, and its *work vectors* in shared memory.
+/// A work matrix is column-major, and its columns are whole chunks.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Desks {
+pub struct WorkLayout {
     pub count: u64,
     /// The threads that share a matrix, and those of them that share a column. Both are powers of two.
     pub lanes: u32,
     pub down: u32,
-    /// The matrix in the main sheet, which is never wide. The side sheet is `columns` square.
+    /// The matrix in the main matrix, which is never wide. The side matrix is `columns` square.
     pub rows: u32,
     pub columns: u32,
     /// The columns of the orthogonal factor that replaces that matrix, or 0 if none is wanted.
     pub basis: u32,
-    /// Where a block's first sheet is: an offset in shared memory, or the workspace's address.
+    /// Where a block's first work matrix is: an offset in shared memory, or the workspace's address.
     pub start: u64,
-    /// The strides between matrices, from the main sheet to the side sheet, and between the columns of each.
+    /// The strides between matrices, from the main matrix to the side matrix, and between the columns of each.
     pub matrix: u64,
     pub side: u64,
     pub main_pitch: u64,
     pub side_pitch: u64,
-    /// The stride between the matrices' notes, and between their lists.
-    pub notes: u32,
+    /// The stride between the matrices' work vectors, and between their lists.
+    pub vectors: u32,
     pub list: u32,
     /// In the workspace, the status of an earlier attempt, or 0. Only what was not finite in that is worked on.
     pub earlier: u64,
 }
 
-impl Desks {
+impl WorkLayout {
     /// The most matrices in a block, which have a bit each in a mask.
     pub const MOST: u32 = 32;
-    /// Shared memory starts with room for a number from each warp, and the notes follow.
+    /// Shared memory starts with room for a number from each warp, and the work vectors follow.
     pub const SCRATCH: u32 = 256;
-    /// The notes start with four integers, and the lists follow.
+    /// The work vectors start with four integers, and the lists follow.
     pub const HEADER: u32 = 16;
 
-    /// The sweeps whose rotations are applied in one pass over a sheet. In the workspace, the passes take the time.
+    /// The sweeps whose rotations are applied in one pass over a work matrix. In the workspace, the passes take the time.
     pub const fn sweeps_a_round(is_on_chip: bool) -> u32 {
         if is_on_chip { 1 } else { 4 }
     }
@@ -85,9 +85,9 @@ impl Desks {
         if format.is_complex() { 1 } else { 2 }
     }
 
-    /// The band's first list. Before it come a round's rotations of so many `sheets`, and at least two lists.
-    pub const fn band(format: Format, is_on_chip: bool, sheets: u32) -> u32 {
-        let rotations = sheets * Self::sweeps_a_round(is_on_chip) * Self::lists_of_pairs(format);
+    /// The condensed form's first list. Before it come a round's rotations of so many `bases`, and at least two lists.
+    pub const fn condensed(format: Format, is_on_chip: bool, bases: u32) -> u32 {
+        let rotations = bases * Self::sweeps_a_round(is_on_chip) * Self::lists_of_pairs(format);
         if rotations > 2 { rotations } else { 2 }
     }
 }
@@ -113,7 +113,7 @@ impl Fit {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct QrArgs {
-    pub desks: Desks,
+    pub layout: WorkLayout,
     /// Of a wide matrix, only the leading square.
     pub a: Shaped,
     /// Whether `a` is the transpose of the `fit`'s A.
@@ -156,9 +156,9 @@ impl Raising {
         is_too_low && self.floor == 0.0
     }
 
-    /// Whether the floor replaces the eigenvalue `value` 2^`shift`.
-    pub fn floors(&self, value: f64, shift: i32) -> bool {
-        value <= 0.0 || shifted(value, shift) < self.floor
+    /// Whether the floor replaces the eigenvalue `value` 2^`scale_exponent`.
+    pub fn floors(&self, value: f64, scale_exponent: i32) -> bool {
+        value <= 0.0 || scalbn(value, scale_exponent) < self.floor
     }
 }
 
@@ -166,7 +166,7 @@ impl Raising {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct EighArgs {
-    pub desks: Desks,
+    pub layout: WorkLayout,
     /// Its lower triangle.
     pub a: Shaped,
     pub values: Shaped,
@@ -176,16 +176,14 @@ pub struct EighArgs {
     pub status: Report,
 }
 
-impl EighArgs {
-    /// The sheets that the sweeps rotate.
-    pub const SHEETS: u32 = 1;
-}
+/// The bases that the sweeps of eigh rotate.
+pub const EIGH_BASES: u32 = 1;
 
 /// The SVD in memory, and whichever of its results are given.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SvdArgs {
-    pub desks: Desks,
+    pub layout: WorkLayout,
     pub a: Shaped,
     /// Whether `a` is the transpose of the matrix that `fit` and `stretch` are for.
     pub transposed: bool,
@@ -203,16 +201,14 @@ pub struct SvdArgs {
     pub status: Report,
 }
 
-impl SvdArgs {
-    /// The sheets that the sweeps rotate.
-    pub const SHEETS: u32 = 2;
-}
+/// The bases that the sweeps of the SVD rotate.
+pub const SVD_BASES: u32 = 2;
 
-/// QR in registers. The images of all three operands share their place.
+/// QR in registers. The views of all three operands share their place.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct TileQrArgs {
-    pub spans: Spans,
+    pub partition: Partition,
     pub rows: u32,
     pub columns: u32,
     /// The rows of R, and the columns of Q.
@@ -226,7 +222,7 @@ pub struct TileQrArgs {
 
 /// One launch of a QR by panels. A block takes one panel of one matrix.
 ///
-/// Both arrays are column-major. A column is whole chunks, and one more after them holds its *note*.
+/// Both arrays are column-major. A column is whole chunks, and one more after them holds its *trailer*.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct PanelQrArgs {
@@ -240,18 +236,18 @@ pub struct PanelQrArgs {
     pub lacking: u32,
     /// Whether the panels become Q, once all reflections are known.
     pub forms_q: bool,
-    /// A on its way to R, with each column's shift as its note. Or Q.
+    /// A on its way to R, with each column's scale exponent as its trailer. Or Q.
     pub matrix: Strided,
-    /// The reflections' vectors, with their factors as notes.
+    /// The reflections' vectors, with their factors as trailers.
     pub vectors: Strided,
     pub status: Report,
 }
 
-/// eigh or the SVD in registers. The images of all four operands share their place.
+/// eigh or the SVD in registers. The views of all four operands share their place.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct TileSpectrumArgs {
-    pub spans: Spans,
+    pub partition: Partition,
     /// A is never wide.
     pub rows: u32,
     pub columns: u32,
@@ -278,7 +274,7 @@ pub enum Wanted {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct JacobiArgs {
-    pub spans: Spans,
+    pub partition: Partition,
     pub wanted: Wanted,
     /// Whether the polar isometry must be a rotation.
     pub proper: bool,

@@ -64,8 +64,8 @@ pub const COLUMNS_A_WARP: usize = 8;
 /// The shared memory for each row in which a block works out where exchanges leave it.
 pub const EXCHANGE_BYTES_A_ROW: u32 = 8;
 
-/// The groups of columns that one warp shifts.
-pub const SHIFTED_GROUPS: u64 = 8;
+/// The groups of columns that one warp scales.
+pub const RESCALED_GROUPS: u64 = 8;
 
 /// The order of the diagonal blocks in the blocked triangular algorithms. A thread holds so many elements.
 pub const fn diagonal_block(format: Format) -> usize {

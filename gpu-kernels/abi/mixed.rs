@@ -19,10 +19,10 @@ pub struct Place {
     pub first_row: u64,
 }
 
-/// The matrices of one size, and the blocks that they are dealt to. A block takes a *lot*: a few of them.
+/// The matrices of one size, and the blocks that they are dealt to. A block takes a *slice*: a few of them.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Deal {
+pub struct SizeBin {
     pub n: u32,
     pub first_block: u32,
     /// The first [`Place`].
@@ -30,14 +30,14 @@ pub struct Deal {
     pub count: u64,
 }
 
-impl Deal {
+impl SizeBin {
     /// The most sizes that one launch takes.
     pub const MOST: usize = 32;
     pub const UNUSED: Self = Self { n: 0, first_block: u32::MAX, places: 0, count: 0 };
 }
 
-/// A launch's deals, in the order of their blocks.
-pub type Deals = [Deal; Deal::MOST];
+/// A launch's size bins, in the order of their blocks.
+pub type SizeBins = [SizeBin; SizeBin::MOST];
 
 /// Y = A⁻¹. Each operand is flat.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +46,7 @@ pub struct MixedInverseArgs {
     pub a: Strided,
     pub y: Strided,
     pub status: Report,
-    pub deals: Deals,
+    pub bins: SizeBins,
 }
 
 impl MixedInverseArgs {
@@ -58,7 +58,7 @@ impl MixedInverseArgs {
         if kernel.team > WARP { kernel.team } else { kernel.team >> ((kernel.rows - n) / Self::ROWS_APART) }
     }
 
-    /// The elements from one row of an image to the next, and from one image to the next.
+    /// The elements from one row of a view to the next, and from one view to the next.
     ///
     /// They put the rows that a warp reads together in different banks.
     pub fn pitches(n: u32, team: u32) -> (u32, u32) {
@@ -74,7 +74,7 @@ pub struct MixedProductArgs {
     pub a: Strided,
     pub x: Strided,
     pub y: Strided,
-    pub deals: Deals,
+    pub bins: SizeBins,
 }
 
 impl MixedProductArgs {

@@ -60,17 +60,17 @@ impl Strided {
     };
 }
 
-/// How a batch is cut into spans: the consecutive matrices that one block takes.
+/// How a batch is shared out: the consecutive matrices that one block takes.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Spans {
+pub struct Partition {
     /// The matrices in the batch.
     pub count: u64,
-    /// The matrices in each span but the last.
+    /// The matrices of each block but the last.
     pub len: u32,
 }
 
-/// How a span moves between device memory and shared memory.
+/// How a block's matrices move between device memory and shared memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Route {
@@ -107,10 +107,10 @@ impl Modulus {
     }
 }
 
-/// Where a span's matrices lie in shared memory.
+/// Where a block's matrices lie in shared memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
-pub struct Images {
+pub struct SharedLayout {
     /// The start of the area, from the start of shared memory.
     pub offset: u32,
     /// The stride between matrices; 0 where one broadcast matrix serves all.
@@ -123,7 +123,7 @@ pub struct Images {
 
 /// An operand that passes through shared memory.
 ///
-/// Each matrix is `lines` lines of `pieces` pieces, a piece being what the `route` moves at once.
+/// Each matrix is `lines` lines of `units` units, a unit being what the `route` moves at once.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Staged {
@@ -133,19 +133,19 @@ pub struct Staged {
     pub matrix_stride: i64,
     /// The stride between lines there.
     pub line_stride: i64,
-    /// The stride between pieces there.
-    pub piece_stride: i64,
-    /// How the span moves.
+    /// The stride between units there.
+    pub unit_stride: i64,
+    /// How a block's matrices move.
     pub route: Route,
     /// How the elements are stored, in both places.
     pub format: Format,
     /// The lines in a matrix.
     pub lines: Modulus,
-    /// The pieces in a line; in a run, its bytes.
-    pub pieces: Modulus,
+    /// The units in a line; in a run, its bytes.
+    pub units: Modulus,
     /// The stride between lines in shared memory.
     pub line_pitch: u32,
-    /// Whether each piece follows the last in device memory, through the whole span.
+    /// Whether each unit follows the last in device memory, through all the block's matrices.
     pub gapless: bool,
     /// Whether neighbouring matrices lie closer there than a line's elements, as in a structure of arrays.
     pub interleaved: bool,
@@ -154,13 +154,13 @@ pub struct Staged {
     /// What is stored in device memory is the conjugate of each element.
     pub conjugated: Conjugated,
     /// The layout in shared memory.
-    pub images: Images,
+    pub views: SharedLayout,
 }
 
 impl Staged {
-    /// The same images, of which nothing moves: an output that is not wanted.
+    /// The same views, of which nothing moves: an output that is not wanted.
     pub fn unmoved(self) -> Self {
-        Self { pieces: Modulus { value: 0, reciprocal: 0 }, ..self }
+        Self { units: Modulus { value: 0, reciprocal: 0 }, ..self }
     }
 }
 

@@ -1,17 +1,17 @@
-//! The powers of two that keep an elimination within the range of its type, on every device.
+//! Equilibration by powers of two, as in LAPACK's `geequb`, which keeps an elimination within the range of its type.
 //!
-//! A *shift* is the exponent of such a power. Shifting a column changes neither the pivots nor any
-//! rounding, so each column's largest element is brought into a [`Band`]. A row is raised where all
+//! Each *scale* is kept as its exponent. Scaling a column changes neither the pivots nor any
+//! rounding, so each column's largest element is brought into a [`SafeRange`]. A row is raised where all
 //! of it is far below its columns' largest elements, since its multipliers would underflow.
 //!
-//! With row shifts D and column shifts C, what is factored is D A C. So A⁻¹ = C (D A C)⁻¹ D.
+//! With row scales D and column scales C, what is factored is D A C. So A⁻¹ = C (D A C)⁻¹ D.
 
 use super::Format;
 
 const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 const BIAS: i32 = f64::MAX_EXP - 1;
 
-/// The [`exponent`] of zero. No shift lifts it to another number's, and it fits an `i16`.
+/// The [`exponent`] of zero. No scale lifts it to another number's, and it fits an `i16`.
 pub const ZERO_EXPONENT: i32 = -8192;
 
 /// The [`exponent`] of infinity and NaN.
@@ -32,15 +32,15 @@ pub const fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + BIAS) as u64) << FRACTION_BITS)
 }
 
-/// `value` times 2 to any `shift`, rounded once.
-pub fn shifted(mut value: f64, mut shift: i32) -> f64 {
+/// `value` times 2 to any `scale_exponent`, rounded once.
+pub fn scalbn(mut value: f64, mut scale_exponent: i32) -> f64 {
     const STEP: i32 = 512;
     // The short step comes first, so a step before the last rounds only what ends as zero.
-    let mut step = shift % STEP;
-    while shift != 0 {
+    let mut step = scale_exponent % STEP;
+    while scale_exponent != 0 {
         value *= power_of_two(step);
-        shift -= step;
-        step = if shift < 0 { -STEP } else { STEP };
+        scale_exponent -= step;
+        step = if scale_exponent < 0 { -STEP } else { STEP };
     }
     value
 }
@@ -54,7 +54,7 @@ const fn arithmetic(format: Format) -> (i32, i32) {
     }
 }
 
-/// Pivots between this and its reciprocal need no shifts: their quotients keep every digit.
+/// Pivots between this and its reciprocal need no scales: their quotients keep every digit.
 pub const fn moderate_limit(format: Format) -> f64 {
     let (digits, top) = arithmetic(format);
     power_of_two((top - digits) / 2 - 1)
@@ -73,15 +73,15 @@ pub const fn overflow_limit(format: Format) -> f32 {
 /// The exponents that the largest element of a row or column may keep.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Band {
+pub struct SafeRange {
     /// The lowest.
     pub floor: i32,
-    /// The highest. Shifting down can flush a column's smallest elements, so it is as high as can be.
+    /// The highest. Scaling down can flush a column's smallest elements, so it is as high as can be.
     pub ceiling: i32,
 }
 
-impl Band {
-    /// It shifts nothing.
+impl SafeRange {
+    /// It scales nothing.
     pub const WHOLE: Self = Self { floor: 2 * ZERO_EXPONENT, ceiling: INFINITE_EXPONENT };
 
     /// For a matrix. The quotient of two columns still fits, times any condition that leaves a digit.
@@ -91,14 +91,14 @@ impl Band {
     }
 
     /// With room for `doublings`.
-    pub const fn with_room(format: Format, doublings: u32) -> Self {
+    pub const fn with_headroom(format: Format, doublings: u32) -> Self {
         let (digits, top) = arithmetic(format);
         Self { floor: -digits, ceiling: top - doublings as i32 }
     }
 
     /// For a right-hand side that has no second try. Sums beyond this room would leave no digit.
     pub const fn of_right_hand_side(format: Format) -> Self {
-        Self::with_room(format, arithmetic(format).0 as u32)
+        Self::with_headroom(format, arithmetic(format).0 as u32)
     }
 
     /// For a right-hand side whose substitution has overflowed.
@@ -106,21 +106,21 @@ impl Band {
         Self { ceiling: 0, ..Self::of_matrix(format) }
     }
 
-    /// The shortest shift that brings `exponent` into the band.
-    pub fn shift(self, exponent: i32) -> i32 {
+    /// The least scale exponent that brings `exponent` into the safe range.
+    pub fn scale_exponent(self, exponent: i32) -> i32 {
         exponent.max(self.floor).min(self.ceiling) - exponent
     }
 }
 
 #[test]
-fn exponents_and_shifts_span_the_subnormals() {
+fn exponents_and_scales_cover_the_subnormals() {
     let tiniest = f64::from_bits(1);
     let values = [tiniest, -3.0 * tiniest, f64::MIN_POSITIVE / 2.0, f64::MIN_POSITIVE, 0.75, -1.0, f64::MAX];
     assert_eq!(values.map(exponent), [-1073, -1072, -1022, -1021, 0, 1, 1024]);
     assert_eq!([0.0, f64::NAN].map(exponent), [ZERO_EXPONENT, INFINITE_EXPONENT]);
-    assert_eq!(shifted(tiniest, 2097), power_of_two(1023));
-    assert_eq!(shifted(power_of_two(1023), -2097), tiniest);
-    assert_eq!(shifted(0.0, -ZERO_EXPONENT), 0.0);
+    assert_eq!(scalbn(tiniest, 2097), power_of_two(1023));
+    assert_eq!(scalbn(power_of_two(1023), -2097), tiniest);
+    assert_eq!(scalbn(0.0, -ZERO_EXPONENT), 0.0);
     // Rounded twice, this would come to a tie, and then to zero.
-    assert_eq!(shifted(1.0 + f64::EPSILON, -1075), tiniest);
+    assert_eq!(scalbn(1.0 + f64::EPSILON, -1075), tiniest);
 }

@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
 
-use super::{Conjugated, Report, Spans, Staged, Strided};
+use super::{Conjugated, Partition, Report, Staged, Strided};
 
 /// Which triangle of A a sweep solves with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,11 +43,11 @@ pub enum Exchanged {
     After,
 }
 
-/// For many right-hand sides, the spans are of one matrix's groups of columns, and each matrix has its own.
+/// For many right-hand sides, the blocks share out one matrix's groups of columns.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct PerMatrix {
-    /// The blocks of one matrix, or 0 where the spans are of matrices.
+    /// The blocks of one matrix, or 0 where blocks take whole matrices.
     pub blocks: u32,
     /// The strides between matrices.
     pub a: i64,
@@ -60,7 +60,7 @@ pub struct PerMatrix {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SubstitutionArgs {
-    pub spans: Spans,
+    pub partition: Partition,
     pub per_matrix: PerMatrix,
     pub n: u32,
     pub columns: u32,
@@ -76,8 +76,8 @@ pub struct SubstitutionArgs {
     pub last: Sweep,
     pub exchanged: Exchanged,
     pub packed: bool,
-    /// The right-hand sides have their shifts, and get no further scale.
-    pub is_shifted: bool,
+    /// The right-hand sides have their scales, and get no further scale.
+    pub is_scaled: bool,
 }
 
 impl SubstitutionArgs {
@@ -102,7 +102,7 @@ pub struct StreamedArgs {
     pub columns: u32,
     pub unit: bool,
     /// As in [`SubstitutionArgs`].
-    pub is_shifted: bool,
+    pub is_scaled: bool,
     pub l: Strided,
     pub x: Strided,
     /// It may be absent.
@@ -112,7 +112,7 @@ pub struct StreamedArgs {
 /// Fills the matrices that have failed with NaN, in `blocks` blocks each.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct SpoilArgs {
+pub struct FillNanArgs {
     pub blocks: u32,
     pub rows: u64,
     pub columns: u64,

@@ -1,40 +1,14 @@
-//! What the kernels compute.
+//! Device functions: each takes a matrix, and knows nothing of a kernel's parameters.
 //!
 //! A `cfg` names the catalog's families that use a module, so that an edit rebuilds the PTX of no other.
 
-#[cfg(blocked)]
-pub mod blocked;
-#[cfg(decomposition)]
-pub mod decomposition;
-#[cfg(elementwise)]
-pub mod elementwise;
-#[cfg(gradient)]
-pub mod gradient;
-#[cfg(any(inverse, lu, blocked, mixed, substitution))]
-pub mod growth;
+#[cfg(any(triangular, substitution))]
+pub mod cholesky;
+#[cfg(any(decomposition, jacobi, panel_qr, qr))]
+pub mod decompositions;
 #[cfg(any(inverse, blocked, mixed))]
 pub mod inverse;
-#[cfg(jacobi)]
-pub mod jacobi;
-#[cfg(any(lu, blocked, substitution))]
+#[cfg(any(inverse, lu, blocked, mixed, substitution))]
 pub mod lu;
-#[cfg(matmul)]
-pub mod matmul;
-#[cfg(mixed)]
-pub mod mixed;
-#[cfg(panel_qr)]
-pub mod panel_qr;
-#[cfg(any(inverse, lu, blocked, mixed, substitution))]
-pub mod pivot;
-#[cfg(probe)]
-pub mod probe;
-#[cfg(qr)]
-pub mod qr;
-#[cfg(any(inverse, lu, blocked, mixed, substitution))]
-pub mod shifts;
-#[cfg(steps)]
-pub mod steps;
-#[cfg(substitution)]
-pub mod substitution;
 #[cfg(any(triangular, substitution))]
 pub mod triangular;

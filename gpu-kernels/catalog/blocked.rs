@@ -1,17 +1,22 @@
 //! The steps for matrices that no team can hold.
 
 use crate::abi::{
-    ExchangeArgs, GrowthArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, ShiftArgs, StripFactorArgs,
+    ExchangeArgs, GrowthArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, RescaleArgs, StripFactorArgs,
     StripInverseArgs, SubstituteArgs, SummaryArgs, UnshuffleArgs,
-};
-use crate::algorithms::blocked::{
-    CholeskyInStrips, ColumnMeans, Condition, Exchange, ExchangeInTurn, InverseInStrips, LogDeterminant,
-    LuInStrips, MeasureColumns, MeasureGrowth, MeasureRows, Panel, PanelExchange, Reshuffle, Shift,
-    Substitute, Unshuffle,
 };
 use crate::entry::catalog;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
+use crate::programs::cholesky::strips::CholeskyInStrips;
+use crate::programs::inverse::condition::{ColumnMeans, Condition};
+use crate::programs::inverse::strips::InverseInStrips;
+use crate::programs::lu::determinant::LogDeterminant;
+use crate::programs::lu::equilibration::{MeasureColumns, MeasureRows, Rescale};
+use crate::programs::lu::exchange::{Exchange, ExchangeInTurn, PanelExchange};
+use crate::programs::lu::growth::{MeasureGrowth, Reshuffle, Unshuffle};
+use crate::programs::lu::panel::Panel;
+use crate::programs::lu::strips::LuInStrips;
+use crate::programs::triangular::diagonal_block::Substitute;
 
 catalog! {
     /// LU, a launch for each panel. The names give the rows that are left. A type's strips are equally wide.
@@ -95,7 +100,7 @@ catalog! {
         substitute_c128 = Substitute<C128, 32>, 32;
     }
 
-    /// The shifts of a large matrix's columns.
+    /// The scales of a large matrix's columns.
     MEASURE_COLUMNS: MeasureArgs {
         measure_columns_f32 = MeasureColumns<f32>, 256;
         measure_columns_f64 = MeasureColumns<f64>, 256;
@@ -104,7 +109,7 @@ catalog! {
         measure_columns_c128 = MeasureColumns<C128>, 256;
     }
 
-    /// The shifts of its rows.
+    /// The scales of its rows.
     MEASURE_ROWS: MeasureArgs {
         measure_rows_f32 = MeasureRows<f32>, 128;
         measure_rows_f64 = MeasureRows<f64>, 128;
@@ -113,13 +118,13 @@ catalog! {
         measure_rows_c128 = MeasureRows<C128>, 128;
     }
 
-    /// Makes or undoes those shifts.
-    SHIFT: ShiftArgs {
-        shift_f32 = Shift<f32>, 256;
-        shift_f64 = Shift<f64>, 256;
+    /// Makes or undoes those scales.
+    RESCALE: RescaleArgs {
+        rescale_f32 = Rescale<f32>, 256;
+        rescale_f64 = Rescale<f64>, 256;
     } + {
-        shift_c64  = Shift<C64>,  256;
-        shift_c128 = Shift<C128>, 256;
+        rescale_c64  = Rescale<C64>,  256;
+        rescale_c128 = Rescale<C128>, 256;
     }
 
     /// Finds pivot growth in a large LU.

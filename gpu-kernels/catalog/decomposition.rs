@@ -1,12 +1,16 @@
 //! The decompositions by reflections and sweeps. In memory, a line gives the most threads a block.
 
 use crate::abi::decomposition::{EighArgs, QrArgs, RankArgs, SvdArgs, TileSpectrumArgs};
-use crate::algorithms::decomposition::{Eigh, FullRank, Qr, Svd, TileEigh, TileSvd};
+use crate::algorithms::decompositions::eigh::Eigh;
+use crate::algorithms::decompositions::in_registers::{TileEigh, TileSvd};
+use crate::algorithms::decompositions::qr::Qr;
+use crate::algorithms::decompositions::svd::Svd;
 use crate::entry::catalog;
-use crate::layout::desk::{Global, Shared};
 use crate::layout::team::Lanes;
+use crate::layout::work_area::{Global, Shared};
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
+use crate::programs::decompositions::rank::FullRank;
 
 catalog! {
     /// eigh in registers.
@@ -64,7 +68,7 @@ catalog! {
         qr_off_chip_c128 = Qr<C128, Global>, 512;
     }
 
-    /// The check of a tree's R. Small ones get fewer threads.
+    /// The check of TSQR's R. Small ones get fewer threads.
     FULL_RANK: RankArgs {
         full_rank_f32 = FullRank<f32>, 512;
         full_rank_f64 = FullRank<f64>, 512;

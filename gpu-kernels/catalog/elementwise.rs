@@ -1,10 +1,10 @@
 //! Kernels whose threads take an element each.
 
 use crate::abi::{CopyArgs, ScanArgs};
-use crate::algorithms::elementwise::{Copy, Scan};
 use crate::entry::catalog;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
+use crate::programs::elementwise::copy::{Copy, Scan};
 
 catalog! {
     /// Copies, packing and conversion. A block has a thread for each element of a copied square.

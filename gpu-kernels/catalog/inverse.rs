@@ -1,7 +1,7 @@
 //! The inverse.
 
 use crate::abi::InverseArgs;
-use crate::algorithms::inverse::Inverse;
+use crate::algorithms::inverse::gauss_jordan::Inverse;
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
 #[cfg(complex)]

@@ -1,8 +1,8 @@
 //! eigh and the SVD of the smallest square matrices. Each kernel takes one n.
 
 use crate::abi::decomposition::JacobiArgs;
-use crate::algorithms::jacobi::{JacobiEigh, JacobiSvd};
 use crate::entry::catalog;
+use crate::programs::decompositions::jacobi::{JacobiEigh, JacobiSvd};
 
 catalog! {
     /// Of the lower triangle.

@@ -1,11 +1,11 @@
 //! What is computed from LU factors.
 
 use crate::abi::LuArgs;
-use crate::algorithms::lu::Lu;
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
+use crate::programs::lu::on_chip::Lu;
 
 catalog! {
     /// LU, the solve and the determinant. The first tile holds A, and the second many right-hand sides.

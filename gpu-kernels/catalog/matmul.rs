@@ -1,108 +1,103 @@
 //! Products.
 
-use crate::abi::{ProductArgs, SpanProductArgs, TotalArgs};
-use crate::algorithms::matmul::{Long, Naive, Short, SpanProduct, Thin, TiledProduct, Total};
+use crate::abi::{ProductArgs, StagedProductArgs, TotalArgs};
 use crate::entry::catalog;
 use crate::layout::sums::{DoubleSums, HalfSums, ScalarSums};
 use crate::layout::team::Lanes;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
 use crate::number::{Bf16, F16};
+use crate::programs::matmul::by_element::{Naive, Short, Thin, Total};
+use crate::programs::matmul::long::Long;
+use crate::programs::matmul::staged::StagedProduct;
+use crate::programs::matmul::tiled::TiledProduct;
 
 catalog! {
     /// Products whose operands fit in shared memory.
-    SPAN_PRODUCT: SpanProductArgs {
-        product_f32_1         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 1, 1>>,    64;
-        product_f32_2         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 2, 2>>,    64;
-        product_f32_3         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 3, 3>>,    64;
-        product_f32_4         = SpanProduct<f32, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,    64;
-        product_f32_16x1      = SpanProduct<f32, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,    64;
-        product_f32_6         = SpanProduct<f32, ScalarSums<f32, Lanes<2, 2>, 3, 3>>,    64;
-        product_f32_8         = SpanProduct<f32, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,    64;
-        product_f32_64x1      = SpanProduct<f32, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,   64;
-        product_f32_12        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 2>, 3, 6>>,    64;
-        product_f32_16        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 4, 4>>,    64;
-        product_f32_64x4      = SpanProduct<f32, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,   64;
-        product_f32_20        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 5, 5>>,    64;
-        product_f32_24        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 6, 6>>,    64;
-        product_f32_28        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 7, 7>>,    64;
-        product_f32_32        = SpanProduct<f32, ScalarSums<f32, Lanes<4, 4>, 8, 8>>,    64;
-        product_f32_40        = SpanProduct<f32, ScalarSums<f32, Lanes<8, 4>, 5, 10>>,   64;
-        product_f32_48        = SpanProduct<f32, ScalarSums<f32, Lanes<8, 4>, 6, 12>>,   64;
-        product_f32_56        = SpanProduct<f32, ScalarSums<f32, Lanes<8, 8>, 7, 7>>,    64;
-        product_f32_64        = SpanProduct<f32, ScalarSums<f32, Lanes<8, 8>, 8, 8>>,    64;
-        product_f32_72x80     = SpanProduct<f32, ScalarSums<f32, Lanes<8, 16>, 9, 5>>,  128;
-        product_f32_96        = SpanProduct<f32, ScalarSums<f32, Lanes<8, 16>, 12, 6>>, 128;
-        product_f64_1         = SpanProduct<f64, ScalarSums<f64, Lanes<1, 1>, 1, 1>>,    64;
-        product_f64_2         = SpanProduct<f64, ScalarSums<f64, Lanes<1, 1>, 2, 2>>,    64;
-        product_f64_3         = SpanProduct<f64, ScalarSums<f64, Lanes<1, 1>, 3, 3>>,    64;
-        product_f64_4         = SpanProduct<f64, ScalarSums<f64, Lanes<1, 1>, 4, 4>>,    64;
-        product_f64_16x1      = SpanProduct<f64, ScalarSums<f64, Lanes<4, 1>, 4, 1>>,    64;
-        product_f64_6         = SpanProduct<f64, ScalarSums<f64, Lanes<2, 2>, 3, 3>>,    64;
-        product_f64_8         = SpanProduct<f64, ScalarSums<f64, Lanes<2, 2>, 4, 4>>,    64;
-        product_f64_64x1      = SpanProduct<f64, ScalarSums<f64, Lanes<16, 1>, 4, 1>>,   64;
-        product_f64_12        = SpanProduct<f64, ScalarSums<f64, Lanes<4, 2>, 3, 6>>,    64;
-        product_f64_16        = SpanProduct<f64, DoubleSums<1, 1, 1, 2>>,                64;
-        product_f64_64x4      = SpanProduct<f64, ScalarSums<f64, Lanes<16, 1>, 4, 4>>,   64;
-        product_f64_32x24     = SpanProduct<f64, DoubleSums<1, 1, 2, 3>>,                64;
-        product_f64_32        = SpanProduct<f64, DoubleSums<1, 1, 2, 4>>,                64;
-        product_f64_48        = SpanProduct<f64, DoubleSums<3, 1, 1, 6>>,                96;
-        product_f64_64_hopper = SpanProduct<f64, DoubleSums<2, 2, 2, 4, true>>,         128;
-        product_f64_64        = SpanProduct<f64, DoubleSums<2, 2, 2, 4>>,               128;
-        product_f64_80_hopper = SpanProduct<f64, DoubleSums<5, 1, 1, 10, true>>,        160;
-        product_f16_1         = SpanProduct<F16, ScalarSums<f32, Lanes<1, 1>, 1, 1>>,    64;
-        product_f16_2         = SpanProduct<F16, ScalarSums<f32, Lanes<1, 1>, 2, 2>>,    64;
-        product_f16_3         = SpanProduct<F16, ScalarSums<f32, Lanes<1, 1>, 3, 3>>,    64;
-        product_f16_4         = SpanProduct<F16, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,    64;
-        product_f16_16x1      = SpanProduct<F16, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,    64;
-        product_f16_6         = SpanProduct<F16, ScalarSums<f32, Lanes<2, 2>, 3, 3>>,    64;
-        product_f16_8         = SpanProduct<F16, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,    64;
-        product_f16_10        = SpanProduct<F16, ScalarSums<f32, Lanes<2, 1>, 5, 10>>,   32;
-        product_f16_64x1      = SpanProduct<F16, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,   64;
-        product_f16_12        = SpanProduct<F16, ScalarSums<f32, Lanes<2, 2>, 6, 6>>,    64;
-        product_f16_16        = SpanProduct<F16, HalfSums<1, 1, 1, 1>>,                  64;
-        product_f16_64x4      = SpanProduct<F16, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,   64;
-        product_f16_18        = SpanProduct<F16, ScalarSums<f32, Lanes<4, 2>, 5, 9>>,    32;
-        product_f16_20        = SpanProduct<F16, ScalarSums<f32, Lanes<4, 2>, 5, 10>>,   32;
-        product_f16_32        = SpanProduct<F16, HalfSums<1, 1, 2, 2>>,                  64;
-        product_f16_48        = SpanProduct<F16, HalfSums<1, 1, 3, 3>>,                  64;
-        product_f16_64        = SpanProduct<F16, HalfSums<2, 2, 2, 2>>,                 128;
-        product_f16_96        = SpanProduct<F16, HalfSums<2, 2, 3, 3>>,                 128;
-        product_f16_128       = SpanProduct<F16, HalfSums<2, 4, 4, 2>>,                 256;
-        product_bf16_1        = SpanProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 1, 1>>,   64;
-        product_bf16_2        = SpanProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 2, 2>>,   64;
-        product_bf16_3        = SpanProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 3, 3>>,   64;
-        product_bf16_4        = SpanProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,   64;
-        product_bf16_16x1     = SpanProduct<Bf16, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,   64;
-        product_bf16_6        = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 3, 3>>,   64;
-        product_bf16_8        = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,   64;
-        product_bf16_10       = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 1>, 5, 10>>,  32;
-        product_bf16_64x1     = SpanProduct<Bf16, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,  64;
-        product_bf16_12       = SpanProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 6, 6>>,   64;
-        product_bf16_16       = SpanProduct<Bf16, HalfSums<1, 1, 1, 1>>,                 64;
-        product_bf16_64x4     = SpanProduct<Bf16, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,  64;
-        product_bf16_18       = SpanProduct<Bf16, ScalarSums<f32, Lanes<4, 2>, 5, 9>>,   32;
-        product_bf16_20       = SpanProduct<Bf16, ScalarSums<f32, Lanes<4, 2>, 5, 10>>,  32;
-        product_bf16_32       = SpanProduct<Bf16, HalfSums<1, 1, 2, 2>>,                 64;
-        product_bf16_48       = SpanProduct<Bf16, HalfSums<1, 1, 3, 3>>,                 64;
-        product_bf16_64       = SpanProduct<Bf16, HalfSums<2, 2, 2, 2>>,                128;
-        product_bf16_96       = SpanProduct<Bf16, HalfSums<2, 2, 3, 3>>,                128;
-        product_bf16_128      = SpanProduct<Bf16, HalfSums<2, 4, 4, 2>>,                256;
+    STAGED_PRODUCT: StagedProductArgs {
+        product_f32_1         = StagedProduct<f32, ScalarSums<f32, Lanes<1, 1>, 1, 1>>,    64;
+        product_f32_2         = StagedProduct<f32, ScalarSums<f32, Lanes<1, 1>, 2, 2>>,    64;
+        product_f32_4         = StagedProduct<f32, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,    64;
+        product_f32_16x1      = StagedProduct<f32, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,    64;
+        product_f32_8         = StagedProduct<f32, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,    64;
+        product_f32_64x1      = StagedProduct<f32, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,   64;
+        product_f32_12        = StagedProduct<f32, ScalarSums<f32, Lanes<4, 2>, 3, 6>>,    64;
+        product_f32_16        = StagedProduct<f32, ScalarSums<f32, Lanes<4, 4>, 4, 4>>,    64;
+        product_f32_64x4      = StagedProduct<f32, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,   64;
+        product_f32_20        = StagedProduct<f32, ScalarSums<f32, Lanes<4, 4>, 5, 5>>,    64;
+        product_f32_24        = StagedProduct<f32, ScalarSums<f32, Lanes<4, 4>, 6, 6>>,    64;
+        product_f32_28        = StagedProduct<f32, ScalarSums<f32, Lanes<4, 4>, 7, 7>>,    64;
+        product_f32_32        = StagedProduct<f32, ScalarSums<f32, Lanes<4, 4>, 8, 8>>,    64;
+        product_f32_40        = StagedProduct<f32, ScalarSums<f32, Lanes<8, 4>, 5, 10>>,   64;
+        product_f32_48        = StagedProduct<f32, ScalarSums<f32, Lanes<8, 4>, 6, 12>>,   64;
+        product_f32_56        = StagedProduct<f32, ScalarSums<f32, Lanes<8, 8>, 7, 7>>,    64;
+        product_f32_64        = StagedProduct<f32, ScalarSums<f32, Lanes<8, 8>, 8, 8>>,    64;
+        product_f32_72x80     = StagedProduct<f32, ScalarSums<f32, Lanes<8, 16>, 9, 5>>,  128;
+        product_f32_96        = StagedProduct<f32, ScalarSums<f32, Lanes<8, 16>, 12, 6>>, 128;
+        product_f64_1         = StagedProduct<f64, ScalarSums<f64, Lanes<1, 1>, 1, 1>>,    64;
+        product_f64_3         = StagedProduct<f64, ScalarSums<f64, Lanes<1, 1>, 3, 3>>,    64;
+        product_f64_16x1      = StagedProduct<f64, ScalarSums<f64, Lanes<4, 1>, 4, 1>>,    64;
+        product_f64_6         = StagedProduct<f64, ScalarSums<f64, Lanes<2, 2>, 3, 3>>,    64;
+        product_f64_8         = StagedProduct<f64, ScalarSums<f64, Lanes<2, 2>, 4, 4>>,    64;
+        product_f64_64x1      = StagedProduct<f64, ScalarSums<f64, Lanes<16, 1>, 4, 1>>,   64;
+        product_f64_16        = StagedProduct<f64, DoubleSums<1, 1, 1, 2>>,                64;
+        product_f64_64x4      = StagedProduct<f64, ScalarSums<f64, Lanes<16, 1>, 4, 4>>,   64;
+        product_f64_32x24     = StagedProduct<f64, DoubleSums<1, 1, 2, 3>>,                64;
+        product_f64_32        = StagedProduct<f64, DoubleSums<1, 1, 2, 4>>,                64;
+        product_f64_48        = StagedProduct<f64, DoubleSums<3, 1, 1, 6>>,                96;
+        product_f64_64_hopper = StagedProduct<f64, DoubleSums<2, 2, 2, 4, true>>,         128;
+        product_f64_64        = StagedProduct<f64, DoubleSums<2, 2, 2, 4>>,               128;
+        product_f64_80_hopper = StagedProduct<f64, DoubleSums<5, 1, 1, 10, true>>,        160;
+        product_f16_1         = StagedProduct<F16, ScalarSums<f32, Lanes<1, 1>, 1, 1>>,    64;
+        product_f16_2         = StagedProduct<F16, ScalarSums<f32, Lanes<1, 1>, 2, 2>>,    64;
+        product_f16_4         = StagedProduct<F16, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,    64;
+        product_f16_16x1      = StagedProduct<F16, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,    64;
+        product_f16_6         = StagedProduct<F16, ScalarSums<f32, Lanes<2, 2>, 3, 3>>,    64;
+        product_f16_8         = StagedProduct<F16, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,    64;
+        product_f16_10        = StagedProduct<F16, ScalarSums<f32, Lanes<2, 1>, 5, 10>>,   32;
+        product_f16_64x1      = StagedProduct<F16, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,   64;
+        product_f16_12        = StagedProduct<F16, ScalarSums<f32, Lanes<2, 2>, 6, 6>>,    64;
+        product_f16_16        = StagedProduct<F16, HalfSums<1, 1, 1, 1>>,                  64;
+        product_f16_64x4      = StagedProduct<F16, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,   64;
+        product_f16_18        = StagedProduct<F16, ScalarSums<f32, Lanes<4, 2>, 5, 9>>,    32;
+        product_f16_20        = StagedProduct<F16, ScalarSums<f32, Lanes<4, 2>, 5, 10>>,   32;
+        product_f16_32        = StagedProduct<F16, HalfSums<1, 1, 2, 2>>,                  64;
+        product_f16_48        = StagedProduct<F16, HalfSums<1, 1, 3, 3>>,                  64;
+        product_f16_64        = StagedProduct<F16, HalfSums<2, 2, 2, 2>>,                 128;
+        product_f16_96        = StagedProduct<F16, HalfSums<2, 2, 3, 3>>,                 128;
+        product_f16_128       = StagedProduct<F16, HalfSums<2, 4, 4, 2>>,                 256;
+        product_bf16_1        = StagedProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 1, 1>>,   64;
+        product_bf16_2        = StagedProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 2, 2>>,   64;
+        product_bf16_4        = StagedProduct<Bf16, ScalarSums<f32, Lanes<1, 1>, 4, 4>>,   64;
+        product_bf16_16x1     = StagedProduct<Bf16, ScalarSums<f32, Lanes<4, 1>, 4, 1>>,   64;
+        product_bf16_6        = StagedProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 3, 3>>,   64;
+        product_bf16_8        = StagedProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 4, 4>>,   64;
+        product_bf16_10       = StagedProduct<Bf16, ScalarSums<f32, Lanes<2, 1>, 5, 10>>,  32;
+        product_bf16_64x1     = StagedProduct<Bf16, ScalarSums<f32, Lanes<16, 1>, 4, 1>>,  64;
+        product_bf16_12       = StagedProduct<Bf16, ScalarSums<f32, Lanes<2, 2>, 6, 6>>,   64;
+        product_bf16_16       = StagedProduct<Bf16, HalfSums<1, 1, 1, 1>>,                 64;
+        product_bf16_64x4     = StagedProduct<Bf16, ScalarSums<f32, Lanes<16, 1>, 4, 4>>,  64;
+        product_bf16_20       = StagedProduct<Bf16, ScalarSums<f32, Lanes<4, 2>, 5, 10>>,  32;
+        product_bf16_32       = StagedProduct<Bf16, HalfSums<1, 1, 2, 2>>,                 64;
+        product_bf16_48       = StagedProduct<Bf16, HalfSums<1, 1, 3, 3>>,                 64;
+        product_bf16_64       = StagedProduct<Bf16, HalfSums<2, 2, 2, 2>>,                128;
+        product_bf16_96       = StagedProduct<Bf16, HalfSums<2, 2, 3, 3>>,                128;
+        product_bf16_128      = StagedProduct<Bf16, HalfSums<2, 4, 4, 2>>,                256;
     } + {
-        product_c64_2     = SpanProduct<C64, ScalarSums<C64, Lanes<1, 1>, 2, 2>>,   64;
-        product_c64_4     = SpanProduct<C64, ScalarSums<C64, Lanes<1, 1>, 4, 4>>,   64;
-        product_c64_16x1  = SpanProduct<C64, ScalarSums<C64, Lanes<4, 1>, 4, 1>>,   64;
-        product_c64_8     = SpanProduct<C64, ScalarSums<C64, Lanes<2, 2>, 4, 4>>,   64;
-        product_c64_16    = SpanProduct<C64, ScalarSums<C64, Lanes<4, 4>, 4, 4>>,   64;
-        product_c64_24    = SpanProduct<C64, ScalarSums<C64, Lanes<4, 4>, 6, 6>>,   32;
-        product_c64_32    = SpanProduct<C64, ScalarSums<C64, Lanes<8, 4>, 4, 8>>,   64;
-        product_c64_64    = SpanProduct<C64, ScalarSums<C64, Lanes<16, 8>, 4, 8>>, 128;
-        product_c128_2    = SpanProduct<C128, ScalarSums<C128, Lanes<1, 1>, 2, 2>>, 64;
-        product_c128_4    = SpanProduct<C128, ScalarSums<C128, Lanes<2, 1>, 2, 4>>, 64;
-        product_c128_16x1 = SpanProduct<C128, ScalarSums<C128, Lanes<8, 1>, 2, 1>>, 64;
-        product_c128_8    = SpanProduct<C128, ScalarSums<C128, Lanes<4, 2>, 2, 4>>, 64;
-        product_c128_16   = SpanProduct<C128, DoubleSums<1, 1, 1, 2, false, C128>>, 64;
-        product_c128_32   = SpanProduct<C128, DoubleSums<2, 1, 1, 4, false, C128>>, 64;
+        product_c64_2     = StagedProduct<C64, ScalarSums<C64, Lanes<1, 1>, 2, 2>>,   64;
+        product_c64_4     = StagedProduct<C64, ScalarSums<C64, Lanes<1, 1>, 4, 4>>,   64;
+        product_c64_16x1  = StagedProduct<C64, ScalarSums<C64, Lanes<4, 1>, 4, 1>>,   64;
+        product_c64_8     = StagedProduct<C64, ScalarSums<C64, Lanes<2, 2>, 4, 4>>,   64;
+        product_c64_16    = StagedProduct<C64, ScalarSums<C64, Lanes<4, 4>, 4, 4>>,   64;
+        product_c64_24    = StagedProduct<C64, ScalarSums<C64, Lanes<4, 4>, 6, 6>>,   32;
+        product_c64_32    = StagedProduct<C64, ScalarSums<C64, Lanes<8, 4>, 4, 8>>,   64;
+        product_c64_64    = StagedProduct<C64, ScalarSums<C64, Lanes<16, 8>, 4, 8>>, 128;
+        product_c128_2    = StagedProduct<C128, ScalarSums<C128, Lanes<1, 1>, 2, 2>>, 64;
+        product_c128_4    = StagedProduct<C128, ScalarSums<C128, Lanes<2, 1>, 2, 4>>, 64;
+        product_c128_16x1 = StagedProduct<C128, ScalarSums<C128, Lanes<8, 1>, 2, 1>>, 64;
+        product_c128_8    = StagedProduct<C128, ScalarSums<C128, Lanes<4, 2>, 2, 4>>, 64;
+        product_c128_16   = StagedProduct<C128, DoubleSums<1, 1, 1, 2, false, C128>>, 64;
+        product_c128_32   = StagedProduct<C128, DoubleSums<2, 1, 1, 4, false, C128>>, 64;
     }
 
     /// Larger products. The host takes the tile that wastes least.
@@ -163,8 +158,8 @@ catalog! {
         long_c128 = Long<C128, 1>, 128;
     }
 
-    /// The end of a product that was cut into slabs.
-    TOTAL_OF_SLABS: TotalArgs {
+    /// The sum that ends a split-K product.
+    SPLIT_K_TOTAL: TotalArgs {
         total_f32 = Total<f32>, 128;
         total_f64 = Total<f64>, 128;
     } + {

@@ -1,12 +1,14 @@
 //! Batches whose matrices differ in size.
 
 use crate::abi::mixed::{MixedInverseArgs, MixedProductArgs, PlacedArgs};
-use crate::algorithms::inverse::Inverse;
-use crate::algorithms::mixed::{MixedInverse, MixedProduct, MovePlaced, Or};
+use crate::algorithms::inverse::gauss_jordan::Inverse;
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
+use crate::programs::mixed::inverse::{MixedInverse, Or};
+use crate::programs::mixed::placed::MovePlaced;
+use crate::programs::mixed::product::MixedProduct;
 
 type Tile<T, const DOWN: u32, const ACROSS: u32, const R: usize, const C: usize> =
     Inverse<T, Lanes<DOWN, ACROSS>, R, C>;

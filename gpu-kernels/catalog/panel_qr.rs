@@ -1,11 +1,11 @@
 //! QR of matrices of which registers hold only some columns.
 
 use crate::abi::decomposition::PanelQrArgs;
-use crate::algorithms::panel_qr::PanelQr;
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
+use crate::programs::decompositions::panel_qr::PanelQr;
 
 catalog! {
     /// The names give the rows. A line gives a lane's packs of 16 bytes, and its columns.

@@ -1,8 +1,8 @@
 //! The test of `arch`.
 
 use crate::abi::ProbeArgs;
-use crate::algorithms::probe::Probe;
 use crate::entry::catalog;
+use crate::programs::probe::Probe;
 
 catalog! {
     /// The primitives, for their test.

@@ -1,11 +1,11 @@
 //! QR of matrices that fit in registers.
 
 use crate::abi::decomposition::TileQrArgs;
-use crate::algorithms::qr::TileQr;
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
+use crate::programs::decompositions::tile_qr::TileQr;
 
 catalog! {
     /// Of any shape within the tile.
@@ -44,7 +44,7 @@ catalog! {
         qr_c128_64 = TileQr<C128, Lanes<8, 16>, 8, 4>,  128;
     }
 
-    /// Of a tall matrix, or of a slab of one. The names give the columns.
+    /// Of a tall matrix, or of a TSQR block. The names give the columns.
     TALL_QR: TileQrArgs {
         tall_qr_f32_8   = TileQr<f32, Lanes<16, 2>, 16, 4>,   32;
         tall_qr_f32_16  = TileQr<f32, Lanes<8, 4>, 16, 4>,    32;

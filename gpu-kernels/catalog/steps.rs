@@ -1,10 +1,10 @@
 //! The small steps between calls.
 
 use crate::abi::StepArgs;
-use crate::algorithms::steps::Step;
 use crate::entry::catalog;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
+use crate::programs::elementwise::steps::Step;
 
 catalog! {
     /// The identity, conversion, and elementwise sums and products.

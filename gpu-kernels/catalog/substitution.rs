@@ -1,11 +1,14 @@
 //! Solves by substitution, and what else comes from factors that are kept.
 
-use crate::abi::substitution::{DiagonalArgs, SpoilArgs, StreamedArgs, SubstitutionArgs};
-use crate::algorithms::substitution::{Factored, FromDiagonal, Spoil, Streamed, Substitution};
+use crate::abi::substitution::{DiagonalArgs, FillNanArgs, StreamedArgs, SubstitutionArgs};
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
+use crate::programs::elementwise::fill_nan::FillNan;
+use crate::programs::lu::diagonal::FromDiagonal;
+use crate::programs::triangular::streamed::Streamed;
+use crate::programs::triangular::substitution::{Factored, Substitution};
 
 catalog! {
     /// One right-hand side at a time.
@@ -21,7 +24,6 @@ catalog! {
         narrow_f32_64  = Substitution<f32, Lanes<16, 1>, 4, 1>, 32;
         narrow_f32_128 = Substitution<f32, Lanes<32, 1>, 4, 1>, 32;
         narrow_f64_1   = Substitution<f64, Lanes<1, 1>, 1, 1>, 128;
-        narrow_f64_2   = Substitution<f64, Lanes<1, 1>, 2, 1>, 64;
         narrow_f64_4   = Substitution<f64, Lanes<1, 1>, 4, 1>, 64;
         narrow_f64_8   = Substitution<f64, Lanes<2, 1>, 4, 1>, 64;
         narrow_f64_16  = Substitution<f64, Lanes<4, 1>, 4, 1>, 32;
@@ -128,11 +130,11 @@ catalog! {
     }
 
     /// NaN for the matrices that failed in one of several launches.
-    SPOIL: SpoilArgs {
-        spoil_f32 = Spoil<f32>, 128;
-        spoil_f64 = Spoil<f64>, 128;
+    FILL_NAN: FillNanArgs {
+        fill_nan_f32 = FillNan<f32>, 128;
+        fill_nan_f64 = FillNan<f64>, 128;
     } + {
-        spoil_c64  = Spoil<C64>,  128;
-        spoil_c128 = Spoil<C128>, 128;
+        fill_nan_c64  = FillNan<C64>,  128;
+        fill_nan_c128 = FillNan<C128>, 128;
     }
 }

@@ -1,11 +1,12 @@
 //! Cholesky, and the inverses of triangular and positive definite matrices.
 
 use crate::abi::{TriangularArgs, UnstagedArgs};
-use crate::algorithms::triangular::{Triangular, UnstagedCholesky};
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
+use crate::programs::cholesky::on_chip::Triangular;
+use crate::programs::cholesky::unstaged::UnstagedCholesky;
 
 catalog! {
     /// Cholesky, the triangular inverse and the positive definite inverse.
@@ -32,7 +33,6 @@ catalog! {
         triangular_f32_128 = Triangular<f32, Lanes<16, 8>, 8, 16>, 128;
         triangular_f64_1   = Triangular<f64, Lanes<1, 1>, 1, 1>,    64;
         triangular_f64_2   = Triangular<f64, Lanes<1, 1>, 2, 2>,    64;
-        triangular_f64_3   = Triangular<f64, Lanes<1, 1>, 3, 3>,    64;
         triangular_f64_4   = Triangular<f64, Lanes<1, 1>, 4, 4>,    64;
         triangular_f64_6   = Triangular<f64, Lanes<2, 1>, 3, 6>,    64;
         triangular_f64_8   = Triangular<f64, Lanes<4, 1>, 2, 8>,    64;
@@ -72,15 +72,12 @@ catalog! {
     PACKED: TriangularArgs {
         packed_f32_24  = Triangular<f32, Lanes<4, 1>, 6, 24, true>,   32;
         packed_f32_26  = Triangular<f32, Lanes<4, 1>, 7, 26, true>,   32;
-        packed_f32_28  = Triangular<f32, Lanes<8, 1>, 4, 28, true>,   32;
         packed_f32_32  = Triangular<f32, Lanes<8, 1>, 4, 32, true>,   32;
         packed_f32_128 = Triangular<f32, Lanes<8, 8>, 16, 16, true>,  64;
-        packed_f64_24  = Triangular<f64, Lanes<8, 1>, 3, 24, true>,   32;
-        packed_f64_28  = Triangular<f64, Lanes<8, 1>, 4, 28, true>,   32;
         packed_f64_32  = Triangular<f64, Lanes<8, 1>, 4, 32, true>,   32;
     }
 
-    /// Cholesky of matrices whose image would leave no room for a second block on their processor.
+    /// Cholesky of matrices whose view would leave no room for a second block on their SM.
     UNSTAGED: UnstagedArgs {
         unstaged_f64_128 = UnstagedCholesky<f64, Lanes<16, 8>, 8, 16>, 128;
     }

@@ -1,8 +1,5 @@
 //! Where a matrix lies, and which lane holds what.
 
-#[cfg(decomposition)]
-pub mod desk;
-pub mod image;
 #[cfg(any(decomposition, panel_qr))]
 pub mod pack;
 pub mod stage;
@@ -10,3 +7,6 @@ pub mod strided;
 pub mod sums;
 pub mod team;
 pub mod tile;
+pub mod view;
+#[cfg(decomposition)]
+pub mod work_area;

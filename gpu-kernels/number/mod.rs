@@ -18,7 +18,7 @@ pub use self::divisor::Divisor;
 pub use self::peak::Peak;
 pub use self::real::Real;
 use crate::abi::Format;
-use crate::abi::scaling::{exponent, overflow_limit, shifted};
+use crate::abi::scaling::{exponent, overflow_limit, scalbn};
 use crate::arch::math::{self, Instructions};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::warp::Parts;
@@ -153,9 +153,9 @@ pub trait Number:
         self.over_parts(|part| exponent(part.to_f64()), i32::max)
     }
 
-    /// Times 2 to any `shift`.
-    fn shifted(self, shift: i32) -> Self {
-        self.map(|part| Self::Real::of(shifted(part.to_f64(), shift)))
+    /// Times 2 to any `scale_exponent`.
+    fn scalbn(self, scale_exponent: i32) -> Self {
+        self.map(|part| Self::Real::of(scalbn(part.to_f64(), scale_exponent)))
     }
 
     /// The same number in another precision.

@@ -21,29 +21,29 @@ pub fn separates<T: Real>(first: T, between: T, last: T) -> bool {
     between * between <= (first * last).abs().fma(twice * twice, least * least)
 }
 
-/// Householder's I + `factor` v vᴴ, which takes a vector x to `image` times the first unit vector.
+/// Householder's I + `factor` v vᴴ, which takes a vector x to `beta` times the first unit vector.
 ///
 /// v is x with `head` for its first element, so the rest of x needs no pass. Its inverse has the conjugate factor.
 #[derive(Clone, Copy)]
 pub struct Reflection<T: Number> {
     pub head: T,
     pub factor: T,
-    pub image: T::Real,
+    pub beta: T::Real,
 }
 
 impl<T: Number> Reflection<T> {
     /// From x's first element and the sum of the others' squares, with LAPACK's signs.
     pub fn new(first: T, rest: T::Real) -> Self {
         let squares = first.square_plus(rest);
-        let image = -with_sign_of(root_and_reciprocal(squares).0, first.re());
-        let head = T::new(first.re() - image, first.im());
-        let factor = Divisor::moderate(head.map::<T>(|part| image * part)).divide(T::ONE);
+        let beta = -with_sign_of(root_and_reciprocal(squares).0, first.re());
+        let head = T::new(first.re() - beta, first.im());
+        let factor = Divisor::moderate(head.map::<T>(|part| beta * part)).divide(T::ONE);
         let is_needed = ((rest > T::Real::ZERO) | (first.im() != T::Real::ZERO)) & is_significant(squares);
         let if_needed = |value| if is_needed { value } else { T::ZERO };
         Self {
             head: if_needed(head),
             factor: if_needed(factor),
-            image: if is_needed { image } else { first.re() },
+            beta: if is_needed { beta } else { first.re() },
         }
     }
 }

@@ -2,19 +2,19 @@
 
 use core::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use crate::abi::scaling::{exponent, shifted};
+use crate::abi::scaling::{exponent, scalbn};
 use crate::arch::math::Instructions;
 use crate::number::{Divisor, Number};
 
 /// No result with an exponent beyond this is finite and not zero.
 const REACH: f64 = 2048.0;
 
-/// (`value` 2^`shift`)^`power`, for a positive `value`.
-pub fn raised(value: f64, shift: i32, power: f64) -> f64 {
+/// (`value` 2^`scale_exponent`)^`power`, for a positive `value`.
+pub fn raised(value: f64, scale_exponent: i32, power: f64) -> f64 {
     let top = exponent(value);
-    let fraction = shifted(value, -top);
+    let fraction = scalbn(value, -top);
     let (fraction, top) = if fraction < FRAC_1_SQRT_2 { (2.0 * fraction, top - 1) } else { (fraction, top) };
-    let (whole, part) = (f64::from(top + shift), logarithm(fraction) * LOG2_E);
+    let (whole, part) = (f64::from(top + scale_exponent), logarithm(fraction) * LOG2_E);
     let total = power * (whole + part);
     if Instructions::abs(total) > REACH {
         return if total > 0.0 { f64::INFINITY } else { 0.0 };
@@ -22,7 +22,7 @@ pub fn raised(value: f64, shift: i32, power: f64) -> f64 {
     // The large terms cancel before anything is rounded.
     let nearest = (total + REACH + 0.5) as i32 - REACH as i32;
     let rest = power.fma(part, power.fma(whole, -f64::from(nearest)));
-    shifted(exponential(rest * LN_2), nearest)
+    scalbn(exponential(rest * LN_2), nearest)
 }
 
 /// Within a factor √2 of 1, as 2 atanh((x - 1) / (x + 1)).

@@ -25,8 +25,8 @@ pub fn magnitude<T: Number>(value: T) -> u32 {
     value.over_parts(|part| part.high_bits() & u32::MAX >> 1, u32::max)
 }
 
-/// The shift for a matrix whose largest element has this [`magnitude`], unless that is not finite.
-pub fn shift_for<T: Real>(magnitude: u32) -> Option<i32> {
+/// The scale exponent for a matrix whose largest element has this [`magnitude`], unless that is not finite.
+pub fn scale_exponent_for<T: Real>(magnitude: u32) -> Option<i32> {
     let exponent = (magnitude >> (fraction_bits::<T>() % u32::BITS)) as i32 - bias::<T>();
     (exponent <= bias::<T>()).then_some(LEVEL - exponent)
 }
@@ -36,10 +36,10 @@ pub fn shift_for<T: Real>(magnitude: u32) -> Option<i32> {
 pub struct Scale<T>([T; 2]);
 
 impl<T: Real> Scale<T> {
-    pub fn new(shift: i32) -> Self {
+    pub fn new(scale_exponent: i32) -> Self {
         let limit = 2 * (bias::<T>() - 1);
-        let shift = shift.max(-limit).min(limit);
-        Self([power_of_two(shift >> 1), power_of_two(shift - (shift >> 1))])
+        let scale_exponent = scale_exponent.max(-limit).min(limit);
+        Self([power_of_two(scale_exponent >> 1), power_of_two(scale_exponent - (scale_exponent >> 1))])
     }
 
     pub fn apply<V: Number<Real = T>>(self, value: V) -> V {

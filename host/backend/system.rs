@@ -14,12 +14,12 @@ pub(crate) struct Sweeps {
     pub first: Sweep,
     pub second: Option<Sweep>,
     pub exchanged: Exchanged,
-    /// Whether the right-hand sides have been shifted into range, so that a further scale could only lose digits.
+    /// Whether the right-hand sides have been scaled into range, so that a further scale could only lose digits.
     #[cfg_attr(
         not(any(feature = "_cuda", feature = "emulator")),
         expect(dead_code, reason = "only a GPU's sweeps read it")
     )]
-    pub is_shifted: bool,
+    pub is_scaled: bool,
 }
 
 impl Sweeps {
@@ -28,7 +28,7 @@ impl Sweeps {
         first: Sweep::new(Half::Lower, true),
         second: Some(Sweep::new(Half::Upper, false)),
         exchanged: Exchanged::Before,
-        is_shifted: false,
+        is_scaled: false,
     };
 
     /// With Aᵀ = Uᵀ Lᵀ P, on the transposed factors.
@@ -36,7 +36,7 @@ impl Sweeps {
         first: Sweep::new(Half::Lower, false),
         second: Some(Sweep::new(Half::Upper, true)),
         exchanged: Exchanged::After,
-        is_shifted: false,
+        is_scaled: false,
     };
 
     const CHOLESKY: Self = Self {
@@ -45,7 +45,7 @@ impl Sweeps {
     };
 
     pub const fn one(sweep: Sweep) -> Self {
-        Self { first: sweep, second: None, exchanged: Exchanged::Nothing, is_shifted: false }
+        Self { first: sweep, second: None, exchanged: Exchanged::Nothing, is_scaled: false }
     }
 
     pub fn iter(self) -> impl Iterator<Item = Sweep> {

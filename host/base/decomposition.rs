@@ -116,6 +116,24 @@ const RANKS: Parameter = Parameter::new("ranks", Fixed(1), Fixed(1)).indices();
 const P: Parameter = Parameter::new("p", N, N);
 
 impl Decomposition {
+    /// One for each choice of results and of method.
+    pub(crate) const FORMS: &[Self] = &[
+        Self::Qr(None),
+        Self::Qr(Some(Basis::Reduced)),
+        Self::Qr(Some(Basis::Complete)),
+        Self::Eigh { triangle: Triangle::Lower, vectors: false },
+        Self::Eigh { triangle: Triangle::Lower, vectors: true },
+        Self::Svd(None),
+        Self::Svd(Some(Basis::Reduced)),
+        Self::Svd(Some(Basis::Complete)),
+        Self::Lstsq(Rank::Full),
+        Self::Lstsq(Rank::Revealed(Cutoff::Rounding)),
+        Self::Pinv(Cutoff::Rounding),
+        Self::Power { triangle: Triangle::Lower, exponent: 0.5, floor: 0.0 },
+        Self::Polar(Isometry::Any),
+        Self::Polar(Isometry::Rotation),
+    ];
+
     pub(super) fn description(self) -> Description {
         use Basis::{Complete, Reduced};
         let of = |name, inputs, outputs| {

@@ -236,6 +236,15 @@ impl Description {
         Ok(sizes)
     }
 
+    /// The types that `parameter` can have, beside the type of the `first` input if that is known.
+    pub fn types_of(&self, parameter: &Parameter, first: Option<ElementType>) -> Vec<ElementType> {
+        match first {
+            None => self.types.to_vec(),
+            Some(first) if parameter.holds == Holds::ElementsOrWidened => vec![first, first.widened()],
+            Some(first) => vec![parameter.element(first)],
+        }
+    }
+
     pub(crate) fn check_operand_count(&self, what: &str, expected: usize, found: usize) -> Result<()> {
         if expected == found {
             return Ok(());

@@ -7,7 +7,6 @@ pub mod description;
 pub mod device_kind;
 pub mod element;
 pub mod error;
-mod operation;
 pub mod options;
 mod overlap;
 pub mod region;

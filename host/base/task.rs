@@ -137,6 +137,23 @@ macro_rules! list {
 pub(super) use list;
 
 impl Task {
+    /// Those that can need a workspace. No other form of one needs more.
+    pub(crate) fn with_workspaces() -> impl Iterator<Item = Self> + Clone {
+        let lower = Storage::Full(Lower);
+        let of_triangles = [
+            Self::TriangularInverse(lower, NonUnit),
+            Self::Cholesky(lower),
+            Self::CholeskySolve(Storage::Packed),
+        ];
+        let others =
+            [Self::Inverse, Self::SpdInverse, Self::InverseGradient, Self::Lu, Self::Det, Self::Slogdet];
+        let tasks =
+            [Self::Solve, Self::SolveWithRcond, Self::SpdSolve].into_iter().chain(of_triangles).chain(others);
+        #[cfg(feature = "decompositions")]
+        let tasks = tasks.chain(Decomposition::FORMS.iter().copied().map(Self::Decomposition));
+        tasks
+    }
+
     pub(crate) fn can_do_without_status(self) -> bool {
         matches!(self, Self::LuSolve { .. } | Self::CholeskySolve(_) | Self::TriangularSolve { .. })
     }

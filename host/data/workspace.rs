@@ -9,26 +9,29 @@ use crate::backend::{Job, Scratch};
 use crate::base::description::Sizes;
 use crate::base::task::Task;
 use crate::data::buffer::{Buffer, check_pointer};
-use crate::{Device, Element, Error, Operation, Result, Shape};
+use crate::{Device, Error, Result};
 
 /// A batch goes through in chunks whose workspace is at most this, or one matrix's if that is more.
 const CHUNK_BYTES: usize = 512 << 20;
 
 /// Device memory for operations on large matrices, supplied by the caller.
 ///
-/// A GPU needs memory to work in where [`Device::workspace_size`] is not 0. By default each call takes it
-/// from the device's pool and gives it back, without waiting. To allocate it once, or in your own memory:
+/// The CPU needs none, and nor does a GPU for matrices that fit on chip: up to n = 128, but for `f64` only up to
+/// about n = 90 on cards with 99 KB of shared memory. Complex ones can need it from n = 33 in a gradient, and from about
+/// 60 otherwise. A decomposition can need one unless its matrices are square, with n up to 32.
+///
+/// A call takes at most 512 MiB, unless one matrix needs more: a little over twice its size in `f32` or `f64`, and three
+/// times for the gradient of a 16-bit matrix. By default it takes that from the device's pool and gives it back, without
+/// waiting. To allocate it once, or in your own memory, ask the call's [`Plan`](crate::Plan):
 ///
 /// ```
-/// # use warpmat::{Device, Operation, Shape};
+/// # use warpmat::{Device, Shape};
 /// let device = Device::auto()?;
-/// let shape = Shape::new(2, 200, 200);
-/// let bytes = device.workspace_size::<f32>(Operation::Inverse, shape)?;
-/// let device = device.with_workspace(device.workspace(bytes)?)?;
+/// let (mut a, mut status) = (device.zeros::<f32>(Shape::new(2, 200, 200))?, device.status(2)?);
+/// let plans = device.explain(|| device.inverse_in_place(&mut a, &mut status))?;
+/// let device = device.with_workspace(device.workspace(plans[0].workspace_size())?)?;
 ///
-/// let (mut a, mut status) = (device.zeros::<f32>(shape)?, device.status(2)?);
 /// device.inverse_in_place(&mut a, &mut status)?; // allocates no device memory
-/// assert_eq!(status.to_vec()?, [1, 1]);
 /// # Ok::<(), warpmat::Error>(())
 /// ```
 pub struct Workspace(Buffer);
@@ -71,22 +74,6 @@ pub(crate) enum Supply {
 }
 
 impl Device {
-    /// The bytes of workspace that `operation` needs for matrices of `shape`.
-    ///
-    /// It is 0 on the CPU, and on a GPU for matrices that fit on chip: up to n = 128, but for
-    /// `f64` only up to about n = 90 on cards with 99 KB of shared memory. Complex ones can need it from
-    /// n = 33 in a gradient, and from about 60 otherwise. It is at most 512 MiB, unless
-    /// one matrix needs more; that is a little over twice the matrix's size in `f32` or `f64`,
-    /// and three times for the gradient of a 16-bit matrix. A decomposition can need one unless its
-    /// matrices are square, with n up to 32.
-    pub fn workspace_size<T: Element>(&self, operation: Operation, shape: Shape) -> Result<usize> {
-        operation.tasks()[0].description().check_first("workspace_size", "shape", shape)?;
-        let bytes = |(task, sizes): (_, Sizes)| {
-            within(CHUNK_BYTES, self.backend.workspace_per_matrix(task, T::FORMAT, sizes), sizes.count)
-        };
-        Ok(operation.calls(shape).map(bytes).max().unwrap_or(0))
-    }
-
     /// Allocates a workspace.
     pub fn workspace(&self, bytes: usize) -> Result<Workspace> {
         Buffer::allocate(self, bytes).map(Workspace)

@@ -14,7 +14,7 @@ impl Device {
     ///
     /// `a` is the flat data: any contiguous row-major view of [`MixedSizes::elements`] elements.
     /// The result has its shape, and the status is in the order of the sizes. A size that needs a
-    /// [workspace](Self::workspace_size) for `inverse` needs the same here.
+    /// [workspace](crate::Workspace) for `inverse` needs the same here.
     ///
     /// ```
     /// # use warpmat::{Device, Shape};

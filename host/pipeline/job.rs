@@ -10,11 +10,11 @@ use crate::base::region::Region;
 use crate::data::view::{Input, Output};
 use crate::{Device, DeviceKind, Error, Result, Shape, Status};
 
-/// Gets a device, and one piece of the inputs and of the outputs on it.
+/// Gets a device, and one chunk of the inputs and of the outputs on it.
 pub(crate) type Work<'a> =
     dyn Fn(&Device, &[Input<'_>], &mut [Output<'_>], &mut Status) -> Result<()> + Sync + 'a;
 
-/// Operands in host memory. Each piece of the outputs is written by the one worker that took it.
+/// Operands in host memory. Each chunk of the outputs is written by the one worker that took it.
 pub(super) struct Job<'a> {
     pub inputs: Vec<Region>,
     pub outputs: Vec<Region>,
@@ -52,7 +52,7 @@ impl<'a> Job<'a> {
     }
 
     /// Calls the caller's closure, which could swap the status for another.
-    pub fn run_piece(
+    pub fn run_chunk(
         &self,
         device: &Device,
         inputs: &[Region],
@@ -72,7 +72,7 @@ impl<'a> Job<'a> {
     }
 }
 
-/// The matrices of one piece, and their part of the caller's status.
+/// The matrices of one chunk, and their part of the caller's status.
 pub(super) struct Assignment<'a> {
     pub matrices: Range<usize>,
     pub status: Option<&'a mut [i32]>,

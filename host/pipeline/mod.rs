@@ -1,4 +1,4 @@
-//! Host data of any size, streamed through devices in pieces.
+//! Host data of any size, streamed through devices in chunks.
 
 mod job;
 mod partition;
@@ -60,7 +60,7 @@ pub struct Pipeline {
 impl Pipeline {
     /// A pipeline that allocates at most `memory_limit` bytes on each device, workspace included.
     ///
-    /// A device that is faster takes more pieces. Devices of different kinds or models can round
+    /// A device that is faster takes more chunks. Devices of different kinds or models can round
     /// differently, so only equal ones give repeatable bits.
     pub fn new(devices: &[Device], memory_limit: usize) -> Result<Self> {
         if devices.is_empty() {
@@ -81,13 +81,13 @@ impl Pipeline {
         Self { threads: threads.get(), ..self }
     }
 
-    /// Calls `work` on pieces that cover the batch, in any order, and waits for them all.
+    /// Calls `work` on chunks that cover the batch, in any order, and waits for them all.
     ///
     /// `inputs` and `outputs` are views on a CPU, with any strides and the same count. An input
     /// that is [broadcast](BatchRef::broadcast) is uploaded once a thread. `status` gets one value
     /// a matrix, as in [`Status`]; pass `None` for an operation that has none.
     ///
-    /// `work` gets a device and one piece of each operand on it, and must write the status if one is
+    /// `work` gets a device and one chunk of each operand on it, and must write the status if one is
     /// asked for. Whatever it allocates is outside the limit, so use the `_into` forms.
     ///
     /// The outputs start as the caller's data. A GPU gets that only if `work` reads an output or leaves
@@ -95,7 +95,7 @@ impl Pipeline {
     /// all of that output without reading it.
     ///
     /// A limit that cannot hold one matrix of each operand gives [`Error::WorkspaceTooSmall`]. The
-    /// first error or panic in `work` ends the run, and pieces that were done by then stay written.
+    /// first error or panic in `work` ends the run, and chunks that were done by then stay written.
     pub fn run<T: Element, U: Element, const I: usize, const O: usize>(
         &mut self,
         inputs: [BatchRef<'_, T>; I],
@@ -159,7 +159,7 @@ impl Pipeline {
     }
 }
 
-/// The first operands of a piece, with the types that they came with.
+/// The first operands of a chunk, with the types that they came with.
 fn typed<'p, T: Element, U: Element, const I: usize, const O: usize>(
     device: &'p Device,
     inputs: &[Input<'_>],

@@ -8,9 +8,9 @@ use crate::data::view::{Input, Output};
 use crate::{BatchMut, BatchRef, Device, Element, Pivots, Result, Shape, Status};
 
 impl Pipeline {
-    /// [`run`](Self::run), where `work` also gets its piece of `pivots`, to read or to write.
+    /// [`run`](Self::run), where `work` also gets its chunk of `pivots`, to read or to write.
     ///
-    /// `pivots` has equally many for each matrix. A device holds one more copy of a piece's, outside the limit.
+    /// `pivots` has equally many for each matrix. A device holds one more copy of a chunk's, outside the limit.
     ///
     /// ```
     /// use warpmat::{BatchMut, BatchRef, Device, Factor, LuRef, Pipeline, Shape};
@@ -62,7 +62,7 @@ impl Pipeline {
             .map_or(0, |view| view.shape().count);
         let shape = Shape::new(count, 1, pivots.len().div_ceil(count.max(1)));
         check_len(OPERATION, "pivots", shape.len(), pivots.len())?;
-        // As both input and output. One worker reads a piece and then writes it.
+        // As both input and output. One worker reads a chunk and then writes it.
         let pivots = Output::from_bytes(&host, bytemuck::cast_slice_mut(pivots), ElementType::I32, shape)?;
         inputs.push(pivots.0);
         outputs.push(pivots);

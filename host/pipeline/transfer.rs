@@ -1,4 +1,4 @@
-//! Moving pieces to a GPU and back, so that the copies overlap.
+//! Moving chunks to a GPU and back, so that the copies overlap.
 
 use super::job::{Assignment, Backlog, Job};
 use super::partition::{Partition, is_broadcast};
@@ -10,7 +10,7 @@ use crate::data::pinned::pinned_run;
 use crate::data::workspace::Supply;
 use crate::{Device, Result, Shape, Strides};
 
-/// Room for one piece on the device, and the same again on the host.
+/// Room for one chunk on the device, and the same again on the host.
 pub(super) struct Buffers {
     on_device: Buffer,
     pinned: PinnedBuffer,
@@ -32,7 +32,7 @@ impl Buffers {
             && self.pinned.bytes() >= partition.pinned_bytes()
     }
 
-    /// Gathers a piece while the last one comes down, and delivers that while this one goes up.
+    /// Gathers a chunk while the last one comes down, and delivers that while this one goes up.
     pub fn stream(&mut self, job: &Job<'_>, partition: &Partition, backlog: &Backlog<'_>) -> Result<()> {
         let Self { on_device, pinned } = self;
         let mut device = on_device.device().clone();
@@ -57,7 +57,7 @@ impl Buffers {
         };
 
         let (mut last, mut status) = (None, device.status(0)?);
-        while let Some(assignment) = backlog.take(partition.piece) {
+        while let Some(assignment) = backlog.take(partition.chunk) {
             let (matrices, count) = (assignment.matrices.clone(), assignment.matrices.len());
             let source = |host: &Region| match is_broadcast(host) {
                 true => host.matrices(0..usize::from(last.is_none())),
@@ -91,7 +91,7 @@ impl Buffers {
             let outputs = slots(&job.outputs, output_offsets, count);
             let uploads = job.outputs.iter().zip(&outputs);
             let uploads = uploads.map(|(host, &to)| Upload { from: host.matrices(matrices.clone()), to });
-            let work = || job.run_piece(&device, &inputs, &outputs, &mut status);
+            let work = || job.run_chunk(&device, &inputs, &outputs, &mut status);
             // SAFETY: only this worker took these matrices of the outputs, and the slots are its own.
             let worked = unsafe { deferred.during(&device, uploads, work) };
             deliver(pinned, last.take())?;
@@ -110,7 +110,7 @@ impl Buffers {
             }
             if assignment.status.is_some() {
                 let status = status.region();
-                // SAFETY: `run_piece` checked that the status is this device's.
+                // SAFETY: `run_chunk` checked that the status is this device's.
                 unsafe { pinned.start_download(status.address, partition.buffer_bytes, bytes(&status))? };
             }
             last = Some(assignment);

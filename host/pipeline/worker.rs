@@ -31,7 +31,7 @@ impl Worker {
         }
     }
 
-    /// Works on pieces until there are none left.
+    /// Works on chunks until there are none left.
     pub fn run(&mut self, job: &Job<'_>, partition: &Partition, backlog: &Backlog<'_>) -> Result<()> {
         let Self { device, pool, buffers } = self;
         pool.install(|| {
@@ -50,12 +50,12 @@ impl Worker {
 
 /// A CPU needs no copies: it takes the caller's views as its own.
 fn work_in_place(device: &Device, job: &Job<'_>, partition: &Partition, backlog: &Backlog<'_>) -> Result<()> {
-    while let Some(Assignment { matrices, status: host_status }) = backlog.take(partition.piece) {
-        let piece = |operands: &[Region]| -> Vec<_> {
+    while let Some(Assignment { matrices, status: host_status }) = backlog.take(partition.chunk) {
+        let chunk = |operands: &[Region]| -> Vec<_> {
             operands.iter().map(|operand| operand.matrices(matrices.clone())).collect()
         };
         let mut status = device.status(matrices.len())?;
-        job.run_piece(device, &piece(&job.inputs), &piece(&job.outputs), &mut status)?;
+        job.run_chunk(device, &chunk(&job.inputs), &chunk(&job.outputs), &mut status)?;
         if let Some(host_status) = host_status {
             host_status.copy_from_slice(&status.to_vec()?);
         }

@@ -1,25 +1,38 @@
-//! Compresses PTX to a third of what deflate alone leaves.
+//! Compresses cubins and PTX with xz's LZMA2, and first packs PTX to a third of what that alone would leave.
 //!
-//! Unrolled code repeats its lines, but with ever higher register numbers, which hide the repeats from
-//! deflate. So a line is stored as a template without its numbers, and each number as its difference
-//! from the one that last stood in that place of that template. Deflate then gets, in this order: the
-//! templates, each line's choice of template, and the differences, place by place.
+//! Unrolled code repeats its lines, but with ever higher register numbers, which hide the repeats.
+//! So a line is packed as a template without its numbers, and each number as its difference from the one
+//! that last stood in that place of that template. They follow in this order: the templates, each line's
+//! choice of template, and the differences, place by place.
 
 use std::fmt::Write;
+use std::io::Read;
+
+use lzma_rust2::Lzma2Reader;
+
+/// How far back a repeat is found, which covers a share's modules.
+const DICTIONARY_BYTES: u32 = 1 << 20;
 
 /// Stands for a number in a template. PTX never has this character.
 const PLACE: char = '\0';
 
 #[cfg(feature = "build")]
-pub use writing::{compress, deflate};
+pub use writing::{compress, pack};
 
-pub fn inflate(deflated: &[u8]) -> Vec<u8> {
-    miniz_oxide::inflate::decompress_to_vec(deflated).expect("the kernel builder deflated it")
+/// No more than the first `bytes` of what was compressed.
+pub fn decompress(compressed: &[u8], bytes: u32) -> Vec<u8> {
+    let (mut reader, mut plain) =
+        (Lzma2Reader::new(compressed, DICTIONARY_BYTES, None).take(bytes.into()), Vec::new());
+    reader.read_to_end(&mut plain).expect("the kernel builder compressed it");
+    plain
 }
 
-pub fn expand(compressed: &[u8]) -> String {
-    let bytes = inflate(compressed);
-    let mut input = &bytes[..];
+/// The PTX that is packed from `start` up to `end` of a compressed archive.
+pub fn extract(archive: &[u8], [start, end]: [u32; 2]) -> String {
+    unpack(&decompress(archive, end)[start as usize..])
+}
+
+fn unpack(mut input: &[u8]) -> String {
     let length = take(&mut input) as usize;
     let templates = str::from_utf8(input.split_off(..length).expect("it is whole")).expect("PTX is text");
     let templates: Vec<Vec<_>> = templates.split('\n').map(|line| line.split(PLACE).collect()).collect();
@@ -65,8 +78,11 @@ fn take(input: &mut &[u8]) -> i64 {
 #[cfg(feature = "build")]
 mod writing {
     use std::collections::HashMap;
+    use std::io::Write;
 
-    use super::PLACE;
+    use lzma_rust2::{Lzma2Options, Lzma2Writer};
+
+    use super::{DICTIONARY_BYTES, PLACE};
 
     /// More digits than this start another number.
     const DIGITS: usize = 9;
@@ -77,12 +93,17 @@ mod writing {
         differences: Vec<u8>,
     }
 
-    pub fn deflate(bytes: &[u8]) -> Vec<u8> {
-        miniz_oxide::deflate::compress_to_vec(bytes, 7)
+    /// `alignment` is that of the data's repeats, such as 16 for machine code.
+    pub fn compress(bytes: &[u8], alignment: u32) -> Vec<u8> {
+        let (mut options, bits) = (Lzma2Options::with_preset(4), alignment.ilog2());
+        let lzma = &mut options.lzma_options;
+        (lzma.dict_size, lzma.lc, lzma.lp, lzma.pb) = (DICTIONARY_BYTES, 4 - bits, bits, bits);
+        let mut writer = Lzma2Writer::new(Vec::new(), options);
+        writer.write_all(bytes).and_then(|()| writer.finish()).expect("a vector takes any bytes")
     }
 
     /// Every line of `text` must end with a newline.
-    pub fn compress(text: &str) -> Vec<u8> {
+    pub fn pack(text: &str) -> Vec<u8> {
         let (mut indices, mut templates) = (HashMap::new(), Vec::new());
         let (mut lines, mut places) = (Vec::new(), Vec::<Vec<Place>>::new());
         for line in text.split_terminator('\n') {
@@ -105,7 +126,7 @@ mod writing {
         put(&mut bytes, lines.len() as i64);
         lines.into_iter().for_each(|index| put(&mut bytes, index as i64));
         places.iter().flatten().for_each(|place| bytes.extend(&place.differences));
-        deflate(&bytes)
+        bytes
     }
 
     /// Leading zeros stay in the template, so that a number is written back as it stood.
@@ -153,15 +174,15 @@ mod tests {
             ["0", "00", "1", "99999", "18446744073709551615", "-", "%r", "0f3F800000", "é", "\r", "\n"];
         for length in 0..300 {
             let text = (0..length).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>() + "\n";
-            assert_eq!(expand(&compress(&text)), text);
+            assert_eq!(unpack(&pack(&text)), text);
         }
-        assert_eq!(expand(&compress("")), "");
+        assert_eq!(unpack(&pack("")), "");
     }
 
     #[test]
     fn rising_register_numbers_cost_almost_nothing() {
         let line = |i| format!("fma.rn.f32 %r{}, %r{}, %r7, %r{};\n", 3 * i + 900, i + 40, 3 * i);
         let text: String = (0..2000).map(line).collect();
-        assert!(compress(&text).len() * 20 < deflate(text.as_bytes()).len());
+        assert!(compress(&pack(&text), 1).len() * 10 < compress(text.as_bytes(), 1).len());
     }
 }

@@ -4,7 +4,7 @@
 
 #[cfg(feature = "build")]
 pub mod build;
+mod compiled;
 mod compression;
-mod image;
 
-pub use image::{Cubin, Image, VARIANTS};
+pub use compiled::{CompiledKernel, Cubin, VARIANTS};

@@ -12,7 +12,7 @@ use crate::array::Array;
 use crate::error::exception;
 use crate::library::{Lender, Object};
 use crate::pieces::{Piece, pieces, size_for_copies, size_for_signals};
-use crate::task::task;
+use crate::task::{Options, task};
 
 /// Gives the results, and then the status if the task has one.
 ///
@@ -22,14 +22,14 @@ use crate::task::task;
 pub fn run<'py>(
     library: &Object<'py>,
     name: &str,
-    options: Vec<f64>,
+    options: Options,
     inputs: Vec<Object<'py>>,
     out: Option<Object<'py>>,
     by_columns: usize,
     with_status: bool,
 ) -> PyResult<Bound<'py, PyTuple>> {
     let py = library.py();
-    let mut call = Call::new(library, task(name, &options)?, &inputs)?;
+    let mut call = Call::new(library, task(name, options)?, &inputs)?;
     let mut results = Vec::new();
     for (index, output) in call.description.outputs.iter().enumerate() {
         results.push(match &out {

@@ -19,7 +19,7 @@ mod _native {
     #[pymodule_export]
     use crate::mixed::{inverse_mixed, matvec_mixed, mixed_table};
     #[pymodule_export]
-    use crate::task::{check_types, operands, result_count, shapes};
+    use crate::task::{check_types, numbers, operands, result_count, shapes};
     #[pymodule_export]
     use crate::xla::xla_handlers;
 

@@ -4,7 +4,8 @@ from typing import Any, Literal, overload
 
 from ._axes import are_vectors, from_list, with_axis
 from ._libraries import Array, call, library_of
-from ._libraries.base import Differentiable, Options
+from ._libraries.base import Differentiable
+from ._options import DEFAULTS, Options
 from ._results import EighResult, LstsqResult, PolarResult, QrResult, SvdResult
 
 
@@ -17,31 +18,31 @@ def qr(a: Array, /, *, mode: Literal["r"], check_errors: bool = ...) -> Array: .
 def qr(a: Array, /, *, mode: str = "reduced", check_errors: bool = True) -> QrResult[Array] | Array:
     """A = Q R, with LAPACK's signs. Q is square in the mode "complete", and the mode "r" gives R alone."""
     if mode == "r":
-        return call("qr_r", (a,), (), None, check_errors)[0]
+        return call("qr_r", (a,), DEFAULTS, None, check_errors)[0]
     if mode not in ("reduced", "complete"):
         raise ValueError(f'qr: `mode` must be "reduced", "complete" or "r", not {mode!r}')
-    return QrResult(*call("qr", (a,), (mode == "complete",), None, check_errors)[:2])
+    return QrResult(*call("qr", (a,), Options(complete=mode == "complete"), None, check_errors)[:2])
 
 
 def eigh(a: Array, /, *, upper: bool = False, check_errors: bool = True) -> EighResult[Array]:
     """The ascending eigenvalues of a Hermitian A, and its eigenvectors as columns. One triangle is read."""
-    return EighResult(*call("eigh", (a,), (upper,), None, check_errors)[:2])
+    return EighResult(*call("eigh", (a,), Options(upper=upper), None, check_errors)[:2])
 
 
 def eigvalsh(a: Array, /, *, upper: bool = False, check_errors: bool = True) -> Array:
     """The eigenvalues of `eigh` alone."""
-    return call("eigvalsh", (a,), (upper,), None, check_errors)[0]
+    return call("eigvalsh", (a,), Options(upper=upper), None, check_errors)[0]
 
 
 def svd(a: Array, /, *, full_matrices: bool = True, check_errors: bool = True) -> SvdResult[Array]:
     """A = U diag(S) Vh, with S descending. With `full_matrices`, U and Vh are square."""
-    values, u, vh, _ = call("svd", (a,), (full_matrices,), None, check_errors)
+    values, u, vh, _ = call("svd", (a,), Options(complete=full_matrices), None, check_errors)
     return SvdResult(u, values, vh)
 
 
 def svdvals(a: Array, /, *, check_errors: bool = True) -> Array:
     """The singular values of `svd` alone."""
-    return call("svdvals", (a,), (), None, check_errors)[0]
+    return call("svdvals", (a,), DEFAULTS, None, check_errors)[0]
 
 
 def pinv(a: Array, /, *, rtol: float | None = None, check_errors: bool = True) -> Array:
@@ -73,7 +74,7 @@ def lstsq(
     if driver == "gels" and rcond is not None:
         raise ValueError('lstsq: the driver "gels" drops no singular value. Leave out `rcond` or `driver`.')
     name, options = (
-        ("full_rank_lstsq", ()) if driver == "gels" else ("lstsq", _cutoff("lstsq", "rcond", rcond))
+        ("full_rank_lstsq", DEFAULTS) if driver == "gels" else ("lstsq", _cutoff("lstsq", "rcond", rcond))
     )
     matrices: Any = from_list(a)
     b = from_list(b, matrices)
@@ -95,17 +96,17 @@ def power(
 
     With a positive `floor`, lower eigenvalues are raised to it first, and none is too low.
     """
-    options = upper, _constant("power", "exponent", exponent), _constant("power", "floor", floor)
-    return call("power", (a,), options, None, check_errors)[0]
+    exponent, floor = _constant("power", "exponent", exponent), _constant("power", "floor", floor)
+    return call("power", (a,), Options(upper=upper, exponent=exponent, floor=floor), None, check_errors)[0]
 
 
 def polar(a: Array, /, *, rotation: bool = False, check_errors: bool = True) -> PolarResult[Array]:
     """A = U P, where U is the nearest isometry and P is Hermitian. With `rotation`, det U = +1."""
-    return PolarResult(*call("polar", (a,), (rotation,), None, check_errors)[:2])
+    return PolarResult(*call("polar", (a,), Options(rotation=rotation), None, check_errors)[:2])
 
 
 def _cutoff(operation: str, name: str, factor: float | None) -> Options:
-    return (False, 0.0) if factor is None else (True, _constant(operation, name, factor))
+    return DEFAULTS if factor is None else Options(has_cutoff=True, cutoff=_constant(operation, name, factor))
 
 
 def _constant(operation: str, name: str, number: float) -> float:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ._libraries import Array, call
+from ._options import DEFAULTS, Options
 from ._results import CholeskyResult, LuExResult, LuResult, SlogdetResult
 
 
@@ -19,16 +20,16 @@ def cholesky(
 
     With `packed`, A and the result are as from `pack`.
     """
-    name, options = ("packed_cholesky", ()) if packed else ("cholesky", (upper,))
-    return call(name, (a,), options, out, check_errors)[0]
+    return call("packed_cholesky" if packed else "cholesky", (a,), Options(upper=upper), out, check_errors)[0]
 
 
 def cholesky_ex(
     a: Array, /, *, upper: bool = False, packed: bool = False, check_errors: bool = False
 ) -> CholeskyResult[Array]:
     """`cholesky`, with each matrix's `info`. It does not wait for the GPU."""
-    name, options = ("packed_cholesky", ()) if packed else ("cholesky", (upper,))
-    return CholeskyResult(*call(name, (a,), options, None, check_errors))
+    return CholeskyResult(
+        *call("packed_cholesky" if packed else "cholesky", (a,), Options(upper=upper), None, check_errors)
+    )
 
 
 def lu_factor(a: Array, /) -> LuResult[Array]:
@@ -36,12 +37,12 @@ def lu_factor(a: Array, /) -> LuResult[Array]:
 
     L and U share one matrix, and the pivots are int32 row exchanges, counted from 1.
     """
-    return LuResult(*call("lu", (a,), (), None, True)[:2])
+    return LuResult(*call("lu", (a,), DEFAULTS, None, True)[:2])
 
 
 def lu_factor_ex(a: Array, /, *, check_errors: bool = False) -> LuExResult[Array]:
     """`lu_factor`, with each matrix's `info`. It does not wait, and a singular matrix's factors are right."""
-    return LuExResult(*call("lu", (a,), (), None, check_errors))
+    return LuExResult(*call("lu", (a,), DEFAULTS, None, check_errors))
 
 
 def det(a: Array, /) -> Array:

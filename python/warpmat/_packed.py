@@ -2,6 +2,7 @@
 
 from ._axes import from_list, transposed
 from ._libraries import Array, call
+from ._options import Options
 
 
 def pack(a: Array, /, *, upper: bool = False) -> Array:
@@ -11,5 +12,5 @@ def pack(a: Array, /, *, upper: bool = False) -> Array:
 
 def unpack(source: Array, /, *, upper: bool = False, symmetric: bool = False) -> Array:
     """Undoes `pack`. The other triangle gets zeros, or with `symmetric` the conjugated mirror image."""
-    (a,) = call("unpack", (source,), (symmetric,))
+    (a,) = call("unpack", (source,), Options(mirror=symmetric))
     return transposed(a) if upper else a

@@ -4,6 +4,7 @@ from typing import Any
 
 from ._axes import from_list, is_vector, with_axis
 from ._libraries import Array, call
+from ._options import DEFAULTS
 
 
 def matmul(a: Array, b: Array, /, *, out: Array | None = None) -> Array:
@@ -15,7 +16,7 @@ def matmul(a: Array, b: Array, /, *, out: Array | None = None) -> Array:
         b, target = with_axis(b, -1), with_axis(target, -1)
     if row:
         a, target = with_axis(a, -2), with_axis(target, -2)
-    (c,) = call("matmul", (a, b), (), target)
+    (c,) = call("matmul", (a, b), DEFAULTS, target)
     if out is not None:
         return out
     c = c[..., 0, :] if row else c

@@ -4,7 +4,7 @@ from typing import Any
 
 from ._axes import are_vectors, conjugated, from_list, is_vector, transposed, with_axis
 from ._libraries import Array, call
-from ._libraries.base import Options
+from ._options import DEFAULTS, Options
 from ._results import SolveRcondResult, SolveResult
 
 
@@ -13,7 +13,7 @@ def solve(a: Array, b: Array, /, *, check_errors: bool = True, out: Array | None
 
     It factors A for each matrix of the result. To share one A, call `lu_factor` and `lu_solve`.
     """
-    return for_columns("solve", (a,), b, (), True, out, check_errors)[0]
+    return for_columns("solve", (a,), b, DEFAULTS, True, out, check_errors)[0]
 
 
 def solve_ex(a: Array, b: Array, /, *, left: bool = True, check_errors: bool = False) -> SolveResult[Array]:
@@ -24,17 +24,17 @@ def solve_ex(a: Array, b: Array, /, *, left: bool = True, check_errors: bool = F
     a, b = from_list(a), from_list(b, a)
     matrix = (a if left else transposed(a),)
     has_vectors = left and are_vectors(b, a)
-    return SolveResult(*for_columns("solve", matrix, b, (), left, None, check_errors, has_vectors))
+    return SolveResult(*for_columns("solve", matrix, b, DEFAULTS, left, None, check_errors, has_vectors))
 
 
 def solve_rcond(a: Array, b: Array, /, *, check_errors: bool = True) -> SolveRcondResult[Array]:
     """`solve`, with 1 / (‖A‖₁ ‖A⁻¹‖₁). Distrust a solution whose `rcond` is below epsilon."""
-    return SolveRcondResult(*for_columns("solve_with_rcond", (a,), b, (), True, None, check_errors)[:2])
+    return SolveRcondResult(*for_columns("solve_with_rcond", (a,), b, DEFAULTS, True, None, check_errors)[:2])
 
 
 def solve_spd(a: Array, b: Array, /, *, check_errors: bool = True, out: Array | None = None) -> Array:
     """X with A X = B for a positive definite A, of which the lower triangle is read."""
-    return for_columns("spd_solve", (a,), b, (), True, out, check_errors)[0]
+    return for_columns("spd_solve", (a,), b, DEFAULTS, True, out, check_errors)[0]
 
 
 def solve_triangular(
@@ -54,9 +54,9 @@ def solve_triangular(
     With `unitriangular` the diagonal counts as ones. With `packed`, A is as from `pack`.
     """
     name, options = (
-        ("packed_triangular_solve", (unitriangular, bool(upper) == bool(left)))
+        ("packed_triangular_solve", Options(unit=unitriangular, transposed=bool(upper) == bool(left)))
         if packed
-        else ("triangular_solve", (upper, unitriangular, not left))
+        else ("triangular_solve", Options(upper=upper, unit=unitriangular, transposed=not left))
     )
     return for_columns(name, (a,), b, options, left, out, check_errors)[0]
 
@@ -73,7 +73,7 @@ def lu_solve(
     out: Array | None = None,
 ) -> Array:
     """X with A X = B, or without `left` X A = B, from `lu_factor(A)`. With `adjoint`, Aᴴ is meant."""
-    options = (bool(adjoint) == bool(left),)
+    options = Options(transposed=bool(adjoint) == bool(left))
     factors = conjugated(from_list(factors)) if adjoint else factors
     return for_columns("lu_solve", (factors, pivots), b, options, left, out, check_errors)[0]
 
@@ -89,7 +89,7 @@ def cholesky_solve(
     out: Array | None = None,
 ) -> Array:
     """X with A X = B, from `cholesky(A)` with the same `upper` and `packed`."""
-    name, options = ("packed_cholesky_solve", ()) if packed else ("cholesky_solve", (upper,))
+    name, options = "packed_cholesky_solve" if packed else "cholesky_solve", Options(upper=upper)
     factor = conjugated(from_list(factor)) if packed and upper else factor
     return for_columns(name, (factor,), b, options, True, out, check_errors)[0]
 

@@ -5,8 +5,8 @@ use std::ptr;
 
 use warpmat::untyped::{self, StatusUse, Task};
 use warpmat::{
-    Batch, BatchMut, BatchRef, Compute, Device, Error, MAX_ORDER, MatmulOptions, Operation, PackedRef, Shape,
-    Status, Strides, Triangle, f16,
+    Batch, BatchMut, BatchRef, Compute, Device, Error, MAX_ORDER, MatmulOptions, PackedRef, Shape, Status,
+    Strides, Triangle, f16,
 };
 
 use crate::harness::{Form, Rig};
@@ -186,7 +186,6 @@ fn sizes_beyond_the_limits(rig: &Rig) {
     refused!(device.solve(a, a), TooLarge, "8193", "8192");
     refused!(device.slogdet(a), TooLarge, "8193", "8192");
     refused!(device.inverse_gradient(a, a, None), TooLarge, "8193", "8192");
-    refused!(device.workspace_size::<f32>(Operation::Inverse, shape), TooLarge, "8193", "8192");
     assert_still_works(device);
 }
 

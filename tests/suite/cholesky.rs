@@ -12,7 +12,7 @@ pub const SUITE: Suite = Suite {
     variants: &[Op::of(Task::Cholesky(Storage::Full(Lower))), Op::of(Task::Cholesky(Storage::Full(Upper)))],
     types: Type::FULL,
     generate,
-    spoil,
+    corrupt,
     verify,
 };
 
@@ -31,7 +31,7 @@ pub fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
     Problem::new(kind, generators::positive_definite(rng, kind, call.ty, call.n))
 }
 
-pub fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+pub fn corrupt(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     let (at, k) = (position(rng, call), generators::index(rng, call.n));
     match rng.u8(..3) {
         0 => {

@@ -6,7 +6,7 @@ use warpmat::untyped::Task;
 use warpmat::{Fill, Shape};
 
 use crate::generators::{self, Kind};
-use crate::harness::{Answer, Call, Expected, Image, Layout, Op, Operand, Problem, Rig, Suite, each};
+use crate::harness::{Answer, Buffer, Call, Expected, Layout, Op, Operand, Problem, Rig, Suite, each};
 use crate::reference::{Type, Verdict, equal};
 use crate::triangular::position;
 
@@ -19,7 +19,7 @@ pub const SUITE: Suite = Suite {
     ],
     types: Type::ALL,
     generate,
-    spoil,
+    corrupt,
     verify,
 };
 
@@ -31,7 +31,7 @@ fn generate(rng: &mut Rng, call: Call, _: Kind) -> Problem {
 }
 
 /// A copy cannot fail: it moves any value as it is.
-fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+fn corrupt(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     problem.a[position(rng, call)] = if rng.bool() { f64::INFINITY } else { call.ty.tiniest() };
     Expected::Success
 }
@@ -50,8 +50,8 @@ fn rectangles_in_any_layout(rig: &Rig) {
         let matrices: Vec<_> = (0..shape.count)
             .map(|_| generators::uniform(rng, Type::F32, shape.rows, shape.columns))
             .collect();
-        let source = Operand::<f32>::new(&rig.device, Image::of(Type::F32, shape, from, &matrices));
-        let mut target = Operand::new(&rig.device, Image::blank(Type::F32, shape, to));
+        let source = Operand::<f32>::new(&rig.device, Buffer::of(Type::F32, shape, from, &matrices));
+        let mut target = Operand::new(&rig.device, Buffer::blank(Type::F32, shape, to));
         rig.device.copy_into(source.view(), target.view_mut()).unwrap();
         target
             .written("the target")?

@@ -15,7 +15,7 @@ pub const SUITE: Suite = Suite {
     variants: &[Op::of(Task::Det)],
     types: Type::FULL,
     generate: |rng, call, _| near_one(inverse::generate(rng, call, Kind::Benign), call),
-    spoil: inverse::spoil,
+    corrupt: inverse::corrupt,
     verify: |call, problem, answer| verify(call, problem, answer, || reference::slogdet(&problem.a)),
 };
 
@@ -35,7 +35,7 @@ pub mod of_factors {
         ],
         types: Type::FULL,
         generate,
-        spoil,
+        corrupt,
         verify: |call, problem, answer| verify(call, problem, answer, || of_diagonal(call, problem)),
     };
 
@@ -53,7 +53,7 @@ pub mod of_factors {
         problem
     }
 
-    fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+    fn corrupt(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
         let k = generators::index(rng, call.n);
         match rng.u8(..3) {
             0 if has_pivots(call) => problem.b[(0, k)] = 0.0,

@@ -10,7 +10,7 @@ pub const SUITE: Suite = Suite {
     variants: &[Op::of(Task::InverseGradient), Op::of(Task::MaskedInverseGradient)],
     types: Type::ALL,
     generate,
-    spoil,
+    corrupt,
     verify,
 };
 
@@ -23,7 +23,7 @@ fn generate(rng: &mut Rng, call: Call, _: Kind) -> Problem {
 }
 
 /// What a failed inverse leaves.
-fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+fn corrupt(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     problem.a.values.fill(f64::NAN);
     if rng.bool() { Expected::NonFinite } else { Expected::Pivot(rng.usize(1..=call.n)) }
 }

@@ -6,7 +6,7 @@ use crate::harness::{Answer, Call, Expected, Op, Problem, Rig, Suite, each};
 use crate::reference::{self, BOUND, Type, Verdict, below, equal, inverse_ratio, rounded_once};
 
 pub const SUITE: Suite =
-    Suite { variants: &[Op::of(Task::Inverse)], types: Type::ALL, generate, spoil, verify };
+    Suite { variants: &[Op::of(Task::Inverse)], types: Type::ALL, generate, corrupt, verify };
 
 contract_tests!(with half storage);
 on_every_device!(
@@ -21,7 +21,7 @@ pub fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
     Problem::new(kind, generators::general(rng, kind, call.ty, call.n))
 }
 
-pub fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+pub fn corrupt(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     let (i, j) = (generators::index(rng, call.n), generators::index(rng, call.n));
     if rng.bool() {
         problem.a[(i, j)] = generators::non_finite(rng);

@@ -14,7 +14,7 @@ pub const SUITE: Suite = Suite {
     variants: &[LU, LU.m(Extent::Halves(3)), LU, LU.m(Extent::Halves(1)), LU.m(Extent::Fixed(1))],
     types: Type::FULL,
     generate,
-    spoil,
+    corrupt,
     verify,
 };
 
@@ -33,7 +33,7 @@ fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
     }
 }
 
-fn spoil(rng: &mut Rng, _: Call, problem: &mut Problem) -> Expected {
+fn corrupt(rng: &mut Rng, _: Call, problem: &mut Problem) -> Expected {
     let Matrix { rows, columns, .. } = problem.a;
     if rng.bool() {
         problem.a[(generators::index(rng, rows), generators::index(rng, columns))] =

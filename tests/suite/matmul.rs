@@ -5,7 +5,7 @@ use warpmat::untyped::{Sizes, Task};
 use warpmat::{Algorithm, Compute, Device, MatmulOptions, ProductOf, Shape, bf16, f16};
 
 use crate::generators::{self, Kind};
-use crate::harness::{Answer, Call, Expected, Image, Layout, Op, Operand, Problem, Real, Rig, Suite, each};
+use crate::harness::{Answer, Buffer, Call, Expected, Layout, Op, Operand, Problem, Real, Rig, Suite, each};
 use crate::reference::Type::{Bf16, F16, F32, F64};
 use crate::reference::{Matrix, Type, Verdict, close, equal};
 
@@ -14,7 +14,7 @@ pub const SUITE: Suite = Suite {
     variants: &[Op::of(Task::Matmul(MatmulOptions::new()))],
     types: Type::ALL,
     generate,
-    spoil,
+    corrupt,
     verify,
 };
 
@@ -59,10 +59,10 @@ impl Product {
         c: &[Matrix],
     ) -> Result<Vec<Matrix>, String> {
         let ((input, output), (m, n, k), count) = (self.types, self.mnk, a.len().max(b.len()));
-        let images = [
-            Image::of(input, Shape::new(count, m, k), self.layouts[0], a),
-            Image::of(input, Shape::new(count, k, n), self.layouts[1], b),
-            Image::of(output, Shape::new(count, m, n), self.layouts[2], c),
+        let buffers = [
+            Buffer::of(input, Shape::new(count, m, k), self.layouts[0], a),
+            Buffer::of(input, Shape::new(count, k, n), self.layouts[1], b),
+            Buffer::of(output, Shape::new(count, m, n), self.layouts[2], c),
         ];
         let multiply = match self.types {
             (F32, _) => multiply::<f32, f32>,
@@ -73,7 +73,7 @@ impl Product {
             (Bf16, _) => multiply::<bf16, f32>,
         };
         let options = MatmulOptions::new().alpha(self.alpha).beta(self.beta);
-        multiply(device, images, options.compute(self.compute).algorithm(self.algorithm))
+        multiply(device, buffers, options.compute(self.compute).algorithm(self.algorithm))
             .map_err(|message| format!("{self:?} on {count} matrices: {message}"))
     }
 
@@ -133,7 +133,7 @@ impl Product {
 
 fn multiply<T: Real, U: Real + ProductOf<T>>(
     device: &Device,
-    [a, b, c]: [Image; 3],
+    [a, b, c]: [Buffer; 3],
     options: MatmulOptions,
 ) -> Result<Vec<Matrix>, String> {
     let (a, b, mut c) = (Operand::<T>::new(device, a), Operand::new(device, b), Operand::<U>::new(device, c));
@@ -148,7 +148,7 @@ fn generate(rng: &mut Rng, call: Call, _: Kind) -> Problem {
     Problem::of(a).with(b)
 }
 
-fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+fn corrupt(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     let operand = if rng.bool() { &mut problem.a } else { &mut problem.b };
     operand[(generators::index(rng, call.n), generators::index(rng, call.n))] = f64::NAN;
     Expected::NonFinite

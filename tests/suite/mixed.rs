@@ -7,7 +7,7 @@ use warpmat::untyped::Task;
 use warpmat::{Device, Shape, bf16, f16};
 
 use crate::generators;
-use crate::harness::{Call, Form, Image, Layout, Operand, Problem, Real, Rig, each};
+use crate::harness::{Buffer, Call, Form, Layout, Operand, Problem, Real, Rig, each};
 use crate::inverse::SUITE;
 use crate::reference::{Matrix, Type, Verdict, close, equal, power_of_two};
 
@@ -26,9 +26,9 @@ fn invert<T: Real>(
     device: &Device,
     sizes: &[usize],
     form: Form,
-    images: [Image; 3],
-) -> Result<[Image; 2], String> {
-    let [a, y, status] = images;
+    buffers: [Buffer; 3],
+) -> Result<[Buffer; 2], String> {
+    let [a, y, status] = buffers;
     let (a, mut y, mut status) =
         (Operand::<T>::new(device, a), Operand::new(device, y), Operand::new(device, status));
     let sizes = device.mixed_sizes(sizes).unwrap();
@@ -47,7 +47,7 @@ fn check(rig: &Rig, ty: Type, sizes: &[usize], form: Form, offset: usize) -> Ver
     let call = |n| Call::new(Task::Inverse, ty, n);
     let mut problem = |n| {
         if n > 0 && rng.u8(..8) == 0 {
-            SUITE.spoilt(rng, call(n))
+            SUITE.corrupted(rng, call(n))
         } else {
             SUITE.benign(rng, call(n), 1).remove(0)
         }
@@ -61,15 +61,15 @@ fn agrees_with_inverse(rig: &Rig, ty: Type, problems: &[Problem], form: Form, of
     let sizes: &Vec<_> = &problems.iter().map(|problem| problem.a.rows).collect();
     let values: Vec<_> = problems.iter().flat_map(|problem| problem.a.transposed().values).collect();
     let (shape, layout) = (Shape::new(1, 1, values.len()), Layout::ROW_MAJOR.offset(offset));
-    let a = Image::of(ty, shape, layout, &[Matrix { rows: 1, columns: values.len(), values }]);
-    let y = if form == Form::InPlace { a.clone() } else { Image::blank(ty, shape, Layout::ROW_MAJOR) };
+    let a = Buffer::of(ty, shape, layout, &[Matrix { rows: 1, columns: values.len(), values }]);
+    let y = if form == Form::InPlace { a.clone() } else { Buffer::blank(ty, shape, Layout::ROW_MAJOR) };
     let invert = match ty {
         Type::F32 => invert::<f32>,
         Type::F64 => invert::<f64>,
         Type::F16 => invert::<f16>,
         Type::Bf16 => invert::<bf16>,
     };
-    let status = Image::blank(Type::F32, Shape::new(sizes.len(), 1, 1), layout);
+    let status = Buffer::blank(Type::F32, Shape::new(sizes.len(), 1, 1), layout);
     let [y, status] = invert(&rig.device, sizes, form, [a, y, status])?;
     y.check_written("the result")?;
     status.check_written("the status")?;
@@ -146,8 +146,8 @@ fn huge_inverses_keep_their_bits(rig: &Rig) {
     });
 }
 
-fn multiply<T: Real>(device: &Device, sizes: &[usize], images: [Image; 3]) -> Result<Image, String> {
-    let [a, x, mut y] = images.map(|image| Operand::<T>::new(device, image));
+fn multiply<T: Real>(device: &Device, sizes: &[usize], buffers: [Buffer; 3]) -> Result<Buffer, String> {
+    let [a, x, mut y] = buffers.map(|buffer| Operand::<T>::new(device, buffer));
     let sizes = device.mixed_sizes(sizes).unwrap();
     device.matvec_mixed_into(&sizes, a.view(), x.view(), y.view_mut()).map_err(|error| error.to_string())?;
     a.check_unchanged("the matrices")?;
@@ -160,7 +160,7 @@ fn products(device: &Device, ty: Type, pairs: &[[Matrix; 2]], offset: usize) -> 
     let [a, x] = [0, 1].map(|index| {
         let values: Vec<_> = pairs.iter().flat_map(|pair| pair[index].transposed().values).collect();
         let (shape, layout) = (Shape::new(1, 1, values.len()), Layout::ROW_MAJOR.offset(offset));
-        Image::of(ty, shape, layout, &[Matrix { rows: 1, columns: values.len(), values }])
+        Buffer::of(ty, shape, layout, &[Matrix { rows: 1, columns: values.len(), values }])
     });
     let multiply = match ty {
         Type::F32 => multiply::<f32>,
@@ -169,7 +169,7 @@ fn products(device: &Device, ty: Type, pairs: &[[Matrix; 2]], offset: usize) -> 
         Type::Bf16 => multiply::<bf16>,
     };
     let (sizes, y): (Vec<_>, _) =
-        (pairs.iter().map(|[a, _]| a.rows).collect(), Image::blank(ty, x.shape, Layout::ROW_MAJOR));
+        (pairs.iter().map(|[a, _]| a.rows).collect(), Buffer::blank(ty, x.shape, Layout::ROW_MAJOR));
     let y = multiply(device, &sizes, [a, x, y])?;
     y.check_written("the result")?;
     let mut values = y.matrix(0).values.into_iter();

@@ -1,7 +1,7 @@
 //! `explain`, and the route that each kind of shape takes on a GPU.
 
 use warpmat::untyped::{self, ElementType, Sizes, Storage, Task};
-use warpmat::{Algorithm, Device, Diagonal, MatmulOptions, Operation, Shape, Triangle};
+use warpmat::{Algorithm, Device, Diagonal, MatmulOptions, Triangle};
 
 use crate::harness::{Rig, each};
 use crate::reference::Type;
@@ -76,7 +76,7 @@ fn explain_hears_its_own_queue(Rig { device, .. }: &Rig) {
 fn the_workspace_shapes_the_plan(rig: &Rig) {
     let inverse =
         |device: &Device| untyped::plan(device, Task::Inverse, ElementType::F32, Sizes::square(3, 200));
-    let bytes = rig.device.workspace_size::<f32>(Operation::Inverse, Shape::new(3, 200, 200)).unwrap();
+    let bytes = rig.workspace_size(Task::Inverse, Type::F32, Sizes::square(3, 200));
     assert_eq!(inverse(&rig.device).unwrap().unwrap().workspace_size(), bytes);
 
     let device = rig.device.with_workspace(rig.device.workspace(0).unwrap()).unwrap();

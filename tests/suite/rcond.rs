@@ -9,7 +9,7 @@ pub const SUITE: Suite = Suite { variants: &[Op::of(Task::InverseWithRcond)], ve
 fn every_size(rig: &Rig) {
     SUITE.at_some_sizes(rig, |rng, call| {
         let mut problems = SUITE.problems(rng, call, rig.count(call.ty, call.n * call.n));
-        problems.insert(rng.usize(..problems.len()), SUITE.spoilt(rng, call));
+        problems.insert(rng.usize(..problems.len()), SUITE.corrupted(rng, call));
         SUITE.check(rig, call, &problems)
     });
 }

@@ -6,8 +6,13 @@ use crate::harness::{Answer, Call, Expected, Op, Problem, Rig, Suite};
 use crate::inverse;
 use crate::reference::{self, BOUND, Matrix, Type, Verdict, below, equal};
 
-pub const SUITE: Suite =
-    Suite { variants: &[Op::of(Task::Slogdet)], types: Type::FULL, generate, spoil: inverse::spoil, verify };
+pub const SUITE: Suite = Suite {
+    variants: &[Op::of(Task::Slogdet)],
+    types: Type::FULL,
+    generate,
+    corrupt: inverse::corrupt,
+    verify,
+};
 
 contract_tests!();
 on_every_device!(pivots_at_the_ends_of_the_range_count);

@@ -15,7 +15,7 @@ pub const SUITE: Suite = Suite {
     ],
     types: Type::FULL,
     generate,
-    spoil,
+    corrupt,
     verify,
 };
 
@@ -51,7 +51,7 @@ pub mod with_more {
                 (&mut Rng::with_seed(n as u64), Op::of(Task::SolveWithFactors).k(Extent::Fixed(150)));
             let call = Call::new(op, Type::FULL[n % 2], n);
             let mut problems = SUITE.problems(rng, call, 3);
-            problems.extend([(); 3].map(|()| SUITE.spoilt(rng, call)));
+            problems.extend([(); 3].map(|()| SUITE.corrupted(rng, call)));
             SUITE.check(rig, call, &problems)
         });
     }
@@ -101,9 +101,9 @@ fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
     problem.with(b)
 }
 
-fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+fn corrupt(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     if problem.b.columns == 0 || rng.u8(..3) > 0 {
-        return inverse::spoil(rng, call, problem);
+        return inverse::corrupt(rng, call, problem);
     }
     let at = (generators::index(rng, call.n), generators::index(rng, problem.b.columns));
     problem.b[at] = generators::non_finite(rng);
@@ -129,7 +129,7 @@ fn any_number_of_right_hand_sides(rig: &Rig) {
         let rng = &mut Rng::with_seed((n * columns + n) as u64);
         let call = Call::new(Op::of(Task::Solve).k(Extent::Fixed(columns)), Type::FULL[rng.usize(..2)], n);
         let mut problems = SUITE.problems(rng, call, if n > 32 { 2 } else { 7 });
-        problems.push(SUITE.spoilt(rng, call));
+        problems.push(SUITE.corrupted(rng, call));
         if let Some(last) = problems[0].b.values.last_mut() {
             *last = f64::NAN;
             problems[0].expected = Expected::NonFinite;
@@ -147,7 +147,7 @@ fn a_few_matrices_with_very_many_right_hand_sides(rig: &Rig) {
         let mut problems = SUITE.benign(rng, call(columns), 12);
         problems[1].b[(0, 20)] = f64::INFINITY;
         problems[1].expected = Expected::NonFinite;
-        problems[2] = SUITE.spoilt(rng, call(columns));
+        problems[2] = SUITE.corrupted(rng, call(columns));
         SUITE.check(rig, call(columns), &problems[..2])?;
         SUITE.check(rig, call(columns).in_place(), &problems[2..4])?;
         let few = call(columns).run(&rig.device, &problems[..2])?;

@@ -6,7 +6,7 @@ use proptest::sample::select;
 use warpmat::untyped::{self, Task};
 use warpmat::{Device, Error, Shape, bf16, f16};
 
-use crate::harness::{Image, Layout, Operand, Real, Rig, each};
+use crate::harness::{Buffer, Layout, Operand, Real, Rig, each};
 use crate::reference::{Type, Verdict, power_of_two};
 
 on_every_device!(
@@ -53,9 +53,9 @@ fn nearest(ty: Type, value: f64) -> f64 {
 }
 
 /// Mostly moderate numbers, among any bits at all and the special values.
-fn random(rng: &mut Rng, ty: Type, shape: Shape, layout: Layout) -> Image {
+fn random(rng: &mut Rng, ty: Type, shape: Shape, layout: Layout) -> Buffer {
     let special = [0.0, -0.0, f64::INFINITY, -f64::INFINITY, f64::NAN, ty.tiniest(), ty.huge()];
-    let mut image = Image::blank(ty, shape, layout);
+    let mut buffer = Buffer::blank(ty, shape, layout);
     for (m, at) in positions(shape) {
         let value = match rng.u8(..16) {
             0 => special[rng.usize(..special.len())],
@@ -63,23 +63,23 @@ fn random(rng: &mut Rng, ty: Type, shape: Shape, layout: Layout) -> Image {
             _ => 8.0 * rng.f64() - 4.0,
         };
         // No other NaN, which could be the guards'.
-        image.set(m, at, ty.encode(if value.is_nan() { f64::NAN } else { value }));
+        buffer.set(m, at, ty.encode(if value.is_nan() { f64::NAN } else { value }));
     }
-    image
+    buffer
 }
 
 /// An element of an image whose dimensions of 1 are repeated.
-fn element(image: &Image, (m, (i, j)): Position) -> f64 {
-    let Shape { count, rows, columns } = image.shape;
-    image.ty.decode(image.get(m % count, (i % rows, j % columns)))
+fn element(buffer: &Buffer, (m, (i, j)): Position) -> f64 {
+    let Shape { count, rows, columns } = buffer.shape;
+    buffer.ty.decode(buffer.get(m % count, (i % rows, j % columns)))
 }
 
 /// Each element of `target` is the `exact` one, rounded once, and nothing else was written.
 fn check<T: Real>(target: &Operand<T>, exact: impl Fn(Position) -> f64) -> Verdict {
-    let image = target.download()?;
-    image.check_written("the target")?;
-    positions(image.shape).try_for_each(|at| {
-        let (found, expected) = (element(&image, at), nearest(image.ty, exact(at)));
+    let buffer = target.download()?;
+    buffer.check_written("the target")?;
+    positions(buffer.shape).try_for_each(|at| {
+        let (found, expected) = (element(&buffer, at), nearest(buffer.ty, exact(at)));
         match found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan() {
             true => Ok(()),
             false => Err(format!("element {at:?} is {found:e}, not {expected:e}")),
@@ -95,7 +95,7 @@ fn narrowed(shape: Shape, single: [bool; 3]) -> Shape {
     Shape::new(extent(0, shape.count), extent(1, shape.rows), extent(2, shape.columns))
 }
 
-fn input(rng: &mut Rng, ty: Type, shape: Shape, (layout, single): Source) -> Image {
+fn input(rng: &mut Rng, ty: Type, shape: Shape, (layout, single): Source) -> Buffer {
     random(rng, ty, narrowed(shape, single), layout)
 }
 
@@ -113,15 +113,15 @@ fn any_source() -> impl Strategy<Value = Source> {
 
 fn identity(device: &Device, ty: Type, shape: Shape, layout: Layout) -> Verdict {
     with_real!(ty, T => {
-        let mut target = Operand::<T>::new(device, Image::blank(ty, shape, layout));
+        let mut target = Operand::<T>::new(device, Buffer::blank(ty, shape, layout));
         device.identity_into(target.view_mut()).unwrap();
         check(&target, |(_, (i, j))| f64::from(i == j))
     })
 }
 
-fn conversion(device: &Device, source: &Image, to: Type, layout: Layout) -> Verdict {
+fn conversion(device: &Device, source: &Buffer, to: Type, layout: Layout) -> Verdict {
     with_real!(to, U => {
-        let mut target = Operand::<U>::new(device, Image::blank(to, source.shape, layout));
+        let mut target = Operand::<U>::new(device, Buffer::blank(to, source.shape, layout));
         with_real!(source.ty, T => {
             device.convert_into(Operand::<T>::new(device, source.clone()).view(), target.view_mut()).unwrap();
         });
@@ -133,7 +133,7 @@ fn conversion(device: &Device, source: &Image, to: Type, layout: Layout) -> Verd
 fn sum(device: &Device, ty: Type, shape: Shape, (alpha, beta): (f64, f64), x: Source, y: Layout) -> Verdict {
     let (rng, round) = (&mut Rng::with_seed(0), |value| nearest(ty.widened(), value));
     let (x, reads_y) = (input(rng, ty, shape, x), round(beta) != 0.0);
-    let y = if reads_y { random(rng, ty, shape, y) } else { Image::blank(ty, shape, y) };
+    let y = if reads_y { random(rng, ty, shape, y) } else { Buffer::blank(ty, shape, y) };
     with_real!(ty, T => {
         let mut target = Operand::<T>::new(device, y.clone());
         device.axpby(alpha, Operand::new(device, x.clone()).view(), beta, target.view_mut()).unwrap();
@@ -149,10 +149,10 @@ fn product(device: &Device, ty: Type, shape: Shape, [a, b]: [Source; 2], c: Layo
     let rng = &mut Rng::with_seed(0);
     let joint = narrowed(shape, std::array::from_fn(|axis| a.1[axis] && b.1[axis]));
     let (a, b, old) = (input(rng, ty, shape, a), input(rng, ty, shape, b), random(rng, ty, shape, c));
-    let times_b = |a: &Image, at| nearest(ty.widened(), element(a, at) * element(&b, at));
+    let times_b = |a: &Buffer, at| nearest(ty.widened(), element(a, at) * element(&b, at));
     with_real!(ty, T => {
-        let [left, right] = [&a, &b].map(|image| Operand::<T>::new(device, image.clone()));
-        let mut target = Operand::new(device, Image::blank(ty, shape, c));
+        let [left, right] = [&a, &b].map(|buffer| Operand::<T>::new(device, buffer.clone()));
+        let mut target = Operand::new(device, Buffer::blank(ty, shape, c));
         device.elementwise_product_into(left.view(), right.view(), target.view_mut()).unwrap();
         check(&target, |at| times_b(&a, at))?;
 
@@ -160,7 +160,7 @@ fn product(device: &Device, ty: Type, shape: Shape, [a, b]: [Source; 2], c: Layo
         device.elementwise_product_in_place(target.view_mut(), right.view()).unwrap();
         check(&target, |at| times_b(&old, at))?;
 
-        let mut target = Operand::new(device, Image::blank(ty, joint, Layout::TIGHT));
+        let mut target = Operand::new(device, Buffer::blank(ty, joint, Layout::TIGHT));
         let allocated = device.elementwise_product(left.view(), right.view()).unwrap();
         device.copy_into(&allocated, target.view_mut()).unwrap();
         check(&target, |at| times_b(&a, at))
@@ -191,8 +191,8 @@ fn conversions_round_once_beside_every_tie(rig: &Rig) {
         let sign = from.encode(-0.0);
         let bits: Vec<_> =
             ties.flat_map(|tie| [tie - 1, tie, tie + 1]).flat_map(|bits| [bits, bits | sign]).collect();
-        let blank = Image::blank(from, Shape::new(1, 1, bits.len()), Layout::TIGHT);
-        conversion(&rig.device, &Image { bits, ..blank }, to, Layout::ROW_MAJOR)
+        let blank = Buffer::blank(from, Shape::new(1, 1, bits.len()), Layout::TIGHT);
+        conversion(&rig.device, &Buffer { bits, ..blank }, to, Layout::ROW_MAJOR)
     });
 }
 

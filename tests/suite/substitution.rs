@@ -37,7 +37,7 @@ pub mod triangle {
         ],
         types: Type::FULL,
         generate: |rng, call, kind| with_sides(triangular::generate(rng, call, kind), rng, call),
-        spoil: |rng, call, problem| spoil_either(rng, call, problem, triangular::spoil),
+        corrupt: |rng, call, problem| corrupt_either(rng, call, problem, triangular::corrupt),
         verify,
     };
 
@@ -56,7 +56,7 @@ pub mod lu_factors {
             with(2, Task::LuSolve { transposed: false }),
         ],
         generate: |rng, call, kind| with_sides(factors(rng, call, kind), rng, call),
-        spoil: |rng, call, problem| spoil_either(rng, call, problem, spoil_factors),
+        corrupt: |rng, call, problem| corrupt_either(rng, call, problem, corrupt_factors),
         ..triangle::SUITE
     };
 
@@ -71,7 +71,7 @@ pub mod lu_factors {
         Problem::new(kind, factors).with(Matrix::from_fn(1, n, |_, _| rng.usize(1..=n) as f64))
     }
 
-    pub fn spoil_factors(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+    pub fn corrupt_factors(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
         let (i, j) = (generators::index(rng, call.n), generators::index(rng, call.n));
         match rng.u8(..3) {
             0 => problem.a[(i, j)] = generators::non_finite(rng),
@@ -114,7 +114,7 @@ pub mod positive_definite {
     pub const SUITE: Suite = Suite {
         variants: &[with(1, Task::SpdSolve), with(4, Task::SpdSolve), with(11, Task::SpdSolve)],
         generate: |rng, call, kind| with_sides(cholesky::generate(rng, call, kind), rng, call),
-        spoil: |rng, call, problem| spoil_either(rng, call, problem, cholesky::spoil),
+        corrupt: |rng, call, problem| corrupt_either(rng, call, problem, cholesky::corrupt),
         ..triangle::SUITE
     };
 
@@ -173,14 +173,14 @@ fn with_sides(mut problem: Problem, rng: &mut Rng, call: Call) -> Problem {
     problem
 }
 
-fn spoil_either(
+fn corrupt_either(
     rng: &mut Rng,
     call: Call,
     problem: &mut Problem,
-    spoil_matrix: fn(&mut Rng, Call, &mut Problem) -> Expected,
+    corrupt_matrix: fn(&mut Rng, Call, &mut Problem) -> Expected,
 ) -> Expected {
     if rng.u8(..4) > 0 {
-        return spoil_matrix(rng, call, problem);
+        return corrupt_matrix(rng, call, problem);
     }
     let sides = &mut sides_of(call, problem).values;
     let at = generators::index(rng, sides.len());
@@ -215,7 +215,7 @@ fn any_number_of_right_hand_sides(rig: &Rig) {
             let layouts = [(); 4].map(|()| if rng.bool() { Layout::random(rng) } else { Layout::TIGHT });
             let call = Call { layouts, ..Call::new(op, Type::FULL[rng.usize(..2)], n) };
             let mut problems = suite.benign(rng, call, if n > 32 { 2 } else { 5 });
-            problems.push(suite.spoilt(rng, call));
+            problems.push(suite.corrupted(rng, call));
             *sides_of(call, &mut problems[0]).values.last_mut().unwrap() = f64::NAN;
             problems[0].expected = Expected::NonFinite;
             suite.check(rig, if rng.bool() { call.in_place() } else { call }, &problems)?;
@@ -233,7 +233,7 @@ fn few_sides_of_a_large_triangle(rig: &Rig) {
         for suite in rig.by_effort(&one[..], &one, &SUITES) {
             let op = suite.variants[index % suite.variants.len()].k(Extent::Fixed(columns));
             let call = Call { layouts: [Layout::COLUMN_MAJOR; 4], ..Call::new(op, ty, n) };
-            suite.check(rig, call, &[suite.spoilt(rng, call), suite.benign(rng, call, 1).remove(0)])?;
+            suite.check(rig, call, &[suite.corrupted(rng, call), suite.benign(rng, call, 1).remove(0)])?;
         }
         Ok(())
     });

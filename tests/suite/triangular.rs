@@ -19,7 +19,7 @@ pub const SUITE: Suite = Suite {
     ],
     types: Type::ALL,
     generate,
-    spoil,
+    corrupt,
     verify,
 };
 
@@ -74,7 +74,7 @@ pub fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
     Problem::new(kind, oriented(call.op, &a))
 }
 
-pub fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+pub fn corrupt(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     let at = position(rng, call);
     if !call.op.has_unit_diagonal() && rng.bool() {
         problem.a[(at.0, at.0)] = 0.0;

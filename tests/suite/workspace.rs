@@ -1,39 +1,36 @@
 use fastrand::Rng;
-use warpmat::untyped::{Storage, Task};
-use warpmat::{DeviceKind, Error, Operation, Shape, Triangle, Workspace};
+use warpmat::untyped::{Sizes, Storage, Task};
+use warpmat::{DeviceKind, Error, Shape, Triangle, Workspace};
 
-use crate::harness::{Call, Image, Layout, Operand, Rig, Suite, each};
+use crate::harness::{Buffer, Call, Layout, Operand, Rig, Suite, each};
 use crate::reference::Type;
 use crate::{cholesky, det, gradient, inverse, lu, slogdet, solve, spd_inverse, substitution, triangular};
 
 on_every_device!(
     its_size_is_bounded,
-    only_an_lu_pays_for_pivots_and_shifts,
+    only_an_lu_pays_for_pivots_and_scales,
     a_given_one_serves_and_a_short_one_is_refused
 );
-on_the_gpu!(Heavy: a_batch_in_several_pieces_is_right_throughout);
+on_the_gpu!(Heavy: a_batch_in_several_chunks_is_right_throughout);
 
-const OPERATIONS: [(Operation, &Suite); 12] = [
-    (Operation::Inverse, &inverse::SUITE),
-    (Operation::TriangularInverse, &triangular::SUITE),
-    (Operation::Cholesky, &cholesky::SUITE),
-    (Operation::SpdInverse, &spd_inverse::SUITE),
-    (Operation::Solve, &solve::SUITE),
-    (Operation::Slogdet, &slogdet::SUITE),
-    (Operation::InverseGradient, &gradient::SUITE),
-    (Operation::Lu, &lu::SUITE),
-    (Operation::Det, &det::SUITE),
-    (Operation::SolveWithRcond, &solve::with_more::SUITE),
-    (Operation::SpdSolve, &substitution::positive_definite::SUITE),
-    (
-        Operation::PackedTriangularSolve,
-        &Suite { variants: &[substitution::triangle::SUITE.variants[2]], ..substitution::triangle::SUITE },
-    ),
+const OPERATIONS: [&Suite; 12] = [
+    &inverse::SUITE,
+    &triangular::SUITE,
+    &cholesky::SUITE,
+    &spd_inverse::SUITE,
+    &solve::SUITE,
+    &slogdet::SUITE,
+    &gradient::SUITE,
+    &lu::SUITE,
+    &det::SUITE,
+    &solve::with_more::SUITE,
+    &substitution::positive_definite::SUITE,
+    &Suite { variants: &[substitution::triangle::SUITE.variants[2]], ..substitution::triangle::SUITE },
 ];
 
 fn its_size_is_bounded(rig: &Rig) {
-    for (operation, _) in OPERATIONS {
-        let size = |count, n| rig.device.workspace_size::<f32>(operation, Shape::new(count, n, n)).unwrap();
+    for operation in OPERATIONS.map(|suite| suite.variants[0].task) {
+        let size = |count, n| rig.workspace_size(operation, Type::F32, Sizes::square(count, n));
         assert_eq!((0..=128).find(|&n| size(1_000_000, n) > 0), None, "{operation:?}");
         assert_eq!(size(0, 1000), 0, "{operation:?}");
         for n in [129, 1000, 8192] {
@@ -43,23 +40,25 @@ fn its_size_is_bounded(rig: &Rig) {
     }
 }
 
-/// A piece more would repeat the whole chain of launches, for a few matrices.
-fn only_an_lu_pays_for_pivots_and_shifts(rig: &Rig) {
-    let size = |operation| rig.device.workspace_size::<f32>(operation, Shape::new(256, 512, 512)).unwrap();
+/// A chunk more would repeat the whole chain of launches, for a few matrices.
+fn only_an_lu_pays_for_pivots_and_scales(rig: &Rig) {
+    let size = |operation| rig.workspace_size(operation, Type::F32, Sizes::square(256, 512));
     let square = if rig.device.kind() == DeviceKind::Cpu { 0 } else { 256 << 20 };
-    assert_eq!((size(Operation::Cholesky), size(Operation::TriangularInverse)), (square, 2 * square));
+    let lower = Storage::Full(Triangle::Lower);
+    let tasks = [Task::Cholesky(lower), Task::TriangularInverse(lower, warpmat::Diagonal::NonUnit)];
+    assert_eq!(tasks.map(size), [square, 2 * square]);
 }
 
 /// The workspace starts as NaN, and has guards round it.
 fn a_given_one_serves_and_a_short_one_is_refused(rig: &Rig) {
     let (count, n) = (2, 195);
     each(0..OPERATIONS.len(), |index| {
-        let (operation, suite) = OPERATIONS[index];
+        let (operation, suite) = (OPERATIONS[index].variants[0].task, OPERATIONS[index]);
         let call = Call::new(suite.variants[0], Type::F32, n);
         let problems = suite.benign(&mut Rng::with_seed(0), call, count);
-        let needed = rig.device.workspace_size::<f32>(operation, Shape::new(count, n, n)).unwrap();
+        let needed = rig.workspace_size(operation, Type::F32, call.op.sizes(count, n));
 
-        let blank = Image::blank(Type::F32, Shape::new(1, 1, needed.div_ceil(4)), Layout::ROW_MAJOR);
+        let blank = Buffer::blank(Type::F32, Shape::new(1, 1, needed.div_ceil(4)), Layout::ROW_MAJOR);
         let mut memory = Operand::<f32>::new(&rig.device, blank.clone());
         // SAFETY: `memory` outlives the workspace, and is read only after the call.
         let workspace =
@@ -84,12 +83,12 @@ fn a_given_one_serves_and_a_short_one_is_refused(rig: &Rig) {
     });
 }
 
-/// Matrix m is (m + 1) I, with one element that makes the last piece's last matrix fail.
-fn a_batch_in_several_pieces_is_right_throughout(rig: &Rig) {
+/// Matrix m is (m + 1) I, with one element that makes the last chunk's last matrix fail.
+fn a_batch_in_several_chunks_is_right_throughout(rig: &Rig) {
     let (device, n, count) = (&rig.device, 200, 8_501);
     let shape = Shape::new(count, n, n);
-    let one = device.workspace_size::<f32>(Operation::Inverse, Shape::new(1, n, n)).unwrap();
-    assert!(2 * device.workspace_size::<f32>(Operation::Inverse, shape).unwrap() < count * one);
+    let one = rig.workspace_size(Task::Inverse, Type::F32, Sizes::square(1, n));
+    assert!(2 * rig.workspace_size(Task::Inverse, Type::F32, Sizes::square(count, n)) < count * one);
 
     let diagonals = (Shape::new(count, 1, n), warpmat::Strides::new((n * n) as isize, 0, n as isize + 1));
     let value = |m: usize| if m + 1 == count { 0.0 } else { (m + 1) as f32 };

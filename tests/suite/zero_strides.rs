@@ -36,14 +36,14 @@ fn check(rig: &Rig, rng: &mut Rng, call: Call, input: usize, layout: Layout) -> 
     };
     let problems: Vec<_> = (0..COUNT).map(|_| Problem::filled_with(call.op, call.n, &mut matrix)).collect();
 
-    let mut images = call.images(&problems);
-    let shape = images[input].shape;
+    let mut buffers = call.buffers(&problems);
+    let shape = buffers[input].shape;
     let values = |_| Matrix::from_fn(shape.rows, shape.columns, |_, _| rng.u8(1..=2).into());
-    let repeating = images[input].like(layout, &(0..COUNT).map(values).collect::<Vec<_>>());
+    let repeating = buffers[input].like(layout, &(0..COUNT).map(values).collect::<Vec<_>>());
     let full = repeating.like(Layout::TIGHT, &(0..COUNT).map(|m| repeating.matrix(m)).collect::<Vec<_>>());
-    let [found, expected] = [repeating, full].map(|image| {
-        images[input] = image;
-        let mut prepared = call.prepare_images(&rig.device, images.clone(), &problems);
+    let [found, expected] = [repeating, full].map(|buffer| {
+        buffers[input] = buffer;
+        let mut prepared = call.prepare_buffers(&rig.device, buffers.clone(), &problems);
         prepared.enqueue(&rig.device).map_err(|error| error.to_string())?;
         prepared.answers()
     });

@@ -29,8 +29,11 @@ const SCOPE: [&str; 9] = [
     "--features=emulator,ndarray,cuda-dynamic",
 ];
 
+const BENCH_SCOPE: [&str; 4] =
+    ["--release", "--package=warpmat-bench", "--no-default-features", "--features=cuda-dynamic"];
+
 /// `capabilities` are the cards that get cubins, as in `80,90`.
-pub fn write(project: &Project, capabilities: &str) -> Result<()> {
+pub fn write(project: &Project, capabilities: &str, bench_alone: bool) -> Result<()> {
     let Project { sh, root, target, .. } = project;
     tools::enable_cuda(project)?;
     sh.set_var(Ptxas::VARIABLE, tools::ptxas(project)?);
@@ -39,8 +42,9 @@ pub fn write(project: &Project, capabilities: &str) -> Result<()> {
     let staging = target.join("bundle");
     sh.remove_path(&staging)?;
     sh.create_dir(&staging)?;
+    let scope = if bench_alone { &BENCH_SCOPE[..] } else { &SCOPE };
     let stage = |command: &[&str], prefix: &str| -> Result<()> {
-        for (path, artifact) in cargo::build(project, &[command, &SCOPE].concat())? {
+        for (path, artifact) in cargo::build(project, &[command, scope].concat())? {
             // The benchmark's own tests use no GPU, and look for it in the target directory.
             if !(artifact.profile.test && artifact.manifest_path.ends_with("bench/Cargo.toml")) {
                 sh.copy_file(path, staging.join(prefix.to_owned() + &bundled_name(&artifact)))?;
@@ -48,10 +52,14 @@ pub fn write(project: &Project, capabilities: &str) -> Result<()> {
         }
         Ok(())
     };
-    stage(&["build", "--features=cuda", "--bins", "--examples", "--test=*"], "")?;
-    stage(&["test", "--features=cuda", "--no-run", "--lib"], "")?;
-    // With both features cust fills the table of driver calls, so libloading needs a build without it.
-    stage(&["build", "--test=suite"], "dynamic-")?;
+    if bench_alone {
+        stage(&["build", "--bin=warpmat-bench"], "")?;
+    } else {
+        stage(&["build", "--features=cuda", "--bins", "--examples", "--test=*"], "")?;
+        stage(&["test", "--features=cuda", "--no-run", "--lib"], "")?;
+        // With both features cust fills the table of driver calls, so libloading needs a build without it.
+        stage(&["build", "--test=suite"], "dynamic-")?;
+    }
 
     let directory = sh.create_dir(root.join(DIRECTORY))?;
     let archive = directory.join("programs.tar.xz");

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use warpmat_kernel_builder::build::{Cache, Caps, Ptxas};
+use warpmat_kernel_builder::build::{Cache, Caps, Module, Ptxas};
 use xshell::{Cmd, Shell, cmd};
 
 use crate::cargo::OPTIMISATION;
 use crate::dist::{self, CRATES, VERSION};
-use crate::kernels::TUNED_CARD;
+use crate::kernels::{self, TUNED_CARD};
 use crate::{Project, tools};
 
 const DYNAMIC: &str = "--features=warpmat/cuda-dynamic";
@@ -45,20 +45,23 @@ pub fn check(project: &Project, has_cust: bool) -> Result<()> {
     user.cargo("run").run()?;
     fails(user.cargo("build").arg(DYNAMIC).env("RUSTC", &bare_rustc), "rustup component add rust-src")?;
     user.sh.set_var(Cache::VARIABLE, &project.kernel_cache);
-    let kernels = user.run_and_find_kernels()?;
+    let embedded = user.run_and_find_kernels()?;
     if has_cust {
         let _there = project.sh.push_dir(user.sh.current_dir());
         let _target = project.sh.push_env("CARGO_TARGET_DIR", "target");
         let _no_cubins = project.sh.push_env(Ptxas::VARIABLE, "");
         cmd!(project.sh, "cargo run --quiet --features=warpmat/cuda").run()?;
     }
-    check_hostile_settings(project, User::new(project, &outside.join("hostile"), &git)?, &kernels)?;
+    check_hostile_settings(project, User::new(project, &outside.join("hostile"), &git)?, &embedded)?;
     check_packaged_crates(project, outside, &bare_rustc)?;
 
     let install =
         user.cargo("install warpmat-cli --locked --debug --features=cuda-dynamic --target-dir=target");
     let install = install.env(Ptxas::CAPABILITIES_VARIABLE, TUNED_CARD.to_string()).env(OPTIMISATION, "0");
     install.args(["--git", &url, "--root=."]).env(Ptxas::VARIABLE, tools::ptxas(project)?).run()?;
+    let cubins = cmd!(user.sh, "find target -path '*/out/kernels/*-sm_*'").read()?.lines().count();
+    let variants = kernels::build(project, &[])?.iter().flat_map(Module::variants).count();
+    ensure!(cubins == variants, "the command line has {cubins} cubins, for {variants} variants");
     Ok(cmd!(user.sh, "bin/warpmat devices").run()?)
 }
 
@@ -176,7 +179,7 @@ impl User {
     /// Runs the program with `cuda-dynamic`, and gives the directory of the files that it embeds.
     fn run_and_find_kernels(&self) -> Result<PathBuf> {
         self.cargo("run").arg(DYNAMIC).run()?;
-        let table = cmd!(self.sh, "find target -path '*/out/kernels/images.rs'").read()?;
+        let table = cmd!(self.sh, "find target -path '*/out/kernels/compiled.rs'").read()?;
         let directory = Path::new(&table).parent().context("the build embedded no kernels")?;
         Ok(self.sh.current_dir().join(directory))
     }

@@ -12,8 +12,8 @@ use crate::{Project, c, cargo, kernels, python, tools};
 pub const CRATES: [&str; 4] = ["warpmat-kernel-builder", "warpmat-kernels", "warpmat", "warpmat-cli"];
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// What crates.io takes.
-const MOST_CRATE_BYTES: u64 = 10_000_000;
+const MOST_CRATE_BYTES: u64 = 6_000_000;
+const MOST_WHEEL_BYTES: u64 = 36_000_000;
 
 pub fn write(project: &Project) -> Result<()> {
     let Project { sh, root, .. } = project;
@@ -27,9 +27,15 @@ pub fn write(project: &Project) -> Result<()> {
     let programs =
         cargo::build(project, &["build", "--release", "--package=warpmat-cli", "--features=cuda-dynamic"])?;
     sh.copy_file(&programs.first().context("Cargo built no program")?.0, &dist)?;
-    python::write_wheel(project, Path::new("python3"), "release", &dist)?;
+    check_size(&python::write_wheel(project, Path::new("python3"), "release", &dist)?, MOST_WHEEL_BYTES)?;
     c::write_archive(project, "release", &dist)?;
     Ok(cmd!(sh, "ls -lh {dist}").run()?)
+}
+
+fn check_size(file: &Path, most: u64) -> Result<()> {
+    let bytes = fs::metadata(file)?.len();
+    ensure!(bytes <= most, "{} has {bytes} bytes, and the limit is {most}", file.display());
+    Ok(())
 }
 
 /// With its uncommitted changes, and without what git ignores.
@@ -55,8 +61,7 @@ pub fn write_crates(project: &Project, directory: &Path) -> Result<()> {
     cmd!(sh, "cargo package --quiet --no-verify --manifest-path={manifest} {packages...}").run()?;
     for name in CRATES {
         let archive = target.join(format!("package/{name}-{VERSION}.crate"));
-        let bytes = fs::metadata(&archive)?.len();
-        ensure!(bytes < MOST_CRATE_BYTES, "{name} has {bytes} bytes, and the limit is {MOST_CRATE_BYTES}");
+        check_size(&archive, MOST_CRATE_BYTES)?;
         sh.copy_file(archive, directory)?;
     }
     Ok(())

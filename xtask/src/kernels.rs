@@ -13,7 +13,7 @@ use crate::{Project, tools};
 pub const TUNED_CARD: u32 = 90;
 
 /// The modules of these families, or of all.
-pub fn build(project: &Project, chosen: &[&str]) -> Result<Vec<Module>> {
+pub fn build(project: &Project, chosen: &[String]) -> Result<Vec<Module>> {
     // A copy, so that an edit during the build cannot enter the cache under the old source's key.
     let copy = project.sh.create_temp_dir()?;
     let source = copy.path().join("source");
@@ -22,14 +22,14 @@ pub fn build(project: &Project, chosen: &[&str]) -> Result<Vec<Module>> {
 }
 
 /// The same by family, from a `source` that nothing edits meanwhile.
-pub fn build_in(project: &Project, source: &Path, chosen: &[&str]) -> Result<Families> {
+pub fn build_in(project: &Project, source: &Path, chosen: &[String]) -> Result<Families> {
     tools::rust_src(project)?;
     let (cache, scratch) = (Cache::open(&project.kernel_cache)?, project.sh.create_temp_dir()?);
     let mut families = build::families(source)?;
     for name in chosen {
-        ensure!(families.iter().any(|family| family == name), "no family `{name}` in {families:?}");
+        ensure!(families.contains(name), "no family `{name}` in {families:?}");
     }
-    families.retain(|family| chosen.is_empty() || chosen.contains(&family.as_str()));
+    families.retain(|family| chosen.is_empty() || chosen.contains(family));
     let rustc = Rustc::prepare(&env::var_os("RUSTC").unwrap_or("rustc".into()), &cache, scratch.path())?;
     build::compile(&rustc, &cache, source, &families)
 }

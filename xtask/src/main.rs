@@ -10,16 +10,16 @@ mod lints;
 mod pages;
 mod ptx;
 mod python;
-mod test;
+mod steps;
 mod times;
 mod tools;
 mod tune;
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use clap::Parser;
 use warpmat_kernel_builder::build::Cache;
 use xshell::{Shell, cmd};
 
@@ -46,47 +46,54 @@ impl Project {
     }
 }
 
-fn main() -> ExitCode {
-    let arguments: Vec<_> = env::args().skip(1).collect();
-    match run(&arguments.iter().map(String::as_str).collect::<Vec<_>>()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+/// The commands that build, check and bundle warpmat.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {
+    /// Invert a large batch, on the GPU if there is one
+    Demo,
+    /// Run every Rust and Python test, or some steps
+    Test { steps: Vec<steps::Test> },
+    /// Run the lints and the checks of the kernels and the packages, or some steps
+    Check { steps: Vec<steps::Check> },
+    /// Assemble the kernels, and print their registers and local memory
+    Ptx { families: Vec<String> },
+    /// Give each new kernel a cap on registers
+    Tune {
+        families: Vec<String>,
+        /// Write caps to time, for `bundle/run.sh tune`
+        #[arg(long, value_name = "PREFIX", num_args = 1.., exclusive = true)]
+        trials: Vec<String>,
+        /// Take the fastest caps from the output of that
+        #[arg(long, value_name = "FILE", exclusive = true)]
+        times: Option<PathBuf>,
+    },
+    /// Write bundle/ for a GPU machine
+    GpuBundle {
+        /// The cards that get cubins, as in 80,90
+        #[arg(default_value_t = kernels::TUNED_CARD.to_string())]
+        capabilities: String,
+        /// Hold the benchmark alone
+        #[arg(long)]
+        bench: bool,
+    },
+    /// Write dist/: the crates, the command line, the wheel and the C library
+    Dist,
 }
 
-fn run(arguments: &[&str]) -> Result<()> {
-    let project = &Project::open()?;
-    match arguments {
-        [] | [.., "-h" | "--help"] => println!("{}", usage()),
-        ["demo"] => demo(project)?,
-        ["test", steps @ ..] => test::run(project, steps)?,
-        ["ptx", families @ ..] => ptx::check(project, families)?,
-        ["tune", "--trials", prefixes @ ..] => tune::write_trials(project, prefixes)?,
-        ["tune", "--times", file] => tune::adopt(project, Path::new(file))?,
-        ["tune", families @ ..] => tune::fill_in(project, families)?,
-        ["dist"] => dist::write(project)?,
-        ["gpu-bundle"] => bundle::write(project, &kernels::TUNED_CARD.to_string())?,
-        ["gpu-bundle", capabilities] => bundle::write(project, capabilities)?,
-        _ => bail!("unknown command `{}`\n\n{}", arguments.join(" "), usage()),
+fn main() -> Result<()> {
+    let (command, project) = (Command::parse(), &Project::open()?);
+    match command {
+        Command::Demo => demo(project),
+        Command::Test { steps } => steps::run(project, &steps),
+        Command::Check { steps } => steps::run(project, &steps),
+        Command::Ptx { families } => ptx::check(project, &families),
+        Command::Tune { times: Some(file), .. } => tune::adopt(project, &file),
+        Command::Tune { families, trials, .. } if trials.is_empty() => tune::fill_in(project, &families),
+        Command::Tune { trials, .. } => tune::write_trials(project, &trials),
+        Command::GpuBundle { capabilities, bench } => bundle::write(project, &capabilities, bench),
+        Command::Dist => dist::write(project),
     }
-    Ok(())
-}
-
-fn usage() -> String {
-    format!(
-        "cargo xtask demo                     invert a large batch, on the GPU if there is one\n\
-         cargo xtask test [STEP...]           run every check, or some of: {}\n\
-         cargo xtask ptx [FAMILY...]          assemble the kernels; print their registers and local memory\n\
-         cargo xtask tune [FAMILY...]         give each new kernel a cap on registers\n\
-         cargo xtask tune --trials PREFIX...  write caps to time, for `bundle/run.sh tune`\n\
-         cargo xtask tune --times FILE        take the fastest caps from the output of that\n\
-         cargo xtask gpu-bundle [80,90]       write bundle/ for a GPU machine; cubins for sm_90 by default\n\
-         cargo xtask dist                     write dist/: crates, command line, wheel and C library",
-        test::step_names()
-    )
 }
 
 fn demo(project: &Project) -> Result<()> {

@@ -7,7 +7,7 @@ use crate::Project;
 use crate::kernels::{self, Assembler, Usages, local_bytes};
 
 /// Checks these families, or all.
-pub fn check(project: &Project, families: &[&str]) -> Result<()> {
+pub fn check(project: &Project, families: &[String]) -> Result<()> {
     let (modules, caps) = (kernels::build(project, families)?, Caps::read(&project.root)?);
     let directory = project.target.join("ptx");
     project.sh.remove_path(&directory)?;

@@ -1,14 +1,12 @@
-//! Builds the wheel, and takes the Python package as its users do.
+//! Tests and lints the Python package, and builds its wheel.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use xshell::cmd;
 
-use crate::{Project, dist};
-
-const MOST_WHEEL_BYTES: u64 = 60_000_000;
+use crate::cargo::OPTIMISATION;
+use crate::{Project, dist, tools};
 
 /// Has pip build it from a git URL, as it would for a user. `profile` is Cargo's.
 pub fn write_wheel(project: &Project, python: &Path, profile: &str, directory: &Path) -> Result<PathBuf> {
@@ -22,31 +20,46 @@ pub fn write_wheel(project: &Project, python: &Path, profile: &str, directory: &
         .run()?;
 
     let is_wheel = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "whl");
-    let wheel = sh.read_dir(directory)?.into_iter().find(is_wheel).context("pip made no wheel")?;
-    let bytes = fs::metadata(&wheel)?.len();
-    ensure!(bytes < MOST_WHEEL_BYTES, "the wheel has {bytes} bytes, and the limit is {MOST_WHEEL_BYTES}");
-    Ok(wheel)
+    sh.read_dir(directory)?.into_iter().find(is_wheel).context("pip made no wheel")
 }
 
-/// `base` is a Python that has torch.
-pub fn check(project: &Project, base: &Path) -> Result<()> {
+/// The programs of an environment that has torch and the group `dev`.
+pub fn tools(project: &Project) -> Result<PathBuf> {
+    let (base, home) = (tools::python_with_torch(project)?, project.target.join("tools/python"));
+    let _there = project.sh.push_dir("python");
+    cmd!(project.sh, "{base} -m venv --system-site-packages {home}").run()?;
+    cmd!(project.sh, "{home}/bin/pip install --quiet --no-compile --group=dev").run()?;
+    Ok(home.join("bin"))
+}
+
+/// On the package where it lies, with the native layer that the Rust tests' build has made.
+pub fn test(Project { sh, root, target, .. }: &Project, tools: &Path) -> Result<()> {
+    let _there = sh.push_dir("python");
+    cmd!(sh, "install {target}/debug/lib_native.so warpmat/_native.abi3.so").run()?;
+    let pytest =
+        cmd!(sh, "{tools}/pytest --quiet --numprocesses=auto").env("PYTHONPATH", root.join("python"));
+    Ok(pytest.env_remove("WARPMAT_REQUIRE_GPU").run()?)
+}
+
+pub fn lint(Project { sh, .. }: &Project, tools: &Path) -> Result<()> {
+    let _there = sh.push_dir("python");
+    cmd!(sh, "{tools}/ruff format --check").run()?;
+    cmd!(sh, "{tools}/ruff check").run()?;
+    Ok(cmd!(sh, "{tools}/mypy").run()?)
+}
+
+/// It must hold every file of the package, and work with no Rust, no CUDA, and only what it asks for.
+pub fn check_wheel(project: &Project, tools: &Path) -> Result<()> {
     let (sh, outside) = (&project.sh, project.sh.create_temp_dir()?);
-    let (outside, source) = (outside.path(), project.root.join("python"));
-    let wheel = write_wheel(project, base, "dev", outside)?;
+    let (outside, _quick) = (outside.path(), sh.push_env(OPTIMISATION, "0"));
+    let wheel = write_wheel(project, &tools.join("python"), "dev", outside)?;
 
-    // This one has no Rust on its path, no CUDA, and only what the wheel asks for.
     let bare = outside.join("bare/bin");
-    cmd!(sh, "{base} -m venv {outside}/bare").run()?;
+    cmd!(sh, "{tools}/python -m venv {outside}/bare").run()?;
     cmd!(sh, "{bare}/pip install --quiet {wheel}").env("PATH", &bare).run()?;
-    let example = "import doctest, warpmat; assert doctest.testmod(warpmat) == (0, 2)";
-    cmd!(sh, "{bare}/python -c {example}").env("PATH", &bare).env_remove("LD_LIBRARY_PATH").run()?;
-
-    let bin = outside.join("full/bin");
-    let _there = sh.push_dir(source);
-    cmd!(sh, "{base} -m venv --system-site-packages {outside}/full").run()?;
-    cmd!(sh, "{bin}/pip install --quiet --group=dev {wheel}").run()?;
-    cmd!(sh, "{bin}/ruff format --check").run()?;
-    cmd!(sh, "{bin}/ruff check").run()?;
-    cmd!(sh, "{bin}/mypy").run()?;
-    Ok(cmd!(sh, "{bin}/pytest --quiet --numprocesses=auto").env_remove("WARPMAT_REQUIRE_GPU").run()?)
+    let example =
+        "import doctest, warpmat; assert doctest.testmod(warpmat) == (0, 2); print(*warpmat.__path__)";
+    let installed =
+        cmd!(sh, "{bare}/python -c {example}").env("PATH", &bare).env_remove("LD_LIBRARY_PATH").read()?;
+    Ok(cmd!(sh, "diff --recursive --brief -x __pycache__ -x '*.so' python/warpmat {installed}").run()?)
 }

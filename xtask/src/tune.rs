@@ -17,7 +17,7 @@ const ROUND_CAPS: [u32; 7] = [64, 72, 80, 96, 128, 168, 255];
 const STEPS_BELOW: [u32; 6] = [0, 3, 6, 10, 14, 20];
 
 /// Gives each kernel without a cap the lowest round one at which it does not spill, and drops stray caps.
-pub fn fill_in(project: &Project, families: &[&str]) -> Result<()> {
+pub fn fill_in(project: &Project, families: &[String]) -> Result<()> {
     let (modules, mut caps) = (kernels::build(project, families)?, Caps::read(&project.root)?);
     if families.is_empty() {
         caps.0.retain(|name, _| modules.iter().any(|module| module.name == *name));
@@ -55,7 +55,7 @@ fn cap_for(assembler: &Assembler, module: &Module, registers: u32, reason: &str)
 }
 
 /// Writes the caps to time for the kernels whose names start so: a line for each run of the benchmark.
-pub fn write_trials(project: &Project, prefixes: &[&str]) -> Result<()> {
+pub fn write_trials(project: &Project, prefixes: &[String]) -> Result<()> {
     let (modules, caps) = (kernels::build(project, &[])?, Caps::read(&project.root)?);
     let mut candidates_of = BTreeMap::new();
     for prefix in prefixes {

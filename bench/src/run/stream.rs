@@ -17,7 +17,7 @@ pub struct StreamSettings {
     /// The threads of the stream case [default: the pipeline's own]
     #[arg(long, value_delimiter = ',')]
     stream_threads: Vec<NonZero<usize>>,
-    /// The device memory of the stream case; less of it makes smaller pieces
+    /// The device memory of the stream case; less of it makes smaller chunks
     #[arg(long, value_delimiter = ',', default_value = "1024")]
     stream_limit_mib: Vec<u16>,
 }

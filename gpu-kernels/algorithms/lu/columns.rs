@@ -13,7 +13,7 @@ use crate::number::{Number, chunk_of};
 /// A team of few lanes would fill sectors slowly, so it takes a chunk at a time where the rows allow that.
 /// Larger teams have no registers to spare for it.
 #[derive(Clone, Copy)]
-pub(super) struct Columns<K, const W: usize> {
+pub struct Columns<K, const W: usize> {
     b: Strided,
     x: Strided,
     len: u32,

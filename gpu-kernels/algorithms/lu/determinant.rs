@@ -30,8 +30,8 @@ impl<T: Number> Determinant<T> {
         *self = Self { exponent: self.exponent + pivot.exponent + product.exponent - boost, ..product };
     }
 
-    pub fn undo_shift(&mut self, shift: i32) {
-        self.exponent -= shift;
+    pub fn undo_scale(&mut self, scale_exponent: i32) {
+        self.exponent -= scale_exponent;
     }
 
     pub fn exchange_rows(&mut self, times: u32) {
@@ -48,7 +48,7 @@ impl<T: Number> Determinant<T> {
     /// The determinant of a matrix whose LU had this `status`.
     pub fn value(self, status: i32) -> T {
         let value = match status {
-            SUCCESS => self.mantissa.shifted(self.exponent),
+            SUCCESS => self.mantissa.scalbn(self.exponent),
             1.. => T::Wide::ZERO,
             _ => T::Wide::NAN,
         };

@@ -1,21 +1,21 @@
-//! Gaussian elimination in registers. Rows never move, and each finished column goes to shared memory.
+//! Right-looking LU in registers, as in LAPACK's `getf2`. Rows never move, and each finished column goes to shared memory.
 
 use core::array;
 
 use super::factors::Factors;
-use crate::algorithms::growth::bound;
-use crate::algorithms::pivot::{Pivot, Pivoting};
+use super::growth::bound;
+use super::pivot::{Pivot, Pivoting};
 use crate::arch::warp::{WARP, warp_vote_ballot};
-use crate::layout::image::Image;
 use crate::layout::team::Team;
 use crate::layout::tile::ShrinkingTile;
+use crate::layout::view::SharedView;
 use crate::number::{Number, Real};
 
 /// The pivot of a wide matrix's last columns, for which no row is left.
 const NO_ROW: u32 = 128;
 
 /// What an elimination saw of its elements.
-pub(super) struct Magnitudes {
+pub struct Magnitudes {
     /// One of A's was large, or NaN.
     pub has_large: bool,
     /// One of U's passed the limit on growth, among the columns of its lanes.
@@ -23,8 +23,8 @@ pub(super) struct Magnitudes {
 }
 
 impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
-    /// Replaces the image `a` by its factors.
-    pub(super) fn eliminate<const C: usize>(&self, a: Image) -> Magnitudes {
+    /// Replaces the view `a` by its factors.
+    pub fn eliminate<const C: usize>(&self, a: SharedView) -> Magnitudes {
         let mut tile = ShrinkingTile::<T, L, R, C>::load(a, self.rows, self.columns);
         let mut pivoting = Pivoting::<L, R>::new(self.rows);
         let largest = if Self::CAN_GROW { tile.peak().over(L::DOWN) } else { tile.peak() }.get();

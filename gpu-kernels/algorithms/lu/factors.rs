@@ -3,18 +3,18 @@
 use core::array;
 use core::marker::PhantomData;
 
-use super::Determinant;
+use super::determinant::Determinant;
 use super::eliminate::Magnitudes;
+use super::equilibration::Equilibration;
+use super::pivot::RowOrder;
 use crate::abi::growth::{LARGEST_TINY, LARGEST_WITHOUT_GROWTH, shuffled_column};
-use crate::abi::scaling::Band;
+use crate::abi::scaling::SafeRange;
 use crate::abi::{NOT_FINITE, PIVOT_GROWTH, SUCCESS};
-use crate::algorithms::pivot::RowOrder;
-use crate::algorithms::shifts::Shifts;
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::opaque;
 use crate::arch::warp::{warp_reduce_max, warp_vote_ballot};
-use crate::layout::image::Image;
 use crate::layout::team::Team;
+use crate::layout::view::SharedView;
 use crate::number::{Number, Real};
 
 /// What is factored.
@@ -22,37 +22,37 @@ use crate::number::{Number, Real};
 enum Attempt {
     /// A as it is.
     Plain,
-    Shifted,
-    /// Shifted, and with its columns shuffled against growth.
+    Scaled,
+    /// Scaled, and with its columns shuffled against growth.
     Shuffled,
     /// A holds NaN or infinity.
     Hopeless,
 }
 
 impl Attempt {
-    fn band<T: Number>(self) -> Band {
+    fn range<T: Number>(self) -> SafeRange {
         match self {
-            Self::Plain | Self::Hopeless => Band::WHOLE,
-            Self::Shifted | Self::Shuffled => Band::of_matrix(T::FORMAT),
+            Self::Plain | Self::Hopeless => SafeRange::WHOLE,
+            Self::Scaled | Self::Shuffled => SafeRange::of_matrix(T::FORMAT),
         }
     }
 
     /// The attempt to make after this one's outcome, or this one if that stands.
     fn next(self, status: i32, moderate: bool) -> Self {
         match self {
-            Self::Plain if status != SUCCESS || !moderate => Self::Shifted,
-            Self::Shifted if status == PIVOT_GROWTH => Self::Shuffled,
-            Self::Plain | Self::Shifted | Self::Shuffled | Self::Hopeless => self,
+            Self::Plain if status != SUCCESS || !moderate => Self::Scaled,
+            Self::Scaled if status == PIVOT_GROWTH => Self::Shuffled,
+            Self::Plain | Self::Scaled | Self::Shuffled | Self::Hopeless => self,
         }
     }
 }
 
-/// L and U in the rows of A that they came from, column after column, where A's image was.
-pub(super) struct Factors<T, L, const R: usize> {
+/// L and U in the rows of A that they came from, column after column, where A's view was.
+pub struct Factors<T, L, const R: usize> {
     address: u32,
     pub rows: u32,
     pub columns: u32,
-    /// The address of two tables: the [`RowOrder`], then the [`Shifts`].
+    /// The address of two tables: the [`RowOrder`], then the [`Equilibration`].
     tables: u32,
     /// If not, the team only keeps its warp in step.
     pub live: bool,
@@ -64,7 +64,7 @@ pub(super) struct Factors<T, L, const R: usize> {
 impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     const TABLE_BYTES: u32 = 4 * R as u32 * L::DOWN;
 
-    /// A single element has nothing to eliminate, and so needs no shifts.
+    /// A single element has nothing to eliminate, and so needs no scales.
     pub const ELIMINATES: bool = L::SIZE > 1 || R > 1;
 
     pub const IS_TINY: bool = R as u32 * L::DOWN <= LARGEST_TINY;
@@ -73,10 +73,10 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     /// An odd number of chunks keeps the tables of a warp's teams in different banks.
     pub const SCRATCH: u32 = Chunk::BYTES * ((2 * Self::TABLE_BYTES).div_ceil(Chunk::BYTES) | 1);
 
-    /// Factors the image `a`. If `reread` gives the elements of a square matrix again, then one that
+    /// Factors the view `a`. If `reread` gives the elements of a square matrix again, then one that
     /// shows itself near the ends of the range, or grows, is factored again. If not, growth fails only one that `solves`.
     pub fn new<const C: usize>(
-        a: Image,
+        a: SharedView,
         [rows, columns]: [u32; 2],
         reread: Option<impl Fn(u32, u32) -> T>,
         solves: bool,
@@ -103,11 +103,11 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
             // With the shape hidden, no address stays in a register from one attempt to the next.
             let n = opaque(factors.rows);
             // The warp's other teams repeat their last attempt, and get the same bits.
-            let shifts = |n: u32| Shifts::<L>::new(scratch + Self::TABLE_BYTES, n, next.band::<T>());
+            let scales = |n: u32| Equilibration::<L>::new(scratch + Self::TABLE_BYTES, n, next.range::<T>());
             let shuffled = if Self::CAN_GROW && next == Attempt::Shuffled { n } else { 0 };
             let source = |i: u32, j: u32| source(i, shuffled_column(shuffled, j));
-            let finite = shifts(n).measure(source);
-            shifts(if live { n } else { 0 }).apply(source, a);
+            let finite = scales(n).measure(source);
+            scales(if live { n } else { 0 }).apply(source, a);
             let attempt = if finite { next } else { Attempt::Hopeless };
             factors = Self { rows: n, columns: n, attempt, ..factors };
         }
@@ -166,7 +166,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
         array::from_fn(|r| self.order().source(K::dealt_row(r).min(self.rows - 1)))
     }
 
-    pub fn is_shifted(&self) -> bool {
+    pub fn is_scaled(&self) -> bool {
         self.attempt != Attempt::Plain
     }
 
@@ -174,10 +174,10 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
         Self::CAN_GROW && self.attempt == Attempt::Shuffled
     }
 
-    /// The shifts that A was given. The whole warp must call this together.
-    pub fn shifts(&self) -> Shifts<L> {
-        let n = if self.is_shifted() { self.rows } else { 0 };
-        Shifts::new(self.tables + Self::TABLE_BYTES, n, self.attempt.band::<T>())
+    /// The scales that A was given. The whole warp must call this together.
+    pub fn scales(&self) -> Equilibration<L> {
+        let n = if self.is_scaled() { self.rows } else { 0 };
+        Equilibration::new(self.tables + Self::TABLE_BYTES, n, self.attempt.range::<T>())
     }
 
     /// Of a square matrix.
@@ -191,8 +191,8 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
             }
         }
         let mut determinant = own.product_over(L::DOWN);
-        if warp_vote_ballot(self.is_shifted()) != 0 {
-            determinant.undo_shift(self.shifts().total());
+        if warp_vote_ballot(self.is_scaled()) != 0 {
+            determinant.undo_scale(self.scales().total());
             determinant.exchange_rows(if self.is_shuffled() { self.rows - 1 } else { 0 });
         }
         determinant

@@ -1,22 +1,22 @@
-//! The short way for the smallest matrices, which one lane holds whole.
+//! The fast path for the smallest matrices, which one lane holds whole.
 //!
 //! Rows are exchanged in the registers, and a right-hand side comes along, so nothing passes through
 //! shared memory. A matrix that is singular or near the ends of the range is left to the general way.
 
 use core::array;
 
-use super::Determinant;
+use super::determinant::Determinant;
 use super::solve::is_small;
 use crate::abi::growth::LARGEST_TINY;
 use crate::arch::choose;
 use crate::number::{Divisor, Number, Real};
 
 /// An elimination of order `N` in one lane.
-pub(super) struct Single<T, const N: usize> {
+pub struct Single<T, const N: usize> {
     pivots: [T; N],
     exchanges: u32,
     pub x: [T; N],
-    /// Whether the results stand without shifts.
+    /// Whether the results stand without scales.
     pub is_right: bool,
 }
 

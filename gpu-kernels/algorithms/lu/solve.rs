@@ -1,16 +1,16 @@
-//! A X = B from the factors.
+//! A X = B from the factors: LAPACK's `getrs`.
 //!
-//! Many right-hand sides go a tile at a time. The rest, and any that need shifts, go one to each
+//! Many right-hand sides go a tile at a time. The rest, and any that need scales, go one to each
 //! column of lanes.
 
 use core::array;
 
 use super::columns::Columns;
+use super::equilibration::Equilibration;
 use super::factors::Factors;
-use crate::abi::scaling::{Band, ZERO_EXPONENT, power_of_two};
+use super::growth::unshuffle_column;
+use crate::abi::scaling::{SafeRange, ZERO_EXPONENT, power_of_two};
 use crate::abi::{NOT_FINITE, SUCCESS, Strided};
-use crate::algorithms::growth::unshuffle_column;
-use crate::algorithms::shifts::Shifts;
 use crate::arch::warp::{warp_reduce, warp_vote_ballot};
 use crate::layout::team::Team;
 use crate::number::{Number, Real};
@@ -20,7 +20,7 @@ const TURNS_A_TILE: u32 = 5;
 
 /// One matrix's B and X, which may be the same memory.
 #[derive(Clone, Copy)]
-pub(super) struct System {
+pub struct System {
     pub b: Strided,
     pub x: Strided,
     pub columns: u64,
@@ -32,7 +32,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     /// # Safety
     ///
     /// B and X must have A's rows and that many columns, and X must be an output.
-    pub(super) unsafe fn solve_tiles<K: Team, const H: usize, const W: usize>(&self, system: System) -> u64 {
+    pub unsafe fn solve_tiles<K: Team, const H: usize, const W: usize>(&self, system: System) -> u64 {
         let (System { b, x, columns }, width) = (system, W as u32 * K::ACROSS);
         let mut done = 0;
         while columns - done > u64::from((width / 2).min(TURNS_A_TILE * L::ACROSS)) {
@@ -65,7 +65,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     /// # Safety
     ///
     /// B and X must have A's rows and that many columns, and X must be an output.
-    pub(super) unsafe fn solve_columns(&self, System { b, x, columns }: System, first: u64) -> i32 {
+    pub unsafe fn solve_columns(&self, System { b, x, columns }: System, first: u64) -> i32 {
         let for_each_column = |first: u64, body: &mut dyn FnMut(u64, [bool; R])| {
             let mut j = first + u64::from(L::column());
             while warp_vote_ballot(j < columns) != 0 {
@@ -119,23 +119,23 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
             return (x, true);
         }
 
-        // The warp's other columns get no shifts, and so the same bits again.
-        let (shifts, mut band, mut lowered) = (self.shifts(), Band::with_room(T::FORMAT, 0), false);
+        // The warp's other columns get no scales, and so the same bits again.
+        let (scales, mut range, mut lowered) = (self.scales(), SafeRange::with_headroom(T::FORMAT, 0), false);
         loop {
-            let (b, shift) = Self::shift_right_hand_side(&shifts, sources, load(), band);
+            let (b, scale_exponent) = Self::scale_right_hand_side(&scales, sources, load(), range);
             let x = substitute(b);
             let overflowed = warp_reduce(u32::from(!self.is_finite::<L, R>(x)), L::DOWN, u32::max) != 0;
             if lowered || warp_vote_ballot(overflowed) == 0 {
-                let x = array::from_fn(|r| x[r].shifted(shifts.column(L::dealt_row(r)) - shift));
+                let x = array::from_fn(|r| x[r].scalbn(scales.column(L::dealt_row(r)) - scale_exponent));
                 return (x, self.is_finite::<L, R>(x));
             }
-            (band, lowered) = (if overflowed { Band::after_overflow(T::FORMAT) } else { band }, true);
+            (range, lowered) = (if overflowed { SafeRange::after_overflow(T::FORMAT) } else { range }, true);
         }
     }
 
-    /// Whether a solution found without shifts must be found again with them.
+    /// Whether a solution found without scales must be found again with them.
     fn doubts(&self, has_small: bool, finite: bool) -> bool {
-        (has_small | !finite | self.is_shifted()) & (self.status == SUCCESS)
+        (has_small | !finite | self.is_scaled()) & (self.status == SUCCESS)
     }
 
     /// Whether this lane's rows of a column are finite, padding aside.
@@ -143,19 +143,24 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
         (0..H).fold(true, |all, r| all & ((K::dealt_row(r) >= self.rows) | x[r].is_finite()))
     }
 
-    /// `b` with the shifts of A's rows, and with a shift of its own into `band`, which it also gives.
-    fn shift_right_hand_side(shifts: &Shifts<L>, sources: [u32; R], b: [T; R], band: Band) -> ([T; R], i32) {
-        let row_shifts: [i32; R] = array::from_fn(|r| shifts.row(sources[r]));
-        let own = (0..R).map(|r| b[r].exponent() + row_shifts[r]).fold(ZERO_EXPONENT, i32::max);
-        let shift =
-            band.shift(warp_reduce(own as u32, L::DOWN, |a, b| (a as i32).max(b as i32) as u32) as i32);
-        (array::from_fn(|r| b[r].shifted(row_shifts[r] + shift)), shift)
+    /// `b` with the scales of A's rows, and with a scale of its own into `range`, which it also gives.
+    fn scale_right_hand_side(
+        scales: &Equilibration<L>,
+        sources: [u32; R],
+        b: [T; R],
+        range: SafeRange,
+    ) -> ([T; R], i32) {
+        let row_scales: [i32; R] = array::from_fn(|r| scales.row(sources[r]));
+        let own = (0..R).map(|r| b[r].exponent() + row_scales[r]).fold(ZERO_EXPONENT, i32::max);
+        let scale_exponent = range
+            .scale_exponent(warp_reduce(own as u32, L::DOWN, |a, b| (a as i32).max(b as i32) as u32) as i32);
+        (array::from_fn(|r| b[r].scalbn(row_scales[r] + scale_exponent)), scale_exponent)
     }
 }
 
-/// Whether this lane's rows of a right-hand side are all below its band, and not all zero.
-pub(super) fn is_small<T: Number, const H: usize>(b: [T; H]) -> bool {
+/// Whether this lane's rows of a right-hand side are all below its safe range, and not all zero.
+pub fn is_small<T: Number, const H: usize>(b: [T; H]) -> bool {
     let largest = (1..H).fold(b[0].larger_part(), |largest, r| largest.larger(b[r].larger_part()));
-    (largest < T::Real::of(power_of_two(Band::with_room(T::FORMAT, 0).floor - 1)))
+    (largest < T::Real::of(power_of_two(SafeRange::with_headroom(T::FORMAT, 0).floor - 1)))
         & (largest != T::Real::ZERO)
 }

@@ -6,8 +6,8 @@ use super::factors::Factors;
 use crate::abi::{NOT_FINITE, Strided};
 use crate::arch::memory::Word;
 use crate::arch::{opaque, stay_rolled};
-use crate::layout::image::{Image, strided};
 use crate::layout::team::Team;
+use crate::layout::view::{SharedView, strided};
 use crate::number::{Number, chunk_of};
 
 impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
@@ -16,7 +16,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     /// # Safety
     ///
     /// For a live team, `pivots` must be an output with a row of one `i32` a step.
-    pub(super) unsafe fn store_pivots(&self, pivots: Strided) {
+    pub unsafe fn store_pivots(&self, pivots: Strided) {
         let steps = if self.live { self.rows.min(self.columns) } else { 0 };
         // SAFETY: only a live team has steps.
         unsafe { self.order().store_exchanges(pivots, strided(L::lane(), steps, L::SIZE)) };
@@ -24,7 +24,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
 
     /// Puts the rows in their order in `target`, which may lie over them. So all pass through the
     /// registers, `C` consecutive columns a lane.
-    pub(super) fn store<const C: usize>(self, target: Image) {
+    pub fn store<const C: usize>(self, target: SharedView) {
         L::sync();
         if self.live && self.status == NOT_FINITE {
             for k in strided(L::lane(), self.columns, L::SIZE) {

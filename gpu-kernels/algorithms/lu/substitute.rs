@@ -11,7 +11,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
     /// U⁻¹ L⁻¹ X, where each column of lanes of `K` has `W` columns of X, dealt out `H` rows a lane.
     ///
     /// `sources` are those rows' [`source_rows`](Self::source_rows). The bits do not depend on `K`.
-    pub(super) fn substitute<K: Team, const H: usize, const W: usize>(
+    pub fn substitute<K: Team, const H: usize, const W: usize>(
         &self,
         sources: [u32; H],
         mut x: [[T; W]; H],

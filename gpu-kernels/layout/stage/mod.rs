@@ -1,12 +1,12 @@
 //! Coalesced moves between device memory and shared memory.
 
 #[cfg(mixed)]
-mod lot;
+mod bin;
+mod block;
 mod panel;
-mod span;
 mod transfer;
 
 #[cfg(mixed)]
-pub use lot::{Lot, LotImages};
+pub use bin::{BinSlice, BinViews};
+pub use block::{BlockMatrices, Slot};
 pub use panel::{Panels, Resident, add_streamed_product};
-pub use span::{Slot, Span};

@@ -7,9 +7,9 @@ use crate::arch::memory::{Chunk, Word};
 use crate::arch::shared::{commit_copies, copy_async, copy_chunk_cached, wait_for_copies};
 use crate::arch::thread::sync_threads;
 use crate::arch::{opaque, stay_rolled};
-use crate::layout::image::Image;
 use crate::layout::sums::{Factor, Sums};
 use crate::layout::team::Team;
+use crate::layout::view::SharedView;
 use crate::number::Stored;
 
 /// The panels of an operand that are in shared memory at once: one in use, the others on their way.
@@ -90,42 +90,43 @@ impl<S: Stored> Panels<S> {
     }
 
     /// Copies `shape` = (lines, elements a line) from `source`, of which `valid` exist, or else all.
-    unsafe fn copy<L: Team, Piece: Word>(
+    unsafe fn copy<L: Team, Unit: Word>(
         source: Strided,
         shape: (u32, u32),
         valid: Option<(u32, u32)>,
-        target: Image,
+        target: SharedView,
     ) {
-        let pieces_a_line = shape.1 * Self::ELEMENT / Piece::BYTES;
-        let pieces = shape.0 * pieces_a_line;
+        let units_per_line = shape.1 * Self::ELEMENT / Unit::BYTES;
+        let units = shape.0 * units_per_line;
         // Only whole panels are worth unrolling.
-        let rounds = pieces.div_ceil(L::SIZE);
+        let rounds = units.div_ceil(L::SIZE);
         for round in 0..if valid.is_none() { rounds } else { opaque(rounds) } {
             if valid.is_some() {
                 stay_rolled();
             }
-            let (line, piece) = match L::SIZE % pieces_a_line {
-                0 => {
-                    (round * (L::SIZE / pieces_a_line) + L::lane() / pieces_a_line, L::lane() % pieces_a_line)
-                }
+            let (line, unit) = match L::SIZE % units_per_line {
+                0 => (
+                    round * (L::SIZE / units_per_line) + L::lane() / units_per_line,
+                    L::lane() % units_per_line,
+                ),
                 _ => (
-                    (round * L::SIZE + L::lane()) / pieces_a_line,
-                    (round * L::SIZE + L::lane()) % pieces_a_line,
+                    (round * L::SIZE + L::lane()) / units_per_line,
+                    (round * L::SIZE + L::lane()) % units_per_line,
                 ),
             };
-            let element = piece * (Piece::BYTES / Self::ELEMENT);
+            let element = unit * (Unit::BYTES / Self::ELEMENT);
             let bytes = match valid {
-                None => Piece::BYTES,
+                None => Unit::BYTES,
                 Some((lines, _)) if line >= lines => 0,
-                Some((_, elements)) => (elements.saturating_sub(element) * Self::ELEMENT).min(Piece::BYTES),
+                Some((_, elements)) => (elements.saturating_sub(element) * Self::ELEMENT).min(Unit::BYTES),
             };
-            if pieces.is_multiple_of(L::SIZE) || line < shape.0 {
+            if units.is_multiple_of(L::SIZE) || line < shape.0 {
                 // SAFETY: only the bytes that exist are read.
                 unsafe {
                     let (target, source) = (target.at(line, element), source.at(line, element));
                     match valid {
                         None if shape.1 * Self::ELEMENT <= SHORT_LINE => copy_chunk_cached(target, source),
-                        _ => copy_async::<Piece>(target, source, bytes),
+                        _ => copy_async::<Unit>(target, source, bytes),
                     }
                 };
             }
@@ -148,7 +149,7 @@ impl<S: Stored> Source for Panels<S> {
             return;
         }
         let depth = (self.depth - first).min(Self::DEPTH.into()) as u32;
-        let (source, target) = (self.matrix.from(0, 0, first), self.panel(index, stage).image);
+        let (source, target) = (self.matrix.from(0, 0, first), self.panel(index, stage).view);
         let (source, shape, valid, target) = match self.along_k {
             true => (source, (self.width, Self::DEPTH), (self.rows, depth), target),
             false => {
@@ -169,11 +170,11 @@ impl<S: Stored> Source for Panels<S> {
 
     fn panel(self, _: u64, stage: u32) -> Factor {
         let address = self.buffers + stage * (Self::bytes(self.width) / STAGES);
-        let image = match self.along_k {
-            true => Image::new(address, pitch(S::STORED, Self::DEPTH), Self::ELEMENT, S::STORED),
-            false => Image::new(address, Self::ELEMENT, pitch(S::STORED, self.width), S::STORED),
+        let view = match self.along_k {
+            true => SharedView::new(address, pitch(S::STORED, Self::DEPTH), Self::ELEMENT, S::STORED),
+            false => SharedView::new(address, Self::ELEMENT, pitch(S::STORED, self.width), S::STORED),
         };
-        Factor { image, rows: self.width, padded: true, conjugated: self.matrix.conjugated }
+        Factor { view, rows: self.width, padded: true, conjugated: self.matrix.conjugated }
     }
 }
 
@@ -191,12 +192,12 @@ impl Resident {
     }
 
     pub fn new(address: u32, format: Format, rows: u32, depth: u32, partner: Format) -> Self {
-        let image = Image::new(address, pitch(format, depth), format.bytes() as u32, format);
-        Self { factor: Factor { image, rows, padded: true, conjugated: Conjugated::NO }, partner }
+        let view = SharedView::new(address, pitch(format, depth), format.bytes() as u32, format);
+        Self { factor: Factor { view, rows, padded: true, conjugated: Conjugated::NO }, partner }
     }
 
-    pub fn image(self) -> Image {
-        self.factor.image
+    pub fn view(self) -> SharedView {
+        self.factor.view
     }
 }
 
@@ -208,8 +209,8 @@ impl Source for Resident {
     unsafe fn fetch<L: Team>(self, _: u64, _: u32) {}
 
     fn panel(self, index: u64, _: u32) -> Factor {
-        let address = self.image().at(0, index as u32 * panel_depth(self.partner));
-        Factor { image: Image { address, ..self.image() }, ..self.factor }
+        let address = self.view().at(0, index as u32 * panel_depth(self.partner));
+        Factor { view: SharedView { address, ..self.view() }, ..self.factor }
     }
 }
 

@@ -1,14 +1,14 @@
-//! The routes by which a span moves between device memory and shared memory.
+//! The routes by which a block's matrices move between device memory and shared memory.
 
 use core::array;
 
-use super::Span;
+use super::BlockMatrices;
 use crate::abi::{Route, Staged};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::shared::{copy_async, copy_chunk_cached, dynamic_shared_mem};
 use crate::arch::thread::{block_dim_x, thread_idx_x};
 use crate::arch::warp::WARP;
-use crate::layout::image::strided;
+use crate::layout::view::strided;
 use crate::number::Number;
 
 #[derive(Clone, Copy)]
@@ -17,58 +17,61 @@ pub enum Direction {
     Out,
 }
 
-/// A piece's address in shared memory, and in device memory.
+/// A unit's address in shared memory, and in device memory.
 type Addresses = (u32, u64);
 
-impl Span {
+impl BlockMatrices {
     /// # Safety
     ///
     /// `operand` must be one of the launch, and an output for `Direction::Out`.
     pub(super) unsafe fn transfer<T: Number>(self, operand: &Staged, direction: Direction) {
         let narrow = T::widens(operand.format);
-        // SAFETY: it is an operand, moved in pieces of the size that its route and format call for.
+        // SAFETY: it is an operand, moved in units of the size that its route and format call for.
         unsafe {
             match operand.route {
                 Route::Run => {
                     // Narrow elements go in pairs where they can, as one alone has no asynchronous copy.
-                    let ends = self.shift(operand) | (self.len * operand.pieces.get());
+                    let ends = self.misalignment(operand) | (self.len * operand.units.get());
                     let narrow = narrow && !ends.is_multiple_of(T::BYTES);
                     match self.transfer_run(operand, direction, if narrow { 2 } else { T::BYTES }) {
-                        Some(ragged) if narrow => direction.move_piece::<u16>(ragged),
-                        Some(ragged) => direction.move_piece::<T>(ragged),
+                        Some(ragged) if narrow => direction.move_unit::<u16>(ragged),
+                        Some(ragged) => direction.move_unit::<T>(ragged),
                         None => {}
                     }
                 }
                 Route::Chunks if operand.gapless => self.transfer_gapless::<Chunk>(operand, direction),
-                Route::Chunks => self.transfer_pieces::<Chunk>(operand, direction),
+                Route::Chunks => self.transfer_units::<Chunk>(operand, direction),
                 Route::Elements if operand.interleaved && narrow => {
                     self.transfer_across::<u16>(operand, direction)
                 }
                 Route::Elements if operand.interleaved => self.transfer_across::<T>(operand, direction),
-                Route::Elements if narrow => self.transfer_pieces::<u16>(operand, direction),
+                Route::Elements if narrow => self.transfer_units::<u16>(operand, direction),
                 Route::Elements if operand.gapless => self.transfer_gapless::<T>(operand, direction),
-                Route::Elements => self.transfer_pieces::<T>(operand, direction),
+                Route::Elements => self.transfer_units::<T>(operand, direction),
             }
         }
     }
 
-    /// Conjugates the operand's images where they lie.
+    /// Conjugates the operand's views where they lie.
     pub(super) fn conjugate<T: Number>(self, operand: &Staged) {
-        let (pieces, each) = (self.pieces(operand), T::IN_A_CHUNK as u32);
+        let (units, each) = (self.units(operand), T::IN_A_CHUNK as u32);
         let elements = match operand.route {
-            Route::Run => pieces / T::BYTES,
-            Route::Chunks => pieces * each,
-            Route::Elements => pieces,
+            Route::Run => units / T::BYTES,
+            Route::Chunks => units * each,
+            Route::Elements => units,
         };
         for index in strided(thread_idx_x(), elements, block_dim_x()) {
             let address = match operand.route {
                 Route::Run => {
-                    dynamic_shared_mem() + operand.images.offset + self.shift(operand) + index * T::BYTES
+                    dynamic_shared_mem()
+                        + operand.views.offset
+                        + self.misalignment(operand)
+                        + index * T::BYTES
                 }
                 Route::Chunks => {
-                    Piece::locate::<Chunk>(operand, index / each).shared + index % each * T::BYTES
+                    Unit::locate::<Chunk>(operand, index / each).shared + index % each * T::BYTES
                 }
-                Route::Elements => Piece::locate::<T>(operand, index).shared,
+                Route::Elements => Unit::locate::<T>(operand, index).shared,
             };
             T::load_shared(address).conj().store_shared(address);
         }
@@ -77,10 +80,10 @@ impl Span {
     /// Moves the whole chunks, and gives each of the first threads an `element` before or after them.
     unsafe fn transfer_run(self, operand: &Staged, direction: Direction, element: u32) -> Option<Addresses> {
         // Offsets count from the aligned line in which the run starts, in both spaces.
-        let start = self.shift(operand);
-        let end = start + self.len * operand.pieces.get();
+        let start = self.misalignment(operand);
+        let end = start + self.len * operand.units.get();
         let (shared, global) =
-            (dynamic_shared_mem() + operand.images.offset, self.address(operand) - u64::from(start));
+            (dynamic_shared_mem() + operand.views.offset, self.address(operand) - u64::from(start));
         let at = |offset: u32| (shared + offset, global + u64::from(offset));
         let body_start = start.next_multiple_of(Chunk::BYTES);
         let body_end = (end - end % Chunk::BYTES).max(body_start);
@@ -101,69 +104,69 @@ impl Span {
     unsafe fn transfer_gapless<W: Word>(self, operand: &Staged, direction: Direction) {
         let addresses = |index| {
             (
-                Piece::locate::<W>(operand, index).shared,
+                Unit::locate::<W>(operand, index).shared,
                 self.address(operand) + u64::from(index) * u64::from(W::BYTES),
             )
         };
-        // SAFETY: these are the pieces of the span's matrices.
-        unsafe { direction.move_all::<W>(thread_idx_x(), self.pieces(operand), operand.scattered, addresses) }
+        // SAFETY: these are the units of the block's matrices.
+        unsafe { direction.move_all::<W>(thread_idx_x(), self.units(operand), operand.scattered, addresses) }
     }
 
-    unsafe fn transfer_pieces<W: Word>(self, operand: &Staged, direction: Direction) {
-        let (lines, pieces) = (operand.lines.get(), operand.pieces.get());
-        // What a line adds beyond its pieces, and a matrix beyond its lines.
-        let line_gap = operand.line_stride.wrapping_sub(operand.piece_stride.wrapping_mul(pieces.into()));
+    unsafe fn transfer_units<W: Word>(self, operand: &Staged, direction: Direction) {
+        let (lines, units) = (operand.lines.get(), operand.units.get());
+        // What a line adds beyond its units, and a matrix beyond its lines.
+        let line_gap = operand.line_stride.wrapping_sub(operand.unit_stride.wrapping_mul(units.into()));
         let matrix_gap = operand.matrix_stride.wrapping_sub(operand.line_stride.wrapping_mul(lines.into()));
-        for index in strided(thread_idx_x(), self.pieces(operand), block_dim_x()) {
-            let Piece { matrix, line, shared } = Piece::locate::<W>(operand, index);
+        for index in strided(thread_idx_x(), self.units(operand), block_dim_x()) {
+            let Unit { matrix, line, shared } = Unit::locate::<W>(operand, index);
             let line_start = advance(advance(self.address(operand), matrix, matrix_gap), line, line_gap);
-            let global = advance(line_start, index, operand.piece_stride);
-            // SAFETY: the piece is one of a matrix of the span.
-            unsafe { direction.move_piece::<W>((shared, global)) };
+            let global = advance(line_start, index, operand.unit_stride);
+            // SAFETY: the unit is one of a matrix of the block.
+            unsafe { direction.move_unit::<W>((shared, global)) };
         }
     }
 
     /// Neighbouring lanes move the same element of neighbouring matrices.
     unsafe fn transfer_across<W: Word>(self, operand: &Staged, direction: Direction) {
-        let (lines, pieces) = (operand.lines.get(), operand.pieces.get());
-        let line_gap = operand.line_stride.wrapping_sub(operand.piece_stride.wrapping_mul(pieces.into()));
-        let image_gap = operand.line_pitch - pieces * W::BYTES;
+        let (lines, units) = (operand.lines.get(), operand.units.get());
+        let line_gap = operand.line_stride.wrapping_sub(operand.unit_stride.wrapping_mul(units.into()));
+        let view_gap = operand.line_pitch - units * W::BYTES;
         let lanes_log2 = (2 * self.len.clamp(1, WARP) - 1).ilog2();
         for matrix in strided(thread_idx_x() % (1 << lanes_log2), self.len, WARP) {
-            let image = dynamic_shared_mem() + operand.images.offset + matrix * operand.images.matrix;
+            let view = dynamic_shared_mem() + operand.views.offset + matrix * operand.views.matrix;
             let start = advance(self.address(operand), matrix, operand.matrix_stride);
-            for index in strided(thread_idx_x() >> lanes_log2, lines * pieces, block_dim_x() >> lanes_log2) {
-                let line = operand.pieces.divide(index);
-                let global = advance(advance(start, line, line_gap), index, operand.piece_stride);
-                // SAFETY: the element is one of a matrix of the span.
-                unsafe { direction.move_piece::<W>((image + index * W::BYTES + line * image_gap, global)) };
+            for index in strided(thread_idx_x() >> lanes_log2, lines * units, block_dim_x() >> lanes_log2) {
+                let line = operand.units.divide(index);
+                let global = advance(advance(start, line, line_gap), index, operand.unit_stride);
+                // SAFETY: the element is one of a matrix of the block.
+                unsafe { direction.move_unit::<W>((view + index * W::BYTES + line * view_gap, global)) };
             }
         }
     }
 
-    fn pieces(self, operand: &Staged) -> u32 {
-        self.len * operand.lines.get() * operand.pieces.get()
+    fn units(self, operand: &Staged) -> u32 {
+        self.len * operand.lines.get() * operand.units.get()
     }
 }
 
-/// Where a piece is. Lines and pieces are counted through the whole span.
-struct Piece {
+/// Where a unit is. Lines and units are counted through all the block's matrices.
+struct Unit {
     matrix: u32,
     line: u32,
     shared: u32,
 }
 
-impl Piece {
+impl Unit {
     fn locate<W: Word>(operand: &Staged, index: u32) -> Self {
-        let line = operand.pieces.divide(index);
+        let line = operand.units.divide(index);
         let matrix = operand.lines.divide(line);
-        let line_gap = operand.line_pitch.wrapping_sub(operand.pieces.get() * W::BYTES);
-        let matrix_gap = operand.images.matrix.wrapping_sub(operand.lines.get() * operand.line_pitch);
+        let line_gap = operand.line_pitch.wrapping_sub(operand.units.get() * W::BYTES);
+        let matrix_gap = operand.views.matrix.wrapping_sub(operand.lines.get() * operand.line_pitch);
         let gaps = line.wrapping_mul(line_gap).wrapping_add(matrix.wrapping_mul(matrix_gap));
         Self {
             matrix,
             line,
-            shared: (dynamic_shared_mem() + operand.images.offset + index * W::BYTES).wrapping_add(gaps),
+            shared: (dynamic_shared_mem() + operand.views.offset + index * W::BYTES).wrapping_add(gaps),
         }
     }
 }
@@ -173,7 +176,7 @@ fn advance(address: u64, steps: u32, stride: i64) -> u64 {
 }
 
 impl Direction {
-    /// Moves this thread's pieces, from number `first` up to `end`.
+    /// Moves this thread's units, from number `first` up to `end`.
     pub(super) unsafe fn move_all<W: Word>(
         self,
         first: u32,
@@ -181,7 +184,7 @@ impl Direction {
         scattered: bool,
         addresses: impl Fn(u32) -> Addresses,
     ) {
-        /// The pieces that share one turn of the loop, and whose loads are in flight together.
+        /// The units that share one turn of the loop, and whose loads are in flight together.
         const GROUP: usize = 4;
         let (mut next, step) = (first, block_dim_x());
         // SAFETY: the caller vouches for the addresses.
@@ -193,7 +196,7 @@ impl Direction {
                 );
                 next += GROUP as u32 * step;
             }
-            strided(next, end, step).for_each(|piece| self.move_group::<W, 1>([addresses(piece)], scattered));
+            strided(next, end, step).for_each(|unit| self.move_group::<W, 1>([addresses(unit)], scattered));
         }
     }
 
@@ -204,7 +207,7 @@ impl Direction {
                 Self::In if W::ALIGNMENT == Chunk::BYTES && scattered => {
                     (0..N).for_each(|index| copy_chunk_cached(group[index].0, group[index].1))
                 }
-                Self::In => (0..N).for_each(|index| self.move_piece::<W>(group[index])),
+                Self::In => (0..N).for_each(|index| self.move_unit::<W>(group[index])),
                 Self::Out => {
                     let words: [_; N] = array::from_fn(|index| W::load_shared(group[index].0));
                     (0..N).for_each(|index| words[index].store_global(group[index].1));
@@ -213,7 +216,7 @@ impl Direction {
         }
     }
 
-    unsafe fn move_piece<W: Word>(self, (shared, global): Addresses) {
+    unsafe fn move_unit<W: Word>(self, (shared, global): Addresses) {
         // SAFETY: the caller vouches for `global`.
         unsafe {
             match self {

@@ -40,7 +40,7 @@ impl<
         for step in 0..depth.div_ceil(4) {
             let k = 4 * step + t;
             let element = |factor: Factor, row: u32| match factor.padded || k < depth {
-                true => factor.load(factor.row_address(row + g) + k * factor.image.column),
+                true => factor.load(factor.row_address(row + g) + k * factor.view.column),
                 false => T::ZERO,
             };
             let a_k: [_; R] =

@@ -31,8 +31,8 @@ impl<const DOWN: u32, const ACROSS: u32, const R: usize, const C: usize> Sums
             for c in 0..C {
                 let b_k = fragment(b, j + 16 * c as u32, 16 * step, depth, RIGHT);
                 for r in 0..R {
-                    mma_half(a.image.format, a_k[r], [b_k[0], b_k[1]], &mut self.0[r][c][0]);
-                    mma_half(a.image.format, a_k[r], [b_k[2], b_k[3]], &mut self.0[r][c][1]);
+                    mma_half(a.view.format, a_k[r], [b_k[0], b_k[1]], &mut self.0[r][c][0]);
+                    mma_half(a.view.format, a_k[r], [b_k[2], b_k[3]], &mut self.0[r][c][1]);
                 }
             }
         }
@@ -59,18 +59,18 @@ const RIGHT: u32 = 2;
 
 /// The lane's share of the 16x16 block at (`i`, `k`), in the order in which `mma_half` takes it on that `side`.
 fn fragment(factor: Factor, i: u32, k: u32, depth: u32, side: u32) -> [u32; 4] {
-    let Factor { image, .. } = factor;
+    let Factor { view, .. } = factor;
     let corner = |block: u32| (i + (block & side).min(1) * 8, k + (block & !side).min(1) * 8);
     if factor.padded {
         let ((i, k), line) = (corner(lane_id() / 8), lane_id() % 8);
-        let along_k = image.column == 2;
-        return load_blocks(if along_k { image.at(i + line, k) } else { image.at(i, k + line) }, !along_k);
+        let along_k = view.column == 2;
+        return load_blocks(if along_k { view.at(i + line, k) } else { view.at(i, k + line) }, !along_k);
     }
     let (g, t) = group_and_member();
     array::from_fn(|block| {
         let (i, k) = corner(block as u32);
         let (row, k) = (opaque(factor.row_address(i + g)), k + 2 * t);
-        let element = |k: u32| u32::from(u16::load_shared(row + opaque(k.min(depth - 1) * image.column)));
+        let element = |k: u32| u32::from(u16::load_shared(row + opaque(k.min(depth - 1) * view.column)));
         let keep = |k: u32| if k < depth { 0xffff } else { 0 };
         (element(k + 1) << 16 | element(k)) & (keep(k + 1) << 16 | keep(k))
     })

@@ -11,33 +11,33 @@ pub use scalar::ScalarSums;
 use crate::abi::{Conjugated, Format, Geometry};
 use crate::arch::opaque;
 use crate::arch::warp::{WARP, lane_id};
-use crate::layout::image::Image;
 use crate::layout::team::Team;
+use crate::layout::view::SharedView;
 use crate::number::Number;
 
 /// A matrix whose columns are k.
 #[derive(Clone, Copy)]
 pub struct Factor {
-    pub image: Image,
+    pub view: SharedView,
     pub rows: u32,
     /// It fills the tile, its depth is a multiple of 16, and its lines are aligned to 16 bytes.
     pub padded: bool,
-    /// The image holds the conjugate.
+    /// The view holds the conjugate.
     pub conjugated: Conjugated,
 }
 
 impl Factor {
-    pub fn exact(image: Image, rows: u32) -> Self {
-        Self { image, rows, padded: false, conjugated: Conjugated::NO }
+    pub fn exact(view: SharedView, rows: u32) -> Self {
+        Self { view, rows, padded: false, conjugated: Conjugated::NO }
     }
 
     fn load<T: Number>(self, address: u32) -> T {
-        self.image.load::<T>(address).conj_if(self.conjugated.is_set())
+        self.view.load::<T>(address).conj_if(self.conjugated.is_set())
     }
 
     /// The address of row `i`. The tile's spare rows repeat the last, and their sums are dropped.
     fn row_address(self, i: u32) -> u32 {
-        self.image.row_address(if self.padded { i } else { i.min(self.rows - 1) })
+        self.view.row_address(if self.padded { i } else { i.min(self.rows - 1) })
     }
 }
 

@@ -25,7 +25,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Sums for ScalarSums<T, 
         let a_rows: [u32; R] = array::from_fn(|r| hide(a, a.row_address(L::dealt_row(r))));
         let b_rows: [u32; C] = array::from_fn(|c| hide(b, b.row_address(L::dealt_column(c))));
         let mut add = |k: u32| {
-            let (a_offset, b_offset) = (hide(a, k * a.image.column), hide(b, k * b.image.column));
+            let (a_offset, b_offset) = (hide(a, k * a.view.column), hide(b, k * b.view.column));
             let a_k: [T; R] = array::from_fn(|r| a.load(a_rows[r] + a_offset));
             let b_k: [T; C] = array::from_fn(|c| b.load(b_rows[c] + b_offset));
             for r in 0..R {

@@ -4,8 +4,8 @@ use core::array;
 use core::marker::PhantomData;
 
 use crate::arch::warp::warp_reduce;
-use crate::layout::image::Image;
 use crate::layout::team::Team;
+use crate::layout::view::SharedView;
 use crate::number::Number;
 
 /// `columns[c][r]` is row `L::dealt_row(r)` of column `L::dealt_column(c)`. The rows that pad it are zero.
@@ -19,12 +19,12 @@ impl<T: Number, L: Team, const R: usize, const C: usize> ColumnTile<T, L, R, C> 
         Self { columns: [[T::ZERO; R]; C], team: PhantomData }
     }
 
-    pub fn load(image: Image, rows: u32, columns: u32) -> Self {
-        let offsets: [u32; C] = image.column_offsets(L::column(), L::ACROSS, columns - 1);
+    pub fn load(view: SharedView, rows: u32, columns: u32) -> Self {
+        let offsets: [u32; C] = view.column_offsets(L::column(), L::ACROSS, columns - 1);
         let mut tile = Self::zero();
         for r in 0..R {
             let (row, is_padding) =
-                (image.row_address(L::dealt_row(r).min(rows - 1)), L::dealt_row(r) >= rows);
+                (view.row_address(L::dealt_row(r).min(rows - 1)), L::dealt_row(r) >= rows);
             for c in 0..C {
                 let value = T::load_shared(row + offsets[c]);
                 tile.columns[c][r] = if is_padding { T::ZERO } else { value };
@@ -34,13 +34,19 @@ impl<T: Number, L: Team, const R: usize, const C: usize> ColumnTile<T, L, R, C> 
     }
 
     /// Writes what `element` makes of each value, its row and which of the lane's columns it is in.
-    pub fn store(&self, image: Image, rows: u32, columns: u32, mut element: impl FnMut(T, u32, usize) -> T) {
+    pub fn store(
+        &self,
+        view: SharedView,
+        rows: u32,
+        columns: u32,
+        mut element: impl FnMut(T, u32, usize) -> T,
+    ) {
         for r in 0..R {
             let i = L::dealt_row(r);
             let values: [T; C] = array::from_fn(|c| element(self.columns[c][r], i, c));
             for c in 0..C {
                 if (i < rows) & (L::dealt_column(c) < columns) {
-                    values[c].store_shared(image.at(i, L::dealt_column(c)));
+                    values[c].store_shared(view.at(i, L::dealt_column(c)));
                 }
             }
         }

@@ -4,8 +4,8 @@ use core::marker::PhantomData;
 
 use crate::abi::{Above, Geometry, Strided};
 use crate::arch::opaque;
-use crate::layout::image::Image;
 use crate::layout::team::{Relay, Team};
+use crate::layout::view::SharedView;
 use crate::number::Number;
 
 /// A lower triangle, with its columns dealt out in turn like its rows.
@@ -79,15 +79,15 @@ impl<T: Number, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
     }
 
     /// Reads nothing above the diagonal.
-    pub fn load(image: Image, n: u32, scratch: u32) -> Self {
+    pub fn load(view: SharedView, n: u32, scratch: u32) -> Self {
         let mut values = [[T::ZERO; C]; R];
         let row = |r| L::dealt_row(r).min(n - 1);
-        let rows: [u32; R] = array::from_fn(|r| opaque(image.row_address(row(r))));
-        image.specialise::<T, _>(|image| {
-            let offsets: [u32; C] = image.column_offsets(L::column(), L::ACROSS, n - 1);
+        let rows: [u32; R] = array::from_fn(|r| opaque(view.row_address(row(r))));
+        view.specialise::<T, _>(|view| {
+            let offsets: [u32; C] = view.column_offsets(L::column(), L::ACROSS, n - 1);
             Self::for_each_register(|r, c| {
-                let limit = if r == Self::diagonal_row(c) { row(r) * image.column } else { u32::MAX };
-                values[r][c] = image.load(rows[r] + offsets[c].min(limit));
+                let limit = if r == Self::diagonal_row(c) { row(r) * view.column } else { u32::MAX };
+                values[r][c] = view.load(rows[r] + offsets[c].min(limit));
             });
         });
         Self { values, relay: Relay::new::<T, L>(scratch, R), team: PhantomData }
@@ -143,8 +143,8 @@ impl<T: Number, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
     }
 
     /// This lane's rows of the diagonal. Padding repeats the last.
-    pub fn load_diagonal(image: Image, n: u32) -> [T; R] {
-        array::from_fn(|r| image.get(L::dealt_row(r).min(n - 1), L::dealt_row(r).min(n - 1)))
+    pub fn load_diagonal(view: SharedView, n: u32) -> [T; R] {
+        array::from_fn(|r| view.get(L::dealt_row(r).min(n - 1), L::dealt_row(r).min(n - 1)))
     }
 
     /// Whether this lane has the step's column.
@@ -185,25 +185,25 @@ impl<T: Number, L: Team, const R: usize, const C: usize> LowerTile<T, L, R, C> {
         (0..R).fold(true, |all, r| all & (rows[r] | (L::dealt_row(r) >= n)))
     }
 
-    pub fn store(&self, image: Image, n: u32, above: Above, keep_diagonal: bool) {
-        let full = Image { packed: false, ..image };
-        image.specialise::<T, _>(|image| {
-            self.store_lines(image, n, keep_diagonal, |value, i, j| {
+    pub fn store(&self, view: SharedView, n: u32, above: Above, keep_diagonal: bool) {
+        let full = SharedView { packed: false, ..view };
+        view.specialise::<T, _>(|view| {
+            self.store_lines(view, n, keep_diagonal, |value, i, j| {
                 value.real_if((above == Above::Mirror) & (i == j))
             });
             if above != Above::Keep {
                 let mirror = |value: T, _, _| if above == Above::Mirror { value.conj() } else { T::ZERO };
-                self.store_lines(full.holding(image.format).transposed(), n, true, mirror);
+                self.store_lines(full.holding(view.format).transposed(), n, true, mirror);
             }
         });
     }
 
-    fn store_lines(&self, image: Image, n: u32, skip_diagonal: bool, convert: impl Fn(T, u32, u32) -> T) {
-        let rows: [u32; R] = array::from_fn(|r| opaque(image.row_address(L::dealt_row(r))));
+    fn store_lines(&self, view: SharedView, n: u32, skip_diagonal: bool, convert: impl Fn(T, u32, u32) -> T) {
+        let rows: [u32; R] = array::from_fn(|r| opaque(view.row_address(L::dealt_row(r))));
         Self::for_each_register(|r, c| {
             let (i, j) = (L::dealt_row(r), L::dealt_column(c));
             if (i < n) & (r > Self::diagonal_row(c) || j + u32::from(skip_diagonal) <= i) {
-                image.store(rows[r] + opaque(j * image.column), convert(self.values[r][c], i, j));
+                view.store(rows[r] + opaque(j * view.column), convert(self.values[r][c], i, j));
             }
         });
     }

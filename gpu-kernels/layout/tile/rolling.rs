@@ -6,8 +6,8 @@ use crate::arch::math::Instructions;
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::opaque;
 use crate::arch::warp::{WARP, warp_vote_ballot};
-use crate::layout::image::Image;
 use crate::layout::team::{Relay, Team};
+use crate::layout::view::SharedView;
 use crate::number::{Number, Peak, Real};
 
 /// A full matrix for elimination, whose columns roll through the registers.
@@ -45,31 +45,31 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
     }
 
     /// Padding repeats the last row and the last columns.
-    pub fn load(image: Image, n: u32, scratch: u32) -> Self {
-        let rows: [u32; R] = array::from_fn(|r| opaque(image.row_address(L::dealt_row(r).min(n - 1))));
+    pub fn load(view: SharedView, n: u32, scratch: u32) -> Self {
+        let rows: [u32; R] = array::from_fn(|r| opaque(view.row_address(L::dealt_row(r).min(n - 1))));
         let (mut values, first) = ([[T::ZERO; C]; R], L::column() * C as u32);
-        let has_chunks = |image: Image, bytes: u32| {
-            L::SIZE > 1 && (C as u32 * bytes).is_multiple_of(Chunk::BYTES) && image.has_chunks(n, bytes)
+        let has_chunks = |view: SharedView, bytes: u32| {
+            L::SIZE > 1 && (C as u32 * bytes).is_multiple_of(Chunk::BYTES) && view.has_chunks(n, bytes)
         };
-        let by_chunks = |image: Image, values: &mut [[T; C]; R]| {
-            let len = Chunk::BYTES as usize / image.format.bytes();
-            let offsets: [u32; C] = image.column_offsets(first, len as u32, n - len as u32);
+        let by_chunks = |view: SharedView, values: &mut [[T; C]; R]| {
+            let len = Chunk::BYTES as usize / view.format.bytes();
+            let offsets: [u32; C] = view.column_offsets(first, len as u32, n - len as u32);
             for index in 0..C / len {
                 for r in 0..R {
                     let chunk = Chunk::load_shared(rows[r] + offsets[index]);
-                    (0..len).for_each(|c| values[r][index * len + c] = image.of_chunk(chunk, c));
+                    (0..len).for_each(|c| values[r][index * len + c] = view.of_chunk(chunk, c));
                 }
             }
         };
-        if !T::widens(image.format) && has_chunks(image, T::BYTES) {
-            by_chunks(image.holding(T::FORMAT), &mut values);
+        if !T::widens(view.format) && has_chunks(view, T::BYTES) {
+            by_chunks(view.holding(T::FORMAT), &mut values);
         } else {
-            image.specialise::<T, _>(|image| {
-                if T::widens(image.format) && has_chunks(image, 2) {
-                    return by_chunks(image, &mut values);
+            view.specialise::<T, _>(|view| {
+                if T::widens(view.format) && has_chunks(view, 2) {
+                    return by_chunks(view, &mut values);
                 }
-                let offsets: [u32; C] = image.column_offsets(first, 1, n - 1);
-                (0..C).for_each(|c| (0..R).for_each(|r| values[r][c] = image.load(rows[r] + offsets[c])));
+                let offsets: [u32; C] = view.column_offsets(first, 1, n - 1);
+                (0..C).for_each(|c| (0..R).for_each(|r| values[r][c] = view.load(rows[r] + offsets[c])));
             });
         }
         Self { values, relay: Relay::new::<T, L>(scratch, R), team: PhantomData }
@@ -204,7 +204,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
     ///
     /// The row that was the pivot of step k becomes row k, and column k takes that row's number.
     /// `steps` has each row's step, and a padding row's own number.
-    pub fn store_unpivoted(&self, image: Image, n: u32, steps: [u32; R], scratch: u32, wanted: bool) {
+    pub fn store_unpivoted(&self, view: SharedView, n: u32, steps: [u32; R], scratch: u32, wanted: bool) {
         // A lane with whole rows has rolled its padding to the front, and can store it where a later
         // column will overwrite it. Other lanes must skip theirs.
         let padding = if L::ACROSS == 1 { 0 } else { u32::MAX };
@@ -214,7 +214,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
                 let (i, k) = (L::dealt_row(r), steps[r]);
                 let rolled = k / columns * columns + (k + columns * n - n) % columns;
                 if k < Self::WIDTH {
-                    (if i < n { i * image.column } else { padding }).store_shared(table + 4 * rolled);
+                    (if i < n { i * view.column } else { padding }).store_shared(table + 4 * rolled);
                 }
             }
         }
@@ -224,8 +224,8 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
         }
         let own = table + 4 * L::column() * columns;
         let in_chunks = if L::ACROSS == 1 || C.is_multiple_of(4) { C / 4 * 4 } else { 0 };
-        let rows: [u32; R] = array::from_fn(|r| opaque(image.row_address(steps[r])));
-        image.specialise::<T, _>(|image| {
+        let rows: [u32; R] = array::from_fn(|r| opaque(view.row_address(steps[r])));
+        view.specialise::<T, _>(|view| {
             let mut offsets = Chunk::default();
             for c in 0..C {
                 if c >= in_chunks {
@@ -235,7 +235,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> RollingTile<T, L, R, C>
                 }
                 for r in 0..R {
                     if (steps[r] < n) & (L::ACROSS == 1 || offsets[c % 4] != padding) {
-                        image.store(rows[r] + offsets[c % 4], self.values[r][c]);
+                        view.store(rows[r] + offsets[c % 4], self.values[r][c]);
                     }
                 }
             }

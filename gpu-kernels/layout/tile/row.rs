@@ -5,10 +5,10 @@ use core::marker::PhantomData;
 
 use crate::arch::choose;
 use crate::arch::warp::{warp_reduce, warp_shuffle_idx};
-use crate::layout::desk::List;
-use crate::layout::image::Image;
 use crate::layout::pack::Pack;
 use crate::layout::team::Team;
+use crate::layout::view::SharedView;
+use crate::layout::work_area::List;
 use crate::number::Number;
 
 /// `rows[r]` is row `L::dealt_row(r)`. The rows and columns that pad it are zero.
@@ -53,25 +53,24 @@ impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
     }
 
     /// If `hermitian`, only the lower triangle is read, and of the diagonal the real parts.
-    pub fn load(image: Image, rows: u32, columns: u32, hermitian: bool) -> Self {
+    pub fn load(view: SharedView, rows: u32, columns: u32, hermitian: bool) -> Self {
         Self::from_fn(|i, j| {
             let (row, column) = (i.min(rows - 1), (j as u32).min(columns - 1));
             let is_mirrored = hermitian & (column > row);
-            let value =
-                T::load_shared(if is_mirrored { image.at(column, row) } else { image.at(row, column) });
+            let value = T::load_shared(if is_mirrored { view.at(column, row) } else { view.at(row, column) });
             let value = value.conj_if(is_mirrored).real_if(hermitian & (row == column));
             if (i < rows) & ((j as u32) < columns) { value } else { T::ZERO }
         })
     }
 
     /// Column j goes to the place, and takes the factor, that the lane with row j has for that row.
-    pub fn store(&self, image: Image, rows: u32, columns: u32, places: [u32; R], factors: [T::Real; R]) {
+    pub fn store(&self, view: SharedView, rows: u32, columns: u32, places: [u32; R], factors: [T::Real; R]) {
         for j in 0..N {
             let place = warp_shuffle_idx(places[j / L::DOWN as usize], j as u32, L::DOWN);
             let factor = L::from_row(factors[j / L::DOWN as usize], j as u32);
             for r in 0..R {
                 if (L::dealt_row(r) < rows) & (place < columns) {
-                    self.rows[r][j].times(factor).store_shared(image.at(L::dealt_row(r), place));
+                    self.rows[r][j].times(factor).store_shared(view.at(L::dealt_row(r), place));
                 }
             }
         }

@@ -4,8 +4,8 @@ use core::marker::PhantomData;
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::warp::{WARP, warp_vote_ballot};
 use crate::arch::{opaque, stay_rolled};
-use crate::layout::image::Image;
 use crate::layout::team::Team;
+use crate::layout::view::SharedView;
 use crate::number::{Number, Peak};
 
 /// The columns that an elimination has yet to finish.
@@ -19,11 +19,11 @@ pub struct ShrinkingTile<T, L, const R: usize, const C: usize> {
 
 impl<T: Number, L: Team, const R: usize, const C: usize> ShrinkingTile<T, L, R, C> {
     /// Padding repeats the last row and the last columns.
-    pub fn load(image: Image, rows: u32, columns: u32) -> Self {
-        let starts: [u32; R] = array::from_fn(|r| opaque(image.row_address(L::dealt_row(r).min(rows - 1))));
+    pub fn load(view: SharedView, rows: u32, columns: u32) -> Self {
+        let starts: [u32; R] = array::from_fn(|r| opaque(view.row_address(L::dealt_row(r).min(rows - 1))));
         let (mut values, len) = ([[T::ZERO; C]; R], T::IN_A_CHUNK);
-        if L::ACROSS == 1 && C.is_multiple_of(len) && image.has_chunks(columns, T::BYTES) {
-            let offsets: [u32; C] = image.column_offsets(0, len as u32, columns - len as u32);
+        if L::ACROSS == 1 && C.is_multiple_of(len) && view.has_chunks(columns, T::BYTES) {
+            let offsets: [u32; C] = view.column_offsets(0, len as u32, columns - len as u32);
             for index in 0..C / len {
                 for r in 0..R {
                     let chunk = Chunk::load_shared(starts[r] + offsets[index]);
@@ -31,7 +31,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize> ShrinkingTile<T, L, R, 
                 }
             }
         } else {
-            let offsets: [u32; C] = image.column_offsets(L::column(), L::ACROSS, columns - 1);
+            let offsets: [u32; C] = view.column_offsets(L::column(), L::ACROSS, columns - 1);
             (0..C).for_each(|c| (0..R).for_each(|r| values[r][c] = T::load_shared(starts[r] + offsets[c])));
         }
         Self { values, team: PhantomData }

@@ -10,8 +10,8 @@ use crate::arch::shared::{commit_copies, copy_async};
 use crate::arch::stay_rolled;
 use crate::arch::thread::{block_dim_x, thread_idx_x};
 use crate::arch::warp::{WARP, sync_warp, warp_vote_ballot};
-use crate::layout::image::strided;
 use crate::layout::team::{Lanes, Team};
+use crate::layout::view::strided;
 use crate::number::Number;
 
 pub type Warp = Lanes<WARP, 1>;

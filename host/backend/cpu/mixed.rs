@@ -8,9 +8,9 @@ use warpmat_kernels::abi::mixed::Place;
 
 use super::number::Number;
 use super::plan::share;
-use super::stored::{Stored, meets, with_stored};
 use crate::Result;
 use crate::backend::SizeClass;
+use crate::backend::cpu::layout::stored::{Stored, meets, with_stored};
 use crate::base::region::Region;
 
 /// A row has so many sums, which fill a vector.

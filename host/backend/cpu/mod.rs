@@ -1,42 +1,28 @@
 //! The CPU back end.
 //!
-//! Every operation copies a group of matrices into a [`Tile`](tile::Tile), computes there, and
+//! Every operation copies a group of matrices into a [`Tile`](layout::tile::Tile), computes there, and
 //! copies the result out, so that the arithmetic sees neither strides nor 16-bit formats. Small
 //! matrices go several at a time, one to a vector lane, and large ones one at a time in blocks.
 //! The size alone decides which, so a matrix's bits do not depend on its batch.
 
-mod blocked;
 mod cholesky;
 #[cfg(feature = "complex")]
 mod complex_lanes;
-mod copy;
 #[cfg(feature = "decompositions")]
 mod decompositions;
-mod determinant;
-mod gauss_jordan;
-mod gradient;
-mod growth;
-mod halves;
+mod elementwise;
 mod inverse;
 mod lanes;
+mod layout;
 mod lu;
 mod matmul;
-mod matrices;
-mod memory;
 mod mixed;
 mod number;
 mod plan;
-mod runs;
-mod shifts;
-mod solve;
-mod steps;
-mod stored;
 mod subnormals;
 #[cfg(test)]
 mod tests;
-mod tile;
 mod triangular;
-mod triangular_solve;
 mod verdicts;
 
 use std::sync::Arc;
@@ -44,8 +30,11 @@ use std::{ptr, slice};
 
 use warpmat_kernels::abi::Format;
 
-pub(crate) use self::copy::copy;
-use self::matrices::Matrices;
+pub(crate) use self::elementwise::copy::copy;
+use self::elementwise::steps;
+use self::inverse::{gradient, triangular as triangles};
+use self::layout::matrices::Matrices;
+use self::lu::{determinant, from_factors, solve};
 use self::number::{Number, with_number};
 use self::verdicts::Statuses;
 use crate::backend::host_memory::HostMemory;
@@ -138,13 +127,13 @@ unsafe fn run<T: Number>(job: &Job<'_>) -> Result<()> {
     let operand = |index: usize| matrices(job.operands[index]);
     let triangles = |task| {
         let [a, y] = job.lower_triangles();
-        let (read, written) = triangular::parts(task, a, y);
-        triangular::run::<T>(task, matrices(a).only(read), matrices(y).only(written), statuses())
+        let (read, written) = triangles::parts(task, a, y);
+        triangles::run::<T>(task, matrices(a).only(read), matrices(y).only(written), statuses())
     };
     let optional_statuses = job.optional_status().map(|_| statuses());
-    let solve = |system| triangular_solve::solve::<T>(system, matrices, false, optional_statuses);
+    let solve = |system| from_factors::solve::<T>(system, matrices, false, optional_statuses);
     // SAFETY: the source and the target are live and disjoint.
-    let copy = |fill| unsafe { copy::copy(job.operands[0], job.operands[1], fill) };
+    let copy = |fill| unsafe { copy(job.operands[0], job.operands[1], fill) };
     // SAFETY: each step is made of the operands of this job.
     let step = |step| unsafe { steps::run(step) };
 
@@ -157,15 +146,13 @@ unsafe fn run<T: Number>(job: &Job<'_>) -> Result<()> {
         Task::Cholesky(_) => triangles(TriangularTask::Cholesky),
         Task::SpdInverse => triangles(TriangularTask::SpdInverse),
         Task::Solve => solve::solve::<T>(operand(0), operand(1), operand(2), statuses()),
-        Task::SolveWithRcond => solve::with_rcond::<T>([0, 1, 2, 3].map(operand), statuses()),
+        Task::SolveWithRcond => inverse::solve_with_rcond::<T>([0, 1, 2, 3].map(operand), statuses()),
         Task::SolveWithFactors => {
             let [a, b, x, factors, pivots] = job.operands();
             lu::lu::<T>([a, factors, pivots].map(matrices), statuses())?;
             if x.shape.is_empty() { Ok(()) } else { solve(System::lu([factors, pivots, b, x], false)) }
         }
-        Task::SpdSolve => {
-            triangular_solve::solve::<T>(System::cholesky(job), matrices, true, optional_statuses)
-        }
+        Task::SpdSolve => from_factors::solve::<T>(System::cholesky(job), matrices, true, optional_statuses),
         Task::Slogdet => determinant::by_lu::<T>(operand(0), Determinant::Logarithm, operand(1)),
         Task::Det => determinant::by_lu::<T>(operand(0), Determinant::Value, operand(1)),
         Task::Lu => lu::lu::<T>([0, 1, 2].map(operand), statuses()),

@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign, Div, Mul, Neg};
 use bytemuck::Pod;
 use pulp::Simd;
 use warpmat_kernels::abi::Format;
-use warpmat_kernels::abi::scaling::{exponent, shifted};
+use warpmat_kernels::abi::scaling::{exponent, scalbn};
 
 use super::lanes::Lanes;
 
@@ -95,10 +95,10 @@ pub(super) trait Number:
         exponent(self.larger_part())
     }
 
-    /// Times 2 to any `shift`.
+    /// Times 2 to any `scale_exponent`.
     #[inline(always)]
-    fn shifted(self, shift: i32) -> Self {
-        self.map(|part| shifted(part, shift))
+    fn scalbn(self, scale_exponent: i32) -> Self {
+        self.map(|part| scalbn(part, scale_exponent))
     }
 }
 

@@ -4,11 +4,11 @@ use half::{bf16, f16};
 use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::scaling::overflow_limit;
 
-use super::matrices::{Matrices, Part};
 use super::number::Number;
 use super::plan::{MAX_WIDTH, Plan};
-use super::stored::round_to;
-use super::tile::Tile;
+use crate::backend::cpu::layout::matrices::{Matrices, Part};
+use crate::backend::cpu::layout::stored::round_to;
+use crate::backend::cpu::layout::tile::Tile;
 use crate::base::region::Region;
 use crate::{Device, Element, Shape, Strides, Triangle};
 

@@ -9,10 +9,10 @@ use warpmat_kernels::abi::scaling::{moderate_limit, overflow_limit};
 use warpmat_kernels::abi::{Format, NOT_FINITE, SUCCESS};
 
 use super::lanes::{Kernel, Lanes, dispatch};
-use super::matrices::Matrices;
 use super::number::Number;
 use super::plan::MAX_WIDTH;
-use super::tile::Tile;
+use crate::backend::cpu::layout::matrices::Matrices;
+use crate::backend::cpu::layout::tile::Tile;
 
 /// The caller's status: one `i32` a matrix.
 #[derive(Clone, Copy)]

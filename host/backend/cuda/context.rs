@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use super::driver::types::{self, Address, Handle, PoolProperties};
 use super::driver::{Code, Driver};
 use super::hardware::{self, Hardware};
-use super::kernels::{Images, Kernels};
+use super::kernels::{Kernels, Sources};
 use crate::backend::gpu::Card;
 use crate::{DeviceKind, Result};
 
@@ -48,16 +48,16 @@ impl Context {
         let driver = hardware::driver(DeviceKind::Cuda(ordinal))?;
         let hardware = Hardware::find(driver, ordinal)?;
         let hardware = if Card::small_is_asked_for() { hardware.small() } else { hardware };
-        let context = Box::leak(Box::new(Self::open(driver, hardware, Images::EMBEDDED)?));
+        let context = Box::leak(Box::new(Self::open(driver, hardware, Sources::EMBEDDED)?));
         open.insert(ordinal, context);
         Ok(context)
     }
 
-    pub fn open(driver: &'static Driver, hardware: Hardware, images: Images) -> Result<Self> {
+    pub fn open(driver: &'static Driver, hardware: Hardware, sources: Sources) -> Result<Self> {
         let (device, mut handle) = (hardware.device, ptr::null_mut());
         // SAFETY: the device is the driver's, and it writes one handle.
         unsafe { driver.cuDevicePrimaryCtxRetain(&mut handle, device) }.check()?;
-        let kernels = Kernels::new(driver, images, hardware.card);
+        let kernels = Kernels::new(driver, sources, hardware.card);
         let mut context = Self { driver, hardware, pool: None, kernels, handle, marker: Marker::default() };
         let furnish = || {
             let marker = context.create_marker()?;

@@ -8,9 +8,9 @@ use std::sync::{Mutex, PoisonError};
 use warpmat_kernels::abi::VARIANTS;
 use warpmat_kernels::catalog::{KERNELS, Kernel};
 
+use super::compiled;
 use super::driver::Driver;
 use super::driver::types::{self, Handle};
-use super::images;
 use crate::backend::gpu::Card;
 use crate::{Error, Result};
 
@@ -21,27 +21,27 @@ static LOADING: Mutex<()> = Mutex::new(());
 
 /// Where the kernels' code comes from.
 #[derive(Clone, Copy)]
-pub(super) struct Images {
+pub(super) struct Sources {
     pub ptx: fn(name: &str, variant: u32) -> CString,
     pub cubin: fn(name: &str, variant: u32, capability: u32) -> Option<Vec<u8>>,
 }
 
-impl Images {
-    pub const EMBEDDED: Self = Self { ptx: images::ptx, cubin: images::cubin };
+impl Sources {
+    pub const EMBEDDED: Self = Self { ptx: compiled::ptx, cubin: compiled::cubin };
 }
 
 /// The loaded kernels of one context, which must be current during a load.
 pub(super) struct Kernels {
     driver: &'static Driver,
-    images: Images,
+    sources: Sources,
     card: Card,
     /// Each is null until its kernel is loaded.
     functions: Vec<[AtomicPtr<c_void>; VARIANTS as usize]>,
 }
 
 impl Kernels {
-    pub fn new(driver: &'static Driver, images: Images, card: Card) -> Self {
-        Self { driver, images, card, functions: (0..KERNELS).map(|_| Default::default()).collect() }
+    pub fn new(driver: &'static Driver, sources: Sources, card: Card) -> Self {
+        Self { driver, sources, card, functions: (0..KERNELS).map(|_| Default::default()).collect() }
     }
 
     pub fn loaded<A>(&self, kernel: &Kernel<A>, variant: u32) -> Option<Handle> {
@@ -63,8 +63,8 @@ impl Kernels {
 
     /// The driver refuses a cubin for another card, or from a newer toolkit than its own.
     fn load_function(&self, name: &str, variant: u32) -> Result<Handle> {
-        let cubin = (self.images.cubin)(name, variant, self.card.capability);
-        let from_ptx = || self.function_in((self.images.ptx)(name, variant).as_bytes_with_nul(), name);
+        let cubin = (self.sources.cubin)(name, variant, self.card.capability);
+        let from_ptx = || self.function_in((self.sources.ptx)(name, variant).as_bytes_with_nul(), name);
         let Some(cubin) = cubin else { return from_ptx() };
         self.function_in(&cubin, name).or_else(|refusal| {
             from_ptx().map_err(|mut error| {
@@ -76,9 +76,9 @@ impl Kernels {
         })
     }
 
-    /// `image` is a cubin, or PTX that ends in a zero.
-    pub fn function_in(&self, image: &[u8], name: &str) -> Result<Handle> {
-        let (driver, module, mut function) = (self.driver, self.load_module(image)?, ptr::null_mut());
+    /// `code` is a cubin, or PTX that ends in a zero.
+    pub fn function_in(&self, code: &[u8], name: &str) -> Result<Handle> {
+        let (driver, module, mut function) = (self.driver, self.load_module(code)?, ptr::null_mut());
         let name = CString::new(name).expect("a kernel's name is an identifier");
         let (limit, bytes) = (types::FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, self.card.shared_bytes);
         // SAFETY: the module is loaded, and is unloaded only if its function is not handed out.
@@ -90,13 +90,13 @@ impl Kernels {
         Ok(function)
     }
 
-    fn load_module(&self, image: &[u8]) -> Result<Handle> {
+    fn load_module(&self, code: &[u8]) -> Result<Handle> {
         let (mut module, mut log) = (ptr::null_mut(), vec![0u8; LOG_BYTES]);
         let mut options = [types::JIT_ERROR_LOG_BUFFER, types::JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES)];
-        let (image, options, values) = (image.as_ptr().cast(), options.as_mut_ptr(), values.as_mut_ptr());
-        // SAFETY: the image is whole, each option has its value, and the log is as long as it says.
-        let answer = unsafe { self.driver.cuModuleLoadDataEx(&mut module, image, 2, options, values) };
+        let (code, options, values) = (code.as_ptr().cast(), options.as_mut_ptr(), values.as_mut_ptr());
+        // SAFETY: the code is whole, each option has its value, and the log is as long as it says.
+        let answer = unsafe { self.driver.cuModuleLoadDataEx(&mut module, code, 2, options, values) };
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
         answer.check_with_log(&log).map(|()| module)
     }

@@ -1,10 +1,10 @@
 //! NVIDIA GPUs. Only `driver` knows where the driver's calls come from.
 
 mod allocator;
+mod compiled;
 mod context;
 mod driver;
 mod hardware;
-mod images;
 mod kernels;
 #[cfg(test)]
 pub(crate) mod tests;

@@ -24,7 +24,7 @@ use self::deferred::{Deferred, Work};
 use crate::backend::gpu::{Card, Grid, Queue};
 use crate::{DeviceKind, Error, Result};
 
-/// An H100's limits, but one SM, so that small batches reach the long spans too.
+/// An H100's limits, but one SM, so that small batches fill blocks too.
 const CARD: Card = Card { capability: 90, shared_bytes: 227 << 10, sm_count: 1 };
 
 /// What is wrong with a kernel or a copy.

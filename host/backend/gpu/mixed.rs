@@ -1,6 +1,6 @@
 //! Batches whose matrices differ in size: a launch for each bin of sizes that one kernel takes.
 
-use warpmat_kernels::abi::mixed::{Deal, Deals, MixedInverseArgs, MixedProductArgs, PlacedArgs};
+use warpmat_kernels::abi::mixed::{MixedInverseArgs, MixedProductArgs, PlacedArgs, SizeBin, SizeBins};
 use warpmat_kernels::catalog::{Kernel, MIXED_INVERSE, MIXED_PRODUCT, MOVE_PLACED};
 
 use super::lu::factors::Factors;
@@ -13,15 +13,15 @@ use crate::backend::{Job, SizeClass};
 use crate::base::region::Region;
 
 /// A matrix of order n takes `team(n)` threads. The largest go first, so that the launch ends with short blocks.
-fn deal<A>(kernel: &Kernel<A>, classes: &[SizeClass], team: impl Fn(u32) -> u32) -> (Deals, Grid) {
-    let (mut deals, mut blocks) = ([Deal::UNUSED; _], 0);
+fn bin<A>(kernel: &Kernel<A>, classes: &[SizeClass], team: impl Fn(u32) -> u32) -> (SizeBins, Grid) {
+    let (mut bins, mut blocks) = ([SizeBin::UNUSED; _], 0);
     for (index, &SizeClass { n, count, places }) in classes.iter().rev().enumerate() {
         // A grid whose blocks do not fit is refused at its launch.
-        deals[index] =
-            Deal { n: n as u32, first_block: blocks as u32, places: places as u64, count: count as u64 };
+        bins[index] =
+            SizeBin { n: n as u32, first_block: blocks as u32, places: places as u64, count: count as u64 };
         blocks += count.div_ceil((kernel.threads / team(n as u32)) as usize);
     }
-    (deals, Grid::of_blocks(kernel, blocks))
+    (bins, Grid::of_blocks(kernel, blocks))
 }
 
 impl<Q: Queue> Gpu<Q> {
@@ -37,14 +37,14 @@ impl<Q: Queue> Gpu<Q> {
                 .expect("what does not fit on chip is blocked")
         };
         let by_kernel = classes.chunk_by(|first, second| kernel_for(first).id == kernel_for(second).id);
-        for classes in by_kernel.flat_map(|classes| classes.chunks(Deal::MOST)) {
+        for classes in by_kernel.flat_map(|classes| classes.chunks(SizeBin::MOST)) {
             let kernel = kernel_for(&classes[0]);
             let team = |n| MixedInverseArgs::team(kernel.geometry, n);
             let elements = |n| kernel.threads / team(n) * MixedInverseArgs::pitches(n, team(n)).1;
             let most = classes.iter().map(|class| elements(class.n as u32) as usize).fold(0, usize::max);
-            let (deals, mut grid) = deal(kernel, classes, team);
+            let (bins, mut grid) = bin(kernel, classes, team);
             grid.shared_bytes += most * a.format.bytes();
-            let args = MixedInverseArgs { a: a.strided(), y: y.strided(), status: report(status), deals };
+            let args = MixedInverseArgs { a: a.strided(), y: y.strided(), status: report(status), bins };
             // SAFETY: the places lie in the operands and the status, and the grid was planned for them.
             unsafe { self.launch(kernel, grid, &args)? };
         }
@@ -54,10 +54,10 @@ impl<Q: Queue> Gpu<Q> {
     pub unsafe fn multiply_bins(&self, classes: &[SizeClass], operands: [Region; 3]) -> Result<()> {
         let kernel = self.card.only(MIXED_PRODUCT, operands[0].format.widened());
         let [a, x, y] = operands.map(|flat| flat.strided());
-        classes.chunks(Deal::MOST).try_for_each(|classes| {
-            let (deals, grid) = deal(kernel, classes, MixedProductArgs::team);
+        classes.chunks(SizeBin::MOST).try_for_each(|classes| {
+            let (bins, grid) = bin(kernel, classes, MixedProductArgs::team);
             // SAFETY: the places lie in the operands, and the grid was planned for them.
-            unsafe { self.launch(kernel, grid, &MixedProductArgs { a, x, y, deals }) }
+            unsafe { self.launch(kernel, grid, &MixedProductArgs { a, x, y, bins }) }
         })
     }
 

@@ -4,7 +4,7 @@
 //! count or their addresses, so one plan serves every chunk of a batch. A recursive route plans each block
 //! that it reaches by the same functions.
 
-use warpmat_kernels::abi::{Above, InverseArgs, LuArgs, Slabs};
+use warpmat_kernels::abi::{Above, InverseArgs, LuArgs, SplitK};
 use warpmat_kernels::catalog::{INVERSE, LU};
 
 use super::card::Card;
@@ -37,7 +37,7 @@ pub enum Plan {
     Substitution(SubstitutionPlan),
     DeterminantOfFactors(Determinant),
     /// With split-K, the plan is that of the slices' products.
-    Product(ProductPlan, MatmulOptions, Option<Slabs>),
+    Product(ProductPlan, MatmulOptions, Option<SplitK>),
     Copy(Above),
     Step(Step),
     #[cfg(feature = "decompositions")]

@@ -1,7 +1,7 @@
 //! Lays out a block's operands in shared memory, and says how each gets there.
 
 use warpmat_kernels::abi::{
-    Conjugated, Geometry, Images, Modulus, RUN_ALIGNMENT, Route, SHORT_LINE, Spans, Staged,
+    Conjugated, Geometry, Modulus, Partition, RUN_ALIGNMENT, Route, SHORT_LINE, SharedLayout, Staged,
 };
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::Kernel;
@@ -27,7 +27,7 @@ pub struct Staging {
 struct Moves {
     route: Route,
     lines: usize,
-    pieces: usize,
+    units: usize,
     line_pitch: usize,
     bytes: usize,
 }
@@ -49,7 +49,7 @@ impl Staging {
             return Self::lay_out(kernel, region, stride);
         }
         let mut staging = Self::lay_out(kernel, region.matrices(0..1), stride);
-        staging.staged.images.matrix = 0;
+        staging.staged.views.matrix = 0;
         staging.staged.matrix_stride = 0;
         staging
     }
@@ -80,12 +80,12 @@ impl Staging {
         let by_lines = |line_pitch: usize| Moves {
             route: Route::Chunks,
             lines,
-            pieces: line_bytes / CHUNK,
+            units: line_bytes / CHUNK,
             line_pitch,
             bytes: pitch(lines * line_pitch),
         };
-        let whole = |route, pieces, bytes| Moves { route, lines: 1, pieces, line_pitch: line_bytes, bytes };
-        let Moves { route, lines, pieces, line_pitch, bytes } =
+        let whole = |route, units, bytes| Moves { route, lines: 1, units, line_pitch: line_bytes, bytes };
+        let Moves { route, lines, units, line_pitch, bytes } =
             if crowded && whole_lines && aligned([line_stride, 0]) {
                 by_lines(line_bytes + CHUNK)
             } else if whole_matrices && aligned([dense as i64, 0]) && !(is_run && pitch(dense) == dense) {
@@ -98,10 +98,10 @@ impl Staging {
             } else if whole_lines && aligned([line_stride, line_bytes as i64]) {
                 by_lines(line_bytes)
             } else {
-                let (pieces, odd) = (stored.shape.columns, stored.shape.columns | 1);
+                let (units, odd) = (stored.shape.columns, stored.shape.columns | 1);
                 // Lanes that move an element of each matrix need those in different banks too.
                 let bytes = ((lines * odd) | usize::from(interleaved)) * element;
-                Moves { route: Route::Elements, lines, pieces, line_pitch: odd * element, bytes }
+                Moves { route: Route::Elements, lines, units, line_pitch: odd * element, bytes }
             };
 
         let (row, column) = if by_columns { (element, line_pitch) } else { (line_pitch, element) };
@@ -109,17 +109,17 @@ impl Staging {
             address: region.address as u64,
             matrix_stride,
             line_stride,
-            piece_stride: if route == Route::Chunks { CHUNK as i64 } else { element_stride },
+            unit_stride: if route == Route::Chunks { CHUNK as i64 } else { element_stride },
             route,
             format: region.format,
             lines: Modulus::new(lines as u32),
-            pieces: Modulus::new(pieces as u32),
+            units: Modulus::new(units as u32),
             line_pitch: line_pitch as u32,
             gapless: is_run,
             interleaved,
-            scattered: pieces * CHUNK <= SHORT_LINE as usize,
+            scattered: units * CHUNK <= SHORT_LINE as usize,
             conjugated: Conjugated::new(region.conjugated),
-            images: Images { offset: 0, matrix: bytes as u32, row: row as u32, column: column as u32 },
+            views: SharedLayout { offset: 0, matrix: bytes as u32, row: row as u32, column: column as u32 },
         };
         Self { staged, bytes }
     }
@@ -130,7 +130,7 @@ impl Staging {
         if staged.route == Route::Elements {
             let (Shape { rows, columns, .. }, by_columns) = (region.shape, region.is_column_major());
             staged.line_pitch = element * if by_columns { rows } else { columns } as u32;
-            *if by_columns { &mut staged.images.column } else { &mut staged.images.row } = staged.line_pitch;
+            *if by_columns { &mut staged.views.column } else { &mut staged.views.row } = staged.line_pitch;
         }
         self
     }
@@ -139,19 +139,18 @@ impl Staging {
     fn coincides_with(&self, other: &Self) -> bool {
         let offset =
             |staged: &Staged| (staged.route == Route::Run).then_some(staged.address % ALIGNMENT as u64);
-        self.staged.images.matrix == other.staged.images.matrix
-            && offset(&self.staged) == offset(&other.staged)
+        self.staged.views.matrix == other.staged.views.matrix && offset(&self.staged) == offset(&other.staged)
     }
 
     /// Whether each element of `self` would lie on the same element of `other`.
     pub fn lies_like(&self, other: &Self) -> bool {
-        self.coincides_with(other) && self.staged.images == other.staged.images
+        self.coincides_with(other) && self.staged.views == other.staged.views
     }
 
     fn area(&self, len: usize) -> usize {
-        let images = if self.staged.images.matrix == 0 { 1 } else { len };
+        let views = if self.staged.views.matrix == 0 { 1 } else { len };
         let offset = if self.staged.route == Route::Run { ALIGNMENT } else { 0 };
-        (images * self.bytes + offset).next_multiple_of(ALIGNMENT)
+        (views * self.bytes + offset).next_multiple_of(ALIGNMENT)
     }
 }
 
@@ -175,7 +174,7 @@ fn teams_for<A>(card: Card, kernel: &Kernel<A>, stagings: &[Staging]) -> usize {
 
 /// A launch of a kernel whose blocks each stage some consecutive matrices.
 pub struct StagedLaunch<const N: usize> {
-    pub spans: Spans,
+    pub partition: Partition,
     pub grid: Grid,
     pub operands: [Staged; N],
 }
@@ -199,8 +198,8 @@ impl<const N: usize> StagedLaunch<N> {
         };
         let mut len = teams * rounds.max(1);
         loop {
-            let spans = Spans { count: count as u64, len: len as u32 };
-            let plan = Self::with_len(kernel, teams, spans, &stagings, overwrite);
+            let partition = Partition { count: count as u64, len: len as u32 };
+            let plan = Self::with_len(kernel, teams, partition, &stagings, overwrite);
             if plan.grid.shared_bytes <= card.shared_bytes || len == 1 {
                 return plan;
             }
@@ -215,7 +214,7 @@ impl<const N: usize> StagedLaunch<N> {
         let scratch = len * kernel.geometry.scratch as usize;
         let shared_bytes = stagings.iter().map(|staging| staging.area(len)).fold(scratch, usize::max);
         Self {
-            spans: Spans { count: count as u64, len: len as u32 },
+            partition: Partition { count: count as u64, len: len as u32 },
             grid: Grid { shared_bytes, ..Grid::of_blocks(kernel, count.div_ceil(len)) },
             operands: stagings.map(|staging| staging.staged),
         }
@@ -224,25 +223,29 @@ impl<const N: usize> StagedLaunch<N> {
     fn with_len<A>(
         kernel: &Kernel<A>,
         teams: usize,
-        spans: Spans,
+        partition: Partition,
         stagings: &[Staging; N],
         overwrite: bool,
     ) -> Self {
-        let (len, output) = (spans.len as usize, &stagings[N - 1]);
+        let (len, output) = (partition.len as usize, &stagings[N - 1]);
         let host =
             (0..N - 1).find(|&input| overwrite && (len == 1 || output.coincides_with(&stagings[input])));
 
         let mut end = (teams * kernel.geometry.scratch as usize).next_multiple_of(ALIGNMENT);
         let mut operands = stagings.map(|staging| staging.staged);
         for index in 0..N - usize::from(host.is_some()) {
-            operands[index].images.offset = end as u32;
+            operands[index].views.offset = end as u32;
             end += stagings[index].area(len).max(if host == Some(index) { output.area(len) } else { 0 });
         }
         if let Some(host) = host {
-            operands[N - 1].images.offset = operands[host].images.offset;
+            operands[N - 1].views.offset = operands[host].views.offset;
         }
-        let blocks = (spans.count as usize).div_ceil(len);
+        let blocks = (partition.count as usize).div_ceil(len);
         let threads = teams as u32 * kernel.geometry.team;
-        Self { spans, grid: Grid { threads, shared_bytes: end, ..Grid::of_blocks(kernel, blocks) }, operands }
+        Self {
+            partition,
+            grid: Grid { threads, shared_bytes: end, ..Grid::of_blocks(kernel, blocks) },
+            operands,
+        }
     }
 }

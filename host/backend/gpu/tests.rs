@@ -6,7 +6,8 @@ use fastrand::Rng;
 
 use super::*;
 use crate::backend::emulator::Emulator;
-use crate::{Batch, Device, Diagonal, Operation, Shape, Triangle};
+use crate::untyped::{self, ElementType};
+use crate::{Batch, Device, Diagonal, Shape, Triangle};
 
 /// A GeForce of the Ampere generation.
 const SMALL_CARD: Card = Card { capability: 86, shared_bytes: 99 << 10, sm_count: 1 };
@@ -21,7 +22,8 @@ fn with_card(queue: impl Queue, card: Card) -> Device {
 
 fn agrees_with_the_cpu_as_a_small_card(queue: impl Queue) {
     let small = with_card(queue, SMALL_CARD);
-    let workspace = |n| small.workspace_size::<f64>(Operation::Inverse, Shape::new(1, n, n)).unwrap();
+    let workspace =
+        |n| untyped::workspace_size(&small, Task::Inverse, ElementType::F64, Sizes::square(1, n)).unwrap();
     assert!(workspace(96) == 0 && workspace(128) > 0);
 
     let operations: [Call; 7] = [
@@ -58,20 +60,11 @@ fn a_small_card_is_served_on_the_emulator() {
 #[cfg(feature = "decompositions")]
 #[test]
 fn a_small_card_decomposes_small_squares_without_a_workspace() {
-    use Operation::{CompleteSvd, Eigh, Lstsq, Pinv, Polar, Power, Qr, Svd};
-
     let small = with_card(Emulator::default(), SMALL_CARD);
-    for operation in [Qr, Eigh, Svd, CompleteSvd, Lstsq, Pinv, Power, Polar] {
-        for shape in (1..=32).map(|n| Shape::new(1000, n, n)) {
-            let sizes = [
-                small.workspace_size::<f32>(operation, shape),
-                small.workspace_size::<f64>(operation, shape),
-                #[cfg(feature = "complex")]
-                small.workspace_size::<num_complex::Complex32>(operation, shape),
-                #[cfg(feature = "complex")]
-                small.workspace_size::<num_complex::Complex64>(operation, shape),
-            ];
-            assert!(sizes.iter().all(|size| matches!(size, Ok(0))), "{operation:?} of {shape:?}: {sizes:?}");
+    for task in Task::with_workspaces().filter(|task| task.description().limits_the_smaller) {
+        for &element in task.description().types {
+            let size = |n| untyped::workspace_size(&small, task, element, Sizes::square(1000, n)).unwrap();
+            assert_eq!((1..=32).find(|&n| size(n) > 0), None, "{task:?} in {element}");
         }
     }
 }
@@ -82,7 +75,7 @@ fn a_small_card_decomposes_small_squares_without_a_workspace() {
 fn some_call_launches_each_kernel() {
     use warpmat_kernels::catalog::{KERNELS, PROBE};
 
-    use crate::untyped::{self, Determinant, ElementType, Storage};
+    use crate::untyped::{Determinant, Storage};
     use crate::{Algorithm, MatmulOptions};
 
     let others = [
@@ -94,7 +87,7 @@ fn some_call_launches_each_kernel() {
         Task::Matmul(MatmulOptions::new().algorithm(Algorithm::Naive)),
         Task::Convert,
     ];
-    let tasks = Operation::ALL.iter().flat_map(|operation| operation.tasks()).chain(&others);
+    let tasks = Task::with_workspaces().chain(others);
     let orders = (1..=32).chain((36..=192).step_by(4)).chain([256, 300, 513]);
     let shapes = |n| {
         [[n, n, 1], [n, n, n], [n, n, 2000], [n, 1, 32], [n, 4, 32], [1000, n, 8], [500, n, 8], [256, n, 8]]
@@ -104,7 +97,7 @@ fn some_call_launches_each_kernel() {
     for device in [Device::emulator().unwrap(), with_card(Emulator::default(), SMALL_CARD)] {
         for (n, &element) in orders.clone().flat_map(|n| ElementType::ALL.iter().map(move |all| (n, all))) {
             let mut launches = Vec::new();
-            for (&task, [m, n, k]) in tasks.clone().flat_map(|task| shapes(n).map(|shape| (task, shape))) {
+            for (task, [m, n, k]) in tasks.clone().flat_map(|task| shapes(n).map(|shape| (task, shape))) {
                 let plan = untyped::plan(&device, task, element, Sizes { count: 1, m, n, k });
                 launches.extend(plan.iter().flatten().flat_map(|plan| plan.launches()));
             }

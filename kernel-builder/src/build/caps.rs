@@ -117,16 +117,10 @@ mod tests {
     }
 
     #[test]
-    fn a_block_always_fits_a_processor() {
+    fn a_block_always_fits_an_sm() {
         let caps = Caps::parse("fits 128\nhigh 129\nlow 8").unwrap();
         let registers = |name: &str, threads| {
-            let module = Module {
-                name: name.into(),
-                threads,
-                capability: 80,
-                has_variants: false,
-                compressed: vec![],
-            };
+            let module = Module { name: name.into(), threads, ..Module::default() };
             caps.registers(&module).ok()
         };
         assert_eq!(["fits", "high", "low"].map(|name| registers(name, 512)), [Some(128), None, None]);

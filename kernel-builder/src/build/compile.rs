@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::cache::{Cache, hash};
+use super::module::Archive;
 use super::rustc::{Rustc, Share};
 use super::split::split;
 use super::{Module, in_parallel};
@@ -19,7 +20,7 @@ pub(super) const RECIPE: [&str; 4] = [
     include_str!("split.rs"),
     include_str!("module.rs"),
     include_str!("../compression.rs"),
-    include_str!("../image.rs"),
+    include_str!("../compiled.rs"),
 ];
 
 /// What the name of a family of complex kernels has before that of its file.
@@ -52,7 +53,7 @@ pub fn families(source: &Path) -> Result<Vec<String>> {
 }
 
 /// Each family's modules, by its name.
-pub type Families = BTreeMap<String, Vec<Module>>;
+pub type Families = BTreeMap<String, Vec<Archive>>;
 
 /// The modules of these families.
 pub fn compile(rustc: &Rustc, cache: &Cache, source: &Path, families: &[String]) -> Result<Families> {
@@ -75,14 +76,14 @@ pub fn compile(rustc: &Rustc, cache: &Cache, source: &Path, families: &[String])
     })?;
     let mut families = Families::new();
     for ((share, _), modules) in shares.iter().zip(built) {
-        families.entry(share.family.to_owned()).or_default().extend(modules);
+        families.entry(share.family.to_owned()).or_default().push(modules);
     }
     Ok(families)
 }
 
 /// The modules of all the families, sorted by name.
 pub fn modules(families: Families) -> Result<Vec<Module>> {
-    let mut modules: Vec<Module> = families.into_values().flatten().collect();
+    let mut modules: Vec<Module> = families.into_values().flatten().flat_map(|archive| archive.0).collect();
     modules.sort_by(|a, b| a.name.cmp(&b.name));
     for pair in modules.windows(2) {
         ensure!(pair[0].name != pair[1].name, "two kernels are named {}", pair[0].name);

@@ -54,14 +54,8 @@ fn read_rust_files(directory: &Path, prefix: &str, files: &mut BTreeMap<String, 
 
 #[test]
 fn only_the_source_that_they_were_built_from_is_accepted() {
-    let module = super::Module {
-        name: "a".into(),
-        threads: 32,
-        capability: 80,
-        has_variants: true,
-        compressed: vec![7],
-    };
-    let families = Families::from([("a".into(), vec![module])]);
+    let archive = super::module::Archive::new(vec![(super::Module::default(), "ret;\n".into())]);
+    let families = Families::from([("a".into(), vec![archive])]);
     let changes: [fn(&Path) -> std::io::Result<()>; 4] = [
         |source| fs::write(source.join("catalog/a.rs"), "edited"),
         |source| fs::write(source.join("catalog/b.rs"), ""),

@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, Result, ensure};
 
 use super::cache::{Cache, hash};
-use crate::compression::{deflate, inflate};
+use crate::compression::{compress, decompress};
+
+const INSTRUCTION_BYTES: u32 = 16;
 
 /// NVIDIA's assembler.
 pub struct Ptxas {
@@ -20,7 +22,7 @@ pub struct Ptxas {
 
 /// What ptxas made of a module.
 pub struct Assembly {
-    pub(super) deflated_cubin: Vec<u8>,
+    pub(super) compressed: Vec<u8>,
     /// What it reported.
     pub usage: Usage,
 }
@@ -28,7 +30,7 @@ pub struct Assembly {
 impl Assembly {
     /// The machine code, as an ELF file.
     pub fn cubin(&self) -> Vec<u8> {
-        inflate(&self.deflated_cubin)
+        decompress(&self.compressed, u32::MAX)
     }
 }
 
@@ -64,8 +66,8 @@ impl Ptxas {
     /// Assembles for `sm_<capability>`.
     pub fn assemble(&self, cache: &Cache, ptx: &str, capability: u32) -> Result<Assembly> {
         let flags = ["--verbose", &format!("--gpu-name=sm_{capability}")];
-        let (deflated_cubin, report): (_, String) =
-            cache.get("cubin", hash(&(&self.version, flags, ptx)), || {
+        let (compressed, report): (_, String) =
+            cache.get("cubin-xz", hash(&(&self.version, flags, ptx)), || {
                 // A cubin records the names of the files, so they are the same in every run.
                 let directory =
                     self.scratch.join(format!("ptxas-{}", self.runs.fetch_add(1, Ordering::Relaxed)));
@@ -81,11 +83,11 @@ impl Ptxas {
                 ensure!(output.status.success(), "ptxas failed for sm_{capability}:\n{report}");
                 let cubin = fs::read(directory.join("kernel.cubin"))?;
                 fs::remove_dir_all(directory)?;
-                Ok((deflate(&cubin), report))
+                Ok((compress(&cubin, INSTRUCTION_BYTES), report))
             })?;
         let usage =
             Usage::parse(&report).with_context(|| format!("ptxas wrote an unknown report:\n{report}"))?;
-        Ok(Assembly { deflated_cubin, usage })
+        Ok(Assembly { compressed, usage })
     }
 }
 

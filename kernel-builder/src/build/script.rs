@@ -1,16 +1,18 @@
 //! What warpmat's build script does.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
+use super::cache::hash;
 use super::{Cache, Caps, Families, Module, Ptxas, Rustc, compile, families, in_parallel, modules, prebuilt};
 
 /// Where the build script of warpmat-kernels lists the families that its features turn on.
 const FAMILIES_VARIABLE: &str = "DEP_WARPMAT_KERNELS_FAMILIES";
 
-/// Writes `OUT_DIR/kernels/images.rs`, a slice of [`Image`](crate::Image) sorted by name, or tells Cargo why not.
+/// Writes `OUT_DIR/kernels/compiled.rs`, a slice of [`CompiledKernel`](crate::CompiledKernel) sorted by name, or tells Cargo why not.
 pub fn run_build_script() {
     println!("cargo::rerun-if-changed={}", Caps::FILE);
     for variable in ["DOCS_RS", Ptxas::VARIABLE, Ptxas::CAPABILITIES_VARIABLE] {
@@ -40,14 +42,23 @@ fn build() -> Result<()> {
 
     let ptxas = setting(Ptxas::VARIABLE)?.map(|program| Ptxas::open(&program, &scratch)).transpose()?;
     let caps = Caps::read(&from_cargo("CARGO_MANIFEST_DIR")?)?;
-    let writer = ImageWriter { directory: &kernels, cache, caps, ptxas, capabilities: capabilities()? };
-    let images = in_parallel(&modules, |module| writer.write(module).with_context(|| module.name.clone()))?;
-    let import = if images.is_empty() { "" } else { "use warpmat_kernel_builder::*;" };
-    fs::write(kernels.join("images.rs"), format!("{{ {import} &[\n{}] }}", images.concat()))?;
+    let writer = KernelWriter { directory: &kernels, cache, caps, ptxas, capabilities: capabilities()? };
+    let compiled = in_parallel(&modules, |module| writer.write(module).with_context(|| module.name.clone()))?;
+    let mut items = String::from(if compiled.is_empty() { "" } else { "use warpmat_kernel_builder::*;" });
+    for (name, archive) in
+        BTreeMap::from_iter(modules.iter().map(|module| (archive_name(module), &module.archive)))
+    {
+        items += &format!("static {name}: &[u8] = {};\n", writer.include(&name, archive)?);
+    }
+    fs::write(kernels.join("compiled.rs"), format!("{{ {items} &[\n{}] }}", compiled.concat()))?;
     Ok(fs::remove_dir_all(scratch)?)
 }
 
-struct ImageWriter<'a> {
+fn archive_name(module: &Module) -> String {
+    format!("ARCHIVE_{:X}", hash(&&*module.archive))
+}
+
+struct KernelWriter<'a> {
     directory: &'a Path,
     cache: Cache,
     caps: Caps,
@@ -55,7 +66,7 @@ struct ImageWriter<'a> {
     capabilities: Vec<u32>,
 }
 
-impl ImageWriter<'_> {
+impl KernelWriter<'_> {
     /// Writes the kernel's files, and gives the expression that includes them.
     fn write(&self, module: &Module) -> Result<String> {
         let (name, registers, mut cubins) = (&module.name, self.caps.registers(module)?, String::new());
@@ -63,16 +74,18 @@ impl ImageWriter<'_> {
             for variant in module.variants() {
                 let ptx = module.ptx(variant, registers);
                 for &capability in self.capabilities.iter().filter(|&&card| card >= module.capability) {
-                    let cubin = ptxas.assemble(&self.cache, &ptx, capability)?.deflated_cubin;
+                    let cubin = ptxas.assemble(&self.cache, &ptx, capability)?.compressed;
                     let file = self.include(&format!("{name}-{variant}-sm_{capability}"), &cubin)?;
                     cubins += &format!(
-                        "Cubin {{ capability: {capability}, variant: {variant}, deflated: {file} }},"
+                        "Cubin {{ capability: {capability}, variant: {variant}, compressed: {file} }},"
                     );
                 }
             }
         }
-        let ptx = self.include(name, &module.compressed)?;
-        Ok(format!("Image {{ name: {name:?}, registers: {registers}, ptx: {ptx}, cubins: &[{cubins}] }},\n"))
+        let ptx = format!("archive: {}, place: {:?}", archive_name(module), module.place);
+        Ok(format!(
+            "CompiledKernel {{ name: {name:?}, registers: {registers}, {ptx}, cubins: &[{cubins}] }},\n"
+        ))
     }
 
     fn include(&self, file: &str, bytes: &[u8]) -> Result<String> {

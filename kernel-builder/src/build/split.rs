@@ -2,9 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Module;
-use crate::compression::compress;
-use crate::image::{CAP_MARK, VARIANT_MARK};
+use super::module::{Archive, Module};
+use crate::compiled::{CAP_MARK, VARIANT_MARK};
 
 /// PTX 7.8 is what drivers from CUDA 11.8 take.
 const HEADER: [&str; 3] = [".version 7.8", ".target sm_80", ".address_size 64"];
@@ -16,7 +15,7 @@ const THREADS_NOTE: &str = "// threads: ";
 const TARGET_NOTE: &str = "// target: sm_";
 
 /// The modules of share `index` of `shares`. The kernels of the other shares are empty in `ptx`.
-pub(super) fn split(ptx: &str, index: usize, shares: usize) -> Result<Vec<Module>> {
+pub(super) fn split(ptx: &str, index: usize, shares: usize) -> Result<Archive> {
     let (mut header, mut entries) = (Vec::new(), Vec::new());
     let mut lines = ptx.lines();
     while let Some(line) = lines.next() {
@@ -43,7 +42,8 @@ pub(super) fn split(ptx: &str, index: usize, shares: usize) -> Result<Vec<Module
         .map(|(name, parameter, body)| {
             module(&header, name, parameter, body).with_context(|| format!("in {name}"))
         })
-        .collect()
+        .collect::<Result<_>>()
+        .map(Archive::new)
 }
 
 /// The lines before the next `end`, without those that say nothing.
@@ -63,7 +63,7 @@ fn note<'a>(body: &[&'a str], key: &str) -> Option<&'a str> {
     body.iter().find_map(|line| line.strip_prefix(key))
 }
 
-fn module(header: &[&str], name: &str, parameter: &[&str], body: &[&str]) -> Result<Module> {
+fn module(header: &[&str], name: &str, parameter: &[&str], body: &[&str]) -> Result<(Module, String)> {
     ensure!(
         matches!(parameter, [only, ")"] if only.starts_with(".param ")),
         "unknown signature: {parameter:?}"
@@ -87,13 +87,10 @@ fn module(header: &[&str], name: &str, parameter: &[&str], body: &[&str]) -> Res
         text.matches(TARGET_NOTE).count() == text.matches("// target").count(),
         "unknown note of a target"
     );
-    Ok(Module {
-        name: name.to_owned(),
-        threads,
-        capability,
-        has_variants: reads > 0,
-        compressed: compress(&text),
-    })
+    Ok((
+        Module { name: name.to_owned(), threads, capability, has_variants: reads > 0, ..Module::default() },
+        text,
+    ))
 }
 
 /// Rewrites `mov.b64 {low, high}, whole;`. ptxas 13.0 takes that `high` for a low half, and moves

@@ -14,7 +14,7 @@ use warpmat::{Device, Shape, Status, Strides, Workspace};
 
 use self::api::{Buffer, Failure, Frame};
 use self::part::Part;
-use crate::task::find_task;
+use crate::task::{Options, find_task};
 
 /// Each of XLA's platforms, with its handler.
 #[pyfunction]
@@ -77,7 +77,9 @@ impl<'a> Call<'a> {
         if name.ends_with("_mixed") {
             return self.mixed(name, &options.iter().map(|&count| count as usize).collect::<Vec<_>>());
         }
-        let task = find_task(name, &options).ok_or(Fault::Malformed)?;
+        let task = Options::from_numbers(&options)
+            .and_then(|options| find_task(name, options))
+            .ok_or(Fault::Malformed)?;
         let (description, frame) = (task.description(), self.frame);
         let whole = Broadcast::new(&description, frame.inputs().iter().map(|input| input.extents()))?;
         let parameters = description.inputs.iter().chain(description.outputs).chain([&Parameter::STATUS]);

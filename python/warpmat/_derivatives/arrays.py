@@ -3,7 +3,8 @@
 from typing import Any
 
 from .._libraries import call, library_of
-from .._libraries.base import Differentiable, Options
+from .._libraries.base import Differentiable
+from .._options import Options
 
 Tensor = Any
 
@@ -18,12 +19,12 @@ def namespace(a: Tensor) -> Any:
     return library(a).namespace
 
 
-def run_all(name: str, *inputs: Tensor, options: Options = ()) -> tuple[Tensor, ...]:
-    return call(name, inputs, options)
+def run_all(name: str, *inputs: Tensor, **options: Any) -> tuple[Tensor, ...]:
+    return call(name, inputs, Options(**options))
 
 
-def run(name: str, *inputs: Tensor, options: Options = ()) -> Tensor:
-    return call(name, inputs, options)[0]
+def run(name: str, *inputs: Tensor, **options: Any) -> Tensor:
+    return run_all(name, *inputs, **options)[0]
 
 
 def product(a: Tensor, b: Tensor) -> Tensor:
@@ -32,12 +33,12 @@ def product(a: Tensor, b: Tensor) -> Tensor:
 
 def divide(triangle: Tensor, b: Tensor, *, upper: bool, unit: bool = False) -> Tensor:
     """T⁻¹ B."""
-    return run("triangular_solve", triangle, b, options=(upper, unit, False))
+    return run("triangular_solve", triangle, b, upper=upper, unit=unit)
 
 
 def divide_right(b: Tensor, triangle: Tensor, *, upper: bool, unit: bool = False) -> Tensor:
     """B T⁻¹."""
-    return run("triangular_solve", triangle, b.mT, options=(upper, unit, True)).mT
+    return run("triangular_solve", triangle, b.mT, upper=upper, unit=unit, transposed=True).mT
 
 
 def tril(a: Tensor, offset: int = 0) -> Tensor:

@@ -44,7 +44,7 @@ def singular_cofactors(factors: Tensor, pivots: Tensor, is_zero: Tensor, root: T
     # The minor without that row and column. The other zeros never reach the vectors.
     minor = run("det", triu(factors) + last / root * first.mT)[..., None, None]
     regular = factors + is_zero * eye(factors)
-    left, right = run("lu_solve", regular, pivots, last, options=(True,)), divide(regular, first, upper=True)
+    left, right = run("lu_solve", regular, pivots, last, transposed=True), divide(regular, first, upper=True)
     return (signed_product(xp.ones_like(first), pivots) * minor * left) * (root * right.mT)
 
 
@@ -80,7 +80,7 @@ class Cofactors(Formula):
         is_zero = steps == 0
         roots = converted(abs(steps) ** 0.5 + is_zero, steps)
         root = abs(signed_product(roots, pivots))
-        result = run("lu_solve", factors, pivots, root * eye(a), options=(True,))
+        result = run("lu_solve", factors, pivots, root * eye(a), transposed=True)
         result = result * signed_product(steps / roots, pivots)
         if possibly(is_zero):
             singular = singular_cofactors(factors, pivots, is_zero, root)
@@ -92,7 +92,7 @@ class Cofactors(Formula):
         n = da.shape[-1]
         # These scales have the product 1. They part the identity's values, for the next derivative's sake.
         scales = 2 ** ((eye(da.real).cumsum(-1).sum(-2) - (n + 1) / 2) / n)
-        values, u, vh, _ = run_all("svd", self.a * scales, options=(False,))
+        values, u, vh, _ = run_all("svd", self.a * scales)
         others = converted(products_without_two(values[..., None, :]), da)
         p = in_basis(u, da * scales, adjoint(vh))
         inner = on_diagonal(product(others, diagonal(p)[..., None])[..., 0]) - others * p.mT

@@ -140,7 +140,7 @@ def refuse_phases(name: str, turn: Tensor, g: Tensor, gradient: Tensor, may_wait
 class Eigh(Rule):
     """dλ = vᴴ dA v, and dv is the resolvent of dA v."""
 
-    kept_inputs, kept_results, varying_results, option_count = (0,), (0, 1), 2, 1
+    kept_inputs, kept_results, varying_results = (0,), (0, 1), 2
     is_transposable = False
     a: Tensor
     values: Tensor
@@ -200,7 +200,7 @@ class Svd(Rule):
     The columns Q that complete U move as little as keeps Aᴴ Q zero, and likewise those of V.
     """
 
-    kept_inputs, kept_results, varying_results, option_count = (0,), (0, 1, 2), 3, 1
+    kept_inputs, kept_results, varying_results = (0,), (0, 1, 2), 3
     is_transposable = False
     a: Tensor
     values: Tensor
@@ -292,15 +292,14 @@ class Values(Rule):
 
 @dataclass
 class Eigenvalues(Values):
-    option_count = 1
     upper: bool
 
     def whole(self) -> tuple[Rule, Sides]:
-        v = run_all("eigh", self.a, options=(self.upper,))[1]
+        v = run_all("eigh", self.a, upper=self.upper)[1]
         return Eigh(self.a, self.values, v, self.upper), [v]
 
 
 class SingularValues(Values):
     def whole(self) -> tuple[Rule, Sides]:
-        _, u, vh, _ = run_all("svd", self.a, options=(False,))
+        _, u, vh, _ = run_all("svd", self.a)
         return Svd(self.a, self.values, u, vh, False), [u, vh]

@@ -24,7 +24,6 @@ from .rule import Rule, Tensors
 class Cholesky(Rule):
     """dL = L Φ(L⁻¹ dA L⁻ᴴ), where Φ keeps the lower triangle and half the diagonal."""
 
-    option_count = 1
     factor: Tensor
     upper: bool
 

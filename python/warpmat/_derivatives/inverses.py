@@ -35,7 +35,6 @@ class SpdInverse(Inverse):
 
 @dataclass
 class TriangularInverse(Inverse):
-    option_count = 2
     upper: bool
     unit: bool
 

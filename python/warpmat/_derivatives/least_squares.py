@@ -112,7 +112,7 @@ class Coupling(Formula):
 
 @dataclass
 class Pinv(Rule):
-    kept_inputs, kept_results, option_count = (0,), (0, 1), 2
+    kept_inputs, kept_results = (0,), (0, 1)
     is_transposable = False
     a: Tensor
     y: Tensor
@@ -125,7 +125,7 @@ class Pinv(Rule):
         a, y = self.a, self.y
         if not (self.cutoff > 0 and possibly(self.rank < min(a.shape[-2:]))):
             return c
-        values, u, vh, _ = run_all("svd", detached(a), options=(False,))
+        values, u, vh, _ = run_all("svd", detached(a))
         is_kept = namespace(a).ones_like(values).cumsum(-1) <= self.rank[..., None]
         ratios = (values * ~is_kept)[..., None] * reciprocal(values * is_kept)[..., None, :]
         dropped = adjoint(a - triple(a, adjoint(y), a))
@@ -148,7 +148,7 @@ class FullRankLstsq(Rule):
     x: Tensor
 
     def pseudoinverse(self) -> Tensor:
-        return run("pinv", self.a, options=(True, 0))
+        return run("pinv", self.a, has_cutoff=True, cutoff=0.0)
 
     def tangents(self, da: Tensor, db: Tensor) -> Tensors:
         a, x, y = self.a, self.x, self.pseudoinverse()
@@ -166,13 +166,12 @@ class FullRankLstsq(Rule):
 
 @dataclass
 class Lstsq(FullRankLstsq):
-    option_count = 2
     is_transposable = False
     has_cutoff: bool
     cutoff: float
 
     def whole(self) -> Pinv:
-        y, rank, _ = run_all("pinv", self.a, options=(self.has_cutoff, self.cutoff))
+        y, rank, _ = run_all("pinv", self.a, has_cutoff=self.has_cutoff, cutoff=self.cutoff)
         return Pinv(self.a, y, rank, self.has_cutoff, self.cutoff)
 
     def pseudoinverse(self) -> Tensor:

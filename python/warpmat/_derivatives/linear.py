@@ -33,16 +33,16 @@ class Pack(Rule):
         return (run("pack", da),)
 
     def gradients(self, g: Tensor) -> Tensors:
-        return (run("unpack", g, options=(False,)),)
+        return (run("unpack", g),)
 
 
 @dataclass
 class Unpack(Rule):
-    kept_results, option_count = (), 1
+    kept_results = ()
     mirror: bool
 
     def tangents(self, da: Tensor) -> Tensors:
-        return (run("unpack", da, options=(self.mirror,)),)
+        return (run("unpack", da, mirror=self.mirror),)
 
     def gradients(self, g: Tensor) -> Tensors:
         return (run("pack", half_lower(g + adjoint(g)) if self.mirror else g),)

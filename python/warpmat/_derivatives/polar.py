@@ -48,7 +48,7 @@ class Lyapunov(Formula):
 class Polar(Rule):
     """P is Uᴴ A, and the map from dA to dU is its own adjoint."""
 
-    kept_inputs, varying_results, option_count = (0,), 2, 1
+    kept_inputs, varying_results = (0,), 2
     is_transposable = False
     a: Tensor
     u: Tensor
@@ -60,7 +60,7 @@ class Polar(Rule):
         if m < n:
             return adjoint(Polar(adjoint(a), adjoint(u), self.rotation).turn(adjoint(da)))
         p, inside = hermitian(product(adjoint(u), a)), product(adjoint(u), da)
-        values, v, _ = run_all("eigh", detached(p), options=(False,))
+        values, v, _ = run_all("eigh", detached(p))
         # An isometry jumps where a value is zero, and a rotation only where two add up to zero.
         first = int(self.rotation)
         values, noise = values[..., None, :], rounding(values[..., None, :], v)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import copysign
+from typing import Any
 
 from .arrays import (
     Tensor,
@@ -27,7 +28,7 @@ class Spectrum:
     """A's eigenvectors, its eigenvalues as a row, and the divided differences of their powers."""
 
     def __init__(self, a: Tensor, upper: bool, exponent: float, floor: float) -> None:
-        values, self.v, _ = run_all("eigh", a, options=(upper,))
+        values, self.v, _ = run_all("eigh", a, upper=upper)
         self.xp, self.exponent, self.floor = namespace(a), exponent, floor
         self.values = values[..., None, :]
         if floor == 0 and exponent >= 0:
@@ -104,9 +105,9 @@ class Frechet(Formula):
         return (Spectrum(a, upper, exponent, floor).first(e),)
 
     def along(self, for_a: Tensor, for_e: Tensor) -> tuple[Tensor, Tensor]:
-        options = self.upper, self.exponent, self.floor
-        second = Spectrum(self.a, *options).second(self.e, hermitian(for_a))
-        return second, self.apply(self.a, hermitian(for_e), options=options)[0]
+        options: dict[str, Any] = {"upper": self.upper, "exponent": self.exponent, "floor": self.floor}
+        second = Spectrum(self.a, **options).second(self.e, hermitian(for_a))
+        return second, self.apply(self.a, hermitian(for_e), **options)[0]
 
     def tangents(self, da: Tensor, de: Tensor) -> Tensors:
         return (sum(self.along(da, de)),)
@@ -117,7 +118,7 @@ class Frechet(Formula):
 
 @dataclass
 class Power(Rule):
-    kept_inputs, kept_results, option_count = (0,), (1,), 3
+    kept_inputs, kept_results = (0,), (1,)
     is_transposable = False
     a: Tensor
     status: Tensor
@@ -126,7 +127,9 @@ class Power(Rule):
     floor: float
 
     def tangents(self, da: Tensor) -> Tensors:
-        (result,) = Frechet.apply(self.a, hermitian(da), options=(self.upper, self.exponent, self.floor))
+        (result,) = Frechet.apply(
+            self.a, hermitian(da), upper=self.upper, exponent=self.exponent, floor=self.floor
+        )
         return (nan_where(self.status[..., None, None] != 0, result),)
 
     gradients = tangents

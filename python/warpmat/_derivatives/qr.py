@@ -40,7 +40,7 @@ def reduce_gradient(basis: Tensor, g: Tensor, k: int) -> Tensor:
 class Qr(Rule):
     """Qᴴ dQ is skew, and below the diagonal it is Qᴴ dA R⁻¹. A wide A counts by its leading square."""
 
-    kept_results, varying_results, option_count = (0, 1), 2, 1
+    kept_results, varying_results = (0, 1), 2
     is_transposable = False
     q: Tensor
     r: Tensor
@@ -87,7 +87,7 @@ class QrR(Rule):
     a: Tensor
 
     def whole(self) -> Qr:
-        q, r, _ = run_all("qr", self.a, options=(False,))
+        q, r, _ = run_all("qr", self.a)
         return Qr(q, r, False)
 
     def tangents(self, da: Tensor) -> Tensors:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from .._options import Options
 from .arrays import Tensor, library, namespace
 
 Tensors = tuple[Tensor | None, ...]
 
 
 class Rule:
-    """A task's derivatives. A subclass is made from the tensors that it keeps, and then the options.
+    """A task's derivatives. A subclass is made from the tensors that it keeps, and the options that it names.
 
     `tangents` takes one for each input, and `gradients` one for each result that varies.
     """
@@ -17,7 +18,6 @@ class Rule:
     kept_inputs: ClassVar[tuple[int, ...]] = ()
     kept_results: ClassVar[tuple[int, ...]] = (0,)
     varying_results: ClassVar[int] = 1
-    option_count: ClassVar[int] = 0
     is_transposable: ClassVar[bool] = True
     """Whether the transpose of each step of `tangents` gives `gradients`. JAX then needs only the first."""
 
@@ -30,6 +30,15 @@ class Rule:
 
     tangents: Any
     gradients: Any
+
+    @classmethod
+    def own(cls, options: Options) -> dict[str, Any]:
+        fields = getattr(cls, "__dataclass_fields__", ())
+        return {name: value for name, value in options._asdict().items() if name in fields}
+
+    @classmethod
+    def of(cls, kept: Sequence[Tensor], options: Options) -> Any:
+        return cls(*kept, **cls.own(options))
 
     @classmethod
     def kept(cls, inputs: Sequence[Tensor], results: Sequence[Tensor]) -> list[Tensor]:
@@ -50,10 +59,10 @@ class Formula(Rule):
         return [*inputs, *results]
 
     @classmethod
-    def apply(cls, *inputs: Tensor, options: tuple[float, ...] = ()) -> tuple[Tensor, ...]:
+    def apply(cls, *inputs: Tensor, **options: Any) -> tuple[Tensor, ...]:
         if not library(inputs[0]).is_watched(inputs):
-            return cls.compute(*inputs, *options)
+            return cls.compute(*inputs, **options)
         xp = namespace(inputs[0])
         batch = tuple(xp.broadcast_shapes(*(x.shape[:-2] for x in inputs)))
         spread = [x if x.shape[:-2] == batch else xp.broadcast_to(x, (*batch, *x.shape[-2:])) for x in inputs]
-        return library(inputs[0]).formula(cls, options, spread)
+        return library(inputs[0]).formula(cls, Options(**options), spread)

@@ -62,7 +62,6 @@ class SpdSolve(Solve):
 
 @dataclass
 class TriangularSolve(System):
-    option_count = 3
     a: Tensor
     x: Tensor
     upper: bool
@@ -71,7 +70,9 @@ class TriangularSolve(System):
 
     def solve(self, b: Tensor, backward: bool) -> Tensor:
         a = self.a.conj() if backward else self.a
-        return run("triangular_solve", a, b, options=(self.upper, self.unit, self.transposed != backward))
+        return run(
+            "triangular_solve", a, b, upper=self.upper, unit=self.unit, transposed=self.transposed != backward
+        )
 
     def push(self, tangent: Tensor) -> Tensor:
         triangle = triangle_of(tangent, self.upper, self.unit)
@@ -83,7 +84,6 @@ class TriangularSolve(System):
 
 @dataclass
 class CholeskySolve(System):
-    option_count = 1
     factor: Tensor
     x: Tensor
     upper: bool
@@ -92,7 +92,7 @@ class CholeskySolve(System):
         return tril(adjoint(a) if self.upper else a)
 
     def solve(self, b: Tensor, backward: bool) -> Tensor:
-        return run("cholesky_solve", self.factor, b, options=(self.upper,))
+        return run("cholesky_solve", self.factor, b, upper=self.upper)
 
     def push(self, tangent: Tensor) -> Tensor:
         half = product(self.as_lower(tangent), adjoint(self.as_lower(self.factor)))
@@ -105,7 +105,7 @@ class CholeskySolve(System):
 
 @dataclass
 class LuSolve(System):
-    kept_inputs, option_count = (0, 1), 1
+    kept_inputs = (0, 1)
     factors: Tensor
     pivots: Tensor
     x: Tensor
@@ -113,7 +113,7 @@ class LuSolve(System):
 
     def solve(self, b: Tensor, backward: bool) -> Tensor:
         factors = self.factors.conj() if backward else self.factors
-        return run("lu_solve", factors, self.pivots, b, options=(self.transposed != backward,))
+        return run("lu_solve", factors, self.pivots, b, transposed=self.transposed != backward)
 
     def push(self, tangent: Tensor) -> Tensor:
         permutation, lower, upper = unpack_lu(self.factors, self.pivots)

@@ -6,7 +6,8 @@ from typing import Any, Protocol, TypeVar
 
 from .. import _native
 from .._axes import from_list
-from .base import Library, Options, cure_for
+from .._options import DEFAULTS, Options
+from .base import Library, cure_for
 
 
 class _Indexable(Protocol):
@@ -18,7 +19,7 @@ Array = TypeVar("Array", bound=_Indexable)
 
 
 def call(
-    name: str, inputs: Sequence[Array], options: Options = (), out: Any = None, check: bool = False
+    name: str, inputs: Sequence[Array], options: Options = DEFAULTS, out: Any = None, check: bool = False
 ) -> tuple[Array, ...]:
     """The results of a task, and then its status if it has one. With `check`, a failure raises."""
     library = library_of(inputs[0]) or library_of(from_list(inputs[0]))

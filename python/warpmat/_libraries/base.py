@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._errors import LinAlgError
+from .._options import Options
 
-Options = tuple[float, ...]
 Shape = tuple[int, ...]
 Holds = Literal["elements", "real", "indices"]
 """A result's type: the first input's, that of its real part, or int32."""

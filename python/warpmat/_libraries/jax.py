@@ -7,9 +7,10 @@ import jax
 import numpy
 from numpy.typing import NDArray
 
+from .._options import Options
 from ..jax import _primitive, _tangents
 from . import numpy as host
-from .base import Differentiable, Options, check_pivots
+from .base import Differentiable, check_pivots
 
 
 class Jax(Differentiable):

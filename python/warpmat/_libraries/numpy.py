@@ -5,7 +5,8 @@ import numpy
 from numpy.typing import NDArray
 
 from .._axes import from_list
-from .base import Holds, Lender, Options, Shape, check_pivots, numpy_type
+from .._options import Options
+from .base import Holds, Lender, Shape, check_pivots, numpy_type
 
 
 def _promoted(name: str, inputs: Sequence[Any]) -> list[Any]:

@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from .. import _native
-from .base import Differentiable, Holds, Lender, Options, Shape
+from .._options import Options
+from .base import Differentiable, Holds, Lender, Shape
 from .torch_version import check_version
 
 check_version()

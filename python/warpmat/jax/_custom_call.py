@@ -10,7 +10,8 @@ from jax.extend.mlir import ir
 from jax.extend.mlir.dialects import stablehlo
 
 from .. import _native
-from .._libraries.base import Options, Shape, numpy_type
+from .._libraries.base import Shape, numpy_type
+from .._options import Options
 
 TARGET = "warpmat"
 
@@ -19,8 +20,8 @@ for _platform, _handler in _native.xla_handlers():
 jax.ffi.register_ffi_target_as_batch_partitionable(TARGET)
 
 
-def spelled(name: str, options: Options) -> str:
-    return " ".join([name, *(repr(float(option)) for option in options)])
+def spelled(name: str, numbers: Sequence[float]) -> str:
+    return " ".join([name, *(repr(float(number)) for number in numbers)])
 
 
 def leading_ranks(name: str, options: Options, inputs: Sequence[Any]) -> list[int]:
@@ -51,7 +52,7 @@ def lower(ctx: Any, *operands: Any, name: str, options: Options) -> Any:
             ),
         }
     return jax.ffi.ffi_lowering(TARGET, extra_attributes=attributes)(
-        ctx, *operands, task=spelled(name, options)
+        ctx, *operands, task=spelled(name, _native.numbers(options))
     )
 
 

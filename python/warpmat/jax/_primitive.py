@@ -14,7 +14,8 @@ from jax.sharding import PartitionSpec
 from .. import _native
 from .._derivatives import RULES
 from .._derivatives.packed import TWINS, through_twin
-from .._libraries.base import Options, Shape
+from .._libraries.base import Shape
+from .._options import DEFAULTS, Options
 from ._custom_call import TARGET, leading_ranks, lower, result_types, spelled
 from ._tangents import push_forward, transposed
 
@@ -30,7 +31,7 @@ def run(name: str, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
     pairs = list(zip(inputs, leading_ranks(name, options, inputs), strict=True))
     batch = numpy.broadcast_shapes(*(x.shape[:rank] for x, rank in pairs))
     spread = [_spread(x, rank, batch) if rank else x for x, rank in pairs]
-    return tuple(task.bind(*_varying_alike(spread), name=name, options=tuple(map(float, options))))
+    return tuple(task.bind(*_varying_alike(spread), name=name, options=Options._make(map(float, options))))
 
 
 def _spread(x: Any, rank: int, batch: Shape) -> Any:
@@ -53,7 +54,7 @@ def _varying_alike(inputs: Sequence[Any]) -> list[Any]:
 
 @partial(jax.jit, static_argnames="counts")
 def inverse_mixed(a: Any, table: Any, counts: tuple[int, ...]) -> tuple[Any, ...]:
-    _native.check_types("inverse", (), [a.dtype.name])
+    _native.check_types("inverse", DEFAULTS, [a.dtype.name])
     results = [jax.ShapeDtypeStruct(a.shape, a.dtype), jax.ShapeDtypeStruct((sum(counts),), numpy.int32)]
     call = jax.ffi.ffi_call(TARGET, results, vmap_method="sequential")
     return tuple(call(a, table, task=spelled("inverse_mixed", counts)))
@@ -61,7 +62,7 @@ def inverse_mixed(a: Any, table: Any, counts: tuple[int, ...]) -> tuple[Any, ...
 
 @partial(jax.jit, static_argnames="counts")
 def matvec_mixed(a: Any, x: Any, table: Any, counts: tuple[int, ...]) -> Any:
-    _native.check_types("inverse", (), [a.dtype.name])
+    _native.check_types("inverse", DEFAULTS, [a.dtype.name])
     if x.dtype != a.dtype:
         raise TypeError(f"matvec_mixed: `x` must hold {a.dtype}, not {x.dtype}")
     call = jax.ffi.ffi_call(TARGET, jax.ShapeDtypeStruct(x.shape, x.dtype), vmap_method="sequential")
@@ -128,7 +129,7 @@ def _pull(gradients: Sequence[Any], *inputs: Any, name: str, options: Options) -
     if isinstance(gradients[0], ad.Zero):
         return [None] * len(inputs)
     kind: Any = RULES[name]
-    rule = kind(*kind.kept(inputs, [None]), *options)
+    rule = kind.of(kind.kept(inputs, [None]), options)
     shapes = [x.aval.shape if ad.is_undefined_primal(x) else None for x in inputs]
     return transposed(rule, gradients[:1], shapes)
 

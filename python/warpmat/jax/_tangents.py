@@ -12,7 +12,8 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from .._derivatives.rule import Rule
-from .._libraries.base import Options, Shape
+from .._libraries.base import Shape
+from .._options import Options
 
 Map = Callable[..., list[Any]]
 
@@ -32,10 +33,10 @@ def push_forward(
     count, shapes = len(kept), [x.shape for x in inputs]
 
     def push(*operands: Any) -> list[Any]:
-        return list(kind(*operands[:count], *options).tangents(*operands[count:]))
+        return list(kind.of(operands[:count], options).tangents(*operands[count:]))
 
     def pull(gradients: Sequence[Any], kept: Sequence[Any], given: Sequence[bool]) -> list[Any]:
-        rule = kind(*kept, *options)
+        rule = kind.of(kept, options)
         rule.given = given
         return transposed(rule, gradients, shapes)
 
@@ -61,7 +62,7 @@ def _summed_to(x: Any, shape: Shape) -> Any:
 
 @partial(jax.custom_jvp, nondiff_argnums=(0, 1))
 def formula(kind: Any, options: Options, *inputs: Any) -> tuple[Any, ...]:
-    return tuple(kind.compute(*inputs, *options))
+    return tuple(kind.compute(*inputs, **kind.own(options)))
 
 
 @formula.defjvp

@@ -13,9 +13,8 @@ from torch.autograd import forward_ad
 from .. import _native
 from .._derivatives import RULES
 from .._derivatives.packed import TWINS, through_twin
-from .._derivatives.rule import Rule
-from .._libraries.base import Options
 from .._libraries.torch import library, type_of
+from .._options import DEFAULTS, Options
 
 Results = tuple[Tensor, ...]
 
@@ -28,13 +27,13 @@ def _returned(results: Results) -> Tensor | Results:
 
 
 def _compute(name: str, check: bool, *arguments: Any) -> Tensor | Results:
-    *inputs, options = arguments
+    inputs, options = arguments[:-1], Options(*arguments[-1])
     results = library.finish(_native.run(library, name, options, inputs), check)
     return _returned(results)
 
 
 def _describe(name: str, *arguments: Any) -> Tensor | Results:
-    *inputs, options = arguments
+    inputs, options = arguments[:-1], Options(*arguments[-1])
     leading, matrices = _split(name, options, [tensor.shape for tensor in inputs])
     # Only the matrices' sizes become constants of a compiled graph.
     batch = torch.broadcast_shapes(*leading)
@@ -54,14 +53,13 @@ def _split(name: str, options: Options, shapes: Sequence[Sequence[int]]) -> tupl
 
 def _differentiate(name: str, check: bool, *arguments: Any) -> Tensor | Results:
     """For a graph that holds the operator alone, as from `torch.export`."""
-    *inputs, options = arguments
-    return _returned(_Task.apply(name, tuple(options), check, *inputs))
+    inputs, options = arguments[:-1], Options(*arguments[-1])
+    return _returned(_Task.apply(name, options, check, *inputs))
 
 
-def _define(name: str, rule: type[Rule]) -> None:
-    options = [0] * rule.option_count
-    inputs = "".join(f"Tensor {operand}, " for operand, _ in _native.operands(name, options))
-    results = ", ".join(["Tensor"] * _native.result_count(name, options))
+def _define(name: str) -> None:
+    inputs = "".join(f"Tensor {operand}, " for operand, _ in _native.operands(name, DEFAULTS))
+    results = ", ".join(["Tensor"] * _native.result_count(name, DEFAULTS))
     for check in (False, True):
         overload = f"{name}.checked" if check else name
         # A check waits for the GPU, so the compiler must keep it out of its CUDA graphs.
@@ -77,8 +75,8 @@ def _define(name: str, rule: type[Rule]) -> None:
         torch.library.register_fake(f"warpmat::{overload}", partial(_describe, name), lib=_OPERATORS)
 
 
-for _name, _rule in RULES.items():
-    _define(_name, _rule)
+for _name in RULES:
+    _define(_name)
 
 
 class _ByRule(torch.autograd.Function):
@@ -122,7 +120,7 @@ class _ByRule(torch.autograd.Function):
         given = _or_zeros(gradients[: len(ctx.result_kinds)], ctx.result_kinds)
         if not given:
             return (None,) * (3 + ctx.input_count)
-        rule = ctx.rule(*ctx.saved_tensors, *ctx.options)
+        rule = ctx.rule.of(ctx.saved_tensors, ctx.options)
         rule.wanted, rule.given = ctx.needs_input_grad[3:], [g is not None for g in gradients[: len(given)]]
         rule.may_wait = ctx.check
         return None, None, None, *rule.gradients(*given)
@@ -132,7 +130,7 @@ class _ByRule(torch.autograd.Function):
         # torch turns forward mode off here, which would silently zero an outer level's derivative.
         with forward_ad._set_fwd_grad_enabled(True):
             saved = [forward_ad.unpack_dual(tensor).primal for tensor in ctx.saved_tensors]
-            rule = ctx.rule(*saved, *ctx.options)
+            rule = ctx.rule.of(saved, ctx.options)
             return *rule.tangents(*_or_zeros(tangents[3:], ctx.input_kinds)), *[None] * ctx.constant_count
 
 
@@ -160,7 +158,7 @@ class _Task(_ByRule):
 class Formula(_ByRule):
     @staticmethod
     def forward(rule: Any, options: Options, check: bool, *inputs: Tensor) -> Results:
-        return rule.compute(*inputs, *options)
+        return rule.compute(*inputs, **rule.own(options))
 
     @staticmethod
     def vmap(

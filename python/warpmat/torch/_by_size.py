@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._options import DEFAULTS
 from .._products import matmul
 from ._autograd import Results, differentiable
 
@@ -17,7 +18,7 @@ def constant(values: Any, device: torch.device) -> Tensor:
 
 
 def inverse(a: Tensor, table: Tensor, counts: Sequence[int], check: bool) -> Results:
-    parts = [(at, differentiable("inverse", (), check, a[at])[0]) for at, _ in _indices(table, counts)]
+    parts = [(at, differentiable("inverse", DEFAULTS, check, a[at])[0]) for at, _ in _indices(table, counts)]
     return (_scattered(a, parts),)
 
 

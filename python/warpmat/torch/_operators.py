@@ -7,8 +7,8 @@ from torch import Tensor
 
 from .. import _native
 from .._errors import OperandTypeError, OperandValueError
-from .._libraries.base import Options
 from .._libraries.torch import library
+from .._options import DEFAULTS, Options
 from . import _switch
 
 Results = tuple[Tensor, ...]
@@ -39,7 +39,7 @@ def require(condition: object) -> None:
 def run(
     name: str,
     inputs: tuple[Tensor, ...],
-    options: Options = (),
+    options: Options = DEFAULTS,
     out: Tensor | None = None,
     *,
     by_columns: int = ALL,
@@ -81,7 +81,7 @@ def linalg_inv_ex(a: Tensor, *, check_errors: bool = False) -> Outcome:
 
 
 def linalg_cholesky_ex(a: Tensor, *, upper: bool = False, check_errors: bool = False) -> Outcome:
-    return with_info(run("cholesky", (a,), (upper,)))
+    return with_info(run("cholesky", (a,), Options(upper=upper)))
 
 
 def linalg_lu_factor_ex(a: Tensor, *, pivot: bool = True, check_errors: bool = False) -> Outcome:
@@ -97,7 +97,7 @@ def linalg_lu_solve(
     # Only on the CPU does torch look for pivots that are out of range.
     require(pivots.is_cuda or (pivots.numel() and pivots.min() >= 1 and pivots.max() <= pivots.shape[-1]))
     inputs = (factors.conj() if adjoint else factors, pivots, b if left else b.mT)
-    x, status = substitute("lu_solve", inputs, (adjoint == left,))
+    x, status = substitute("lu_solve", inputs, Options(transposed=adjoint == left))
     return Outcome((x if left else x.mT,), status, (2, 1, 2))
 
 
@@ -108,13 +108,13 @@ def _linalg_solve_ex(a: Tensor, b: Tensor, *, left: bool = True, check_errors: b
         # torch lays even a batch of vectors out by columns.
         shape = a.shape[:-1]
         x = empty(a, shape) if a.dim() == 2 else empty(a, (*shape[:-2], shape[-1], shape[-2])).mT
-        _, factors, pivots, info = run("solve_with_factors", (a, b.unsqueeze(-1)), (), x.unsqueeze(-1))
+        _, factors, pivots, info = run("solve_with_factors", (a, b.unsqueeze(-1)), DEFAULTS, x.unsqueeze(-1))
         return Outcome((x, factors, pivots, info), info, (2, 1))
     if left and b.shape[-1] == 1 and b.shape[:-2] == a.shape[:-2]:
         return with_info(run("solve_with_factors", (a, b)))
     factors, pivots, info = run("lu", (a,))
     # A solve from factors fails wherever they did.
-    x, status = substitute("lu_solve", (factors, pivots, b if left else b.mT), (not left,))
+    x, status = substitute("lu_solve", (factors, pivots, b if left else b.mT), Options(transposed=not left))
     return Outcome((x if left else x.mT, factors, pivots, info), info if status is None else status)
 
 
@@ -122,13 +122,13 @@ def linalg_solve_triangular(
     a: Tensor, b: Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False
 ) -> Outcome:
     require(b.dim() >= 2)
-    options = (upper, unitriangular, not left)
+    options = Options(upper=upper, unit=unitriangular, transposed=not left)
     x, status = substitute("triangular_solve", (a, b if left else b.mT), options, left)
     return Outcome((x if left else x.mT,), status)
 
 
 def _cholesky_solve_helper(b: Tensor, factor: Tensor, upper: bool) -> Outcome:
-    x, status = substitute("cholesky_solve", (factor, b), (upper,))
+    x, status = substitute("cholesky_solve", (factor, b), Options(upper=upper))
     return Outcome((x,), status)
 
 
@@ -136,7 +136,7 @@ def cholesky_inverse(factor: Tensor, upper: bool = False) -> Outcome:
     # Only on the CPU does torch raise for a zero on the diagonal.
     require(factor.dim() >= 2 and (factor.is_cuda or factor.diagonal(0, -2, -1).all()))
     halves = torch.eye(factor.shape[-1], dtype=factor.dtype, device=factor.device).mul_(0.5)
-    half, status = substitute("cholesky_solve", (factor, halves), (upper,))
+    half, status = substitute("cholesky_solve", (factor, halves), Options(upper=upper))
     # The solve's two triangles differ in the last bits.
     return Outcome((torch.add(half, half.mH, out=torch.empty_like(half)),), status)
 
@@ -164,14 +164,14 @@ def linalg_qr(a: Tensor, mode: str = "reduced") -> Outcome:
     if mode == "r":
         return without_info((empty(a, 0), *run("qr_r", (a,))))
     require(mode in ("reduced", "complete"))
-    return without_info(run("qr", (a,), (mode == "complete",)))
+    return without_info(run("qr", (a,), Options(complete=mode == "complete")))
 
 
 def _linalg_eigh(a: Tensor, triangle: str = "L", compute_v: bool = True) -> Outcome:
     require(triangle in ("L", "U", "l", "u"))
     if compute_v:
-        return without_info(run("eigh", (a,), (triangle in "Uu",)))
-    values, status = run("eigvalsh", (a,), (triangle in "Uu",))
+        return without_info(run("eigh", (a,), Options(upper=triangle in "Uu")))
+    values, status = run("eigvalsh", (a,), Options(upper=triangle in "Uu"))
     return Outcome((values, empty(a, 0)), status)
 
 
@@ -183,13 +183,15 @@ def _linalg_svd(
         values, status = run("svdvals", (a,))
         return Outcome((empty(a, 0), values, empty(a, 0)), status)
     # cuSOLVER writes V by columns, and so Vh by rows.
-    values, u, vh, status = run("svd", (a,), (full_matrices,), by_columns=2 if a.is_cuda else ALL)
+    values, u, vh, status = run(
+        "svd", (a,), Options(complete=full_matrices), by_columns=2 if a.is_cuda else ALL
+    )
     return Outcome((u, values, vh), status)
 
 
 def bmm(a: Tensor, b: Tensor, *, out: Tensor | None = None) -> Tensor:
     require(a.dim() == b.dim() == 3 and a.shape[0] == b.shape[0])
-    return run("matmul", (a, b), (), out, by_columns=0)[0]
+    return run("matmul", (a, b), DEFAULTS, out, by_columns=0)[0]
 
 
 def baddbmm(c: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
@@ -198,4 +200,5 @@ def baddbmm(c: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1) -
     shape = (*a.shape[:2], b.shape[2])
     require(all(own in (1, wanted) for own, wanted in zip(c.shape[::-1], shape[::-1], strict=False)))
     out = empty(c, shape) if beta == 0 else library.dense(c, shape)
-    return run("matmul_add", (a, b), (alpha.real, alpha.imag, beta.real, beta.imag), out)[0]
+    weights = Options(alpha_re=alpha.real, alpha_im=alpha.imag, beta_re=beta.real, beta_im=beta.imag)
+    return run("matmul_add", (a, b), weights, out)[0]

@@ -5,7 +5,7 @@ use warpmat::Triangle::Lower;
 use warpmat::untyped::{Determinant, ElementType, Task};
 use warpmat::{Fill, MatmulOptions, Side, Triangle};
 
-use super::matrix::{Matrix, Number};
+use super::matrix::{Matrix, Number, identity};
 use crate::reference::Verdict;
 
 /// Judges errors in units of the type's rounding.
@@ -31,7 +31,7 @@ impl Judge {
     }
 
     fn inverse(self, a: &Matrix, y: &Matrix) -> Verdict {
-        let identity = Matrix::identity(a.rows);
+        let identity = identity(a.rows);
         self.product("Y A = I", [y, a], &identity).or_else(|_| self.product("A Y = I", [a, y], &identity))
     }
 
@@ -41,7 +41,7 @@ impl Judge {
     }
 
     fn lu(self, a: &Matrix, factors: &Matrix, pivots: &Matrix) -> Verdict {
-        let multipliers = factors.map(|value, i, j| value * f64::from(i > j));
+        let multipliers = factors.map_at(|value, i, j| value * f64::from(i > j));
         holds(multipliers.values.iter().all(|value| value.norm() < 1.42), "the multipliers are at most √2")?;
         self.close("P A = L U", &Matrix::from_lu(factors, pivots), a)
     }
@@ -100,23 +100,25 @@ pub fn verify(task: Task, element: ElementType, operands: &[Matrix], outputs: &[
             judge.product("X A = B", [x, &a.transposed_if(transposed)], b)
         }
         Task::InverseGradient | Task::MaskedInverseGradient => {
-            judge.product("−Yᴴ G Yᴴ", [&(&a.adjoint() * b), &a.adjoint()], &x.map(|value, _, _| -value))
+            judge.product("−Yᴴ G Yᴴ", [&(&a.adjoint() * b), &a.adjoint()], &x.map(|value| -value))
         }
         Task::Matmul(options) => {
             let [alpha, beta] = match options == MatmulOptions::new() {
                 true => [1.0, 0.0].map(Number::from),
                 false => [Number::new(0.5, -2.0), Number::new(0.0, 1.5)],
             };
-            let expected = (a * b).map(|sum, i, j| alpha * sum + beta * operands[2][(i, j)]);
+            let expected = (a * b).map_at(|sum, i, j| alpha * sum + beta * operands[2][(i, j)]);
             judge.small("α A B + β C", (x - &expected).norm(), a.norm() * b.norm() + operands[2].norm())
         }
         Task::Copy | Task::Convert | Task::Pack | Task::Unpack(Fill::Zero) => holds(x == a, "it is a copy"),
         Task::Unpack(_) => holds(*x == a.hermitian(), "it is Hermitian"),
-        Task::Identity => holds(*x == Matrix::identity(x.rows), "it is the identity"),
+        Task::Identity => holds(*x == identity(x.rows), "it is the identity"),
         Task::Axpby { alpha, beta } => {
-            judge.close("α X + β Y", x, &a.map(|value, i, j| alpha * value + beta * operands[1][(i, j)]))
+            judge.close("α X + β Y", x, &a.map_at(|value, i, j| alpha * value + beta * operands[1][(i, j)]))
         }
-        Task::ElementwiseProduct => judge.close("the products", x, &a.map(|value, i, j| value * b[(i, j)])),
+        Task::ElementwiseProduct => {
+            judge.close("the products", x, &a.map_at(|value, i, j| value * b[(i, j)]))
+        }
         #[cfg(feature = "decompositions")]
         Task::Decomposition(decomposition) => judge.decomposition(decomposition, a, b, outputs),
     }
@@ -125,7 +127,7 @@ pub fn verify(task: Task, element: ElementType, operands: &[Matrix], outputs: &[
 #[cfg(feature = "decompositions")]
 impl Judge {
     fn orthonormal(self, q: &Matrix) -> Verdict {
-        self.small("Qᴴ Q = I", (&(&q.adjoint() * q) - &Matrix::identity(q.columns)).norm(), q.rows as f64)
+        self.small("Qᴴ Q = I", (&(&q.adjoint() * q) - &identity(q.columns)).norm(), q.rows as f64)
     }
 
     /// Two sums of powers stand for the values: the traces of a Hermitian matrix and of its square.

@@ -3,9 +3,10 @@
 use fastrand::Rng;
 use warpmat::{Batch, Complex, Device, RealOrComplex, Shape, Triangle};
 
-use super::matrix::{Matrix, Number, ZERO};
+use super::matrix::{Matrix, Number, ZERO, identity};
 use super::problems::shuffled;
 use crate::harness::Rig;
+use crate::reference::power_of_two;
 
 pub trait Precision: RealOrComplex<Real: Into<f64>> {
     const EPSILON: f64;
@@ -34,21 +35,22 @@ macro_rules! precision {
 precision!(f32, f64);
 
 fn upload<T: Precision>(device: &Device, a: &Matrix) -> Batch<T> {
-    let values: Vec<_> = a.values.iter().map(|&value| T::of(value)).collect();
+    let values: Vec<_> = a.positions().map(|at| T::of(a[at])).collect();
     device.upload(&values, Shape::new(1, a.rows, a.columns)).unwrap()
 }
 
 fn download<T: Precision>(batch: &Batch<T>) -> Matrix {
     let Shape { rows, columns, .. } = batch.shape();
-    Matrix { rows, columns, values: batch.to_vec().unwrap().into_iter().map(T::widened).collect() }
+    let values = batch.to_vec().unwrap();
+    Matrix::from_fn(rows, columns, |i, j| values[i * columns + j].widened())
 }
 
 fn matrix<const N: usize>(rows: &[[(f64, f64); N]]) -> Matrix {
     Matrix::from_fn(rows.len(), N, |i, j| Number::new(rows[i][j].0, rows[i][j].1))
 }
 
-fn shifted(a: &Matrix, shift: i32) -> Matrix {
-    a.map(|value, _, _| value * 2f64.powi(shift / 2) * 2f64.powi(shift - shift / 2))
+fn scaled_by(a: &Matrix, exponent: i32) -> Matrix {
+    a.map(|value| value * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2))
 }
 
 #[track_caller]
@@ -64,16 +66,16 @@ fn orders(rig: &Rig) -> Vec<usize> {
 
 fn squares_out_of_range<T: Precision>(rig: &Rig) {
     let (device, rng, [lowest, highest]) = (&rig.device, &mut Rng::with_seed(0), T::RANGE);
-    for (n, shift) in orders(rig).into_iter().flat_map(|n| [(n, highest - 1), (n, lowest + 1)]) {
+    for (n, exponent) in orders(rig).into_iter().flat_map(|n| [(n, highest - 1), (n, lowest + 1)]) {
         let (a, b) = (shuffled(rng, n, n), shuffled(rng, n, 2));
         let (far_a, far_b) =
-            (upload::<T>(device, &shifted(&a, shift)), upload::<T>(device, &shifted(&b, shift)));
+            (upload::<T>(device, &scaled_by(&a, exponent)), upload::<T>(device, &scaled_by(&b, exponent)));
         // What was rounded on the way down is the problem that is posed.
-        let [a, b] = [&far_a, &far_b].map(|far| shifted(&download(far), -shift));
+        let [a, b] = [&far_a, &far_b].map(|far| scaled_by(&download(far), -exponent));
         let (determinant, inverse) = a.eliminated();
 
         let (y, rcond) = device.inverse_with_rcond(&far_a).unwrap().check().unwrap();
-        assert_close::<T>(&shifted(&download(&y), shift), &inverse);
+        assert_close::<T>(&scaled_by(&download(&y), exponent), &inverse);
         let rcond: f64 = rcond.to_vec().unwrap()[0].into();
         assert!((rcond * a.norm() * inverse.norm() - 1.0).abs() < 1e-3, "n = {n}: rcond is {rcond}");
         assert_close::<T>(
@@ -84,7 +86,7 @@ fn squares_out_of_range<T: Precision>(rig: &Rig) {
         let both = download(&device.slogdet(&far_a).unwrap());
         let (sign, logarithm) = (both[(0, 0)], both[(0, 1)]);
         assert!((sign - determinant / determinant.norm()).norm() < 30.0 * n as f64 * T::EPSILON);
-        let expected = determinant.norm().ln() + f64::from(shift * n as i32) * std::f64::consts::LN_2;
+        let expected = determinant.norm().ln() + f64::from(exponent * n as i32) * std::f64::consts::LN_2;
         assert!((logarithm / expected - 1.0).norm() < 4.0 * T::EPSILON);
 
         let lu = device.lu(&far_a).unwrap().check().unwrap();
@@ -99,16 +101,14 @@ fn squares_out_of_range<T: Precision>(rig: &Rig) {
 fn subnormal_and_largest_pivots<T: Precision>(rig: &Rig) {
     let (device, [lowest, highest]) = (&rig.device, T::RANGE);
     // |re| + |im| of the second overflows.
-    for (n, shift) in orders(rig).into_iter().flat_map(|n| [(n, lowest - 20), (n, lowest - 10), (n, highest)])
+    for (n, exponent) in
+        orders(rig).into_iter().flat_map(|n| [(n, lowest - 20), (n, lowest - 10), (n, highest)])
     {
         let pivot = Number::new(1.5, -1.25);
-        let a = shifted(&Matrix::from_fn(n, n, |i, j| if (i + 1) % n == j { pivot } else { ZERO }), shift);
+        let a =
+            scaled_by(&Matrix::from_fn(n, n, |i, j| if (i + 1) % n == j { pivot } else { ZERO }), exponent);
         let a = upload::<T>(device, &a);
-        assert_eq!(
-            download(&device.solve(&a, &a).unwrap().check().unwrap()),
-            Matrix::identity(n),
-            "2^{shift}"
-        );
+        assert_eq!(download(&device.solve(&a, &a).unwrap().check().unwrap()), identity(n), "2^{exponent}");
     }
 }
 
@@ -116,7 +116,7 @@ fn equal_rows_give_a_zero_pivot<T: Precision>(rig: &Rig) {
     let (device, rng) = (&rig.device, &mut Rng::with_seed(0));
     for n in orders(rig).into_iter().filter(|&n| n > 1 && (n <= 64 || rig.is_cpu())) {
         let a = shuffled(rng, n, n);
-        let a = upload::<T>(device, &a.map(|value, i, j| if i == n - 1 { a[(0, j)] } else { value }));
+        let a = upload::<T>(device, &a.map_at(|value, i, j| if i == n - 1 { a[(0, j)] } else { value }));
         assert_eq!(device.inverse(&a).unwrap().into_parts().1.to_vec().unwrap(), [n as i32]);
         assert_eq!(download(&device.det(&a).unwrap())[(0, 0)], ZERO);
     }
@@ -165,7 +165,7 @@ fn mixed_sizes_in<T: Precision>(device: &Device) {
     let (rng, orders) = (&mut Rng::with_seed(0), [3, 1, 66, 0, 3, 17, 12, 30, 40]);
     let blocks = orders.map(|n| shuffled(rng, n, n));
     let flat = |blocks: &[Matrix]| {
-        let values: Vec<_> = blocks.iter().flat_map(|block| block.values.clone()).collect();
+        let values: Vec<_> = blocks.iter().flat_map(|block| block.transposed().values).collect();
         Matrix { rows: values.len(), columns: 1, values }
     };
     let is_close = |found: &Batch<T>, expected: &Matrix| {
@@ -173,9 +173,9 @@ fn mixed_sizes_in<T: Precision>(device: &Device) {
     };
     let (sizes, a) = (device.mixed_sizes(&orders).unwrap(), upload::<T>(device, &flat(&blocks)));
     let y = device.inverse_mixed(&sizes, a.view().conjugated()).unwrap().check().unwrap();
-    assert!(is_close(&y, &flat(&blocks.map(|block| block.eliminated().1)).map(|value, _, _| value.conj())));
+    assert!(is_close(&y, &flat(&blocks.map(|block| block.eliminated().1)).map(|value| value.conj())));
 
-    let x = flat(&orders.map(|n| shuffled(rng, n, 1))).map(|value, _, _| value / (1.0 + value.norm()));
+    let x = flat(&orders.map(|n| shuffled(rng, n, 1))).map(|value| value / (1.0 + value.norm()));
     let product = device.matvec_mixed(&sizes, &a, &upload::<T>(device, &x)).unwrap();
     assert!(is_close(&device.matvec_mixed(&sizes, y.view().conjugated(), &product).unwrap(), &x));
 }
@@ -201,16 +201,16 @@ mod decompositions {
 
     fn scaled<T: Precision>(rig: &Rig) {
         let (device, rng, [lowest, highest]) = (&rig.device, &mut Rng::with_seed(0), T::RANGE);
-        for (n, shift) in [3, 18].into_iter().flat_map(|n| [(n, highest - 3), (n, lowest + 10)]) {
-            let far = upload::<T>(device, &shifted(&shuffled(rng, n, n), shift));
-            let a = shifted(&download(&far), -shift);
+        for (n, exponent) in [3, 18].into_iter().flat_map(|n| [(n, highest - 3), (n, lowest + 10)]) {
+            let far = upload::<T>(device, &scaled_by(&shuffled(rng, n, n), exponent));
+            let a = scaled_by(&download(&far), -exponent);
             let qr = device.qr(&far, Basis::Reduced).unwrap().check().unwrap();
-            assert_close::<T>(&(&download(&qr.q) * &shifted(&download(&qr.r), -shift)), &a);
+            assert_close::<T>(&(&download(&qr.q) * &scaled_by(&download(&qr.r), -exponent)), &a);
 
             let row = |values: Batch<T::Real>| {
                 let values = values.to_vec().unwrap();
                 Matrix::on_diagonal(
-                    &shifted(&Matrix::from_fn(1, n, |_, j| Number::new(values[j].into(), 0.0)), -shift),
+                    &scaled_by(&Matrix::from_fn(1, n, |_, j| Number::new(values[j].into(), 0.0)), -exponent),
                     n,
                     n,
                 )

@@ -1,69 +1,41 @@
-//! Plain complex matrices in `f64`.
+//! What only complex matrices need of the reference.
 
-use std::ops::{Index, IndexMut, Mul, Sub};
+use std::ops::{Mul, Sub};
 
 use warpmat::{Complex, Diagonal, Triangle};
+
+use crate::reference;
 
 pub type Number = Complex<f64>;
 
 pub const ZERO: Number = Number::new(0.0, 0.0);
 pub const ONE: Number = Number::new(1.0, 0.0);
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Matrix {
-    pub rows: usize,
-    pub columns: usize,
-    /// Row-major.
-    pub values: Vec<Number>,
+pub type Matrix = reference::Matrix<Number>;
+
+pub fn identity(n: usize) -> Matrix {
+    Matrix::from_fn(n, n, |i, j| f64::from(i == j).into())
 }
 
 impl Matrix {
-    pub fn from_fn(rows: usize, columns: usize, mut element: impl FnMut(usize, usize) -> Number) -> Self {
-        let values = (0..rows * columns).map(|index| element(index / columns, index % columns)).collect();
-        Self { rows, columns, values }
-    }
-
-    pub fn identity(n: usize) -> Self {
-        Self::from_fn(n, n, |i, j| if i == j { ONE } else { ZERO })
-    }
-
-    pub fn map(&self, mut change: impl FnMut(Number, usize, usize) -> Number) -> Self {
-        Self::from_fn(self.rows, self.columns, |i, j| change(self[(i, j)], i, j))
-    }
-
     pub fn transposed_if(&self, wanted: bool) -> Self {
-        if wanted { Self::from_fn(self.columns, self.rows, |i, j| self[(j, i)]) } else { self.clone() }
+        if wanted { self.transposed() } else { self.clone() }
     }
 
     pub fn adjoint(&self) -> Self {
-        self.transposed_if(true).map(|value, _, _| value.conj())
+        self.transposed_if(true).map(|value| value.conj())
     }
 
     /// With zeros in the other triangle.
     pub fn triangle(&self, triangle: Triangle, diagonal: Diagonal) -> Self {
-        self.map(|value, i, j| match (i == j, triangle) {
-            (true, _) if diagonal == Diagonal::Unit => ONE,
-            (true, _) => value,
-            (false, Triangle::Lower) => {
-                if i > j {
-                    value
-                } else {
-                    ZERO
-                }
-            }
-            (false, Triangle::Upper) => {
-                if i < j {
-                    value
-                } else {
-                    ZERO
-                }
-            }
-        })
+        let is_kept = |i, j| i == j || (i > j) == (triangle == Triangle::Lower);
+        let kept = self.map_at(|value, i, j| if is_kept(i, j) { value } else { ZERO });
+        kept.map_at(|value, i, j| if i == j && diagonal == Diagonal::Unit { ONE } else { value })
     }
 
     /// The matrix that its lower triangle stands for.
     pub fn hermitian(&self) -> Self {
-        self.map(|value, i, j| {
+        self.map_at(|value, i, j| {
             if i == j {
                 value.re.into()
             } else if i > j {
@@ -79,14 +51,8 @@ impl Matrix {
         Self::from_fn(rows, columns, |i, j| if i == j { values[(0, i)] } else { ZERO })
     }
 
-    /// The 1-norm, which is NaN if any element is.
-    pub fn norm(&self) -> f64 {
-        let sums = (0..self.columns).map(|j| (0..self.rows).map(|i| self[(i, j)].norm()).sum::<f64>());
-        sums.fold(0.0, |largest, sum| if sum > largest || sum.is_nan() { sum } else { largest })
-    }
-
     pub fn exchange_rows(&mut self, first: usize, second: usize) {
-        (0..self.columns).for_each(|j| self.values.swap(first * self.columns + j, second * self.columns + j));
+        (0..self.columns).for_each(|j| self.column_mut(j).swap(first, second));
     }
 
     /// The matrix that LAPACK's factors and row of `pivots` stand for.
@@ -101,7 +67,7 @@ impl Matrix {
 
     /// The determinant and the inverse, by Gauss-Jordan.
     pub fn eliminated(&self) -> (Number, Self) {
-        let (n, mut a, mut y, mut determinant) = (self.rows, self.clone(), Self::identity(self.rows), ONE);
+        let (n, mut a, mut y, mut determinant) = (self.rows, self.clone(), identity(self.rows), ONE);
         for k in 0..n {
             let chosen = (k..n).max_by(|&i, &j| a[(i, k)].norm().total_cmp(&a[(j, k)].norm())).unwrap();
             let pivot = a[(chosen, k)];
@@ -111,24 +77,11 @@ impl Matrix {
             let factors: Vec<_> = (0..n).map(|i| a[(i, k)]).collect();
             for matrix in [&mut a, &mut y] {
                 let row: Vec<_> = (0..n).map(|j| matrix[(k, j)] / pivot).collect();
-                *matrix = matrix.map(|value, i, j| if i == k { row[j] } else { value - factors[i] * row[j] });
+                *matrix =
+                    matrix.map_at(|value, i, j| if i == k { row[j] } else { value - factors[i] * row[j] });
             }
         }
         (determinant, y)
-    }
-}
-
-impl Index<(usize, usize)> for Matrix {
-    type Output = Number;
-
-    fn index(&self, (i, j): (usize, usize)) -> &Number {
-        &self.values[i * self.columns + j]
-    }
-}
-
-impl IndexMut<(usize, usize)> for Matrix {
-    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut Number {
-        &mut self.values[i * self.columns + j]
     }
 }
 
@@ -148,6 +101,6 @@ impl Sub for &Matrix {
 
     fn sub(self, other: Self) -> Matrix {
         assert_eq!((self.rows, self.columns), (other.rows, other.columns));
-        self.map(|value, i, j| value - other[(i, j)])
+        self.map_at(|value, i, j| value - other[(i, j)])
     }
 }

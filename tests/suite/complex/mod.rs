@@ -128,7 +128,7 @@ fn any_shape(rig: &Rig) {
     in_any_shape(rig, DIRECT, 14);
 }
 
-/// Thin results, long sums, slabs, rectangles and squares in blocks, and very many right-hand sides.
+/// Thin results, long sums, blocks, rectangles and squares in blocks, and very many right-hand sides.
 fn odd_shapes(rig: &Rig) {
     in_these_shapes(
         rig,

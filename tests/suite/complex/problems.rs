@@ -16,7 +16,7 @@ pub fn random(rng: &mut Rng, rows: usize, columns: usize) -> Matrix {
 pub fn dominant(rng: &mut Rng, rows: usize, columns: usize) -> Matrix {
     let weight = 0.5 / (rows.max(columns) as f64).sqrt();
     random(rng, rows, columns)
-        .map(|value, i, j| value * weight + if i == j { value / value.norm() } else { ZERO })
+        .map_at(|value, i, j| value * weight + if i == j { value / value.norm() } else { ZERO })
 }
 
 /// The same, in need of pivoting.
@@ -80,7 +80,7 @@ pub fn operands(rng: &mut Rng, task: Task, element: ElementType, sizes: Sizes) -
                 (0, _) => first_input(rng, task, rows, columns),
                 _ => random(rng, rows, columns),
             };
-            matrix.map(|value, _, _| Number::new(round(value.re), round(value.im)))
+            matrix.map(|value| Number::new(round(value.re), round(value.im)))
         });
     operands.collect()
 }
@@ -88,7 +88,7 @@ pub fn operands(rng: &mut Rng, task: Task, element: ElementType, sizes: Sizes) -
 /// The first input, with NaN wherever the task must not look.
 pub fn poisoned(task: Task, a: &Matrix) -> Matrix {
     let Some((triangle, diagonal)) = task.description().triangle else { return a.clone() };
-    a.map(|value, i, j| match i == j {
+    a.map_at(|value, i, j| match i == j {
         true if is_hermitian(task) => Number::new(value.re, f64::NAN),
         true if diagonal == Diagonal::NonUnit => value,
         false if (i > j) == (triangle == Triangle::Lower) => value,
@@ -97,7 +97,7 @@ pub fn poisoned(task: Task, a: &Matrix) -> Matrix {
 }
 
 /// Puts NaN in one part of an element that is read, if there is one.
-pub fn spoil(rng: &mut Rng, task: Task, a: &mut Matrix) -> bool {
+pub fn corrupt(rng: &mut Rng, task: Task, a: &mut Matrix) -> bool {
     let seen = poisoned(task, a);
     let read: Vec<_> = (0..a.values.len()).filter(|&index| !seen.values[index].is_nan()).collect();
     let Some(index) = rng.choice(read) else { return false };

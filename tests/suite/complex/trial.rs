@@ -1,18 +1,13 @@
 //! One call on seeded operands, each laid out at random, and its judgement.
 
 use fastrand::Rng;
-use warpmat::untyped::{
-    self, Dimension, ElementType, Holds, Input, Output, Parameter, Sizes, StatusUse, Task,
-};
-use warpmat::{Batch, Device, Shape, Strides};
+use warpmat::untyped::{Dimension, ElementType, Holds, Input, Output, Parameter, Sizes, StatusUse, Task};
+use warpmat::{Device, Strides};
 
-use super::matrix::{Matrix, Number, ZERO};
+use super::matrix::{Matrix, Number};
 use super::{checks, problems};
-use crate::harness::Layout;
-use crate::reference::Verdict;
-
-/// What surrounds the elements. It is NaN in either precision.
-const GUARD: u32 = 0x7ffa_5a5a;
+use crate::harness::{AnyOperand, Buffer, Form, Layout, Op};
+use crate::reference::{self, Type, Verdict};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Trial {
@@ -23,92 +18,79 @@ pub struct Trial {
     pub seed: u64,
 }
 
-/// An operand in a device's memory.
+/// An operand on a device, which is often conjugated, or aligned only to its real part.
 struct Placed {
-    words: Batch<f32>,
+    operand: Box<dyn AnyOperand>,
     parameter: Parameter,
     element: ElementType,
-    shape: Shape,
-    strides: Strides,
-    /// The word at which element (0, 0, 0) starts.
-    first: usize,
     conjugated: bool,
 }
 
 impl Placed {
     fn new(device: &Device, rng: &mut Rng, parameter: Parameter, trial: Trial, matrices: &[Matrix]) -> Self {
         let (element, shape) = (parameter.element(trial.element), parameter.shape(trial.sizes));
-        let (first, strides, len) = Layout::random(rng).place(shape);
-        let misalignment = if rng.u8(..4) == 0 { element.alignment() / 4 } else { 0 };
-        let (first, conjugated) = (first * element.bytes() / 4 + misalignment, rng.u8(..3) == 0);
-        let empty = device.zeros(Shape::new(0, 0, 0)).unwrap();
-        let placed = Self { words: empty, parameter, element, shape, strides, first, conjugated };
-
-        let mut words = vec![GUARD; len * element.bytes() / 4 + misalignment];
-        for (m, matrix) in matrices.iter().enumerate() {
-            for (i, j, at) in placed.places(m) {
-                let value = if conjugated { matrix[(i, j)].conj() } else { matrix[(i, j)] };
-                let bytes = match element.alignment() {
-                    _ if element == ElementType::I32 => (value.re as i32).to_ne_bytes().into(),
-                    4 => [value.re as f32, value.im as f32].map(f32::to_ne_bytes).concat(),
-                    _ => [value.re, value.im].map(f64::to_ne_bytes).concat(),
-                };
-                bytemuck::cast_slice_mut(&mut words[at..])[..element.bytes()]
-                    .copy_from_slice(&bytes[..element.bytes()]);
-            }
+        let (ty, parts) = (
+            if element.alignment() == 4 { Type::F32 } else { Type::F64 },
+            element.bytes() / element.alignment(),
+        );
+        let (conjugated, real) =
+            (parts == 2 && rng.u8(..3) == 0, Buffer::blank(ty, shape, Layout::random(rng)));
+        let [matrix, row, column] = [real.strides.matrix, real.strides.row, real.strides.column]
+            .map(|stride| stride * parts as isize);
+        let (misalignment, strides) = (usize::from(rng.u8(..4) == 0), Strides::new(matrix, row, column));
+        let bits = vec![real.bits[0]; real.bits.len() * parts + misalignment];
+        let mut buffer = Buffer {
+            indices: element == ElementType::I32,
+            first: real.first * parts + misalignment + parts,
+            strides,
+            bits,
+            parts,
+            ..real
+        };
+        for part in (0..parts).rev() {
+            let of_part = |full: &Matrix| {
+                let stored = if parameter.packed { full.packed() } else { full.clone() };
+                let of = |value: Number| [value.re, if conjugated { -value.im } else { value.im }][part];
+                reference::Matrix::from_fn(stored.rows, stored.columns, |i, j| of(stored[(i, j)]))
+            };
+            buffer = Buffer { first: buffer.first - 1, ..buffer }
+                .holding(&Vec::from_iter(matrices.iter().map(of_part)));
         }
-        Self {
-            words: device.upload(bytemuck::cast_slice(&words), Shape::new(1, 1, words.len())).unwrap(),
-            ..placed
-        }
-    }
-
-    fn full_size(&self) -> (usize, usize) {
-        let Shape { rows, columns, .. } = self.shape;
-        if self.parameter.packed { ((2 * columns).isqrt(), (2 * columns).isqrt()) } else { (rows, columns) }
-    }
-
-    /// The row, the column and the first word of each element of matrix `m` that is stored.
-    fn places(&self, m: usize) -> impl Iterator<Item = (usize, usize, usize)> {
-        let ((rows, columns), packed) = (self.full_size(), self.parameter.packed);
-        let elements =
-            (0..rows).flat_map(move |i| (0..if packed { i + 1 } else { columns }).map(move |j| (i, j)));
-        elements.map(move |(i, j)| {
-            let (row, column) = if packed { (0, i * (i + 1) / 2 + j) } else { (i, j) };
-            let Strides { matrix, row: down, column: across } = self.strides;
-            let offset = m as isize * matrix + row as isize * down + column as isize * across;
-            (i, j, self.first.strict_add_signed(offset * self.element.bytes() as isize / 4))
-        })
+        Self { operand: buffer.upload(device), parameter, element, conjugated }
     }
 
     fn view<'a>(&'a self, device: &'a Device) -> Input<'a> {
-        let pointer = self.words.view().as_ptr().wrapping_add(self.first).cast();
-        // SAFETY: the layout lies within the words, which the view borrows.
-        let view = unsafe { Input::from_raw_parts(device, pointer, self.element, self.shape, self.strides) };
-        view.unwrap().conjugated_if(self.conjugated)
+        if !self.element.is_complex() {
+            return self.operand.input();
+        }
+        let (pointer, buffer) = self.operand.raw();
+        let strides =
+            Strides::new(buffer.strides.matrix / 2, buffer.strides.row / 2, buffer.strides.column / 2);
+        // SAFETY: the buffer has an imaginary part after each real one, and the view borrows it.
+        unsafe { Input::from_raw_parts(device, pointer, self.element, buffer.shape, strides) }
+            .unwrap()
+            .conjugated_if(self.conjugated)
     }
 
     fn download(&self) -> Result<Vec<Matrix>, String> {
-        let mut words: Vec<u32> = bytemuck::cast_vec(self.words.to_vec().map_err(|error| error.to_string())?);
-        let ((rows, columns), element) = (self.full_size(), self.element);
-        let mut matrices = vec![Matrix::from_fn(rows, columns, |_, _| ZERO); self.shape.count];
-        for (m, matrix) in matrices.iter_mut().enumerate() {
-            for (i, j, at) in self.places(m) {
-                let own = &mut words[at..at + element.bytes() / 4];
-                let mut parts = own.chunks(element.alignment() / 4).map(|part| match *part {
-                    [index] if element == ElementType::I32 => f64::from(index as i32),
-                    [single] => f32::from_bits(single).into(),
-                    _ => bytemuck::pod_read_unaligned(bytemuck::cast_slice(part)),
-                });
-                let value = Number::new(parts.next().unwrap(), parts.next().unwrap_or(0.0));
-                matrix[(i, j)] = if self.conjugated && element.is_complex() { value.conj() } else { value };
-                own.fill(GUARD);
-            }
-        }
-        match words.iter().all(|&word| word == GUARD) {
-            true => Ok(matrices),
-            false => Err(format!("something beside `{}` was written", self.parameter.name)),
-        }
+        let real = self.operand.download()?;
+        real.check_written(self.parameter.name)?;
+        let imaginary = Buffer { first: real.first + real.parts - 1, ..real.clone() };
+        let matrix = |m| {
+            let (re, im) = (real.matrix(m), imaginary.matrix(m));
+            let im = |at| {
+                if real.parts == 1 {
+                    0.0
+                } else if self.conjugated {
+                    -im[at]
+                } else {
+                    im[at]
+                }
+            };
+            let stored = Matrix::from_fn(re.rows, re.columns, |i, j| Number::new(re[(i, j)], im((i, j))));
+            if self.parameter.packed { stored.unpacked() } else { stored }
+        };
+        Ok((0..real.shape.count).map(matrix).collect())
     }
 }
 
@@ -145,18 +127,15 @@ impl Trial {
         let placed: Vec<_> = placed.collect();
         let (inputs, outputs) = placed.split_at(description.inputs.len());
 
-        let mut sources: Vec<_> = inputs.iter().map(|input| input.view(device)).collect();
+        let sources: Vec<_> = inputs.iter().map(|input| input.view(device)).collect();
         // SAFETY: each has memory of its own, which nothing else uses.
-        let mut targets: Vec<_> =
+        let targets: Vec<_> =
             outputs.iter().map(|output| unsafe { Output::of(output.view(device)) }.unwrap()).collect();
         let mut status = device.status(problems.len()).unwrap();
-        let given = (description.status == StatusUse::Written).then_some(&mut status);
-        let run = if replaced.map(|input| sources.remove(input)).is_some() {
-            untyped::run_in_place
-        } else {
-            untyped::run
-        };
-        run(device, self.task, &sources, &mut targets, given).map_err(|error| error.to_string())?;
+        let form = if replaced.is_some() { Form::InPlace } else { Form::Into };
+        Op::of(self.task)
+            .enqueue(device, form, sources, targets, &mut status)
+            .map_err(|error| error.to_string())?;
 
         let outputs = outputs.iter().map(Placed::download).collect::<Result<Vec<_>, _>>()?;
         let statuses = status.to_vec().unwrap().into_iter().enumerate();
@@ -169,13 +148,13 @@ impl Trial {
     pub fn check(self, device: &Device) -> Verdict {
         let (trial, description) = (self.settled(), self.task.description());
         let mut problems = trial.problems();
-        let is_spoilt = description.status == StatusUse::Written
+        let is_corrupted = description.status == StatusUse::Written
             && problems.len() > 2
-            && problems::spoil(&mut Rng::with_seed(self.seed), self.task, &mut problems[1][0]);
+            && problems::corrupt(&mut Rng::with_seed(self.seed), self.task, &mut problems[1][0]);
         for (m, (operands, (outputs, status))) in
             problems.iter().zip(trial.run(device, &problems)?).enumerate()
         {
-            let verdict = if is_spoilt && m == 1 {
+            let verdict = if is_corrupted && m == 1 {
                 let is_complex = description.outputs[0].holds != Holds::Real;
                 let is_nan = |value: Number| value.re.is_nan() && value.im.is_nan() == is_complex;
                 let last = outputs[0][(outputs[0].rows - 1, 0)];

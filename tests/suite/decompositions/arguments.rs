@@ -3,10 +3,8 @@
 use fastrand::Rng;
 use warpmat::Basis::{Complete, Reduced};
 use warpmat::Triangle::{Lower, Upper};
-use warpmat::untyped::{Decomposition, Task};
-use warpmat::{
-    Batch, Cutoff, Device, Error, Isometry, MAX_DECOMPOSITION_ORDER, Operation, Rank, Result, Shape,
-};
+use warpmat::untyped::{Decomposition, Sizes};
+use warpmat::{Batch, Cutoff, Device, Error, Isometry, MAX_DECOMPOSITION_ORDER, Rank, Result, Shape};
 
 use super::SUITES;
 use crate::harness::{Call, Rig, Typed, each};
@@ -100,7 +98,6 @@ fn bad_arguments_are_refused(rig: &Rig) {
         device.svdvals(&large).map(drop),
         device.eigh(&square, Upper).map(drop),
         device.pinv(&large, Cutoff::Rounding).map(drop),
-        device.workspace_size::<f32>(Operation::Svd, large.shape()).map(drop),
     ];
     for error in too_large.map(Result::unwrap_err) {
         assert!(matches!(error, Error::TooLarge { limit: 512, found: 513, .. }), "{error}");
@@ -124,27 +121,11 @@ fn bad_arguments_are_refused(rig: &Rig) {
     }
     let error = device.lstsq(&tall, &zeros(2, 1), Rank::Full).unwrap_err();
     assert!(matches!(error, Error::ShapeMismatch { operand: "b", .. }), "{error}");
-    assert!(device.workspace_size::<f32>(Operation::Qr, Shape::new(1, 1 << 20, 512)).is_ok());
-}
-
-fn operation(task: Task) -> Operation {
-    let Task::Decomposition(decomposition) = task else { unreachable!("a decomposition") };
-    match decomposition {
-        Decomposition::Qr(Some(Complete)) => Operation::CompleteQr,
-        Decomposition::Qr(_) => Operation::Qr,
-        Decomposition::Eigh { .. } => Operation::Eigh,
-        Decomposition::Svd(Some(Complete)) => Operation::CompleteSvd,
-        Decomposition::Svd(_) => Operation::Svd,
-        Decomposition::Lstsq(_) => Operation::Lstsq,
-        Decomposition::Pinv(_) => Operation::Pinv,
-        Decomposition::Power { .. } => Operation::Power,
-        Decomposition::Polar(_) => Operation::Polar,
-    }
 }
 
 fn small_squares_need_no_workspace(rig: &Rig) {
     for op in SUITES.iter().flat_map(|suite| suite.variants) {
-        let size = |n| rig.device.workspace_size::<f64>(operation(op.task), Shape::new(1000, n, n)).unwrap();
+        let size = |n| rig.workspace_size(op.task, Type::F64, Sizes::square(1000, n));
         assert_eq!((0..=32).find(|&n| size(n) > 0), None, "{op:?}");
     }
 }
@@ -154,7 +135,7 @@ fn the_workspace_that_is_asked_for_is_enough(rig: &Rig) {
     for suite in SUITES {
         each(rig.by_effort(&suite.variants[1..2], &suite.variants[1..2], suite.variants), |&op| {
             let (call, shape) = (Call::new(op, Type::F32, n), op.shapes(2, n)[0]);
-            let bytes = rig.device.workspace_size::<f32>(operation(op.task), shape).unwrap();
+            let bytes = rig.workspace_size(op.task, Type::F32, op.sizes(2, n));
             let device = rig.device.with_workspace(rig.device.workspace(bytes).unwrap()).unwrap();
             suite.check(
                 &Rig { device, ..*rig },

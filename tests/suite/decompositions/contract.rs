@@ -10,12 +10,12 @@ use crate::reference::{Type, Verdict};
 
 /// Makes the module's `SUITE` of its `VARIANTS`, `problem` and `verify`, and puts it through the contract.
 macro_rules! decomposition_tests {
-    ($spoil:path) => {
+    ($corrupt:path) => {
         pub const SUITE: $crate::harness::Suite = $crate::harness::Suite {
             variants: VARIANTS,
             types: $crate::reference::Type::FULL,
             generate: |rng, call, kind| $crate::harness::Problem { kind, ..problem(rng, call, kind.into()) },
-            spoil: $spoil,
+            corrupt: $corrupt,
             verify,
         };
 
@@ -100,7 +100,7 @@ pub fn on_a_budget(rig: &Rig) -> Rig {
 }
 
 /// Puts NaN or infinity where it is read.
-pub fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+pub fn corrupt(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     let (i, j) = (generators::index(rng, problem.a.rows), generators::index(rng, problem.a.columns));
     problem.a[if call.op.reads((i, j)) { (i, j) } else { (j, i) }] = generators::non_finite(rng);
     Expected::NonFinite

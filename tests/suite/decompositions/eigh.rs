@@ -15,7 +15,7 @@ const VARIANTS: &[Op] = &[
     op(Eigh { triangle: Lower, vectors: false }),
 ];
 
-decomposition_tests!(super::contract::spoil);
+decomposition_tests!(super::contract::corrupt);
 
 fn problem(rng: &mut Rng, call: Call, specimen: Specimen) -> Problem {
     specimen.symmetric(rng, call, true)

@@ -93,12 +93,12 @@ fn a_non_finite_element_fails_wherever_it_is(rig: &Rig) {
     for (suite, op) in operations {
         let call = Call::new(op, Type::F32, 3);
         let good = suite.benign(rng, call, 1).remove(0);
-        let spoilt = good.a.positions().filter(|&at| op.reads(at)).flat_map(|at| {
+        let corrupted = good.a.positions().filter(|&at| op.reads(at)).flat_map(|at| {
             let mut bad = good.clone().expecting(Expected::NonFinite);
             bad.a[at] = generators::non_finite(rng);
             [bad, good.clone()]
         });
-        suite.check(rig, call, &spoilt.collect::<Vec<_>>()).unwrap();
+        suite.check(rig, call, &corrupted.collect::<Vec<_>>()).unwrap();
     }
 }
 

@@ -28,7 +28,7 @@ const VARIANTS: &[Op] = &[
     op(Lstsq(Rank::Revealed(Cutoff::Rounding))).m(TALL).k(ONE),
 ];
 
-decomposition_tests!(spoil);
+decomposition_tests!(corrupt);
 
 fn problem(rng: &mut Rng, call: Call, specimen: Specimen) -> Problem {
     let sizes = call.op.sizes(1, call.n);
@@ -52,7 +52,7 @@ pub fn of_clear_rank(rng: &mut Rng, call: Call, specimen: Specimen) -> Problem {
     specimen.with_spectrum(clear).general(rng, call)
 }
 
-fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+fn corrupt(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     let Problem { a, b, .. } = problem;
     match rng.u8(..3) {
         0 => {
@@ -65,7 +65,7 @@ fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
             a.positions().filter(|&(i, j)| line == if is_wide { i } else { j }).for_each(|at| a[at] = 0.0);
             Expected::Pivot(line + 1)
         }
-        _ => contract::spoil(rng, call, problem),
+        _ => contract::corrupt(rng, call, problem),
     }
 }
 

@@ -8,7 +8,7 @@ use super::{lstsq, op, qr, svd};
 use crate::harness::{Call, Expected, Extent, Problem, Rig, each};
 use crate::reference::{BOUND, Matrix, Type, close};
 
-on_every_device!(every_height_and_shape, slabs_go_by_panels, a_lone_right_hand_side_has_its_own_scale);
+on_every_device!(every_height_and_shape, tsqr_blocks_go_by_panels, a_lone_right_hand_side_has_its_own_scale);
 
 fn call(way: Decomposition, ty: Type, [m, n, k]: [usize; 3]) -> Call {
     Call::new(op(way).m(Extent::Fixed(m)).k(Extent::Fixed(k)), ty, n)
@@ -39,7 +39,7 @@ fn every_height_and_shape(rig: &Rig) {
     });
 }
 
-fn slabs_go_by_panels(rig: &Rig) {
+fn tsqr_blocks_go_by_panels(rig: &Rig) {
     let ways = [
         (&lstsq::SUITE, Lstsq(Rank::Full), 1),
         (&qr::SUITE, QR, 1),

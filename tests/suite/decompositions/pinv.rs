@@ -14,7 +14,7 @@ const VARIANTS: &[Op] = &[
     op(Pinv(Cutoff::Rounding)).m(TALL),
 ];
 
-decomposition_tests!(super::contract::spoil);
+decomposition_tests!(super::contract::corrupt);
 
 /// A⁺ is the least solution of A Y = I.
 fn verify(call: Call, problem: &Problem, answer: &Answer) -> Verdict {

@@ -11,7 +11,7 @@ use crate::reference::{Verdict, slogdet};
 const VARIANTS: &[Op] =
     &[op(Polar(Rotation)), op(Polar(Any)).m(TALL), op(Polar(Any)), op(Polar(Any)).m(WIDE)];
 
-decomposition_tests!(super::contract::spoil);
+decomposition_tests!(super::contract::corrupt);
 
 fn problem(rng: &mut Rng, call: Call, specimen: Specimen) -> Problem {
     specimen.general(rng, call)

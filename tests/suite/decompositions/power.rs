@@ -16,7 +16,7 @@ const VARIANTS: &[Op] = &[
     op(Power { triangle: Upper, exponent: 0.25, floor: 0.0 }),
 ];
 
-decomposition_tests!(spoil);
+decomposition_tests!(corrupt);
 
 fn exponent(call: Call) -> f64 {
     let Task::Decomposition(Power { exponent, .. }) = call.op.task else { unreachable!("a power") };
@@ -29,9 +29,9 @@ fn problem(rng: &mut Rng, call: Call, specimen: Specimen) -> Problem {
     specimen.with_spectrum(allowed).symmetric(rng, call, false)
 }
 
-fn spoil(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
+fn corrupt(rng: &mut Rng, call: Call, problem: &mut Problem) -> Expected {
     if rng.bool() {
-        return contract::spoil(rng, call, problem);
+        return contract::corrupt(rng, call, problem);
     }
     let k = generators::index(rng, call.n);
     problem.a[(k, k)] = -0.125;

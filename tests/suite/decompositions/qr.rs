@@ -18,7 +18,7 @@ const VARIANTS: &[Op] = &[
     op(Qr(None)).m(WIDE),
 ];
 
-decomposition_tests!(super::contract::spoil);
+decomposition_tests!(super::contract::corrupt);
 
 fn problem(rng: &mut Rng, call: Call, specimen: Specimen) -> Problem {
     specimen.general(rng, call)

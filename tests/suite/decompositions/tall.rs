@@ -1,4 +1,4 @@
-//! Tall matrices, which a GPU takes in one tall tile or in a tree of slabs.
+//! Tall matrices, which a GPU takes in one tall tile or in a tree of blocks.
 
 use fastrand::Rng;
 use warpmat::untyped::Decomposition::{self, Lstsq, Pinv, Polar, Qr, Svd};
@@ -12,7 +12,7 @@ use crate::reference::{BOUND, Matrix, Type, Verdict, close};
 
 on_every_device!(
     every_tile,
-    one_slab_serves_least_squares,
+    one_tsqr_block_serves_least_squares,
     every_result_passes_through_a_tree,
     any_tree,
     norms_that_overflow_spare_what_fits
@@ -48,12 +48,12 @@ fn every_tile(rig: &Rig) {
     });
 }
 
-fn one_slab_serves_least_squares(rig: &Rig) {
+fn one_tsqr_block_serves_least_squares(rig: &Rig) {
     each([(Type::F32, (128, 120)), (Type::F64, (250, 60))], |(ty, shape)| {
         let (rng, suite) = (&mut Rng::with_seed(0), &lstsq::SUITE);
         let call = call(Lstsq(Rank::Full), ty, shape);
         call.check_plan(rig, "then substitution")?;
-        suite.check(rig, call, &[suite.spoilt(rng, call), suite.benign(rng, call, 1).remove(0)])
+        suite.check(rig, call, &[suite.corrupted(rng, call), suite.benign(rng, call, 1).remove(0)])
     });
 }
 
@@ -61,7 +61,7 @@ fn one_slab_serves_least_squares(rig: &Rig) {
 pub fn check_three(rig: &Rig, suite: &Suite, call: Call) -> Verdict {
     let rng = &mut Rng::with_seed(0);
     let deficient = (suite.generate)(rng, call, Kind::NearlySingular);
-    let problems = [deficient, suite.spoilt(rng, call), suite.benign(rng, call, 1).remove(0)];
+    let problems = [deficient, suite.corrupted(rng, call), suite.benign(rng, call, 1).remove(0)];
     suite.check(rig, call, &problems)?;
     let [together, alone] = [0, 2].map(|first| call.run(&rig.device, &problems[first..]));
     together?[2].same_bits(&alone?[0]).then_some(()).ok_or("its bits differ alone".into())

@@ -7,7 +7,7 @@ use warpmat::untyped::{Holds, Parameter, StatusUse, Task};
 use warpmat::{Device, Shape};
 
 use super::operand::AnyOperand;
-use super::{Answer, Form, Image, Layout, Op, Operand, Problem};
+use super::{Answer, Buffer, Form, Layout, Op, Operand, Problem};
 use crate::reference::{Matrix, Type, Verdict};
 
 #[derive(Clone, Copy, Debug)]
@@ -72,25 +72,25 @@ impl Call {
     }
 
     pub fn prepare(self, device: &Device, problems: &[Problem]) -> Box<dyn Prepared> {
-        self.prepare_images(device, self.images(problems), problems)
+        self.prepare_buffers(device, self.buffers(problems), problems)
     }
 
-    pub fn prepare_images(
+    pub fn prepare_buffers(
         self,
         device: &Device,
-        images: Vec<Image>,
+        buffers: Vec<Buffer>,
         problems: &[Problem],
     ) -> Box<dyn Prepared> {
-        let status = self.status_image(problems);
-        let operands = images.into_iter().map(|image| image.upload(device)).collect();
+        let status = self.status_buffer(problems);
+        let operands = buffers.into_iter().map(|buffer| buffer.upload(device)).collect();
         Box::new(Operands { call: self, operands, status: Operand::new(device, status) })
     }
 
     /// What the inputs, and then the outputs, hold before the call.
-    pub fn images(self, problems: &[Problem]) -> Vec<Image> {
+    pub fn buffers(self, problems: &[Problem]) -> Vec<Buffer> {
         let inputs = self.op.input_count();
         let overwritten = self.op.task.description().overwrites.filter(|_| self.form == Form::InPlace);
-        let image = |(index, parameter): (usize, &Parameter)| {
+        let buffer = |(index, parameter): (usize, &Parameter)| {
             let (input, layout) = match usize::checked_sub(index, inputs) {
                 None => (Some(index), self.layouts[index.min(1)]),
                 Some(0) => (overwritten, self.layouts[2]),
@@ -103,26 +103,26 @@ impl Call {
             let (shape, contents) =
                 (parameter.shape(self.op.sizes(problems.len(), self.n)), contents.collect::<Vec<_>>());
             match parameter.holds == Holds::Indices {
-                true => Image::of_indices(shape, layout, &contents),
-                false => Image::of(self.ty, shape, layout, &contents),
+                true => Buffer::of_indices(shape, layout, &contents),
+                false => Buffer::of(self.ty, shape, layout, &contents),
             }
         };
-        self.op.parameters().enumerate().map(image).collect()
+        self.op.parameters().enumerate().map(buffer).collect()
     }
 
-    pub fn status_image(self, problems: &[Problem]) -> Image {
+    pub fn status_buffer(self, problems: &[Problem]) -> Buffer {
         let layout = if self.layouts[2] == Layout::TIGHT {
             Layout::TIGHT
         } else {
             Layout::ROW_MAJOR.offset(self.n % 4)
         };
-        let mut image = Image::blank(Type::F32, Shape::new(problems.len(), 1, 1), layout);
+        let mut buffer = Buffer::blank(Type::F32, Shape::new(problems.len(), 1, 1), layout);
         if self.op.status() == StatusUse::Read {
             for (m, problem) in problems.iter().enumerate() {
-                image.set(m, (0, 0), (problem.expected.status() as u32).into());
+                buffer.set(m, (0, 0), (problem.expected.status() as u32).into());
             }
         }
-        image
+        buffer
     }
 
     /// `a` as the operation takes it, with junk wherever it must not look.
@@ -133,11 +133,7 @@ impl Call {
                 a.columns,
                 |i, j| if self.op.reads((i, j)) { a[(i, j)] } else { junk(i, j) },
             );
-        if !self.op.task.description().inputs[0].packed {
-            return full;
-        }
-        let values: Vec<_> = full.positions().filter(|(i, j)| i >= j).map(|at| full[at]).collect();
-        Matrix { rows: 1, columns: values.len(), values }
+        if self.op.task.description().inputs[0].packed { full.packed() } else { full }
     }
 
     /// Undoes the storage, and checks what the status says of the values.
@@ -148,13 +144,7 @@ impl Call {
         if failed && !stored.values.iter().all(|value| value.is_nan()) {
             return Err(format!("the status is {status:?}, but the result is not all NaN"));
         }
-        let mut value =
-            match packed {
-                true => Matrix::from_fn(self.n, self.n, |i, j| {
-                    if i >= j { stored[(0, i * (i + 1) / 2 + j)] } else { 0.0 }
-                }),
-                false => stored,
-            };
+        let mut value = if packed { stored.unpacked() } else { stored };
         if !failed
             && self.form == Form::InPlace
             && description.overwrites == Some(0)
@@ -215,7 +205,7 @@ impl Prepared for Operands {
 
 impl Call {
     /// Each matrix's answer, from what the outputs and the status hold after the call.
-    pub fn answers(self, outputs: Vec<Image>, statuses: &Image) -> Result<Vec<Answer>, String> {
+    pub fn answers(self, outputs: Vec<Buffer>, statuses: &Buffer) -> Result<Vec<Answer>, String> {
         let names = self.op.task.description().outputs.iter().map(|output| output.name);
         names.clone().zip(&outputs).try_for_each(|(name, output)| output.check_written(name))?;
         if self.op.writes_status() {

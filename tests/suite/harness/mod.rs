@@ -14,7 +14,9 @@ mod typed;
 pub use call::Call;
 pub use layout::Layout;
 pub use op::{Extent, Form, Op};
-pub use operand::{Image, Operand, Real};
+#[cfg(feature = "complex")]
+pub use operand::AnyOperand;
+pub use operand::{Buffer, Operand, Real};
 pub use problem::{Answer, Expected, Problem};
 #[cfg(feature = "decompositions")]
 pub use rig::Budget;

@@ -28,7 +28,7 @@ reals!(f32, f64, f16, bf16);
 
 /// The bits of a whole buffer, and where in it the matrices are.
 #[derive(Clone)]
-pub struct Image {
+pub struct Buffer {
     pub ty: Type,
     /// Whether its bits are those of `i32`. Its type is then `f32`.
     pub indices: bool,
@@ -36,13 +36,15 @@ pub struct Image {
     pub first: usize,
     pub strides: Strides,
     pub bits: Vec<u64>,
+    /// 2 for complex elements. Their imaginary parts follow the real ones, which the other fields describe.
+    pub parts: usize,
 }
 
-impl Image {
+impl Buffer {
     /// Nothing but guards, which are NaNs that no operation makes: reading one spoils a result.
     pub fn blank(ty: Type, shape: Shape, layout: Layout) -> Self {
         let (first, strides, len) = layout.place(shape);
-        Self { ty, indices: false, shape, first, strides, bits: vec![guard(ty); len] }
+        Self { ty, indices: false, shape, first, strides, bits: vec![guard(ty); len], parts: 1 }
     }
 
     pub fn of(ty: Type, shape: Shape, layout: Layout, matrices: &[Matrix]) -> Self {
@@ -58,15 +60,15 @@ impl Image {
         Self { indices: self.indices, ..Self::blank(self.ty, self.shape, layout) }.holding(matrices)
     }
 
-    fn holding(self, matrices: &[Matrix]) -> Self {
+    pub fn holding(self, matrices: &[Matrix]) -> Self {
         let Self { ty, indices, shape, .. } = self;
-        let mut image = self;
+        let mut buffer = self;
         let encode = |value: f64| if indices { u64::from(value as i32 as u32) } else { ty.encode(value) };
         for (m, matrix) in matrices.iter().enumerate() {
             assert_eq!((matrix.rows, matrix.columns), (shape.rows, shape.columns));
-            matrix.positions().for_each(|at| image.set(m, at, encode(matrix[at])));
+            matrix.positions().for_each(|at| buffer.set(m, at, encode(matrix[at])));
         }
-        image
+        buffer
     }
 
     pub fn set(&mut self, m: usize, at: (usize, usize), bits: u64) {
@@ -88,7 +90,8 @@ impl Image {
         let mut rest = self.bits.clone();
         for m in 0..self.shape.count {
             for at in (0..self.shape.rows).flat_map(|i| (0..self.shape.columns).map(move |j| (i, j))) {
-                if std::mem::replace(&mut rest[self.index(m, at)], guard(self.ty)) == guard(self.ty) {
+                let mut parts = rest[self.index(m, at)..][..self.parts].iter_mut();
+                if parts.any(|part| std::mem::replace(part, guard(self.ty)) == guard(self.ty)) {
                     return Err(format!(
                         "{name}: element {at:?} of matrix {m} is unwritten, or comes from a guard"
                     ));
@@ -114,59 +117,61 @@ fn guard(ty: Type) -> u64 {
     (u64::MAX >> (64 - 8 * ty.bytes())) - 0x5a
 }
 
-/// An [`Image`] on a device.
+/// A [`Buffer`] on a device.
 pub struct Operand<T: Element> {
-    buffer: Batch<T>,
-    image: Image,
+    batch: Batch<T>,
+    buffer: Buffer,
 }
 
 impl<T: Real> Operand<T> {
-    pub fn new(device: &Device, image: Image) -> Self {
-        let buffer = device.upload(&elements(&image), Shape::new(1, 1, image.bits.len())).unwrap();
-        Self { buffer, image }
+    pub fn new(device: &Device, buffer: Buffer) -> Self {
+        let batch = device.upload(&elements(&buffer), Shape::new(1, 1, buffer.bits.len())).unwrap();
+        Self { batch, buffer }
     }
 
     pub fn view(&self) -> BatchRef<'_, T> {
-        self.buffer.view().strided(self.image.first, self.image.shape, self.image.strides).unwrap()
+        self.batch.view().strided(self.buffer.first, self.buffer.shape, self.buffer.strides).unwrap()
     }
 
     pub fn view_mut(&mut self) -> BatchMut<'_, T> {
-        self.buffer.view_mut().strided(self.image.first, self.image.shape, self.image.strides).unwrap()
+        self.batch.view_mut().strided(self.buffer.first, self.buffer.shape, self.buffer.strides).unwrap()
     }
 
     /// Puts back what it was made with, at the same address.
     pub fn restore(&mut self) {
-        self.buffer.view_mut().copy_from_slice(&elements(&self.image)).unwrap();
+        self.batch.view_mut().copy_from_slice(&elements(&self.buffer)).unwrap();
     }
 
-    pub fn download(&self) -> Result<Image, String> {
-        let bits =
-            self.buffer.to_vec().map_err(|error| error.to_string())?.into_iter().map(T::bits).collect();
-        Ok(Image { bits, ..self.image })
+    pub fn download(&self) -> Result<Buffer, String> {
+        let bits = self.batch.to_vec().map_err(|error| error.to_string())?.into_iter().map(T::bits).collect();
+        Ok(Buffer { bits, ..self.buffer })
     }
 
     pub fn check_unchanged(&self, name: &str) -> Verdict {
-        if self.download()?.bits == self.image.bits { Ok(()) } else { Err(format!("{name} was changed")) }
+        if self.download()?.bits == self.buffer.bits { Ok(()) } else { Err(format!("{name} was changed")) }
     }
 
     /// The matrices, of an output that must have been written exactly.
     pub fn written(&self, name: &str) -> Result<Vec<Matrix>, String> {
-        let image = self.download()?;
-        image.check_written(name)?;
-        Ok((0..image.shape.count).map(|m| image.matrix(m)).collect())
+        let buffer = self.download()?;
+        buffer.check_written(name)?;
+        Ok((0..buffer.shape.count).map(|m| buffer.matrix(m)).collect())
     }
 }
 
-/// An [`Operand`] of whichever type its image has.
+/// An [`Operand`] of whichever type its buffer has.
 pub trait AnyOperand {
     fn input(&self) -> Input<'_>;
     fn output(&mut self) -> Output<'_>;
+    /// Its first element, and what it was made with.
+    #[cfg(feature = "complex")]
+    fn raw(&self) -> (*const u8, &Buffer);
     fn restore(&mut self);
-    fn download(&self) -> Result<Image, String>;
+    fn download(&self) -> Result<Buffer, String>;
     fn check_unchanged(&self, name: &str) -> Verdict;
 }
 
-impl Image {
+impl Buffer {
     pub fn upload(self, device: &Device) -> Box<dyn AnyOperand> {
         match self.ty {
             Type::F32 => Box::new(Operand::<f32>::new(device, self)),
@@ -186,11 +191,16 @@ impl<T: Real> AnyOperand for Operand<T> {
         self.view_mut().into()
     }
 
+    #[cfg(feature = "complex")]
+    fn raw(&self) -> (*const u8, &Buffer) {
+        (self.view().as_ptr().cast(), &self.buffer)
+    }
+
     fn restore(&mut self) {
         self.restore();
     }
 
-    fn download(&self) -> Result<Image, String> {
+    fn download(&self) -> Result<Buffer, String> {
         self.download()
     }
 
@@ -202,12 +212,12 @@ impl<T: Real> AnyOperand for Operand<T> {
 impl Operand<f32> {
     /// Lends the elements as a status, which then has guards and starts with no valid value.
     pub fn with_status<R>(&mut self, run: impl FnOnce(&mut Status) -> R) -> R {
-        let (pointer, count) = (self.view_mut().as_mut_ptr().cast(), self.image.shape.count);
+        let (pointer, count) = (self.view_mut().as_mut_ptr().cast(), self.buffer.shape.count);
         // SAFETY: the buffer outlives the status, and is freed in the order of the same queue.
-        run(&mut unsafe { Status::from_raw_parts(self.buffer.device(), pointer, count) }.unwrap())
+        run(&mut unsafe { Status::from_raw_parts(self.batch.device(), pointer, count) }.unwrap())
     }
 }
 
-fn elements<T: Real>(image: &Image) -> Vec<T> {
-    image.bits.iter().map(|&bits| T::from_bits(bits)).collect()
+fn elements<T: Real>(buffer: &Buffer) -> Vec<T> {
+    buffer.bits.iter().map(|&bits| T::from_bits(bits)).collect()
 }

@@ -8,7 +8,7 @@ use std::{env, thread};
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
-use warpmat::untyped::{self, ElementType, Sizes, Task};
+use warpmat::untyped::{self, Sizes, Task};
 use warpmat::{Device, DeviceKind};
 
 use crate::reference::{Type, Verdict};
@@ -166,25 +166,26 @@ impl Rig {
         self.device.kind() == DeviceKind::Cpu
     }
 
+    pub fn workspace_size(&self, task: Task, ty: Type, sizes: Sizes) -> usize {
+        untyped::workspace_size(&self.device, task, ty.element(), sizes).unwrap()
+    }
+
     /// Checks that a GPU's plan has these `words`, so that a test of a route notices when it takes another.
     pub fn check_plan(&self, task: Task, ty: Type, sizes: Sizes, words: &str) -> Verdict {
-        let element = match ty {
-            Type::F16 => ElementType::F16,
-            Type::Bf16 => ElementType::Bf16,
-            Type::F32 => ElementType::F32,
-            Type::F64 => ElementType::F64,
-        };
-        let plan = untyped::plan(&self.device, task, element, sizes).unwrap().expect("it has work");
+        let plan = untyped::plan(&self.device, task, ty.element(), sizes).unwrap().expect("it has work");
         let expected = if self.is_cpu() { "route: on the CPU" } else { words };
         plan.to_string().contains(expected).then_some(()).ok_or_else(|| format!("no {expected:?} in {plan}"))
     }
 
-    /// Every small n, and both sides of each boundary between kernels.
+    /// Every small n, and both sides of each boundary between this device's kernels.
     pub fn all_sizes(&self) -> Vec<usize> {
         if let Some(budget) = self.budget {
             return chosen(budget.all_sizes.iter().copied());
         }
         let around = |sizes: &'static [usize]| sizes.iter().flat_map(|n| n - 1..=n + 1);
+        if self.is_cpu() {
+            return chosen((1..=33).chain(around(&[48, 64])).chain([100, 129, 257]));
+        }
         let on_chip = (1..=33).chain(around(&[40, 48, 56, 64, 80, 96, 112, 128]));
         let blocked = [160, 161].into_iter().chain(around(&[192, 256])).chain([300]);
         chosen(on_chip.chain(blocked.filter(|&n| self.effort > Effort::Light || n == 193 || n == 257)))
@@ -200,6 +201,9 @@ impl Rig {
         let sizes: &[usize] = match self.effort {
             _ if let Some(budget) = self.budget => budget.some_sizes,
             Effort::Light => &[2, 7, 16, 29, 50, 100, 130],
+            Effort::Full if self.is_cpu() => {
+                &[1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 17, 24, 32, 33, 48, 49, 65, 131]
+            }
             Effort::Moderate => &[1, 2, 3, 4, 7, 8, 11, 16, 19, 24, 31, 32, 33, 48, 64, 65, 128, 131],
             Effort::Full => return self.all_sizes(),
         };

@@ -56,7 +56,7 @@ pub struct Suite {
     /// A problem that must succeed.
     pub generate: fn(&mut Rng, Call, Kind) -> Problem,
     /// Makes a benign problem fail, and says how.
-    pub spoil: fn(&mut Rng, Call, &mut Problem) -> Expected,
+    pub corrupt: fn(&mut Rng, Call, &mut Problem) -> Expected,
     /// Judges an answer, unless its status reports a failure.
     pub verify: fn(Call, &Problem, &Answer) -> Verdict,
 }
@@ -77,9 +77,9 @@ impl Suite {
         (0..count).map(|_| (self.generate)(rng, call, Kind::Benign)).collect()
     }
 
-    pub fn spoilt(&self, rng: &mut Rng, call: Call) -> Problem {
+    pub fn corrupted(&self, rng: &mut Rng, call: Call) -> Problem {
         let mut problem = (self.generate)(rng, call, Kind::Benign);
-        problem.expected = (self.spoil)(rng, call, &mut problem);
+        problem.expected = (self.corrupt)(rng, call, &mut problem);
         problem
     }
 
@@ -165,7 +165,7 @@ impl Suite {
         if !a.is_broadcast() && !b.is_broadcast() {
             let mut problems = self.problems(rng, call, count);
             if count > 1 && rng.bool() {
-                problems[rng.usize(..count)] = self.spoilt(rng, call);
+                problems[rng.usize(..count)] = self.corrupted(rng, call);
             }
             return problems;
         }
@@ -191,7 +191,7 @@ impl Suite {
             let problems: Vec<_> = (0..count)
                 .map(|m| {
                     if fails(rng, m) {
-                        self.spoilt(rng, call)
+                        self.corrupted(rng, call)
                     } else {
                         (self.generate)(rng, call, Kind::Benign)
                     }

@@ -41,16 +41,16 @@ impl Typed {
     pub fn check<const I: usize, const O: usize>(self, method: impl Method<I, O>) {
         let (Self(call), device, rng) = (self, &Device::cpu(), &mut Rng::with_seed(0));
         let (suite, _) = crate::every_operation().find(|(_, op)| op.task == call.op.task).expect("a suite");
-        let problems = [suite.benign(rng, call, 1).remove(0), suite.spoilt(rng, call)];
+        let problems = [suite.benign(rng, call, 1).remove(0), suite.corrupted(rng, call)];
         let expected = call.run(device, &problems).unwrap();
 
         let mut inputs: Vec<_> =
-            call.images(&problems).into_iter().map(|image| Operand::new(device, image)).collect();
+            call.buffers(&problems).into_iter().map(|buffer| Operand::new(device, buffer)).collect();
         let mut outputs = inputs.split_off(call.op.input_count());
         if call.form == Form::InPlace {
             inputs.remove(call.op.task.description().overwrites.unwrap());
         }
-        let mut status = Operand::new(device, call.status_image(&problems));
+        let mut status = Operand::new(device, call.status_buffer(&problems));
         let mut views = outputs.iter_mut().map(Operand::<f32>::view_mut);
         let (inputs, views) = (from_fn(|i| inputs[i].view()), from_fn(|_| views.next().unwrap()));
         status.with_status(|status| method(device, inputs, views, status)).unwrap();

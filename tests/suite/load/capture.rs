@@ -53,7 +53,7 @@ impl Program {
     fn capture(&self, work: impl FnOnce()) -> CudaGraph {
         self.stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
         work();
-        self.stream.end_capture(sys::CUgraphInstantiate_flags(0)).expect("the capture is spoilt").unwrap()
+        self.stream.end_capture(sys::CUgraphInstantiate_flags(0)).expect("the capture is corrupted").unwrap()
     }
 
     /// Captures an inverse, with `disturbance` before it, and checks the graph.

@@ -82,10 +82,10 @@ impl Arena {
     fn check(&mut self, rig: &Rig, suite: &Suite, call: Call, count: usize) -> Verdict {
         let problems = suite.benign(&mut Rng::with_seed(0), call, 6);
         suite.check(rig, call, &problems)?;
-        let inputs = call.images(&problems).into_iter().take(call.op.input_count()).map(|image| {
-            let len = image.shape.count * image.shape.rows * image.shape.columns;
-            let values: Vec<_> = image.bits[..len].iter().map(|&bits| f32::from_bits(bits as u32)).collect();
-            rig.device.upload(&values, image.shape).unwrap()
+        let inputs = call.buffers(&problems).into_iter().take(call.op.input_count()).map(|buffer| {
+            let len = buffer.shape.count * buffer.shape.rows * buffer.shape.columns;
+            let values: Vec<_> = buffer.bits[..len].iter().map(|&bits| f32::from_bits(bits as u32)).collect();
+            rig.device.upload(&values, buffer.shape).unwrap()
         });
         let inputs: Vec<_> = inputs.collect();
         let (small, huge) =

@@ -14,12 +14,12 @@ fn invert_once(device: &Device) -> warpmat::Outcome<warpmat::Batch<f32>> {
     device.inverse(&a).unwrap()
 }
 
-/// Takes all the device memory that `device` can get, down to pieces of `smallest` bytes.
+/// Takes all the device memory that `device` can get, down to chunks of `smallest` bytes.
 fn exhaust(device: &Device, smallest: usize) -> Vec<warpmat::Workspace> {
     let (mut held, mut bytes) = (Vec::new(), 16 << 30);
     while bytes >= smallest {
         match device.workspace(bytes) {
-            Ok(piece) => held.push(piece),
+            Ok(chunk) => held.push(chunk),
             Err(Error::OutOfMemory { .. }) => bytes /= 4,
             Err(error) => panic!("{error}"),
         }

@@ -1,17 +1,19 @@
 use std::ops::{Index, IndexMut};
 
+use warpmat::Complex;
+
 use super::Type;
 
 /// One matrix, stored by columns.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Matrix {
+pub struct Matrix<T = f64> {
     pub rows: usize,
     pub columns: usize,
-    pub values: Vec<f64>,
+    pub values: Vec<T>,
 }
 
-impl Matrix {
-    pub fn from_fn(rows: usize, columns: usize, mut element: impl FnMut(usize, usize) -> f64) -> Self {
+impl<T: Copy + Default + Into<Complex<f64>>> Matrix<T> {
+    pub fn from_fn(rows: usize, columns: usize, mut element: impl FnMut(usize, usize) -> T) -> Self {
         let mut values = Vec::with_capacity(rows * columns);
         for j in 0..columns {
             values.extend((0..rows).map(|i| element(i, j)));
@@ -19,6 +21,53 @@ impl Matrix {
         Self { rows, columns, values }
     }
 
+    pub fn column(&self, j: usize) -> &[T] {
+        &self.values[j * self.rows..][..self.rows]
+    }
+
+    pub fn column_mut(&mut self, j: usize) -> &mut [T] {
+        &mut self.values[j * self.rows..][..self.rows]
+    }
+
+    /// Every (row, column), row after row.
+    pub fn positions(&self) -> impl Iterator<Item = (usize, usize)> + use<T> {
+        let columns = self.columns;
+        (0..self.rows).flat_map(move |i| (0..columns).map(move |j| (i, j)))
+    }
+
+    pub fn transposed(&self) -> Self {
+        Self::from_fn(self.columns, self.rows, |i, j| self[(j, i)])
+    }
+
+    pub fn map(&self, f: impl Fn(T) -> T) -> Self {
+        Self { values: self.values.iter().map(|&value| f(value)).collect(), ..*self }
+    }
+
+    /// The 1-norm, which is NaN if any element is.
+    pub fn norm(&self) -> f64 {
+        let sums =
+            (0..self.columns).map(|j| self.column(j).iter().map(|&value| value.into().norm()).sum::<f64>());
+        sums.fold(0.0, |largest, sum| if sum > largest || sum.is_nan() { sum } else { largest })
+    }
+
+    pub fn map_at(&self, mut change: impl FnMut(T, usize, usize) -> T) -> Self {
+        Self::from_fn(self.rows, self.columns, |i, j| change(self[(i, j)], i, j))
+    }
+
+    /// The lower triangle, row after row, as one row.
+    pub fn packed(&self) -> Self {
+        let values: Vec<_> = self.positions().filter(|(i, j)| i >= j).map(|at| self[at]).collect();
+        Self { rows: 1, columns: values.len(), values }
+    }
+
+    /// Undoes that, with zeros above the diagonal.
+    pub fn unpacked(&self) -> Self {
+        let n = (2 * self.columns).isqrt();
+        Self::from_fn(n, n, |i, j| if i >= j { self[(0, i * (i + 1) / 2 + j)] } else { T::default() })
+    }
+}
+
+impl Matrix {
     pub fn from_rows<const C: usize, T: Copy + Into<f64>>(rows: &[[T; C]]) -> Self {
         Self::from_fn(rows.len(), C, |i, j| rows[i][j].into())
     }
@@ -35,24 +84,6 @@ impl Matrix {
         Self::diagonal(&vec![1.0; n])
     }
 
-    pub fn column(&self, j: usize) -> &[f64] {
-        &self.values[j * self.rows..][..self.rows]
-    }
-
-    pub fn column_mut(&mut self, j: usize) -> &mut [f64] {
-        &mut self.values[j * self.rows..][..self.rows]
-    }
-
-    /// Every (row, column), row after row.
-    pub fn positions(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let columns = self.columns;
-        (0..self.rows).flat_map(move |i| (0..columns).map(move |j| (i, j)))
-    }
-
-    pub fn transposed(&self) -> Self {
-        Self::from_fn(self.columns, self.rows, |i, j| self[(j, i)])
-    }
-
     /// The lower triangle, with zeros above it.
     pub fn lower(&self) -> Self {
         Self::from_fn(self.rows, self.columns, |i, j| if i >= j { self[(i, j)] } else { 0.0 })
@@ -63,22 +94,12 @@ impl Matrix {
         Self::from_fn(self.rows, self.columns, |i, j| self[(i.max(j), i.min(j))])
     }
 
-    pub fn map(&self, f: impl Fn(f64) -> f64) -> Self {
-        Self { values: self.values.iter().map(|&value| f(value)).collect(), ..*self }
-    }
-
     pub fn scaled(&self, factor: f64) -> Self {
         self.map(|value| value * factor)
     }
 
     pub fn rounded(&self, ty: Type) -> Self {
         self.map(|value| ty.round(value))
-    }
-
-    /// The 1-norm, which is NaN if any element is.
-    pub fn norm(&self) -> f64 {
-        let sums = (0..self.columns).map(|j| self.column(j).iter().map(|value| value.abs()).sum::<f64>());
-        sums.fold(0.0, |largest, sum| if sum > largest || sum.is_nan() { sum } else { largest })
     }
 
     pub fn times(&self, right: &Self) -> Self {
@@ -107,16 +128,16 @@ impl Matrix {
     }
 }
 
-impl Index<(usize, usize)> for Matrix {
-    type Output = f64;
+impl<T> Index<(usize, usize)> for Matrix<T> {
+    type Output = T;
 
-    fn index(&self, (i, j): (usize, usize)) -> &f64 {
+    fn index(&self, (i, j): (usize, usize)) -> &T {
         &self.values[j * self.rows + i]
     }
 }
 
-impl IndexMut<(usize, usize)> for Matrix {
-    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut f64 {
+impl<T> IndexMut<(usize, usize)> for Matrix<T> {
+    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut T {
         &mut self.values[j * self.rows + i]
     }
 }

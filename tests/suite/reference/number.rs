@@ -1,5 +1,6 @@
 //! The element types as values, so that the tests need not be generic.
 
+use warpmat::untyped::ElementType;
 use warpmat::{bf16, f16};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,12 +21,12 @@ impl Type {
     pub const HALF: &[Self] = &[Self::F16, Self::Bf16];
     pub const ALL: &[Self] = &[Self::F32, Self::F64, Self::F16, Self::Bf16];
 
+    pub fn element(self) -> ElementType {
+        [ElementType::F32, ElementType::F64, ElementType::F16, ElementType::Bf16][self as usize]
+    }
+
     pub fn bytes(self) -> usize {
-        match self {
-            Self::F64 => 8,
-            Self::F32 => 4,
-            Self::F16 | Self::Bf16 => 2,
-        }
+        self.element().bytes()
     }
 
     pub fn is_half(self) -> bool {

@@ -6,8 +6,8 @@
 use super::Field;
 use super::large::Bidiagonalisation;
 use crate::Result;
+use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::plan::{MAX_WIDTH, Plan};
-use crate::backend::cpu::tile::Tile;
 
 /// A smaller matrix has too few rows to hide a small value.
 pub(super) const LEAST_ORDER: usize = 5;
@@ -15,7 +15,7 @@ pub(super) const LEAST_ORDER: usize = 5;
 pub(super) struct BidiagonalLanes<T> {
     is_bidiagonal: [bool; MAX_WIDTH],
     /// For each column, the element above the diagonal and the one on it.
-    bands: Tile<T>,
+    condensed_forms: Tile<T>,
     /// With one lane.
     a: Tile<T>,
     values: Tile<T>,
@@ -29,7 +29,7 @@ impl<T: Field> BidiagonalLanes<T> {
         let square = || Tile::new(alone, n, n);
         Ok(Self {
             is_bidiagonal: [false; MAX_WIDTH],
-            bands: Tile::new(plan, 2, n)?,
+            condensed_forms: Tile::new(plan, 2, n)?,
             a: square()?,
             values: Tile::new(alone, 1, n)?,
             vectors: [square()?, square()?],
@@ -48,7 +48,7 @@ impl<T: Field> BidiagonalLanes<T> {
                 continue;
             }
             self.is_bidiagonal[lane] = true;
-            band(n).for_each(|(i, j)| self.bands.set(lane, i + 1 - j, j, a.get(lane, i, j)));
+            condensed(n).for_each(|(i, j)| self.condensed_forms.set(lane, i + 1 - j, j, a.get(lane, i, j)));
         }
     }
 
@@ -61,7 +61,8 @@ impl<T: Field> BidiagonalLanes<T> {
     ) {
         for lane in (0..values.width).filter(|&lane| self.is_bidiagonal[lane]) {
             bytemuck::fill_zeroes(self.a.values_mut());
-            band(self.a.rows).for_each(|(i, j)| self.a.set(0, i, j, self.bands.get(lane, i + 1 - j, j)));
+            condensed(self.a.rows)
+                .for_each(|(i, j)| self.a.set(0, i, j, self.condensed_forms.get(lane, i + 1 - j, j)));
             let own = vectors.is_some().then_some(&mut self.vectors);
             converged[lane] = self.large.svd(&mut self.a, &mut self.values, own);
             copy_to_lane(&self.values, values, lane);
@@ -72,7 +73,7 @@ impl<T: Field> BidiagonalLanes<T> {
     }
 }
 
-fn band(n: usize) -> impl Iterator<Item = (usize, usize)> {
+fn condensed(n: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..n).flat_map(|j| (j.saturating_sub(1)..=j).map(move |i| (i, j)))
 }
 

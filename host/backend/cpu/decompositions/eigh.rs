@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use warpmat_kernels::abi::decomposition::Raising;
-use warpmat_kernels::abi::scaling::{power_of_two, shifted};
+use warpmat_kernels::abi::scaling::{power_of_two, scalbn};
 use warpmat_kernels::abi::{NOT_CONVERGED, NOT_DEFINITE, SUCCESS};
 
 use super::large::Tridiagonalisation;
@@ -11,9 +11,9 @@ use super::scaling::Scale;
 use super::small::Diagonalise;
 use super::tiles::{self, Adjoint};
 use super::{Field, report};
-use crate::backend::cpu::matrices::Matrices;
+use crate::backend::cpu::layout::matrices::Matrices;
+use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::plan::{MAX_WIDTH, Plan};
-use crate::backend::cpu::tile::Tile;
 use crate::backend::cpu::verdicts::{Statuses, Verdicts};
 use crate::{Fill, Result, Shape};
 
@@ -97,8 +97,8 @@ pub(super) fn power<T: Field>(
             });
             for (lane, j) in verdicts.succeeding().flat_map(|lane| (0..n).map(move |j| (lane, j))) {
                 let weight = match (values.get(lane, 0, j).re(), scale.0[lane]) {
-                    (value, shift) if raising.floors(value, shift) => raising.of_floor,
-                    (value, shift) => raised(value, shift, raising.exponent),
+                    (value, scale_exponent) if raising.floors(value, scale_exponent) => raising.of_floor,
+                    (value, scale_exponent) => raised(value, scale_exponent, raising.exponent),
                 };
                 values.set(lane, 0, j, T::real(weight));
             }
@@ -112,13 +112,14 @@ pub(super) fn power<T: Field>(
     })
 }
 
-/// A positive `value` times 2 to the `shift`, all to the `exponent`.
-fn raised(value: f64, shift: i32, exponent: f64) -> f64 {
-    const SAFE_SHIFT: i32 = 900;
-    match (shifted(value, shift), exponent) {
+/// A positive `value` times 2 to the `scale_exponent`, all to the `exponent`.
+fn raised(value: f64, scale_exponent: i32, exponent: f64) -> f64 {
+    const SAFE_EXPONENT: i32 = 900;
+    match (scalbn(value, scale_exponent), exponent) {
         // The product may be out of range, where its root is not.
-        _ if shift.abs() > SAFE_SHIFT => {
-            shifted(value, shift - shift / 2).powf(exponent) * power_of_two(shift / 2).powf(exponent)
+        _ if scale_exponent.abs() > SAFE_EXPONENT => {
+            scalbn(value, scale_exponent - scale_exponent / 2).powf(exponent)
+                * power_of_two(scale_exponent / 2).powf(exponent)
         }
         (value, 0.5) => value.sqrt(),
         (value, -0.5) => value.sqrt().recip(),

@@ -3,8 +3,8 @@
 use super::small::{Factor, Reflect};
 use super::{Field, large, tiles};
 use crate::Result;
+use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::plan::Plan;
-use crate::backend::cpu::tile::Tile;
 
 /// What to do with Q.
 #[derive(Clone, Copy, PartialEq)]

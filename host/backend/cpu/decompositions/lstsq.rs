@@ -13,11 +13,11 @@ use super::svd::{Reduction, Singular};
 use super::tiles::{self, Adjoint};
 use super::{Field, upright};
 use crate::backend::Sweeps;
-use crate::backend::cpu::matrices::Matrices;
-use crate::backend::cpu::memory::Block;
+use crate::backend::cpu::layout::matrices::Matrices;
+use crate::backend::cpu::layout::memory::Block;
+use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::plan::{MAX_WIDTH, Plan};
-use crate::backend::cpu::tile::Tile;
-use crate::backend::cpu::triangular_solve::substitute;
+use crate::backend::cpu::triangular::sweeps::substitute;
 use crate::backend::cpu::verdicts::{Statuses, Verdicts};
 use crate::{Result, Shape};
 

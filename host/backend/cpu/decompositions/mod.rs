@@ -3,8 +3,8 @@
 //! Each is written once, on tiles, from three factorisations. [`small`] has those across the lanes, and
 //! [`large`] for one matrix at a time. Every matrix is first scaled by a power of two.
 
-mod band;
 mod bidiagonal;
+mod condensed;
 mod eigh;
 mod householder;
 mod large;
@@ -21,11 +21,11 @@ use std::ops::Range;
 use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::decomposition::negligible;
 
-use super::matrices::{Matrices, Part};
-use super::number::{Number, with_number};
 use super::plan::Plan;
 use super::verdicts::{Statuses, Verdicts};
 use crate::backend::Job;
+use crate::backend::cpu::layout::matrices::{Matrices, Part};
+use crate::backend::cpu::number::{Number, with_number};
 use crate::base::decomposition::{Decomposition, raising};
 use crate::base::region::Region;
 use crate::{Cutoff, Rank, Result, Shape};

@@ -4,10 +4,10 @@ use super::scaling::Scale;
 use super::svd::Singular;
 use super::tiles::{self, Adjoint};
 use super::{Field, report, upright};
+use crate::backend::cpu::layout::matrices::Matrices;
+use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::lu::Lu;
-use crate::backend::cpu::matrices::Matrices;
 use crate::backend::cpu::plan::Plan;
-use crate::backend::cpu::tile::Tile;
 use crate::backend::cpu::verdicts::Statuses;
 use crate::{Fill, Isometry, Result, Shape};
 

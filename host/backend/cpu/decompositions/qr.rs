@@ -3,9 +3,9 @@
 use super::householder::Householder;
 use super::scaling::Scale;
 use super::{Field, report, tiles};
-use crate::backend::cpu::matrices::Matrices;
+use crate::backend::cpu::layout::matrices::Matrices;
+use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::plan::Plan;
-use crate::backend::cpu::tile::Tile;
 use crate::backend::cpu::verdicts::{Statuses, Verdicts};
 use crate::{Result, Shape};
 

@@ -12,10 +12,10 @@ use super::Field;
 use super::small::Arithmetic;
 use crate::Result;
 use crate::backend::cpu::lanes::{Kernel, Lanes, dispatch};
-use crate::backend::cpu::memory::Block;
+use crate::backend::cpu::layout::memory::Block;
+use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::MAX_WIDTH;
-use crate::backend::cpu::tile::Tile;
 
 /// For each lane, the exponent of a power of two.
 #[derive(Clone, Copy, Default)]
@@ -126,14 +126,14 @@ impl<T: Field> Kernel<T::Part> for Multiply<'_, T> {
     #[inline(always)]
     fn run<L: Lanes<Number = T::Part>>(self, lanes: L) {
         // One factor cannot span the type's range.
-        let (mut halves, most) = ([[T::Part::real(0.0); MAX_WIDTH]; 2], 1 - exponent(T::TINY));
+        let (mut factors, most) = ([[T::Part::real(0.0); MAX_WIDTH]; 2], 1 - exponent(T::TINY));
         let exponents = if self.width == 1 { [self.scale.0[0]; MAX_WIDTH] } else { self.scale.0 };
         for lane in 0..L::WIDTH {
             let whole = exponents[lane / T::PARTS].clamp(-2 * most, 2 * most);
-            halves[0][lane] = T::Part::real(power_of_two(whole / 2));
-            halves[1][lane] = T::Part::real(power_of_two(whole - whole / 2));
+            factors[0][lane] = T::Part::real(power_of_two(whole / 2));
+            factors[1][lane] = T::Part::real(power_of_two(whole - whole / 2));
         }
-        let (first, second) = (lanes.load(&halves[0]), lanes.load(&halves[1]));
+        let (first, second) = (lanes.load(&factors[0]), lanes.load(&factors[1]));
         for chunk in bytemuck::cast_slice_mut(self.values).chunks_mut(L::WIDTH) {
             let scaled = lanes.mul_add(lanes.mul(lanes.load(chunk), first), second, lanes.splat(0.0));
             lanes.store(chunk, scaled);

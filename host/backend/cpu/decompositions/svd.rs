@@ -10,9 +10,9 @@ use super::large::Bidiagonalisation;
 use super::scaling::Scale;
 use super::small::Orthogonalise;
 use super::{Field, report, tiles, upright};
-use crate::backend::cpu::matrices::Matrices;
+use crate::backend::cpu::layout::matrices::Matrices;
+use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::plan::{MAX_WIDTH, Plan};
-use crate::backend::cpu::tile::Tile;
 use crate::backend::cpu::verdicts::{Statuses, Verdicts};
 use crate::{Result, Shape};
 

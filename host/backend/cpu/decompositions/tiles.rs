@@ -5,12 +5,12 @@ use std::ops::Range;
 use super::Field;
 use super::scaling::Scale;
 use super::small::Arithmetic;
-use crate::backend::cpu::blocked::{Sign, accumulate};
 use crate::backend::cpu::lanes::{Kernel, Lanes};
-use crate::backend::cpu::matrices::Matrices;
+use crate::backend::cpu::layout::matrices::Matrices;
+use crate::backend::cpu::layout::tile::Tile;
+use crate::backend::cpu::matmul::blocked::{Sign, accumulate};
 use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::Plan;
-use crate::backend::cpu::tile::Tile;
 use crate::backend::cpu::verdicts::Verdicts;
 
 /// Loads a group, fails the matrices that are not finite, and takes out their scale.

@@ -54,7 +54,7 @@ macro_rules! for_all_calls {
             cuMemcpyDtoHAsync_v2(target: *mut c_void, source: Address, bytes: usize, stream: Handle);
 
             cuModuleLoadDataEx(
-                module: *mut Handle, image: *const c_void,
+                module: *mut Handle, code: *const c_void,
                 count: c_uint, options: *mut c_int, values: *mut *mut c_void
             );
             cuModuleUnload(module: Handle);

@@ -1,4 +1,4 @@
-//! Which image a kernel is loaded from.
+//! Which code a kernel is loaded from.
 
 use super::gpu;
 use super::mock::{Mock, device};
@@ -14,20 +14,20 @@ fn launch(context: &'static Context) -> Result<()> {
     device.inverse(&a).and_then(|_| device.inverse(&a)).map(drop)
 }
 
-/// The number of images that were tried, and those that are loaded.
+/// The number of modules that were tried, and those that are loaded.
 fn modules(mock: &Mock) -> (usize, Vec<String>) {
     let model = mock.model();
-    let image = |object: &Object| if let Object::Module(image) = object { Some(image.clone()) } else { None };
+    let code = |object: &Object| if let Object::Module(code) = object { Some(code.clone()) } else { None };
     let tried = model.calls.iter().filter(|&&call| call == "cuModuleLoadDataEx").count();
-    (tried, model.objects.values().filter_map(image).collect())
+    (tried, model.objects.values().filter_map(code).collect())
 }
 
 #[test]
 fn a_kernel_is_loaded_once_from_its_cubin_or_else_its_ptx() {
-    for (capability, image) in [(80, "sm_80"), (90, "sm_90"), (120, "ptx")] {
+    for (capability, code) in [(80, "sm_80"), (90, "sm_90"), (120, "ptx")] {
         let mock = Mock::new(Model { capability, ..Model::default() });
         launch(mock.context().unwrap()).unwrap();
-        assert_eq!(modules(&mock), (1, vec![image.to_owned()]));
+        assert_eq!(modules(&mock), (1, vec![code.to_owned()]));
     }
 }
 
@@ -59,7 +59,7 @@ fn a_failed_load_names_the_cure_leaves_nothing_and_is_tried_again() {
 }
 
 #[test]
-fn when_both_images_fail_the_error_tells_of_both() {
+fn when_cubin_and_ptx_fail_the_error_tells_of_both() {
     let small_card = |failure| {
         let mock = Mock::new(Model { failure, ..Model::default() });
         let outcome = launch(mock.context_of(mock.hardware().unwrap().small()).unwrap());

@@ -11,7 +11,7 @@ use crate::backend::cuda::context::Context;
 use crate::backend::cuda::driver::types::{Address, Handle, PoolProperties};
 use crate::backend::cuda::driver::{Code, Driver, for_all_calls};
 use crate::backend::cuda::hardware::Hardware;
-use crate::backend::cuda::kernels::Images;
+use crate::backend::cuda::kernels::Sources;
 use crate::backend::gpu::Gpu;
 use crate::{Device, Result};
 
@@ -39,8 +39,8 @@ macro_rules! mock_table {
 
 for_all_calls!(mock_table);
 
-/// Each image is a text that says what it stands for.
-const IMAGES: Images = Images {
+/// Each module is a text that says what it stands for.
+const SOURCES: Sources = Sources {
     ptx: |_, _| CString::from(c"ptx"),
     cubin: |_, _, capability| {
         [80, 90].contains(&capability).then(|| format!("sm_{capability}\0").into_bytes())
@@ -78,7 +78,7 @@ impl Mock {
     }
 
     pub fn context_of(&self, hardware: Hardware) -> Result<&'static Context> {
-        Ok(Box::leak(Box::new(Context::open(&DRIVER, hardware, IMAGES)?)))
+        Ok(Box::leak(Box::new(Context::open(&DRIVER, hardware, SOURCES)?)))
     }
 
     /// No rule was broken, and no memory or stream is left.

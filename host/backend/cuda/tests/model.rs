@@ -26,7 +26,7 @@ pub enum Object {
     Marker,
     /// With the stream that recorded it.
     Event(Option<usize>),
-    /// With the text of its image.
+    /// With the text of its code.
     Module(String),
     Stream {
         busy: bool,

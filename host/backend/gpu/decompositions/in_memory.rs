@@ -40,7 +40,7 @@ impl<Q: Queue> Gpu<Q> {
         workspace: usize,
     ) -> Result<()> {
         const ABSENT: Shaped = Shaped::ABSENT;
-        let ((desks, grid), status) = (areas.launch(job.sizes.count, workspace), report(job.status));
+        let ((layout, grid), status) = (areas.launch(job.sizes.count, workspace), report(job.status));
         let ([a], format) = (job.operands(), job.format());
         let operands = job.reversed_if_upper();
         let operand = |index: usize| operands.get(index).copied().map_or(ABSENT, shaped);
@@ -48,9 +48,9 @@ impl<Q: Queue> Gpu<Q> {
         let transposed = a.shape.rows < a.shape.columns;
         let tall = |region: Region| shaped(if transposed { region.adjoint() } else { region });
 
-        let qr = QrArgs { desks, a: tall(a), transposed, q: ABSENT, r: ABSENT, fit: Fit::ABSENT, status };
+        let qr = QrArgs { layout, a: tall(a), transposed, q: ABSENT, r: ABSENT, fit: Fit::ABSENT, status };
         let eigh = EighArgs {
-            desks,
+            layout,
             a: operand(0),
             values: ABSENT,
             vectors: ABSENT,
@@ -59,7 +59,7 @@ impl<Q: Queue> Gpu<Q> {
             status,
         };
         let svd = SvdArgs {
-            desks,
+            layout,
             a: tall(a),
             transposed,
             values: ABSENT,
@@ -86,7 +86,7 @@ impl<Q: Queue> Gpu<Q> {
                     let (q, r) =
                         if basis.is_some() { (operand(1), operand(2)) } else { (ABSENT, operand(1)) };
                     launch_qr(QrArgs {
-                        a: Shaped { columns: desks.columns, ..shaped(a) },
+                        a: Shaped { columns: layout.columns, ..shaped(a) },
                         transposed: false,
                         q,
                         r,

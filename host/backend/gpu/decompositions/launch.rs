@@ -60,10 +60,10 @@ impl<Q: Queue> Gpu<Q> {
         let basis = if job.operands.len() > 2 { u.shape.columns } else { 0 };
         let [rows, columns, basis] = [a.shape.rows, a.shape.columns, basis].map(|len| len as u32);
         let stagings = [a, values, u, v].map(|region| Staging::new(kernel, region));
-        let StagedLaunch { spans, grid, operands: [a, values, u, v] } =
+        let StagedLaunch { partition, grid, operands: [a, values, u, v] } =
             StagedLaunch::in_turns(kernel, job.sizes.count, stagings);
         let args =
-            TileSpectrumArgs { spans, rows, columns, basis, a, values, u, v, status: report(job.status) };
+            TileSpectrumArgs { partition, rows, columns, basis, a, values, u, v, status: report(job.status) };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &args) }
     }
@@ -85,9 +85,10 @@ impl<Q: Queue> Gpu<Q> {
             [a, output(0), output(1), output(2)]
         };
         let stagings = regions.map(|region| Staging::new(kernel, region));
-        let StagedLaunch { spans, grid, operands: [a, values, left, right] } =
+        let StagedLaunch { partition, grid, operands: [a, values, left, right] } =
             StagedLaunch::new(self.card, kernel, job.sizes.count, stagings, false);
-        let args = JacobiArgs { spans, wanted, proper, a, values, left, right, status: report(job.status) };
+        let args =
+            JacobiArgs { partition, wanted, proper, a, values, left, right, status: report(job.status) };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, Grid { variant: wanted as u32, ..grid }, &args) }
     }

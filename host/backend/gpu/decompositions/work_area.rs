@@ -1,7 +1,7 @@
 //! Lays out the work areas of a decomposition, and chooses the threads that work in each.
 
 use warpmat_kernels::abi::Format;
-use warpmat_kernels::abi::decomposition::{Desks, EighArgs, SvdArgs};
+use warpmat_kernels::abi::decomposition::{EIGH_BASES, SVD_BASES, WorkLayout};
 use warpmat_kernels::arch::warp::WARP;
 
 use crate::backend::gpu::card::Card;
@@ -25,7 +25,7 @@ const QUARTER: usize = 8;
 struct Contents {
     rows: usize,
     columns: usize,
-    /// See [`Desks::basis`].
+    /// See [`WorkLayout::basis`].
     basis: usize,
     has_right_hand_side: bool,
     /// The columns of the second work matrix. If it is only one, each takes the place of the last.
@@ -49,9 +49,9 @@ impl Contents {
             basis: columns,
             has_right_hand_side: false,
             side: columns,
-            lists: Lists::OfSweeps(SvdArgs::SHEETS),
+            lists: Lists::OfSweeps(SVD_BASES),
         };
-        let eigh = Self { side: 0, lists: Lists::OfSweeps(EighArgs::SHEETS), ..svd };
+        let eigh = Self { side: 0, lists: Lists::OfSweeps(EIGH_BASES), ..svd };
         let width = |basis, rows| match basis {
             None => 0,
             Some(Basis::Reduced) => columns,
@@ -81,7 +81,7 @@ impl Contents {
 /// It follows from the shape and the card alone.
 #[derive(Clone, Copy)]
 pub struct WorkAreas {
-    desks: Desks,
+    layout: WorkLayout,
     in_a_block: usize,
     pub is_on_chip: bool,
 }
@@ -105,7 +105,7 @@ impl WorkAreas {
 
     /// Off the chip, and only for the matrices that an attempt with this `status` found not to be finite.
     pub fn after(self, status: usize) -> Self {
-        Self { desks: Desks { earlier: status as u64, ..self.desks }, ..self }
+        Self { layout: WorkLayout { earlier: status as u64, ..self.layout }, ..self }
     }
 
     fn lay_out(contents: Contents, format: Format, is_on_chip: bool) -> Self {
@@ -126,7 +126,7 @@ impl WorkAreas {
         let down = for_length.max(for_width).max(if is_on_chip { 1 } else { QUARTER }).min(lanes);
         let in_a_block = if is_on_chip { at_most(SHARED_BLOCK_BYTES / bytes) } else { 1 };
         let in_a_block =
-            in_a_block.min(MOST_THREADS / lanes).min(Desks::MOST as usize).max(WARP as usize / lanes);
+            in_a_block.min(MOST_THREADS / lanes).min(WorkLayout::MOST as usize).max(WARP as usize / lanes);
 
         // Lanes in different columns, and in different matrices, must find different banks.
         let apart = |bytes: usize, together: usize| {
@@ -142,49 +142,51 @@ impl WorkAreas {
         let matrices = main_bytes.saturating_add(side_pitch * side).min(isize::MAX as usize / 2);
         let lists = match lists {
             Lists::Plain(lists) => lists,
-            Lists::OfSweeps(sheets) => {
-                (Desks::band(format, is_on_chip, sheets) + Desks::lists_of_pairs(format)) as usize
+            Lists::OfSweeps(bases) => {
+                (WorkLayout::condensed(format, is_on_chip, bases) + WorkLayout::lists_of_pairs(format))
+                    as usize
             }
         };
         // A tridiagonal or bidiagonal matrix has a pair more than its lists hold.
-        let notes = spread(Desks::HEADER as usize + lists * short + CHUNK, QUARTER);
-        let desks = Desks {
+        let vectors = spread(WorkLayout::HEADER as usize + lists * short + CHUNK, QUARTER);
+        let layout = WorkLayout {
             count: 0,
             lanes: lanes as u32,
             down: down as u32,
             rows: rows as u32,
             columns: columns as u32,
             basis: basis as u32,
-            start: (Desks::SCRATCH as usize + in_a_block * notes).next_multiple_of(QUARTER * CHUNK) as u64,
+            start: (WorkLayout::SCRATCH as usize + in_a_block * vectors).next_multiple_of(QUARTER * CHUNK)
+                as u64,
             matrix: apart(matrices, lanes) as u64,
             side: main_bytes as u64,
             main_pitch: main_pitch as u64,
             side_pitch: if side == 1 { 0 } else { side_pitch as u64 },
-            notes: notes as u32,
+            vectors: vectors as u32,
             list: short as u32,
             earlier: 0,
         };
-        Self { desks, in_a_block, is_on_chip }
+        Self { layout, in_a_block, is_on_chip }
     }
 
     /// What a matrix's work matrices take, wherever they are.
     pub fn matrix_bytes(&self) -> usize {
-        self.desks.matrix as usize
+        self.layout.matrix as usize
     }
 
     fn shared_bytes(&self) -> usize {
-        self.desks.start as usize + if self.is_on_chip { self.in_a_block * self.matrix_bytes() } else { 0 }
+        self.layout.start as usize + if self.is_on_chip { self.in_a_block * self.matrix_bytes() } else { 0 }
     }
 
     /// For `count` matrices. Off the chip, the `workspace` must hold their work matrices.
-    pub fn launch(&self, count: usize, workspace: usize) -> (Desks, Grid) {
-        let start = if self.is_on_chip { self.desks.start } else { workspace as u64 };
+    pub fn launch(&self, count: usize, workspace: usize) -> (WorkLayout, Grid) {
+        let start = if self.is_on_chip { self.layout.start } else { workspace as u64 };
         let grid = Grid {
             blocks: count.div_ceil(self.in_a_block),
-            threads: self.in_a_block as u32 * self.desks.lanes,
+            threads: self.in_a_block as u32 * self.layout.lanes,
             shared_bytes: self.shared_bytes(),
             variant: 0,
         };
-        (Desks { count: count as u64, start, ..self.desks }, grid)
+        (WorkLayout { count: count as u64, start, ..self.layout }, grid)
     }
 }

@@ -1,7 +1,7 @@
 //! Starts the statuses, and acts on them.
 
-use warpmat_kernels::abi::substitution::SpoilArgs;
-use warpmat_kernels::catalog::SPOIL;
+use warpmat_kernels::abi::substitution::FillNanArgs;
+use warpmat_kernels::catalog::FILL_NAN;
 
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
 use crate::backend::gpu::tuning::FILLED_ELEMENTS_PER_BLOCK;
@@ -22,10 +22,10 @@ impl<Q: Queue> Gpu<Q> {
             return Ok(());
         }
         let (kernel, x) =
-            (self.card.only(SPOIL, x.format), if x.is_column_major() { x.transposed() } else { x });
+            (self.card.only(FILL_NAN, x.format), if x.is_column_major() { x.transposed() } else { x });
         let Shape { count, rows, columns } = x.shape;
         let blocks = (rows * columns).div_ceil(FILLED_ELEMENTS_PER_BLOCK).min(self.card.sm_count);
-        let args = SpoilArgs {
+        let args = FillNanArgs {
             blocks: blocks as u32,
             rows: rows as u64,
             columns: columns as u64,

@@ -1,6 +1,6 @@
 //! The launches of the gradient, D = -Yᴴ G Yᴴ.
 
-use warpmat_kernels::abi::{SpanGradientArgs, StripGradientArgs};
+use warpmat_kernels::abi::{StagedGradientArgs, StripGradientArgs};
 use warpmat_kernels::catalog::Kernel;
 
 use super::plan::GradientPlan;
@@ -59,7 +59,7 @@ impl<Q: Queue> Gpu<Q> {
 
     unsafe fn gradient_on_chip(
         &self,
-        kernel: &Kernel<SpanGradientArgs>,
+        kernel: &Kernel<StagedGradientArgs>,
         [y, g, d]: [Region; 3],
         status: usize,
     ) -> Result<()> {
@@ -67,22 +67,22 @@ impl<Q: Queue> Gpu<Q> {
         let middle_replaces_g = y.format == y.format.widened();
         let middle = Region::row_major(0, y.format.widened(), y.shape).transposed();
         let [y, g, middle, d] = [y, g, middle, d].map(|region| Staging::new(kernel, region));
-        let (spans, grid, [y, g, middle, d]) = if middle_replaces_g {
-            let StagedLaunch { spans, grid, operands: [y, g, d] } =
+        let (partition, grid, [y, g, middle, d]) = if middle_replaces_g {
+            let StagedLaunch { partition, grid, operands: [y, g, d] } =
                 StagedLaunch::new(self.card, kernel, count, [y, g, d], true);
-            (spans, grid, [y, g, g, d])
+            (partition, grid, [y, g, g, d])
         } else {
-            let StagedLaunch { spans, grid, operands } =
+            let StagedLaunch { partition, grid, operands } =
                 StagedLaunch::new(self.card, kernel, count, [y, g, middle, d], true);
-            (spans, grid, operands)
+            (partition, grid, operands)
         };
-        let args = SpanGradientArgs {
-            spans,
+        let args = StagedGradientArgs {
+            partition,
             n: n as u32,
             y,
             g,
             d,
-            middle: middle.images,
+            middle: middle.views,
             middle_replaces_g,
             status,
         };

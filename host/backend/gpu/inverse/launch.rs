@@ -34,12 +34,14 @@ impl<Q: Queue> Gpu<Q> {
         };
         let n = a.shape.rows as u32;
         let stagings = [a, y.unwrap_or(a)].map(|region| Staging::new(kernel, region));
-        let StagedLaunch { spans, grid, operands: [a, result] } =
+        let StagedLaunch { partition, grid, operands: [a, result] } =
             StagedLaunch::new(self.card, kernel, a.shape.count, stagings, true);
         let (keeps_inverse, rcond, status) = (y.is_some(), optional(rcond), report(job.status));
         let y = if keeps_inverse { result } else { result.unmoved() };
         // SAFETY: the operands are live, and the grid was planned for them.
-        unsafe { self.launch(kernel, grid, &InverseArgs { spans, n, a, y, keeps_inverse, rcond, status }) }
+        unsafe {
+            self.launch(kernel, grid, &InverseArgs { partition, n, a, y, keeps_inverse, rcond, status })
+        }
     }
 
     /// In strips, or else as LAPACK does it: inverts U, solves X L = U⁻¹, and exchanges X's columns.

@@ -1,7 +1,7 @@
 //! Chooses the gradient's kernel, and how a solve gets its rcond. The inverse itself is an [`Elimination`].
 
-use warpmat_kernels::abi::{Format, InverseArgs, SpanGradientArgs, StripGradientArgs};
-use warpmat_kernels::catalog::{HALF_GRADIENT, INVERSE, Kernel, LU, SPAN_GRADIENT, STRIP_GRADIENT};
+use warpmat_kernels::abi::{Format, InverseArgs, StagedGradientArgs, StripGradientArgs};
+use warpmat_kernels::catalog::{HALF_GRADIENT, INVERSE, Kernel, LU, STAGED_GRADIENT, STRIP_GRADIENT};
 
 use crate::backend::gpu::card::{Card, most_bytes};
 use crate::backend::gpu::lu::plan::{Elimination, SolvePlan};
@@ -19,7 +19,7 @@ pub fn solve_with_rcond(card: Card, a: Region, columns: usize) -> (Elimination<I
 
 #[derive(Clone, Copy)]
 pub enum GradientPlan {
-    OnChip(&'static Kernel<SpanGradientArgs>),
+    OnChip(&'static Kernel<StagedGradientArgs>),
     Strips(&'static Kernel<StripGradientArgs>),
     TwoProducts,
 }
@@ -33,7 +33,7 @@ impl GradientPlan {
 
     fn on_chip(card: Card, format: Format, n: usize) -> Option<Self> {
         let holds = |kernel: &&Kernel<_>| n <= kernel.geometry.rows.min(kernel.geometry.columns) as usize;
-        let mut kernel = card.candidates(SPAN_GRADIENT, format.widened()).find(holds)?;
+        let mut kernel = card.candidates(STAGED_GRADIENT, format.widened()).find(holds)?;
         let mut middle = 0;
         if format != format.widened() {
             let same_class = |half: &&Kernel<_>| half.geometry.rows == kernel.geometry.rows && holds(half);

@@ -33,7 +33,7 @@ impl<Q: Queue> Gpu<Q> {
                 self.run_copy(Some(b), x, Copying::WHOLE)?;
             }
             self.scale_right_hand_sides(x, factors.lu, factors.scales, factors.status)?;
-            let sweeps = Sweeps { is_shifted: true, ..Sweeps::LU };
+            let sweeps = Sweeps { is_scaled: true, ..Sweeps::LU };
             let system = System { a: factors.lu, pivots: Some(factors.pivots), sweeps, b: x, x };
             self.sweep_in_place(system, status)?;
             self.unshuffle(x, factors)?;

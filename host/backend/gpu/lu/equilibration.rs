@@ -1,9 +1,9 @@
 //! Equilibration by powers of two (`geequb`), by the rules of [`scaling`](warpmat_kernels::abi::scaling).
 
-use warpmat_kernels::abi::scaling::Band;
-use warpmat_kernels::abi::{MeasureArgs, Report, SHIFTED_GROUPS, ShiftArgs, Strided};
+use warpmat_kernels::abi::scaling::SafeRange;
+use warpmat_kernels::abi::{MeasureArgs, RESCALED_GROUPS, Report, RescaleArgs, Strided};
 use warpmat_kernels::arch::warp::WARP;
-use warpmat_kernels::catalog::{MEASURE_COLUMNS, MEASURE_ROWS, SHIFT};
+use warpmat_kernels::catalog::{MEASURE_COLUMNS, MEASURE_ROWS, RESCALE};
 
 use crate::Result;
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
@@ -33,31 +33,31 @@ impl Scales {
     }
 }
 
-fn measuring(source: Region, band: Band, status: Report) -> MeasureArgs {
+fn measuring(source: Region, range: SafeRange, status: Report) -> MeasureArgs {
     MeasureArgs {
         count: source.shape.count as u64,
         rows: source.shape.rows as u32,
         columns: source.shape.columns as u64,
         group: 1,
         source: source.strided(),
-        band,
+        range,
         exponents: Strided::ABSENT,
-        row_shifts: Strided::ABSENT,
-        column_shifts: Strided::ABSENT,
+        row_scales: Strided::ABSENT,
+        column_scales: Strided::ABSENT,
         lu: Strided::ABSENT,
         status,
     }
 }
 
-fn scaling(target: Region, row_shifts: Strided, column_shifts: Strided) -> ShiftArgs {
-    ShiftArgs {
+fn scaling(target: Region, row_scales: Strided, column_scales: Strided) -> RescaleArgs {
+    RescaleArgs {
         count: target.shape.count as u64,
         rows: target.shape.rows as u32,
         columns: target.shape.columns as u64,
         group: 1,
         target: target.strided(),
-        row_shifts,
-        column_shifts,
+        row_scales,
+        column_scales,
         undo_columns: false,
         is_relative: false,
     }
@@ -69,15 +69,15 @@ impl<Q: Queue> Gpu<Q> {
     pub unsafe fn find_scales(&self, a: Region, scales: Scales, status: Report) -> Result<()> {
         let args = MeasureArgs {
             exponents: scales.spare,
-            column_shifts: scales.columns,
-            ..measuring(a, Band::of_matrix(a.format), status)
+            column_scales: scales.columns,
+            ..measuring(a, SafeRange::of_matrix(a.format), status)
         };
         let kernel = self.card.only(MEASURE_ROWS, a.format);
         let grid = Grid::of_threads(kernel, a.shape.count * a.shape.rows);
         // SAFETY: `a` is square, so each vector has an entry for each line, and the grid a thread for each row.
         unsafe {
             self.measure_columns(args)?;
-            self.launch(kernel, grid, &MeasureArgs { row_shifts: scales.rows, ..args })
+            self.launch(kernel, grid, &MeasureArgs { row_scales: scales.rows, ..args })
         }
     }
 
@@ -89,7 +89,9 @@ impl<Q: Queue> Gpu<Q> {
     /// Makes A's inverse of the equilibrated matrix's. If `is_lifted`, A keeps the scale that its columns have in common.
     pub unsafe fn unscale_inverse(&self, x: Region, scales: Scales, is_lifted: bool) -> Result<()> {
         // SAFETY: `x` has A's shape.
-        unsafe { self.scale(ShiftArgs { is_relative: is_lifted, ..scaling(x, scales.columns, scales.rows) }) }
+        unsafe {
+            self.scale(RescaleArgs { is_relative: is_lifted, ..scaling(x, scales.columns, scales.rows) })
+        }
     }
 
     /// Gives `b`, which is not empty, the scales of A's rows, and each column one that suits the factors `lu`.
@@ -100,18 +102,18 @@ impl<Q: Queue> Gpu<Q> {
         scales: Scales,
         status: Report,
     ) -> Result<()> {
-        let (group, band) = (scales.group(b), Band::of_right_hand_side(b.format));
+        let (group, range) = (scales.group(b), SafeRange::of_right_hand_side(b.format));
         let args = MeasureArgs {
             group,
-            row_shifts: scales.rows,
-            column_shifts: scales.spare,
+            row_scales: scales.rows,
+            column_scales: scales.spare,
             lu: lu.strided(),
-            ..measuring(b, band, status)
+            ..measuring(b, range, status)
         };
         // SAFETY: `b` has A's rows, and the spare vectors an entry for each group of its columns.
         unsafe {
             self.measure_columns(args)?;
-            self.scale(ShiftArgs { group, ..scaling(b, scales.rows, scales.spare) })
+            self.scale(RescaleArgs { group, ..scaling(b, scales.rows, scales.spare) })
         }
     }
 
@@ -119,7 +121,7 @@ impl<Q: Queue> Gpu<Q> {
     pub unsafe fn unscale_solution(&self, x: Region, scales: Scales) -> Result<()> {
         let args = scaling(x, scales.columns, scales.spare);
         // SAFETY: `x` has the shape of the right-hand sides that filled the spare vectors.
-        unsafe { self.scale(ShiftArgs { group: scales.group(x), undo_columns: true, ..args }) }
+        unsafe { self.scale(RescaleArgs { group: scales.group(x), undo_columns: true, ..args }) }
     }
 
     unsafe fn measure_columns(&self, args: MeasureArgs) -> Result<()> {
@@ -129,9 +131,9 @@ impl<Q: Queue> Gpu<Q> {
         unsafe { self.launch(kernel, Grid::of_threads(kernel, warps * WARP as usize), &args) }
     }
 
-    unsafe fn scale(&self, args: ShiftArgs) -> Result<()> {
-        let kernel = self.card.only(SHIFT, args.target.format);
-        let warps = (args.count * args.columns.div_ceil(SHIFTED_GROUPS * args.group)) as usize;
+    unsafe fn scale(&self, args: RescaleArgs) -> Result<()> {
+        let kernel = self.card.only(RESCALE, args.target.format);
+        let warps = (args.count * args.columns.div_ceil(RESCALED_GROUPS * args.group)) as usize;
         // SAFETY: the caller vouches for the operands, and the warps cover the groups of columns.
         unsafe { self.launch(kernel, Grid::of_threads(kernel, warps * WARP as usize), &args) }
     }

@@ -169,15 +169,15 @@ impl<Q: Queue> Gpu<Q> {
         let LuOutputs { factors, pivots, system, slogdet, det, status } = outputs;
         let Shape { count, rows, columns } = a.shape;
         let staging = |region| Staging::new(kernel, region);
-        let StagedLaunch { spans, grid, operands } = match factors {
+        let StagedLaunch { partition, grid, operands } = match factors {
             Some(factors) => StagedLaunch::new(self.card, kernel, count, [a, factors].map(staging), true),
             None => {
                 // A lane that took the short way still reads its shared memory as dense factors, to stay in step.
                 let a =
                     if kernel.geometry.team == 1 { staging(a).with_adjacent_lines(a) } else { staging(a) };
-                let StagedLaunch { spans, grid, operands: [a] } =
+                let StagedLaunch { partition, grid, operands: [a] } =
                     StagedLaunch::new(self.card, kernel, count, [a], false);
-                StagedLaunch { spans, grid, operands: [a, a] }
+                StagedLaunch { partition, grid, operands: [a, a] }
             }
         };
         let (b, x) = system.unzip();
@@ -188,7 +188,7 @@ impl<Q: Queue> Gpu<Q> {
         };
         let may_scale = factors.is_none() && pivots.is_none() && rows == columns;
         let args = LuArgs {
-            spans,
+            partition,
             rows: rows as u32,
             columns: columns as u32,
             a: operands[0],

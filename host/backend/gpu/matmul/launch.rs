@@ -1,9 +1,11 @@
 //! The launches of a product.
 
-use warpmat_kernels::abi::{Extent, Format, PATCH, ProductArgs, Scaling, Slabs, SpanProductArgs, TotalArgs};
+use warpmat_kernels::abi::{
+    Extent, Format, PATCH, ProductArgs, Scaling, SplitK, StagedProductArgs, TotalArgs,
+};
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::{
-    Kernel, LONG_PRODUCT, NAIVE_PRODUCT, SHORT_PRODUCT, THIN_PRODUCT, TOTAL_OF_SLABS,
+    Kernel, LONG_PRODUCT, NAIVE_PRODUCT, SHORT_PRODUCT, SPLIT_K_TOTAL, THIN_PRODUCT,
 };
 
 use super::plan::{Product, ProductKernel, ProductPlan, tiles};
@@ -41,7 +43,7 @@ impl Product {
         ProductArgs {
             extent: self.c.extent(),
             depth: self.a.shape.columns as u64,
-            slabs: self.slices,
+            slices: self.slices,
             a: self.a.strided(),
             b: self.b.strided(),
             c: self.c.strided(),
@@ -60,20 +62,20 @@ impl<Q: Queue> Gpu<Q> {
         &self,
         plan: ProductPlan,
         whole: Product,
-        slices: Slabs,
+        slices: SplitK,
         workspace: usize,
     ) -> Result<()> {
         let (c, split, [scaling, imaginary]) = (whole.c, whole.split(slices, workspace), whole.scalings());
         let args = TotalArgs {
             extent: Extent { down_columns: false, ..c.extent() },
-            slabs: slices.count,
+            slices: slices.count,
             products: split.c.strided(),
             c: c.strided(),
             scaling,
             imaginary,
             lanes_log2: sharing_lanes_log2(slices.count as usize, SLICES_PER_LANE),
         };
-        let kernel = self.card.only(TOTAL_OF_SLABS, split.c.format);
+        let kernel = self.card.only(SPLIT_K_TOTAL, split.c.format);
         // SAFETY: the operands and the workspace are live, and the grid has those lanes for each element.
         unsafe {
             self.launch_product(plan, split)?;
@@ -126,15 +128,15 @@ impl<Q: Queue> Gpu<Q> {
         unsafe { self.launch(kernel, grid, &args) }
     }
 
-    unsafe fn multiply_on_chip(&self, kernel: &Kernel<SpanProductArgs>, product: Product) -> Result<()> {
+    unsafe fn multiply_on_chip(&self, kernel: &Kernel<StagedProductArgs>, product: Product) -> Result<()> {
         let (Product { a, b, c, .. }, [scaling, imaginary]) = (product, product.scalings());
         let [rows, columns, depth] = [c.shape.rows, c.shape.columns, product.depth()].map(|len| len as u32);
         let stagings =
             [Staging::read_only(kernel, a), Staging::read_only(kernel, b), Staging::new(kernel, c)];
         let overwrite = scaling.beta == 0.0 && imaginary.beta == 0.0;
-        let StagedLaunch { spans, grid, operands: [a, b, c] } =
+        let StagedLaunch { partition, grid, operands: [a, b, c] } =
             StagedLaunch::new(self.card, kernel, c.shape.count, stagings, overwrite);
-        let args = SpanProductArgs { spans, rows, columns, depth, a, b, c, scaling, imaginary };
+        let args = StagedProductArgs { partition, rows, columns, depth, a, b, c, scaling, imaginary };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &args) }
     }

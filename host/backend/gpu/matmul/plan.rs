@@ -1,7 +1,7 @@
 //! Chooses the kernel of a product, its orientation, and whether to split k.
 
-use warpmat_kernels::abi::{Geometry, ProductArgs, Slabs, SpanProductArgs};
-use warpmat_kernels::catalog::{Kernel, SPAN_PRODUCT, TILED_PRODUCT};
+use warpmat_kernels::abi::{Geometry, ProductArgs, SplitK, StagedProductArgs};
+use warpmat_kernels::catalog::{Kernel, STAGED_PRODUCT, TILED_PRODUCT};
 
 use crate::backend::gpu::card::{Card, most_bytes, teams};
 use crate::backend::gpu::tuning::{
@@ -18,17 +18,17 @@ pub struct Product {
     pub b: Region,
     /// A matrix for each slice of each pair.
     pub c: Region,
-    pub slices: Slabs,
+    pub slices: SplitK,
     pub options: MatmulOptions,
 }
 
 impl Product {
     pub fn whole([a, b, c]: [Region; 3], options: MatmulOptions) -> Self {
-        Self { a, b, c, slices: Slabs { count: 1, depth: a.shape.columns as u64 }, options }
+        Self { a, b, c, slices: SplitK { count: 1, depth: a.shape.columns as u64 }, options }
     }
 
     /// The products of its split-K `slices`, which go to `workspace`.
-    pub fn split(self, slices: Slabs, workspace: usize) -> Self {
+    pub fn split(self, slices: SplitK, workspace: usize) -> Self {
         let shape = Shape { count: self.c.shape.count * slices.count as usize, ..self.c.shape };
         let c = Region::row_major(workspace, self.a.format.widened(), shape);
         Self { c, slices, options: MatmulOptions::new(), ..self }
@@ -39,20 +39,20 @@ impl Product {
     }
 
     /// Split-K, if its sums are long and its result small.
-    pub fn slices(&self) -> Option<Slabs> {
+    pub fn slices(&self) -> Option<SplitK> {
         let (Shape { rows: m, columns: n, .. }, k) = (self.c.shape, self.depth());
         let least = (SLICE_DEPTH_PER_ORDER * m.min(n)).max(LEAST_SLICE_DEPTH);
         // Whole panels keep each slice aligned.
         let depth = least.max(k.div_ceil(MOST_SLICES)).next_multiple_of(32);
         (self.options.algorithm == Algorithm::Tuned && m.max(n) <= LARGEST_SPLIT_K_RESULT && k > 2 * depth)
-            .then(|| Slabs { count: k.div_ceil(depth) as u64, depth: depth as u64 })
+            .then(|| SplitK { count: k.div_ceil(depth) as u64, depth: depth as u64 })
     }
 }
 
 #[derive(Clone, Copy)]
 pub enum ProductKernel {
     Naive,
-    OnChip(&'static Kernel<SpanProductArgs>),
+    OnChip(&'static Kernel<StagedProductArgs>),
     Patches,
     Short,
     Thin,
@@ -92,7 +92,7 @@ impl ProductPlan {
 
     fn on_chip(card: Card, product: &Product, needs_no_tile: bool) -> Option<Self> {
         let (Product { a, b, c, .. }, ways) = (product, orientations(product.c));
-        let (kernel, is_transposed) = card.candidates(SPAN_PRODUCT, a.format).find_map(|kernel| {
+        let (kernel, is_transposed) = card.candidates(STAGED_PRODUCT, a.format).find_map(|kernel| {
             let way = ways.iter().find(|(_, [rows, columns])| {
                 *rows <= kernel.geometry.rows as usize && *columns <= kernel.geometry.columns as usize
             })?;

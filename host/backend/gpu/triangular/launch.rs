@@ -70,7 +70,7 @@ impl<Q: Queue> Gpu<Q> {
         };
         // In place the two coincide in shared memory, so what the kernel leaves alone goes back as it came.
         let stagings = [a, y].map(|region| Staging::new(kernel, region));
-        let StagedLaunch { spans, grid, operands } =
+        let StagedLaunch { partition, grid, operands } =
             StagedLaunch::new(self.card, kernel, a.shape.count, stagings, true);
         let stages = match task {
             TriangularTask::Cholesky => Stages::Factor,
@@ -78,7 +78,7 @@ impl<Q: Queue> Gpu<Q> {
             TriangularTask::SpdInverse => Stages::Both,
         };
         let args = TriangularArgs {
-            spans,
+            partition,
             n,
             a: operands[0],
             y: operands[1],

@@ -75,7 +75,7 @@ impl<Q: Queue> Gpu<Q> {
                 let (a, half) =
                     if sweep.half == Half::Mirror { (a.transposed(), Half::Upper) } else { (a, sweep.half) };
                 let one = Sweeps {
-                    is_shifted: system.sweeps.is_shifted,
+                    is_scaled: system.sweeps.is_scaled,
                     ..Sweeps::one(Sweep::new(half, sweep.unit))
                 };
                 self.sweep(a.conjugated_if(sweep.conjugated.is_set()), one, x, merging(status))?;
@@ -120,7 +120,7 @@ impl<Q: Queue> Gpu<Q> {
             n: n as u32,
             columns: columns as u32,
             unit: sweep.first.unit,
-            is_shifted: sweep.is_shifted,
+            is_scaled: sweep.is_scaled,
             l: l.strided(),
             x: x.strided(),
             status,

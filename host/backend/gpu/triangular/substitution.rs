@@ -54,7 +54,7 @@ impl<Q: Queue> Gpu<Q> {
         status: Report,
     ) -> Result<()> {
         let Shape { count, rows: n, columns } = system.x.shape;
-        let (spanned, columns) = group.map_or((count, columns), |group| (columns / group, group));
+        let (shared_out, columns) = group.map_or((count, columns), |group| (columns / group, group));
         // Without pivots, one element of A stands in for them, and is never moved.
         let pivots = system.pivots.unwrap_or(Region::row_major(
             system.a.address,
@@ -63,11 +63,11 @@ impl<Q: Queue> Gpu<Q> {
         ));
         let between_matrices = |region: Region| if group.is_some() { region.byte_strides()[0] } else { 0 };
         let stage = |region: Region, is_shared: bool, columns: Option<usize>| {
-            let spans_of = match group {
+            let staging_of = match group {
                 None => region,
                 Some(_) => Region {
                     shape: Shape {
-                        count: spanned,
+                        count: shared_out,
                         columns: columns.unwrap_or(region.shape.columns),
                         ..region.shape
                     },
@@ -78,7 +78,7 @@ impl<Q: Queue> Gpu<Q> {
                     ..region
                 },
             };
-            Staging::repeated(kernel, spans_of, between_matrices(region), is_shared)
+            Staging::repeated(kernel, staging_of, between_matrices(region), is_shared)
         };
         let [b, x] = [system.b, system.x].map(|region| stage(region, false, group));
         let stagings =
@@ -86,8 +86,8 @@ impl<Q: Queue> Gpu<Q> {
         let [a_stride, pivots_stride, b_stride, x_stride] =
             [system.a, pivots, system.b, system.x].map(between_matrices);
         let overwrite = x.lies_like(&b) && b_stride == x_stride;
-        let StagedLaunch { spans, mut grid, operands: [b, a, pivots, x] } =
-            StagedLaunch::new(self.card, kernel, spanned, stagings, overwrite);
+        let StagedLaunch { partition, mut grid, operands: [b, a, pivots, x] } =
+            StagedLaunch::new(self.card, kernel, shared_out, stagings, overwrite);
 
         let mut per_matrix = PerMatrix::default();
         if group.is_some() {
@@ -105,7 +105,7 @@ impl<Q: Queue> Gpu<Q> {
             grid.threads = grid.threads.max(movers / WARP * WARP);
         }
         let args = SubstitutionArgs {
-            spans,
+            partition,
             per_matrix,
             n: n as u32,
             columns: columns as u32,
@@ -119,7 +119,7 @@ impl<Q: Queue> Gpu<Q> {
             last: system.sweeps.second.unwrap_or(system.sweeps.first),
             exchanged: system.sweeps.exchanged,
             packed: system.a.packed,
-            is_shifted: system.sweeps.is_shifted,
+            is_scaled: system.sweeps.is_scaled,
         };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &args) }

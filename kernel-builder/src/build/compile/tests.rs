@@ -55,8 +55,8 @@ fn an_edit_changes_the_keys_of_the_families_that_use_the_file() {
     let keys = || families.map(|family| checkout.rustc.source_key(&checkout.source, family).unwrap());
     let edits = [
         ("catalog/gradient.rs", [true, false, false]),
-        ("algorithms/matmul/span.rs", [false, true, false]),
-        ("algorithms/inverse.rs", [false, false, false]),
+        ("programs/matmul/staged.rs", [false, true, false]),
+        ("algorithms/inverse/gauss_jordan.rs", [false, false, false]),
         ("arch/warp.rs", [true, true, true]),
     ];
     let mut before = keys();
@@ -99,16 +99,19 @@ fn an_edit_to_a_kernel_compiles_only_its_family() {
 fn a_share_among_more_than_ten_builds_only_its_own() {
     let checkout = Checkout::new();
     let ptx = checkout.rustc.compile(&checkout.source, &Share { family: "probe", index: 1, of: 12 }).unwrap();
-    assert_eq!(Vec::from_iter(split(&ptx, 1, 12).unwrap().into_iter().map(|module| module.name)), ["probe"]);
+    assert_eq!(
+        Vec::from_iter(split(&ptx, 1, 12).unwrap().0.into_iter().map(|module| module.name)),
+        ["probe"]
+    );
 }
 
 #[test]
 fn bad_source_and_bad_ptx_fail_the_build() {
     let checkout = Checkout::new();
     for (text, message) in
-        [("#[unsafe(no_mangle)] static TABLE: [u8; 2] = [1, 2];", "TABLE"), ("fn", "algorithms/probe.rs")]
+        [("#[unsafe(no_mangle)] static TABLE: [u8; 2] = [1, 2];", "TABLE"), ("fn", "programs/probe.rs")]
     {
-        checkout.append("algorithms/probe.rs", text);
+        checkout.append("programs/probe.rs", text);
         let error = format!("{:#}", checkout.compile(&["probe"]).unwrap_err());
         assert!(error.contains("`probe`") && error.contains(message), "{error}");
     }

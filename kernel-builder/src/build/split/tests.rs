@@ -11,7 +11,7 @@ fn built(body: &str) -> String {
 }
 
 fn text(body: &str) -> String {
-    split(&built(body), 0, 1).unwrap()[0].ptx(2, 40)
+    split(&built(body), 0, 1).unwrap().0[0].ptx(2, 40)
 }
 
 #[track_caller]
@@ -23,7 +23,7 @@ fn refused(ptx: &str, because: &str) {
 #[test]
 fn a_module_has_the_header_its_cap_and_one_kernel() {
     let ptx = built("bra $L__BB17_2;\n$L__BB17_2:") + &entry("of_another_share", "");
-    let [module] = &split(&ptx, 0, 2).unwrap()[..] else { panic!("one kernel is built") };
+    let [module] = &split(&ptx, 0, 2).unwrap().0[..] else { panic!("one kernel is built") };
     assert_eq!((&*module.name, module.threads, module.capability, module.variants()), ("a", 64, 80, 0..1));
     assert_eq!(
         module.ptx(0, 40),
@@ -70,7 +70,7 @@ fn a_note_raises_the_target() {
 #[test]
 fn a_variant_needs_its_mark() {
     let read = "{ .reg .b32 variant; /* variant */ }";
-    assert_eq!(split(&built(read), 0, 1).unwrap()[0].variants(), 1..4);
+    assert_eq!(split(&built(read), 0, 1).unwrap().0[0].variants(), 1..4);
     assert!(text(read).contains("{ .reg .b32 variant; mov.u32 variant, 2; }"));
     refused(&built("{ .reg .b32 variant; }"), "without `/* variant */`");
 }

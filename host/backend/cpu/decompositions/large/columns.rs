@@ -6,8 +6,8 @@ use pulp::Arch;
 
 use crate::backend::cpu::decompositions::small::Arithmetic;
 use crate::backend::cpu::lanes::{Kernel, Lanes, dispatch};
+use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::number::Number;
-use crate::backend::cpu::tile::Tile;
 
 /// A long sum is cut into runs of so many vectors, which are added by Kahan's method. So its error does not grow.
 const RUN: usize = 64;

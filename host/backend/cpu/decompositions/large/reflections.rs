@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use super::columns::{Reflection, Side, sum_of_squares};
 use crate::Result;
-use crate::backend::cpu::blocked::{Sign, View, accumulate};
 use crate::backend::cpu::decompositions::Field;
 use crate::backend::cpu::decompositions::householder::Product;
-use crate::backend::cpu::memory::Block;
+use crate::backend::cpu::layout::memory::Block;
+use crate::backend::cpu::layout::tile::Tile;
+use crate::backend::cpu::layout::view::View;
+use crate::backend::cpu::matmul::blocked::{Sign, accumulate};
 use crate::backend::cpu::plan::Plan;
-use crate::backend::cpu::tile::Tile;
 
 /// The reflections in a block.
 const BLOCK: usize = 16;

@@ -3,10 +3,10 @@
 use arrayvec::ArrayVec;
 use pulp::Arch;
 
-use crate::backend::cpu::decompositions::band::Rotation;
+use crate::backend::cpu::decompositions::condensed::Rotation;
 use crate::backend::cpu::lanes::{Kernel, Lanes, dispatch};
+use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::number::Number;
-use crate::backend::cpu::tile::Tile;
 
 const MOST_PENDING: usize = 2048;
 

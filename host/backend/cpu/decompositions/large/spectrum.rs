@@ -1,32 +1,32 @@
-//! eigh and the SVD: reflections leave a real band, and sweeps make that diagonal.
+//! eigh and the SVD: reflections leave condensed form, and sweeps make that diagonal.
 
 use super::columns::Side;
 use super::reflections::{Reflections, column_from};
 use super::rotations::Rotated;
 use crate::backend::cpu::decompositions::Field;
-use crate::backend::cpu::decompositions::band::Band;
+use crate::backend::cpu::decompositions::condensed::Condensed;
 use crate::backend::cpu::decompositions::householder::Product;
 use crate::backend::cpu::decompositions::tiles::set_identity;
-use crate::backend::cpu::memory::Block;
+use crate::backend::cpu::layout::memory::Block;
+use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::plan::Plan;
-use crate::backend::cpu::tile::Tile;
 use crate::{Fill, Result};
 
 /// A = Q T Qᴴ.
 pub(in crate::backend::cpu::decompositions) struct Tridiagonalisation<T> {
     q: Reflections<T>,
     /// The diagonal, and then what lies beside it.
-    band: Block<f64>,
+    condensed: Block<f64>,
 }
 
 impl<T: Field> Tridiagonalisation<T> {
     pub fn new(plan: &Plan<T>, n: usize) -> Result<Self> {
-        Ok(Self { q: Reflections::new(plan, n, n, n)?, band: Block::zeros(2 * n)? })
+        Ok(Self { q: Reflections::new(plan, n, n, n)?, condensed: Block::zeros(2 * n)? })
     }
 
     /// Uses up A, whose lower triangle it reads, and says whether it converged.
     pub fn eigh(&mut self, a: &mut Tile<T>, values: &mut Tile<T>, vectors: Option<&mut Tile<T>>) -> bool {
-        let (n, (d, e)) = (a.rows, self.band.split_at_mut(a.rows));
+        let (n, (d, e)) = (a.rows, self.condensed.split_at_mut(a.rows));
         a.fill_upper(Fill::Mirror);
         for k in 0..n {
             d[k] = a.get(0, k, k).re();
@@ -35,9 +35,9 @@ impl<T: Field> Tridiagonalisation<T> {
                 self.q.get(k + 1).apply(Side::Both(values.values_mut()), a);
             }
         }
-        let (mut band, mut vectors) = (Band::new::<T>(d, e), multiplied_out(&mut self.q, vectors));
-        band.turn_rising_blocks(|p, q| vectors.swap(p, q));
-        let has_converged = band.diagonalise_tridiagonal(|k, rotation| vectors.rotate(k, rotation));
+        let (mut condensed, mut vectors) = (Condensed::new::<T>(d, e), multiplied_out(&mut self.q, vectors));
+        condensed.turn_rising_blocks(|p, q| vectors.swap(p, q));
+        let has_converged = condensed.diagonalise_tridiagonal(|k, rotation| vectors.rotate(k, rotation));
         sort(d, |value| value, &mut [&mut vectors]);
         values.values_mut().iter_mut().zip(d).for_each(|(value, d)| *value = T::real(*d));
         has_converged
@@ -49,18 +49,18 @@ pub(in crate::backend::cpu::decompositions) struct Bidiagonalisation<T> {
     u: Reflections<T>,
     v: Reflections<T>,
     /// The diagonal, and then what lies above it.
-    band: Block<f64>,
+    condensed: Block<f64>,
 }
 
 impl<T: Field> Bidiagonalisation<T> {
     pub fn new(plan: &Plan<T>, n: usize) -> Result<Self> {
         let reflections = || Reflections::new(plan, n, n, n);
-        Ok(Self { u: reflections()?, v: reflections()?, band: Block::zeros(2 * n)? })
+        Ok(Self { u: reflections()?, v: reflections()?, condensed: Block::zeros(2 * n)? })
     }
 
     /// Uses up A, gives U and V, and says whether it converged.
     pub fn svd(&mut self, a: &mut Tile<T>, values: &mut Tile<T>, vectors: Option<&mut [Tile<T>; 2]>) -> bool {
-        let (n, (d, e)) = (a.rows, self.band.split_at_mut(a.rows));
+        let (n, (d, e)) = (a.rows, self.condensed.split_at_mut(a.rows));
         for k in 0..n {
             d[k] = self.u.make(k, column_from(a, k, k));
             if k + 1 < n {
@@ -71,7 +71,7 @@ impl<T: Field> Bidiagonalisation<T> {
         }
         let (u, v) = vectors.map(|[u, v]| (u, v)).unzip();
         let (mut u, mut v) = (multiplied_out(&mut self.u, u), multiplied_out(&mut self.v, v));
-        let has_converged = Band::new::<T>(d, e).diagonalise_bidiagonal(|k, [left, right]| {
+        let has_converged = Condensed::new::<T>(d, e).diagonalise_bidiagonal(|k, [left, right]| {
             u.rotate(k, left);
             v.rotate(k, right);
         });

@@ -1,8 +1,8 @@
 //! What the factorisations need of the lanes beyond an elimination's.
 
 use crate::backend::cpu::lanes::Lanes;
+use crate::backend::cpu::layout::tile::Vectors;
 use crate::backend::cpu::number::Number;
-use crate::backend::cpu::tile::Vectors;
 
 pub(in crate::backend::cpu) trait Arithmetic: Lanes {
     /// This compiles to a plain addition.

@@ -6,14 +6,15 @@ use arrayvec::ArrayVec;
 use warpmat_kernels::abi::decomposition::LEVEL;
 use warpmat_kernels::abi::scaling::power_of_two;
 
+use super::arithmetic::Arithmetic;
 use super::sort::sort_ascending;
-use super::{Arithmetic, reflections};
 use crate::backend::cpu::decompositions::Field;
 use crate::backend::cpu::decompositions::householder::Product;
+use crate::backend::cpu::decompositions::small::reflections;
 use crate::backend::cpu::lanes::{Kernel, Lanes};
+use crate::backend::cpu::layout::tile::{Tile, Vectors};
 use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::LARGEST_IN_LANES;
-use crate::backend::cpu::tile::{Tile, Vectors};
 
 /// Five to fifteen are usual. Steeply graded rows take more.
 const MOST_SWEEPS: usize = 200;

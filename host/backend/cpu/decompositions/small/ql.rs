@@ -3,15 +3,15 @@
 use arrayvec::ArrayVec;
 use warpmat_kernels::abi::decomposition::STEEP_RISE;
 
-use super::Arithmetic;
+use super::arithmetic::Arithmetic;
 use super::reflections::{make_reflection, reflect};
 use super::sort::sort_ascending;
 use crate::backend::cpu::decompositions::Field;
-use crate::backend::cpu::decompositions::band::{Band, SWEEPS_A_VALUE};
+use crate::backend::cpu::decompositions::condensed::{Condensed, SWEEPS_A_VALUE};
 use crate::backend::cpu::lanes::{Kernel, Lanes};
+use crate::backend::cpu::layout::tile::{Tile, Vectors};
 use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::LARGEST_IN_LANES;
-use crate::backend::cpu::tile::{Tile, Vectors};
 
 pub(in crate::backend::cpu::decompositions) struct Diagonalise<'a, T> {
     /// Its lower triangle is read, and used up.
@@ -137,7 +137,7 @@ fn turn_rising_blocks<L: Lanes<Number: Field>>(
                 .map(|value| value.re())
                 .collect::<ArrayVec<_, LARGEST_IN_LANES>>()
         });
-        Band::new::<L::Number>(&mut own_d, &mut own_e).turn_rising_blocks(|p, q| {
+        Condensed::new::<L::Number>(&mut own_d, &mut own_e).turn_rising_blocks(|p, q| {
             let Some(vectors) = vectors else { return };
             let [x, y] = vectors.column_pair(p, q).map(bytemuck::cast_slice_mut::<_, L::Number>);
             (lane..x.len()).step_by(L::WIDTH).for_each(|i| std::mem::swap(&mut x[i], &mut y[i]));

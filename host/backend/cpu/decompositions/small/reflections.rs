@@ -2,12 +2,12 @@
 //!
 //! Q is their product, so a column is cleared by the inverse, which has the conjugate τ.
 
-use super::Arithmetic;
+use super::arithmetic::Arithmetic;
 use crate::backend::cpu::decompositions::Field;
 use crate::backend::cpu::decompositions::householder::Product;
 use crate::backend::cpu::lanes::{Kernel, Lanes};
+use crate::backend::cpu::layout::tile::{Tile, Vectors};
 use crate::backend::cpu::number::Number;
-use crate::backend::cpu::tile::{Tile, Vectors};
 
 /// Replaces `x` by its image's only element and the rest of v, with LAPACK's signs, and gives τ.
 ///

@@ -1,8 +1,8 @@
 //! Sorting each lane's values, with their vectors.
 
 use crate::backend::cpu::lanes::Lanes;
-use crate::backend::cpu::lu::partners;
-use crate::backend::cpu::tile::Vectors;
+use crate::backend::cpu::layout::tile::Vectors;
+use crate::backend::cpu::triangular::exchange::partners;
 
 /// By selection, which moves few columns.
 #[inline(always)]

@@ -249,17 +249,17 @@ impl Model {
     pub fn cuModuleLoadDataEx(
         &mut self,
         module: *mut Handle,
-        image: *const c_void,
+        code: *const c_void,
         _: c_uint,
         _: *mut c_int,
         _: *mut *mut c_void,
     ) -> Outcome {
-        // SAFETY: the mock's images are texts that end in a zero.
-        let image = unsafe { CStr::from_ptr(image.cast()) }.to_string_lossy().into_owned();
-        if image != "ptx" && image != format!("sm_{}", self.capability) {
+        // SAFETY: the mock's modules are texts that end in a zero.
+        let code = unsafe { CStr::from_ptr(code.cast()) }.to_string_lossy().into_owned();
+        if code != "ptx" && code != format!("sm_{}", self.capability) {
             return Err(NO_BINARY_FOR_GPU);
         }
-        give(module, self.create(Object::Module(image)))
+        give(module, self.create(Object::Module(code)))
     }
 
     pub fn cuModuleUnload(&mut self, module: Handle) -> Outcome {

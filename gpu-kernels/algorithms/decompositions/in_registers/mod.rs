@@ -1,0 +1,78 @@
+//! eigh and the SVD of matrices that fit in registers, by the same reflections and sweeps.
+//!
+//! A lane holds whole rows: first of A, and then of the vectors. Every lane sweeps over a copy of the
+//! condensed form of its own, so it has each rotation at once, and the iteration needs no exchange at all.
+
+pub mod reduction;
+pub mod scratch;
+
+use core::array;
+use core::marker::PhantomData;
+
+use super::condensed::{Chase, Condensed};
+use crate::arch::stay_rolled;
+use crate::arch::warp::warp_reduce;
+use crate::layout::team::Team;
+use crate::layout::tile::RowTile;
+use crate::number::Number;
+use crate::number::orthogonal::Rotation;
+use crate::number::scale::{Scale, magnitude, scale_exponent_for};
+
+pub struct TileSpectrum<T, L, const R: usize, const N: usize, const HERMITIAN: bool>(PhantomData<(T, L)>);
+pub type TileEigh<T, L, const R: usize, const N: usize> = TileSpectrum<T, L, R, N, true>;
+pub type TileSvd<T, L, const R: usize, const N: usize> = TileSpectrum<T, L, R, N, false>;
+
+impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool>
+    TileSpectrum<T, L, R, N, HERMITIAN>
+{
+    /// Gives the exponent of the scale, unless the matrix is not finite.
+    pub fn scale(a: &mut RowTile<T, L, R, N>) -> Option<i32> {
+        let mut largest = 0;
+        a.for_each(|value| largest = largest.max(magnitude(*value)));
+        let scale_exponent = scale_exponent_for::<T::Real>(warp_reduce(largest, L::DOWN, u32::max));
+        let scale = Scale::new(scale_exponent.unwrap_or(0));
+        a.for_each(|value| *value = scale.apply(*value));
+        scale_exponent
+    }
+
+    /// It tells whether that converged.
+    pub fn iterate<const UNROLLED: usize>(
+        condensed: Condensed<T::Real>,
+        n: u32,
+        mut record: impl FnMut(u32, Rotation<T::Real>, Rotation<T::Real>),
+    ) -> bool {
+        let mut chase = Chase::<T::Real, HERMITIAN, UNROLLED>::new(condensed, n);
+        while chase.advance() {
+            stay_rolled();
+            chase.sweep(&mut record);
+        }
+        chase.has_converged()
+    }
+
+    /// The place of the value in each of the lane's rows. Eigenvalues ascend, and singular values descend.
+    pub fn places(condensed: Condensed<T::Real>, n: u32) -> [u32; R] {
+        let key = |l| if HERMITIAN { condensed.diagonal(l) } else { -condensed.diagonal(l).size() };
+        let own: [_; R] = array::from_fn(|r| key(L::dealt_row(r).min(n.max(1) - 1)));
+        let mut places = [0; R];
+        for l in 0..n {
+            stay_rolled();
+            let other = key(l);
+            (0..R).for_each(|r| {
+                places[r] += u32::from((other < own[r]) | (other == own[r]) & (l < L::dealt_row(r)))
+            });
+        }
+        array::from_fn(|r| if L::dealt_row(r) < n { places[r] } else { L::dealt_row(r) })
+    }
+}
+
+/// Of columns `k` and `k` + 1, where `k` must be a constant.
+pub fn rotate<T: Number, L: Team, const R: usize, const N: usize>(
+    tile: &mut RowTile<T, L, R, N>,
+    k: u32,
+    rotation: Rotation<T::Real>,
+) {
+    for r in 0..R {
+        let (row, k) = (&mut tile.rows[r], k as usize);
+        (row[k], row[k + 1]) = rotation.apply(row[k], row[k + 1]);
+    }
+}

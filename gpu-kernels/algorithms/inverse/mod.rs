@@ -1,0 +1,5 @@
+//! Gauss-Jordan elimination.
+
+pub mod gauss_jordan;
+#[cfg(blocked)]
+pub mod strips;

@@ -1,0 +1,109 @@
+//! eigh and the SVD, a team a matrix.
+
+use core::array;
+
+use crate::Program;
+use crate::abi::decomposition::TileSpectrumArgs;
+use crate::abi::{Geometry, NOT_FINITE, SUCCESS, Staged};
+use crate::algorithms::decompositions::in_registers::reduction::Side;
+use crate::algorithms::decompositions::in_registers::scratch::Scratch;
+use crate::algorithms::decompositions::in_registers::{TileSpectrum, rotate};
+use crate::algorithms::decompositions::spectrum::status;
+use crate::layout::stage::BlockMatrices;
+use crate::layout::team::Team;
+use crate::layout::tile::RowTile;
+use crate::number::Number;
+use crate::number::real::with_sign_of;
+use crate::number::scale::Scale;
+
+impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> Program
+    for TileSpectrum<T, L, R, N, HERMITIAN>
+{
+    type Args = TileSpectrumArgs;
+    const GEOMETRY: Geometry = Geometry {
+        rows: R as u32 * L::DOWN,
+        columns: N as u32,
+        team: L::SIZE,
+        scratch: Scratch::<T, N>::bytes::<L>(if HERMITIAN { 1 } else { 2 }),
+        ..Geometry::unbounded(T::FORMAT)
+    };
+
+    unsafe fn run(args: &TileSpectrumArgs) {
+        let &TileSpectrumArgs { rows, columns: n, basis, .. } = args;
+        let operands = [args.a, args.values, args.u, args.v];
+        let [a, values, left, right] = operands.map(|operand| Staged { format: T::FORMAT, ..operand });
+        let values = Staged { format: T::Real::FORMAT, ..values };
+        let block = BlockMatrices::of_block(args.partition);
+        // `u` holds A at first. A Hermitian matrix has no `v`.
+        let (mut u, mut v) = (RowTile::<T, L, R, N>::identity(), RowTile::<T, L, R, N>::identity());
+        let (mut signed, mut places, mut verdict) = ([T::Real::ZERO; R], [0; R], SUCCESS);
+
+        // SAFETY: `a` is an operand.
+        unsafe { block.load::<T>(&a) };
+        block.for_each::<L>(Self::GEOMETRY, |slot| u = RowTile::load(slot.view(&a), rows, n, HERMITIAN));
+        block.for_each::<L>(Self::GEOMETRY, |slot| {
+            let scratch = Scratch::<T, N>::new(slot.scratch::<L>(Self::GEOMETRY.scratch));
+            let scale_exponent = Self::scale(&mut u);
+            if HERMITIAN {
+                u.tridiagonalise(scratch, n)
+            } else {
+                u.bidiagonalise(scratch, n)
+            }
+            if basis != 0 {
+                u = RowTile::multiply_out(scratch, Side::Left, n);
+                if !HERMITIAN {
+                    v = RowTile::multiply_out(scratch, Side::Right, n);
+                }
+            }
+            let condensed = scratch.own_condensed::<L>(n);
+            // A matrix that is not finite has nothing to iterate on.
+            let order = if scale_exponent.is_some() { n } else { 1 };
+            let has_converged = match basis {
+                0 => Self::iterate::<0>(condensed, order, |_, _, _| {}),
+                _ => Self::iterate::<N>(condensed, order, |k, left, right| {
+                    rotate(&mut u, k, left);
+                    if !HERMITIAN {
+                        rotate(&mut v, k, right);
+                    }
+                }),
+            };
+            let scale = Scale::new(-scale_exponent.unwrap_or(0));
+            signed = array::from_fn(|r| scale.apply(condensed.diagonal(L::dealt_row(r).min(n - 1))));
+            let fits = !L::any((0..R).fold(false, |unfit, r| unfit | !signed[r].is_finite()));
+            verdict = if fits { status(scale_exponent.is_some(), has_converged) } else { NOT_FINITE };
+            places = Self::places(condensed, if verdict == SUCCESS { n } else { 0 });
+        });
+
+        let one_or_nan = if verdict == SUCCESS { T::Real::ONE } else { T::Real::NAN };
+        block.for_each::<L>(Self::GEOMETRY, |slot| {
+            for r in 0..R {
+                if slot.live & (places[r] < n) {
+                    slot.view(&values).set(
+                        0,
+                        places[r],
+                        if HERMITIAN { signed[r] } else { signed[r].size() } * one_or_nan,
+                    );
+                }
+            }
+            if slot.leads::<L>() {
+                // SAFETY: the slot is a matrix of the launch.
+                unsafe { args.status.write(slot.index(), verdict) };
+            }
+        });
+        let store = |tile: &RowTile<T, L, R, N>, output: &Staged, rows, columns, factors| {
+            block.for_each::<L>(Self::GEOMETRY, |slot| {
+                tile.store(slot.view(output), if slot.live { rows } else { 0 }, columns, places, factors);
+            });
+            // SAFETY: it is an output.
+            unsafe { block.store::<T>(output) };
+        };
+        // SAFETY: it is an output.
+        unsafe { block.store::<T::Real>(&values) };
+        if basis != 0 {
+            store(&u, &left, rows, basis, [one_or_nan; R]);
+            if !HERMITIAN {
+                store(&v, &right, n, n, array::from_fn(|r| with_sign_of(one_or_nan, signed[r])));
+            }
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! QR, eigh and the SVD.
+
+#[cfg(decomposition)]
+pub mod in_memory;
+#[cfg(decomposition)]
+pub mod in_registers;
+#[cfg(jacobi)]
+pub mod jacobi;
+#[cfg(panel_qr)]
+pub mod panel_qr;
+#[cfg(decomposition)]
+pub mod rank;
+#[cfg(qr)]
+pub mod tile_qr;

@@ -1,0 +1,5 @@
+//! Batches whose matrices differ in size.
+
+pub mod inverse;
+pub mod placed;
+pub mod product;

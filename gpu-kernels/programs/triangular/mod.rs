@@ -1,0 +1,8 @@
+//! Solves by substitution.
+
+#[cfg(blocked)]
+pub mod diagonal_block;
+#[cfg(substitution)]
+pub mod streamed;
+#[cfg(substitution)]
+pub mod substitution;
