@@ -78,6 +78,13 @@ def test_an_exported_program_keeps_the_derivatives(strict, rng, device):
     torch.testing.assert_close(torch.func.grad(exported)(a), torch.func.grad(Loss())(a))
 
 
+def test_the_operators_read_the_options_of_saved_programs():
+    a = torch.tensor([[4.0, 1.0], [0.0, 9.0]], requires_grad=True)
+    factors, pivots = warpmat.lu_factor(a)
+    torch.testing.assert_close(torch.ops.warpmat.lu_solve(factors, pivots, a.mT, [1.0])[0], torch.eye(2))
+    torch.testing.assert_close(torch.ops.warpmat.power(a, [0.0, 0.5])[0], torch.tensor([2.0, 3.0]).diag())
+
+
 @pytest.mark.parametrize("check", [False, True])
 def test_only_checked_calls_are_marked_as_unfit_for_cuda_graphs(check):
     graph = make_fx(lambda a: warpmat.inv(a, check_errors=check))(torch.eye(2)).graph

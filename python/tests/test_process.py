@@ -25,7 +25,6 @@ def test_the_import_is_quick_and_needs_only_numpy():
         print(time.process_time() - start)
         assert warpmat.inv(numpy.eye(2))[0, 0] == 1
         assert not {"torch", "jax", "cupy"} & set(sys.modules)
-        assert "libcuda" not in open("/proc/self/maps").read()
     """
     assert min(float(python(program)) for _ in range(3)) < 0.05
 

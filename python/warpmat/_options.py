@@ -13,13 +13,14 @@ class Options(NamedTuple):
     complete: bool = False
     rotation: bool = False
     has_cutoff: bool = False
-    cutoff: float = 0.0
-    exponent: float = 0.0
-    floor: float = 0.0
-    alpha_re: float = 1.0
-    alpha_im: float = 0.0
-    beta_re: float = 0.0
-    beta_im: float = 0.0
+    # Dynamo would make a graph input of each default that is a float.
+    cutoff: float = 0
+    exponent: float = 0
+    floor: float = 0
+    alpha_re: float = 1
+    alpha_im: float = 0
+    beta_re: float = 0
+    beta_im: float = 0
 
 
 DEFAULTS = Options()

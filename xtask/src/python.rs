@@ -57,8 +57,8 @@ pub fn check_wheel(project: &Project, tools: &Path) -> Result<()> {
     let bare = outside.join("bare/bin");
     cmd!(sh, "{tools}/python -m venv {outside}/bare").run()?;
     cmd!(sh, "{bare}/pip install --quiet {wheel}").env("PATH", &bare).run()?;
-    let example =
-        "import doctest, warpmat; assert doctest.testmod(warpmat) == (0, 2); print(*warpmat.__path__)";
+    let example = "import doctest, warpmat; assert doctest.testmod(warpmat) == (0, 2); \
+        assert 'libcuda' not in open('/proc/self/maps').read(); print(*warpmat.__path__)";
     let installed =
         cmd!(sh, "{bare}/python -c {example}").env("PATH", &bare).env_remove("LD_LIBRARY_PATH").read()?;
     Ok(cmd!(sh, "diff --recursive --brief -x __pycache__ -x '*.so' python/warpmat {installed}").run()?)

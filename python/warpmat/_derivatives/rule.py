@@ -32,9 +32,12 @@ class Rule:
     gradients: Any
 
     @classmethod
+    def option_names(cls) -> list[str]:
+        return [name for name in Options._fields if name in getattr(cls, "__dataclass_fields__", ())]
+
+    @classmethod
     def own(cls, options: Options) -> dict[str, Any]:
-        fields = getattr(cls, "__dataclass_fields__", ())
-        return {name: value for name, value in options._asdict().items() if name in fields}
+        return {name: getattr(options, name) for name in cls.option_names()}
 
     @classmethod
     def of(cls, kept: Sequence[Tensor], options: Options) -> Any:

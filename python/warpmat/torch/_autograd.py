@@ -26,14 +26,19 @@ def _returned(results: Results) -> Tensor | Results:
     return results if len(results) > 1 else results[0]
 
 
+def _named(name: str, numbers: Sequence[Any]) -> Options:
+    """An operator carries its own options in order. Saved programs hold them, and may lack the last."""
+    return Options(**dict(zip(RULES[name].option_names(), numbers, strict=False)))
+
+
 def _compute(name: str, check: bool, *arguments: Any) -> Tensor | Results:
-    inputs, options = arguments[:-1], Options(*arguments[-1])
+    inputs, options = arguments[:-1], _named(name, arguments[-1])
     results = library.finish(_native.run(library, name, options, inputs), check)
     return _returned(results)
 
 
 def _describe(name: str, *arguments: Any) -> Tensor | Results:
-    inputs, options = arguments[:-1], Options(*arguments[-1])
+    inputs, options = arguments[:-1], _named(name, arguments[-1])
     leading, matrices = _split(name, options, [tensor.shape for tensor in inputs])
     # Only the matrices' sizes become constants of a compiled graph.
     batch = torch.broadcast_shapes(*leading)
@@ -53,7 +58,7 @@ def _split(name: str, options: Options, shapes: Sequence[Sequence[int]]) -> tupl
 
 def _differentiate(name: str, check: bool, *arguments: Any) -> Tensor | Results:
     """For a graph that holds the operator alone, as from `torch.export`."""
-    inputs, options = arguments[:-1], Options(*arguments[-1])
+    inputs, options = arguments[:-1], _named(name, arguments[-1])
     return _returned(_Task.apply(name, options, check, *inputs))
 
 
@@ -139,7 +144,7 @@ class _Task(_ByRule):
     def forward(name: str, options: Options, check: bool, *inputs: Tensor) -> Results:
         operator = getattr(getattr(torch.ops.warpmat, name), "checked" if check else "default")
         with torch._C._AutoDispatchBelowAutograd():
-            results = operator(*inputs, list(map(float, options)))
+            results = operator(*inputs, [float(x) for x in RULES[name].own(options).values()])
         return (results,) if isinstance(results, Tensor) else tuple(results)
 
     @staticmethod
