@@ -5,7 +5,7 @@
 use std::f32::consts::TAU;
 use std::time::{Duration, Instant};
 
-use warpmat::{Batch, Device, MatmulOptions, Result, Shape};
+use warpmat::{Batch, Device, Expr, Program, Result, Shape};
 
 const TARGETS: usize = 100_000;
 const STEPS: usize = 10;
@@ -17,13 +17,18 @@ const OBSERVATION: [[f32; 4]; 2] = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0]];
 const FIRST_SPREAD: [f32; 4] = [10.0, 10.0, 1.0, 1.0];
 const STEP_SPREAD: [f32; 4] = [0.05, 0.05, 0.1, 0.1];
 
-/// C += A B, and C -= A B.
-const ADD: MatmulOptions = MatmulOptions::new().beta(1.0);
-const SUBTRACT: MatmulOptions = ADD.alpha(-1.0);
+/// One filter's prediction, and its update by the measurement z. All of it runs as one kernel.
+fn step<'a>([x, p, z, f, h, q, r]: [Expr<'a>; 7]) -> [Expr<'a>; 2] {
+    let (x, p) = (f * x, f * p * f.transposed() + q);
+    let hp = h * p;
+    let gain = (hp * h.transposed() + r).spd_solve(hp).transposed();
+    [x + gain * (z - h * x), p - gain * hp]
+}
 
-/// All the filters, on the device. The model's matrices are stored once and broadcast.
+/// All the filters, on the device. The model's matrices are stored once, for all.
 struct Filters {
     device: Device,
+    step: Program<f32, 7, 2>,
     transition: Batch<f32>,
     observation: Batch<f32>,
     process_noise: Batch<f32>,
@@ -37,6 +42,7 @@ impl Filters {
         let sensor_noise: Vec<_> = sensor_spreads.iter().flat_map(|&spread| variances([spread; 2])).collect();
         Ok(Self {
             device: device.clone(),
+            step: Program::new([(4, 1), (4, 4), (2, 1), (4, 4), (2, 4), (4, 4), (2, 2)], step)?,
             transition: device.upload(TRANSITION.as_flattened(), Shape::new(1, 4, 4))?,
             observation: device.upload(OBSERVATION.as_flattened(), Shape::new(1, 2, 4))?,
             process_noise: device.upload(&variances(STEP_SPREAD), Shape::new(1, 4, 4))?,
@@ -46,28 +52,12 @@ impl Filters {
         })
     }
 
-    /// x = F x, and P = F P Fᵀ + Q.
-    fn predict(&mut self) -> Result<()> {
-        let (device, f) = (&self.device, self.transition.view().broadcast(TARGETS)?);
-        self.state = device.matmul(f, &self.state)?;
-        let fp = device.matmul(f, &self.covariance)?;
-        device.copy_into(self.process_noise.view().broadcast(TARGETS)?, &mut self.covariance)?;
-        device.matmul_into(&fp, f.transposed(), &mut self.covariance, ADD)
-    }
-
-    /// With the gain K = P Hᵀ (H P Hᵀ + R)⁻¹: x += K (z − H x), and P −= K H P.
     fn update(&mut self, measurements: &[f32]) -> Result<()> {
-        let (device, h) = (&self.device, self.observation.view().broadcast(TARGETS)?);
-        let hp = device.matmul(h, &self.covariance)?;
-        let mut innovation_covariance = device.copy(&self.sensor_noise)?;
-        device.matmul_into(&hp, h.transposed(), &mut innovation_covariance, ADD)?;
-        let gain_transposed = device.spd_solve(&innovation_covariance, &hp)?.check()?;
-        let gain = gain_transposed.view().transposed();
-
-        let mut innovation = device.upload(measurements, Shape::new(TARGETS, 2, 1))?;
-        device.matmul_into(h, &self.state, &mut innovation, SUBTRACT)?;
-        device.matmul_into(gain, &innovation, &mut self.state, ADD)?;
-        device.matmul_into(gain, &hp, &mut self.covariance, SUBTRACT)
+        let z = self.device.upload(measurements, Shape::new(TARGETS, 2, 1))?;
+        let (f, h, q, r) = (&self.transition, &self.observation, &self.process_noise, &self.sensor_noise);
+        let inputs = [&self.state, &self.covariance, &z, f, h, q, r].map(Batch::view);
+        [self.state, self.covariance] = self.step.run(&self.device, inputs)?.check()?;
+        Ok(())
     }
 
     /// The mean of eᵀ P⁻¹ e over the errors e. For a filter that is right, it is the state's length.
@@ -93,7 +83,6 @@ fn main() -> Result<()> {
             measurements.extend(OBSERVATION.map(|row| dot(row, *state) + noise(sensor_spread)));
         }
         let start = Instant::now();
-        filters.predict()?;
         filters.update(&measurements)?;
         device.synchronize()?;
         time += start.elapsed();

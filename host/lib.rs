@@ -13,6 +13,7 @@
 //! Every operation is a method of [`Device`], and takes views ([`BatchRef`], [`BatchMut`]) or
 //! references to a [`Batch`]. The plain form allocates its result. The `_into` and `_in_place`
 //! forms never wait, and they allocate only the [`Workspace`] of matrices that do not fit on chip.
+//! A [`Program`] runs a whole chain of operations as one kernel.
 //!
 //! # The contract, on every device
 //!
@@ -54,6 +55,7 @@ pub use base::decomposition::{Basis, Cutoff, Isometry, MAX_DECOMPOSITION_ORDER, 
 pub use base::device_kind::DeviceKind;
 pub use base::element::{Element, ProductOf, RealOrComplex};
 pub use base::error::{Error, Result};
+pub use base::graph::Failure;
 pub use base::options::{Algorithm, Compute, Diagonal, Fill, MatmulOptions, Side, Triangle};
 pub use base::shape::{Shape, Strides};
 pub use data::batch::Batch;
@@ -74,7 +76,7 @@ pub use interop::ndarray::ArrayBatch;
 pub use interop::untyped;
 #[cfg(feature = "complex")]
 pub use num_complex::Complex;
-pub use ops::{Cholesky, CholeskyRef, Factor, Lu, LuRef, Plan, TriangularRef};
+pub use ops::{Cholesky, CholeskyRef, Expr, Factor, Lu, LuRef, Plan, Program, ProgramStatus, TriangularRef};
 #[cfg(feature = "decompositions")]
 pub use ops::{Eigh, Lstsq, Pinv, Polar, Qr, Svd};
 pub use pipeline::Pipeline;

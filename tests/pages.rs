@@ -5,8 +5,8 @@ mod require_gpu;
 
 use include_file::include_markdown;
 use warpmat::{
-    Batch, BatchMut, BatchRef, Complex, Device, DeviceKind, Factor, LuRef, Result, Shape, Status, Strides,
-    Triangle,
+    Batch, BatchMut, BatchRef, Complex, Device, DeviceKind, Factor, LuRef, Program, Result, Shape, Status,
+    Strides, Triangle,
 };
 
 /// `include_markdown!` does not tell Cargo what it reads.
@@ -17,6 +17,7 @@ const _: &[&str] = &[
     include_str!("../docs/decompositions.md"),
     include_str!("../docs/factors.md"),
     include_str!("../docs/frameworks.md"),
+    include_str!("../docs/fusion.md"),
     include_str!("../docs/gpus.md"),
     include_str!("../docs/steps.md"),
 ];
@@ -48,6 +49,15 @@ fn explain() -> Result<()> {
     let device = Device::auto()?;
     let (a, b) = (upload(&device, A)?, upload(&device, B)?);
     include_markdown!("docs/architecture.md", "explain");
+    Ok(())
+}
+
+#[test]
+fn program() -> Result<()> {
+    let device = Device::auto()?;
+    let (a, b, d) = (upload(&device, A)?, upload(&device, B)?, device.upload(&[20.0], Shape::new(1, 1, 1))?);
+    include_markdown!("docs/fusion.md", "program");
+    assert_holds(&s, &[4.0]);
     Ok(())
 }
 

@@ -34,6 +34,8 @@ enum Tool {
     Compare(compare::Runs),
     /// Time random operations, types, shapes and layouts, and list those furthest from their limit or behind a peer
     Sweep(run::sweep::SweepOptions),
+    /// Time a Kalman step and a log-density as programs, and print a JSON line for each size
+    Fused(run::fused::FusedOptions),
     /// Time the first call of this process, for the JSON cell given
     #[command(hide = true)]
     FirstCall { cell: String },
@@ -46,6 +48,7 @@ fn main() -> Result<ExitCode> {
         None => return run::run(&arguments.run),
         Some(Tool::Compare(runs)) => return compare::run(runs),
         Some(Tool::Sweep(options)) => return run::sweep::run(options),
+        Some(Tool::Fused(options)) => run::fused::run(options)?,
         Some(Tool::Report(options)) => report::run(options)?,
         Some(Tool::FirstCall { cell }) => run::first_call::serve(&serde_json::from_str(cell)?)?,
     }

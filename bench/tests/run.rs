@@ -34,6 +34,14 @@ fn every_operation_passes_its_check() {
 }
 
 #[test]
+fn the_programs_pass_their_checks() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_warpmat-bench"));
+    let output = command.args(["fused", "--device=cpu", "--input-mib=1"]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(String::from_utf8(output.stdout).unwrap().lines().count(), 12);
+}
+
+#[test]
 fn rectangles_and_many_right_hand_sides_pass_their_checks() {
     let timed = cells("--case=skinny,many-rhs --size=1..16 --dtype=f64");
     for (op, n) in

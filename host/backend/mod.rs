@@ -9,6 +9,7 @@ pub mod emulator;
 pub mod gpu;
 pub mod host_memory;
 mod job;
+mod part;
 mod steps;
 mod system;
 
@@ -19,9 +20,12 @@ use std::sync::Arc;
 use warpmat_kernels::abi::Format;
 
 pub(crate) use self::job::{IMAGINED_ADDRESS, Job, SizeClass, TriangularTask};
+pub use self::part::{BatchAxes, MOST_BATCH_AXES, Operand};
+pub(crate) use self::part::{LARGEST_FUSED, Part, PartJob};
 pub(crate) use self::steps::Step;
 pub(crate) use self::system::{Sweeps, System};
 use crate::base::description::Sizes;
+use crate::base::graph::Call;
 use crate::base::region::Region;
 use crate::base::task::Task;
 use crate::{DeviceKind, Result};
@@ -112,6 +116,16 @@ pub(crate) trait Operations {
     ///
     /// `job` must be valid, and what `lend` gives must be live until this returns.
     unsafe fn run(&self, job: &Job<'_>, lend: Lend<'_>) -> Result<()>;
+
+    /// Whether a real call on small matrices can be a step of a part.
+    fn fuses(&self, call: &Call) -> bool;
+
+    /// Queues a part of a program.
+    ///
+    /// # Safety
+    ///
+    /// `job` must be valid.
+    unsafe fn run_part(&self, job: &PartJob<'_>) -> Result<()>;
 }
 
 /// Given one matrix's bytes, it gives a workspace for one or more, or an empty one if the task can do without.

@@ -93,6 +93,16 @@ pub enum Error {
     #[error("{failures} of {count} matrices failed; the first is matrix {index}: {}", explain(*.status))]
     #[non_exhaustive]
     Failed { failures: usize, count: usize, index: usize, status: i32 },
+
+    /// A step of a [`Program`](crate::Program) could not be built. `location` is its place in the source.
+    #[error("at {location}: {cause}")]
+    #[non_exhaustive]
+    BadStep { location: String, cause: Box<Error> },
+
+    /// Some items of a program failed. `index` is the first of them, and `status` that of its first failed `step`.
+    #[error("{failures} of {count} items failed; the first is item {index}, in {step}: {}", explain(*.status))]
+    #[non_exhaustive]
+    StepFailed { failures: usize, count: usize, index: usize, step: String, status: i32 },
 }
 
 /// The cause of a failed matrix's `status`, and its cure.

@@ -1,5 +1,6 @@
 //! Plain values that every layer uses.
 
+pub mod arena;
 pub mod checks;
 #[cfg(feature = "decompositions")]
 pub mod decomposition;
@@ -7,6 +8,7 @@ pub mod description;
 pub mod device_kind;
 pub mod element;
 pub mod error;
+pub mod graph;
 pub mod options;
 mod overlap;
 pub mod region;

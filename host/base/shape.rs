@@ -83,3 +83,13 @@ impl fmt::Display for Strides {
         write!(f, "({}, {}, {})", self.matrix, self.row, self.column)
     }
 }
+
+/// The one stride that these axes amount to, if each steps over exactly the elements of those after it.
+pub(crate) fn even_stride(extents: &[usize], strides: &[isize]) -> Option<isize> {
+    let mut axes = extents.iter().zip(strides).rev().filter(|&(&extent, _)| extent > 1).peekable();
+    let first = axes.peek().map_or(0, |&(_, &stride)| stride);
+    let next = |reach: isize, (&extent, &stride): (&usize, &isize)| {
+        (stride == reach).then(|| reach.wrapping_mul(extent as isize))
+    };
+    axes.try_fold(first, next).map(|_| first)
+}

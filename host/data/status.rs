@@ -122,16 +122,23 @@ impl fmt::Debug for Status {
 /// ```
 #[derive(Debug)]
 #[must_use = "some matrices may have failed: call `check` or `into_parts`"]
-pub struct Outcome<B> {
+pub struct Outcome<B, S = Status> {
     value: B,
-    status: Status,
+    status: S,
 }
 
-impl<B> Outcome<B> {
-    pub(crate) fn new(value: B, status: Status) -> Self {
+impl<B, S> Outcome<B, S> {
+    pub(crate) fn new(value: B, status: S) -> Self {
         Self { value, status }
     }
 
+    /// The result and its status, both still on the device, without waiting.
+    pub fn into_parts(self) -> (B, S) {
+        (self.value, self.status)
+    }
+}
+
+impl<B> Outcome<B> {
     pub(crate) fn map<C>(self, convert: impl FnOnce(B) -> C) -> Outcome<C> {
         Outcome::new(convert(self.value), self.status)
     }
@@ -139,10 +146,5 @@ impl<B> Outcome<B> {
     /// Waits, and gives the result, or [`Error::Failed`] if any matrix failed.
     pub fn check(self) -> Result<B> {
         self.status.check().map(|()| self.value)
-    }
-
-    /// The result and its status, both still on the device, without waiting.
-    pub fn into_parts(self) -> (B, Status) {
-        (self.value, self.status)
     }
 }

@@ -111,6 +111,25 @@ impl Device {
         unsafe { self.backend.run(job, lend) }
     }
 
+    /// Runs `work` on the address of a workspace that holds so many `bytes`.
+    pub(crate) fn in_workspace(
+        &self,
+        name: &'static str,
+        bytes: usize,
+        work: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<()> {
+        match self.workspace {
+            _ if bytes == 0 => work(0),
+            Supply::Given { bytes: found, .. } | Supply::Capped(found) if found < bytes => {
+                Err(Error::WorkspaceTooSmall { operation: name, needed: bytes, found })
+            }
+            Supply::Given { ref workspace, .. } => {
+                work(workspace.lock().unwrap_or_else(PoisonError::into_inner).0.address())
+            }
+            Supply::Pool | Supply::Capped(_) => work(Buffer::allocate(self, bytes)?.address()),
+        }
+    }
+
     /// The workspace that a call named `name` takes, if this handle can supply it.
     pub(crate) fn scratch_bytes(
         &self,

@@ -1,5 +1,6 @@
 //! Arrays of shape (..., rows, columns) as batches.
 
+use crate::base::shape::even_stride;
 use crate::{Shape, Strides};
 
 /// The matrices under these leading axes, unless that overflows.
@@ -12,13 +13,8 @@ pub(super) fn count_of(leading: &[usize]) -> Option<usize> {
 pub fn batch_layout(extents: &[usize], strides: &[isize]) -> Option<(Shape, Strides)> {
     let ([leading @ .., rows, columns], [outer @ .., row, column]) = (extents, strides) else { return None };
     let shape = Shape::new(count_of(leading)?, *rows, *columns);
-    let mut axes = leading.iter().zip(outer).rev().filter(|&(&extent, _)| extent > 1).peekable();
-    let matrix = axes.peek().map_or(0, |&(_, &stride)| stride);
-    // Each axis must step over exactly the matrices of the axes after it.
-    let even = axes.try_fold(matrix, |span, (&extent, &stride)| {
-        (stride == span).then(|| span.wrapping_mul(extent as isize))
-    });
-    (even.is_some() || shape.is_empty()).then(|| (shape, Strides::new(matrix, *row, *column)))
+    let matrix = even_stride(leading, outer).or(shape.is_empty().then_some(0))?;
+    Some((shape, Strides::new(matrix, *row, *column)))
 }
 
 /// The leading axes that two operands' broadcast to, as in NumPy.

@@ -8,17 +8,20 @@ use warpmat_kernels::abi::mixed::Place;
 
 pub use super::axes::{batch_layout, broadcast_axes, broadcast_index};
 use crate::backend::Job;
+pub use crate::backend::{BatchAxes, MOST_BATCH_AXES, Operand};
 #[cfg(feature = "decompositions")]
 pub use crate::base::decomposition::Decomposition;
 pub use crate::base::description::{Description, Dimension, Holds, Parameter, Sizes, StatusUse};
 pub use crate::base::element::ElementType;
 pub use crate::base::error::explain;
+pub use crate::base::graph::{Affine, Builder, Function, Port, Scan, Value};
 use crate::base::region::Region;
 pub use crate::base::task::{Determinant, Storage, Task};
 use crate::data::buffer::Buffer;
 pub use crate::data::mixed::MixedTable;
 pub use crate::data::view::{Input, Output};
 pub use crate::ops::explain::explain_everywhere;
+pub use crate::ops::fused::{AnyProgram, Prepared};
 use crate::{Device, Error, MixedSizes, Plan, Result, Shape, Status};
 
 /// The `_into` form of any task. The operands are in the order of its [`Description`].
@@ -127,6 +130,11 @@ pub fn plan(device: &Device, task: Task, element: ElementType, sizes: Sizes) -> 
     })
 }
 
+/// [`Error::Unsupported`], which no other crate can make.
+pub fn unsupported(operation: &'static str, what: String) -> Error {
+    Error::Unsupported { operation, what }
+}
+
 /// The threads that share a batch on the CPU.
 pub fn cpu_threads() -> usize {
     crate::base::threads::pool_size().unwrap_or(1)
@@ -146,6 +154,11 @@ impl AnyBatch {
             Buffer::allocate(device, shape.checked_len("zeros", element.bytes())? * element.bytes())?;
         buffer.zero()?;
         Ok(Self { buffer, element, shape })
+    }
+
+    /// Where its first element is.
+    pub fn address(&self) -> usize {
+        self.buffer.address()
     }
 
     /// The whole batch, to read.

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fmt, mem};
 
-use crate::backend::{IMAGINED_ADDRESS, Job, Launch, Operations, Scratch, SizeClass, Trace};
+use crate::backend::{IMAGINED_ADDRESS, Job, Launch, Operations, PartJob, Scratch, SizeClass, Trace};
 use crate::base::element::ElementType;
 use crate::{Device, Result};
 
@@ -33,6 +33,14 @@ impl Plan {
     /// The bytes of workspace that the call takes.
     pub fn workspace_size(&self) -> usize {
         self.workspace_size
+    }
+
+    pub(super) fn with_note(self, note: &str) -> Self {
+        Self { call: self.call + note, ..self }
+    }
+
+    pub(super) fn with_workspace_size(self, workspace_size: usize) -> Self {
+        Self { workspace_size, ..self }
     }
 }
 
@@ -151,6 +159,14 @@ impl Device {
         let element = element.expect("each format has a type");
         let call = format!("{name} of {} in {element}, on {}", shapes.join(" and "), self.kind());
         Ok(Plan { call, trace, workspace_size })
+    }
+
+    /// `job` must have the shapes of a valid one. Its memory is not touched.
+    pub(super) fn plan_of_part(&self, job: &PartJob<'_>, summary: String) -> Result<Plan> {
+        // SAFETY: a dry run touches no memory.
+        let trace = self.backend.dry_run(&mut |backend| unsafe { backend.run_part(job) })?;
+        let call = format!("{summary} of {} items in {}, on {}", job.count(), job.part.real, self.kind());
+        Ok(Plan { call, trace, workspace_size: 0 })
     }
 
     /// Queues `work` on the `classes` of a mixed batch that need no workspace.

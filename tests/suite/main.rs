@@ -20,6 +20,7 @@ mod det;
 mod empty;
 mod foreign;
 mod forms;
+mod fusion;
 mod gradient;
 mod handover;
 mod hard_inverses;

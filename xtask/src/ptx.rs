@@ -1,10 +1,13 @@
 //! Assembles the kernels, and refuses local memory beyond each one's allowance.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
 use warpmat_kernel_builder::build::{Caps, Module, Ptxas, in_parallel};
+use xshell::cmd;
 
-use crate::Project;
 use crate::kernels::{self, Assembler, Usages, local_bytes};
+use crate::{Project, tools};
 
 /// Checks these families, or all.
 pub fn check(project: &Project, families: &[String]) -> Result<()> {
@@ -34,6 +37,25 @@ pub fn check(project: &Project, families: &[String]) -> Result<()> {
     }
     ensure!(faults.is_empty(), "in {}:\n{}", Caps::FILE, faults.join("\n"));
     Ok(())
+}
+
+/// Assembles every kernel that the `suite`'s programs make on the emulator, for each card in turn.
+pub fn check_fused(project: &Project, suite: &Path) -> Result<()> {
+    let (sh, ptxas, directory) = (&project.sh, tools::ptxas(project)?, project.target.join("ptx-fused"));
+    sh.remove_path(&directory)?;
+    sh.create_dir(&directory)?;
+    let tests =
+        cmd!(sh, "{suite} --quiet fusion:: --skip ::cpu --skip ::cuda").env("WARPMAT_SAVE_PTX", &directory);
+    tests.env_remove("WARPMAT_REQUIRE_GPU").run()?;
+    let files = sh.read_dir(&directory)?;
+    ensure!(files.len() > 100, "the tests made only {} kernels", files.len());
+    eprintln!("Assembling the {} modules in {}", files.len(), directory.display());
+    let cards = Ptxas::CAPABILITIES.into_iter().cycle();
+    in_parallel(&files.into_iter().zip(cards).collect::<Vec<_>>(), |(file, card)| {
+        let (sh, card) = (xshell::Shell::new()?, format!("--gpu-name=sm_{card}"));
+        Ok(cmd!(sh, "{ptxas} --warning-as-error {card} --output-file=/dev/null {file}").quiet().run()?)
+    })
+    .map(drop)
 }
 
 fn fault(name: &str, usages: &Usages, caps: &Caps) -> Option<String> {

@@ -29,6 +29,7 @@ pub enum Check {
     Lints,
     Valgrind,
     Ptx,
+    Fused,
     Wheel,
     C,
     Consumer,
@@ -56,6 +57,7 @@ impl Step for Check {
             Self::Lints => lints(run),
             Self::Valgrind => valgrind(run),
             Self::Ptx => ptx(run),
+            Self::Fused => fused(run),
             Self::Wheel => wheel(run),
             Self::C => c(run),
             Self::Consumer => consumer(run),
@@ -132,6 +134,11 @@ impl Run<'_> {
         cargo::build(self.project, &[&targets[..], &self.scope()].concat())
     }
 
+    fn suite(&self) -> Result<PathBuf> {
+        let suite = self.build()?.into_iter().find(|(_, artifact)| artifact.target.name == "suite");
+        Ok(suite.context("there is no test `suite`")?.0)
+    }
+
     /// Runs `check` with cubins in its builds. The step `ptx` has left them in the cache.
     fn with_cubins(&self, what: &str, check: impl FnOnce() -> Result<()>) -> Result<()> {
         if !self.has_kernel_tools(what) {
@@ -172,8 +179,7 @@ fn examples(run: &Run) -> Result<()> {
 
 fn valgrind(run: &Run) -> Result<()> {
     let Some(valgrind) = run.or_skip(tools::valgrind(), "valgrind") else { return Ok(()) };
-    let suite = run.build()?.into_iter().find(|(_, artifact)| artifact.target.name == "suite");
-    let (suite, _) = suite.context("there is no test `suite`")?;
+    let suite = run.suite()?;
     let filter = ["views::", "--skip", "::emulator", "--skip", "::cuda"];
     let command = cmd!(run.project.sh, "{valgrind} --quiet --error-exitcode=1 {suite} {filter...}");
     // With a GPU required, the suite would start itself again, outside valgrind.
@@ -182,6 +188,11 @@ fn valgrind(run: &Run) -> Result<()> {
 
 fn ptx(run: &Run) -> Result<()> {
     if run.has_kernel_tools("the PTX check") { ptx::check(run.project, &[]) } else { Ok(()) }
+}
+
+fn fused(run: &Run) -> Result<()> {
+    let can_run = run.has_kernel_tools("the fused kernels' PTX") && run.has_cuda();
+    if can_run { ptx::check_fused(run.project, &run.suite()?) } else { Ok(()) }
 }
 
 fn python(run: &Run) -> Result<()> {

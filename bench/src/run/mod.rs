@@ -1,6 +1,7 @@
 //! Measures the selected cells, and prints their times.
 
 pub mod first_call;
+pub mod fused;
 mod measure;
 mod mixed;
 mod selection;

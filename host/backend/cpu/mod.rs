@@ -11,6 +11,7 @@ mod complex_lanes;
 #[cfg(feature = "decompositions")]
 mod decompositions;
 mod elementwise;
+mod fused;
 mod inverse;
 mod lanes;
 mod layout;
@@ -39,9 +40,11 @@ use self::number::{Number, with_number};
 use self::verdicts::Statuses;
 use crate::backend::host_memory::HostMemory;
 use crate::backend::{
-    Backend, Job, Lend, Memory, Operations, Scratch, SizeClass, Step, System, TriangularTask,
+    Backend, Job, Lend, Memory, Operations, PartJob, Scratch, SizeClass, Step, System, TriangularTask,
 };
 use crate::base::description::Sizes;
+use crate::base::element::ElementType;
+use crate::base::graph::Call;
 use crate::base::region::Region;
 use crate::base::task::{Determinant, Task};
 use crate::{DeviceKind, Fill, Result};
@@ -103,6 +106,16 @@ impl Operations for Cpu {
     unsafe fn run(&self, job: &Job<'_>, _: Lend<'_>) -> Result<()> {
         // SAFETY: the job is valid.
         subnormals::kept(|| with_number!(job.format(), T => unsafe { run::<T>(job) }))
+    }
+
+    fn fuses(&self, _: &Call) -> bool {
+        true
+    }
+
+    unsafe fn run_part(&self, job: &PartJob<'_>) -> Result<()> {
+        let run = if job.part.real == ElementType::F64 { fused::run::<f64> } else { fused::run::<f32> };
+        // SAFETY: the job is valid, and that is its type.
+        subnormals::kept(|| unsafe { run(job) })
     }
 }
 

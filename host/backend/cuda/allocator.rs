@@ -102,7 +102,7 @@ impl Allocator {
             if left.is_empty() {
                 return Ok(());
             }
-            self.wait_for_the_gpu()?;
+            self.context.wait_for_the_gpu()?;
             // A pool does not get its memory back from `cuMemFree` during a capture, but does from another stream.
             let mut aside = Handle::default();
             // SAFETY: the owners gave the memory up, and the work on it has finished. The stream is ours.
@@ -117,17 +117,6 @@ impl Allocator {
                 if has_stream { driver.cuStreamDestroy_v2(aside).check() } else { Ok(()) }
             }
         });
-    }
-
-    /// Waits for the work queued before a capture. Waiting for the stream or the context would
-    /// spoil the capture, but the driver also waits when it frees memory that is not a pool's.
-    fn wait_for_the_gpu(&self) -> Result<()> {
-        let mut address = 0;
-        // SAFETY: the context is current, and nothing uses the byte.
-        unsafe {
-            self.context.driver.cuMemAlloc_v2(&mut address, 1).check()?;
-            self.context.driver.cuMemFree_v2(address).check()
-        }
     }
 
     fn free_postponed(&self, records: &mut Records) {
@@ -149,6 +138,10 @@ impl Allocator {
             }
         };
         records.of_graphs.remove(&address).is_some() || freed.is_ok()
+    }
+
+    pub fn may_be_capturing(&self) -> bool {
+        !matches!(self.capture(), Capture::None)
     }
 
     fn capture(&self) -> Capture {

@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::driver::types::{self, Address, Handle, PoolProperties};
 use super::driver::{Code, Driver};
+use super::generated::Modules;
 use super::hardware::{self, Hardware};
 use super::kernels::{Kernels, Sources};
 use crate::backend::gpu::Card;
@@ -24,6 +25,7 @@ pub(super) struct Context {
     /// Some GPUs, such as virtual ones, have no pools.
     pub pool: Option<Handle>,
     pub kernels: Kernels,
+    pub modules: Modules,
     handle: Handle,
     marker: Marker,
 }
@@ -58,7 +60,8 @@ impl Context {
         // SAFETY: the device is the driver's, and it writes one handle.
         unsafe { driver.cuDevicePrimaryCtxRetain(&mut handle, device) }.check()?;
         let kernels = Kernels::new(driver, sources, hardware.card);
-        let mut context = Self { driver, hardware, pool: None, kernels, handle, marker: Marker::default() };
+        let (modules, marker) = Default::default();
+        let mut context = Self { driver, hardware, pool: None, kernels, modules, handle, marker };
         let furnish = || {
             let marker = context.create_marker()?;
             let pool = if context.hardware.has_pools { context.create_pool() } else { Ok(None) };
@@ -109,6 +112,17 @@ impl Context {
                 .inspect_err(|_| _ = driver.cuMemPoolDestroy(pool))?;
         }
         Ok(Some(pool))
+    }
+
+    /// Waits for all queued work, also during a capture. Waiting for the stream or the context would
+    /// spoil the capture, but the driver also waits when it frees memory that is not a pool's.
+    pub fn wait_for_the_gpu(&self) -> Result<()> {
+        let mut address = 0;
+        // SAFETY: the context is current, and nothing uses the byte.
+        unsafe {
+            self.driver.cuMemAlloc_v2(&mut address, 1).check()?;
+            self.driver.cuMemFree_v2(address).check()
+        }
     }
 
     /// Runs `calls` with this context current, and lets them pass a graph capture on another stream.

@@ -104,6 +104,7 @@ impl Hardware {
                 + attribute(types::DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
             shared_bytes: attribute(types::DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
             sm_count: attribute(types::DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+            has_one_warp: false,
         };
         let has_pools = attribute(types::DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
         let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();

@@ -76,8 +76,18 @@ impl Kernels {
         })
     }
 
+    /// The module and the function of a kernel that is not the catalog's.
+    pub fn load_generated(&self, ptx: &CStr, name: &str) -> Result<(Handle, Handle)> {
+        let _loading = LOADING.lock().unwrap_or_else(PoisonError::into_inner);
+        self.module_and_function(ptx.to_bytes_with_nul(), name)
+    }
+
     /// `code` is a cubin, or PTX that ends in a zero.
     pub fn function_in(&self, code: &[u8], name: &str) -> Result<Handle> {
+        self.module_and_function(code, name).map(|(_, function)| function)
+    }
+
+    fn module_and_function(&self, code: &[u8], name: &str) -> Result<(Handle, Handle)> {
         let (driver, module, mut function) = (self.driver, self.load_module(code)?, ptr::null_mut());
         let name = CString::new(name).expect("a kernel's name is an identifier");
         let (limit, bytes) = (types::FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, self.card.shared_bytes);
@@ -87,7 +97,7 @@ impl Kernels {
                 .and_then(|()| driver.cuFuncSetAttribute(function, limit, bytes as c_int).check())
                 .inspect_err(|_| _ = driver.cuModuleUnload(module))?;
         }
-        Ok(function)
+        Ok((module, function))
     }
 
     fn load_module(&self, code: &[u8]) -> Result<Handle> {

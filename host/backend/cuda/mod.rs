@@ -4,13 +4,16 @@ mod allocator;
 mod compiled;
 mod context;
 mod driver;
+pub mod generated;
 mod hardware;
 mod kernels;
+pub mod ptx;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::Arc;
 
 use warpmat_kernels::catalog::Kernel;
 
@@ -19,6 +22,7 @@ use self::context::Context;
 use self::driver::types::{self, Address, Handle};
 use self::driver::{Answer, Driver};
 use crate::backend::Memory;
+use crate::backend::gpu::fused::Generated;
 use crate::backend::gpu::{Card, Grid, Queue};
 use crate::{DeviceKind, Result};
 
@@ -55,6 +59,31 @@ impl Cuda {
             })?;
         }
         Ok(Self { context, stream, owns_stream, allocator: Allocator::new(context, stream) })
+    }
+
+    /// # Safety
+    ///
+    /// The context must be current. `parameter` must point to the function's one parameter, which must be right for the grid.
+    unsafe fn launch_function(&self, function: Handle, grid: Grid, parameter: *const c_void) -> Result<()> {
+        let (blocks, threads, shared) = (grid.blocks as u32, grid.threads, grid.shared_bytes as u32);
+        let (driver, parameter, extra) = (self.context.driver, &mut parameter.cast_mut(), ptr::null_mut());
+        // SAFETY: the driver copies the parameter, for which the caller vouches.
+        unsafe {
+            driver.cuLaunchKernel(
+                function,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                shared,
+                self.stream,
+                parameter,
+                extra,
+            )
+        }
+        .check()
     }
 
     /// Makes one call in the queue's context.
@@ -115,31 +144,23 @@ impl Queue for Cuda {
     }
 
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
-        let Context { driver, kernels, .. } = self.context;
+        let kernels = &self.context.kernels;
         let function = match kernels.loaded(kernel, grid.variant) {
             Some(function) => function,
             None => self.context.within(|| kernels.load(kernel, grid.variant))?,
         };
-        let (blocks, threads, shared) = (grid.blocks as u32, grid.threads, grid.shared_bytes as u32);
-        let (parameter, extra) = (&mut ptr::from_ref(args).cast_mut().cast(), ptr::null_mut());
         let _current = self.context.enter()?;
-        // SAFETY: the kernel's one parameter is an `A`, which the driver copies and the caller vouches for.
-        unsafe {
-            driver.cuLaunchKernel(
-                function,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                shared,
-                self.stream,
-                parameter,
-                extra,
-            )
+        // SAFETY: the kernel's one parameter is an `A`, for which the caller vouches.
+        unsafe { self.launch_function(function, grid, ptr::from_ref(args).cast()) }
+    }
+
+    unsafe fn launch_generated(&self, kernel: &Arc<Generated>, grid: Grid, arguments: &[u64]) -> Result<()> {
+        let (module, _current) = (self.context.module_of(kernel)?, self.context.enter()?);
+        if self.allocator.may_be_capturing() {
+            module.keep_for_good();
         }
-        .check()
+        // SAFETY: the kernel's one parameter is that array, for which the caller vouches.
+        unsafe { self.launch_function(module.function, grid, arguments.as_ptr().cast()) }
     }
 }
 

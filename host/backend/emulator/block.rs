@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::{mem, ptr};
 
 use corosensei::stack::DefaultStack;
@@ -14,6 +15,7 @@ use super::Fault;
 use super::global::Global;
 use super::shared::{Access, Shared, Threads};
 use crate::backend::gpu::Grid;
+use crate::backend::gpu::fused::spliced::WINDOW;
 
 const LANES: usize = WARP as usize;
 const STACK_BYTES: usize = 512 << 10;
@@ -47,7 +49,17 @@ struct Copy {
     bytes: Vec<u8>,
 }
 
+/// While a thread runs a spliced kernel, global addresses stand for shared ones.
+#[derive(Clone)]
+pub(super) struct Window {
+    /// Where the kernel takes the thread to be.
+    pub position: Position,
+    /// What it takes for all of shared memory.
+    pub area: Range<usize>,
+}
+
 struct Thread {
+    window: Option<Window>,
     yielder: *const Yielder<(), Pause>,
     block_barriers: u32,
     warp_barriers: u32,
@@ -55,7 +67,7 @@ struct Thread {
     committed: VecDeque<Vec<Copy>>,
 }
 
-struct Block {
+pub(super) struct Block {
     index: u32,
     running: Cell<usize>,
     threads: Vec<RefCell<Thread>>,
@@ -65,9 +77,10 @@ struct Block {
 }
 
 /// Runs `program` on each thread of block `index`.
-pub(super) fn run(grid: Grid, index: u32, rng: &mut Rng, program: &dyn Fn()) -> Result<(), Fault> {
+pub(super) fn run(grid: Grid, index: u32, rng: &mut Rng, program: &dyn Fn(&Block)) -> Result<(), Fault> {
     let size = grid.threads as usize;
     let thread = || Thread {
+        window: None,
         yielder: ptr::null(),
         block_barriers: 0,
         warp_barriers: 0,
@@ -87,7 +100,7 @@ pub(super) fn run(grid: Grid, index: u32, rng: &mut Rng, program: &dyn Fn()) -> 
         let stack = stack.unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("a stack can be mapped"));
         let body = |yielder: &Yielder<(), Pause>, ()| {
             block.thread().borrow_mut().yielder = yielder;
-            program();
+            program(&block);
         };
         // SAFETY: the coroutines are finished or dropped before `block` and `program`, which they borrow.
         unsafe { Coroutine::with_stack_unchecked(stack, body) }
@@ -143,6 +156,29 @@ impl Block {
         }
     }
 
+    pub fn in_window(&self, window: Window, kernel: &dyn Fn()) {
+        self.thread().borrow_mut().window = Some(window);
+        kernel();
+        self.thread().borrow_mut().window = None;
+    }
+
+    /// Where an access really goes.
+    fn resolve(&self, space: Space, address: u64, len: usize) -> (Space, u64) {
+        self.check_alignment(address, len);
+        let Some(Window { area, .. }) = self.thread().borrow().window.clone() else {
+            return (space, address);
+        };
+        let real = match space {
+            Space::Global => address.checked_sub(WINDOW as u64),
+            Space::Shared => {
+                Some(area.start as u64 + address).filter(|&real| real as usize + len <= area.end)
+            }
+        };
+        let outside =
+            || Fault { name: "out of bounds", detail: format!("{space:?} address {address:#x} of a step") };
+        (Space::Shared, self.check(real.ok_or_else(outside)))
+    }
+
     fn thread(&self) -> &RefCell<Thread> {
         &self.threads[self.running.get()]
     }
@@ -193,11 +229,16 @@ impl Block {
 
 impl Machine for Block {
     fn position(&self) -> Position {
-        Position { thread: self.running.get() as u32, block: self.index, threads: self.threads.len() as u32 }
+        let own = Position {
+            thread: self.running.get() as u32,
+            block: self.index,
+            threads: self.threads.len() as u32,
+        };
+        self.thread().borrow().window.as_ref().map_or(own, |window| window.position)
     }
 
     fn read(&self, space: Space, address: u64, bytes: &mut [u8]) {
-        self.check_alignment(address, bytes.len());
+        let (space, address) = self.resolve(space, address, bytes.len());
         match space {
             Space::Global => self.read_global(address, bytes),
             Space::Shared => self.with_shared(|shared, access| shared.read(access, address as usize, bytes)),
@@ -205,7 +246,7 @@ impl Machine for Block {
     }
 
     fn write(&self, space: Space, address: u64, bytes: &[u8]) {
-        self.check_alignment(address, bytes.len());
+        let (space, address) = self.resolve(space, address, bytes.len());
         match space {
             // SAFETY: the range is allocated, and the launch has its outputs to itself.
             Space::Global => unsafe {
@@ -216,6 +257,12 @@ impl Machine for Block {
     }
 
     fn copy_async(&self, target: u32, source: u64, len: usize, valid: usize) {
+        if self.thread().borrow().window.is_some() {
+            assert_eq!(valid, len, "the PTX of a spliced kernel copies whole units");
+            let bytes = &mut [0; 16][..len];
+            self.read(Space::Global, source, bytes);
+            return self.write(Space::Shared, target.into(), bytes);
+        }
         self.check_alignment(target.into(), len);
         self.check_alignment(source, len);
         let (target, mut bytes) = (target as usize, vec![0; len]);

@@ -6,6 +6,7 @@
 
 mod block;
 mod deferred;
+mod generated;
 mod global;
 mod memory;
 mod shared;
@@ -20,12 +21,14 @@ use std::{mem, ptr, thread};
 use fastrand::Rng;
 use warpmat_kernels::catalog::Kernel;
 
+use self::block::Block;
 use self::deferred::{Deferred, Work};
+use crate::backend::gpu::fused::Generated;
 use crate::backend::gpu::{Card, Grid, Queue};
 use crate::{DeviceKind, Error, Result};
 
 /// An H100's limits, but one SM, so that small batches fill blocks too.
-const CARD: Card = Card { capability: 90, shared_bytes: 227 << 10, sm_count: 1 };
+const CARD: Card = Card { capability: 90, shared_bytes: 227 << 10, sm_count: 1, has_one_warp: false };
 
 /// What is wrong with a kernel or a copy.
 struct Fault {
@@ -51,6 +54,25 @@ impl Emulator {
     /// A queue that runs nothing until it is waited for, or dropped.
     pub fn deferred() -> Self {
         Self { launches: AtomicU64::default(), deferred: Some(Arc::default()) }
+    }
+
+    /// A launch in which each thread runs `body`.
+    fn grid<'a>(
+        &self,
+        name: &'static str,
+        grid: Grid,
+        body: impl Fn(&Block) + 'a,
+    ) -> Result<Box<dyn FnOnce() -> Result<()> + 'a>> {
+        if grid.shared_bytes > self.card().shared_bytes {
+            return Err(Fault { name: "too much shared memory", detail: format!("{grid:?}") }.in_call(name));
+        }
+        let mut rng = Rng::with_seed(self.launches.fetch_add(1, Ordering::Relaxed));
+        Ok(Box::new(move || {
+            let mut blocks: Vec<_> = (0..grid.blocks as u32).collect();
+            rng.shuffle(&mut blocks);
+            let ran = blocks.into_iter().try_for_each(|index| block::run(grid, index, &mut rng, &body));
+            ran.map_err(|fault| fault.in_call(name))
+        }))
     }
 
     fn submit(&self, work: Work) -> Result<()> {
@@ -104,23 +126,22 @@ impl Queue for Emulator {
     }
 
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
-        let name = kernel.name;
-        if grid.shared_bytes > self.card().shared_bytes {
-            return Err(Fault { name: "too much shared memory", detail: format!("{grid:?}") }.in_call(name));
-        }
         let program = kernel.emulated.expect("the feature `emulator` gives each kernel a body");
         // SAFETY: a kernel's parameter is plain numbers, which the driver copies in the same way.
         let args = unsafe { ptr::read(args) };
-        let mut rng = Rng::with_seed(self.launches.fetch_add(1, Ordering::Relaxed));
-        let work: Box<dyn FnOnce() -> Result<()> + '_> = Box::new(move || {
-            let mut blocks: Vec<_> = (0..grid.blocks as u32).collect();
-            rng.shuffle(&mut blocks);
-            // SAFETY: the caller vouches for the arguments, and each access is checked besides.
-            let thread = || unsafe { program(&args) };
-            let ran = blocks.into_iter().try_for_each(|index| block::run(grid, index, &mut rng, &thread));
-            ran.map_err(|fault| fault.in_call(name))
-        });
+        // SAFETY: the caller vouches for the arguments, and each access is checked besides.
+        let work = self.grid(kernel.name, grid, move |_| unsafe { program(&args) })?;
         // SAFETY: being plain numbers, the parameter borrows nothing and can go to any thread.
         self.submit(unsafe { mem::transmute::<Box<dyn FnOnce() -> Result<()> + '_>, Work>(work) })
+    }
+
+    unsafe fn launch_generated(&self, kernel: &Arc<Generated>, grid: Grid, arguments: &[u64]) -> Result<()> {
+        #[cfg(feature = "_cuda")]
+        generated::save_if_asked(kernel)?;
+        let (kernel, arguments) = (kernel.clone(), arguments.to_vec());
+        let work =
+            self.grid(Generated::NAME, grid, move |block| generated::run(block, &kernel, &arguments))?;
+        // SAFETY: the work owns the kernel and the numbers, which can go to any thread.
+        self.submit(unsafe { mem::transmute::<Box<dyn FnOnce() -> Result<()>>, Work>(work) })
     }
 }

@@ -7,13 +7,15 @@ use warpmat_kernels::catalog::Kernel;
 
 use super::operand::CHUNK;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Card {
     /// As in `sm_80`.
     pub capability: u32,
     /// The most shared memory that a block can have.
     pub shared_bytes: usize,
     pub sm_count: usize,
+    /// Whether a block is one warp, as it is for a step of a fused kernel.
+    pub has_one_warp: bool,
 }
 
 impl Card {

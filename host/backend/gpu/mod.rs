@@ -4,7 +4,7 @@
 //! not depend on its batch. Every `unsafe fn` here needs operands like those of a valid [`Job`].
 //!
 //! An operation uses only those before it in this order: `elementwise`, `matmul`, `triangular`,
-//! `cholesky`, `lu`, `inverse`, `decompositions`.
+//! `cholesky`, `lu`, `inverse`, `decompositions`, `fused`.
 
 mod card;
 mod cholesky;
@@ -12,6 +12,7 @@ mod cholesky;
 mod decompositions;
 mod elementwise;
 mod explain;
+pub mod fused;
 mod inverse;
 mod launch;
 mod lu;
@@ -35,8 +36,9 @@ use self::elementwise::copy::Copying;
 use self::plan::Plan;
 pub(crate) use self::queue::{Gpu, Grid, Queue};
 use crate::Result;
-use crate::backend::{Job, Lend, Operations, Scratch, SizeClass};
+use crate::backend::{Job, Lend, Operations, PartJob, Scratch, SizeClass};
 use crate::base::description::Sizes;
+use crate::base::graph::Call;
 use crate::base::region::Region;
 use crate::base::task::Task;
 
@@ -85,5 +87,14 @@ impl<Q: Queue> Operations for Gpu<Q> {
                 .step_by(most)
                 .try_for_each(|first| job.with_matrices(first..count.min(first + most), follow)),
         }
+    }
+
+    fn fuses(&self, call: &Call) -> bool {
+        self.can_splice(call)
+    }
+
+    unsafe fn run_part(&self, job: &PartJob<'_>) -> Result<()> {
+        // SAFETY: the job is valid.
+        unsafe { self.launch_part(job) }
     }
 }

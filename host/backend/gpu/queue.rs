@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use warpmat_kernels::catalog::Kernel;
 
 use super::card::Card;
+use super::fused::Generated;
+use super::fused::spliced::Spliced;
 use crate::backend::{Backend, Launch, Memory, Operations, Trace};
 use crate::{DeviceKind, Error, Result};
 
@@ -24,6 +26,11 @@ pub(crate) trait Queue: Memory + Send + Sync + Sized + 'static {
     ///
     /// `args` must describe live memory of this queue, and `grid` must be the one planned for them.
     unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()>;
+
+    /// # Safety
+    ///
+    /// The same, with a value for each of the kernel's parameters.
+    unsafe fn launch_generated(&self, kernel: &Arc<Generated>, grid: Grid, arguments: &[u64]) -> Result<()>;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,11 +59,13 @@ pub(crate) struct Gpu<Q> {
     pub card: Card,
     /// In a dry run, launches go here, and nothing reaches the queue.
     trace: Option<Mutex<Trace>>,
+    /// In a dry run for a fused kernel, each launch also goes here, if it can be a step of one.
+    spliced: Option<Mutex<Vec<Option<Spliced>>>>,
 }
 
 impl<Q: Queue> Gpu<Q> {
     pub fn new(queue: Q) -> Self {
-        Self { card: queue.card(), queue: Arc::new(queue), trace: None }
+        Self { card: queue.card(), queue: Arc::new(queue), trace: None, spliced: None }
     }
 
     /// Whether this is a dry run, to whose trace it has then applied `note`.
@@ -67,24 +76,56 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     pub unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
+        self.note_spliced(|| None);
         // SAFETY: the caller vouches for the range.
         if self.trace.is_some() { Ok(()) } else { unsafe { self.queue.zero(address, bytes) } }
     }
 
-    pub unsafe fn launch<A>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
+    pub unsafe fn launch<A: Any>(&self, kernel: &Kernel<A>, grid: Grid, args: &A) -> Result<()> {
+        self.note_spliced(|| Spliced::new(kernel, grid, args));
+        // SAFETY: the caller planned the grid for these arguments.
+        self.submit(kernel.name, grid, || unsafe { self.queue.launch(kernel, grid, args) })
+    }
+
+    pub unsafe fn launch_generated(
+        &self,
+        kernel: &Arc<Generated>,
+        grid: Grid,
+        arguments: &[u64],
+    ) -> Result<()> {
+        // SAFETY: the caller planned the grid for these arguments.
+        self.submit(Generated::NAME, grid, || unsafe { self.queue.launch_generated(kernel, grid, arguments) })
+    }
+
+    fn submit(&self, kernel: &'static str, grid: Grid, launch: impl FnOnce() -> Result<()>) -> Result<()> {
         let Grid { blocks, threads, shared_bytes, .. } = grid;
-        let note = |trace: &mut Trace| {
-            trace.launches.push(Launch { kernel: kernel.name, blocks, threads, shared_bytes })
-        };
+        let note = |trace: &mut Trace| trace.launches.push(Launch { kernel, blocks, threads, shared_bytes });
         match i32::try_from(blocks) {
             Ok(0) => Ok(()),
             Ok(_) if self.traces(note) => Ok(()),
-            // SAFETY: the caller planned the grid for these arguments.
-            Ok(_) => unsafe { self.queue.launch(kernel, grid, args) },
+            Ok(_) => launch(),
             Err(_) => {
-                Err(Error::Unsupported { operation: kernel.name, what: format!("a grid of {blocks} blocks") })
+                Err(Error::Unsupported { operation: kernel, what: format!("a grid of {blocks} blocks") })
             }
         }
+    }
+
+    fn dry(&self) -> Self {
+        Self { queue: self.queue.clone(), card: self.card, trace: Some(Mutex::default()), spliced: None }
+    }
+
+    fn note_spliced(&self, step: impl FnOnce() -> Option<Spliced>) {
+        if let Some(steps) = &self.spliced {
+            steps.lock().unwrap_or_else(PoisonError::into_inner).push(step());
+        }
+    }
+
+    /// The launch that `work` would make on a `card`, if it does nothing else and that can be spliced.
+    pub fn record(&self, card: Card, work: impl FnOnce(&Self) -> Result<()>) -> Option<Spliced> {
+        let dry = Self { card, spliced: Some(Mutex::default()), ..self.dry() };
+        work(&dry).ok()?;
+        let [only] = dry.spliced?.into_inner().ok()?.try_into().ok()?;
+        only
     }
 }
 
@@ -121,7 +162,7 @@ impl<Q: Queue> Backend for Gpu<Q> {
     }
 
     fn dry_run(&self, work: &mut dyn FnMut(&dyn Operations) -> Result<()>) -> Result<Trace> {
-        let dry = Self { queue: self.queue.clone(), card: self.card, trace: Some(Mutex::default()) };
+        let dry = self.dry();
         work(&dry)?;
         Ok(dry.trace.and_then(|trace| trace.into_inner().ok()).unwrap_or_default())
     }

@@ -21,6 +21,7 @@ pub struct Staging {
     staged: Staged,
     /// What one matrix takes there.
     bytes: usize,
+    region: Region,
 }
 
 /// How one matrix moves to shared memory, and how it lies there. See [`Staged`].
@@ -121,7 +122,7 @@ impl Staging {
             conjugated: Conjugated::new(region.conjugated),
             views: SharedLayout { offset: 0, matrix: bytes as u32, row: row as u32, column: column as u32 },
         };
-        Self { staged, bytes }
+        Self { staged, bytes, region }
     }
 
     /// The same, with no gap after each line of a matrix that is moved an element at a time.
@@ -147,6 +148,13 @@ impl Staging {
         self.coincides_with(other) && self.staged.views == other.staged.views
     }
 
+    /// For a step of a fused kernel, whose operands are in shared memory already.
+    fn in_place(self) -> Staged {
+        let [matrix, row, column] = self.region.byte_strides().map(|bytes| bytes as u32);
+        let views = SharedLayout { offset: self.region.address as u32, matrix, row, column };
+        Staged { route: Route::Chunks, gapless: true, views, ..self.staged.unmoved() }
+    }
+
     fn area(&self, len: usize) -> usize {
         let views = if self.staged.views.matrix == 0 { 1 } else { len };
         let offset = if self.staged.route == Route::Run { ALIGNMENT } else { 0 };
@@ -164,6 +172,9 @@ pub fn spread(bytes: usize, teams: usize) -> usize {
 /// A block's teams: the kernel's own, or enough that its interleaved matrices fill their sectors.
 fn teams_for<A>(card: Card, kernel: &Kernel<A>, stagings: &[Staging]) -> usize {
     let Geometry { team, scratch, .. } = kernel.geometry;
+    if card.has_one_warp {
+        return (WARP / team).max(1) as usize;
+    }
     let interleaved = stagings.iter().filter(|staging| staging.staged.interleaved && team <= WARP);
     let wanted =
         interleaved.map(|staging| INTERLEAVED_RUN_BYTES / staging.staged.format.bytes()).max().unwrap_or(1);
@@ -188,6 +199,30 @@ impl<const N: usize> StagedLaunch<N> {
         stagings: [Staging; N],
         overwrite: bool,
     ) -> Self {
+        if !card.has_one_warp {
+            return Self::copying(card, kernel, count, stagings, overwrite);
+        }
+        let Geometry { team, scratch, .. } = kernel.geometry;
+        let threads = (count as u32 * team).next_multiple_of(WARP);
+        Self {
+            partition: Partition { count: count as u64, len: count as u32 },
+            grid: Grid {
+                threads,
+                shared_bytes: (threads / team * scratch) as usize,
+                ..Grid::of_blocks(kernel, 1)
+            },
+            operands: stagings.map(Staging::in_place),
+        }
+    }
+
+    /// The same for a kernel that can read an operand again after it has changed its copy.
+    pub fn copying<A>(
+        card: Card,
+        kernel: &Kernel<A>,
+        count: usize,
+        stagings: [Staging; N],
+        overwrite: bool,
+    ) -> Self {
         let teams = teams_for(card, kernel, &stagings);
         let rounds = match kernel.geometry.repeats {
             true => {
@@ -196,7 +231,7 @@ impl<const N: usize> StagedLaunch<N> {
             }
             false => 1,
         };
-        let mut len = teams * rounds.max(1);
+        let mut len = if card.has_one_warp { teams.min(count) } else { teams * rounds.max(1) };
         loop {
             let partition = Partition { count: count as u64, len: len as u32 };
             let plan = Self::with_len(kernel, teams, partition, &stagings, overwrite);
@@ -209,13 +244,14 @@ impl<const N: usize> StagedLaunch<N> {
 
     /// For operands that take turns in one place, with each other and with the scratch.
     #[cfg(feature = "decompositions")]
-    pub fn in_turns<A>(kernel: &Kernel<A>, count: usize, stagings: [Staging; N]) -> Self {
-        let len = teams(kernel);
+    pub fn in_turns<A>(card: Card, kernel: &Kernel<A>, count: usize, stagings: [Staging; N]) -> Self {
+        let len = teams_for(card, kernel, &[]);
+        let threads = len as u32 * kernel.geometry.team;
         let scratch = len * kernel.geometry.scratch as usize;
         let shared_bytes = stagings.iter().map(|staging| staging.area(len)).fold(scratch, usize::max);
         Self {
             partition: Partition { count: count as u64, len: len as u32 },
-            grid: Grid { shared_bytes, ..Grid::of_blocks(kernel, count.div_ceil(len)) },
+            grid: Grid { threads, shared_bytes, ..Grid::of_blocks(kernel, count.div_ceil(len)) },
             operands: stagings.map(|staging| staging.staged),
         }
     }

@@ -10,7 +10,7 @@ use crate::untyped::{self, ElementType};
 use crate::{Batch, Device, Diagonal, Shape, Triangle};
 
 /// A GeForce of the Ampere generation.
-const SMALL_CARD: Card = Card { capability: 86, shared_bytes: 99 << 10, sm_count: 1 };
+const SMALL_CARD: Card = Card { capability: 86, shared_bytes: 99 << 10, sm_count: 1, has_one_warp: false };
 
 type Call = fn(&Device, &Batch<f64>) -> Result<Batch<f64>>;
 

@@ -88,6 +88,21 @@ pub const EXCHANGED_BYTES: usize = 32 << 10;
 /// Splitting a symmetric update saves a quarter of its work, which pays for two launches above this order.
 pub const LARGEST_WHOLE_UPDATE: usize = 256;
 
+// Fused kernels.
+
+/// A lane holds at most so many registers of one matrix, as it needs a few matrices at once.
+pub const FUSED_WORDS_PER_LANE: usize = 72;
+/// The same in a team of half a warp, whose products would otherwise outgrow the instruction cache.
+pub const FUSED_WORDS_IN_HALF_A_WARP: usize = 48;
+/// Small teams leave fewer lanes idle in a factorisation, which pays until an SM holds only seven warps.
+pub const FUSED_BYTES_PER_WARP: usize = 31 << 10;
+/// By the words in a line of the largest product: the registers that a thread gets, even where that costs the SM some warps.
+pub const LEAST_FUSED_REGISTERS: [(usize, usize); 3] = [(12, 255), (6, 168), (0, 128)];
+/// Above this order an iteration is best left to a launch of its own, whose warps are full.
+pub const LARGEST_FUSED_SPECTRUM: usize = 4;
+/// Further numbers go into the code, so that a kernel's parameters stay within their 4 KB.
+pub const MOST_NUMBERS_PASSED: usize = 64;
+
 #[cfg(feature = "decompositions")]
 pub mod decompositions {
     /// The SVD takes Jacobi's method below this order. Its sweeps grow faster with n than a bidiagonalisation.

@@ -188,7 +188,7 @@ impl Device {
     }
 }
 
-pub(super) fn resolve(
+pub(crate) fn resolve(
     operation: &'static str,
     what: &'static str,
     range: impl RangeBounds<usize>,

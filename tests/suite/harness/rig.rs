@@ -221,12 +221,15 @@ impl Rig {
         ((bytes / (elements.max(4) * ty.widened().bytes())) | 1).max(least)
     }
 
+    pub fn seed(&self) -> u64 {
+        env::var("WARPMAT_SEED").map_or(0, |seed| seed.parse().expect("WARPMAT_SEED is a number"))
+    }
+
     /// Checks a property on seeded random values, and shrinks the first that fails.
     pub fn for_any<S: Strategy>(&self, strategy: S, property: impl Fn(S::Value) -> Verdict) {
-        let seed = env::var("WARPMAT_SEED").map_or(0, |seed| seed.parse().expect("WARPMAT_SEED is a number"));
         let config = Config {
             cases: self.by_effort(12u32, 64, 256).div_ceil(self.thinning() as u32),
-            rng_seed: RngSeed::Fixed(seed),
+            rng_seed: RngSeed::Fixed(self.seed()),
             failure_persistence: None,
             max_shrink_iters: 48,
             ..Config::default()

@@ -1,6 +1,6 @@
 use std::ops::{Index, IndexMut};
 
-use warpmat::Complex;
+use num_complex::Complex;
 
 use super::Type;
 
@@ -50,6 +50,7 @@ impl<T: Copy + Default + Into<Complex<f64>>> Matrix<T> {
         sums.fold(0.0, |largest, sum| if sum > largest || sum.is_nan() { sum } else { largest })
     }
 
+    #[cfg_attr(not(feature = "complex"), expect(dead_code, reason = "only the complex tests need it"))]
     pub fn map_at(&self, mut change: impl FnMut(T, usize, usize) -> T) -> Self {
         Self::from_fn(self.rows, self.columns, |i, j| change(self[(i, j)], i, j))
     }

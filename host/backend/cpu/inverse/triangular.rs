@@ -2,7 +2,6 @@
 
 use crate::backend::TriangularTask;
 use crate::backend::cpu::cholesky;
-use crate::backend::cpu::lanes::Lanes;
 use crate::backend::cpu::layout::matrices::{Matrices, Part};
 use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::number::Number;

@@ -280,8 +280,11 @@ impl<'a> Matrices<'a> {
         for i in 0..rows {
             for j in 0..self.part.len(i, columns) {
                 let element = step(step(start, i, strides.row), j, strides.column);
-                for (lane, value) in values[(j * stride + i) * width..][..width].iter_mut().enumerate() {
-                    pair(step(element, lane, strides.matrix), value);
+                let lanes = values[(j * stride + i) * width..][..width].iter_mut().enumerate();
+                // With its stride a constant, a structure of arrays moves a vector at a time.
+                match strides.matrix {
+                    1 => lanes.for_each(|(lane, value)| pair(step(element, lane, 1), value)),
+                    matrix => lanes.for_each(|(lane, value)| pair(step(element, lane, matrix), value)),
                 }
             }
         }
@@ -293,7 +296,8 @@ impl<'a> Matrices<'a> {
         let Shape { rows, columns, .. } = self.shape();
         let Tile { stride, width, .. } = *tile;
         assert!((tile.rows, tile.columns) == (rows, columns));
-        if group.len() == width && rows * columns <= MOST_ELEMENTS_ACROSS && self.is_evenly_spaced() {
+        let is_across = rows * columns <= MOST_ELEMENTS_ACROSS || self.region.strides.matrix == 1;
+        if group.len() == width && is_across && self.is_evenly_spaced() {
             let (first, values) = (group.start, tile.values_mut());
             match width {
                 4 => return self.visit_across(first, [rows, columns, stride, 4], values, &pair),

@@ -6,7 +6,6 @@ use warpmat_kernels::abi::substitution::Exchanged;
 use super::equilibration::{largest, scale_column};
 use crate::backend::System;
 use crate::backend::cpu::cholesky;
-use crate::backend::cpu::lanes::Lanes;
 use crate::backend::cpu::layout::matrices::{Matrices, Part};
 use crate::backend::cpu::layout::tile::Tile;
 use crate::backend::cpu::lu::{growth, load_pivots};

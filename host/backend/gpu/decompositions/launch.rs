@@ -61,7 +61,7 @@ impl<Q: Queue> Gpu<Q> {
         let [rows, columns, basis] = [a.shape.rows, a.shape.columns, basis].map(|len| len as u32);
         let stagings = [a, values, u, v].map(|region| Staging::new(kernel, region));
         let StagedLaunch { partition, grid, operands: [a, values, u, v] } =
-            StagedLaunch::in_turns(kernel, job.sizes.count, stagings);
+            StagedLaunch::in_turns(self.card, kernel, job.sizes.count, stagings);
         let args =
             TileSpectrumArgs { partition, rows, columns, basis, a, values, u, v, status: report(job.status) };
         // SAFETY: the operands are live, and the grid was planned for them.

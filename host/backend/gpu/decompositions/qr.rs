@@ -74,7 +74,7 @@ impl<Q: Queue> Gpu<Q> {
         let [rows, columns, basis] = [a.shape.rows, a.shape.columns, r.shape.rows].map(|len| len as u32);
         let stagings = [a, q, r].map(|region| Staging::new(kernel, region));
         let StagedLaunch { partition, grid, operands: [a, q, r] } =
-            StagedLaunch::in_turns(kernel, a.shape.count, stagings);
+            StagedLaunch::in_turns(self.card, kernel, a.shape.count, stagings);
         let args = TileQrArgs { partition, rows, columns, basis, a, r, q, has_q, status: report(status) };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &args) }

@@ -170,13 +170,13 @@ impl<Q: Queue> Gpu<Q> {
         let Shape { count, rows, columns } = a.shape;
         let staging = |region| Staging::new(kernel, region);
         let StagedLaunch { partition, grid, operands } = match factors {
-            Some(factors) => StagedLaunch::new(self.card, kernel, count, [a, factors].map(staging), true),
+            Some(factors) => StagedLaunch::copying(self.card, kernel, count, [a, factors].map(staging), true),
             None => {
                 // A lane that took the short way still reads its shared memory as dense factors, to stay in step.
                 let a =
                     if kernel.geometry.team == 1 { staging(a).with_adjacent_lines(a) } else { staging(a) };
                 let StagedLaunch { partition, grid, operands: [a] } =
-                    StagedLaunch::new(self.card, kernel, count, [a], false);
+                    StagedLaunch::copying(self.card, kernel, count, [a], false);
                 StagedLaunch { partition, grid, operands: [a, a] }
             }
         };

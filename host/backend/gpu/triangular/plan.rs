@@ -65,7 +65,11 @@ impl OnChipSubstitution {
         let choose = |columns| choose(card, triangles, a.format, a.shape.rows, columns);
         let wide = choose(usize::MAX)?;
         let (kernel, most_columns, group) = if columns <= FEW_SIDES { choose(columns)? } else { wide };
-        let groups = if columns > most_columns { Some((group, choose(columns % group)?.0)) } else { None };
+        let groups = if columns > most_columns && !card.has_one_warp {
+            Some((group, choose(columns % group)?.0))
+        } else {
+            None
+        };
         Some(Self { triangles, kernel, groups })
     }
 }

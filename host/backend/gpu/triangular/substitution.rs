@@ -100,7 +100,8 @@ impl<Q: Queue> Gpu<Q> {
             };
             grid.blocks = grid.blocks.saturating_mul(count);
         }
-        if kernel.geometry.columns == 1 && !kernel.geometry.repeats && triangles == Triangles::Given {
+        let is_narrow = kernel.geometry.columns == 1 && !kernel.geometry.repeats;
+        if is_narrow && triangles == Triangles::Given && !self.card.has_one_warp {
             let movers = (grid.shared_bytes / BYTES_PER_MOVER).min(MOST_MOVERS) as u32;
             grid.threads = grid.threads.max(movers / WARP * WARP);
         }
