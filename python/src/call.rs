@@ -210,7 +210,7 @@ pub fn has_failures(library: &Object<'_>, info: &Object<'_>) -> PyResult<bool> {
     Ok(read_status(library, info, Status::to_vec)?.iter().any(|&status| status != 0))
 }
 
-fn read_status<T: Send>(
+pub fn read_status<T: Send>(
     library: &Object<'_>,
     info: &Object<'_>,
     read: fn(&Status) -> warpmat::Result<T>,

@@ -25,7 +25,7 @@ pub fn exception(error: Error) -> PyErr {
                 expected.rows, expected.columns, found.rows, found.columns
             ))
         }
-        Error::Failed { .. } => LinAlgError::new_err(error.to_string()),
+        Error::Failed { .. } | Error::StepFailed { .. } => LinAlgError::new_err(error.to_string()),
         Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
         Error::Driver { .. } | Error::Unavailable { .. } => PyRuntimeError::new_err(error.to_string()),
         _ => OperandValueError::new_err(error.to_string()),

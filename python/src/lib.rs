@@ -7,6 +7,7 @@ mod explain;
 mod library;
 mod mixed;
 mod pieces;
+mod program;
 mod task;
 mod xla;
 
@@ -19,7 +20,9 @@ mod _native {
     #[pymodule_export]
     use crate::mixed::{inverse_mixed, matvec_mixed, mixed_table};
     #[pymodule_export]
-    use crate::task::{check_types, numbers, operands, result_count, shapes};
+    use crate::program::Program;
+    #[pymodule_export]
+    use crate::task::{check_types, numbers, operands, output_count, result_count, shapes};
     #[pymodule_export]
     use crate::xla::xla_handlers;
 

@@ -84,14 +84,24 @@ impl<'a, 'py> Lender<'a, 'py> {
         self.import("copy", &copy, element).map(|array| (copy, array))
     }
 
-    /// Makes the device work in the library's memory, which must be kept until the call is queued.
-    pub fn lend_workspace(&mut self, bytes: usize) -> PyResult<Option<Array>> {
+    /// So many bytes of the library's memory, and their address. The array must be kept until the call is queued.
+    pub fn workspace(&self, bytes: usize) -> PyResult<Option<(Array, usize)>> {
+        const ALIGNMENT: usize = 256;
         if bytes == 0 {
             return Ok(None);
         }
-        let (_, array) = self.allocate(&[bytes.div_ceil(size_of::<i32>())], ElementType::I32, false)?;
+        let (_, array) =
+            self.allocate(&[(bytes + ALIGNMENT).div_ceil(size_of::<i32>())], ElementType::I32, false)?;
+        let address = array.pointer.expose_provenance().next_multiple_of(ALIGNMENT);
+        Ok(Some((array, address)))
+    }
+
+    /// Makes the device work in the same.
+    pub fn lend_workspace(&mut self, bytes: usize) -> PyResult<Option<Array>> {
+        let Some((array, address)) = self.workspace(bytes)? else { return Ok(None) };
         // SAFETY: the array is new and that long, and is freed in the order of the stream.
-        let workspace = unsafe { Workspace::from_raw_parts(&self.device, array.pointer, bytes) };
+        let workspace =
+            unsafe { Workspace::from_raw_parts(&self.device, array.pointer.with_addr(address), bytes) };
         self.device =
             workspace.and_then(|workspace| self.device.with_workspace(workspace)).map_err(exception)?;
         Ok(Some(array))

@@ -96,6 +96,12 @@ pub fn find_task(name: &str, options: Options) -> Option<Task> {
     })
 }
 
+/// The number of a task's outputs, without its status.
+#[pyfunction]
+pub fn output_count(name: &str, options: Options) -> PyResult<usize> {
+    Ok(task(name, options)?.description().outputs.len())
+}
+
 /// The name of each input, and how many of its last axes one matrix takes.
 #[pyfunction]
 pub fn operands(name: &str, options: Options) -> PyResult<Vec<(&'static str, usize)>> {

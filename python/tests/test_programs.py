@@ -31,6 +31,14 @@ def test_unchanged_programs_are_served_and_give_the_same_answers(name, device, m
     assert programs.compare(getattr(programs, name), 64, device)["served"] > 0
 
 
+def test_the_fused_chains_agree_with_separate_calls(device, monkeypatch):
+    monkeypatch.syspath_prepend(PYTHON / "benchmarks")
+    import fused
+
+    monkeypatch.setattr(fused, "microseconds", lambda *arguments: None)
+    assert all("fused" in fused.compare(chain, n[0], device, 999, False) for chain, n in fused.SIZES.items())
+
+
 @pytest.mark.parametrize("module", [warpmat, warpmat.jax, warpmat.torch])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)

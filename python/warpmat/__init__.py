@@ -13,6 +13,7 @@ pivot k, counted from 1, -1 if it holds NaN or infinity or its result does not f
 not converge, -3 if pivot growth would spoil the result, or -4 if an eigenvalue is too low for `power`.
 Success is 0.
 
+`fuse` runs a whole chain of steps as one kernel.
 `warpmat.torch.enable()` puts the same kernels under `torch.linalg`, and `warpmat.jax` has JAX's habits.
 """
 
@@ -23,6 +24,7 @@ from ._decompositions import eigh, eigvalsh, lstsq, pinv, polar, power, qr, svd,
 from ._errors import LinAlgError
 from ._explain import explain
 from ._factors import cholesky, cholesky_ex, det, lu_factor, lu_factor_ex, slogdet
+from ._fusion import fuse, scan
 from ._inverses import inv, inv_ex, inv_gradient, inv_rcond, inv_spd, inv_triangular
 from ._mixed import MixedSizes, inv_mixed, matvec_mixed
 from ._native import __version__
@@ -41,6 +43,7 @@ __all__ = [
     "eigh",
     "eigvalsh",
     "explain",
+    "fuse",
     "inv",
     "inv_ex",
     "inv_gradient",
@@ -59,6 +62,7 @@ __all__ = [
     "polar",
     "power",
     "qr",
+    "scan",
     "slogdet",
     "solve",
     "solve_ex",

@@ -82,7 +82,7 @@ def lstsq(
     columns = with_axis(b, -1) if has_vectors else b
     results: Any = call(name, (matrices, columns), options, None, check_errors)
     x, rank, _ = results
-    residuals = empty = x.ravel()[:0].real
+    residuals = empty = x[..., :0, :].ravel().real
     if driver == "gels" and matrices.shape[-2] > matrices.shape[-1]:
         misses = call("matmul", (matrices, x))[0] - columns
         residuals = (misses.conj() * misses).real.sum(-2)

@@ -2,11 +2,14 @@
 
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import ParamSpec
 
 from . import _native
 
 Arguments = ParamSpec("Arguments")
+
+_NOTES: ContextVar[tuple[list[str], ...]] = ContextVar("notes", default=())
 
 
 def explain(
@@ -18,8 +21,19 @@ def explain(
     The text is for people to read, and can change with any release.
     """
     _wait_for_jax((arguments, keywords))
-    plans = _native.plans(lambda: _wait_for_jax(function(*arguments, **keywords)))
-    return "\n".join(plans) or "warpmat had nothing to compute"
+    notes: list[str] = []
+    token = _NOTES.set((*_NOTES.get(), notes))
+    try:
+        plans = _native.plans(lambda: _wait_for_jax(function(*arguments, **keywords)))
+    finally:
+        _NOTES.reset(token)
+    return "\n".join(notes + plans) or "warpmat had nothing to compute"
+
+
+def note(text: str) -> None:
+    """Adds a line to every `explain` that this call is within."""
+    for notes in _NOTES.get():
+        notes.append(text)
 
 
 def _wait_for_jax(values: object) -> None:

@@ -9,11 +9,12 @@ use std::ptr::{self, NonNull};
 
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use warpmat::untyped::{self, Broadcast, Input, Output, Parameter, Task};
-use warpmat::{Device, Shape, Status, Strides, Workspace};
+use warpmat::untyped::{self, AnyBatch, Broadcast, ElementType, Input, Output, Parameter, Task};
+use warpmat::{Device, DeviceKind, Shape, Status, Strides, Workspace};
 
 use self::api::{Buffer, Failure, Frame};
 use self::part::Part;
+use crate::program::{Strided, Traced};
 use crate::task::{Options, find_task};
 
 /// Each of XLA's platforms, with its handler.
@@ -70,7 +71,11 @@ impl<'a> Call<'a> {
     }
 
     fn run(&self) -> Result<(), Fault> {
-        let mut words = self.frame.attribute().ok_or(Fault::Malformed)?.split(' ');
+        let attribute = self.frame.attribute().ok_or(Fault::Malformed)?;
+        if let Some((rank, text)) = attribute.strip_prefix("fused ").and_then(|rest| rest.split_once(' ')) {
+            return self.fused(&*Traced::of(text)?, rank.parse().map_err(|_| Fault::Malformed)?);
+        }
+        let mut words = attribute.split(' ');
         let name = words.next().unwrap_or_default();
         let options: Vec<f64> =
             words.map(str::parse).collect::<Result<_, _>>().map_err(|_| Fault::Malformed)?;
@@ -127,6 +132,43 @@ impl<'a> Call<'a> {
                     run(&self.device.with_workspace(workspace)?)
                 })
                 .map_err(Fault::Xla)?,
+        }?)
+    }
+
+    /// The first input had so many axes, before `vmap` put more in front.
+    fn fused(&self, traced: &Traced, rank: usize) -> Result<(), Fault> {
+        let parts: Vec<_> = self
+            .frame
+            .inputs()
+            .iter()
+            .chain(self.frame.outputs())
+            .map(|buffer| Part::whole(buffer))
+            .collect();
+        let front =
+            parts.first().and_then(|first| first.extents.len().checked_sub(rank)).ok_or(Fault::Malformed)?;
+        let call = traced.call(parts[..self.frame.inputs().len()].iter().map(|part| part.extents), front)?;
+        if call.steps == 0 || call.batch.contains(&0) {
+            return Ok(());
+        }
+        let strides: Vec<_> = parts.iter().map(Part::strides).collect();
+        let arrays = parts.iter().zip(&strides).map(|(part, strides)| Strided {
+            pointer: part.data,
+            element: part.element,
+            extents: part.extents,
+            strides,
+        });
+        let (batch, operands) = traced.operands(&call, arrays)?;
+        let prepared = traced.program.prepare(&self.device, &batch, call.steps, &operands)?;
+        // SAFETY: the buffers fit their ports, the results are disjoint, and the memory is this call's alone.
+        let run = |workspace: *mut u8| unsafe { prepared.run(workspace.expose_provenance()) };
+        Ok(match prepared.workspace_size() {
+            0 => run(ptr::null_mut()),
+            bytes if self.device.kind() == DeviceKind::Cpu => {
+                let memory =
+                    AnyBatch::zeros(&self.device, ElementType::I32, Shape::new(1, 1, bytes.div_ceil(4)))?;
+                run(ptr::with_exposed_provenance_mut(memory.address()))
+            }
+            bytes => self.frame.with_memory(bytes, run).map_err(Fault::Xla)?,
         }?)
     }
 

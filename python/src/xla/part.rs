@@ -33,10 +33,14 @@ impl<'a> Part<'a> {
     }
 
     pub fn layout(&self, call: &Broadcast, parameter: &Parameter) -> Option<(Shape, Strides)> {
+        call.layout(parameter, self.extents, &self.strides())
+    }
+
+    pub fn strides(&self) -> Axes<isize> {
         let mut strides = Axes::from_elem(1, self.extents.len());
         (1..strides.len())
             .rev()
             .for_each(|axis| strides[axis - 1] = strides[axis] * self.extents[axis] as isize);
-        call.layout(parameter, self.extents, &strides)
+        strides
     }
 }

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 from .. import _native
 from .._axes import from_list
 from .._options import DEFAULTS, Options
-from .base import Library, cure_for
+from .base import Library, Symbol, cure_for
 
 
 class _Indexable(Protocol):
@@ -22,6 +22,9 @@ def call(
     name: str, inputs: Sequence[Array], options: Options = DEFAULTS, out: Any = None, check: bool = False
 ) -> tuple[Array, ...]:
     """The results of a task, and then its status if it has one. With `check`, a failure raises."""
+    for operand in inputs:
+        if isinstance(operand, Symbol):
+            return operand.call(name, inputs, options, out, check)
     library = library_of(inputs[0]) or library_of(from_list(inputs[0]))
     if library is None:
         raise not_an_array(name, _native.operands(name, options)[0][0], inputs[0])

@@ -1,7 +1,7 @@
 """What warpmat needs from an array library."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy
@@ -35,8 +35,16 @@ def check_pivots(pivots: Any) -> None:
         )
 
 
+class Symbol:
+    """What stands for an array while a function is traced."""
+
+    __slots__ = ()
+    call: Callable[..., tuple[Any, ...]]
+
+
 class Library(ABC):
     array_type: type
+    namespace: Any
     loaded: ClassVar[list["Library"]] = []
 
     def __init__(self) -> None:
@@ -54,6 +62,25 @@ class Library(ABC):
 
     @abstractmethod
     def matvec_mixed(self, a: Any, x: Any, table: Any, counts: Sequence[int]) -> Any: ...
+
+    @abstractmethod
+    def run_program(self, program: Any, arrays: Sequence[Any]) -> Sequence[Any]:
+        """The results of a traced function's `Program`. Each has all the axes of the batch."""
+
+    def scan(self, step: Callable[..., Any], states: list[Any], sequences: list[Any]) -> tuple[Any, Any]:
+        """As `jax.lax.scan`, for lists of arrays."""
+        rows = []
+        for elements in zip(*sequences, strict=True):
+            states, row = step(states, list(elements))
+            rows.append(row)
+        return states, [self.namespace.stack(column) for column in zip(*rows, strict=True)]
+
+    def creating(self, like: Any) -> dict[str, Any]:
+        """The keywords with which its `namespace` makes a new array beside `like`."""
+        return {}
+
+    def converted_to(self, array: Any, dtype: Any) -> Any:
+        return array.astype(dtype)
 
     @abstractmethod
     def upload(self, like: Any, values: NDArray[numpy.int32]) -> Any:
@@ -111,7 +138,11 @@ class Lender(Library):
     def matvec_mixed(self, a: Any, x: Any, table: Any, counts: Sequence[int]) -> Any:
         return _native.matvec_mixed(self, self.readable(a), self.readable(x), table, counts)
 
-    def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
+    def run_program(self, program: Any, arrays: Sequence[Any]) -> Sequence[Any]:
+        results = program.native.run(self, arrays)
+        return self.finish(results, True, program.native)[:-1] if program.is_checked else results
+
+    def finish(self, results: tuple[Any, ...], check: bool, judge: Any = _native) -> tuple[Any, ...]:
         if check:
             if not self.can_wait(results[-1]):
                 raise RuntimeError(
@@ -119,7 +150,7 @@ class Lender(Library):
                     "can wait: pass `check_errors=False`, or call an `_ex` form and read its `info` later"
                 )
             if self.has_failures(results[-1]):
-                _native.check(self, results[-1])
+                judge.check(self, results[-1])
         return results
 
     def has_failures(self, status: Any) -> bool:
@@ -151,8 +182,6 @@ class Lender(Library):
 
 class Differentiable(Library):
     """What the derivatives need, beyond the functions that torch and `jax.numpy` spell alike."""
-
-    namespace: Any
 
     @abstractmethod
     def eye(self, like: Any, n: int) -> Any: ...

@@ -9,6 +9,7 @@ from .base import Holds, Lender, Shape, numpy_type
 
 class CuPy(Lender):
     array_type = cupy.ndarray
+    namespace = cupy
 
     def run(self, name: str, inputs: Any, *arguments: Any) -> tuple[Any, ...]:
         with inputs[0].device:
@@ -21,6 +22,10 @@ class CuPy(Lender):
     def matvec_mixed(self, a: Any, *arguments: Any) -> Any:
         with a.device:
             return super().matvec_mixed(a, *arguments)
+
+    def run_program(self, program: Any, arrays: Any) -> Any:
+        with arrays[0].device:
+            return super().run_program(program, arrays)
 
     def can_wait(self, like: Any) -> bool:
         return not cupy.cuda.get_current_stream().is_capturing()

@@ -7,8 +7,9 @@ import jax
 import numpy
 from numpy.typing import NDArray
 
+from .. import _native
 from .._options import Options
-from ..jax import _primitive, _tangents
+from ..jax import _fused, _primitive, _tangents
 from . import numpy as host
 from .base import Differentiable, check_pivots
 
@@ -34,9 +35,17 @@ class Jax(Differentiable):
     def matvec_mixed(self, a: Any, x: Any, table: Any, counts: Sequence[int]) -> Any:
         return _primitive.matvec_mixed(a, x, table, tuple(counts))
 
-    def finish(self, results: tuple[Any, ...], check: bool) -> tuple[Any, ...]:
+    def run_program(self, program: Any, arrays: Sequence[Any]) -> Sequence[Any]:
+        if program.is_checked and not self.is_watched(arrays):
+            return self.finish(_fused.with_status(program, arrays), True, program.native)[:-1]
+        return _fused.differentiable(program, arrays)
+
+    def scan(self, step: Any, states: list[Any], sequences: list[Any]) -> tuple[Any, Any]:
+        return jax.lax.scan(step, states, sequences)
+
+    def finish(self, results: tuple[Any, ...], check: bool, judge: Any = _native) -> tuple[Any, ...]:
         if check and not isinstance(results[-1], jax.core.Tracer) and results[-1].any():
-            host.library.finish((numpy.array(results[-1]),), check)
+            host.library.finish((numpy.array(results[-1]),), check, judge)
         return results
 
     def place(self, like: Any) -> str:

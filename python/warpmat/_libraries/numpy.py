@@ -25,6 +25,7 @@ def _promoted(name: str, inputs: Sequence[Any]) -> list[Any]:
 
 class NumPy(Lender):
     array_type = numpy.ndarray
+    namespace = numpy
 
     def run(
         self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
@@ -42,6 +43,9 @@ class NumPy(Lender):
         if target is not out:
             out[...] = first
         return first if out is None else out, *others
+
+    def run_program(self, program: Any, arrays: Sequence[Any]) -> Sequence[Any]:
+        return super().run_program(program, [self.readable(array) for array in arrays])
 
     def objection(self, array: Any) -> str | None:
         if type(array) is not numpy.ndarray and numpy.ma.is_masked(array):

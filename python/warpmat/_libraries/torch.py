@@ -114,6 +114,15 @@ class Torch(Lender, Differentiable):
 
         return matvec(a, x, table, counts)
 
+    def run_program(self, program: Any, arrays: Sequence[Any]) -> Sequence[Any]:
+        return super().run_program(program, arrays) if is_plain(arrays) else program.replay(arrays)
+
+    def creating(self, like: Any) -> dict[str, Any]:
+        return {"device": like.device}
+
+    def converted_to(self, array: Any, dtype: Any) -> Any:
+        return array.to(dtype)
+
     def can_wait(self, like: Any) -> bool:
         return can_wait(like)
 

@@ -14,9 +14,12 @@ from .._libraries.base import Shape, numpy_type
 from .._options import Options
 
 TARGET = "warpmat"
+WHOLE_TARGET = "warpmat_whole"
+"""The same handler, for calls that XLA must not cut up."""
 
 for _platform, _handler in _native.xla_handlers():
     jax.ffi.register_ffi_target(TARGET, _handler, _platform)
+    jax.ffi.register_ffi_target(WHOLE_TARGET, _handler, _platform)
 jax.ffi.register_ffi_target_as_batch_partitionable(TARGET)
 
 
