@@ -317,8 +317,10 @@ mod tests {
     fn every_command_names_each_operand_of_its_task() {
         let program = Operation::augment_subcommands(Command::new("warpmat"));
         for command in program.get_subcommands() {
-            let (name, required) =
-                (command.get_name(), command.get_arguments().filter(|it| it.is_required_set()));
+            // `lu` needs its pivots unless it only explains.
+            let required =
+                command.get_arguments().filter(|it| it.is_required_set() || it.get_id() == "pivots");
+            let name = command.get_name();
             let words = required.map(|it| it.get_long().map_or("file".into(), |long| format!("--{long}=1")));
             let matches = program.clone().get_matches_from(
                 ["warpmat", name, "--output=file"].map(String::from).into_iter().chain(words),
