@@ -28,6 +28,8 @@ pub struct Traced {
     element: ElementType,
     /// Of each input and then each output, how many of an array's last axes one item takes.
     ranks: Vec<usize>,
+    /// Whether it is a scan that goes from the last step to the first.
+    is_reversed: bool,
 }
 
 /// What an array's axes say of a call.
@@ -62,9 +64,11 @@ impl Traced {
         programs.try_get_or_insert_ref(text, || Self::parse(text).map(Arc::new)).cloned()
     }
 
-    /// The first line has the type, and a scan's counts. Each other is a step, as the package's `Trace` writes it.
+    /// The first line has the type, and a scan's counts and direction. Each other is a step, as `Trace` writes it.
     fn parse(text: &str) -> warpmat::Result<Self> {
         let (header, steps) = text.split_once('\n').unwrap_or_default();
+        let (header, is_reversed) =
+            header.strip_suffix(" reversed").map_or((header, false), |rest| (rest, true));
         let (name, counts) = header.split_once(' ').unwrap_or((header, ""));
         let element = if name == "float64" { ElementType::F64 } else { ElementType::F32 };
         let scan = counts.split_once(' ').and_then(|(states, sequences)| {
@@ -76,7 +80,7 @@ impl Traced {
             let new = step(&mut builder, element, &values, &mut ranks, line);
             values.extend(new.ok_or_else(|| refusal(format!("the step `{line}`")))??);
         }
-        Ok(Self { program: AnyProgram::new(builder, scan)?, element, ranks: ranks.concat() })
+        Ok(Self { program: AnyProgram::new(builder, scan)?, element, ranks: ranks.concat(), is_reversed })
     }
 
     fn ports(&self) -> impl Iterator<Item = Port> {
@@ -159,8 +163,10 @@ impl Traced {
         let address = array.pointer.expose_provenance();
         let fits = (array.element, own) == (Some(port.element), port.extents)
             && (steps == call.steps || !self.has_time(index));
+        let (first, time) =
+            if self.is_reversed { (time * (call.steps as isize - 1), -time) } else { (0, time) };
         (fits && address.is_multiple_of(port.element.bytes())).then_some(Operand {
-            address,
+            address: address.wrapping_add_signed(first * port.element.bytes() as isize),
             strides,
             batch,
             time,
@@ -188,10 +194,11 @@ fn step(
     };
     let one = |word: &str| values.get(word.parse::<usize>().ok()?).copied();
     let pair = |words| numbers(words)?.try_into().ok();
+    let held = |holds| if holds == "indices" { ElementType::I32 } else { element };
     let value = match *line.split(' ').collect::<Vec<_>>() {
-        ["input", rank, ref extents @ ..] => {
+        ["input", rank, holds, ref extents @ ..] => {
             input_ranks.push(rank.parse().ok()?);
-            builder.input(Port { extents: pair(extents)?, element })
+            builder.input(Port { extents: pair(extents)?, element: held(holds) })
         }
         ["fill", number, ref extents @ ..] => builder.fill(number.parse().ok()?, pair(extents)?),
         ["counting", n] => builder.counting(n.parse().ok()?),
@@ -215,8 +222,7 @@ fn step(
         }
         ["output", value, rank, holds] => {
             output_ranks.push(rank.parse().ok()?);
-            let element = if holds == "indices" { ElementType::I32 } else { element };
-            return Some(builder.output(one(value)?, element).map(|()| Vec::new()));
+            return Some(builder.output(one(value)?, held(holds)).map(|()| Vec::new()));
         }
         [function, ref operands @ ..] => builder.map(function.parse().ok()?, &all(operands)?),
         [] => return None,
@@ -240,11 +246,14 @@ impl Program {
         let (traced, py) = (&*self.0, library.py());
         let first = objects.first().ok_or_else(|| exception(refusal("a call with no array")))?;
         let lender = Lender::new("fuse", library, ("argument", first), &[traced.element])?;
-        let others = objects[1..].iter().map(|object| lender.import("argument", object, traced.element));
+        let others = objects.iter().zip(traced.program.inputs()).skip(1);
+        let others = others.map(|(object, port)| lender.import("argument", object, port.element));
         let mut others = others.collect::<PyResult<Vec<_>>>()?;
         let extents = [&lender.first].into_iter().chain(&others).map(|array| &array.extents[..]);
         let (call, mut results) = (traced.call(extents, 0).map_err(exception)?, Vec::new());
-        for (port, Port { extents, element }) in traced.ports().enumerate().skip(objects.len()) {
+        for (port, Port { extents, element }) in
+            traced.ports().enumerate().skip(traced.program.inputs().len())
+        {
             let time = traced.has_time(port).then_some(call.steps);
             let own = extents[2 - traced.rank(port)..].iter();
             let extents: Axes<_> = time.iter().chain(&call.batch).chain(own).copied().collect();

@@ -62,7 +62,7 @@ CHAINS = {
         spaces(a).tril(a, -1) + spaces(a).triu(b) + spaces(a).eye(4) + spaces(a).eye(4, k=1)
     ),
     "joins": lambda a, b: (
-        spaces(a).concat([a, b[..., :1, :]], -2),
+        spaces(a).concat([a, b[..., :1, :]], axis=-2),
         spaces(a).stack([a[..., 0], b[..., 1]], -1),
     ),
     "constants": lambda a, b: (

@@ -1,5 +1,7 @@
 //! Builds a graph step by step, and refuses a step whose operands do not fit.
 
+use std::collections::HashMap;
+
 use smallvec::SmallVec;
 
 use super::{Affine, Call, Extents, Function, Graph, Id, Node, Operation, Port, Scan};
@@ -65,6 +67,8 @@ pub struct Builder {
     graph: Graph,
     /// The code of the first failure so far.
     failure: Option<Id>,
+    /// The calls, their results and the views, by how they print. A matrix is then factored only once.
+    known: HashMap<String, Id>,
 }
 
 fn refusal<T>(operation: &'static str, what: String) -> Result<T> {
@@ -85,6 +89,7 @@ impl Builder {
         Ok(Self {
             graph: Graph { real: element.real(), nodes, inputs, outputs, scan: None, checks },
             failure: None,
+            known: HashMap::new(),
         })
     }
 
@@ -280,8 +285,12 @@ impl Builder {
     }
 
     fn push(&mut self, operation: Operation, extents: Extents) -> Id {
-        self.graph.nodes.push(Node { operation, extents });
-        self.graph.nodes.len() - 1
+        let is_kept =
+            matches!(operation, Operation::Call(_) | Operation::Result { .. } | Operation::View(..));
+        let (node, next) = (Node { operation, extents }, self.graph.nodes.len());
+        let id = if is_kept { *self.known.entry(format!("{node:?}")).or_insert(next) } else { next };
+        self.graph.nodes.extend((id == next).then_some(node));
+        id
     }
 
     fn of_parts(&mut self, port: Port, operation: impl Fn(usize) -> Operation) -> Value {

@@ -14,8 +14,8 @@ use crate::base::graph::{
 };
 use crate::base::task::Task;
 
-/// About so many instructions of a thread take the driver a second to compile.
-pub const MOST_WORK: usize = 12_000;
+/// About so many instructions of a thread take the driver two seconds to compile.
+pub const MOST_WORK: usize = 20_000;
 /// What one item may keep on chip, which leaves every card room for a call's own memory.
 const MOST_BYTES: usize = 56 << 10;
 /// With the bound on bytes, this keeps a kernel's parameters within their 4 KB.
@@ -93,7 +93,7 @@ pub fn work(nodes: &[Node], id: Id) -> usize {
         Operation::Map(Exp | Expm1 | Log | Log1p | Sin | Cos | Tanh | Atan2 | Pow, _) => 50 * own,
         Operation::Map(..) | Operation::Concat(_) => 2 * own,
         Operation::Product([a, _]) => own * nodes[a].extents[1].min(LARGEST_FUSED),
-        Operation::Call(_) => MOST_WORK / 8,
+        Operation::Call(ref call) => 500 + 125 * call.sizes.m.max(call.sizes.n).min(8),
     }
 }
 
@@ -127,6 +127,8 @@ struct Scheduler<'a> {
     homes: Vec<Option<Place>>,
     /// The parts of outputs that nothing writes yet.
     unwritten: Vec<(Id, Place)>,
+    /// The node that is being added, or the last that was.
+    reached: Id,
 }
 
 fn is_small(extents: Extents) -> bool {
@@ -138,8 +140,16 @@ impl Schedule {
     pub fn new(graph: &Graph, slots: Vec<Slot>, backend: &dyn Operations) -> Self {
         let (nodes, len) = (&graph.nodes, graph.nodes.len());
         let (stages, makers, homes, unwritten) = (Vec::new(), vec![None; len], vec![None; len], Vec::new());
-        let mut this =
-            Scheduler { graph, last_uses: last_uses(nodes), slots, stages, makers, homes, unwritten };
+        let mut this = Scheduler {
+            graph,
+            last_uses: last_uses(nodes),
+            slots,
+            stages,
+            makers,
+            homes,
+            unwritten,
+            reached: 0,
+        };
         for (index, (_, value)) in graph.outputs.iter().enumerate() {
             for (part, id) in value.parts().enumerate() {
                 this.unwritten.push((id, this.whole(graph.inputs.len() + index).part(part)));
@@ -215,6 +225,7 @@ impl Scheduler<'_> {
     }
 
     fn add(&mut self, id: Id, is_shared: bool, backend: &dyn Operations) {
+        self.reached = id;
         let (nodes, real) = (&self.graph.nodes, self.graph.real);
         let is_result =
             |other: &Id| matches!(nodes[*other].operation, Operation::Result { call, .. } if call == id);
@@ -349,7 +360,7 @@ impl Scheduler<'_> {
             let live = draft
                 .numbers
                 .keys()
-                .filter(|&&other| self.makers[other] == Some(last) && self.last_uses[other] >= id);
+                .filter(|&&other| self.makers[other] == Some(last) && self.last_uses[other] >= self.reached);
             let held = live
                 .map(|&other| nodes[other].extents)
                 .chain(draft.loads.iter().map(|load| load.port.extents));

@@ -3,14 +3,14 @@
 from typing import Any
 
 from .._libraries import call, library_of
-from .._libraries.base import Differentiable
+from .._libraries.base import Differentiable, Symbol
 from .._options import Options
 
 Tensor = Any
 
 
 def library(a: Tensor) -> Differentiable:
-    found = library_of(a)
+    found = a.library if isinstance(a, Symbol) else library_of(a)
     assert isinstance(found, Differentiable)
     return found
 
@@ -124,7 +124,7 @@ def largest(a: Tensor) -> Tensor:
 
 def anywhere(mask: Tensor) -> Tensor:
     """Whether each matrix has a true element, as a matrix of one element."""
-    return mask.any((-2, -1))[..., None, None]
+    return namespace(mask).any(mask, (-2, -1))[..., None, None]
 
 
 def reciprocal(a: Tensor) -> Tensor:

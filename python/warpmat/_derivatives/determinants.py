@@ -37,8 +37,8 @@ def singular_cofactors(factors: Tensor, pivots: Tensor, is_zero: Tensor, root: T
 
     `root` guesses the root of their size, which keeps each factor in range.
     """
-    xp, counts = namespace(factors), is_zero.cumsum(-2)
-    least = float(xp.finfo(root.dtype).tiny) ** 0.5
+    xp = namespace(factors)
+    counts, least = xp.cumsum(is_zero, -2), float(xp.finfo(root.dtype).tiny) ** 0.5
     root = xp.clip(root, least, 1 / least)
     first, last = (converted(is_zero & (counts == count), factors) for count in (1, counts[..., -1:, :]))
     # The minor without that row and column. The other zeros never reach the vectors.

@@ -114,7 +114,7 @@ class SingularResolvent(Resolvent):
 
 def is_used(g: Tensor) -> Tensor:
     """A row that says which columns are not zero."""
-    return (g != 0).any(-2)[..., None, :]
+    return namespace(g).any(g != 0, -2)[..., None, :]
 
 
 def frozen_where(mask: Tensor, a: Tensor) -> Tensor:

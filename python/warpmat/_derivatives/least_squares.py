@@ -126,7 +126,8 @@ class Pinv(Rule):
         if not (self.cutoff > 0 and possibly(self.rank < min(a.shape[-2:]))):
             return c
         values, u, vh, _ = run_all("svd", detached(a))
-        is_kept = namespace(a).ones_like(values).cumsum(-1) <= self.rank[..., None]
+        xp = namespace(a)
+        is_kept = xp.cumsum(xp.ones_like(values), -1) <= self.rank[..., None]
         ratios = (values * ~is_kept)[..., None] * reciprocal(values * is_kept)[..., None, :]
         dropped = adjoint(a - triple(a, adjoint(y), a))
         return Coupling.apply(y, dropped, u, adjoint(vh), ratios + ratios.mT, c)[0]

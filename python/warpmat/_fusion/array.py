@@ -234,11 +234,12 @@ class Namespace:
         own = name if steps.is_inexact(name) else "int64"
         return Traced(
             trace.add(
-                lambda arrays, x: arrays.library.converted_to(x, dtype),
+                lambda arrays, x: arrays.converted(x, dtype),
                 [value],
                 value.shape,
                 own,
                 lambda node: node,
+                ("elementwise", "positive"),
             )
         )
 

@@ -114,7 +114,8 @@ _TESTS: dict[str, Callable[..., Any]] = {
     "logical_xor": lambda x, y: 1 - x.equal(0).equal(y.equal(0)),
 }
 
-NAMES = frozenset([*_BUILT_IN.split(), *_SELECTING, *_COMPARING, *_FORMULAS, *_TESTS])
+TRUTHS = frozenset([*_COMPARING, *_TESTS])
+NAMES = frozenset([*_BUILT_IN.split(), *_SELECTING, *_FORMULAS, *TRUTHS])
 
 OPERATORS = {
     "add": "add",
@@ -158,7 +159,7 @@ def apply(trace: Trace, name: str, operands: Sequence[Any]) -> Value:
     if len(operands) != arity:
         raise TypeError(f"{name} takes {arity} operands, not {len(operands)}")
     common = promoted(trace, operands[1:] if name == "where" else operands)
-    if name in _COMPARING or name in _TESTS:
+    if name in TRUTHS:
         dtype = "bool"
     elif is_inexact(common) or (name in _SELECTING and common == "bool"):
         dtype = real_type(common) if name in ("abs", "real") else common
@@ -175,4 +176,6 @@ def apply(trace: Trace, name: str, operands: Sequence[Any]) -> Value:
             return first.sqrt().node
         return formula(first, *others).node if formula else trace.emit(name, *nodes)
 
-    return trace.add(partial(_replay, name, common), operands, broadcast(operands), dtype, emit)
+    return trace.add(
+        partial(_replay, name, common), operands, broadcast(operands), dtype, emit, ("elementwise", name)
+    )

@@ -11,7 +11,7 @@ from .. import _native
 from .._explain import note
 from .._libraries.base import Shape
 from .guards import Guards
-from .trace import Arrays, Trace, Value, dtype_in
+from .trace import Arrays, Trace, Value, dtype_in, holds
 from .trees import Structure, rebuild
 
 MOST_BATCH_AXES = 4
@@ -28,6 +28,8 @@ class Recording:
     counts: tuple[int, ...]
     """For a scan, its states and its sequences, which are the first inputs."""
     guards: Guards | None
+    is_reversed: bool = False
+    """Whether it is a scan that goes from the last step to the first."""
 
     @cached_property
     def outputs(self) -> list[Value]:
@@ -36,11 +38,8 @@ class Recording:
     @cached_property
     def texts(self) -> tuple[str, str]:
         """Without its checks, and with them."""
-        header = " ".join(map(str, [self.trace.dtype, *self.counts]))
-        outputs = [
-            f"output {x.node} {len(x.shape)} {'indices' if x.dtype == 'int32' else 'elements'}"
-            for x in self.outputs
-        ]
+        header = " ".join(map(str, [self.trace.dtype, *self.counts, *["reversed"] * self.is_reversed]))
+        outputs = [f"output {x.node} {len(x.shape)} {holds(x.dtype)}" for x in self.outputs]
         lines = [header, *self.trace.lines, *outputs]
         return "\n".join(line for line in lines if not line.startswith("check ")), "\n".join(lines)
 

@@ -13,7 +13,7 @@ from .. import _native
 from .._errors import LinAlgError
 from .._libraries import call as call_task
 from .._libraries.base import Shape
-from .._options import Options
+from .._options import DEFAULTS, Options
 from .trace import Arrays, Trace, Value, extents_of, users_line
 
 Direction = tuple[int, int]
@@ -96,10 +96,13 @@ def view(
     x: Value,
     axes: Sequence[tuple[int, Direction]],
     origin: Direction = (0, 0),
+    kind: tuple[Any, ...] = (),
 ) -> Value:
     """`axes` has the extent and the direction of each."""
     shape, steps = tuple(extent for extent, _ in axes), [step for _, step in axes]
-    return trace.add(replay, [x], shape, x.dtype, lambda node: emit_view(trace, node, shape, steps, origin))
+    return trace.add(
+        replay, [x], shape, x.dtype, lambda node: emit_view(trace, node, shape, steps, origin), kind
+    )
 
 
 def index(trace: Trace, x: Value, key: Any) -> Value:
@@ -135,7 +138,7 @@ def index(trace: Trace, x: Value, key: Any) -> Value:
     new = (
         0 if x.batch_rank else len(list(takewhile(lambda part: part is None, parts[: max(len(axes) - 2, 0)])))
     )
-    result = view(trace, lambda _, x: x[own_key], x, axes[new:], origin)
+    result = view(trace, lambda _, x: x[own_key], x, axes[new:], origin, ("index", own_key[1 + new :]))
     return replace(result, batch_rank=result.batch_rank + new)
 
 
@@ -143,7 +146,7 @@ def swap_axes(trace: Trace, x: Value, first: int, second: int) -> Value:
     first, second = (own_axis(x, axis, "moving") for axis in (first, second))
     axes = list(zip(x.shape, directions(x), strict=True))
     axes[first], axes[second] = axes[second], axes[first]
-    return view(trace, lambda _, x: x.swapaxes(first, second), x, axes)
+    return view(trace, lambda _, x: x.swapaxes(first, second), x, axes, kind=("swap", first, second))
 
 
 def diagonal(trace: Trace, x: Value, offset: int, first: int, second: int) -> Value:
@@ -154,7 +157,14 @@ def diagonal(trace: Trace, x: Value, offset: int, first: int, second: int) -> Va
         (extent, (0, 0)) for axis, extent in enumerate(x.shape, -len(x.shape)) if axis not in (first, second)
     ]
     i, j = (starts[0] * a + starts[1] * b for a, b in zip(steps[first], steps[second], strict=True))
-    return view(trace, lambda _, x: x.diagonal(offset, first, second), x, [*others, (length, (1, 1))], (i, j))
+    return view(
+        trace,
+        lambda _, x: x.diagonal(offset, first, second),
+        x,
+        [*others, (length, (1, 1))],
+        (i, j),
+        ("diagonal", offset if first < second else -offset),
+    )
 
 
 def total(trace: Trace, x: Value, axis: Any, keepdims: bool) -> Value:
@@ -180,7 +190,9 @@ def total(trace: Trace, x: Value, axis: Any, keepdims: bool) -> Value:
         return emit_view(trace, node, shape, [step for _, step in kept])
 
     dtype = x.dtype if is_inexact(x.dtype) else "int64"
-    return trace.add(lambda _, x: x.sum(axis=axes, keepdims=keepdims), [x], shape, dtype, emit)
+    return trace.add(
+        lambda _, x: x.sum(axis=axes, keepdims=keepdims), [x], shape, dtype, emit, ("sum", axes, keepdims)
+    )
 
 
 def concat(trace: Trace, parts: Sequence[Value], axis: int) -> Value:
@@ -199,7 +211,12 @@ def concat(trace: Trace, parts: Sequence[Value], axis: int) -> Value:
         return emit_view(trace, reduce(partial(trace.emit, "concat"), turned), shape, [(0, 1), (1, 0)])
 
     return trace.add(
-        lambda arrays, *parts: arrays.xp.concatenate(parts, axis), parts, shape, promoted(trace, parts), emit
+        lambda arrays, *parts: arrays.xp.concatenate(parts, axis),
+        parts,
+        shape,
+        promoted(trace, parts),
+        emit,
+        ("concat", axis),
     )
 
 
@@ -208,7 +225,14 @@ def matmul(trace: Trace, a: Value, b: Value) -> Value:
     if len(a.shape) < 2 or len(b.shape) < 2 or a.shape[-1] != b.shape[-2]:
         raise ValueError(f"matmul: the shapes {describe(a)} and {describe(b)} do not fit")
     shape, dtype = (*outer, a.shape[-2], b.shape[-1]), promoted(trace, [a, b]).replace("bool", "int64")
-    return trace.add(lambda _, a, b: a @ b, [a, b], shape, dtype, partial(trace.emit, "matmul"))
+    return trace.add(
+        lambda _, a, b: a @ b,
+        [a, b],
+        shape,
+        dtype,
+        partial(trace.emit, "matmul"),
+        ("call", "matmul", DEFAULTS),
+    )
 
 
 def emit_diagonals(
@@ -229,7 +253,12 @@ def triangle(trace: Trace, x: Value, k: int, is_upper: bool) -> Value:
         )
 
     return trace.add(
-        lambda arrays, x: (arrays.xp.triu if is_upper else arrays.xp.tril)(x, k), [x], x.shape, x.dtype, emit
+        lambda arrays, x: (arrays.xp.triu if is_upper else arrays.xp.tril)(x, k),
+        [x],
+        x.shape,
+        x.dtype,
+        emit,
+        ("triangle", k, is_upper),
     )
 
 
@@ -257,7 +286,7 @@ def call(trace: Trace, name: str, inputs: Sequence[Value], options: Options, che
             trace.emit("check", node + count, place, nodes=0)
         return node
 
-    whole = trace.add(replay, inputs, (), first, emit)
+    whole = trace.add(replay, inputs, (), first, emit, ("call", name, options))
     if check:
         trace.checks.append(whole)
     types = {"elements": first, "real": real_type(first), "indices": "int32"}
@@ -268,6 +297,7 @@ def call(trace: Trace, name: str, inputs: Sequence[Value], options: Options, che
             tuple(shape),
             types[holds],
             partial(operator.add, index),
+            ("result", index),
         )
         for index, (shape, holds) in enumerate(results)
     ]

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 
@@ -29,6 +29,15 @@ class Value:
     """Those that it is computed from."""
 
 
+class Step(NamedTuple):
+    result: Value
+    operands: Sequence[Any] = ()
+    replay: Callable[..., Any] | None = None
+    """It gets `Arrays` and the operands. An input has none."""
+    kind: tuple[Any, ...] = ()
+    """Its name and its arguments, for its derivative. A constant has none."""
+
+
 class Arrays:
     """The library of a replay, and where it makes new arrays."""
 
@@ -39,6 +48,9 @@ class Arrays:
         return getattr(self.xp, function)(
             *arguments, dtype=dtype_in(self.library, dtype), **self.library.creating(self.like)
         )
+
+    def converted(self, array: Any, dtype: Any) -> Any:
+        return self.library.converted_to(array, dtype)
 
 
 def dtype_in(library: Library, name: str) -> Any:
@@ -57,6 +69,10 @@ def extents_of(shape: Shape) -> str:
     return "{} {}".format(*(1, 1, *shape)[-2:])
 
 
+def holds(dtype: str) -> str:
+    return "indices" if dtype == "int32" else "elements"
+
+
 def users_line() -> str:
     frame: Any = sys._getframe()
     while frame.f_globals.get("__name__", "").partition(".")[0] == "warpmat":
@@ -70,7 +86,7 @@ class Trace:
         self.is_checking = True
         self.lines: list[str] = []
         self.node_count = 0
-        self.steps: list[tuple[Callable[..., Any] | None, Sequence[Any]]] = []
+        self.steps: list[Step] = []
         self.inputs: list[Value] = []
         self.captured: list[Any] = []
         """The arrays that the function took from elsewhere. They are its last inputs."""
@@ -83,13 +99,13 @@ class Trace:
         return self.node_count - nodes
 
     def add_input(self, batch_rank: int, shape: Shape, dtype: str) -> Value:
-        node: int | str = self.emit("input", len(shape), extents_of(shape))
+        node: int | str = self.emit("input", len(shape), holds(dtype), extents_of(shape))
         if dtype not in (self.dtype, "bool") or self.dtype not in FUSED_TYPES:
             node = f"an array holds {dtype}, and only all float32 or all float64 are fused"
         if 0 in shape:
             node = "a matrix has no elements"
         value = Value(len(self.steps), batch_rank, shape, dtype, node, frozenset([len(self.inputs)]))
-        self.steps.append((None, ()))
+        self.steps.append(Step(value))
         self.inputs.append(value)
         return value
 
@@ -109,8 +125,9 @@ class Trace:
         shape: Shape,
         dtype: str,
         emit: Callable[..., int | str],
+        kind: tuple[Any, ...] = (),
     ) -> Value:
-        """A step on values and numbers. `replay` gets `Arrays` and the operands, and `emit` their nodes."""
+        """A step on values and numbers. `emit` gets their nodes."""
         values = [operand for operand in operands if isinstance(operand, Value)]
         node = next((value.node for value in values if isinstance(value.node, str)), None)
         if node is None and (len(shape) > 2 or 0 in shape):
@@ -119,15 +136,16 @@ class Trace:
             dtype not in (self.dtype, "bool", "int32") or any(type(x) is complex for x in operands)
         ):
             node = f"at {users_line()}, an array holds {dtype}"
-        self.steps.append((replay, operands))
-        return Value(
-            len(self.steps) - 1,
+        result = Value(
+            len(self.steps),
             max((value.batch_rank for value in values), default=0),
             shape,
             dtype,
             emit(*map(self.node_of, operands)) if node is None else node,
             frozenset().union(*(value.inputs for value in values)),
         )
+        self.steps.append(Step(result, operands, replay, kind))
+        return result
 
     def node_of(self, operand: Any) -> Any:
         return operand.node if isinstance(operand, Value) else self.emit("fill", repr(float(operand)), "1 1")
@@ -135,12 +153,15 @@ class Trace:
     def replay(self, arrays: Arrays, inputs: Sequence[Any], outputs: Sequence[Value]) -> list[Any]:
         """Repeats the steps on arrays. Each is dropped after its last use."""
         last_uses = {
-            x.step: index for index, (_, own) in enumerate(self.steps) for x in own if isinstance(x, Value)
+            x.step: index
+            for index, step in enumerate(self.steps)
+            for x in step.operands
+            if isinstance(x, Value)
         }
         last_uses |= {output.step: -1 for output in outputs}
         results: dict[int, Any] = {}
         given = iter(inputs)
-        for index, (replay, operands) in enumerate(self.steps):
+        for index, (_, operands, replay, _) in enumerate(self.steps):
             own = [results[x.step] if isinstance(x, Value) else x for x in operands]
             results[index] = next(given) if replay is None else replay(arrays, *own)
             for x in operands:

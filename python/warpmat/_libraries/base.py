@@ -40,11 +40,13 @@ class Symbol:
 
     __slots__ = ()
     call: Callable[..., tuple[Any, ...]]
+    library: ClassVar["Differentiable"]
 
 
 class Library(ABC):
     array_type: type
     namespace: Any
+    slope_of_abs_at_zero = 0.0
     loaded: ClassVar[list["Library"]] = []
 
     def __init__(self) -> None:
@@ -180,8 +182,10 @@ class Lender(Library):
         """A new row-major copy, broadcast to `shape`."""
 
 
-class Differentiable(Library):
+class Differentiable(ABC):
     """What the derivatives need, beyond the functions that torch and `jax.numpy` spell alike."""
+
+    namespace: Any
 
     @abstractmethod
     def eye(self, like: Any, n: int) -> Any: ...

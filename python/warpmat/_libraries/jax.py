@@ -11,12 +11,13 @@ from .. import _native
 from .._options import Options
 from ..jax import _fused, _primitive, _tangents
 from . import numpy as host
-from .base import Differentiable, check_pivots
+from .base import Differentiable, Library, check_pivots
 
 
-class Jax(Differentiable):
+class Jax(Library, Differentiable):
     array_type = jax.Array
     namespace = jax.numpy
+    slope_of_abs_at_zero = 1.0
 
     def run(
         self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
@@ -38,7 +39,7 @@ class Jax(Differentiable):
     def run_program(self, program: Any, arrays: Sequence[Any]) -> Sequence[Any]:
         if program.is_checked and not self.is_watched(arrays):
             return self.finish(_fused.with_status(program, arrays), True, program.native)[:-1]
-        return _fused.differentiable(program, arrays)
+        return _fused.differentiable(program, list(arrays))
 
     def scan(self, step: Any, states: list[Any], sequences: list[Any]) -> tuple[Any, Any]:
         return jax.lax.scan(step, states, sequences)

@@ -115,7 +115,12 @@ class Torch(Lender, Differentiable):
         return matvec(a, x, table, counts)
 
     def run_program(self, program: Any, arrays: Sequence[Any]) -> Sequence[Any]:
-        return super().run_program(program, arrays) if is_plain(arrays) else program.replay(arrays)
+        if is_plain(arrays):
+            return super().run_program(program, arrays)
+
+        from ..torch._fused import differentiable
+
+        return differentiable(program, arrays)
 
     def creating(self, like: Any) -> dict[str, Any]:
         return {"device": like.device}

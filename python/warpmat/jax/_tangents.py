@@ -21,6 +21,7 @@ step = Primitive("warpmat_tangents")
 """Its operands are the `count` arrays that a rule keeps, and the tangents. `push` maps them to the results'.
 
 `pull` takes the results' gradients, the arrays that are kept, and which gradients are given.
+`shaped` gives arrays like those of `push`, and may be quicker to trace.
 """
 step.multiple_results = True
 
@@ -42,7 +43,7 @@ def push_forward(
 
     if kind.is_transposable:
         return push(*kept, *tangents)
-    return step.bind(*kept, *tangents, count=count, push=push, pull=pull)
+    return step.bind(*kept, *tangents, count=count, push=push, pull=pull, shaped=push)
 
 
 def transposed(rule: Rule, gradients: Sequence[Any], shapes: Sequence[Shape | None]) -> list[Any]:
@@ -75,8 +76,8 @@ def _evaluate(*operands: Any, push: Map, **_: Any) -> list[Any]:
     return push(*operands)
 
 
-def _describe(*operands: Any, push: Map, **_: Any) -> list[Any]:
-    return jax.make_jaxpr(push)(*operands).out_avals
+def _describe(*operands: Any, shaped: Map, **_: Any) -> list[Any]:
+    return jax.make_jaxpr(shaped)(*operands).out_avals
 
 
 def _push(operands: Sequence[Any], tangents: Sequence[Any], *, push: Map, **_: Any) -> Any:
@@ -96,7 +97,9 @@ def _pull(gradients: Sequence[Any], *operands: Any, count: int, pull: Map, **_: 
     return [g if ad.is_undefined_primal(x) else None for g, x in zip(pulled, operands, strict=True)]
 
 
-def _map(operands: Sequence[Any], axes: Sequence[int | None], *, count: int, push: Map, pull: Map) -> Any:
+def _map(
+    operands: Sequence[Any], axes: Sequence[int | None], *, count: int, push: Map, pull: Map, shaped: Map
+) -> Any:
     size = next(x.shape[axis] for x, axis in zip(operands, axes, strict=True) if axis is not None)
     tangents = [
         jax.numpy.broadcast_to(x, (size, *x.shape)) if axis is None else jax.numpy.moveaxis(x, axis, 0)
@@ -107,8 +110,8 @@ def _map(operands: Sequence[Any], axes: Sequence[int | None], *, count: int, pus
     def pull_each(gradients: Sequence[Any], kept: Sequence[Any], given: Sequence[bool]) -> list[Any]:
         return jax.vmap(partial(pull, given=given), (0, kept_axes))(gradients, tuple(kept))
 
-    push_each = jax.vmap(push, (*kept_axes, *[0] * len(tangents)))
-    results = step.bind(*operands[:count], *tangents, count=count, push=push_each, pull=pull_each)
+    push, shaped = (jax.vmap(f, (*kept_axes, *[0] * len(tangents))) for f in (push, shaped))
+    results = step.bind(*operands[:count], *tangents, count=count, push=push, pull=pull_each, shaped=shaped)
     return results, [0] * len(results)
 
 
