@@ -68,12 +68,12 @@ def random_program(seed, linalg=WARPMAT, length=5):
     """A function of three arrays, and those. Their batches broadcast, and the last is one matrix."""
     rng = np.random.default_rng(seed)
     shape = rng.integers(1, 7, 2)
-    batches = [[(17,), (17,)], [(6, 3), (3,)], [(6, 3), (6, 1)]][seed % 3]
+    batches = [[(17,), (17,)], [(2, 17), (17,)], [(17, 2), (17, 1)]][seed % 3]
     arrays = [rng.uniform(-1, 1, (*batch, *shape)) for batch in (*batches, ())]
     choices = rng.integers(1000, size=(length, 3)).tolist()
 
     def program(*values):
-        xp, values = functions_of(values[0]), list(values)
+        xp, values = functions_of(values[0]), list(values[::-1])
         for step, first, second in choices:
             a = values[-1 - first % 2]
             alike = [x for x in values if x.shape[-2:] == a.shape[-2:]]

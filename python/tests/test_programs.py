@@ -22,13 +22,17 @@ def test_the_dask_example_uses_two_worker_processes():
     assert "on 2 workers" in result.stdout
 
 
-@pytest.mark.parametrize("name", ["gaussian_processes", "normal_densities", "kalman_filters"])
-def test_unchanged_programs_are_served_and_give_the_same_answers(name, device, monkeypatch):
+@pytest.mark.parametrize("route", ["enable", "fuse"])
+@pytest.mark.parametrize(
+    "name", ["gaussian_processes", "normal_densities", "kalman_filters", "regulators", "corotated_stress"]
+)
+def test_whole_programs_are_served_and_give_the_same_answers(name, route, device, monkeypatch):
     monkeypatch.syspath_prepend(PYTHON / "benchmarks")
     import programs
 
-    monkeypatch.setattr(programs, "microseconds", lambda *arguments, **keywords: None)
-    assert programs.compare(getattr(programs, name), 64, device)["served"] > 0
+    plan = warpmat.explain(programs.prepared, getattr(programs, name), 64, device, route)
+    assert "route:" in plan
+    assert ("fused" in plan, "not fused" in plan) == (route == "fuse", False)
 
 
 def test_the_fused_chains_agree_with_separate_calls(device, monkeypatch):

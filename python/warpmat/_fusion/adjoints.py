@@ -72,7 +72,7 @@ _SLOPES: dict[str, Sequence[Callable[..., Any] | None]] = {
     "where": [None, lambda g, y, c, a, b: xp.where(c, g, 0), lambda g, y, c, a, b: xp.where(c, 0, g)],
     **{name: [lambda g, y, x: xp.zeros_like(g)] for name in ("floor", "ceil", "round", "trunc", "sign")},
 }
-"""For each operand of an elementwise function, its gradient from the result's g, the result y and the operands."""
+"""For each operand of a function, its gradient from the result's g, the result y and the operands."""
 
 
 def _summed_to(g: Traced, shape: Shape) -> Traced:
@@ -188,7 +188,7 @@ class _Backward:
 
 
 def pull_back(inputs: Sequence[Traced], pairs: Sequence[tuple[Traced, Traced]]) -> list[Traced | None]:
-    """The gradients of `inputs` of the active trace, for each item, from `pairs` of a result and its gradient."""
+    """Each item's gradients for `inputs` of the active trace, from `pairs` of a result and its gradient."""
     backward = _Backward(inputs[0].trace, frozenset().union(*(x.value.inputs for x in inputs)))
     for result, g in pairs:
         backward.add(result.value, g)

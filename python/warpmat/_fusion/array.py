@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy
 
@@ -63,11 +63,27 @@ def _apply(name: str, *operands: Any) -> "Traced":
     return Traced(elementwise.apply(active(), name, [value_of(operand) for operand in operands]))
 
 
+_Operator = Callable[..., "Traced"]
+
+
 class Traced(Symbol):
     __slots__ = ("is_borrowed", "trace", "value")
     # These make the libraries' own operators give way to ours.
     __array_ufunc__ = None
     __array_priority__ = 1000
+
+    if TYPE_CHECKING:  # `_define` adds the operators.
+        __neg__: _Operator
+        __abs__: _Operator
+        __add__: _Operator
+        __sub__: _Operator
+        __mul__: _Operator
+        __rmul__: _Operator
+        __truediv__: _Operator
+        __matmul__: _Operator
+        __lt__: _Operator
+        __eq__: Any
+        __ne__: Any
 
     def __init__(self, value: Value, is_borrowed: bool = False) -> None:
         self.trace, self.value, self.is_borrowed = active(), value, is_borrowed

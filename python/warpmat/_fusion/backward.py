@@ -19,7 +19,7 @@ _PASSES: dict[Any, "Backward | None"] = {}
 
 
 def backward_of(program: Program, wanted: Flags, given: Flags) -> "Backward | None":
-    """For the inputs whose gradients are `wanted`, from the results' that are `given`. None if it is not fused."""
+    """It gives the gradients that are `wanted`, from those that are `given`. None if it is not fused."""
     trace = program.trace
     # By the text, as a function that reaches an array has a new recording at every call.
     key = (
@@ -30,7 +30,7 @@ def backward_of(program: Program, wanted: Flags, given: Flags) -> "Backward | No
         wanted,
         given,
     )
-    found = _PASSES.get(key, False)
+    found: Any = _PASSES.get(key, False)
     if found is False:
         found = None
         if all(step.kind[1] in RULES for step in trace.steps if step.kind[:1] == ("call",)):
@@ -63,7 +63,7 @@ class Backward:
         raise NotImplementedError
 
     def run(self, program: Program, arrays: Sequence[Any], gradients: Sequence[Any]) -> list[Any]:
-        """The gradient of each array, or None. That of one which items share is the library's sum of theirs."""
+        """The gradient of each array, or None. Where items share one, the library adds up theirs."""
         found: list[Any] = [None] * len(arrays)
         for index, g in zip(self.wanted, self.per_item(program, arrays, gradients), strict=True):
             if g is not None and g.shape != arrays[index].shape:
@@ -78,7 +78,7 @@ class Backward:
 def _record(
     program: Program, body: Callable[..., list[Any]], counts: tuple[int, ...] = (), is_reversed: bool = False
 ) -> _Stage:
-    """`body` gets a function that adds inputs like some values, and one that repeats the program on inputs."""
+    """`body` gets a function that adds inputs like some values, and one that repeats the program."""
     forward, rank = program.trace, len(program.batch)
     trace = Trace(forward.library, forward.dtype)
     trace.is_checking, token = False, ACTIVE.set(trace)

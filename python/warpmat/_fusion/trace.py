@@ -84,6 +84,7 @@ class Trace:
     def __init__(self, library: Library, dtype: str) -> None:
         self.library, self.dtype = library, dtype
         self.is_checking = True
+        self.input_types: tuple[str, ...] = (dtype, "bool")
         self.lines: list[str] = []
         self.node_count = 0
         self.steps: list[Step] = []
@@ -100,7 +101,7 @@ class Trace:
 
     def add_input(self, batch_rank: int, shape: Shape, dtype: str) -> Value:
         node: int | str = self.emit("input", len(shape), holds(dtype), extents_of(shape))
-        if dtype not in (self.dtype, "bool") or self.dtype not in FUSED_TYPES:
+        if dtype not in self.input_types or self.dtype not in FUSED_TYPES:
             node = f"an array holds {dtype}, and only all float32 or all float64 are fused"
         if 0 in shape:
             node = "a matrix has no elements"

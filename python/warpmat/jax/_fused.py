@@ -1,4 +1,4 @@
-"""A traced function as XLA's custom call. Its gradient is one too, and its other derivatives follow its steps."""
+"""A traced function as XLA's custom call. So is its gradient. Other derivatives follow its steps."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -19,7 +20,7 @@ from . import _switch
 from ._catalog import OPERATORS
 from ._kernels import counts, install
 
-__all__ = ["disable", "enable", "stats"]
+__all__ = ["backend", "disable", "enable", "report", "stats"]
 
 _installing = threading.Lock()
 
@@ -56,6 +57,15 @@ def enable(
     if "cuda" in devices and not torch.cuda.is_available():
         warnings.warn("warpmat leaves CUDA alone, as torch finds no GPU", stacklevel=2)
         devices = tuple(device for device in devices if device != "cuda")
+    _install(devices)
+    for own in counts.values():
+        own.update(served=0, declined=0)
+    restorer = _Restorer(_switch.settings)
+    _switch.settings = _switch.Settings(devices, always, redo_failures)
+    return restorer
+
+
+def _install(devices: Sequence[str]) -> None:
     with _installing:
         reasons = {(op.name, device): install(op, device) for device in devices for op in OPERATORS}
     for (name, device), reason in reasons.items():
@@ -63,13 +73,8 @@ def enable(
             warnings.warn(
                 f"warpmat leaves {name} on {device} to torch {torch.__version__}, "
                 f"as it could not confirm that they agree. {reason}",
-                stacklevel=2,
+                stacklevel=3,
             )
-    for own in counts.values():
-        own.update(served=0, declined=0)
-    restorer = _Restorer(_switch.settings)
-    _switch.settings = _switch.Settings(devices, always, redo_failures)
-    return restorer
 
 
 def disable() -> None:
@@ -80,3 +85,29 @@ def disable() -> None:
 def stats() -> dict[str, dict[str, int]]:
     """For each operator's name, the calls `served` and `declined` since the last `enable`."""
     return {name: dict(own) for name, own in counts.items()}
+
+
+def backend(
+    graph: torch.fx.GraphModule,
+    inputs: Sequence[Any],
+    *,
+    mode: str | None = None,
+    options: dict[str, Any] | None = None,
+) -> Any:
+    """What `torch.compile(model, backend="warpmat")` calls. `mode` and `options` are Inductor's.
+
+    It fuses chains of operators on a batch of small matrices, in the forward and the backward pass.
+    Inductor compiles the rest, which runs as under `enable`. `report` says what was fused.
+    """
+    from ._compile import compile_graph
+
+    devices = {x.device.type for x in inputs if isinstance(x, torch.Tensor)}
+    _install(sorted(devices & {"cuda", "cpu"}))
+    return compile_graph(graph, inputs, mode, options)
+
+
+def report() -> str:
+    """What the back end fused and left, in each graph since the last report. It is for people to read."""
+    from ._compile import reports
+
+    return "\n".join([reports.popleft() for _ in range(len(reports))])

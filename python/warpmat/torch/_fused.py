@@ -1,4 +1,4 @@
-"""A traced function under autograd. Only a plain first derivative is fused: the others follow its separate steps."""
+"""A traced function under autograd. A plain gradient is fused, and other derivatives follow its steps."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -82,7 +82,9 @@ def _attempt(operator: Operator, serve: Server, arguments: tuple[Any, ...], keyw
 
 
 def _is_on(device: str) -> bool:
-    return device in _switch.settings.devices and not _switch.thread.is_in_stock
+    return (
+        device in _switch.settings.devices or _switch.thread.is_compiled
+    ) and not _switch.thread.is_in_stock
 
 
 def _kernel(operator: Operator, device: str, serve: Server, stock: Kernel) -> Kernel:

@@ -14,6 +14,8 @@ class Settings:
 class _Thread(threading.local):
     is_in_stock = False
     """Torch's kernels call each other, and must then get torch's."""
+    is_compiled = False
+    """In a graph from our back end, calls are served with or without `enable`."""
 
 
 settings = Settings()
