@@ -82,6 +82,7 @@ class Traced(Symbol):
         __truediv__: _Operator
         __matmul__: _Operator
         __lt__: _Operator
+        __gt__: _Operator
         __eq__: Any
         __ne__: Any
 
