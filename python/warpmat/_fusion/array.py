@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy
 
+from .. import _native
 from .._libraries.base import Symbol
 from .._options import Options
 from .._products import matmul
 from . import elementwise, steps
-from .trace import ACTIVE, Trace, Value, dtype_in, extents_of, name_of
+from .trace import ACTIVE, FUSED_TYPES, Trace, Value, dtype_in, extents_of, name_of
 
 _FOREIGN = (
     "fuse: a traced array has no values, so no other library can take it. Use warpmat's functions, "
@@ -95,6 +96,10 @@ class Traced(Symbol):
         if out is not None:
             raise TypeError(f"{name}: a fused function has no `out`")
         values = [NAMESPACE.asarray(x).value for x in inputs]
+        if name == "inverse_gradient" and values[0].dtype in FUSED_TYPES:
+            _native.shapes(name, options, [x.shape for x in values])
+            y, g = map(Traced, values)
+            return (-(y.mT @ g @ y.mT),)
         return tuple(map(Traced, steps.call(active(), name, values, options, check)))
 
     def __array_namespace__(self, *, api_version: str | None = None) -> "Namespace":
