@@ -5,11 +5,13 @@ pub mod cpu;
 pub mod cuda;
 #[cfg(feature = "emulator")]
 pub mod emulator;
+pub mod export;
 #[cfg(any(feature = "_cuda", feature = "emulator"))]
 pub mod gpu;
 pub mod host_memory;
 mod job;
 mod part;
+mod scalar;
 mod steps;
 mod system;
 

@@ -281,6 +281,11 @@ impl Program {
         PyTuple::new(py, results)
     }
 
+    /// Its C++ header.
+    fn export(&self, name: &str) -> PyResult<String> {
+        self.0.program.export(name).map_err(exception)
+    }
+
     /// Waits, and raises if an item has failed. `status` must be one that [`run`](Self::run) gave.
     fn check(&self, library: &Object<'_>, status: &Object<'_>) -> PyResult<()> {
         self.0.program.check(&read_status(library, status, warpmat::Status::to_vec)?).map_err(exception)

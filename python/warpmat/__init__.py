@@ -13,7 +13,7 @@ pivot k, counted from 1, -1 if it holds NaN or infinity or its result does not f
 not converge, -3 if pivot growth would spoil the result, or -4 if an eigenvalue is too low for `power`.
 Success is 0.
 
-`fuse` runs a whole chain of steps as one kernel.
+`fuse` runs a whole chain of steps as one kernel, and `export` makes it a function for your own CUDA kernel.
 `warpmat.torch.enable()` puts the same kernels under `torch.linalg`, and `warpmat.jax` has JAX's habits.
 """
 
@@ -23,6 +23,7 @@ from typing import TYPE_CHECKING
 from ._decompositions import eigh, eigvalsh, lstsq, pinv, polar, power, qr, svd, svdvals
 from ._errors import LinAlgError
 from ._explain import explain
+from ._export import export
 from ._factors import cholesky, cholesky_ex, det, lu_factor, lu_factor_ex, slogdet
 from ._fusion import fuse, scan
 from ._inverses import inv, inv_ex, inv_gradient, inv_rcond, inv_spd, inv_triangular
@@ -43,6 +44,7 @@ __all__ = [
     "eigh",
     "eigvalsh",
     "explain",
+    "export",
     "fuse",
     "inv",
     "inv_ex",

@@ -18,6 +18,8 @@ pub(super) trait Lanes: Copy {
     type Simd: Simd;
     const WIDTH: usize = size_of::<Self::Vector>() / size_of::<Self::Number>();
     const REGISTERS: usize;
+    /// Trying so few rows for an exchange costs less than the branches that finding them would mispredict.
+    const FEW_PARTNERS: usize = 6;
 
     fn simd(self) -> Self::Simd;
     /// The first `WIDTH` values, with zeros for those that are missing.

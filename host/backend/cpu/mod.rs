@@ -20,6 +20,7 @@ mod matmul;
 mod mixed;
 mod number;
 mod plan;
+pub(super) mod recorded;
 mod subnormals;
 #[cfg(test)]
 mod tests;

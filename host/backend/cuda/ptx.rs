@@ -6,8 +6,8 @@ use warpmat_kernels::arch::Space;
 
 use super::compiled;
 use crate::backend::gpu::fused::Generated;
-use crate::backend::gpu::fused::scalar::{Address, Instruction, Op, Scalar, Type};
 use crate::backend::gpu::fused::spliced::Spliced;
+use crate::backend::scalar::{Address, Instruction, Op, Scalar, Type};
 
 /// The module of a kernel. Its own names do not occur in what rustc writes.
 pub fn print(kernel: &Generated) -> String {

@@ -8,7 +8,7 @@ use warpmat_kernels::arch::{Machine, Position};
 
 use super::block::{Block, Window};
 use crate::backend::gpu::fused::Generated;
-use crate::backend::gpu::fused::scalar::{Address, Instruction, Scalar, Type};
+use crate::backend::scalar::{Address, Instruction, Scalar, Type};
 
 pub(super) fn run(block: &Block, kernel: &Generated, arguments: &[u64]) {
     Thread { block, arguments, registers: vec![0; kernel.registers as usize] }.run(&kernel.instructions);

@@ -49,8 +49,8 @@ pub struct Failure {
 
 impl Failure {
     /// A code is `step * STEP + status + BIAS`, which is positive and exact in `f32`. Success is 0.
-    const STEP: i32 = 1 << 14;
-    const BIAS: i32 = 8;
+    pub(crate) const STEP: i32 = 1 << 14;
+    pub(crate) const BIAS: i32 = 8;
 
     pub(crate) fn decode(code: i32) -> Option<Self> {
         (code > 0)

@@ -86,6 +86,21 @@ impl<T: RealOrComplex, const I: usize, const O: usize> Program<T, I, O> {
         Ok(Outcome::new(batches, status))
     }
 
+    /// A C++ header with the function `name`, which computes one item in the CUDA thread that calls it.
+    ///
+    /// The function takes a pointer to each row-major input and output, and gives the [`Status`] of its first failed
+    /// step. This needs no GPU, and none of the CUDA features. A `name` that C++ would refuse gives
+    /// [`Error::Unsupported`], and so does a program that does not fit one thread.
+    ///
+    /// ```
+    /// let solve = warpmat::Program::<f32, 2, 1>::new([(6, 6), (6, 1)], |[a, b]| [a.solve(b)])?;
+    /// assert!(solve.export("solve6")?.contains("int solve6(const float* in0, const float* in1, float* out0"));
+    /// # Ok::<(), warpmat::Error>(())
+    /// ```
+    pub fn export(&self, name: &str) -> Result<String> {
+        self.program.export(name)
+    }
+
     /// A status for `count` items, none of them failed, for [`run_into`](Self::run_into) to overwrite.
     pub fn status(&self, device: &Device, count: usize) -> Result<ProgramStatus> {
         let status = self.unwritten_status(device, count)?;

@@ -7,7 +7,7 @@ use lru::LruCache;
 use smallvec::SmallVec;
 
 use super::schedule::{MOST_WORK, Place, Schedule, Slot, Stage, Work, work};
-use crate::backend::{BatchAxes, Job, Operand, Part, PartJob, Scratch};
+use crate::backend::{BatchAxes, Job, Operand, Part, PartJob, Scratch, export};
 use crate::base::arena::Arena;
 use crate::base::description::Sizes;
 use crate::base::graph::{Builder, Failure, Graph, Operation, Port, Scan};
@@ -79,6 +79,11 @@ impl AnyProgram {
         let Some((index, Failure { step, status })) = failed.next() else { return Ok(()) };
         let step = self.graph.checks[step].clone();
         Err(Error::StepFailed { failures: 1 + failed.count(), count: codes.len(), index, step, status })
+    }
+
+    /// As [`Program::export`](crate::Program::export).
+    pub fn export(&self, name: &str) -> Result<String> {
+        export::header(&self.graph, name)
     }
 
     /// For the inputs and then the outputs, on a `batch` that is not empty, and for one or more `steps`.

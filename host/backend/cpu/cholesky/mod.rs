@@ -4,7 +4,7 @@ pub mod recursive;
 
 use crate::backend::cpu::cholesky::recursive::factor_cholesky;
 use crate::backend::cpu::lanes::{Kernel, Lanes};
-use crate::backend::cpu::layout::tile::Tile;
+use crate::backend::cpu::layout::tile::{Tile, Vectors};
 use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::Plan;
 use crate::backend::cpu::verdicts::Verdicts;
@@ -25,17 +25,21 @@ struct Factor<'a, T>(&'a mut Tile<T>);
 impl<T: Number> Kernel<T> for Factor<'_, T> {
     #[inline(always)]
     fn run<L: Lanes<Number = T>>(self, lanes: L) {
-        let mut a = self.0.vectors(lanes);
-        for j in 0..a.columns {
-            for k in 0..j {
-                let [finished, column] = a.column_pair(k, j);
-                lanes.add_scaled(&mut column[j..], &finished[j..], lanes.neg(lanes.conj(finished[j])));
-            }
-            let root = lanes.sqrt(a[(j, j)]);
-            a[(j, j)] = root;
-            for element in &mut a.column(j)[j + 1..] {
-                *element = lanes.div_by_real(*element, root);
-            }
+        factor_in_lanes(lanes, self.0.vectors(lanes));
+    }
+}
+
+#[inline(always)]
+pub fn factor_in_lanes<L: Lanes>(lanes: L, mut a: Vectors<'_, L::Vector>) {
+    for j in 0..a.columns {
+        for k in 0..j {
+            let [finished, column] = a.column_pair(k, j);
+            lanes.add_scaled(&mut column[j..], &finished[j..], lanes.neg(lanes.conj(finished[j])));
+        }
+        let root = lanes.sqrt(a[(j, j)]);
+        a[(j, j)] = root;
+        for element in &mut a.column(j)[j + 1..] {
+            *element = lanes.div_by_real(*element, root);
         }
     }
 }

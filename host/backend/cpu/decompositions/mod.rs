@@ -21,6 +21,7 @@ use std::ops::Range;
 use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::decomposition::negligible;
 
+pub(super) use self::small::recorded;
 use super::plan::Plan;
 use super::verdicts::{Statuses, Verdicts};
 use crate::backend::Job;

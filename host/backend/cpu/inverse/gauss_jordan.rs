@@ -41,7 +41,7 @@ impl<T: Number> Kernel<T> for GaussJordan<'_, T> {
 ///
 /// It raises `peak` to the sizes in its row of U, but for NaN.
 #[inline(always)]
-fn clear_column<L: Lanes>(
+pub fn clear_column<L: Lanes>(
     lanes: L,
     a: &mut Vectors<'_, L::Vector>,
     k: usize,
@@ -76,7 +76,7 @@ fn clear_column<L: Lanes>(
 
 /// Exchanges column `k` with each lane's `other` column, which is not left of it.
 #[inline(always)]
-fn swap_columns<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize, other: L::Vector) {
+pub fn swap_columns<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, k: usize, other: L::Vector) {
     for j in partners::<L>(k, other, k..a.columns) {
         let chosen = lanes.equal(other, lanes.splat(j as f64));
         let [left, right] = a.column_pair(k, j);

@@ -224,6 +224,10 @@ pub struct Vectors<'a, V> {
 }
 
 impl<'a, V> Vectors<'a, V> {
+    pub fn column_major(values: &'a mut [V], rows: usize) -> Self {
+        Self { rows, columns: values.len() / rows, stride: rows, values }
+    }
+
     #[inline(always)]
     pub fn of_columns<const ROWS: usize>(columns: &'a mut [[V; ROWS]]) -> Self {
         Self { rows: ROWS, columns: columns.len(), stride: ROWS, values: columns.as_flattened_mut() }

@@ -125,15 +125,27 @@ impl<T: Number> Kernel<T> for Eliminate<'_, T> {
             // Below a zero pivot all is zero, and stays so.
             let is_zero = lanes.equal(lanes.abs(a[(k, k)]), lanes.splat(0.0));
             let pivot = lanes.select(is_zero, lanes.splat(1.0), a[(k, k)]);
-            for multiplier in &mut a.column(k)[k + 1..] {
-                *multiplier = lanes.div(*multiplier, pivot);
-            }
-            for j in k + 1..a.columns {
-                let [multipliers, column] = a.column_pair(k, j);
-                let factor = lanes.neg(column[k]);
-                update(lanes, order, &mut column[k + 1..], &multipliers[k + 1..], factor);
-            }
+            clear_below(lanes, order, &mut a, k, pivot);
         }
+    }
+}
+
+/// Step `k` of an elimination, once its `pivot` has been brought up.
+#[inline(always)]
+pub fn clear_below<L: Lanes>(
+    lanes: L,
+    order: usize,
+    a: &mut Vectors<'_, L::Vector>,
+    k: usize,
+    pivot: L::Vector,
+) {
+    for multiplier in &mut a.column(k)[k + 1..] {
+        *multiplier = lanes.div(*multiplier, pivot);
+    }
+    for j in k + 1..a.columns {
+        let [multipliers, column] = a.column_pair(k, j);
+        let factor = lanes.neg(column[k]);
+        update(lanes, order, &mut column[k + 1..], &multipliers[k + 1..], factor);
     }
 }
 

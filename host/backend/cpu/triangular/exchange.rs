@@ -41,11 +41,10 @@ pub fn swap_rows<L: Lanes>(
 /// The numbers besides `k` that some lane of `others` may hold, each once. All are in `range`, and below 64.
 #[inline(always)]
 pub fn partners<L: Lanes>(k: usize, others: L::Vector, range: Range<usize>) -> impl Iterator<Item = usize> {
-    /// Trying so few costs less than the branches that finding them would mispredict.
-    const FEW: usize = 6;
     let numbers: &[L::Number] = bytemuck::cast_slice(slice::from_ref(&others));
     let held = || numbers.iter().fold(0u64, |set, number| set | 1 << number.re() as u8);
-    let mut set = if range.len() <= FEW { (1 << range.end) - (1 << range.start) } else { held() } & !(1 << k);
+    let mut set = if range.len() <= L::FEW_PARTNERS { (1 << range.end) - (1 << range.start) } else { held() }
+        & !(1 << k);
     iter::from_fn(move || {
         let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
         set &= set.wrapping_sub(1);

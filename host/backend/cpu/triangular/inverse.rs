@@ -6,7 +6,7 @@ use warpmat_kernels::abi::SUCCESS;
 
 use crate::Diagonal;
 use crate::backend::cpu::lanes::{Kernel, Lanes};
-use crate::backend::cpu::layout::tile::Tile;
+use crate::backend::cpu::layout::tile::{Tile, Vectors};
 use crate::backend::cpu::matmul::blocked::Sign;
 use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::Plan;
@@ -44,48 +44,56 @@ pub fn multiply_by_adjoint<T: Number>(plan: &Plan<T>, tile: &mut Tile<T>, spare:
     mem::swap(tile, spare);
 }
 
-/// Forward substitution. Column j of the inverse needs only the columns of L from j on.
 struct Invert<'a, T>(&'a mut Tile<T>);
 
 impl<T: Number> Kernel<T> for Invert<'_, T> {
     #[inline(always)]
     fn run<L: Lanes<Number = T>>(self, lanes: L) {
-        let mut a = self.0.vectors(lanes);
-        let n = a.rows;
-        for k in 0..n {
-            a[(k, k)] = lanes.div(lanes.splat(1.0), a[(k, k)]);
+        invert_in_lanes(lanes, self.0.vectors(lanes));
+    }
+}
+
+/// Forward substitution. Column j of the inverse needs only the columns of L from j on.
+#[inline(always)]
+pub fn invert_in_lanes<L: Lanes>(lanes: L, mut a: Vectors<'_, L::Vector>) {
+    let n = a.rows;
+    for k in 0..n {
+        a[(k, k)] = lanes.div(lanes.splat(1.0), a[(k, k)]);
+    }
+    for j in 0..n {
+        let factor = lanes.neg(a[(j, j)]);
+        for element in &mut a.column(j)[j + 1..] {
+            *element = lanes.mul(*element, factor);
         }
-        for j in 0..n {
-            let factor = lanes.neg(a[(j, j)]);
-            for element in &mut a.column(j)[j + 1..] {
-                *element = lanes.mul(*element, factor);
-            }
-            for k in j + 1..n {
-                let [x, l] = a.column_pair(j, k);
-                x[k] = lanes.mul(x[k], l[k]);
-                let factor = lanes.neg(x[k]);
-                lanes.add_scaled(&mut x[k + 1..], &l[k + 1..], factor);
-            }
+        for k in j + 1..n {
+            let [x, l] = a.column_pair(j, k);
+            x[k] = lanes.mul(x[k], l[k]);
+            let factor = lanes.neg(x[k]);
+            lanes.add_scaled(&mut x[k + 1..], &l[k + 1..], factor);
         }
     }
 }
 
-/// Element (i, j) needs only rows from i on of columns from j on, which are not yet overwritten.
 struct MultiplyByAdjoint<'a, T>(&'a mut Tile<T>);
 
 impl<T: Number> Kernel<T> for MultiplyByAdjoint<'_, T> {
     #[inline(always)]
     fn run<L: Lanes<Number = T>>(self, lanes: L) {
-        let mut a = self.0.vectors(lanes);
-        let n = a.rows;
-        for j in 0..n {
-            for i in j..n {
-                let mut sum = lanes.splat(0.0);
-                for k in i..n {
-                    sum = lanes.mul_add(lanes.conj(a[(k, i)]), a[(k, j)], sum);
-                }
-                a[(i, j)] = sum;
+        multiply_by_adjoint_in_lanes(lanes, self.0.vectors(lanes));
+    }
+}
+
+/// Element (i, j) needs only rows from i on of columns from j on, which are not yet overwritten.
+#[inline(always)]
+pub fn multiply_by_adjoint_in_lanes<L: Lanes>(lanes: L, mut a: Vectors<'_, L::Vector>) {
+    let n = a.rows;
+    for j in 0..n {
+        for i in j..n {
+            let mut sum = lanes.splat(0.0);
+            for k in i..n {
+                sum = lanes.mul_add(lanes.conj(a[(k, i)]), a[(k, j)], sum);
             }
+            a[(i, j)] = sum;
         }
     }
 }

@@ -5,7 +5,7 @@ use warpmat_kernels::abi::substitution::{Exchanged, Half, Sweep};
 use super::exchange::swap_rows;
 use crate::backend::Sweeps;
 use crate::backend::cpu::lanes::{Kernel, Lanes};
-use crate::backend::cpu::layout::tile::Tile;
+use crate::backend::cpu::layout::tile::{Tile, Vectors};
 use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::Plan;
 use crate::backend::cpu::triangular::exchange::exchange_rows;
@@ -61,42 +61,54 @@ struct Substitute<'a, T> {
 impl<T: Number> Kernel<T> for Substitute<'_, T> {
     #[inline(always)]
     fn run<L: Lanes<Number = T>>(self, lanes: L) {
-        let (mut a, swaps, mut sides) =
-            (self.triangles.vectors(lanes), self.swaps.vectors(lanes), self.sides.vectors(lanes));
-        let n = sides.rows;
-        if self.sweeps.exchanged == Exchanged::Before {
-            for k in 0..n {
-                swap_rows(lanes, &mut sides, k, swaps[(k, 0)], 0);
-            }
+        let Self { sweeps, triangles, swaps, sides } = self;
+        substitute_in_lanes(
+            lanes,
+            sweeps,
+            [triangles.vectors(lanes), swaps.vectors(lanes), sides.vectors(lanes)],
+        );
+    }
+}
+
+#[inline(always)]
+pub fn substitute_in_lanes<L: Lanes>(
+    lanes: L,
+    sweeps: Sweeps,
+    [mut a, swaps, mut sides]: [Vectors<'_, L::Vector>; 3],
+) {
+    let n = sides.rows;
+    if sweeps.exchanged == Exchanged::Before {
+        for k in 0..n {
+            swap_rows(lanes, &mut sides, k, swaps[(k, 0)], 0);
         }
-        for Sweep { half, unit, conjugated } in self.sweeps.iter() {
-            for j in 0..sides.columns {
-                let x = sides.column(j);
-                conjugate_if(lanes, conjugated.is_set(), x);
-                for step in 0..n {
-                    let k = if half == Half::Lower { step } else { n - 1 - step };
-                    if half == Half::Mirror {
-                        for i in k + 1..n {
-                            x[k] = lanes.mul_add(lanes.neg(a[(i, k)]), x[i], x[k]);
-                        }
-                    }
-                    if !unit {
-                        x[k] = lanes.div(x[k], a[(k, k)]);
-                    }
-                    let factor = lanes.neg(x[k]);
-                    match half {
-                        Half::Lower => lanes.add_scaled(&mut x[k + 1..], &a.column(k)[k + 1..], factor),
-                        Half::Upper => lanes.add_scaled(&mut x[..k], a.column(k), factor),
-                        Half::Mirror => {}
+    }
+    for Sweep { half, unit, conjugated } in sweeps.iter() {
+        for j in 0..sides.columns {
+            let x = sides.column(j);
+            conjugate_if(lanes, conjugated.is_set(), x);
+            for step in 0..n {
+                let k = if half == Half::Lower { step } else { n - 1 - step };
+                if half == Half::Mirror {
+                    for i in k + 1..n {
+                        x[k] = lanes.mul_add(lanes.neg(a[(i, k)]), x[i], x[k]);
                     }
                 }
-                conjugate_if(lanes, conjugated.is_set(), x);
+                if !unit {
+                    x[k] = lanes.div(x[k], a[(k, k)]);
+                }
+                let factor = lanes.neg(x[k]);
+                match half {
+                    Half::Lower => lanes.add_scaled(&mut x[k + 1..], &a.column(k)[k + 1..], factor),
+                    Half::Upper => lanes.add_scaled(&mut x[..k], a.column(k), factor),
+                    Half::Mirror => {}
+                }
             }
+            conjugate_if(lanes, conjugated.is_set(), x);
         }
-        if self.sweeps.exchanged == Exchanged::After {
-            for k in (0..n).rev() {
-                swap_rows(lanes, &mut sides, k, swaps[(k, 0)], 0);
-            }
+    }
+    if sweeps.exchanged == Exchanged::After {
+        for k in (0..n).rev() {
+            swap_rows(lanes, &mut sides, k, swaps[(k, 0)], 0);
         }
     }
 }

@@ -4,9 +4,9 @@ use warpmat_kernels::arch::warp::WARP;
 
 use super::lower::Lowering;
 use super::memory::{Access, Buffer};
-use super::scalar::{Instruction, Type};
 use super::spliced::{Spliced, WINDOW};
 use crate::backend::Job;
+use crate::backend::scalar::{Instruction, Type};
 use crate::base::description::{Holds, Sizes, StatusUse};
 use crate::base::graph::{Affine, Call, Id, Operation, source_of};
 use crate::base::region::Region;

@@ -5,9 +5,9 @@
 
 use super::memory::{Access, Block, Buffer, Element, Matrix, Tile};
 use super::ports::{Global, Layout, Share, Spacing};
-use super::scalar::{Instruction, Op, Parameter, Scalar, Type};
 use super::spliced::Spliced;
 use crate::backend::gpu::tuning::MOST_NUMBERS_PASSED;
+use crate::backend::scalar::{Instruction, Op, Parameter, Scalar, Type};
 use crate::backend::{Job, Part};
 use crate::base::element::ElementType;
 use crate::base::graph::{Affine, Extents, Id, Operation, last_uses, source_of};

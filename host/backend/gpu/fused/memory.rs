@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 use warpmat_kernels::abi::RUN_ALIGNMENT;
 use warpmat_kernels::arch::warp::WARP;
 
-use super::scalar::{Address, Code, Instruction, Op, Scalar, Type};
 use crate::backend::gpu::operand::CHUNK;
 use crate::backend::gpu::staging::spread;
+use crate::backend::scalar::{Address, Code, Instruction, Op, Scalar, Type};
 use crate::base::arena::Arena;
 use crate::base::graph::{Affine, Extents};
 

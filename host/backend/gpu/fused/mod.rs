@@ -1,11 +1,9 @@
 //! Makes a kernel for a part of a program, at run time, and launches it.
 
 mod calls;
-mod functions;
 mod lower;
 mod memory;
 mod ports;
-pub mod scalar;
 pub mod spliced;
 
 use std::num::NonZero;
@@ -16,7 +14,6 @@ use smallvec::SmallVec;
 use warpmat_kernels::arch::warp::WARP;
 
 use self::ports::Layout;
-use self::scalar::{Instruction, Parameter};
 use self::spliced::Spliced;
 use super::card::Card;
 use super::plan::Plan;
@@ -26,6 +23,7 @@ use super::tuning::{
     LEAST_FUSED_REGISTERS,
 };
 use crate::Result;
+use crate::backend::scalar::{Instruction, Parameter};
 use crate::backend::{Job, Part, PartJob};
 use crate::base::graph::{Call, Node, Operation};
 

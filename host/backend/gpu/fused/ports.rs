@@ -3,9 +3,9 @@
 use warpmat_kernels::arch::warp::WARP;
 
 use super::memory::{Access, Block, Buffer, Matrix, Tile, alignment};
-use super::scalar::{Address, Instruction, Op, Parameter, Scalar, Type};
 use crate::backend::Operand;
 use crate::backend::gpu::operand::CHUNK;
+use crate::backend::scalar::{Address, Instruction, Op, Parameter, Scalar, Type};
 use crate::base::graph::{Extents, Port};
 
 /// What a kernel is compiled to know of an operand.

@@ -17,7 +17,7 @@ use crate::backend::cpu::number::Number;
 use crate::backend::cpu::plan::LARGEST_IN_LANES;
 
 /// Five to fifteen are usual. Steeply graded rows take more.
-const MOST_SWEEPS: usize = 200;
+pub(super) const MOST_SWEEPS: usize = 200;
 
 pub(in crate::backend::cpu::decompositions) struct Orthogonalise<'a, T> {
     /// It is used up.
@@ -46,19 +46,28 @@ impl<T: Field> Kernel<T> for Orthogonalise<'_, T> {
             sweeps += 1;
         }
         lanes.find_zeros(turned, self.converged);
+        extract(lanes, &mut rotated, bytemuck::cast_slice_mut(self.values.values_mut()), u);
+    }
+}
 
-        let values: &mut [L::Vector] = bytemuck::cast_slice_mut(self.values.values_mut());
-        for (j, value) in values.iter_mut().enumerate() {
-            let column = rotated[0].column(j);
-            *value = lanes.neg(lanes.sqrt(lanes.dot(column, column)));
-        }
-        sort_ascending(lanes, values, if u.is_some() { &mut rotated } else { &mut [] });
-        for value in values {
-            *value = lanes.abs(*value);
-        }
-        if let Some(u) = &mut u {
-            normalise(lanes, &mut rotated[0], u);
-        }
+/// The sorted values, and U if it is wanted, from the orthogonal columns of A V.
+#[inline(always)]
+pub(super) fn extract<L: Lanes<Number: Field>>(
+    lanes: L,
+    rotated: &mut [Vectors<'_, L::Vector>],
+    values: &mut [L::Vector],
+    mut u: Option<Vectors<'_, L::Vector>>,
+) {
+    for (j, value) in values.iter_mut().enumerate() {
+        let column = rotated[0].column(j);
+        *value = lanes.neg(lanes.sqrt(lanes.dot(column, column)));
+    }
+    sort_ascending(lanes, values, if u.is_some() { rotated } else { &mut [] });
+    for value in values {
+        *value = lanes.abs(*value);
+    }
+    if let Some(u) = &mut u {
+        normalise(lanes, &mut rotated[0], u);
     }
 }
 
@@ -66,7 +75,10 @@ impl<T: Field> Kernel<T> for Orthogonalise<'_, T> {
 ///
 /// A dependent column shrinks with each sweep, and may never become orthogonal to the others.
 #[inline(always)]
-fn negligible_length<L: Lanes<Number: Field>>(lanes: L, a: &mut Vectors<'_, L::Vector>) -> L::Vector {
+pub(super) fn negligible_length<L: Lanes<Number: Field>>(
+    lanes: L,
+    a: &mut Vectors<'_, L::Vector>,
+) -> L::Vector {
     let mut smallest = lanes.splat(power_of_two(LEVEL));
     for j in 0..a.columns {
         for &element in &*a.column(j) {
@@ -80,7 +92,7 @@ fn negligible_length<L: Lanes<Number: Field>>(lanes: L, a: &mut Vectors<'_, L::V
 
 /// Rotates each pair of columns once. Gives 1 in the lanes that needed it, and 0 in the others.
 #[inline(always)]
-fn sweep<L: Lanes<Number: Field>>(
+pub(super) fn sweep<L: Lanes<Number: Field>>(
     lanes: L,
     rotated: &mut [Vectors<'_, L::Vector>],
     negligible: L::Vector,

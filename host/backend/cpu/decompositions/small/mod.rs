@@ -5,6 +5,7 @@
 mod arithmetic;
 mod jacobi;
 mod ql;
+pub(in crate::backend::cpu) mod recorded;
 mod reflections;
 mod sort;
 

@@ -57,7 +57,7 @@ impl<T: Field> Kernel<T> for Diagonalise<'_, T> {
 
 /// Gives the diagonal `d` and the elements `e` below it. Each reflection is left below its τ, on A's diagonal.
 #[inline(always)]
-fn tridiagonalise<L: Lanes<Number: Field>>(
+pub(super) fn tridiagonalise<L: Lanes<Number: Field>>(
     lanes: L,
     a: &mut Vectors<'_, L::Vector>,
     d: &mut [L::Vector],
@@ -93,7 +93,11 @@ fn tridiagonalise<L: Lanes<Number: Field>>(
 
 /// The product of the reflections that [`tridiagonalise`] left.
 #[inline(always)]
-fn form_basis<L: Lanes>(lanes: L, a: &mut Vectors<'_, L::Vector>, basis: &mut Vectors<'_, L::Vector>) {
+pub(super) fn form_basis<L: Lanes>(
+    lanes: L,
+    a: &mut Vectors<'_, L::Vector>,
+    basis: &mut Vectors<'_, L::Vector>,
+) {
     lanes.set_identity(basis);
     // The last one only makes an element real.
     for k in (0..a.rows.saturating_sub(if L::Number::COMPLEX { 1 } else { 2 })).rev() {
@@ -150,17 +154,17 @@ fn turn_rising_blocks<L: Lanes<Number: Field>>(
 }
 
 /// Its rows are in reverse order, and the vectors are not.
-struct Tridiagonal<'a, L: Lanes> {
-    lanes: L,
-    d: &'a mut [L::Vector],
+pub(super) struct Tridiagonal<'a, L: Lanes> {
+    pub lanes: L,
+    pub d: &'a mut [L::Vector],
     /// Element i joins rows i and i + 1. The last is zero.
-    e: &'a mut [L::Vector],
+    pub e: &'a mut [L::Vector],
 }
 
 impl<L: Lanes<Number: Field>> Tridiagonal<'_, L> {
     /// Whether `e[i]` is more than a rounding error of its neighbours' geometric mean.
     #[inline(always)]
-    fn is_coupled(&self, i: usize) -> L::Mask {
+    pub fn is_coupled(&self, i: usize) -> L::Mask {
         let (Self { lanes, d, e }, epsilon, negligible) = (self, L::Number::EPSILON, L::Number::NEGLIGIBLE);
         let (product, least) = (lanes.abs(lanes.mul(d[i], d[i + 1])), lanes.splat(negligible * negligible));
         lanes.greater(lanes.mul(e[i], e[i]), lanes.mul_add(product, lanes.splat(epsilon * epsilon), least))
@@ -168,7 +172,7 @@ impl<L: Lanes<Number: Field>> Tridiagonal<'_, L> {
 
     /// One implicit step on each lane's unreduced block that starts at row `first`.
     #[inline(always)]
-    fn step(&mut self, first: usize, vectors: &mut Option<Vectors<'_, L::Vector>>) {
+    pub fn step(&mut self, first: usize, vectors: &mut Option<Vectors<'_, L::Vector>>) {
         let (lanes, n) = (self.lanes, self.d.len());
         let (zero, one) = (lanes.splat(0.0), lanes.splat(1.0));
         let mut last = lanes.splat((n - 1) as f64);

@@ -1,4 +1,12 @@
 //! The scalar form of a kernel: what one thread of a one-warp block does. CUDA prints it, and the emulator runs it.
+//! An exported function is made of its arithmetic.
+
+#![cfg_attr(
+    not(any(feature = "_cuda", feature = "emulator")),
+    expect(dead_code, reason = "no kernel is made")
+)]
+
+mod functions;
 
 use std::collections::HashMap;
 use std::mem;
@@ -6,7 +14,8 @@ use std::mem;
 use smallvec::SmallVec;
 use warpmat_kernels::arch::Space;
 
-use super::spliced::Spliced;
+#[cfg(any(feature = "_cuda", feature = "emulator"))]
+use super::gpu::fused::spliced::Spliced;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -26,6 +35,11 @@ impl Type {
 
     pub fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
+    }
+
+    /// The integers of a float's width, the bits of its fraction, and the bias of its exponent.
+    pub fn layout(self) -> (Self, f64, f64) {
+        if self == Self::F64 { (Self::I64, 52.0, 1023.0) } else { (Self::I32, 23.0, 127.0) }
     }
 
     /// `number` as a constant of this type.
@@ -211,6 +225,7 @@ pub enum Instruction {
         body: Vec<Instruction>,
     },
     /// One `warp` of one `block` of a kernel, whose own shared memory starts at `area`.
+    #[cfg(any(feature = "_cuda", feature = "emulator"))]
     Splice {
         kernel: Box<Spliced>,
         warp: Scalar,
@@ -225,7 +240,8 @@ pub struct Code {
     pub instructions: Vec<Instruction>,
     pub parameters: Vec<Parameter>,
     pub registers: u32,
-    known: HashMap<(Op, Type, SmallVec<[Scalar; 3]>), Scalar>,
+    /// Each result so far, by what computes it.
+    pub known: HashMap<(Op, Type, SmallVec<[Scalar; 3]>), Scalar>,
 }
 
 impl Code {

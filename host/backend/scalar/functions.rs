@@ -2,17 +2,12 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, LN_2, LOG2_E, PI, SQRT_2};
 
-use super::scalar::{Code, Op, Scalar, Type};
+use super::{Code, Op, Scalar, Type};
 use crate::base::graph::Function;
 
 /// What `f64` rounds away of ln 2, and of 2 / π.
 const REST_OF_LN_2: f64 = 2.319_046_813_846_299_6e-17;
 const REST_OF_2_BY_PI: f64 = -3.935_735_335_036_497e-17;
-
-/// The integers of a float's width, the bits of its fraction, and the bias of its exponent.
-fn layout(ty: Type) -> (Type, f64, f64) {
-    if ty == Type::F64 { (Type::I64, 52.0, 1023.0) } else { (Type::I32, 23.0, 127.0) }
-}
 
 /// ln 2, as the sum of two floats.
 fn ln_2(ty: Type) -> [f64; 2] {
@@ -79,7 +74,7 @@ impl Code {
 
     /// `yes` if the sign bit of `x` is set.
     fn when_negative(&mut self, x: Scalar, yes: Scalar, no: Scalar) -> Scalar {
-        let bits = self.typed(layout(x.ty()).0, Op::Reinterpret, &[x]);
+        let bits = self.typed(x.ty().layout().0, Op::Reinterpret, &[x]);
         self.when(Op::Less, [bits, bits.ty().whole(0)], yes, no)
     }
 
@@ -98,7 +93,7 @@ impl Code {
     }
 
     fn power_of_two(&mut self, ty: Type, exponent: Scalar) -> Scalar {
-        let (_, fraction, bias) = layout(ty);
+        let (_, fraction, bias) = ty.layout();
         let biased = self.with(Op::Add, exponent, bias);
         let bits = self.with(Op::ShiftLeft, biased, fraction);
         self.typed(ty, Op::Reinterpret, &[bits])
@@ -106,7 +101,7 @@ impl Code {
 
     /// eˣ and eˣ - 1, from x = k ln 2 + r.
     fn exp(&mut self, x: Scalar) -> (Scalar, Scalar) {
-        let (ty, (whole, _, bias)) = (x.ty(), layout(x.ty()));
+        let (ty, (whole, _, bias)) = (x.ty(), x.ty().layout());
         let bounded = self.with(Op::Minimum, x, bias);
         let bounded = self.with(Op::Maximum, bounded, -bias);
         let k = self.with(Op::Multiply, bounded, LOG2_E);
@@ -140,7 +135,7 @@ impl Code {
 
     /// From x = 2ᵉ m, with m near 1, and ln m = 2 artanh((m - 1) / (m + 1)).
     fn log(&mut self, x: Scalar) -> Scalar {
-        let (ty, (whole, fraction, bias)) = (x.ty(), layout(x.ty()));
+        let (ty, (whole, fraction, bias)) = (x.ty(), x.ty().layout());
         let is_subnormal = self.with(Op::Less, x, (1.0 - bias).exp2());
         let lifted = self.with(Op::Multiply, x, fraction.exp2());
         let normal = self.op(Op::Select, [is_subnormal, lifted, x]);
