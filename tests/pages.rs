@@ -15,6 +15,7 @@ const _: &[&str] = &[
     include_str!("../docs/architecture.md"),
     include_str!("../docs/complex.md"),
     include_str!("../docs/decompositions.md"),
+    include_str!("../docs/device-functions.md"),
     include_str!("../docs/factors.md"),
     include_str!("../docs/frameworks.md"),
     include_str!("../docs/fusion.md"),
@@ -58,6 +59,15 @@ fn program() -> Result<()> {
     let (a, b, d) = (upload(&device, A)?, upload(&device, B)?, device.upload(&[20.0], Shape::new(1, 1, 1))?);
     include_markdown!("docs/fusion.md", "program");
     assert_holds(&s, &[4.0]);
+    Ok(())
+}
+
+#[test]
+fn export() -> Result<()> {
+    include_markdown!("docs/device-functions.md", "export");
+    assert!(header.contains("int solve6(const float* in0, const float* in1, float* out0, int* failed_step"));
+    let complex = Program::<Complex<f32>, 1, 1>::new([(2, 2)], |[a]| [a.inverse()])?.export("inverse");
+    assert!(complex.unwrap_err().to_string().contains("an input that does not hold f32"));
     Ok(())
 }
 

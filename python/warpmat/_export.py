@@ -10,13 +10,13 @@ from ._libraries import library_of
 
 
 def export(function: Callable[..., Any], /, *arguments: Any, name: str) -> str:
-    """A C++ header with the function `name`, which computes one item of `function` in the thread that calls it.
+    """A C++ header with the function `name`, which computes one item of `function` in the calling thread.
 
-    `function` is traced as by `fuse`. The arrays among its `arguments` give only their types and their last two
-    axes, and other arguments are constants. The C++ function takes a pointer to each of those arrays' matrices, and
-    then to each result's. It gives 0, or else the `info` of its first failed step.
+    `function` is traced as by `fuse`. The arrays among its `arguments` give only their types and their last
+    two axes, and other arguments are constants. The C++ function takes a pointer to a row-major matrix for
+    each of those arrays, and then for each result. It gives 0, or else the `info` of its first failed step.
 
-    The header needs no other, and serves nvcc, NVRTC and CuPy. What does not fit one thread raises `ValueError`.
+    The header serves nvcc, NVRTC and CuPy. What does not fit one thread raises `ValueError`.
     """
     if not isinstance(name, str):
         raise TypeError(f"export: `name` must be a string, not {type(name).__name__}")
@@ -31,6 +31,7 @@ def export(function: Callable[..., Any], /, *arguments: Any, name: str) -> str:
     kinds = dict(zip(arrays, tracer.kinds(tree, list(arrays.values())), strict=True))
     # The status costs no wait here, so it is kept even for a function that was fused without it.
     plain = getattr(function, "unfused", function)
+    plain = plain if plain is getattr(function, "__wrapped__", None) else function
     recording = tracer.record(plain, library, tree, structure, leaves, kinds)
     if recording.trace.captured:
         raise ValueError("export: the function reads an array that is not among its arguments. Make it one")

@@ -86,6 +86,7 @@ fn opcode(op: Op, to: Type, from: Type) -> String {
         Op::HighProduct => "mul.hi.u32".into(),
         Op::Divide if to.is_float() => format!("div.rn.{to}"),
         Op::Divide => format!("div.u{bits}"),
+        Op::Reciprocal => format!("rcp.rn.{to}"),
         Op::Negate => format!("neg.{to}"),
         Op::Abs => format!("abs.{to}"),
         Op::Sqrt => format!("sqrt.rn.{to}"),

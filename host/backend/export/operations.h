@@ -37,6 +37,7 @@
 #define WARPMAT_FLOAT(T, R, t, W, RW, w, bits) \
   WARPMAT_UNARY(Negate, T, R, "neg" t, -a) \
   WARPMAT_UNARY(Abs, T, R, "abs" t, fabs(a)) \
+  WARPMAT_UNARY(Guess, T, R, "rcp.approx.ftz" t, 1 / a) \
   WARPMAT_UNARY(Sqrt, T, R, "sqrt.rn" t, sqrt(a)) \
   WARPMAT_UNARY(Floor, T, R, "cvt.rmi" t t, floor(a)) \
   WARPMAT_UNARY(Round, T, R, "cvt.rni" t t, rint(a)) \
@@ -77,6 +78,16 @@ WARPMAT_FLOAT(double, "d", ".f64", long long, "l", ".s64", ".b64")
 WARPMAT_CHANGE(Convert, double, "d", float, "f", "cvt.f64.f32", a)
 WARPMAT_CHANGE(Convert, float, "f", double, "d", "cvt.rn.f32.f64", (float)a)
 WARPMAT_CHANGE(Convert, int, "r", double, "d", "cvt.rzi.s32.f64", a == a ? (int)a : 0)
+
+// Newton's method, as in rcp.rn, but with no branch for the ends of the range. A double's guess has only 20 bits.
+template <class T> WARPMAT_INLINE T Reciprocal(T a) {
+  T r = Guess(a), error = MultiplyAdd(Negate(a), r, (T)1);
+  if (sizeof(T) == 8) {
+    r = MultiplyAdd(r, MultiplyAdd(error, error, error), r);
+    error = MultiplyAdd(Negate(a), r, (T)1);
+  }
+  return MultiplyAdd(r, error, r);
+}
 }
 
 #undef WARPMAT_EITHER

@@ -88,6 +88,8 @@ pub enum Op {
     HighProduct,
     /// Integers must not be negative.
     Divide,
+    /// Of a normal number, if that is normal too.
+    Reciprocal,
     Negate,
     Abs,
     Sqrt,
@@ -135,6 +137,7 @@ impl Op {
             Self::MultiplyAdd => ty.of((float(0) as f32).mul_add(float(1) as f32, float(2) as f32).into()),
             Self::HighProduct => Scalar::Constant(ty, (bits[0] * bits[1]) >> 32),
             Self::Divide => binary(|a, b| a / b, |a, b| a / b),
+            Self::Reciprocal => ty.of(float(0).recip()),
             Self::Negate => ty.of(-float(0)),
             Self::Abs => ty.of(float(0).abs()),
             Self::Sqrt => ty.of(float(0).sqrt()),

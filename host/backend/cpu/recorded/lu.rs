@@ -14,7 +14,7 @@ use crate::backend::cpu::inverse::gauss_jordan::{clear_column, swap_columns};
 use crate::backend::cpu::lanes::Lanes;
 use crate::backend::cpu::lu::{bring_up_pivot, clear_below};
 use crate::backend::cpu::number::Number;
-use crate::backend::scalar::Op;
+use crate::backend::scalar::{Op, Type};
 use crate::base::task::Determinant;
 
 impl<T: Number> Recorder<'_, T> {
@@ -36,9 +36,11 @@ impl<T: Number> Recorder<'_, T> {
         let mut u =
             self.eliminate(Matrix { rows: n, elements: [&a.elements[..], &b.elements].concat() }).triangles;
         let (y, pivots) = (u.elements.split_off(n * n), u.diagonal());
+        // U is at least A / n, and has fewer elements to check.
+        let upper: Vec<_> = u.columns().enumerate().flat_map(|(j, column)| &column[..=j]).copied().collect();
         let x = Factors::without_swaps(Sweeps::one(Sweep::new(Half::Upper, false)), u).solve(self, &y);
         let conditions =
-            [self.are_below_the_limit(&a.elements), self.are_far_from_zero(&pivots), self.need_no_raising(b)];
+            [self.are_below_the_limit(&upper), self.are_far_from_zero(&pivots), self.need_no_raising(b)];
         self.or_carefully(&x, &conditions, |lanes| {
             let (verdict, scales) = (lanes.verdict().finite(&a.elements), lanes.equilibrate(&mut a));
             let mut factors = lanes.eliminate(a);
@@ -69,7 +71,11 @@ impl<T: Number> Recorder<'_, T> {
         self.or_carefully(&y.elements, &conditions, |lanes| {
             let (verdict, scales) = (lanes.verdict().finite(&a.elements), lanes.equilibrate(&mut a));
             let (y, pivots) = lanes.gauss_jordan(a);
-            verdict.pivots(&pivots).report(&lanes.scaled(&y, &scales.columns, &scales.rows).elements)
+            // Without this detour, a compiler would keep each element's three factors from the first scaling.
+            let hidden =
+                |&scale| lanes.change(Op::Convert, Type::I32, lanes.change(Op::Convert, Self::TYPE, scale));
+            let columns: Vec<_> = scales.columns.iter().map(hidden).collect();
+            verdict.pivots(&pivots).report(&lanes.scaled(&y, &columns, &scales.rows).elements)
         })
     }
 

@@ -47,6 +47,11 @@ impl<'a, T: Number> Recorder<'a, T> {
         Self { routine, is_quick: true, real: PhantomData }
     }
 
+    /// The same lane, for any divisor.
+    pub fn careful(self) -> Self {
+        Self { is_quick: false, ..self }
+    }
+
     pub fn op<const N: usize>(self, op: Op, operands: [Symbol; N]) -> Symbol {
         symbol(self.routine.code().op(op, operands.map(scalar)))
     }
@@ -64,14 +69,14 @@ impl<'a, T: Number> Recorder<'a, T> {
         conditions.into_iter().fold(symbol(Scalar::TRUE), |all, condition| self.op(Op::And, [all, condition]))
     }
 
-    /// As [`Routine::unless`]. The lanes that `instead` gets take any divisor.
+    /// As [`Routine::unless`]. `instead` gets the [`careful`](Self::careful) lane.
     pub fn unless(
         self,
         condition: Symbol,
         usual: &[Symbol],
         instead: impl FnOnce(Self) -> Vec<Symbol>,
     ) -> Vec<Symbol> {
-        let instead = || scalars(&instead(Self { is_quick: false, ..self }));
+        let instead = || scalars(&instead(self.careful()));
         symbols(&self.routine.unless(scalar(condition), &scalars(usual), instead))
     }
 
@@ -153,11 +158,13 @@ impl<T: Number> Lanes for Recorder<'_, T> {
 
     /// A quick quotient is corrected by its remainder, so that equal rows still cancel exactly.
     fn div(self, a: Symbol, b: Symbol) -> Symbol {
-        let one = self.splat(1.0);
-        if !self.is_quick || a == one {
+        if !self.is_quick {
             return self.op(Op::Divide, [a, b]);
         }
-        let reciprocal = self.op(Op::Divide, [one, b]);
+        let reciprocal = self.op(Op::Reciprocal, [b]);
+        if a == self.splat(1.0) {
+            return reciprocal;
+        }
         let estimate = self.mul(a, reciprocal);
         self.mul_add(self.mul_add(self.neg(b), estimate, a), reciprocal, estimate)
     }

@@ -67,7 +67,7 @@ impl<T: Number> Recorder<'_, T> {
             .collect()
     }
 
-    /// One pass is enough: these divide only by roots, whose reciprocals are normal, or take reciprocals alone.
+    /// One pass is enough: Cholesky divides only by roots, whose reciprocals are normal.
     pub fn of_triangle(self, task: TriangularTask, a: &Matrix) -> Outcome {
         let is_unit = task == TriangularTask::Inverse(Diagonal::Unit);
         let mut y = Matrix::new(a.rows, a.rows, |i, j| match () {
@@ -82,7 +82,7 @@ impl<T: Number> Recorder<'_, T> {
             self.verdict().roots(&y.diagonal())
         };
         if task != TriangularTask::Cholesky {
-            invert_in_lanes(self, y.vectors());
+            invert_in_lanes(self.careful(), y.vectors());
         }
         if task == TriangularTask::SpdInverse {
             multiply_by_adjoint_in_lanes(self, y.vectors());
