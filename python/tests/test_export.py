@@ -111,6 +111,7 @@ def test_graded_rows_and_columns_cost_no_digits(run, rng, n, dtype):
 @both_types
 def test_the_ends_of_the_range_are_solved(run, dtype):
     least, most = np.finfo(dtype).smallest_subnormal, 2.0 ** (np.finfo(dtype).maxexp - 1)
+    small = 2.0 ** -round(0.38 * np.finfo(dtype).maxexp)
     systems = [
         ([[least, 2 * least], [3 * least, 4 * least]], [5 * least, 11 * least], [1, 2]),
         ([[most, most], [most, -most]], [most, -most], [0, 1]),
@@ -120,6 +121,7 @@ def test_the_ends_of_the_range_are_solved(run, dtype):
             [5 * least, 11 * least],
             [2.0**40 * least, 2.0**41 * least],
         ),
+        ([[most, most], [small, 2 * small]], [0, -small], [1, -1]),
         ([[0, 2], [4, 1]], [0, 0], [0, 0]),
     ]
     a, b, expected = (np.array(each, dtype) for each in zip(*systems, strict=True))
@@ -150,9 +152,12 @@ def test_general_matrices_fail_with_a_status_and_nan(run, rng, n, dtype):
 
 @both_types
 def test_a_determinant_needs_no_partial_product_to_fit(run, rng, dtype):
-    a, columns = dominant(rng, 4).astype(dtype), exponents(rng, dtype, 1, 1) * [1, 1, -1, -1]
+    a, columns = dominant(rng, 6).astype(dtype), exponents(rng, dtype, 1, 1) * np.repeat([1, -1], 3)
+    # No pivot of these is extreme, and yet three of them underflow.
+    columns[::3] = np.repeat([-0.4, 0.35], 3) * np.finfo(dtype).maxexp
     det, _, _ = run(warpmat.det, np.ldexp(a, columns))
-    np.testing.assert_allclose(det, np.linalg.det(a.astype(float)), rtol=30 * np.finfo(dtype).eps)
+    expected = np.ldexp(np.linalg.det(a.astype(float)), columns.sum((1, 2)))
+    np.testing.assert_allclose(det, expected, rtol=30 * np.finfo(dtype).eps)
 
 
 @both_types
@@ -269,6 +274,7 @@ def test_the_small_values_of_graded_matrices_keep_their_digits(run, rng):
     expected, tolerance = np.linalg.eigvalsh(a.astype(float)), 500 * np.finfo("float32").eps
     w, _, _ = run(warpmat.eigvalsh, np.concatenate([a, a[:, ::-1, ::-1]]))
     np.testing.assert_allclose(w, np.concatenate([expected, expected]), rtol=tolerance)
+    assert (w[:COUNT] == w[COUNT:]).all(), "a block that rises is turned over"
     a = (dominant(rng, 4) * falling**2).astype("float32")
     s, _, _ = run(warpmat.svdvals, a)
     np.testing.assert_allclose(s, np.linalg.svdvals(a.astype(float)), rtol=tolerance)
