@@ -61,6 +61,7 @@ impl Routine {
     }
 
     /// Replaces the `state` by its `step`, for as long as its first value is true.
+    #[cfg_attr(not(feature = "decompositions"), expect(dead_code, reason = "nothing else iterates"))]
     pub fn repeat(&self, state: &[Scalar], step: impl FnOnce(Vec<Scalar>) -> Vec<Scalar>) -> Vec<Scalar> {
         let variables = self.declare(state);
         // The step reads copies, which the assignments at its end leave alone.
