@@ -130,6 +130,30 @@ def test_the_gradient_of_a_shared_operand_has_repeatable_bits(reverse, rng):
     np.testing.assert_equal(first, second)
 
 
+def rebuilt(a):
+    u, s, vh = warpmat.svd(a)
+    return (
+        u * s[..., None, :] ** 2 @ vh,
+        warpmat.det(u @ vh),
+        abs(u[..., 0]),
+        vh[..., :1, :].mT @ vh[..., :1, :],
+    )
+
+
+@pytest.mark.parametrize(
+    ("function", "is_fused"),
+    [
+        (rebuilt, True),
+        (lambda a: warpmat.qr(a).R, False),
+        (lambda a: warpmat.eigh(a)[1], False),
+        (lambda a: warpmat.svd(a).U.sum(-1) ** 2, False),
+        (lambda a: warpmat.lu_factor(a).LU, False),
+    ],
+)
+def test_a_choice_that_the_results_show_is_not_made_twice(function, is_fused, reverse, rng):
+    assert ("not fused" not in reverse.compare(function, [general(rng, (5,), 3)])) == is_fused
+
+
 real_points = [point for point in SMOOTH if float in point.types]
 
 

@@ -10,6 +10,7 @@ import numpy
 from .. import _native
 from .._explain import note
 from .._libraries.base import Shape
+from .choices import shows_a_choice
 from .guards import Guards
 from .trace import Arrays, Trace, Value, dtype_in, holds
 from .trees import Structure, rebuild
@@ -34,6 +35,11 @@ class Recording:
     @cached_property
     def outputs(self) -> list[Value]:
         return [leaf for leaf in self.leaves if isinstance(leaf, Value)]
+
+    @cached_property
+    def can_be_repeated(self) -> bool:
+        """Whether a backward pass may compute its steps again."""
+        return not shows_a_choice(self.trace, self.outputs)
 
     @cached_property
     def texts(self) -> tuple[str, str]:

@@ -59,6 +59,10 @@ def _push(program: Any, inputs: tuple[Any], tangents: tuple[Any]) -> Any:
     wanted = tuple(not isinstance(x, SymbolicZero) for x in tangents[0])
     varying = tuple(varying_results(program, wanted))
 
+    if not program.recording.can_be_repeated:
+        function, own = _replayed(program, wanted, (True,) * len(varying), arrays)
+        return jax.jvp(function, (own,), (_chosen(tangents[0], wanted),))
+
     def push(*operands: Any) -> list[Any]:
         function, own = _replayed(program, wanted, varying, operands[:count])
         return jax.jvp(function, (own,), (list(operands[count:]),))[1]

@@ -46,5 +46,5 @@ class _Fused(torch.autograd.Function):
 
 def differentiable(program: Program, arrays: Sequence[Tensor]) -> Sequence[Tensor]:
     with torch.no_grad():
-        needs_only_gradients = is_plain(arrays)
-    return _Fused.apply(program, *arrays) if needs_only_gradients else program.replay(arrays)
+        is_fused = is_plain(arrays) and program.recording.can_be_repeated
+    return _Fused.apply(program, *arrays) if is_fused else program.replay(arrays)
