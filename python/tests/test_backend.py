@@ -144,6 +144,12 @@ def test_what_it_does_not_understand_is_left_to_torch(device):
     assert "nothing" in warpmat.explain(function, a, large, counter)
 
 
+def test_a_graph_that_computes_nothing():
+    a = matrices("cpu", BATCH, 3, 3)
+    assert torch.equal(torch.compile(lambda a: a.contiguous(), backend=warpmat.torch.backend)(a), a)
+    assert warpmat.torch.report() == "forward graph: 0 fused"
+
+
 def definite(a):
     return a @ a.mT
 
@@ -186,7 +192,7 @@ CHAINS = {
         torch.baddbmm(b[0, 0, 0], (a @ b).flatten(0, 1), b.flatten(0, 1), alpha=2, beta=-3) + 1
     ),
     "truths": lambda a, b: (
-        (y := a @ b) > 1,
+        ((y := a @ b) > 1).mT,
         torch.where((y < 0) | (b > 1), y.sigmoid(), y.sign()).clamp(0.1, 0.9),
     ),
     "pieces": lambda a, b: torch.stack((a @ b).unbind(-1)[::-1], -2).flip(-1)[..., 1:, ::2].mean(-1).rsqrt(),

@@ -29,6 +29,8 @@ def _compile_pass(graph: GraphModule, inputs: Sequence[Any], **keywords: Any) ->
     regions, report = fuse_regions(graph)
     reports.append(f"{'backward' if keywords.get('is_backward') else 'forward'} graph: {report}")
     compiled: Any = compile_fx_inner(graph, inputs, **keywords)
+    if not hasattr(compiled, "current_callable"):  # The graph computes nothing.
+        return compiled
     run = compiled.current_callable
 
     def served(arguments: list[torch.Tensor], regions: object = regions) -> Any:

@@ -142,15 +142,13 @@ class Translation:
 
     def _elementwise(self) -> Item:
         require(self.node.target._overloadname in _PLAIN_OVERLOADS)  # type: ignore[union-attr]
+        is_truth = tensor_of(self.node).dtype == torch.bool
+        # The engine would write a mask as floats, which takes another pass to convert.
+        require(not (is_truth and any(user.op == "output" for user in self.node.users)))
         operands = [x for name, x in self.arguments.items() if name != "dtype"]
         factors = (1,) * (len(shape_of(self.node)) - len(self.factors)) + self.factors
         result = _ELEMENTWISE[self.name](*(self._spread(x, factors) for x in operands))
-        return self._new(
-            result != 0
-            if self.node.meta["val"].dtype == torch.bool and result.dtype != torch.bool
-            else result,
-            factors,
-        )
+        return self._new(result != 0 if is_truth else result, factors)
 
     def _product(self) -> Item:
         *added, a, b = self.node.args[:3]
