@@ -158,7 +158,7 @@ def kalman_filters(count: int, device: str, route: Route, steps: int = 20) -> Ru
 
 def regulators(count: int, device: str, route: Route, n: int = 12, steps: int = 10) -> Run:
     """The Riccati recursion of a linear-quadratic regulator with n / 3 controls, which gives every gain."""
-    A, B = (torch.randn(count, n, k, device=device) / n**0.5 for k in (n, n // 3))
+    A, B = (torch.randn(count, n, k, device=device) / (2 * n) ** 0.5 for k in (n, n // 3))
     Q, R, times = torch.eye(n, device=device), torch.eye(n // 3, device=device), A.new_zeros(steps, 1, 1)
 
     def step(solve: Any, P: Any, _: Any = None) -> Any:
