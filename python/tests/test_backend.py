@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from programs import random_program
+from random_programs import random_program
 from torch import linalg
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytest
 from cases import CASES, definite, general
-from programs import functions_of, random_program
+from random_programs import functions_of, random_program
 from test_derivatives import ROUGH, SMOOTH, along, assert_derivatives, minors, modes, problem, with_values  # noqa: F401
 from test_fuse import CHAINS, filters, kalman
 
