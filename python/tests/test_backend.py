@@ -241,6 +241,14 @@ def test_arguments_that_shared_their_memory_need_not_do_so_again(device):
 
 def test_under_cuda_graphs(cuda):
     arguments = matrices(cuda, BATCH, 5, 5), matrices(cuda, BATCH, 5)
-    compiled = torch.compile(density, backend=warpmat.torch.backend, mode="reduce-overhead")
+
+    def function(a, x, large):
+        return density(a, x), 2 * linalg.inv(large + 1)
+
+    arguments += (matrices(cuda, BATCH, 40, 40),)
+    compiled = torch.compile(function, backend=warpmat.torch.backend, mode="reduce-overhead")
     for _ in range(3):
-        compare(density, arguments, compiled)
+        compare(function, arguments, compiled)
+    arguments[2][3] = -1
+    with pytest.raises(linalg.LinAlgError, match="Batch element 3"):
+        outcome(compiled, arguments)
