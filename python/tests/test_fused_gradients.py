@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import numpy as np
 import pytest
 from cases import CASES, definite, general
@@ -43,7 +44,9 @@ class Reverse:
 
     def compare(self, plain, arrays, *choices, tolerance=1e-9):
         found, plan = self.gradients(warpmat.fuse(plain), arrays, *choices)
-        for x, y in zip(found, self.gradients(plain, arrays, *choices)[0], strict=True):
+        with jax.default_matmul_precision("highest"):  # On a GPU, JAX's own `@` rounds float32 to 10 bits.
+            expected, _ = self.gradients(plain, arrays, *choices)
+        for x, y in zip(found, expected, strict=True):
             np.testing.assert_allclose(x, y, tolerance, tolerance, strict=True)
         return plan
 
@@ -51,7 +54,6 @@ class Reverse:
 @pytest.fixture(params=["torch", "jax"])
 def reverse(request, device):
     if request.param == "jax":
-        import jax
 
         def pull(loss, arrays):
             quickly = {"xla_backend_optimization_level": 0}
@@ -187,6 +189,13 @@ def test_two_derivatives_by_every_mode(name, modes, rng):  # noqa: F811
     assert_derivatives(
         modes.derivatives(along(warpmat.fuse(point.function), *parts, modes.put), len(parts[0])), expected
     )
+
+
+def test_jaxs_forward_mode_keeps_all_the_digits_of_a_product(device, rng):
+    a = general(rng, (5,), 16)
+    x = jax.device_put(a.astype(np.float32), jax.devices(device)[0])
+    _, moved = jax.jvp(warpmat.fuse(lambda a: a @ a), (x,), (x,))
+    np.testing.assert_allclose(moved, 2 * a @ a, atol=1e-5 * abs(a @ a).max())
 
 
 def test_torchs_second_derivatives_and_batched_gradients(device, rng):

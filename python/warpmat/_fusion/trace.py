@@ -164,7 +164,8 @@ class Trace:
         given = iter(inputs)
         for index, (_, operands, replay, _) in enumerate(self.steps):
             own = [results[x.step] if isinstance(x, Value) else x for x in operands]
-            results[index] = next(given) if replay is None else replay(arrays, *own)
+            with arrays.library.full_precision():
+                results[index] = next(given) if replay is None else replay(arrays, *own)
             for x in operands:
                 if isinstance(x, Value) and last_uses[x.step] == index:
                     results.pop(x.step, None)

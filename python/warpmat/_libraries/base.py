@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, Literal
 
 import numpy
@@ -80,6 +81,10 @@ class Library(ABC):
     def creating(self, like: Any) -> dict[str, Any]:
         """The keywords with which its `namespace` makes a new array beside `like`."""
         return {}
+
+    def full_precision(self) -> AbstractContextManager[Any]:
+        """Within it, the library's own `@` is as accurate as a fused one."""
+        return nullcontext()
 
     def converted_to(self, array: Any, dtype: Any) -> Any:
         return array.astype(dtype)

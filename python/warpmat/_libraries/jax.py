@@ -44,6 +44,9 @@ class Jax(Library, Differentiable):
     def scan(self, step: Any, states: list[Any], sequences: list[Any]) -> tuple[Any, Any]:
         return jax.lax.scan(step, states, sequences)
 
+    def full_precision(self) -> Any:
+        return jax.default_matmul_precision("highest")
+
     def finish(self, results: tuple[Any, ...], check: bool, judge: Any = _native) -> tuple[Any, ...]:
         if check and not isinstance(results[-1], jax.core.Tracer) and results[-1].any():
             host.library.finish((numpy.array(results[-1]),), check, judge)
