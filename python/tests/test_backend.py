@@ -243,12 +243,12 @@ def test_under_cuda_graphs(cuda):
     arguments = matrices(cuda, BATCH, 5, 5), matrices(cuda, BATCH, 5)
 
     def function(a, x, large):
-        return density(a, x), 2 * linalg.inv(large + 1)
+        return density(a, x), 2 * linalg.cholesky(large @ large.mT)
 
     arguments += (matrices(cuda, BATCH, 40, 40),)
     compiled = torch.compile(function, backend=warpmat.torch.backend, mode="reduce-overhead")
     for _ in range(3):
         compare(function, arguments, compiled)
-    arguments[2][3] = -1
+    arguments[2][3] = 0
     with pytest.raises(linalg.LinAlgError, match="Batch element 3"):
         outcome(compiled, arguments)
