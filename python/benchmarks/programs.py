@@ -156,22 +156,25 @@ def kalman_filters(count: int, device: str, route: Route, steps: int = 20) -> Ru
     return run
 
 
+def riccati_step(P: Any, plant: Any, solve: Any = warpmat.solve_spd) -> Any:
+    A, B, Q, R = plant
+    PB = P @ B
+    K = solve(R + B.mT @ PB, PB.mT @ A)
+    return Q + A.mT @ (P @ A - PB @ K), K
+
+
 def regulators(count: int, device: str, route: Route, n: int = 12, steps: int = 10) -> Run:
     """The Riccati recursion of a linear-quadratic regulator with n / 3 controls, which gives every gain."""
     A, B = (torch.randn(count, n, k, device=device) / (2 * n) ** 0.5 for k in (n, n // 3))
-    Q, R, times = torch.eye(n, device=device), torch.eye(n // 3, device=device), A.new_zeros(steps, 1, 1)
-
-    def step(solve: Any, P: Any, _: Any = None) -> Any:
-        PB = P @ B
-        K = solve(R + B.mT @ PB, PB.mT @ A)
-        return Q + A.mT @ (P @ A - PB @ K), K
+    Q, R = torch.eye(n, device=device), torch.eye(n // 3, device=device)
 
     def model() -> Tensor:
         if route.is_rewritten:
-            return warpmat.scan(partial(step, warpmat.solve_spd), Q, times)[1]
+            # As inputs, and not from a closure, they let the step be traced only once.
+            return warpmat.scan(riccati_step, Q, [x.expand(steps, *x.shape) for x in (A, B, Q, R)])[1]
         P, gains = Q, []
         for _ in range(steps):
-            P, K = step(torch.linalg.solve, P)
+            P, K = riccati_step(P, (A, B, Q, R), torch.linalg.solve)
             gains.append(K)
         return torch.stack(gains)
 
