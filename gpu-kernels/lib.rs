@@ -32,6 +32,9 @@ mod layout;
 mod number;
 mod programs;
 
+#[cfg(all(decomposition, complex, not(target_arch = "nvptx64")))]
+pub use algorithms::decompositions::general::on_host::{HostOperands, eig_on_host};
+
 /// The source of a kernel.
 trait Program {
     /// The one parameter, from [`abi`].

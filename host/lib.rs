@@ -34,7 +34,7 @@
 //! | `complex` | `Complex<f32>` and `Complex<f64>` wherever `f32` and `f64` go: see [`RealOrComplex`] |
 //! | `cuda` | [`Device::cuda`]: NVIDIA GPUs, Ampere and later, through cust, which links to the driver |
 //! | `cuda-dynamic` | the same, but it looks for the driver at run time, and starts without one |
-//! | `decompositions` | `qr`, `eigh`, `svd`, `lstsq`, `pinv`, `power` and `polar` |
+//! | `decompositions` | `qr`, `eigh`, `svd`, `lstsq`, `pinv`, `power`, `polar`, `matrix_exp`, `spd_log` and `generalised_eigh`; with `complex`, also `eig` |
 //! | `emulator` | [`Device::emulator`]: the GPU kernels, run and checked on the CPU |
 //! | `ndarray` | conversions from and to `ndarray` arrays |
 
@@ -76,6 +76,8 @@ pub use interop::ndarray::ArrayBatch;
 pub use interop::untyped;
 #[cfg(feature = "complex")]
 pub use num_complex::Complex;
+#[cfg(all(feature = "decompositions", feature = "complex"))]
+pub use ops::Eig;
 pub use ops::{Cholesky, CholeskyRef, Expr, Factor, Lu, LuRef, Plan, Program, ProgramStatus, TriangularRef};
 #[cfg(feature = "decompositions")]
 pub use ops::{Eigh, Lstsq, Pinv, Polar, Qr, Svd};

@@ -127,6 +127,68 @@ pub unsafe extern "C" fn warpmat_power_with_floor(
     unsafe { call(device, task, &[a, y], status) }
 }
 
+/// Y = ln A, for a positive definite A of which one triangle is read. Flag: UPPER.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpmat_spd_log(
+    device: *const warpmat_device,
+    a: *const warpmat_batch,
+    y: *const warpmat_batch,
+    flags: warpmat_flags,
+    status: *mut i32,
+) -> warpmat_error {
+    let task = Flags::among(flags, WARPMAT_UPPER).map(|flags| Decomposition::Log(flags.triangle()).into());
+    // SAFETY: the pointers are the caller's.
+    unsafe { call(device, task, &[a, y], status) }
+}
+
+/// Y = exp A. Unless `direction` is null, Y is the exponential's derivative along it instead.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpmat_matrix_exp(
+    device: *const warpmat_device,
+    a: *const warpmat_batch,
+    direction: *const warpmat_batch,
+    y: *const warpmat_batch,
+    status: *mut i32,
+) -> warpmat_error {
+    let (task, operands): (_, &[_]) = if direction.is_null() {
+        (Decomposition::Exp, &[a, y])
+    } else {
+        (Decomposition::ExpFrechet, &[a, direction, y])
+    };
+    // SAFETY: the pointers are the caller's.
+    unsafe { call(device, Ok(task.into()), operands, status) }
+}
+
+/// A V = B V diag(w) with V^H B V = I, for a positive definite B. Otherwise as `warpmat_eigh`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpmat_generalised_eigh(
+    device: *const warpmat_device,
+    a: *const warpmat_batch,
+    b: *const warpmat_batch,
+    values: *const warpmat_batch,
+    vectors: *const warpmat_batch,
+    flags: warpmat_flags,
+    status: *mut i32,
+) -> warpmat_error {
+    let task = Flags::among(flags, WARPMAT_UPPER)
+        .map(|flags| Task::GeneralisedEigh { triangle: flags.triangle(), vectors: !vectors.is_null() });
+    // SAFETY: the pointers are the caller's.
+    unsafe { call(device, task, &[a, b, values, vectors], status) }
+}
+
+/// A V = V diag(w) for a general A up to 64 x 64. Both results are complex, w is a row, and `vectors` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpmat_eig(
+    device: *const warpmat_device,
+    a: *const warpmat_batch,
+    values: *const warpmat_batch,
+    vectors: *const warpmat_batch,
+    status: *mut i32,
+) -> warpmat_error {
+    // SAFETY: the pointers are the caller's.
+    unsafe { call(device, Ok(Task::Eig { vectors: !vectors.is_null() }), &[a, values, vectors], status) }
+}
+
 /// A = U P, where U is the nearest isometry and P is symmetric. Flag: ROTATION.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpmat_polar(

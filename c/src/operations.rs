@@ -146,6 +146,21 @@ pub unsafe extern "C" fn warpmat_spd_solve(
     unsafe { call(device, Ok(Task::SpdSolve), &[a, b, x], status) }
 }
 
+/// X with A X = B for a tridiagonal A, with partial pivoting. Its diagonals are rows of n - 1, n and n - 1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpmat_tridiagonal_solve(
+    device: *const warpmat_device,
+    lower: *const warpmat_batch,
+    diagonal: *const warpmat_batch,
+    upper: *const warpmat_batch,
+    b: *const warpmat_batch,
+    x: *const warpmat_batch,
+    status: *mut i32,
+) -> warpmat_error {
+    // SAFETY: the pointers are the caller's.
+    unsafe { call(device, Ok(Task::TridiagonalSolve), &[diagonal, lower, upper, b, x], status) }
+}
+
 /// X with A X = B, from A's LU factors. `x` can be `b`. Flag: TRANSPOSE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpmat_lu_solve(

@@ -97,6 +97,19 @@ static void decompositions(void) {
     HOLDS(square, 0.5, 0, 0, 2);
     OK(warpmat_polar(cpu, MATRIX(2, 2, 2, 0, 0, -1), square, other, WARPMAT_ROTATION, &status));
     HOLDS(square, 1, 0, 0, 1);
+    OK(warpmat_spd_log(cpu, MATRIX(2, 2, 1, 0, NAN, 2), square, WARPMAT_UPPER, &status));
+    HOLDS(square, 0, 0, 0, log(2));
+    OK(warpmat_matrix_exp(cpu, MATRIX(2, 2, 0, 3, 0, 0), NULL, square, &status));
+    HOLDS(square, 1, 3, 0, 1);
+    OK(warpmat_matrix_exp(cpu, MATRIX(2, 2, 0), MATRIX(2, 2, 1, 2, 3, 4), square, &status));
+    HOLDS(square, 1, 2, 3, 4);
+    OK(warpmat_generalised_eigh(cpu, MATRIX(2, 2, 8, NAN, 0, 1), MATRIX(2, 2, 4, NAN, 0, 1), row, NULL, 0, &status));
+    HOLDS(row, 1, 2);
+    warpmat_batch *pair = COMPLEX(1, 2, 0);
+    OK(warpmat_eig(cpu, MATRIX(2, 2, 1, -2, 2, 1), pair, COMPLEX(2, 2, 0), &status));
+    HOLDS(pair, 1, 2, 1, -2);
+    OK(warpmat_tridiagonal_solve(cpu, MATRIX(1, 1, 2), MATRIX(1, 2, 0, 1), MATRIX(1, 1, 4), MATRIX(2, 1, 8, 4), column, &status));
+    HOLDS(column, 1, 2);
 }
 
 static void complex_elements(void) {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand, ValueEnum};
-use warpmat::untyped::Decomposition::{Eigh, Lstsq, Pinv, Polar, Power, Qr, Svd};
+use warpmat::untyped::Decomposition::{Eigh, Exp, ExpFrechet, Log, Lstsq, Pinv, Polar, Power, Qr, Svd};
 use warpmat::untyped::{Storage, Task};
 use warpmat::{Algorithm, Compute, Diagonal, MatmulOptions, Side, Triangle};
 
@@ -117,6 +117,18 @@ pub enum Operation {
         #[command(flatten)]
         storage: StorageFlags,
     },
+    /// Solve A X = B for each tridiagonal A, with partial pivoting
+    #[command(mut_arg("a", |d| d.value_name("D.npy").help("The diagonals, of shape (..., n)")))]
+    TridiagonalSolve {
+        #[command(flatten)]
+        system: System,
+        /// The elements below the diagonal, of shape (..., n - 1)
+        #[arg(long, value_name = "L.npy")]
+        lower: PathBuf,
+        /// The elements above it
+        #[arg(long, value_name = "U.npy")]
+        upper: PathBuf,
+    },
     /// Invert each positive definite matrix, reading its lower triangle
     SpdInverse {
         #[command(flatten)]
@@ -159,24 +171,27 @@ impl Operation {
                 .rows_are_independent(),
             Self::InverseGrad { common, g } => common.request(Task::InverseGradient).input(g),
             Self::Solve { system, rcond } => {
-                system.request(Task::SolveWithRcond, None, Singular).rcond(rcond.as_deref())
+                system.request(Task::SolveWithRcond, &[], Singular).rcond(rcond.as_deref())
             }
-            Self::SpdSolve { system } => system.request(Task::SpdSolve, None, NotPositiveDefinite),
+            Self::SpdSolve { system } => system.request(Task::SpdSolve, &[], NotPositiveDefinite),
             Self::Lu { common, pivots, status } => {
                 common.request(Task::Lu).output(pivots.as_deref()).status(status, InFactors)
             }
             Self::LuSolve { system, pivots, form } => system
-                .request(Task::LuSolve { transposed: form.is_transposed() }, Some(pivots), Singular)
+                .request(Task::LuSolve { transposed: form.is_transposed() }, &[pivots], Singular)
                 .conjugated([form.adjoint]),
             Self::TriSolve { system, storage, unit, form } => {
                 let transposed = form.is_transposed() != storage.holds_a_transpose();
                 let (storage, diagonal, side) = (storage.get(), diagonal(*unit), Side::Left);
                 let task = Task::TriangularSolve { storage, diagonal, transposed, side };
-                system.request(task, None, Singular).conjugated([form.adjoint])
+                system.request(task, &[], Singular).conjugated([form.adjoint])
             }
             Self::CholeskySolve { system, storage } => system
-                .request(Task::CholeskySolve(storage.get()), None, Singular)
+                .request(Task::CholeskySolve(storage.get()), &[], Singular)
                 .conjugated([storage.holds_a_transpose()]),
+            Self::TridiagonalSolve { system, lower, upper } => {
+                system.request(Task::TridiagonalSolve, &[lower, upper], Singular)
+            }
             Self::SpdInverse { common, status } => {
                 common.request(Task::SpdInverse).status(status, NotPositiveDefinite)
             }
@@ -194,7 +209,8 @@ const _: fn(Task) = |task| match task {
     Task::SolveWithRcond | Task::SpdSolve | Task::LuSolve { .. } | Task::CholeskySolve(_) => {}
     Task::TriangularSolve { .. } | Task::Decomposition(Qr(_) | Eigh { .. } | Svd(_) | Lstsq(_) | Pinv(_)) => {
     }
-    Task::Decomposition(Power { .. }) => {}
+    Task::Decomposition(Power { .. } | Log(_) | Exp | ExpFrechet) => {}
+    Task::GeneralisedEigh { .. } | Task::Eig { .. } | Task::TridiagonalSolve => {}
     // Other commands give these results.
     Task::Inverse | Task::Solve | Task::SolveWithFactors | Task::MaskedInverseGradient => {}
     Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => {}
@@ -222,8 +238,9 @@ pub struct System {
 }
 
 impl System {
-    fn request<'a>(&'a self, task: Task, pivots: Option<&'a Path>, bad_pivot: BadPivot) -> Request<'a> {
-        let request = pivots.into_iter().fold(self.common.request(task), Request::input);
+    /// The files `between` are the inputs after A and before B.
+    fn request<'a>(&'a self, task: Task, between: &[&'a Path], bad_pivot: BadPivot) -> Request<'a> {
+        let request = between.iter().copied().fold(self.common.request(task), Request::input);
         request.matrices_or_vector(&self.b).status(&self.status, bad_pivot)
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use warpmat::untyped::Decomposition;
+use warpmat::untyped::{Decomposition, Task};
 use warpmat::{Basis, Cutoff, Rank, Triangle};
 
 use crate::request::{BadPivot, Common, Request, StatusFile};
@@ -29,9 +29,20 @@ pub enum Command {
         /// Write the eigenvectors, as columns
         #[arg(long, value_name = "V.npy")]
         vectors: Option<PathBuf>,
+        /// Solve A v = w B v, for these positive definite matrices
+        #[arg(long, value_name = "B.npy")]
+        metric: Option<PathBuf>,
         /// Read the upper triangle instead of the lower
         #[arg(long)]
         upper: bool,
+    },
+    /// The complex eigenvalues of each general matrix, in no order
+    Eig {
+        #[command(flatten)]
+        files: Files,
+        /// Write the right eigenvectors, as columns
+        #[arg(long, value_name = "V.npy")]
+        vectors: Option<PathBuf>,
     },
     /// The singular values of each matrix, descending
     Svd {
@@ -82,6 +93,22 @@ pub enum Command {
         #[arg(long)]
         upper: bool,
     },
+    /// The logarithm of each positive definite matrix
+    LogSpd {
+        #[command(flatten)]
+        files: Files,
+        /// Read the upper triangle instead of the lower
+        #[arg(long)]
+        upper: bool,
+    },
+    /// The exponential of each matrix
+    Exp {
+        #[command(flatten)]
+        files: Files,
+        /// Give the exponential's derivative along these matrices instead
+        #[arg(long, value_name = "E.npy")]
+        direction: Option<PathBuf>,
+    },
 }
 
 impl Command {
@@ -92,11 +119,24 @@ impl Command {
             Self::Qr { files, r, complete } => {
                 files.request(Decomposition::Qr(Some(basis(*complete)))).output(Some(r))
             }
-            Self::Eigh { files, vectors, upper } => {
-                let request = files
-                    .request(Decomposition::Eigh { triangle: triangle(*upper), vectors: vectors.is_some() });
-                if vectors.is_some() { request.output(vectors.as_deref()) } else { request }
+            Self::Eigh { files, vectors: file, metric, upper } => {
+                let (triangle, vectors) = (triangle(*upper), file.is_some());
+                let request = match metric {
+                    None => files.request(Decomposition::Eigh { triangle, vectors }),
+                    Some(b) => {
+                        let request = files.common.request(Task::GeneralisedEigh { triangle, vectors });
+                        request.input(b).status(&files.status, BadPivot::NotPositiveDefinite)
+                    }
+                };
+                if vectors { request.output(file.as_deref()) } else { request }
             }
+            Self::Eig { files, vectors: None } => files.request(Task::Eig { vectors: false }),
+            Self::Eig { files, vectors } => {
+                files.request(Task::Eig { vectors: true }).output(vectors.as_deref())
+            }
+            Self::LogSpd { files, upper } => files.request(Decomposition::Log(triangle(*upper))),
+            Self::Exp { files, direction: None } => files.request(Decomposition::Exp),
+            Self::Exp { files, direction: Some(e) } => files.request(Decomposition::ExpFrechet).input(e),
             Self::Svd { files, u: None, vh: None, .. } => files.request(Decomposition::Svd(None)),
             Self::Svd { files, u, vh, full } => files
                 .request(Decomposition::Svd(Some(basis(*full))))
@@ -130,8 +170,8 @@ pub struct Files {
 }
 
 impl Files {
-    fn request(&self, decomposition: Decomposition) -> Request<'_> {
-        self.common.request(decomposition.into()).status(&self.status, BadPivot::Dependent)
+    fn request(&self, task: impl Into<Task>) -> Request<'_> {
+        self.common.request(task.into()).status(&self.status, BadPivot::Dependent)
     }
 }
 

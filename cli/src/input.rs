@@ -136,7 +136,9 @@ impl fmt::Display for InputFile {
 fn element_type(stored: (TypeChar, u64), holds: Holds, descr: &str) -> Result<ElementType> {
     let wants_indices = match holds {
         Holds::Indices => true,
-        Holds::Elements | Holds::ElementsOrWidened | Holds::AnyElements | Holds::Real => false,
+        Holds::Elements | Holds::ElementsOrWidened | Holds::AnyElements | Holds::Real | Holds::Complex => {
+            false
+        }
     };
     Ok(match stored {
         (TypeChar::Int | TypeChar::Uint, 1 | 2 | 4 | 8) if wants_indices => ElementType::I32,

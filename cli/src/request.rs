@@ -27,7 +27,7 @@ pub struct Common {
 #[derive(Args)]
 pub struct StatusFile {
     /// Write one int32 a matrix: 0 for success, k for a bad k-th pivot, -1 for NaN or infinity, -2 for no convergence,
-    /// -3 for pivot growth, -4 for an eigenvalue too low for the power
+    /// -3 for pivot growth, -4 for an eigenvalue too low for the power or the logarithm
     #[arg(long = "status", value_name = "S.npy")]
     path: Option<PathBuf>,
 }

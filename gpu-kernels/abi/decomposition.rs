@@ -136,10 +136,12 @@ pub struct RankArgs {
     pub status: Report,
 }
 
-/// What a power does to the eigenvalues.
+/// What a power or the logarithm does to the eigenvalues.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Raising {
+    /// If so, there is no exponent and no floor.
+    pub is_logarithm: bool,
     pub exponent: f64,
     /// Lower eigenvalues are replaced by it.
     pub floor: f64,
@@ -150,9 +152,13 @@ pub struct Raising {
 }
 
 impl Raising {
-    /// Whether a matrix with these extreme eigenvalues, in any scale, has no power.
+    /// Whether a matrix with these extreme eigenvalues, in any scale, has no result.
     pub fn refuses(&self, lowest: f64, highest: f64) -> bool {
-        let is_too_low = if self.exponent < 0.0 { lowest <= 0.0 } else { lowest < -self.rounding * highest };
+        let is_too_low = if self.exponent < 0.0 || self.is_logarithm {
+            lowest <= 0.0
+        } else {
+            lowest < -self.rounding * highest
+        };
         is_too_low && self.floor == 0.0
     }
 

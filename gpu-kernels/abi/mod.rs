@@ -5,7 +5,11 @@
 mod args;
 #[cfg(any(decomposition, jacobi, panel_qr, qr))]
 pub mod decomposition;
+#[cfg(decomposition)]
+pub mod exponential;
 mod format;
+#[cfg(decomposition)]
+pub mod general;
 mod geometry;
 pub mod growth;
 pub mod mixed;
@@ -32,7 +36,7 @@ pub const NOT_CONVERGED: i32 = -2;
 /// The status of a matrix whose pivot growth would void the bound on the result's error.
 pub const PIVOT_GROWTH: i32 = -3;
 
-/// The status of a matrix with an eigenvalue that is too low for the power.
+/// The status of a matrix with an eigenvalue that is too low for the power or the logarithm.
 pub const NOT_DEFINITE: i32 = -4;
 
 /// A launch's variant is below this, and is 0 for a kernel that has none.

@@ -137,3 +137,27 @@ pub struct DiagonalArgs {
     /// Each element counts twice, as a Cholesky factor's does.
     pub squared: bool,
 }
+
+/// Tridiagonal systems. The three diagonals are rows.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+#[allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
+pub struct TridiagonalArgs {
+    pub count: u64,
+    pub n: u32,
+    pub sides: u32,
+    /// Of the threads that share a system's right-hand sides, which are at most a warp.
+    pub log_lanes: u32,
+    pub lower: Strided,
+    pub diagonal: Strided,
+    pub upper: Strided,
+    pub b: Strided,
+    pub x: Strided,
+    pub workspace: u64,
+    pub status: Report,
+}
+
+impl TridiagonalArgs {
+    /// The elements that a thread keeps in the workspace for each row.
+    pub const KEPT: usize = 4;
+}

@@ -1,6 +1,8 @@
 //! The decompositions by reflections and sweeps. In memory, a line gives the most threads a block.
 
 use crate::abi::decomposition::{EighArgs, QrArgs, RankArgs, SvdArgs, TileSpectrumArgs};
+use crate::abi::exponential::ExpArgs;
+use crate::abi::general::EigArgs;
 use crate::algorithms::decompositions::eigh::Eigh;
 use crate::algorithms::decompositions::in_registers::{TileEigh, TileSvd};
 use crate::algorithms::decompositions::qr::Qr;
@@ -10,6 +12,9 @@ use crate::layout::team::Lanes;
 use crate::layout::work_area::{Global, Shared};
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
+use crate::programs::decompositions::exponential::Exp;
+#[cfg(complex)]
+use crate::programs::decompositions::general::General;
 use crate::programs::decompositions::rank::FullRank;
 
 catalog! {
@@ -111,5 +116,36 @@ catalog! {
     } + {
         svd_off_chip_c64  = Svd<C64, Global>,  512;
         svd_off_chip_c128 = Svd<C128, Global>, 512;
+    }
+
+    /// The exponential in shared memory.
+    EXP_ON_CHIP: ExpArgs {
+        exp_on_chip_f32 = Exp<f32, Shared>, 512;
+        exp_on_chip_f64 = Exp<f64, Shared>, 512;
+    } + {
+        exp_on_chip_c64  = Exp<C64, Shared>,  512;
+        exp_on_chip_c128 = Exp<C128, Shared>, 512;
+    }
+
+    /// The exponential in the workspace.
+    EXP_OFF_CHIP: ExpArgs {
+        exp_off_chip_f32 = Exp<f32, Global>, 512;
+        exp_off_chip_f64 = Exp<f64, Global>, 512;
+    } + {
+        exp_off_chip_c64  = Exp<C64, Global>,  512;
+        exp_off_chip_c128 = Exp<C128, Global>, 512;
+    }
+
+    /// The general eigenproblem in shared memory. Its results are complex, whatever the matrix.
+    EIG_ON_CHIP: EigArgs {} + {
+        eig_on_chip_f32  = General<f32, Shared>,  32;
+        eig_on_chip_f64  = General<f64, Shared>,  32;
+        eig_on_chip_c64  = General<C64, Shared>,  32;
+        eig_on_chip_c128 = General<C128, Shared>, 32;
+    }
+
+    /// The same in the workspace, for the one type that a small card has no room for.
+    EIG_OFF_CHIP: EigArgs {} + {
+        eig_off_chip_c128 = General<C128, Global>, 32;
     }
 }

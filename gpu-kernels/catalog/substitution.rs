@@ -1,6 +1,6 @@
 //! Solves by substitution, and what else comes from factors that are kept.
 
-use crate::abi::substitution::{DiagonalArgs, FillNanArgs, StreamedArgs, SubstitutionArgs};
+use crate::abi::substitution::{DiagonalArgs, FillNanArgs, StreamedArgs, SubstitutionArgs, TridiagonalArgs};
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
 #[cfg(complex)]
@@ -9,6 +9,7 @@ use crate::programs::elementwise::fill_nan::FillNan;
 use crate::programs::lu::diagonal::FromDiagonal;
 use crate::programs::triangular::streamed::Streamed;
 use crate::programs::triangular::substitution::{Factored, Substitution};
+use crate::programs::triangular::tridiagonal::Tridiagonal;
 
 catalog! {
     /// One right-hand side at a time.
@@ -127,6 +128,15 @@ catalog! {
         diagonal_c64     = FromDiagonal<C64, 32>,  128;
         diagonal_c128_32 = FromDiagonal<C128, 1>,  128;
         diagonal_c128    = FromDiagonal<C128, 32>, 128;
+    }
+
+    /// Tridiagonal systems of any order.
+    TRIDIAGONAL: TridiagonalArgs {
+        tridiagonal_f32 = Tridiagonal<f32>, 64;
+        tridiagonal_f64 = Tridiagonal<f64>, 64;
+    } + {
+        tridiagonal_c64  = Tridiagonal<C64>,  64;
+        tridiagonal_c128 = Tridiagonal<C128>, 64;
     }
 
     /// NaN for the matrices that failed in one of several launches.

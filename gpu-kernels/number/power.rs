@@ -1,4 +1,4 @@
-//! Real powers, which the GPU does not have in `f64`.
+//! Real powers and logarithms, which the GPU does not have in `f64`.
 
 use core::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
@@ -9,12 +9,24 @@ use crate::number::{Divisor, Number};
 /// No result with an exponent beyond this is finite and not zero.
 const REACH: f64 = 2048.0;
 
-/// (`value` 2^`scale_exponent`)^`power`, for a positive `value`.
-pub fn raised(value: f64, scale_exponent: i32, power: f64) -> f64 {
+/// For a positive `value` times 2^`scale_exponent`, the nearest power of two, and the logarithm of the rest.
+fn split(value: f64, scale_exponent: i32) -> (f64, f64) {
     let top = exponent(value);
     let fraction = scalbn(value, -top);
     let (fraction, top) = if fraction < FRAC_1_SQRT_2 { (2.0 * fraction, top - 1) } else { (fraction, top) };
-    let (whole, part) = (f64::from(top + scale_exponent), logarithm(fraction) * LOG2_E);
+    (f64::from(top + scale_exponent), logarithm(fraction))
+}
+
+/// ln(`value` 2^`scale_exponent`), for a positive `value`.
+pub fn logarithm_of(value: f64, scale_exponent: i32) -> f64 {
+    let (whole, rest) = split(value, scale_exponent);
+    whole.fma(LN_2, rest)
+}
+
+/// (`value` 2^`scale_exponent`)^`power`, for a positive `value`.
+pub fn raised(value: f64, scale_exponent: i32, power: f64) -> f64 {
+    let (whole, rest) = split(value, scale_exponent);
+    let part = rest * LOG2_E;
     let total = power * (whole + part);
     if Instructions::abs(total) > REACH {
         return if total > 0.0 { f64::INFINITY } else { 0.0 };

@@ -4,7 +4,8 @@ use warpmat_kernels::abi::Format;
 
 #[cfg(feature = "decompositions")]
 use crate::base::decomposition::Decomposition;
-use crate::base::description::{Holds, Parameter, Sizes, StatusUse};
+use crate::base::description::{Parameter, Sizes, StatusUse};
+use crate::base::element::ElementType;
 use crate::base::region::Region;
 use crate::base::task::Task;
 use crate::{Diagonal, Shape, Strides, Triangle};
@@ -36,11 +37,7 @@ impl Job<'_> {
     pub fn imagine<R>(task: Task, format: Format, sizes: Sizes, body: impl FnOnce(&Job<'_>) -> R) -> R {
         let description = task.description();
         let region = |(index, parameter): (usize, &Parameter)| {
-            let format = match parameter.holds {
-                Holds::Elements | Holds::ElementsOrWidened | Holds::AnyElements => format,
-                Holds::Real => format.real(),
-                Holds::Indices => Format::F32,
-            };
+            let format = parameter.element(ElementType::stored_as(format)).format();
             let stored = Region::row_major((index + 1) * IMAGINED_ADDRESS, format, parameter.shape(sizes));
             if parameter.packed { stored.as_packed(sizes.n) } else { stored }
         };
@@ -70,7 +67,7 @@ impl Job<'_> {
     }
 
     /// Runs `body` on the job for some of the matrices.
-    #[cfg(any(feature = "_cuda", feature = "emulator"))]
+    #[cfg(any(feature = "_cuda", feature = "emulator", feature = "decompositions"))]
     pub fn with_matrices<R>(&self, matrices: std::ops::Range<usize>, body: impl FnOnce(&Job<'_>) -> R) -> R {
         let (first, sizes) = (matrices.start, Sizes { count: matrices.len(), ..self.sizes });
         let is_placed = self.places != 0;
@@ -98,9 +95,9 @@ impl Job<'_> {
         self.operands().map(|region| if self.reads_upper() { region.transposed() } else { region })
     }
 
-    /// The first operand as a lower triangle, where an upper one is its adjoint: a Hermitian matrix, or its factor.
-    pub fn hermitian_half(&self) -> Region {
-        if self.reads_upper() { self.operands[0].adjoint() } else { self.operands[0] }
+    /// The first `N` operands as lower triangles, where an upper one is its adjoint: Hermitian matrices, or factors.
+    pub fn hermitian_halves<const N: usize>(&self) -> [Region; N] {
+        self.operands().map(|region| if self.reads_upper() { region.adjoint() } else { region })
     }
 
     /// The operands of a decomposition, with a triangle as a lower one.
@@ -118,7 +115,12 @@ impl Job<'_> {
         let mut operands = smallvec::SmallVec::from_slice(self.operands);
         match &mut operands[..] {
             _ if !self.reads_upper() => {}
-            [a, power] if matches!(self.task, Task::Decomposition(Decomposition::Power { .. })) => {
+            [a, power]
+                if matches!(
+                    self.task,
+                    Task::Decomposition(Decomposition::Power { .. } | Decomposition::Log(_))
+                ) =>
+            {
                 (*a, *power) = (reversed(*a), reversed(*power));
             }
             [a, _values, vectors] => (*a, *vectors) = (reversed(*a), upside_down(*vectors)),

@@ -3,6 +3,8 @@
 pub mod cpu;
 #[cfg(feature = "_cuda")]
 pub mod cuda;
+#[cfg(feature = "decompositions")]
+mod definite_pencil;
 #[cfg(feature = "emulator")]
 pub mod emulator;
 pub mod export;

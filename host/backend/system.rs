@@ -89,7 +89,7 @@ impl System {
 
     /// With L Lᴴ, where the job's first input is that factor or becomes it.
     pub fn cholesky(job: &Job<'_>) -> Self {
-        let (a, [_, b, x]) = (job.hermitian_half(), job.operands());
+        let ([a], [_, b, x]) = (job.hermitian_halves(), job.operands());
         Self { a, pivots: None, sweeps: Sweeps::CHOLESKY, b, x }
     }
 

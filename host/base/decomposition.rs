@@ -70,7 +70,10 @@ pub enum Decomposition {
         exponent: f64,
         floor: f64,
     },
+    Log(Triangle),
     Polar(Isometry),
+    Exp,
+    ExpFrechet,
 }
 
 impl From<Decomposition> for Task {
@@ -100,11 +103,14 @@ fn epsilon(format: Format) -> f64 {
     if format.real() == Format::F64 { f64::EPSILON } else { f32::EPSILON.into() }
 }
 
-/// For a power of matrices of order `n`.
-pub(crate) fn raising(exponent: f64, floor: f64, format: Format, n: usize) -> Raising {
+/// For a power or the logarithm of matrices of order `n`.
+pub(crate) fn raising(function: Decomposition, format: Format, n: usize) -> Raising {
+    let Decomposition::Power { exponent, floor, .. } = function else {
+        return Raising { is_logarithm: true, ..Raising::default() };
+    };
     // LAPACK's bound of 30 n u, which is too generous at the largest orders.
     let rounding = (15.0 * n as f64 * epsilon(format)).min(epsilon(format).sqrt());
-    Raising { exponent, floor, of_floor: floor.abs().powf(exponent), rounding }
+    Raising { is_logarithm: false, exponent, floor, of_floor: floor.abs().powf(exponent), rounding }
 }
 
 const A: Parameter = Parameter::new("a", M, N);
@@ -114,6 +120,29 @@ const EIGENVALUES: Parameter = Parameter::new("values", Fixed(1), N).real();
 const SINGULAR_VALUES: Parameter = Parameter::new("values", Fixed(1), Smaller).real();
 const RANKS: Parameter = Parameter::new("ranks", Fixed(1), Fixed(1)).indices();
 const P: Parameter = Parameter::new("p", N, N);
+const Y: Parameter = Parameter::new("y", N, N);
+const VECTORS: Parameter = Parameter::new("vectors", N, N);
+
+pub(super) fn generalised_eigh(triangle: Triangle, vectors: bool) -> Description {
+    let (name, outputs): (_, &[_]) = if vectors {
+        ("generalised_eigh", &[EIGENVALUES, VECTORS])
+    } else {
+        ("generalised_eigvalsh", &[EIGENVALUES])
+    };
+    Description::new(name, FULL_PRECISION, list![SQUARE, Parameter::new("b", N, N)], outputs)
+        .reads(triangle, Diagonal::NonUnit)
+        .status(StatusUse::Written)
+        .limited_to(MAX_DECOMPOSITION_ORDER)
+}
+
+#[cfg(feature = "complex")]
+pub(super) fn eig(vectors: bool) -> Description {
+    const LARGEST: usize = 64;
+    const VALUES: Parameter = EIGENVALUES.complex();
+    let (name, outputs): (_, &[_]) =
+        if vectors { ("eig", list![VALUES, VECTORS.complex()]) } else { ("eigvals", &[VALUES]) };
+    Description::new(name, FULL_PRECISION, &[SQUARE], outputs).status(StatusUse::Written).limited_to(LARGEST)
+}
 
 impl Decomposition {
     /// One for each choice of results and of method.
@@ -132,6 +161,8 @@ impl Decomposition {
         Self::Power { triangle: Triangle::Lower, exponent: 0.5, floor: 0.0 },
         Self::Polar(Isometry::Any),
         Self::Polar(Isometry::Rotation),
+        Self::Exp,
+        Self::ExpFrechet,
     ];
 
     pub(super) fn description(self) -> Description {
@@ -150,9 +181,7 @@ impl Decomposition {
                 of("qr", &[A], list![Parameter::new("q", M, M), Parameter { rows: M, ..R }])
             }
             Self::Eigh { triangle, vectors: false } => symmetric("eigvalsh", triangle, &[EIGENVALUES]),
-            Self::Eigh { triangle, vectors: true } => {
-                symmetric("eigh", triangle, list![EIGENVALUES, Parameter::new("vectors", N, N)])
-            }
+            Self::Eigh { triangle, vectors: true } => symmetric("eigh", triangle, &[EIGENVALUES, VECTORS]),
             Self::Svd(None) => of("svdvals", &[A], &[SINGULAR_VALUES]),
             Self::Svd(Some(Reduced)) => of(
                 "svd",
@@ -166,7 +195,10 @@ impl Decomposition {
                 of("lstsq", list![A, Parameter::new("b", M, K)], list![Parameter::new("x", N, K), RANKS])
             }
             Self::Pinv(_) => of("pinv", &[A], list![Parameter::new("y", N, M), RANKS]),
-            Self::Power { triangle, .. } => symmetric("power", triangle, list![Parameter::new("y", N, N)]),
+            Self::Power { triangle, .. } => symmetric("power", triangle, &[Y]),
+            Self::Log(triangle) => symmetric("spd_log", triangle, &[Y]),
+            Self::Exp => of("matrix_exp", &[SQUARE], &[Y]),
+            Self::ExpFrechet => of("matrix_exp_frechet", list![SQUARE, Parameter::new("e", N, N)], &[Y]),
             Self::Polar(Isometry::Any) => of("polar", &[A], list![Parameter::new("u", M, N), P]),
             Self::Polar(Isometry::Rotation) => Description {
                 types: &[ElementType::F32, ElementType::F64],
@@ -189,6 +221,7 @@ impl Decomposition {
             }
             Self::Qr(_) | Self::Eigh { .. } | Self::Svd(_) | Self::Polar(_) => return Ok(()),
             Self::Lstsq(_) | Self::Pinv(_) | Self::Power { .. } => return Ok(()),
+            Self::Log(_) | Self::Exp | Self::ExpFrechet => return Ok(()),
         };
         Err(Error::Unsupported { operation: self.description().name, what })
     }

@@ -65,6 +65,8 @@ pub enum Dimension {
     K,
     /// The smaller of `M` and `N`.
     Smaller,
+    /// The length of a diagonal beside the main one.
+    NLessOne,
     Fixed(usize),
 }
 
@@ -79,6 +81,9 @@ pub enum Holds {
     AnyElements,
     /// The type of its real part.
     Real,
+    /// The complex type of its precision.
+    #[cfg(feature = "complex")]
+    Complex,
     /// `i32`.
     Indices,
 }
@@ -105,6 +110,7 @@ impl Sizes {
             Dimension::N => self.n,
             Dimension::K => self.k,
             Dimension::Smaller => self.m.min(self.n),
+            Dimension::NLessOne => self.n.saturating_sub(1),
             Dimension::Fixed(value) => value,
         }
     }
@@ -131,6 +137,11 @@ impl Parameter {
         Self { holds: Holds::Real, ..self }
     }
 
+    #[cfg(all(feature = "decompositions", feature = "complex"))]
+    pub(super) const fn complex(self) -> Self {
+        Self { holds: Holds::Complex, ..self }
+    }
+
     pub(crate) const fn indices(self) -> Self {
         Self { holds: Holds::Indices, ..self }
     }
@@ -155,6 +166,8 @@ impl Parameter {
         match self.holds {
             Holds::Elements | Holds::ElementsOrWidened | Holds::AnyElements => element,
             Holds::Real => element.real(),
+            #[cfg(feature = "complex")]
+            Holds::Complex => element.complex(),
             Holds::Indices => ElementType::I32,
         }
     }
@@ -202,8 +215,12 @@ impl Description {
         Self { overwrites: Some(input), ..self }
     }
 
+    pub(super) fn limited_to(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
     pub(super) fn unlimited(self) -> Self {
-        Self { limit: usize::MAX, ..self }
+        self.limited_to(usize::MAX)
     }
 
     #[cfg(feature = "decompositions")]

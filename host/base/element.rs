@@ -41,6 +41,9 @@ pub trait RealOrComplex: Element<Real = Self::SameReal> {
     /// Tells the compiler that `Real` has this trait too. Said directly, that is a cycle.
     #[doc(hidden)]
     type SameReal: RealOrComplex<SameReal = Self::SameReal>;
+    /// The complex type of the same precision, which a general matrix's eigenvalues have.
+    #[cfg(feature = "complex")]
+    type Complex: RealOrComplex;
 }
 
 /// An element that can hold a product of `T`s: `T` itself, or `f32` for the 16-bit types.
@@ -72,6 +75,8 @@ macro_rules! real_or_complex {
     ($($type:ty => $real:ty),*) => {$(
         impl RealOrComplex for $type {
             type SameReal = $real;
+            #[cfg(feature = "complex")]
+            type Complex = Complex<$real>;
         }
     )*};
 }
@@ -127,7 +132,7 @@ impl ElementType {
         Self::stored_as(T::FORMAT)
     }
 
-    fn stored_as(format: Format) -> Self {
+    pub(crate) fn stored_as(format: Format) -> Self {
         match format {
             Format::F32 => Self::F32,
             Format::F64 => Self::F64,
@@ -163,6 +168,12 @@ impl ElementType {
     /// The type of an element's real part.
     pub fn real(self) -> Self {
         if self.is_complex() { Self::stored_as(self.format().real()) } else { self }
+    }
+
+    /// The complex type that holds such an element.
+    #[cfg(feature = "complex")]
+    pub fn complex(self) -> Self {
+        if self.real() == Self::F64 { Self::C128 } else { Self::C64 }
     }
 
     /// How a back end moves them. An `i32` moves as an `f32` does, bit for bit.

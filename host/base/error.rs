@@ -120,7 +120,8 @@ pub fn explain(status: i32) -> String {
              growth, and `lstsq` has none"
         }
         NOT_DEFINITE => {
-            "it has a negative eigenvalue, or a zero one under a negative power. Give `power` a floor"
+            "it has a negative eigenvalue, or a zero one under a negative power or the logarithm. Give `power` a \
+             floor, or add a multiple of the identity"
         }
         _ => "it holds NaN or infinity, or its result does not fit the type",
     };

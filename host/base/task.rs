@@ -4,8 +4,8 @@
 //! follow from a task's [`Description`]. Each back end matches on [`Task`], so it cannot miss one.
 
 #[cfg(feature = "decompositions")]
-use super::decomposition::Decomposition;
-use super::description::Dimension::{Fixed, K, M, N, Smaller};
+use super::decomposition::{self, Decomposition};
+use super::description::Dimension::{Fixed, K, M, N, NLessOne, Smaller};
 use super::description::{Description, Parameter, StatusUse};
 use super::element::ElementType;
 use crate::Diagonal::NonUnit;
@@ -40,6 +40,8 @@ pub enum Task {
         transposed: bool,
         side: Side,
     },
+    /// Its inputs are the diagonal, the two beside it and B.
+    TridiagonalSolve,
     InverseGradient,
     /// The gradient, given the inverse's status.
     MaskedInverseGradient,
@@ -57,6 +59,15 @@ pub enum Task {
     ElementwiseProduct,
     #[cfg(feature = "decompositions")]
     Decomposition(Decomposition),
+    #[cfg(feature = "decompositions")]
+    GeneralisedEigh {
+        triangle: Triangle,
+        vectors: bool,
+    },
+    #[cfg(all(feature = "decompositions", feature = "complex"))]
+    Eig {
+        vectors: bool,
+    },
 }
 
 /// How a triangular or symmetric matrix is stored.
@@ -106,6 +117,9 @@ impl Storage {
     }
 }
 
+/// The longest diagonal of a tridiagonal system.
+const MAX_TRIDIAGONAL_ORDER: usize = 1 << 24;
+
 const ANY: &[ElementType] = ElementType::ALL;
 pub(super) const FULL_PRECISION: &[ElementType] = ElementType::FULL_PRECISION;
 
@@ -147,10 +161,16 @@ impl Task {
         ];
         let others =
             [Self::Inverse, Self::SpdInverse, Self::InverseGradient, Self::Lu, Self::Det, Self::Slogdet];
-        let tasks =
-            [Self::Solve, Self::SolveWithRcond, Self::SpdSolve].into_iter().chain(of_triangles).chain(others);
+        let tasks = [Self::Solve, Self::SolveWithRcond, Self::SpdSolve, Self::TridiagonalSolve]
+            .into_iter()
+            .chain(of_triangles)
+            .chain(others);
         #[cfg(feature = "decompositions")]
         let tasks = tasks.chain(Decomposition::FORMS.iter().copied().map(Self::Decomposition));
+        #[cfg(feature = "decompositions")]
+        let tasks = tasks.chain([Self::GeneralisedEigh { triangle: Lower, vectors: true }]);
+        #[cfg(all(feature = "decompositions", feature = "complex"))]
+        let tasks = tasks.chain([Self::Eig { vectors: true }]);
         tasks
     }
 
@@ -172,11 +192,13 @@ impl Task {
             Self::SpdInverse | Self::Solve | Self::SolveWithRcond | Self::SolveWithFactors => false,
             Self::SpdSolve | Self::Slogdet | Self::Det | Self::Lu | Self::LuSolve { .. } => false,
             Self::LuDeterminant(_) | Self::CholeskySolve(_) | Self::CholeskyDeterminant(..) => false,
-            Self::TriangularSolve { .. } => false,
+            Self::TriangularSolve { .. } | Self::TridiagonalSolve => false,
             Self::InverseGradient | Self::MaskedInverseGradient | Self::ElementwiseProduct => false,
             Self::Copy | Self::Pack | Self::Unpack(_) | Self::Identity | Self::Convert => false,
             #[cfg(feature = "decompositions")]
-            Self::Decomposition(_) => false,
+            Self::Decomposition(_) | Self::GeneralisedEigh { .. } => false,
+            #[cfg(all(feature = "decompositions", feature = "complex"))]
+            Self::Eig { .. } => false,
         }
     }
 
@@ -237,6 +259,16 @@ impl Task {
                 };
                 solver("triangular_solve", inputs, x).reads(storage.triangle(), diagonal)
             }
+            Self::TridiagonalSolve => {
+                const fn beside(name: &'static str) -> Parameter {
+                    Parameter::new(name, Fixed(1), NLessOne)
+                }
+                let inputs =
+                    list![Parameter::new("diagonal", Fixed(1), N), beside("lower"), beside("upper"), B];
+                Description::new("tridiagonal_solve", FULL_PRECISION, inputs, &[X])
+                    .status(Written)
+                    .limited_to(MAX_TRIDIAGONAL_ORDER)
+            }
             Self::InverseGradient => {
                 Description::new("inverse_gradient", ANY, list![Y, square("g")], list![square("da")])
             }
@@ -277,6 +309,10 @@ impl Task {
             }
             #[cfg(feature = "decompositions")]
             Self::Decomposition(decomposition) => decomposition.description(),
+            #[cfg(feature = "decompositions")]
+            Self::GeneralisedEigh { triangle, vectors } => decomposition::generalised_eigh(triangle, vectors),
+            #[cfg(all(feature = "decompositions", feature = "complex"))]
+            Self::Eig { vectors } => decomposition::eig(vectors),
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::{Device, Error, Result, Shape};
 /// | -1 | the input holds NaN or infinity, the result does not fit the type, or a given pivot is out of range |
 /// | -2 | the iteration of a decomposition did not converge |
 /// | -3 | pivot growth would spoil the result |
-/// | -4 | in `power`, an eigenvalue is too low |
+/// | -4 | in `power` or `spd_log`, an eigenvalue is too low |
 ///
 /// Where two failures apply, either may be reported. A matrix that is singular but for rounding
 /// has no zero pivot: [`Device::inverse_with_rcond`] finds those.

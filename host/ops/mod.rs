@@ -22,8 +22,11 @@ mod spd_solve;
 mod steps;
 mod triangular_inverse;
 mod triangular_solve;
+mod tridiagonal_solve;
 
 pub use cholesky_factor::{Cholesky, CholeskyRef};
+#[cfg(all(feature = "decompositions", feature = "complex"))]
+pub use decompositions::Eig;
 #[cfg(feature = "decompositions")]
 pub use decompositions::{Eigh, Lstsq, Pinv, Polar, Qr, Svd};
 pub use explain::Plan;

@@ -181,6 +181,8 @@ impl Description {
     ) -> Result<Region> {
         let may_differ = match parameter.holds {
             Holds::Elements | Holds::Real | Holds::Indices => false,
+            #[cfg(feature = "complex")]
+            Holds::Complex => false,
             Holds::ElementsOrWidened => view.element == element.widened(),
             Holds::AnyElements => {
                 self.types.contains(&view.element) && view.element.is_complex() >= element.is_complex()

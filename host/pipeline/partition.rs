@@ -6,7 +6,7 @@ use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::Task;
 use crate::base::threads::pool_size;
-use crate::{Device, DeviceKind, Error, Result, Shape};
+use crate::{Device, DeviceKind, Error, MAX_ORDER, Result, Shape};
 
 /// A GPU's chunk, with all its operands. It hides the driver's calls, and all threads' chunks stay in cache.
 const GPU_CHUNK_BYTES: usize = 3 << 20;
@@ -100,6 +100,8 @@ impl Partition {
 }
 
 /// The most workspace that any decomposition, or else any other operation, needs for one matrix of `view`.
+///
+/// What has a limit of its own, as a tridiagonal solve has, counts as a decomposition.
 fn most_workspace(device: &Device, view: &Region, decomposes: bool) -> usize {
     let Shape { rows, columns, .. } = view.shape;
     // A single row may be a packed triangle.
@@ -108,7 +110,7 @@ fn most_workspace(device: &Device, view: &Region, decomposes: bool) -> usize {
     let sizes = Sizes { m: shape.rows, ..Sizes::square(1, shape.columns) };
     let suits = |task: &Task| {
         let description = task.description();
-        description.limits_the_smaller == decomposes
+        (description.limit != MAX_ORDER) == decomposes
             && !shape.is_empty()
             && description.check_first("", "", shape).is_ok()
     };

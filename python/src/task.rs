@@ -74,6 +74,7 @@ pub fn find_task(name: &str, options: Options) -> Option<Task> {
         "lu_solve" => Task::LuSolve { transposed },
         "cholesky_solve" => Task::CholeskySolve(storage),
         "triangular_solve" => Task::TriangularSolve { storage, diagonal, transposed, side: Side::Left },
+        "tridiagonal_solve" => Task::TridiagonalSolve,
         "matmul" => Task::Matmul(MatmulOptions::new()),
         "matmul_add" => {
             let scaled = MatmulOptions::new().complex_alpha(Complex::new(options.alpha_re, options.alpha_im));
@@ -91,6 +92,13 @@ pub fn find_task(name: &str, options: Options) -> Option<Task> {
         "full_rank_lstsq" => Decomposition::Lstsq(Rank::Full).into(),
         "pinv" => Decomposition::Pinv(cutoff).into(),
         "power" => Decomposition::Power { triangle, exponent: options.exponent, floor: options.floor }.into(),
+        "spd_log" => Decomposition::Log(triangle).into(),
+        "matrix_exp" => Decomposition::Exp.into(),
+        "matrix_exp_frechet" => Decomposition::ExpFrechet.into(),
+        "generalised_eigh" => Task::GeneralisedEigh { triangle, vectors: true },
+        "generalised_eigvalsh" => Task::GeneralisedEigh { triangle, vectors: false },
+        "eig" => Task::Eig { vectors: true },
+        "eigvals" => Task::Eig { vectors: false },
         "polar" => Decomposition::Polar(choose(options.rotation, Isometry::Rotation, Isometry::Any)).into(),
         _ => return None,
     })
@@ -154,6 +162,7 @@ pub fn spelled(holds: Holds) -> &'static str {
     match holds {
         Holds::Indices => "indices",
         Holds::Real => "real",
+        Holds::Complex => "complex",
         Holds::Elements | Holds::ElementsOrWidened | Holds::AnyElements => "elements",
     }
 }

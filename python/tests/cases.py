@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import cycle, product
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 from numpy.linalg import cholesky, cond, det, eigh, eigvalsh, inv, pinv, qr, slogdet, solve, svd, svdvals
 
 import warpmat
@@ -57,6 +58,14 @@ def tall_columns(rng, leading, n):
 
 def pivots(rng, leading, n):
     return rng.integers(np.arange(n) + 1, n + 1, (*leading, n), np.int32)
+
+
+def beside(rng, leading, n):
+    return rng.uniform(-1, 1, (*leading, max(n - 1, 0)))
+
+
+def heavy(rng, leading, n):
+    return rng.uniform(3, 4, (*leading, n))
 
 
 def twisted(rng, make, a):
@@ -136,7 +145,7 @@ class Case:
 
     def make(self, rng, leading, n, dtype=np.float64):
         leading = leading if isinstance(leading, list) else [leading] * len(self.inputs)
-        made = [make(rng, own, n) for make, own in zip(self.inputs, leading, strict=False)]
+        made = [make(rng, own, n) for make, own in zip(self.inputs, cycle(leading))]
         if np.dtype(dtype).kind == "c":
             pairs = zip(self.inputs, made, strict=True)
             made = [a if make is pivots else twisted(rng, make, a) for make, a in pairs]
@@ -195,6 +204,23 @@ def least_squares(a, b):
 def inverse_root(a, upper):
     w, v = eigh(a)
     return v / np.sqrt(w)[..., None, :] @ adjoint(v)
+
+
+def logarithm(a, upper):
+    w, v = eigh(a)
+    return v * np.log(w)[..., None, :] @ adjoint(v)
+
+
+def pencil_values(a, b, upper):
+    divisor = inv(cholesky(b))
+    return eigvalsh(divisor @ a @ adjoint(divisor))
+
+
+def tridiagonal_solve(lower, diagonal, upper, b):
+    n = diagonal.shape[-1]
+    rows, columns = np.eye(n, lower.shape[-1], -1), np.eye(lower.shape[-1], n)
+    a = rows * lower[..., None, :] @ columns + (rows * upper[..., None, :] @ columns).mT
+    return solve(a + diagonal[..., None] * np.eye(n), b)
 
 
 def polar(a):
@@ -286,5 +312,9 @@ case(warpmat.svd, (general,), svd)
 case(warpmat.svdvals, (wide,), svdvals)
 case(warpmat.power, (definite,), inverse_root, ("upper",))
 case(warpmat.polar, (triangles,), polar, rotation=True)
+case(warpmat.matrix_exp, (halved,), lambda a: scipy.linalg.expm(a) if a.size else a)
+case(warpmat.log_spd, (definite,), logarithm, ("upper",))
+case(warpmat.eigvalsh, (definite, definite), pencil_values, ("upper",))
+case(warpmat.solve_tridiagonal, (beside, heavy, beside, columns), tridiagonal_solve)
 
 COMPLEX_CASES = [case for case in CASES if "rotation" not in case.keywords]

@@ -21,8 +21,9 @@ def tensors(case, rng, device, leading=(2,), n=3):
 def varying(case):
     """The case's differentiable results, as a function of matrices that need not be symmetric."""
 
-    def function(first, *others):
-        results = case((first + adjoint(first)) / 2 if case.inputs[0] is definite else first, *others)
+    def function(*arrays):
+        pairs = zip(arrays, case.inputs, strict=True)
+        results = case(*((x + adjoint(x)) / 2 if make is definite else x for x, make in pairs))
         if case.function in PRODUCTS:
             return (
                 tuple(result * result.conj() for result in results) + PRODUCTS[case.function](*results)[1:2]
@@ -43,7 +44,7 @@ def test_first_and_second_derivatives_in_both_modes(case, rng, device):
 @every_case
 def test_vmap_is_one_batched_call(case, rng, device):
     inputs = tensors(case, rng, device, [(4, 5), (), (4, 1)])
-    dims = (1, None, 0)[: len(inputs)]
+    dims = (1, None, 0, 1)[: len(inputs)]
     mapped = [x.movedim(0, 1) if dim == 1 else x for x, dim in zip(inputs, dims, strict=True)]
     torch.testing.assert_close(vmap(case, dims)(*mapped), case(*inputs), rtol=0, atol=0)
 

@@ -94,6 +94,25 @@ def powered(exponent, **keywords):
     return lambda a: warpmat.power(symmetric(a), exponent, **keywords)
 
 
+def rational(a):
+    return warpmat.hermitian_function(symmetric(a), lambda w: w**3 / (1 + w * w))
+
+
+def pencil(a):
+    return symmetric(a), a @ adjoint(a) / 40 + warpmat.matrix_exp(0 * a)
+
+
+def pencil_term(a):
+    w, v = warpmat.eigh(*pencil(a))
+    return projector(v[..., :1]) * w[..., None, :1]
+
+
+def eigenpair_terms(a):
+    """It does not depend on the order of the pairs, but does on their phases."""
+    w, v = warpmat.eig(a)
+    return ((1 + 2j) * (v * v * w[..., None, :]) @ adjoint(v)).real
+
+
 def fit(a, *cutoff):
     return warpmat.lstsq(a, a[..., :2].conj() ** 2 + 1, *cutoff).solution
 
@@ -137,6 +156,15 @@ SMOOTH = [
     Point("inverse-power", powered(-1.5, upper=True), TIED, hermitian=True),
     Point("floor", powered(-0.25, floor=0.7), [*TOP, (1, 1, 1), (1, 0.5, -1), (0, 0, 0)], hermitian=True),
     Point("root-of-rank-2", lambda a: warpmat.power(projector(a), 1.5), [(1, 1), (2, 1)], (4, 2)),
+    Point("log", lambda a: warpmat.log_spd(symmetric(a)), TIED, hermitian=True),
+    Point("function", rational, [*TIED, (0, 0, 0), (1, -1, 1e-6)], hermitian=True),
+    Point("exp", warpmat.matrix_exp, [*TIED, (0, 0, 0), (1, 0, 0)]),
+    Point("pencil", pencil_term, [(2, 1, -1)], hermitian=True),
+    Point(
+        "pencil-values", lambda a: warpmat.eigvalsh(*pencil(a))[..., None] ** 2, [(2, 1, -1)], hermitian=True
+    ),
+    Point("eig", eigenpair_terms, [(6, 3, -2)]),
+    Point("eigvals", lambda a: (warpmat.eigvals(a) ** 3).real.sum(-1)[..., None, None], [(3, 2, 1)]),
     Point("eigh", lambda a: projector(warpmat.eigh(symmetric(a))[1][..., 2:]), TOP, hermitian=True),
     Point("eigvalsh", lambda a: warpmat.eigvalsh(symmetric(a))[..., None, 2:] ** 2, TOP, hermitian=True),
     Point("svd", top_term, TOP),

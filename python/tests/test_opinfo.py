@@ -17,6 +17,7 @@ NAMES = """
     linalg.lu_solve linalg.solve linalg.solve_ex linalg.solve_triangular linalg.det linalg.slogdet logdet
     cholesky_solve cholesky_inverse bmm baddbmm
     linalg.qr linalg.eigh linalg.eigvalsh linalg.svd linalg.svdvals linalg.pinv
+    linalg.eig linalg.eigvals matrix_exp
 """.split()  # noqa: SIM905
 
 LU = ("linalg.lu", "linalg.lu_factor", "linalg.lu_factor_ex")
@@ -50,6 +51,10 @@ def unique(op, results):
     """In place of vectors, whose signs are free, their products."""
     if op.name == "linalg.eigh":
         return PRODUCTS[warpmat.eigh](*results)
+    if op.name in ("linalg.eig", "linalg.eigvals"):
+        w, *v = tree_leaves(results)
+        # Their order is free too, so sums of powers stand for the values.
+        return [(w**k).sum(-1) for k in (1, 2, 3)] + [x * w[..., None, :] @ x.inverse() for x in v]
     if op.name == "linalg.svd":
         u, s, vh = results
         return s, u[..., : s.shape[-1]] * s[..., None, :] @ vh[..., : s.shape[-1], :], u.mH @ u, vh @ vh.mH

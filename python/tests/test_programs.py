@@ -22,6 +22,11 @@ def test_the_dask_example_uses_two_worker_processes():
     assert "on 2 workers" in result.stdout
 
 
+def test_the_example_finds_roots():
+    command = [sys.executable, PYTHON / "examples/roots.py", "2000"]
+    assert "2000 polynomials" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
 @pytest.mark.parametrize("route", ["enable", "fuse"])
 @pytest.mark.parametrize(
     "name", ["gaussian_processes", "normal_densities", "kalman_filters", "regulators", "corotated_stress"]

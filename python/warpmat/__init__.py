@@ -10,8 +10,8 @@ function says more. A result has the type and the device of its inputs.
 A matrix that fails raises `LinAlgError`, for which a call must wait for the GPU. With `check_errors=False`,
 and in the `_ex` forms, nothing waits, and such a matrix is filled with NaN. Its `info` is then k for a bad
 pivot k, counted from 1, -1 if it holds NaN or infinity or its result does not fit, -2 if an iteration did
-not converge, -3 if pivot growth would spoil the result, or -4 if an eigenvalue is too low for `power`.
-Success is 0.
+not converge, -3 if pivot growth would spoil the result, or -4 if an eigenvalue is too low for `power` or
+`log_spd`. Success is 0.
 
 `fuse` runs a whole chain of steps as one kernel, and `export` makes it a function for your own CUDA kernel.
 `warpmat.torch.enable()` puts the same kernels under `torch.linalg`, and `warpmat.jax` has JAX's habits.
@@ -20,18 +20,28 @@ Success is 0.
 import importlib
 from typing import TYPE_CHECKING
 
-from ._decompositions import eigh, eigvalsh, lstsq, pinv, polar, power, qr, svd, svdvals
+from ._decompositions import eig, eigh, eigvals, eigvalsh, lstsq, pinv, polar, power, qr, svd, svdvals
 from ._errors import LinAlgError
 from ._explain import explain
 from ._export import export
 from ._factors import cholesky, cholesky_ex, det, lu_factor, lu_factor_ex, slogdet
+from ._functions import hermitian_function, log_spd, matrix_exp
 from ._fusion import fuse, scan
 from ._inverses import inv, inv_ex, inv_gradient, inv_rcond, inv_spd, inv_triangular
 from ._mixed import MixedSizes, inv_mixed, matvec_mixed
 from ._native import __version__
 from ._packed import pack, unpack
 from ._products import matmul
-from ._solves import cholesky_solve, lu_solve, solve, solve_ex, solve_rcond, solve_spd, solve_triangular
+from ._solves import (
+    cholesky_solve,
+    lu_solve,
+    solve,
+    solve_ex,
+    solve_rcond,
+    solve_spd,
+    solve_triangular,
+    solve_tridiagonal,
+)
 
 __all__ = [
     "LinAlgError",
@@ -41,11 +51,14 @@ __all__ = [
     "cholesky_ex",
     "cholesky_solve",
     "det",
+    "eig",
     "eigh",
+    "eigvals",
     "eigvalsh",
     "explain",
     "export",
     "fuse",
+    "hermitian_function",
     "inv",
     "inv_ex",
     "inv_gradient",
@@ -53,11 +66,13 @@ __all__ = [
     "inv_rcond",
     "inv_spd",
     "inv_triangular",
+    "log_spd",
     "lstsq",
     "lu_factor",
     "lu_factor_ex",
     "lu_solve",
     "matmul",
+    "matrix_exp",
     "matvec_mixed",
     "pack",
     "pinv",
@@ -71,6 +86,7 @@ __all__ = [
     "solve_rcond",
     "solve_spd",
     "solve_triangular",
+    "solve_tridiagonal",
     "svd",
     "svdvals",
     "unpack",

@@ -6,7 +6,7 @@ from ._axes import are_vectors, from_list, with_axis
 from ._libraries import Array, call, library_of
 from ._libraries.base import Differentiable
 from ._options import DEFAULTS, Options
-from ._results import EighResult, LstsqResult, PolarResult, QrResult, SvdResult
+from ._results import EighResult, EigResult, LstsqResult, PolarResult, QrResult, SvdResult
 
 
 @overload
@@ -24,14 +24,37 @@ def qr(a: Array, /, *, mode: str = "reduced", check_errors: bool = True) -> QrRe
     return QrResult(*call("qr", (a,), Options(complete=mode == "complete"), None, check_errors)[:2])
 
 
-def eigh(a: Array, /, *, upper: bool = False, check_errors: bool = True) -> EighResult[Array]:
-    """The ascending eigenvalues of a Hermitian A, and its eigenvectors as columns. One triangle is read."""
-    return EighResult(*call("eigh", (a,), Options(upper=upper), None, check_errors)[:2])
+def eigh(
+    a: Array, b: Array | None = None, /, *, upper: bool = False, check_errors: bool = True
+) -> EighResult[Array]:
+    """The ascending eigenvalues of a Hermitian A, and its eigenvectors as columns. One triangle is read.
+
+    With a positive definite B, they are those of A v = w B v, with Vᴴ B V = I.
+    """
+    return EighResult(*_hermitian_problem("eigh", a, b, upper, check_errors)[:2])
 
 
-def eigvalsh(a: Array, /, *, upper: bool = False, check_errors: bool = True) -> Array:
+def eigvalsh(a: Array, b: Array | None = None, /, *, upper: bool = False, check_errors: bool = True) -> Array:
     """The eigenvalues of `eigh` alone."""
-    return call("eigvalsh", (a,), Options(upper=upper), None, check_errors)[0]
+    return _hermitian_problem("eigvalsh", a, b, upper, check_errors)[0]
+
+
+def _hermitian_problem(name: str, a: Array, b: Array | None, upper: bool, check: bool) -> tuple[Array, ...]:
+    name, inputs = (name, [a]) if b is None else (f"generalised_{name}", [a, b])
+    return call(name, tuple(inputs), Options(upper=upper), None, check)
+
+
+def eig(a: Array, /, *, check_errors: bool = True) -> EigResult[Array]:
+    """The complex eigenvalues of a general A up to n = 64, in no order, and its right vectors as columns.
+
+    Each vector has the length 1, and its largest element is real and positive.
+    """
+    return EigResult(*call("eig", (a,), DEFAULTS, None, check_errors)[:2])
+
+
+def eigvals(a: Array, /, *, check_errors: bool = True) -> Array:
+    """The eigenvalues of `eig` alone."""
+    return call("eigvals", (a,), DEFAULTS, None, check_errors)[0]
 
 
 def svd(a: Array, /, *, full_matrices: bool = True, check_errors: bool = True) -> SvdResult[Array]:

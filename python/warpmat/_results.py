@@ -56,6 +56,11 @@ class EighResult(NamedTuple, Generic[Array]):
     eigenvectors: Array
 
 
+class EigResult(NamedTuple, Generic[Array]):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
 class SvdResult(NamedTuple, Generic[Array]):
     U: Array
     S: Array

@@ -94,6 +94,20 @@ def cholesky_solve(
     return for_columns(name, (factor,), b, options, True, out, check_errors)[0]
 
 
+def solve_tridiagonal(
+    lower: Array,
+    diagonal: Array,
+    upper: Array,
+    b: Array,
+    /,
+    *,
+    check_errors: bool = True,
+    out: Array | None = None,
+) -> Array:
+    """X with A X = B, with partial pivoting. The last axes of A's diagonals have n - 1, n and n - 1."""
+    return for_columns("tridiagonal_solve", (diagonal, lower, upper), b, DEFAULTS, True, out, check_errors)[0]
+
+
 def for_columns(
     name: str,
     matrix: tuple[Array, ...],

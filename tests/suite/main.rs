@@ -95,6 +95,14 @@ suites! {
     Task::Decomposition(Decomposition::Power { .. }) => [decompositions::power::SAMPLE],
     #[cfg(feature = "decompositions")]
     Task::Decomposition(Decomposition::Polar(_)) => [decompositions::polar::SAMPLE],
+    // `complex::four_types` has these, for real elements too.
+    Task::TridiagonalSolve => [],
+    #[cfg(feature = "decompositions")]
+    Task::Decomposition(Decomposition::Log(_) | Decomposition::Exp | Decomposition::ExpFrechet) => [],
+    #[cfg(feature = "decompositions")]
+    Task::GeneralisedEigh { .. } => [],
+    #[cfg(all(feature = "decompositions", feature = "complex"))]
+    Task::Eig { .. } => [],
 }
 
 /// Every variant of every operation, for the tests that apply to them all.

@@ -16,11 +16,12 @@ mod spd_solve;
 mod steps;
 mod triangular_inverse;
 mod triangular_solve;
+mod tridiagonal_solve;
 
 use anyhow::{Context, Result};
 use warpmat::untyped::{Decomposition, Task};
 
-use self::decompositions::{eigh, lstsq, qr, svd};
+use self::decompositions::{eigh, general, lstsq, qr, svd};
 use self::operation::Operation;
 
 /// Lists the operations under their tasks, so that a task that is left out does not compile.
@@ -59,6 +60,11 @@ operations! {
     Task::Decomposition(Decomposition::Pinv(_)) => [lstsq::PSEUDOINVERSE],
     Task::Decomposition(Decomposition::Power { .. }) => [eigh::ROOT],
     Task::Decomposition(Decomposition::Polar(_)) => [svd::POLAR],
+    Task::Decomposition(Decomposition::Exp | Decomposition::ExpFrechet) => [general::EXP],
+    Task::Decomposition(Decomposition::Log(_)) => [general::LOG],
+    Task::Eig { .. } => [general::EIG, general::EIGVALS],
+    Task::GeneralisedEigh { .. } => [general::GENERALISED],
+    Task::TridiagonalSolve => [tridiagonal_solve::TRIDIAGONAL_SOLVE],
     // These work element by element, and are not timed.
     Task::Copy | Task::Pack | Task::Unpack(_) | Task::Identity => [],
     Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => [],

@@ -143,7 +143,8 @@ impl Operation {
                 Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => n,
                 Task::Decomposition(Decomposition::Qr(_)) => 2.0 * reflections,
                 Task::Decomposition(Decomposition::Lstsq(Rank::Full)) => reflections + 2.0 * m * n * k,
-                Task::Decomposition(_) => return None,
+                Task::TridiagonalSolve => 2.0 * n + 4.0 * n * k,
+                Task::Decomposition(_) | Task::GeneralisedEigh { .. } | Task::Eig { .. } => return None,
             },
         )
     }

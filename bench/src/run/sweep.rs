@@ -120,7 +120,7 @@ fn draw(rng: &mut Rng, options: &SweepOptions) -> (&'static Operation, Cell) {
     let (layout, bytes) = (layouts[rng.usize(..layouts.len())], usize::from(options.data_mib) << 20);
 
     // The longest leaves a batch a few matrices.
-    let n = extent(rng, LARGEST_SMALLER_DIMENSION);
+    let n = extent(rng, LARGEST_SMALLER_DIMENSION.min(operation.task.description().limit));
     let longest = (bytes / 32 / n).max(n);
     let (long, description) = (extent(rng, longest), operation.task.description());
     let (n, mk) = if let Task::Matmul(_) = operation.task {

@@ -1,5 +1,7 @@
 //! The decompositions, on every device.
 
+use warpmat::Complex;
+
 use crate::sandbox::{Sandbox, devices};
 
 /// `a` is 3x2, with the singular values 10 and 5.
@@ -23,6 +25,32 @@ fn assert_holds(sandbox: &Sandbox, name: &str, shape: &[u64], expected: &[f32]) 
         found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-5),
         "{name}: {found:?}"
     );
+}
+
+#[test]
+fn functions_eigenproblems_and_tridiagonal_systems() {
+    let (sandbox, e) = (Sandbox::new(), 1f32.exp());
+    sandbox.save("turn", "(2, 2)", &[0.0, -1.0, 1.0, 0.0]);
+    sandbox.save("scales", "(2, 2)", &[1.0, 0.0, 0.0, e]);
+    sandbox.save("pair", "(2,)", &[0.0, 1.0]);
+    sandbox.save("one", "(1,)", &[2.0]);
+    for device in devices() {
+        let gives = |command: &str, shape: &[u64], expected: &[f32]| {
+            sandbox.run(&format!("{command} -o y --device {device}"), 0);
+            assert_holds(&sandbox, "y", shape, expected);
+        };
+        let (sine, cosine) = 1f32.sin_cos();
+        gives("exp turn", &[2, 2], &[cosine, -sine, sine, cosine]);
+        gives("exp turn --direction turn", &[2, 2], &[-sine, -cosine, cosine, -sine]);
+        gives("log-spd scales", &[2, 2], &[0.0, 0.0, 0.0, 1.0]);
+        gives("eigh turn --metric scales --vectors v", &[2], &[-e.powf(-0.5), e.powf(-0.5)]);
+        gives("tridiagonal-solve pair pair --lower one --upper one", &[2], &[0.5, 0.0]);
+        sandbox.run(&format!("eig turn -o w --vectors v --device {device}"), 0);
+        assert_eq!(sandbox.load::<Complex<f32>>("w"), (vec![2], vec![Complex::I, -Complex::I]));
+        assert!(
+            sandbox.run(&format!("eigh scales --metric turn -o w --device {device}"), 1).contains("definite")
+        );
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::arch::stay_rolled;
 use crate::arch::thread::sync_threads;
 use crate::layout::pack::Pack;
 use crate::layout::work_area::{Address, WorkArea};
-use crate::number::power::raised;
+use crate::number::power::{logarithm_of, raised};
 use crate::number::{Number, Real};
 
 pub struct Eigh<T, A>(PhantomData<(T, A)>);
@@ -44,11 +44,12 @@ impl<T: Number, A: Address> Eigh<T, A> {
         }
     }
 
-    /// Weighs each vector by its value's power, and tells whether the matrix has that power.
+    /// Weighs each vector by its value's power or logarithm, and tells whether the matrix has that.
     pub fn raise(area: WorkArea<T, A>, scale_exponent: i32, raising: &Raising) -> bool {
         area.weigh(0, |l| {
             T::Real::of(match Self::value(area, l).to_f64() {
                 value if raising.floors(value, scale_exponent) => raising.of_floor,
+                value if raising.is_logarithm => logarithm_of(value, scale_exponent),
                 value => raised(value, scale_exponent, raising.exponent),
             })
         });

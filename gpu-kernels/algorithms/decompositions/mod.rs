@@ -9,7 +9,11 @@ pub mod condensed;
 #[cfg(decomposition)]
 pub mod eigh;
 #[cfg(decomposition)]
+pub mod exponential;
+#[cfg(decomposition)]
 pub mod fit;
+#[cfg(all(decomposition, complex))]
+pub mod general;
 #[cfg(decomposition)]
 pub mod householder;
 #[cfg(decomposition)]

@@ -22,6 +22,14 @@ pub trait Address: Copy {
     /// `layout` must be the launch's, and only addresses within the block's work matrices may be used.
     unsafe fn of_block(layout: &WorkLayout) -> Self;
 
+    /// The start of shared memory, or of the block's so many `bytes` in the `workspace`.
+    ///
+    /// # Safety
+    ///
+    /// The launch must have that memory, and no address beyond it may be used.
+    #[cfg(complex)]
+    unsafe fn of_arrays(workspace: u64, bytes: u64) -> Self;
+
     fn advance(self, steps: u32, stride: u64) -> Self;
     fn load<W: Word>(self) -> W;
     fn store<W: Word>(self, word: W);
@@ -42,6 +50,11 @@ impl Address for Shared {
 
     unsafe fn of_block(layout: &WorkLayout) -> Self {
         Self(dynamic_shared_mem() + layout.start as u32)
+    }
+
+    #[cfg(complex)]
+    unsafe fn of_arrays(_: u64, _: u64) -> Self {
+        Self(dynamic_shared_mem())
     }
 
     fn advance(self, steps: u32, stride: u64) -> Self {
@@ -73,17 +86,22 @@ impl Address for Global {
         Self(layout.start).advance(block_idx_x(), layout.matrix)
     }
 
+    #[cfg(complex)]
+    unsafe fn of_arrays(workspace: u64, bytes: u64) -> Self {
+        Self(workspace).advance(block_idx_x(), bytes)
+    }
+
     fn advance(self, steps: u32, stride: u64) -> Self {
         Self(self.0 + u64::from(steps) * stride)
     }
 
     fn load<W: Word>(self) -> W {
-        // SAFETY: whoever called `of_block` keeps to the block's part of the workspace.
+        // SAFETY: whoever made the first address keeps to the block's part of the workspace.
         unsafe { W::load_global(self.0) }
     }
 
     fn store<W: Word>(self, word: W) {
-        // SAFETY: whoever called `of_block` keeps to the block's part of the workspace.
+        // SAFETY: whoever made the first address keeps to the block's part of the workspace.
         unsafe { word.store_global(self.0) }
     }
 
@@ -165,6 +183,11 @@ impl<T: Number, A: Address> WorkMatrix<T, A> {
 
     pub fn column(self, j: u32) -> Line<T, A> {
         Line::new(self.first.0.advance(j, self.pitch))
+    }
+
+    /// Without its first so many `columns`.
+    pub fn after(self, columns: u32) -> Self {
+        Self { first: self.column(columns), ..self }
     }
 
     pub fn get(self, i: u32, j: u32) -> T {

@@ -1,6 +1,10 @@
 //! QR, eigh and the SVD.
 
 #[cfg(decomposition)]
+pub mod exponential;
+#[cfg(all(decomposition, complex))]
+pub mod general;
+#[cfg(decomposition)]
 pub mod in_memory;
 #[cfg(decomposition)]
 pub mod in_registers;

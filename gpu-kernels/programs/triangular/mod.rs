@@ -6,3 +6,5 @@ pub mod diagonal_block;
 pub mod streamed;
 #[cfg(substitution)]
 pub mod substitution;
+#[cfg(substitution)]
+pub mod tridiagonal;

@@ -10,6 +10,8 @@ mod cholesky;
 mod complex_lanes;
 #[cfg(feature = "decompositions")]
 mod decompositions;
+#[cfg(feature = "decompositions")]
+mod definite_pencil;
 mod elementwise;
 mod fused;
 mod inverse;
@@ -175,6 +177,9 @@ unsafe fn run<T: Number>(job: &Job<'_>) -> Result<()> {
         Task::TriangularSolve { storage, diagonal, transposed, side } => {
             solve(System::triangular(job, storage, diagonal, transposed, side))
         }
+        Task::TridiagonalSolve => {
+            triangular::tridiagonal::solve::<T>([0, 1, 2, 3, 4].map(operand), statuses())
+        }
         Task::LuDeterminant(form) | Task::CholeskyDeterminant(_, form) => {
             let (factor, pivots, result) = job.factor_and_result();
             determinant::of_factors::<T>(matrices(factor), pivots.map(matrices), form, matrices(result))
@@ -192,5 +197,12 @@ unsafe fn run<T: Number>(job: &Job<'_>) -> Result<()> {
         Task::ElementwiseProduct => step(Step::elementwise_product(job)),
         #[cfg(feature = "decompositions")]
         Task::Decomposition(decomposition) => decompositions::run(decomposition, job, &matrices, statuses()),
+        #[cfg(feature = "decompositions")]
+        // SAFETY: the job is valid, and so is each of its steps, which are of its type.
+        Task::GeneralisedEigh { .. } => unsafe { definite_pencil::eigh::<T>(job, &|step| run::<T>(step)) },
+        #[cfg(all(feature = "decompositions", feature = "complex"))]
+        Task::Eig { vectors } => with_number!(job.operands[1].format, C => {
+            decompositions::eig::<T, C>(operand(0), operand(1), vectors.then(|| operand(2)), statuses())
+        }),
     }
 }

@@ -13,6 +13,8 @@ use super::matmul::plan::{ProductKernel, ProductPlan};
 use super::plan::Plan;
 use super::triangular::plan::SubstitutionPlan;
 use crate::backend::TriangularTask;
+#[cfg(feature = "decompositions")]
+use crate::base::decomposition::Decomposition::{Exp, ExpFrechet};
 
 impl Plan {
     pub fn route(&self) -> String {
@@ -41,6 +43,7 @@ impl Plan {
             }
             Self::SpdSolve(SpdSolvePlan::Separate(plan)) => format!("{}, then substitution", cholesky(plan)),
             Self::Substitution(plan) => substitution(plan),
+            Self::Tridiagonal => "elimination, a thread for each right-hand side".into(),
             Self::DeterminantOfFactors(_) => "product of the diagonal".into(),
             Self::Product(plan, _, None) => product(plan).into(),
             Self::Product(plan, _, Some(slices)) => {
@@ -49,6 +52,14 @@ impl Plan {
             Self::Copy(_) | Self::Step(_) => "elementwise".into(),
             #[cfg(feature = "decompositions")]
             Self::Decomposition(plan) => decomposition(plan),
+            #[cfg(feature = "decompositions")]
+            Self::Pencil(_) => "Cholesky, substitution from both sides, and eigh".into(),
+            #[cfg(all(feature = "decompositions", feature = "complex"))]
+            Self::Eig(plan) => format!(
+                "Hessenberg and QR iteration, a {} for each matrix, in {}",
+                if plan.is_shared { "warp" } else { "thread" },
+                memory(plan.is_on_chip)
+            ),
         }
     }
 }
@@ -107,6 +118,11 @@ fn product(plan: &ProductPlan) -> &'static str {
 }
 
 #[cfg(feature = "decompositions")]
+fn memory(is_on_chip: bool) -> &'static str {
+    if is_on_chip { "shared memory" } else { "the workspace" }
+}
+
+#[cfg(feature = "decompositions")]
 fn decomposition(plan: &DecompositionPlan) -> String {
     let qr = |factoring| match factoring {
         Factoring::Tile(_) => "in registers",
@@ -117,8 +133,10 @@ fn decomposition(plan: &DecompositionPlan) -> String {
         Method::TileSpectrum(_) => "Householder and QR iteration in registers".into(),
         Method::Jacobi(..) => "Jacobi in registers".into(),
         Method::Triangle => "substitution".into(),
-        Method::InMemory(areas) if areas.is_on_chip => "Householder in shared memory".into(),
-        Method::InMemory(_) => "Householder in the workspace".into(),
+        Method::InMemory(areas) if matches!(plan.decomposition, Exp | ExpFrechet) => {
+            format!("scaling and squaring in {}", memory(areas.is_on_chip))
+        }
+        Method::InMemory(areas) => format!("Householder in {}", memory(areas.is_on_chip)),
     };
     match &plan.tsqr {
         Some(tsqr) => format!("TSQR {}, then {method}", qr(tsqr.tree().factoring)),

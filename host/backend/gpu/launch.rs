@@ -42,6 +42,7 @@ impl<Q: Queue> Gpu<Q> {
                 Plan::SpdInverse(plan) => self.spd_inverse_blocked(plan, chunk),
                 Plan::SpdSolve(plan) => self.spd_solve(plan, chunk),
                 Plan::Substitution(plan) => self.solve_system(plan, system_of(job), chunk),
+                Plan::Tridiagonal => self.tridiagonal_solve(job, workspace),
                 Plan::DeterminantOfFactors(form) => {
                     let (factor, pivots, result) = job.factor_and_result();
                     self.read_diagonal(factor, pivots, FromDiagonal::Determinant(form, result))
@@ -59,6 +60,10 @@ impl<Q: Queue> Gpu<Q> {
                 Plan::Step(step) => self.step(step),
                 #[cfg(feature = "decompositions")]
                 Plan::Decomposition(ref plan) => self.decompose(plan, job, workspace),
+                #[cfg(feature = "decompositions")]
+                Plan::Pencil(plan) => self.eigh_of_pencil(plan, job, workspace),
+                #[cfg(all(feature = "decompositions", feature = "complex"))]
+                Plan::Eig(plan) => self.eig(plan, job, workspace),
             }
         }
     }

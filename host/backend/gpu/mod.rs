@@ -10,6 +10,8 @@ mod card;
 mod cholesky;
 #[cfg(feature = "decompositions")]
 mod decompositions;
+#[cfg(feature = "decompositions")]
+mod definite_pencil;
 mod elementwise;
 mod explain;
 pub mod fused;

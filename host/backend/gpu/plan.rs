@@ -9,12 +9,17 @@ use warpmat_kernels::catalog::{INVERSE, LU};
 
 use super::card::Card;
 use super::cholesky::plan::{CholeskyPlan, SpdSolvePlan};
+#[cfg(all(feature = "decompositions", feature = "complex"))]
+use super::decompositions::general::EigPlan;
 #[cfg(feature = "decompositions")]
 use super::decompositions::plan::DecompositionPlan;
+#[cfg(feature = "decompositions")]
+use super::definite_pencil::PencilPlan;
 use super::inverse::plan::{GradientPlan, solve_with_rcond};
 use super::lu::plan::{Elimination, KeptSolvePlan, SolvePlan};
 use super::matmul::plan::{Product, ProductPlan};
 use super::triangular::plan::{SubstitutionPlan, TriangleKernel};
+use super::triangular::tridiagonal::bytes_per_system;
 use super::workspace::Needs;
 use crate::backend::{Job, Step, System, TriangularTask};
 use crate::base::task::{Determinant, Task};
@@ -35,6 +40,7 @@ pub enum Plan {
     SpdInverse(CholeskyPlan),
     SpdSolve(SpdSolvePlan),
     Substitution(SubstitutionPlan),
+    Tridiagonal,
     DeterminantOfFactors(Determinant),
     /// With split-K, the plan is that of the slices' products.
     Product(ProductPlan, MatmulOptions, Option<SplitK>),
@@ -42,6 +48,10 @@ pub enum Plan {
     Step(Step),
     #[cfg(feature = "decompositions")]
     Decomposition(DecompositionPlan),
+    #[cfg(feature = "decompositions")]
+    Pencil(PencilPlan),
+    #[cfg(all(feature = "decompositions", feature = "complex"))]
+    Eig(EigPlan),
 }
 
 impl Plan {
@@ -74,6 +84,7 @@ impl Plan {
             Task::LuSolve { .. } | Task::CholeskySolve(_) | Task::TriangularSolve { .. } => {
                 Self::Substitution(SubstitutionPlan::new(card, system_of(job)))
             }
+            Task::TridiagonalSolve => Self::Tridiagonal,
             Task::LuDeterminant(form) | Task::CholeskyDeterminant(_, form) => {
                 Self::DeterminantOfFactors(form)
             }
@@ -94,6 +105,10 @@ impl Plan {
             Task::Decomposition(decomposition) => {
                 Self::Decomposition(DecompositionPlan::new(card, decomposition, a, k))
             }
+            #[cfg(feature = "decompositions")]
+            Task::GeneralisedEigh { .. } => Self::Pencil(PencilPlan::new(card, job)),
+            #[cfg(all(feature = "decompositions", feature = "complex"))]
+            Task::Eig { vectors } => Self::Eig(EigPlan::new(card, a.format, job.sizes.n, vectors)),
         }
     }
 
@@ -120,6 +135,11 @@ impl Plan {
             }
             #[cfg(feature = "decompositions")]
             Self::Decomposition(plan) => Needs::bytes(plan.bytes_per_matrix),
+            #[cfg(feature = "decompositions")]
+            Self::Pencil(plan) => Needs::bytes(plan.bytes_per_matrix()),
+            #[cfg(all(feature = "decompositions", feature = "complex"))]
+            Self::Eig(plan) => Needs::bytes(plan.bytes_per_matrix()),
+            Self::Tridiagonal => Needs::bytes(bytes_per_system(job)),
             Self::Inverse(_)
             | Self::Gradient(_)
             | Self::Lu(_)

@@ -60,9 +60,13 @@ fn a_small_card_is_served_on_the_emulator() {
 #[cfg(feature = "decompositions")]
 #[test]
 fn a_small_card_decomposes_small_squares_without_a_workspace() {
+    use crate::untyped::Decomposition;
+
     let small = with_card(Emulator::default(), SMALL_CARD);
     for task in Task::with_workspaces().filter(|task| task.description().limits_the_smaller) {
-        for &element in task.description().types {
+        let is_promised =
+            |element: &&ElementType| task != Decomposition::ExpFrechet.into() || element.bytes() < 16;
+        for &element in task.description().types.iter().filter(is_promised) {
             let size = |n| untyped::workspace_size(&small, task, element, Sizes::square(1000, n)).unwrap();
             assert_eq!((1..=32).find(|&n| size(n) > 0), None, "{task:?} in {element}");
         }

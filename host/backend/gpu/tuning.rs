@@ -129,6 +129,9 @@ pub mod decompositions {
     pub const SHARED_BLOCK_BYTES: usize = 32 << 10;
     /// In a long column, a lane takes about so many 16-byte chunks, to repay the reduction that follows.
     pub const CHUNKS_PER_LANE: usize = 16;
+    /// A thread takes a general eigenproblem of up to so many bytes, which leaves an SM five warps. A warp takes the rest.
+    #[cfg(feature = "complex")]
+    pub const MOST_EIG_BYTES_A_THREAD: usize = 1400;
     /// A thread of the rank check reads about so many elements, so a small R takes one warp.
     pub const CHECKED_ELEMENTS_PER_THREAD: usize = 32;
 }

@@ -1,10 +1,16 @@
 //! QR, eigh, the SVD, and what follows from them.
 
+#[cfg(feature = "complex")]
+mod eig;
 mod eigh;
+mod functions;
+mod generalised;
 mod lstsq;
 mod qr;
 mod svd;
 
+#[cfg(feature = "complex")]
+pub use self::eig::Eig;
 pub use self::eigh::Eigh;
 pub use self::lstsq::{Lstsq, Pinv};
 pub use self::qr::Qr;

@@ -332,6 +332,18 @@ impl Expr<'_> {
     pub fn power(self, triangle: Triangle, exponent: f64, floor: f64) -> Self {
         self.only(Decomposition::Power { triangle, exponent, floor }, &[])
     }
+
+    /// The logarithm of a positive definite matrix.
+    #[track_caller]
+    pub fn spd_log(self, triangle: Triangle) -> Self {
+        self.only(Decomposition::Log(triangle), &[])
+    }
+
+    /// The exponential of the matrix, where [`exp`](Self::exp) is that of each element.
+    #[track_caller]
+    pub fn matrix_exp(self) -> Self {
+        self.only(Decomposition::Exp, &[])
+    }
 }
 
 macro_rules! operators {

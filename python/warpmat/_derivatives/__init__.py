@@ -1,6 +1,19 @@
 """The derivatives of each task, for torch and JAX. They are made of tasks, so they have theirs too."""
 
-from . import determinants, eigenpairs, factors, inverses, least_squares, linear, polar, power, qr, solves
+from . import (
+    determinants,
+    eigenpairs,
+    exponential,
+    factors,
+    general,
+    inverses,
+    least_squares,
+    linear,
+    polar,
+    power,
+    qr,
+    solves,
+)
 from .rule import Rule
 
 RULES: dict[str, type[Rule]] = {
@@ -20,6 +33,7 @@ RULES: dict[str, type[Rule]] = {
     "triangular_solve": solves.TriangularSolve,
     "cholesky_solve": solves.CholeskySolve,
     "lu_solve": solves.LuSolve,
+    "tridiagonal_solve": solves.TridiagonalSolve,
     "qr": qr.Qr,
     "qr_r": qr.QrR,
     "eigh": eigenpairs.Eigh,
@@ -27,6 +41,13 @@ RULES: dict[str, type[Rule]] = {
     "svd": eigenpairs.Svd,
     "svdvals": eigenpairs.SingularValues,
     "power": power.Power,
+    "spd_log": power.Log,
+    "matrix_exp": exponential.Exp,
+    "matrix_exp_frechet": exponential.ExpFrechet,
+    "generalised_eigh": general.GeneralisedEigh,
+    "generalised_eigvalsh": general.GeneralisedEigenvalues,
+    "eig": general.Eig,
+    "eigvals": general.Eigvals,
     "polar": polar.Polar,
     "pinv": least_squares.Pinv,
     "lstsq": least_squares.Lstsq,

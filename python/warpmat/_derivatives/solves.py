@@ -8,6 +8,7 @@ from .arrays import (
     Tensor,
     adjoint,
     hermitian,
+    namespace,
     product,
     run,
     triangle_of,
@@ -124,3 +125,27 @@ class LuSolve(System):
         permutation, lower, upper = unpack_lu(self.factors, self.pivots)
         permuted = product(permutation.mT, gradient.mT if self.transposed else gradient)
         return tril(product(permuted, adjoint(upper)), -1) + triu(product(adjoint(lower), permuted))
+
+
+@dataclass
+class TridiagonalSolve(Rule):
+    kept_inputs = (0, 1, 2)
+    is_transposable = False
+    diagonal: Tensor
+    below: Tensor
+    above: Tensor
+    x: Tensor
+
+    def tangents(self, d_diagonal: Tensor, d_below: Tensor, d_above: Tensor, db: Tensor) -> Tensors:
+        x, xp = self.x, namespace(self.x)
+        zeros = xp.zeros_like(x[..., :1, :])
+        earlier = xp.concatenate([zeros, d_below[..., None] * x[..., :-1, :]], -2)
+        later = xp.concatenate([d_above[..., None] * x[..., 1:, :], zeros], -2)
+        moved = d_diagonal[..., None] * x + earlier + later
+        return (run("tridiagonal_solve", self.diagonal, self.below, self.above, db - moved),)
+
+    def gradients(self, g: Tensor) -> Tensors:
+        y = run("tridiagonal_solve", self.diagonal.conj(), self.above.conj(), self.below.conj(), g)
+        x = -self.x.conj()
+        bands = y * x, y[..., 1:, :] * x[..., :-1, :], y[..., :-1, :] * x[..., 1:, :]
+        return *(band.sum(-1) for band in bands), y

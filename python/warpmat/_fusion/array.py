@@ -12,7 +12,7 @@ from .._libraries.base import Symbol
 from .._options import Options
 from .._products import matmul
 from . import elementwise, steps
-from .trace import ACTIVE, FUSED_TYPES, Trace, Value, dtype_in, extents_of, name_of
+from .trace import ACTIVE, FUSED_TYPES, Trace, Value, dtype_in, extents_of, name_of, users_line
 
 _FOREIGN = (
     "fuse: a traced array has no values, so no other library can take it. Use warpmat's functions, "
@@ -89,6 +89,11 @@ class Traced(Symbol):
 
     def __init__(self, value: Value, is_borrowed: bool = False) -> None:
         self.trace, self.value, self.is_borrowed = active(), value, is_borrowed
+
+    def separately(self, function: Callable[[Any], Any]) -> "Traced":
+        """A step that keeps the shape and the type, and that only the array library can compute."""
+        x, reason = self.value, f"at {users_line()}, a step calls a Python function on whole arrays"
+        return Traced(self.trace.add(lambda _, a: function(a), [x], x.shape, x.dtype, lambda _: reason))
 
     def call(
         self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool

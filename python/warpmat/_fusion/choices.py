@@ -11,7 +11,13 @@ import numpy
 
 from .trace import Step, Trace, Value
 
-_SIGNED_AXES = {"eigh": (None, -1), "svd": (None, -1, -2), "qr": (-1, -2), "qr_r": (-2,)}
+_SIGNED_AXES = {
+    "eigh": (None, -1),
+    "generalised_eigh": (None, -1),
+    "svd": (None, -1, -2),
+    "qr": (-1, -2),
+    "qr_r": (-2,),
+}
 """For each result, the axis that counts its vectors."""
 
 

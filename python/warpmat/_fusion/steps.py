@@ -286,10 +286,12 @@ def call(trace: Trace, name: str, inputs: Sequence[Value], options: Options, che
             trace.emit("check", node + count, place, nodes=0)
         return node
 
-    whole = trace.add(replay, inputs, (), first, emit, ("call", name, options))
+    types = {"elements": first, "real": real_type(first), "indices": "int32"}
+    types["complex"] = "complex128" if types["real"] == "float64" else "complex64"
+    widest = types["complex" if results[0][1] == "complex" else "elements"]
+    whole = trace.add(replay, inputs, (), widest, emit, ("call", name, options))
     if check:
         trace.checks.append(whole)
-    types = {"elements": first, "real": real_type(first), "indices": "int32"}
     return [
         trace.add(
             lambda _, all, index=index: all[index],

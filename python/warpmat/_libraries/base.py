@@ -13,13 +13,15 @@ from .._errors import LinAlgError
 from .._options import Options
 
 Shape = tuple[int, ...]
-Holds = Literal["elements", "real", "indices"]
-"""A result's type: the first input's, that of its real part, or int32."""
+Holds = Literal["elements", "real", "complex", "indices"]
+"""A result's type: the first input's, the real or the complex one of its precision, or int32."""
 
 
 def numpy_type(like: Any, holds: Holds) -> Any:
     if holds == "indices":
         return numpy.int32
+    if holds == "complex":
+        return numpy.result_type(like.dtype, numpy.complex64)
     return numpy.finfo(like.dtype).dtype if holds == "real" and like.dtype.kind == "c" else like.dtype
 
 
@@ -41,6 +43,7 @@ class Symbol:
 
     __slots__ = ()
     call: Callable[..., tuple[Any, ...]]
+    separately: Callable[..., Any]
     library: ClassVar["Differentiable"]
 
 
@@ -215,6 +218,10 @@ class Differentiable(ABC):
     @abstractmethod
     def can_read(self, a: Any, *, wait: bool) -> bool:
         """Whether Python can branch on its values: at once, or else with `wait` after waiting for them."""
+
+    def derivative(self, f: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """Of a real function that works on each element."""
+        raise NotImplementedError
 
     @abstractmethod
     def formula(self, rule: Any, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:

@@ -88,6 +88,9 @@ class Jax(Library, Differentiable):
     def can_read(self, a: Any, *, wait: bool) -> bool:
         return False
 
+    def derivative(self, f: Any) -> Any:
+        return jax.grad(lambda x: f(x).sum())
+
     def formula(self, rule: Any, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
         return _tangents.formula(rule, options, *inputs)
 

@@ -50,6 +50,8 @@ def can_wait(tensor: Tensor) -> bool:
 
 
 def type_of(like: Tensor, holds: Holds) -> torch.dtype:
+    if holds == "complex":
+        return like.dtype.to_complex()
     return torch.int32 if holds == "indices" else like.dtype.to_real() if holds == "real" else like.dtype
 
 
@@ -186,6 +188,9 @@ class Torch(Lender, Differentiable):
 
     def can_read(self, a: Any, *, wait: bool) -> bool:
         return not self.is_watched([a]) and (a.is_cpu or (wait and can_wait(a)))
+
+    def derivative(self, f: Any) -> Any:
+        return torch.func.grad(lambda x: f(x).sum())
 
     def formula(self, rule: Any, options: Options, inputs: Sequence[Any]) -> tuple[Any, ...]:
         from ..torch._autograd import Formula

@@ -15,9 +15,21 @@ from jax.typing import ArrayLike
 
 import warpmat
 
-from .._results import EighResult, SlogdetResult, SvdResult
+from .._results import EighResult, EigResult, SlogdetResult, SvdResult
 
-__all__ = ["cholesky", "det", "eigh", "inv", "qr", "slogdet", "solve", "solve_triangular", "svd"]
+__all__ = [
+    "cholesky",
+    "det",
+    "eig",
+    "eigh",
+    "expm",
+    "inv",
+    "qr",
+    "slogdet",
+    "solve",
+    "solve_triangular",
+    "svd",
+]
 
 
 def inv(a: ArrayLike, /) -> Array:
@@ -63,6 +75,16 @@ def qr(a: ArrayLike, /, *, mode: Literal["reduced", "complete", "r"] = "reduced"
 def eigh(a: ArrayLike, /, *, upper: bool = False, symmetrize_input: bool = True) -> EighResult[Array]:
     """Ascending eigenvalues, and eigenvectors. Without `symmetrize_input`, one triangle is read."""
     return warpmat.eigh(_symmetric(a, symmetrize_input), upper=upper, check_errors=False)
+
+
+def eig(a: ArrayLike, /) -> EigResult[Array]:
+    """The complex eigenvalues and right eigenvectors of a general matrix."""
+    return warpmat.eig(*_floats(a), check_errors=False)
+
+
+def expm(a: ArrayLike, /) -> Array:
+    """The exponential of a matrix."""
+    return warpmat.matrix_exp(*_floats(a), check_errors=False)
 
 
 def svd(a: ArrayLike, /, *, full_matrices: bool = True, compute_uv: bool = True) -> SvdResult[Array] | Array:

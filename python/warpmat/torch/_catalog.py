@@ -37,6 +37,8 @@ class Operator:
     """Whether on CUDA it also wins with `MANY` matrices of up to 256 by 512, or as many elements."""
     has_free_signs: bool = False
     """Whether its results hold vectors that could as well have another sign or phase."""
+    has_free_order: bool = False
+    """Whether its first result holds eigenvalues in no order, and any other their vectors."""
     on_failure: Literal["goes on", "info", "raises", "never"] = "goes on"
     """What torch's does about a bad matrix. With "info", that is its last result."""
 
@@ -143,6 +145,13 @@ def product_and_sum(a: Tensor, b: Tensor) -> Iterator[Sample]:
         yield (b.contiguous(), a, b), {"beta": 2, "alpha": 3}
 
 
+_GENERAL: dict[str, Any] = {
+    "fewest_on_cuda": 4,
+    "has_free_order": True,
+    "wins_with_many": False,
+    "on_failure": "raises",
+}
+
 OPERATORS = (
     Operator(_operators.linalg_inv_ex, "inverse", square, on_failure="info"),
     Operator(_operators.linalg_cholesky_ex, "L", cholesky, on_failure="info"),
@@ -157,6 +166,9 @@ OPERATORS = (
     Operator(_operators.linalg_qr, "out", qr),
     Operator(_operators._linalg_eigh, "eigenvalues", eigh, 64, has_free_signs=True, on_failure="raises"),
     Operator(_operators._linalg_svd, "U", svd, 64, has_free_signs=True, on_failure="raises"),
+    Operator(_operators.linalg_eig, "out", square, 64, 0, has_free_signs=True, **_GENERAL),
+    Operator(_operators._linalg_eigvals, None, square, 64, 0, **_GENERAL),
+    Operator(_operators.linalg_matrix_exp, None, square, 64, wins_with_many=False),
     Operator(
         _operators.bmm,
         "out",

@@ -46,9 +46,19 @@ def _compare(operator: Operator, device: str) -> None:
     for arguments, keywords in operator.examples(torch.device(device)):
         ours = _failures.serve(operator, stock, False, arguments, keywords)
         theirs = stock(*arguments, **keywords)
+        if operator.has_free_order:
+            ours, theirs = _in_order(ours), _in_order(theirs)
         if operator.has_free_signs:
             ours, theirs = ([x.abs() for x in results] for results in (ours, theirs))
         torch.testing.assert_close(ours, theirs, check_stride=True)
+
+
+def _in_order(results: Tensor | tuple[Tensor, ...]) -> list[Tensor]:
+    """By the eigenvalues, in place, so that the strides stay."""
+    values, *vectors = [results] if isinstance(results, Tensor) else results
+    order = (values.real + values.imag / 2).argsort()
+    moved = [x.copy_(x.take_along_dim(order.unsqueeze(-2), -1)) for x in vectors]
+    return [values.copy_(values.take_along_dim(order, -1)), *moved]
 
 
 def _register(operator: Operator, device: str) -> None:

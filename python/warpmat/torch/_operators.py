@@ -189,6 +189,20 @@ def _linalg_svd(
     return Outcome((u, values, vh), status)
 
 
+def linalg_eig(a: Tensor) -> Outcome:
+    return without_info(run("eig", (a,)))
+
+
+def _linalg_eigvals(a: Tensor) -> Outcome:
+    return without_info(run("eigvals", (a,)))
+
+
+def linalg_matrix_exp(a: Tensor) -> Outcome:
+    # For these torch takes each element's exponential, which is more accurate.
+    require(a.shape[-1:] != (1,))
+    return without_info(run("matrix_exp", (a,), by_columns=0))
+
+
 def bmm(a: Tensor, b: Tensor, *, out: Tensor | None = None) -> Tensor:
     require(a.dim() == b.dim() == 3 and a.shape[0] == b.shape[0])
     return run("matmul", (a, b), DEFAULTS, out, by_columns=0)[0]

@@ -121,6 +121,9 @@ pub fn verify(task: Task, element: ElementType, operands: &[Matrix], outputs: &[
         }
         #[cfg(feature = "decompositions")]
         Task::Decomposition(decomposition) => judge.decomposition(decomposition, a, b, outputs),
+        #[cfg(feature = "decompositions")]
+        Task::GeneralisedEigh { .. } | Task::Eig { .. } => unreachable!("`four_types` has these"),
+        Task::TridiagonalSolve => unreachable!("`four_types` has it"),
     }
 }
 
@@ -148,7 +151,9 @@ impl Judge {
         outputs: &[Matrix],
     ) -> Verdict {
         use warpmat::Triangle::Upper;
-        use warpmat::untyped::Decomposition::{Eigh, Lstsq, Pinv, Polar, Power, Qr, Svd};
+        use warpmat::untyped::Decomposition::{
+            Eigh, Exp, ExpFrechet, Log, Lstsq, Pinv, Polar, Power, Qr, Svd,
+        };
         let (x, last, is_wide) = (&outputs[0], &outputs[outputs.len() - 1], a.rows < a.columns);
         let values = x.values.iter().map(|value| value.re);
         let gram = || if is_wide { a * &a.adjoint() } else { &a.adjoint() * a };
@@ -199,6 +204,7 @@ impl Judge {
             Power { .. } => {
                 holds(*x == x.adjoint(), "the root is Hermitian").and(self.close("Y Y = A", &(x * x), a))
             }
+            Log(_) | Exp | ExpFrechet => unreachable!("`four_types` has these"),
             Polar(_) => {
                 holds(
                     *last == last.adjoint() && (0..last.rows).all(|k| last[(k, k)].re >= 0.0),

@@ -3,6 +3,8 @@
 //! Every operand has a layout of its own, and is often conjugated, or aligned only to its real part.
 
 mod checks;
+#[cfg(feature = "decompositions")]
+mod four_types;
 mod hard;
 mod matrix;
 mod problems;

@@ -34,7 +34,11 @@ fn definite(rng: &mut Rng, n: usize) -> Matrix {
 /// Whether the imaginary parts of the first input's diagonal are ignored.
 pub fn is_hermitian(task: Task) -> bool {
     #[cfg(feature = "decompositions")]
-    if let Task::Decomposition(Decomposition::Eigh { .. } | Decomposition::Power { .. }) = task {
+    if let Task::Decomposition(
+        Decomposition::Eigh { .. } | Decomposition::Power { .. } | Decomposition::Log(_),
+    )
+    | Task::GeneralisedEigh { .. } = task
+    {
         return true;
     }
     matches!(task, Task::Cholesky(_) | Task::SpdInverse | Task::SpdSolve)
@@ -46,7 +50,8 @@ fn first_input(rng: &mut Rng, task: Task, rows: usize, columns: usize) -> Matrix
     if let Task::Decomposition(decomposition) = task {
         return match decomposition {
             Decomposition::Eigh { .. } => random(rng, rows, rows).hermitian(),
-            Decomposition::Power { .. } => definite(rng, rows),
+            Decomposition::Power { .. } | Decomposition::Log(_) => definite(rng, rows),
+            Decomposition::Exp | Decomposition::ExpFrechet => random(rng, rows, rows),
             Decomposition::Qr(_) | Decomposition::Svd(_) if rng.u8(..3) == 0 => {
                 let rank = rng.usize(..=rows.min(columns));
                 &random(rng, rows, rank) * &random(rng, rank, columns)

@@ -110,7 +110,7 @@ impl Trial {
         (0..self.sizes.count).map(|_| problems::operands(rng, self.task, self.element, self.sizes)).collect()
     }
 
-    fn run(self, device: &Device, problems: &[Vec<Matrix>]) -> Result<Answers, String> {
+    pub fn run(self, device: &Device, problems: &[Vec<Matrix>]) -> Result<Answers, String> {
         let (rng, description) = (&mut Rng::with_seed(!self.seed), self.task.description());
         let trial = Self { sizes: Sizes { count: problems.len(), ..self.sizes }, ..self };
         // In place, a triangle keeps what it did not read, which the checks take to be zeros.

@@ -1,6 +1,7 @@
 //! The decompositions, and what their series and checks share.
 
 pub mod eigh;
+pub mod general;
 pub mod lstsq;
 pub mod qr;
 pub mod svd;

@@ -1,4 +1,4 @@
-//! A = V diag(w) Vᴴ, and powers of A.
+//! A = V diag(w) Vᴴ, and powers and the logarithm of A.
 
 use std::ops::Range;
 
@@ -98,6 +98,7 @@ pub(super) fn power<T: Field>(
             for (lane, j) in verdicts.succeeding().flat_map(|lane| (0..n).map(move |j| (lane, j))) {
                 let weight = match (values.get(lane, 0, j).re(), scale.0[lane]) {
                     (value, scale_exponent) if raising.floors(value, scale_exponent) => raising.of_floor,
+                    (value, scale_exponent) if raising.is_logarithm => logarithm(value, scale_exponent),
                     (value, scale_exponent) => raised(value, scale_exponent, raising.exponent),
                 };
                 values.set(lane, 0, j, T::real(weight));
@@ -110,6 +111,14 @@ pub(super) fn power<T: Field>(
         }
         Ok(())
     })
+}
+
+/// Of a positive `value` times 2 to the `scale_exponent`.
+fn logarithm(value: f64, scale_exponent: i32) -> f64 {
+    match scalbn(value, scale_exponent) {
+        whole if whole.is_normal() => whole.ln(),
+        _ => value.ln() + f64::from(scale_exponent) * std::f64::consts::LN_2,
+    }
 }
 
 /// A positive `value` times 2 to the `scale_exponent`, all to the `exponent`.

@@ -6,6 +6,9 @@
 mod bidiagonal;
 mod condensed;
 mod eigh;
+mod exponential;
+#[cfg(feature = "complex")]
+mod general;
 mod householder;
 mod large;
 mod lstsq;
@@ -21,6 +24,8 @@ use std::ops::Range;
 use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::decomposition::negligible;
 
+#[cfg(feature = "complex")]
+pub(super) use self::general::eig;
 pub(super) use self::small::recorded;
 use super::plan::Plan;
 use super::verdicts::{Statuses, Verdicts};
@@ -71,10 +76,12 @@ fn run_in<'a, T: Field>(
         Decomposition::Qr(None) => qr::qr(plan, operand(0), None, operand(1), statuses),
         Decomposition::Qr(Some(_)) => qr::qr(plan, operand(0), Some(operand(1)), operand(2), statuses),
         Decomposition::Eigh { .. } => eigh::eigh(plan, lower(), operand(1), optional(2), statuses),
-        Decomposition::Power { exponent, floor, .. } => {
-            let raising = raising(exponent, floor, job.format(), job.sizes.n);
+        Decomposition::Power { .. } | Decomposition::Log(_) => {
+            let raising = raising(decomposition, job.format(), job.sizes.n);
             eigh::power(plan, lower(), raising, operand(1), statuses)
         }
+        Decomposition::Exp => exponential::exp(plan, &[operand(0)], operand(1), statuses),
+        Decomposition::ExpFrechet => exponential::exp(plan, &[0, 1].map(operand), operand(2), statuses),
         Decomposition::Svd(_) => {
             svd::svd(plan, operand(0), operand(1), optional(2).zip(optional(3)), statuses)
         }
@@ -93,7 +100,8 @@ fn run_in<'a, T: Field>(
 fn plan<T: Field>(decomposition: Decomposition, job: &Job<'_>) -> Plan<T> {
     let largest_in_lanes = match decomposition {
         Decomposition::Qr(_) | Decomposition::Lstsq(Rank::Full) => 48,
-        Decomposition::Eigh { .. } | Decomposition::Power { .. } => 48,
+        Decomposition::Eigh { .. } | Decomposition::Power { .. } | Decomposition::Log(_) => 48,
+        Decomposition::Exp | Decomposition::ExpFrechet => 16,
         Decomposition::Svd(_) | Decomposition::Polar(_) => 32,
         Decomposition::Lstsq(Rank::Revealed(_)) | Decomposition::Pinv(_) => 32,
     };

@@ -106,6 +106,11 @@ pub(super) enum Adjoint {
 /// C = A B.
 pub(super) fn multiply<T: Number>(plan: &Plan<T>, [a, b, c]: [&mut Tile<T>; 3], adjoint: Adjoint) {
     bytemuck::fill_zeroes(c.values_mut());
+    add_product(plan, [a, b, c], adjoint);
+}
+
+/// C += A B.
+pub(super) fn add_product<T: Number>(plan: &Plan<T>, [a, b, c]: [&mut Tile<T>; 3], adjoint: Adjoint) {
     if !plan.blocked {
         return plan.run(Accumulate { a, b, c, adjoint });
     }
@@ -132,7 +137,7 @@ impl<T: Number> Kernel<T> for Accumulate<'_, T> {
             for k in 0..a.columns {
                 match self.adjoint {
                     Adjoint::Neither => lanes.add_scaled(c.column(j), a.column(k), b[(k, j)]),
-                    Adjoint::Left => c[(k, j)] = lanes.dot(a.column(k), b.column(j)),
+                    Adjoint::Left => c[(k, j)] = lanes.add(c[(k, j)], lanes.dot(a.column(k), b.column(j))),
                     Adjoint::Right => lanes.add_scaled(c.column(j), a.column(k), lanes.conj(b[(j, k)])),
                 }
             }

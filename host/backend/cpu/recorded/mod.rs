@@ -130,6 +130,10 @@ fn record<T: Number>(
         Task::LuSolve { .. } | Task::LuDeterminant(_) | Task::CholeskyDeterminant(..) => refuse(job)?,
         Task::InverseGradient | Task::MaskedInverseGradient | Task::Matmul(_) | Task::Copy => refuse(job)?,
         Task::Pack | Task::Unpack(_) | Task::Identity | Task::Convert => refuse(job)?,
-        Task::Axpby { .. } | Task::ElementwiseProduct => refuse(job)?,
+        Task::Axpby { .. } | Task::ElementwiseProduct | Task::TridiagonalSolve => refuse(job)?,
+        #[cfg(feature = "decompositions")]
+        Task::GeneralisedEigh { .. } => refuse(job)?,
+        #[cfg(all(feature = "decompositions", feature = "complex"))]
+        Task::Eig { .. } => refuse(job)?,
     })
 }

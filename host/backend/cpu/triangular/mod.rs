@@ -5,3 +5,4 @@ pub mod inverse;
 pub mod recursive;
 pub mod recursive_solve;
 pub mod sweeps;
+pub mod tridiagonal;

@@ -1,8 +1,10 @@
 //! The decompositions of any shape, a group of threads in each matrix's work area.
 
 use warpmat_kernels::abi::decomposition::{EighArgs, Fit, QrArgs, Raising, Shaped, SvdArgs};
+use warpmat_kernels::abi::exponential::ExpArgs;
 use warpmat_kernels::catalog::{
-    EIGH_OFF_CHIP, EIGH_ON_CHIP, QR_OFF_CHIP, QR_ON_CHIP, SVD_OFF_CHIP, SVD_ON_CHIP,
+    EIGH_OFF_CHIP, EIGH_ON_CHIP, EXP_OFF_CHIP, EXP_ON_CHIP, QR_OFF_CHIP, QR_ON_CHIP, SVD_OFF_CHIP,
+    SVD_ON_CHIP,
 };
 
 use super::work_area::WorkAreas;
@@ -74,13 +76,20 @@ impl<Q: Queue> Gpu<Q> {
         };
         // SAFETY: the operands are live, and the work areas and the grid were planned for them.
         unsafe {
-            let (qrs, eighs, svds) = match areas.is_on_chip {
-                true => (QR_ON_CHIP, EIGH_ON_CHIP, SVD_ON_CHIP),
-                false => (QR_OFF_CHIP, EIGH_OFF_CHIP, SVD_OFF_CHIP),
+            let (qrs, eighs, svds, exps) = match areas.is_on_chip {
+                true => (QR_ON_CHIP, EIGH_ON_CHIP, SVD_ON_CHIP, EXP_ON_CHIP),
+                false => (QR_OFF_CHIP, EIGH_OFF_CHIP, SVD_OFF_CHIP, EXP_OFF_CHIP),
             };
             let launch_qr = |args| self.launch(self.card.only(qrs, format), grid, &args);
             let launch_eigh = |args| self.launch(self.card.only(eighs, format), grid, &args);
             let launch_svd = |args| self.launch(self.card.only(svds, format), grid, &args);
+            let launch_exp = |direction, y| {
+                self.launch(
+                    self.card.only(exps, format),
+                    grid,
+                    &ExpArgs { layout, a: operand(0), direction, y, status },
+                )
+            };
             match decomposition {
                 Decomposition::Qr(basis) => {
                     let (q, r) =
@@ -99,10 +108,12 @@ impl<Q: Queue> Gpu<Q> {
                 Decomposition::Eigh { .. } => {
                     launch_eigh(EighArgs { values: operand(1), vectors: operand(2), ..eigh })
                 }
-                Decomposition::Power { exponent, floor, .. } => {
-                    let raising = raising(exponent, floor, format, job.sizes.n);
+                Decomposition::Power { .. } | Decomposition::Log(_) => {
+                    let raising = raising(decomposition, format, job.sizes.n);
                     launch_eigh(EighArgs { power: operand(1), raising, ..eigh })
                 }
+                Decomposition::Exp => launch_exp(ABSENT, operand(1)),
+                Decomposition::ExpFrechet => launch_exp(operand(1), operand(2)),
                 Decomposition::Svd(None) => launch_svd(SvdArgs { values: operand(1), ..svd }),
                 Decomposition::Svd(Some(_)) => {
                     let (left, right) = (operand(2), shaped(job.operands[3].adjoint()));

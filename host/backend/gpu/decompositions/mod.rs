@@ -1,6 +1,8 @@
 //! QR, eigh and the SVD, with what follows from them. They share their work areas and TSQR, and so a plan.
 
 mod full_rank;
+#[cfg(feature = "complex")]
+pub mod general;
 mod in_memory;
 mod launch;
 pub mod plan;

@@ -91,6 +91,7 @@ impl Method {
             Decomposition::Svd(_) => tile(TILE_SVD),
             Decomposition::Polar(_) => jacobi(SVD, Wanted::Polar),
             Decomposition::Lstsq(_) | Decomposition::Pinv(_) | Decomposition::Power { .. } => None,
+            Decomposition::Log(_) | Decomposition::Exp | Decomposition::ExpFrechet => None,
         };
         in_registers.unwrap_or_else(|| Self::InMemory(WorkAreas::new(card, decomposition, format, m, n)))
     }

@@ -150,7 +150,8 @@ impl Long {
                 | Decomposition::Polar(_),
                 _,
             ) => None,
-            (Decomposition::Eigh { .. } | Decomposition::Power { .. }, _) => None,
+            (Decomposition::Eigh { .. } | Decomposition::Power { .. } | Decomposition::Log(_), _) => None,
+            (Decomposition::Exp | Decomposition::ExpFrechet, _) => None,
         }
     }
 }

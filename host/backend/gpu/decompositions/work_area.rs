@@ -2,6 +2,7 @@
 
 use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::decomposition::{EIGH_BASES, SVD_BASES, WorkLayout};
+use warpmat_kernels::abi::exponential::{MATRICES, TILE_COLUMNS};
 use warpmat_kernels::arch::warp::WARP;
 
 use crate::backend::gpu::card::Card;
@@ -31,6 +32,8 @@ struct Contents {
     /// The columns of the second work matrix. If it is only one, each takes the place of the last.
     side: usize,
     lists: Lists,
+    /// Whether a lane works on tiles of a product, and not down a column.
+    is_tiled: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -50,8 +53,15 @@ impl Contents {
             has_right_hand_side: false,
             side: columns,
             lists: Lists::OfSweeps(SVD_BASES),
+            is_tiled: false,
         };
         let eigh = Self { side: 0, lists: Lists::OfSweeps(EIGH_BASES), ..svd };
+        let exponential = |parts: usize| Self {
+            basis: parts * MATRICES as usize * n.next_multiple_of(TILE_COLUMNS as usize),
+            lists: Lists::Plain(1),
+            is_tiled: true,
+            ..eigh
+        };
         let width = |basis, rows| match basis {
             None => 0,
             Some(Basis::Reduced) => columns,
@@ -62,7 +72,11 @@ impl Contents {
             Decomposition::Qr(_) if m < n => Self { rows: m, lists: Lists::Plain(1), ..svd },
             Decomposition::Qr(basis) => Self { basis: width(basis, m), lists: Lists::Plain(1), ..svd },
             Decomposition::Eigh { vectors: false, .. } => Self { basis: 0, ..eigh },
-            Decomposition::Eigh { vectors: true, .. } | Decomposition::Power { .. } => eigh,
+            Decomposition::Eigh { vectors: true, .. }
+            | Decomposition::Power { .. }
+            | Decomposition::Log(_) => eigh,
+            Decomposition::Exp => exponential(1),
+            Decomposition::ExpFrechet => exponential(2),
             Decomposition::Svd(None) => Self { basis: 0, side: 1, ..svd },
             Decomposition::Svd(basis) => Self { basis: width(basis, rows), ..svd },
             Decomposition::Lstsq(Rank::Full) => {
@@ -91,7 +105,7 @@ impl WorkAreas {
         let contents = Contents::new(decomposition, m, n);
         let on_chip = Self::lay_out(contents, format, true);
         // Alone on its SM, a block would leave it idle during each sweep.
-        let blocks = if m.max(n) <= ALWAYS_ON_CHIP { 1 } else { 2 };
+        let blocks = if m.max(n) <= ALWAYS_ON_CHIP || contents.is_tiled { 1 } else { 2 };
         if blocks * on_chip.shared_bytes() <= card.shared_bytes {
             on_chip
         } else {
@@ -109,13 +123,15 @@ impl WorkAreas {
     }
 
     fn lay_out(contents: Contents, format: Format, is_on_chip: bool) -> Self {
-        let Contents { rows, columns, basis, side, lists, .. } = contents;
+        let Contents { rows, columns, basis, side, lists, is_tiled, .. } = contents;
         let [long, short] =
             [rows, columns].map(|len| len.saturating_mul(format.bytes()).next_multiple_of(CHUNK));
         let bytes = long.saturating_mul(contents.main()).saturating_add(short * side);
 
         let at_most = |limit: usize| 1 << limit.max(1).ilog2();
-        let lanes = if is_on_chip {
+        let lanes = if is_tiled && is_on_chip {
+            (long / CHUNK * columns.div_ceil(TILE_COLUMNS as usize)).next_power_of_two()
+        } else if is_on_chip {
             bytes / BYTES_PER_LANE
         } else {
             (bytes / BYTES_PER_LANE / 2).max(MOST_THREADS / 2)
@@ -123,6 +139,7 @@ impl WorkAreas {
         let lanes: usize = at_most(lanes.min(MOST_THREADS));
         let for_length: usize = at_most(long / CHUNK / CHUNKS_PER_LANE).min(WARP as usize);
         let for_width = lanes / at_most(contents.main());
+        let for_length = if is_tiled { at_most(long / CHUNK).min(WARP as usize) } else { for_length };
         let down = for_length.max(for_width).max(if is_on_chip { 1 } else { QUARTER }).min(lanes);
         let in_a_block = if is_on_chip { at_most(SHARED_BLOCK_BYTES / bytes) } else { 1 };
         let in_a_block =

@@ -7,3 +7,4 @@ pub mod plan;
 pub mod recursive;
 mod solve;
 mod substitution;
+pub mod tridiagonal;

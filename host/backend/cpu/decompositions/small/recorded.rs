@@ -53,6 +53,7 @@ pub fn record<T: Number>(
         | Decomposition::Lstsq(_)
         | Decomposition::Pinv(_)
         | Decomposition::Power { .. } => refuse(job)?,
+        Decomposition::Log(_) | Decomposition::Exp | Decomposition::ExpFrechet => refuse(job)?,
     };
     Ok((results, outcome))
 }
