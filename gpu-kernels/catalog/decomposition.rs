@@ -2,6 +2,7 @@
 
 use crate::abi::decomposition::{EighArgs, QrArgs, RankArgs, SvdArgs, TileSpectrumArgs};
 use crate::abi::exponential::ExpArgs;
+#[cfg(any(complex, not(target_arch = "nvptx64")))]
 use crate::abi::general::EigArgs;
 use crate::algorithms::decompositions::eigh::Eigh;
 use crate::algorithms::decompositions::in_registers::{TileEigh, TileSvd};

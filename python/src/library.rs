@@ -65,12 +65,9 @@ impl<'a, 'py> Lender<'a, 'py> {
             (strides[axis], stride) = (stride, stride.saturating_mul(extents[axis].max(1)));
         }
         let (shape, strides) = (PyTuple::new(py, extents)?, PyTuple::new(py, strides)?);
-        let holds = match element {
-            _ if element == ElementType::I32 => Holds::Indices,
-            _ if element == self.first.element => Holds::Elements,
-            _ if element.is_complex() => Holds::Complex,
-            _ => Holds::Real,
-        };
+        let other = if element.is_complex() { Holds::Complex } else { Holds::Real };
+        let floats = if element == self.first.element { Holds::Elements } else { other };
+        let holds = if element == ElementType::I32 { Holds::Indices } else { floats };
         let arguments = (&self.first.owner, shape, strides, spelled(holds));
         let object = self.library.call_method1("empty", arguments)?;
         self.import("result", &object, element).map(|array| (object, array))
