@@ -192,6 +192,36 @@ warpmat_error warpmat_power_with_floor(const struct warpmat_device *device,
                                        warpmat_flags flags,
                                        int32_t *status);
 
+// Y = ln A, for a positive definite A of which one triangle is read. Flag: UPPER.
+warpmat_error warpmat_spd_log(const struct warpmat_device *device,
+                              const struct warpmat_batch *a,
+                              const struct warpmat_batch *y,
+                              warpmat_flags flags,
+                              int32_t *status);
+
+// Y = exp A. Unless `direction` is null, Y is the exponential's derivative along it instead.
+warpmat_error warpmat_matrix_exp(const struct warpmat_device *device,
+                                 const struct warpmat_batch *a,
+                                 const struct warpmat_batch *direction,
+                                 const struct warpmat_batch *y,
+                                 int32_t *status);
+
+// A V = B V diag(w) with V^H B V = I, for a positive definite B. Otherwise as `warpmat_eigh`.
+warpmat_error warpmat_generalised_eigh(const struct warpmat_device *device,
+                                       const struct warpmat_batch *a,
+                                       const struct warpmat_batch *b,
+                                       const struct warpmat_batch *values,
+                                       const struct warpmat_batch *vectors,
+                                       warpmat_flags flags,
+                                       int32_t *status);
+
+// A V = V diag(w) for a general A up to 64 x 64. Both results are complex, w is a row, and `vectors` may be null.
+warpmat_error warpmat_eig(const struct warpmat_device *device,
+                          const struct warpmat_batch *a,
+                          const struct warpmat_batch *values,
+                          const struct warpmat_batch *vectors,
+                          int32_t *status);
+
 // A = U P, where U is the nearest isometry and P is symmetric. Flag: ROTATION.
 warpmat_error warpmat_polar(const struct warpmat_device *device,
                             const struct warpmat_batch *a,
@@ -288,6 +318,15 @@ warpmat_error warpmat_spd_solve(const struct warpmat_device *device,
                                 const struct warpmat_batch *b,
                                 const struct warpmat_batch *x,
                                 int32_t *status);
+
+// X with A X = B for a tridiagonal A, with partial pivoting. Its diagonals are rows of n - 1, n and n - 1.
+warpmat_error warpmat_tridiagonal_solve(const struct warpmat_device *device,
+                                        const struct warpmat_batch *lower,
+                                        const struct warpmat_batch *diagonal,
+                                        const struct warpmat_batch *upper,
+                                        const struct warpmat_batch *b,
+                                        const struct warpmat_batch *x,
+                                        int32_t *status);
 
 // X with A X = B, from A's LU factors. `x` can be `b`. Flag: TRANSPOSE.
 warpmat_error warpmat_lu_solve(const struct warpmat_device *device,
