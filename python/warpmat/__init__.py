@@ -15,6 +15,7 @@ not converge, -3 if pivot growth would spoil the result, or -4 if an eigenvalue 
 
 `fuse` runs a whole chain of steps as one kernel, and `export` makes it a function for your own CUDA kernel.
 `warpmat.torch.enable()` puts the same kernels under `torch.linalg`, and `warpmat.jax` has JAX's habits.
+`warpmat.numpy` is a drop-in for `numpy.linalg`.
 """
 
 import importlib
@@ -97,11 +98,12 @@ inv([[1.0]])
 
 if TYPE_CHECKING:
     from . import jax as jax
+    from . import numpy as numpy
     from . import torch as torch
 else:
 
     def __getattr__(name: str) -> object:
-        # They take seconds to import, and may be missing.
-        if name in ("jax", "torch"):
+        # JAX and torch take seconds to import, and may be missing.
+        if name in ("jax", "numpy", "torch"):
             return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
