@@ -5,15 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use crate::cargo::OPTIMISATION;
 use crate::dist::VERSION;
-use crate::{Project, pages};
+use crate::platform::{GLIBC, Platform};
+use crate::{Project, pages, tools};
 
-/// Gives the archive's path. It unpacks to a directory of the same name. `profile` is Cargo's.
-pub fn write_archive(project: &Project, profile: &str, directory: &Path) -> Result<PathBuf> {
-    let Project { sh, target, .. } = project;
-    cmd!(sh, "cargo build --package=warpmat-c --features=cuda-dynamic --profile={profile}").run()?;
-    let built = target.join(if profile == "dev" { "debug" } else { profile });
+/// Packs the libraries in `built`, and gives the archive's path. It unpacks to a directory of the same name.
+pub fn write_archive(project: &Project, built: &Path, directory: &Path) -> Result<PathBuf> {
+    let sh = &project.sh;
     let (staging, name) = (sh.create_temp_dir()?, name());
     let (staging, prefix) = (staging.path(), staging.path().join(&name));
     for (from, to) in [
@@ -58,12 +56,28 @@ fn exports(Project { sh, .. }: &Project, library: &Path) -> Result<Vec<String>> 
     Ok(symbols.lines().map(str::to_owned).collect())
 }
 
+/// Links a program to each library and the oldest glibc, and runs it in a root that has only that.
+pub fn check_on_old_glibc(project: &Project, archive: &Path) -> Result<()> {
+    let (sh, outside) = (&project.sh, project.sh.create_temp_dir()?);
+    let (outside, source) = (outside.path(), project.root.join("c/tests/every_function.c"));
+    let (packaging, runner) = (tools::packaging(project)?, Platform::HOST.runner(project, &[outside])?);
+    let _there = sh.push_dir(outside);
+    cmd!(sh, "tar -xzf {archive} --strip-components=1").run()?;
+    let target = format!("{}-linux-gnu.{GLIBC}", Platform::HOST.processor());
+    for library in ["lib/libwarpmat.so", "lib/libwarpmat.a"] {
+        let flags = ["-Iinclude", "-lunwind", "-Wl,-rpath,$ORIGIN/lib", "-o", "program"];
+        cmd!(sh, "{packaging}/python -m ziglang cc -target {target} {source} {library} {flags...}").run()?;
+        sh.cmd(&runner[0]).args(&runner[1..]).args(["./program", VERSION]).run()?;
+    }
+    Ok(())
+}
+
 /// Outside the checkout, runs the docs' examples, and the programs of c/tests with each library and under valgrind.
-pub fn check(project: &Project, cmake: &Path, valgrind: &Path) -> Result<()> {
+pub fn check(project: &Project, built: &Path, cmake: &Path, valgrind: &Path) -> Result<()> {
     let (sh, outside) = (&project.sh, project.sh.create_temp_dir()?);
     let (outside, prefix) = (outside.path(), outside.path().join(name()));
-    let _quick = sh.push_env(OPTIMISATION, "0");
-    let archive = write_archive(project, "dev", outside)?;
+    let archive = write_archive(project, built, outside)?;
+    check_on_old_glibc(project, &archive)?;
     cmd!(sh, "tar -xzf {archive} -C {outside}").run()?;
     cmd!(sh, "cp -r c/tests {outside}").run()?;
     let _there = sh.push_dir(outside);

@@ -7,13 +7,14 @@ use anyhow::{Context, Result, ensure};
 use warpmat_kernel_builder::build::{Ptxas, prebuilt};
 use xshell::{TempDir, cmd};
 
-use crate::{Project, c, cargo, kernels, python, tools};
+use crate::platform::Platform;
+use crate::{Project, c, cli, kernels, tools, wheel};
 
 pub const CRATES: [&str; 4] = ["warpmat-kernel-builder", "warpmat-kernels", "warpmat", "warpmat-cli"];
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 const MOST_CRATE_BYTES: u64 = 6_000_000;
-const MOST_WHEEL_BYTES: u64 = 36_000_000;
+const MOST_WHEEL_BYTES: u64 = 95_000_000;
 
 pub fn write(project: &Project) -> Result<()> {
     let Project { sh, root, .. } = project;
@@ -22,14 +23,34 @@ pub fn write(project: &Project) -> Result<()> {
     sh.create_dir(&dist)?;
     write_crates(project, &dist)?;
 
+    add_wheels(project, &[Platform::HOST])?;
+    wheel::run_alone(project, Platform::HOST, &dist.join(wheel::file_name(Platform::HOST)))?;
+    let built = build_portable(project, "release")?;
+    sh.copy_file(built.join("warpmat"), &dist)?;
+    cli::check(project, &dist.join("warpmat"))?;
+    c::check_on_old_glibc(project, &c::write_archive(project, &built, &dist)?)?;
+    Ok(cmd!(sh, "ls -lh {dist}").run()?)
+}
+
+/// It turns cubins on, for later builds too.
+pub fn add_wheels(project: &Project, platforms: &[Platform]) -> Result<()> {
+    let (sh, dist) = (&project.sh, project.root.join("dist"));
+    tools::rust_src(project)?;
     sh.set_var(Ptxas::VARIABLE, tools::ptxas(project)?);
     sh.set_var(Ptxas::CAPABILITIES_VARIABLE, Ptxas::CAPABILITIES.map(|card| card.to_string()).join(","));
-    let programs =
-        cargo::build(project, &["build", "--release", "--package=warpmat-cli", "--features=cuda-dynamic"])?;
-    sh.copy_file(&programs.first().context("Cargo built no program")?.0, &dist)?;
-    check_size(&python::write_wheel(project, Path::new("python3"), "release", &dist)?, MOST_WHEEL_BYTES)?;
-    c::write_archive(project, "release", &dist)?;
-    Ok(cmd!(sh, "ls -lh {dist}").run()?)
+    for &platform in platforms {
+        check_size(&wheel::write(project, platform, "release", &dist)?, MOST_WHEEL_BYTES)?;
+    }
+    Ok(())
+}
+
+/// Builds the command line and the C libraries for the oldest glibc, and gives their directory. `profile` is Cargo's.
+pub fn build_portable(project: &Project, profile: &str) -> Result<PathBuf> {
+    let (packaging, target) = (tools::packaging(project)?, Platform::HOST.zig_target());
+    let scope = ["--package=warpmat-cli", "--package=warpmat-c", "--features=cuda-dynamic"];
+    cmd!(project.sh, "{packaging}/cargo-zigbuild zigbuild {scope...} --target={target} --profile={profile}")
+        .run()?;
+    Ok(project.target.join(Platform::HOST.triple()).join(if profile == "dev" { "debug" } else { profile }))
 }
 
 fn check_size(file: &Path, most: u64) -> Result<()> {

@@ -1,9 +1,11 @@
-//! The checks that only read the source: rustfmt, clippy and rustdoc.
+//! The checks that only read the source: rustfmt, clippy, rustdoc and `cargo check`.
 
 use anyhow::Result;
+use clap::ValueEnum;
 use xshell::{Cmd, cmd};
 
 use crate::Project;
+use crate::platform::Platform;
 
 pub fn host(project: &Project) -> Result<()> {
     let candle = "--manifest-path=candle/Cargo.toml";
@@ -26,6 +28,14 @@ pub fn device(project: &Project) -> Result<()> {
         command.env("RUSTC_BOOTSTRAP", "1").run()?;
     }
     Ok(())
+}
+
+/// What their wheels hold. With `std` from its source, it needs none of their toolchains.
+pub fn other_platforms(project: &Project) -> Result<()> {
+    let others = Platform::value_variants().iter().filter(|&&platform| platform != Platform::HOST);
+    let check = "check --package=warpmat-python --features=cuda-dynamic -Zbuild-std";
+    let targets = others.map(|platform| format!("--target={}", platform.triple()));
+    Ok(cargo(project).args(check.split(' ')).args(targets).env("RUSTC_BOOTSTRAP", "1").run()?)
 }
 
 pub fn docs(project: &Project) -> Result<()> {

@@ -3,17 +3,21 @@
 mod bundle;
 mod c;
 mod cargo;
+mod cli;
 mod consumer;
 mod dist;
+mod emulate;
 mod kernels;
 mod lints;
 mod pages;
+mod platform;
 mod ptx;
 mod python;
 mod steps;
 mod times;
 mod tools;
 mod tune;
+mod wheel;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -22,6 +26,8 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use warpmat_kernel_builder::build::Cache;
 use xshell::{Shell, cmd};
+
+use crate::platform::Platform;
 
 /// The checkout, and a shell at its root.
 struct Project {
@@ -78,7 +84,12 @@ enum Command {
         bench: bool,
     },
     /// Write dist/: the crates, the command line, the wheel and the C library
-    Dist,
+    Dist {
+        /// Add only the wheels for these
+        platforms: Vec<Platform>,
+    },
+    /// Test another platform's wheel from dist/, and the library, under qemu-user or Wine
+    Emulate { platform: Platform },
 }
 
 fn main() -> Result<()> {
@@ -92,7 +103,9 @@ fn main() -> Result<()> {
         Command::Tune { families, trials, .. } if trials.is_empty() => tune::fill_in(project, &families),
         Command::Tune { trials, .. } => tune::write_trials(project, &trials),
         Command::GpuBundle { capabilities, bench } => bundle::write(project, &capabilities, bench),
-        Command::Dist => dist::write(project),
+        Command::Dist { platforms } if platforms.is_empty() => dist::write(project),
+        Command::Dist { platforms } => dist::add_wheels(project, &platforms),
+        Command::Emulate { platform } => emulate::test(project, platform),
     }
 }
 

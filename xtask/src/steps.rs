@@ -2,7 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -11,8 +11,10 @@ use clap::ValueEnum;
 use warpmat_kernel_builder::build::Ptxas;
 use xshell::cmd;
 
+use crate::cargo::OPTIMISATION;
 use crate::kernels::TUNED_CARD;
-use crate::{Project, c, cargo, consumer, lints, ptx, python, tools};
+use crate::platform::Platform;
+use crate::{Project, c, cargo, cli, consumer, dist, lints, ptx, python, tools, wheel};
 
 /// All but `Candle` share one build of the library.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -27,11 +29,13 @@ pub enum Test {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Check {
     Lints,
+    Platforms,
     Valgrind,
     Ptx,
     Fused,
     Wheel,
     C,
+    Cli,
     Consumer,
 }
 
@@ -55,11 +59,13 @@ impl Step for Check {
     fn take(&self, run: &Run) -> Result<()> {
         match self {
             Self::Lints => lints(run),
+            Self::Platforms => platforms(run),
             Self::Valgrind => valgrind(run),
             Self::Ptx => ptx(run),
             Self::Fused => fused(run),
             Self::Wheel => wheel(run),
             Self::C => c(run),
+            Self::Cli => cli(run),
             Self::Consumer => consumer(run),
         }
     }
@@ -90,7 +96,7 @@ pub fn run<S: Step>(project: &Project, chosen: &[S]) -> Result<()> {
                 format!("FAILED: {error:#}")
             }
         };
-        let line = format!("{name:9}{:5} s  {verdict}\n", start.elapsed().as_secs());
+        let line = format!("{name:10}{:5} s  {verdict}\n", start.elapsed().as_secs());
         eprint!("{line}");
         summary += &line;
     }
@@ -148,6 +154,21 @@ impl Run<'_> {
         let _card = self.project.sh.push_env(Ptxas::CAPABILITIES_VARIABLE, TUNED_CARD.to_string());
         check()
     }
+
+    /// Whether programs can be linked to the oldest glibc, and started on it.
+    fn has_old_glibc(&self, needed_for: &str) -> bool {
+        let tools = tools::packaging(self.project).and_then(|_| Platform::HOST.runner(self.project, &[]));
+        self.or_skip(tools, needed_for).is_some()
+    }
+
+    /// Gives `check` the directory of the command line and the C libraries, which share one build.
+    fn with_portable(&self, what: &str, check: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        if !self.has_old_glibc(what) {
+            return Ok(());
+        }
+        let _quick = self.project.sh.push_env(OPTIMISATION, "0");
+        self.with_cubins(what, || check(&dist::build_portable(self.project, "dev")?))
+    }
 }
 
 fn lints(run: &Run) -> Result<()> {
@@ -158,6 +179,13 @@ fn lints(run: &Run) -> Result<()> {
     }
     match run.or_skip(tools::rust_src(run.project), "clippy on the device target") {
         Some(()) => lints::device(run.project),
+        None => Ok(()),
+    }
+}
+
+fn platforms(run: &Run) -> Result<()> {
+    match run.or_skip(tools::rust_src(run.project), "the other platforms") {
+        Some(()) => lints::other_platforms(run.project),
         None => Ok(()),
     }
 }
@@ -203,15 +231,24 @@ fn python(run: &Run) -> Result<()> {
 
 fn wheel(run: &Run) -> Result<()> {
     let Some(tools) = run.or_skip(python::tools(run.project), "the wheel") else { return Ok(()) };
-    run.with_cubins("the wheel", || python::check_wheel(run.project, &tools))
+    if !run.has_old_glibc("the wheel") {
+        return Ok(());
+    }
+    run.with_cubins("the wheel", || wheel::check(run.project, &tools))
 }
 
 fn c(run: &Run) -> Result<()> {
     let what = "the C library";
     match (run.or_skip(tools::cmake(run.project), what), run.or_skip(tools::valgrind(), what)) {
-        (Some(cmake), Some(valgrind)) => run.with_cubins(what, || c::check(run.project, &cmake, &valgrind)),
+        (Some(cmake), Some(valgrind)) => {
+            run.with_portable(what, |built| c::check(run.project, built, &cmake, &valgrind))
+        }
         _ => Ok(()),
     }
+}
+
+fn cli(run: &Run) -> Result<()> {
+    run.with_portable("the command line", |built| cli::check(run.project, &built.join("warpmat")))
 }
 
 fn consumer(run: &Run) -> Result<()> {

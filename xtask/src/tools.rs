@@ -7,11 +7,17 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use crate::Project;
+use crate::platform::{GLIBC, Platform};
 
 const CUDA_VERSION: &str = "13.0";
 
 /// The newest that GPyTorch, which the tests use, can import.
 const TORCH_VERSION: &str = "2.14";
+
+pub const OLDEST_PYTHON: &str = "3.11";
+
+/// cargo-zigbuild and maturin each know only some releases of Zig.
+const PACKAGING: [&str; 3] = ["auditwheel==6.8.*", "cargo-zigbuild==0.24.*", "ziglang==0.17.*"];
 
 /// Where cust looks for the toolkit, after `CUDA_LIBRARY_PATH`.
 const TOOLKITS: [&str; 2] = ["/opt/cuda", "/usr/local/cuda"];
@@ -73,6 +79,36 @@ pub fn python_with_torch(project: &Project) -> Result<PathBuf> {
     from_conda_forge(project, "pytorch-cpu", TORCH_VERSION, "bin/python").context("no Python with torch")
 }
 
+/// Its home, and the program.
+pub fn oldest_python(project: &Project, platform: Platform) -> Result<(PathBuf, PathBuf)> {
+    let home = project.target.join(format!("tools/python-{OLDEST_PYTHON}-{}", platform.conda_name()));
+    // NumPy's wheels expect the system to have a C++ library.
+    let (program, library) =
+        if platform == Platform::Windows { ("python.exe", "vc") } else { ("bin/python", "libstdcxx") };
+    let program = home.join(program);
+    install(project, platform, &[&format!("python={OLDEST_PYTHON}"), library], &home, &program)?;
+    Ok((home, program))
+}
+
+/// The directory of pip, auditwheel and cargo-zigbuild. It tells the project's shell where Zig is, which links for them.
+pub fn packaging(Project { sh, target, .. }: &Project) -> Result<PathBuf> {
+    let home = target.join("tools/packaging");
+    if !home.join("bin/cargo-zigbuild").exists() {
+        cmd!(sh, "python3 -m venv {home}").run()?;
+        cmd!(sh, "{home}/bin/pip install --quiet {PACKAGING...}").run()?;
+    }
+    let zig = cmd!(sh, "{home}/bin/python -c 'import ziglang; print(*ziglang.__path__)'").read()?;
+    sh.set_var("CARGO_ZIGBUILD_ZIG_PATH", zig + "/zig");
+    Ok(home.join("bin"))
+}
+
+pub fn bubblewrap(project: &Project) -> Result<PathBuf> {
+    on_path("bwrap").map_or_else(
+        || from_conda_forge(project, "bubblewrap", "0", "bin/bwrap").context("no bubblewrap"),
+        Ok,
+    )
+}
+
 pub fn cmake(project: &Project) -> Result<PathBuf> {
     on_path("cmake")
         .map_or_else(|| from_conda_forge(project, "cmake", "4", "bin/cmake").context("no cmake"), Ok)
@@ -107,14 +143,31 @@ fn paths_in(variable: &str) -> Vec<PathBuf> {
 }
 
 /// The path of `file` in a package, which is installed under target/tools at first use.
-fn from_conda_forge(project: &Project, package: &str, version: &str, file: &str) -> Result<PathBuf> {
+pub fn from_conda_forge(project: &Project, package: &str, version: &str, file: &str) -> Result<PathBuf> {
     let prefix = project.target.join(format!("tools/{package}-{version}"));
     let path = prefix.join(file);
-    if !path.exists() {
+    install(project, Platform::HOST, &[&format!("{package}={version}")], &prefix, &path)?;
+    Ok(path)
+}
+
+fn install(
+    project: &Project,
+    platform: Platform,
+    packages: &[&str],
+    prefix: &Path,
+    wanted: &Path,
+) -> Result<()> {
+    if !wanted.exists() {
         on_path("micromamba").context("micromamba, which could install it, is not on the PATH")?;
         // micromamba refuses the remains of an interrupted installation.
-        project.sh.remove_path(&prefix)?;
-        cmd!(project.sh, "micromamba create -qy -p {prefix} -c conda-forge {package}={version}").run()?;
+        project.sh.remove_path(prefix)?;
+        let platform = platform.conda_name();
+        let create = cmd!(
+            project.sh,
+            "micromamba create -qy -p {prefix} -c conda-forge --platform={platform} {packages...}"
+        );
+        // Or it would choose builds that need this machine's.
+        create.env("CONDA_OVERRIDE_GLIBC", GLIBC).run()?;
     }
-    Ok(path)
+    Ok(())
 }
