@@ -214,10 +214,10 @@ def test_errors_are_numpys_own(name, make, keywords, xp, rng):
 
 @pytest.mark.parametrize("name", ["inv", "solve"])
 def test_a_zero_pivot_that_only_numpy_finds_raises(name, xp, rng):
-    singular = deficient(rng.normal(size=(COUNT, 6, 6)))
+    singular = 1.0 * rng.integers(-3, 4, (COUNT, 5, 4)) @ rng.integers(-3, 4, (COUNT, 4, 5))
     only_numpy = (stock.slogdet(singular).sign == 0) & (warpmat.inv_ex(singular).info == 0)
     assert only_numpy.sum() >= 20
-    a = batch(rng, "d", n=6)
+    a = batch(rng, "d", n=5)
     for a[7] in singular[only_numpy][:20]:
         with pytest.raises(stock.LinAlgError, match="Singular matrix"):
             getattr(ours, name)(*map(xp.put, [a, a[0]] if name == "solve" else [a]))

@@ -6,27 +6,32 @@ use xshell::cmd;
 use crate::platform::Platform;
 use crate::{Project, tools, wheel};
 
-/// The Python tests that need only NumPy.
-const PYTHON_TESTS: [&str; 5] = [
+/// Those of our Python tests that need only NumPy, and start no process, which qemu-user cannot.
+const OUR_TESTS: [&str; 5] = [
     "tests/test_functions.py",
     "tests/test_layouts.py",
     "tests/test_numpy.py",
     "-k",
-    "not (torch or jax or cupy)",
+    "not (torch or bfloat16 or jax or cupy or numpys_own_tests)",
 ];
+
+const NUMPYS_TESTS: [&str; 5] =
+    ["--noconftest", "-ptests.numpy_plugin", "--always", "--pyargs", "numpy.linalg.tests"];
 
 pub fn test(project: &Project, platform: Platform) -> Result<()> {
     ensure!(platform != Platform::HOST, "this machine needs no emulation for that: run `cargo xtask test`");
     let wheel = project.root.join("dist").join(wheel::file_name(platform));
     ensure!(wheel.exists(), "there is no {}: run `cargo xtask dist` for its platform", wheel.display());
     wheel::run_alone(project, platform, &wheel)?;
-    wheel::run(
-        project,
-        platform,
-        &wheel,
-        &["pytest"],
-        &[&["-m", "pytest", "--quiet"], &PYTHON_TESTS[..]].concat(),
-    )?;
+    for tests in [OUR_TESTS, NUMPYS_TESTS] {
+        wheel::run(
+            project,
+            platform,
+            &wheel,
+            &["pytest"],
+            &[&["-m", "pytest", "--quiet"], &tests[..]].concat(),
+        )?;
+    }
     library(project, platform)
 }
 

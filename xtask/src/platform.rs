@@ -63,7 +63,9 @@ impl Platform {
     /// The host's programs run in a root that holds only that glibc and these `directories`.
     pub fn runner(self, project: &Project, directories: &[&Path]) -> Result<Vec<OsString>> {
         if self == Self::Windows {
-            return Ok(vec![tools::on_path("wine").context("wine is not on the PATH")?.into()]);
+            let wine = tools::on_path("wine").context("wine is not on the PATH")?;
+            // Wine's own C library lacks `crealf`, which NumPy calls. Microsoft's lies beside Python.
+            return Ok(vec!["env".into(), "WINEDLLOVERRIDES=ucrtbase=n,b".into(), wine.into()]);
         }
         let root = self.old_root(project)?;
         if self != Self::HOST {
