@@ -12,4 +12,6 @@ def step(a: torch.Tensor) -> torch.Tensor:
 assert "warpmat" not in sys.modules
 compiled, a = torch.compile(step, backend="warpmat"), torch.eye(3).repeat(100, 1, 1)
 torch.testing.assert_close(compiled(a), a / 2)
-assert "fused" in sys.modules["warpmat"].explain(compiled, a)
+plans = sys.modules["warpmat"].explain(compiled, a)
+assert "fused" in plans
+assert "not fused" not in plans

@@ -6,7 +6,7 @@ use xshell::cmd;
 use crate::platform::Platform;
 use crate::{Project, tools, wheel};
 
-/// Those of our Python tests that need only NumPy, and start no process, which qemu-user cannot.
+/// Those that need only NumPy. Both lists leave out the tests that start a process, which qemu-user cannot.
 const OUR_TESTS: [&str; 5] = [
     "tests/test_functions.py",
     "tests/test_layouts.py",
@@ -15,24 +15,26 @@ const OUR_TESTS: [&str; 5] = [
     "not (torch or bfloat16 or jax or cupy or numpys_own_tests)",
 ];
 
-const NUMPYS_TESTS: [&str; 5] =
-    ["--noconftest", "-ptests.numpy_plugin", "--always", "--pyargs", "numpy.linalg.tests"];
+const NUMPYS_TESTS: [&str; 7] = [
+    "--noconftest",
+    "-ptests.numpy_plugin",
+    "--always",
+    "--pyargs",
+    "numpy.linalg.tests",
+    "-k",
+    "not test_sdot_bug_8577",
+];
 
 pub fn test(project: &Project, platform: Platform) -> Result<()> {
     ensure!(platform != Platform::HOST, "this machine needs no emulation for that: run `cargo xtask test`");
     let wheel = project.root.join("dist").join(wheel::file_name(platform));
     ensure!(wheel.exists(), "there is no {}: run `cargo xtask dist` for its platform", wheel.display());
+    library(project, platform)?;
     wheel::run_alone(project, platform, &wheel)?;
-    for tests in [OUR_TESTS, NUMPYS_TESTS] {
-        wheel::run(
-            project,
-            platform,
-            &wheel,
-            &["pytest"],
-            &[&["-m", "pytest", "--quiet"], &tests[..]].concat(),
-        )?;
+    for tests in [&OUR_TESTS[..], &NUMPYS_TESTS] {
+        wheel::run(project, platform, &wheel, &["pytest"], &[&["-m", "pytest", "--quiet"], tests].concat())?;
     }
-    library(project, platform)
+    Ok(())
 }
 
 /// The unit tests, which have the mock driver, and the light suite on the CPU.

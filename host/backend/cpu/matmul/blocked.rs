@@ -154,6 +154,7 @@ fn every_shape_of_patch_is_exact_on_small_integers() {
         }
     }
 
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut, clippy::useless_vec))]
     let mut arches = vec![Arch::Scalar, Arch::new()];
     #[cfg(target_arch = "x86_64")]
     arches.extend(pulp::x86::V3::try_new().map(Arch::V3));
