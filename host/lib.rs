@@ -32,7 +32,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `complex` | `Complex<f32>` and `Complex<f64>` wherever `f32` and `f64` go: see [`RealOrComplex`] |
-//! | `cuda` | [`Device::cuda`]: NVIDIA GPUs, Ampere and later, through cust, which links to the driver |
+//! | `cuda` | [`Device::cuda`]: NVIDIA GPUs, Turing and later, through cust, which links to the driver |
 //! | `cuda-dynamic` | the same, but it looks for the driver at run time, and starts without one |
 //! | `decompositions` | `qr`, `eigh`, `svd`, `lstsq`, `pinv`, `power`, `polar`, `matrix_exp`, `spd_log` and `generalised_eigh`; with `complex`, also `eig` |
 //! | `emulator` | [`Device::emulator`]: the GPU kernels, run and checked on the CPU |

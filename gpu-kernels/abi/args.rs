@@ -449,7 +449,7 @@ pub struct ProbeArgs {
 }
 
 impl ProbeArgs {
-    pub const RESULTS: usize = 42;
+    pub const RESULTS: usize = 44;
     /// The results before this one are approximations, good to two units in the last place.
     pub const FIRST_EXACT: usize = 6;
 }

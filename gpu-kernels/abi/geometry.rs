@@ -2,6 +2,9 @@
 
 use super::Format;
 
+/// The oldest compute capability that is supported. The kernel builder replaces the instructions that it lacks.
+pub const TURING: u32 = 75;
+
 /// What a kernel's team of threads can hold.
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry {
@@ -32,7 +35,7 @@ impl Geometry {
             team: 1,
             scratch: 0,
             repeats: false,
-            capability: 80,
+            capability: TURING,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A kernel that uses every primitive once, to hold the emulated bodies against the hardware.
 
 use crate::Program;
-use crate::abi::{Format, Geometry, ProbeArgs};
+use crate::abi::{Format, Geometry, ProbeArgs, TURING};
 use crate::arch::math::Instructions;
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::{math, mma, shared, thread, warp};
@@ -15,7 +15,7 @@ impl<const HOPPER: bool> Program for Probe<HOPPER> {
     const GEOMETRY: Geometry = Geometry {
         team: 64,
         scratch: 64 * 32,
-        capability: if HOPPER { 90 } else { 80 },
+        capability: if HOPPER { 90 } else { TURING },
         ..Geometry::unbounded(Format::F64)
     };
 
@@ -41,6 +41,10 @@ impl<const HOPPER: bool> Program for Probe<HOPPER> {
         emit((x as f32).fma(x as f32, a as f32).into());
         emit(math::f16_to_f32(math::f32_to_f16(x as f32)).into());
         emit(math::bf16_to_f32(math::f32_to_bf16(x as f32)).into());
+
+        let larger = math::larger_or_nan(a as f32 + 0.5, if b == c { f32::NAN } else { b as f32 });
+        emit(larger.to_bits().into());
+        emit(math::f32_to_bf16(larger).into());
 
         emit(warp::warp_shuffle_idx(x, a as i32 as u32, 8));
         emit(warp::warp_shuffle_idx(x as f32, b as i32 as u32, 32).into());

@@ -25,7 +25,7 @@ use warpmat_kernels::abi::Format;
 
 pub(crate) use self::job::{IMAGINED_ADDRESS, Job, SizeClass, TriangularTask};
 pub use self::part::{BatchAxes, MOST_BATCH_AXES, Operand};
-pub(crate) use self::part::{LARGEST_FUSED, Part, PartJob};
+pub(crate) use self::part::{LARGEST_FUSED, MOST_FUSED_BYTES, Part, PartJob};
 pub(crate) use self::steps::Step;
 pub(crate) use self::system::{Sweeps, System};
 use crate::base::description::Sizes;
@@ -123,6 +123,11 @@ pub(crate) trait Operations {
 
     /// Whether a real call on small matrices can be a step of a part.
     fn fuses(&self, call: &Call) -> bool;
+
+    /// What one item of a part may keep at a time.
+    fn most_fused_bytes(&self) -> usize {
+        MOST_FUSED_BYTES
+    }
 
     /// Queues a part of a program.
     ///

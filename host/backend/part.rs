@@ -13,6 +13,9 @@ use crate::{Shape, Strides};
 /// The most rows and columns of a matrix in a part.
 pub(crate) const LARGEST_FUSED: usize = 32;
 
+/// The most that one item of a part keeps at a time.
+pub(crate) const MOST_FUSED_BYTES: usize = 56 << 10;
+
 /// The most axes of a program's batch.
 pub const MOST_BATCH_AXES: usize = 4;
 

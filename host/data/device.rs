@@ -62,7 +62,7 @@ impl Device {
     /// A new queue on the NVIDIA GPU with this ordinal, in its primary context.
     ///
     /// Gives [`Error::Unavailable`] without the feature `cuda` or `cuda-dynamic`, without a working
-    /// driver of version 520 or later, without such a GPU, or on one older than Ampere.
+    /// driver of version 520 or later, without such a GPU, or on one older than Turing.
     pub fn cuda(ordinal: usize) -> Result<Self> {
         Self::open_cuda(ordinal, None)
     }

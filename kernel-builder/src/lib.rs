@@ -6,5 +6,7 @@
 pub mod build;
 mod compiled;
 mod compression;
+mod turing;
 
 pub use compiled::{CompiledKernel, Cubin, VARIANTS};
+pub use turing::{TURING, for_card};

@@ -8,7 +8,7 @@ usage: $0 [PART...] [-- ARGUMENT...]
 
   tests       the suite's GPU tests and every other test program, through cust
   dynamic     the suite's GPU tests, through libloading
-  small-card  the same, on a GPU that acts as the smallest supported card
+  small-card  the same, on a GPU that acts as a T4, or as the card in WARPMAT_SMALL_CARD
   memcheck    the light GPU suite under compute-sanitizer's memcheck
   racecheck   the same under racecheck
   sanitizers  both
@@ -76,6 +76,7 @@ start_shards() {
 chosen() { [[ " ${parts[*]} " == *" $1 "* ]]; }
 gpu_only=(--skip ::cpu --skip ::emulator)
 others=()
+small_card=${WARPMAT_SMALL_CARD:-1}
 
 # Threads share a GPU better than processes do. But the small card has no cubins, and a process compiles
 # one kernel at a time.
@@ -84,12 +85,12 @@ if chosen tests; then
     for program in "$bin"/test-*; do [[ $program == */test-suite ]] || others+=("$program"); done
 fi
 chosen dynamic && start_shards dynamic "$bin/dynamic-test-suite" 1 "${gpu_only[@]}" "$@"
-chosen small-card && WARPMAT_SMALL_CARD=1 start_shards small-card "$bin/dynamic-test-suite" 8 "${gpu_only[@]}" "$@"
+chosen small-card && WARPMAT_SMALL_CARD=$small_card start_shards small-card "$bin/dynamic-test-suite" 8 "${gpu_only[@]}" "$@"
 for program in "${others[@]}"; do start_shards "${program##*/}" "$program" 1 "$@"; done
 wait
 chosen tests && run_listed "suite load" "$bin/test-suite" "$bin/list-suite.alone"
 chosen dynamic && run_listed "dynamic load" "$bin/dynamic-test-suite" "$bin/list-dynamic.alone"
-chosen small-card && WARPMAT_SMALL_CARD=1 run_listed "small-card load" "$bin/dynamic-test-suite" "$bin/list-small-card.alone"
+chosen small-card && WARPMAT_SMALL_CARD=$small_card run_listed "small-card load" "$bin/dynamic-test-suite" "$bin/list-small-card.alone"
 
 tune() {
     local trials caps status=0

@@ -8,10 +8,13 @@ use warpmat_kernel_builder::build::{Ptxas, prebuilt};
 use xshell::{TempDir, cmd};
 
 use crate::platform::Platform;
-use crate::{Project, c, cli, kernels, tools, wheel};
+use crate::{Project, c, cli, kernels, ptx, tools, wheel};
 
 pub const CRATES: [&str; 4] = ["warpmat-kernel-builder", "warpmat-kernels", "warpmat", "warpmat-cli"];
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Those that get cubins.
+const CARDS: [u32; 5] = [75, 80, 90, 100, 120];
 
 const MOST_CRATE_BYTES: u64 = 6_000_000;
 const MOST_WHEEL_BYTES: u64 = 95_000_000;
@@ -37,7 +40,8 @@ pub fn add_wheels(project: &Project, platforms: &[Platform]) -> Result<()> {
     let (sh, dist) = (&project.sh, project.root.join("dist"));
     tools::rust_src(project)?;
     sh.set_var(Ptxas::VARIABLE, tools::ptxas(project)?);
-    sh.set_var(Ptxas::CAPABILITIES_VARIABLE, Ptxas::CAPABILITIES.map(|card| card.to_string()).join(","));
+    sh.set_var(Ptxas::CAPABILITIES_VARIABLE, CARDS.map(|card| card.to_string()).join(","));
+    ptx::check_cubins(project, &CARDS)?;
     for &platform in platforms {
         check_size(&wheel::write(project, platform, "release", &dist)?, MOST_WHEEL_BYTES)?;
     }

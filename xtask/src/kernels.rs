@@ -54,22 +54,24 @@ impl Assembler {
     pub fn usages(&self, module: &Module, registers: u32) -> Result<Usages> {
         let oldest = module.capability;
         ensure!(Ptxas::CAPABILITIES.iter().any(|&card| card >= oldest), "sm_{oldest} is not checked");
-        let variants: Vec<_> = module.variants().map(|variant| module.ptx(variant, registers)).collect();
-        let usage = |capability| {
-            let checked = if capability == TUNED_CARD { variants.len() } else { 1 };
-            variants.iter().rev().take(checked).try_fold(Usage::default(), |most, ptx| {
-                let assembly = self.ptxas.assemble(&self.cache, ptx, capability)?;
-                let is_suspect = has_predicated_redux(&assembly.cubin());
-                ensure!(!is_suspect, "for sm_{capability}, a `redux` has a predicate: see docs/toolchain.md");
-                let usage = assembly.usage;
-                Ok(Usage {
-                    registers: most.registers.max(usage.registers),
-                    stack_bytes: most.stack_bytes.max(usage.stack_bytes),
-                    spilled_bytes: most.spilled_bytes.max(usage.spilled_bytes),
-                })
-            })
-        };
+        let usage = |card| self.usage(module, registers, card, card == TUNED_CARD);
         Ptxas::CAPABILITIES.iter().map(|&card| (card >= oldest).then(|| usage(card)).transpose()).collect()
+    }
+
+    /// The same for one card. It fails on code that ptxas may have miscompiled.
+    pub fn usage(&self, module: &Module, registers: u32, card: u32, every_variant: bool) -> Result<Usage> {
+        let mut variants = module.variants().rev().take(if every_variant { usize::MAX } else { 1 });
+        variants.try_fold(Usage::default(), |most, variant| {
+            let assembly = self.ptxas.assemble(&self.cache, &module.ptx(variant, registers), card)?;
+            let is_suspect = has_predicated_redux(&assembly.cubin());
+            ensure!(!is_suspect, "for sm_{card}, a `redux` has a predicate: see docs/toolchain.md");
+            let usage = assembly.usage;
+            Ok(Usage {
+                registers: most.registers.max(usage.registers),
+                stack_bytes: most.stack_bytes.max(usage.stack_bytes),
+                spilled_bytes: most.spilled_bytes.max(usage.spilled_bytes),
+            })
+        })
     }
 }
 

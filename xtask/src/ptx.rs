@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use warpmat_kernel_builder::build::{Caps, Module, Ptxas, in_parallel};
+use warpmat_kernel_builder::{TURING, for_card};
 use xshell::cmd;
 
 use crate::kernels::{self, Assembler, Usages, local_bytes};
@@ -22,7 +23,12 @@ pub fn check(project: &Project, families: &[String]) -> Result<()> {
     eprintln!("Assembling the {} modules in {}", modules.len(), directory.display());
     let assembler = Assembler::open(project)?;
     let usages = in_parallel(&modules, |module| {
-        assembler.usages(module, caps.registers(module)?).with_context(|| module.name.clone())
+        let (registers, name) = (caps.registers(module)?, || module.name.clone());
+        // Turing must have every instruction, but may spill.
+        if module.capability == TURING {
+            assembler.usage(module, registers, TURING, false).with_context(name)?;
+        }
+        assembler.usages(module, registers).with_context(name)
     })?;
     print_table(&modules, &usages, &caps);
 
@@ -39,6 +45,18 @@ pub fn check(project: &Project, families: &[String]) -> Result<()> {
     Ok(())
 }
 
+/// Assembles every variant for these `cards`, which leaves their cubins in the cache.
+pub fn check_cubins(project: &Project, cards: &[u32]) -> Result<()> {
+    let (modules, caps) = (kernels::build(project, &[])?, Caps::read(&project.root)?);
+    let assembler = Assembler::open(project)?;
+    in_parallel(&modules, |module| {
+        let usage = |&card| assembler.usage(module, caps.registers(module)?, card, true).map(drop);
+        let mut cards = cards.iter().filter(|&&card| card >= module.capability);
+        cards.try_for_each(usage).with_context(|| module.name.clone())
+    })
+    .map(drop)
+}
+
 /// Assembles every kernel that the `suite`'s programs make on the emulator, for each card in turn.
 pub fn check_fused(project: &Project, suite: &Path) -> Result<()> {
     let (sh, ptxas, directory) = (&project.sh, tools::ptxas(project)?, project.target.join("ptx-fused"));
@@ -50,9 +68,11 @@ pub fn check_fused(project: &Project, suite: &Path) -> Result<()> {
     let files = sh.read_dir(&directory)?;
     ensure!(files.len() > 100, "the tests made only {} kernels", files.len());
     eprintln!("Assembling the {} modules in {}", files.len(), directory.display());
-    let cards = Ptxas::CAPABILITIES.into_iter().cycle();
+    let cards = Ptxas::CAPABILITIES.into_iter().chain([TURING]).cycle();
     in_parallel(&files.into_iter().zip(cards).collect::<Vec<_>>(), |(file, card)| {
-        let (sh, card) = (xshell::Shell::new()?, format!("--gpu-name=sm_{card}"));
+        let sh = xshell::Shell::new()?;
+        sh.write_file(file, for_card(sh.read_file(file)?, *card))?;
+        let card = format!("--gpu-name=sm_{card}");
         Ok(cmd!(sh, "{ptxas} --warning-as-error {card} --output-file=/dev/null {file}").quiet().run()?)
     })
     .map(drop)

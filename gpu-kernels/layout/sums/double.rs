@@ -1,6 +1,7 @@
 use core::array;
 
 use super::{Factor, Sums, Warps, for_each_in_block, group_and_member};
+use crate::abi::TURING;
 use crate::arch::mma::mma_f64;
 use crate::number::Number;
 
@@ -28,7 +29,7 @@ impl<
     type Team = Warps<DOWN, ACROSS>;
     const ROWS: u32 = 16 * R as u32 * DOWN;
     const COLUMNS: u32 = 8 * C as u32 * ACROSS;
-    const CAPABILITY: u32 = if HOPPER { 90 } else { 80 };
+    const CAPABILITY: u32 = if HOPPER { 90 } else { TURING };
 
     fn zero() -> Self {
         Self([[[T::ZERO; 4]; C]; R])

@@ -8,7 +8,7 @@ pub use double::DoubleSums;
 pub use half::HalfSums;
 pub use scalar::ScalarSums;
 
-use crate::abi::{Conjugated, Format, Geometry};
+use crate::abi::{Conjugated, Format, Geometry, TURING};
 use crate::arch::opaque;
 use crate::arch::warp::{WARP, lane_id};
 use crate::layout::team::Team;
@@ -46,7 +46,7 @@ pub trait Sums: Sized {
     type Team: Team;
     const ROWS: u32;
     const COLUMNS: u32;
-    const CAPABILITY: u32 = 80;
+    const CAPABILITY: u32 = TURING;
 
     fn zero() -> Self;
 

@@ -1,18 +1,18 @@
 //! The kernels that the build embedded.
 
 use std::env;
-use std::ffi::CString;
 
 use warpmat_kernel_builder::CompiledKernel;
 
 static COMPILED: &[CompiledKernel] = include!(concat!(env!("OUT_DIR"), "/kernels/compiled.rs"));
 
 const _: () = assert!(warpmat_kernel_builder::VARIANTS == warpmat_kernels::abi::VARIANTS);
+const _: () = assert!(warpmat_kernel_builder::TURING == warpmat_kernels::abi::TURING);
 
 /// One variant of a kernel, for the driver to compile.
-pub fn ptx(name: &str, variant: u32) -> CString {
+pub fn ptx(name: &str, variant: u32) -> String {
     let kernel = compiled(name);
-    CString::new(kernel.ptx(variant, trial_cap(name).unwrap_or(kernel.registers))).expect("PTX is text")
+    kernel.ptx(variant, trial_cap(name).unwrap_or(kernel.registers))
 }
 
 /// The same, already compiled for cards of this capability, if the build has it.
@@ -41,7 +41,7 @@ mod tests {
     fn every_kernel_of_the_catalog_has_a_module() {
         assert_eq!(COMPILED.len(), warpmat_kernels::catalog::KERNELS);
         for CompiledKernel { name, registers, .. } in COMPILED {
-            let ptx = ptx(name, 1).into_string().unwrap();
+            let ptx = ptx(name, 1);
             assert!(
                 ptx.contains(&format!(".entry {name}(")) && ptx.contains(&format!(".maxnreg {registers}\n"))
             );

@@ -49,7 +49,7 @@ impl Context {
         }
         let driver = hardware::driver(DeviceKind::Cuda(ordinal))?;
         let hardware = Hardware::find(driver, ordinal)?;
-        let hardware = if Card::small_is_asked_for() { hardware.small() } else { hardware };
+        let hardware = Card::asked_for().into_iter().fold(hardware, Hardware::acting_as);
         let context = Box::leak(Box::new(Self::open(driver, hardware, Sources::EMBEDDED)?));
         open.insert(ordinal, context);
         Ok(context)

@@ -1,6 +1,5 @@
 //! The modules of the kernels that are made at run time. A context keeps those that it loaded last.
 
-use std::ffi::CString;
 use std::num::NonZero;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -45,7 +44,7 @@ impl Drop for Module {
 pub struct Handle(Mutex<Weak<Module>>);
 
 /// By their PTX, which programs that differ only in their numbers share.
-pub struct Modules(Mutex<LruCache<CString, Arc<Module>>>);
+pub struct Modules(Mutex<LruCache<String, Arc<Module>>>);
 
 impl Default for Modules {
     fn default() -> Self {
@@ -59,10 +58,11 @@ impl Context {
         if let Some(module) = last.upgrade().filter(|module| ptr::eq(module.context, self)) {
             return Ok(module);
         }
-        let ptx = CString::new(ptx::print(kernel)).expect("PTX is text");
+        let ptx = ptx::print(kernel);
         let mut modules = self.modules.0.lock().unwrap_or_else(PoisonError::into_inner);
         let load = || {
-            let (handle, function) = self.within(|| self.kernels.load_generated(&ptx, Generated::NAME))?;
+            let (handle, function) =
+                self.within(|| self.kernels.load_generated(ptx.clone(), Generated::NAME))?;
             Ok(Arc::new(Module { context: self, handle, function, is_captured: false.into() }))
         };
         let module = modules.try_get_or_insert(ptx.clone(), load)?;

@@ -2,11 +2,11 @@
 
 use std::ffi::{CStr, c_int};
 
+use warpmat_kernels::abi::TURING;
+
 use super::driver::{Code, Driver, UPDATE, types};
 use crate::backend::gpu::Card;
 use crate::{DeviceKind, Error, Result};
-
-const OLDEST_CAPABILITY: u32 = 80;
 
 /// CUDA 11.8, the first to read the kernels' PTX 7.8.
 const OLDEST_DRIVER: c_int = 11_080;
@@ -68,10 +68,10 @@ impl Hardware {
         }
         let hardware = Self::describe(driver, ordinal)?;
         let Self { name, card: Card { capability, .. }, .. } = &hardware;
-        if *capability < OLDEST_CAPABILITY {
+        if *capability < TURING {
             let (major, minor) = (capability / 10, capability % 10);
             let reason = format!(
-                "{name} has compute capability {major}.{minor}, and warpmat needs 8.0 (Ampere) or later; \
+                "{name} has compute capability {major}.{minor}, and warpmat needs 7.5 (Turing) or later; \
                  use a newer GPU, or the CPU"
             );
             return Err(unavailable(kind, reason));
@@ -79,9 +79,9 @@ impl Hardware {
         Ok(hardware)
     }
 
-    /// The same GPU, acting as the least that warpmat supports.
-    pub fn small(self) -> Self {
-        Self { card: self.card.small(), has_pools: false, ..self }
+    /// The same GPU, acting as a smaller one that has no pools.
+    pub fn acting_as(self, small: Card) -> Self {
+        Self { card: self.card.acting_as(small), has_pools: false, ..self }
     }
 
     fn describe(driver: &Driver, ordinal: usize) -> Result<Self> {

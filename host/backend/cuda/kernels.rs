@@ -5,6 +5,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use warpmat_kernel_builder::for_card;
 use warpmat_kernels::abi::VARIANTS;
 use warpmat_kernels::catalog::{KERNELS, Kernel};
 
@@ -22,7 +23,7 @@ static LOADING: Mutex<()> = Mutex::new(());
 /// Where the kernels' code comes from.
 #[derive(Clone, Copy)]
 pub(super) struct Sources {
-    pub ptx: fn(name: &str, variant: u32) -> CString,
+    pub ptx: fn(name: &str, variant: u32) -> String,
     pub cubin: fn(name: &str, variant: u32, capability: u32) -> Option<Vec<u8>>,
 }
 
@@ -64,7 +65,7 @@ impl Kernels {
     /// The driver refuses a cubin for another card, or from a newer toolkit than its own.
     fn load_function(&self, name: &str, variant: u32) -> Result<Handle> {
         let cubin = (self.sources.cubin)(name, variant, self.card.capability);
-        let from_ptx = || self.function_in((self.sources.ptx)(name, variant).as_bytes_with_nul(), name);
+        let from_ptx = || self.function_in(&self.for_driver((self.sources.ptx)(name, variant)), name);
         let Some(cubin) = cubin else { return from_ptx() };
         self.function_in(&cubin, name).or_else(|refusal| {
             from_ptx().map_err(|mut error| {
@@ -77,9 +78,13 @@ impl Kernels {
     }
 
     /// The module and the function of a kernel that is not the catalog's.
-    pub fn load_generated(&self, ptx: &CStr, name: &str) -> Result<(Handle, Handle)> {
+    pub fn load_generated(&self, ptx: String, name: &str) -> Result<(Handle, Handle)> {
         let _loading = LOADING.lock().unwrap_or_else(PoisonError::into_inner);
-        self.module_and_function(ptx.to_bytes_with_nul(), name)
+        self.module_and_function(&self.for_driver(ptx), name)
+    }
+
+    fn for_driver(&self, ptx: String) -> Vec<u8> {
+        (for_card(ptx, self.card.capability) + "\0").into_bytes()
     }
 
     /// `code` is a cubin, or PTX that ends in a zero.

@@ -161,7 +161,6 @@ fn write_all(text: &mut String, instructions: &[Instruction]) -> fmt::Result {
 /// Pastes in the body of a kernel, whose registers and labels are then local to its braces.
 fn splice(text: &mut String, kernel: &Spliced, [warp, block]: [Scalar; 2], area: usize) -> fmt::Result {
     let module = compiled::ptx(kernel.name, kernel.grid.variant);
-    let module = module.to_str().expect("PTX is text");
     let body =
         &module[module.find("\n{\n").expect("a kernel has a body") + 3..module.rfind('}').expect("it ends")];
     writeln!(text, "{{ // {}\n.reg .b32 %area, %thread;\nadd.s32 %area, %window, {area};", kernel.name)?;

@@ -27,8 +27,7 @@ use crate::backend::gpu::fused::Generated;
 use crate::backend::gpu::{Card, Grid, Queue};
 use crate::{DeviceKind, Error, Result};
 
-/// An H100's limits, but one SM, so that small batches fill blocks too.
-const CARD: Card = Card { capability: 90, shared_bytes: 227 << 10, sm_count: 1, has_one_warp: false };
+const H100: Card = Card::with(90, 227 << 10);
 
 /// What is wrong with a kernel or a copy.
 struct Fault {
@@ -101,7 +100,7 @@ impl Queue for Emulator {
     }
 
     fn card(&self) -> Card {
-        if Card::small_is_asked_for() { CARD.small() } else { CARD }
+        Card::asked_for().map_or(H100, |small| H100.acting_as(small))
     }
 
     fn fork(&self) -> Result<Self> {

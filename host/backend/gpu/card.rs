@@ -2,7 +2,7 @@
 
 use std::env;
 
-use warpmat_kernels::abi::{Format, Geometry, RUN_ALIGNMENT};
+use warpmat_kernels::abi::{Format, Geometry, RUN_ALIGNMENT, TURING};
 use warpmat_kernels::catalog::Kernel;
 
 use super::operand::CHUNK;
@@ -19,14 +19,30 @@ pub(crate) struct Card {
 }
 
 impl Card {
-    /// The test setting that makes every GPU act as a [`small`](Self::small) one.
-    pub fn small_is_asked_for() -> bool {
-        env::var_os("WARPMAT_SMALL_CARD").is_some_and(|value| value == "1")
+    pub const T4: Self = Self::with(TURING, 64 << 10);
+    pub const RTX_30: Self = Self::with(86, 99 << 10);
+    pub const RTX_50: Self = Self::with(120, 99 << 10);
+
+    /// With one SM, so that small batches fill blocks too.
+    pub const fn with(capability: u32, shared_bytes: usize) -> Self {
+        Self { capability, shared_bytes, sm_count: 1, has_one_warp: false }
     }
 
-    /// The same SMs, with the least that a supported card has of all else.
-    pub fn small(self) -> Self {
-        Self { capability: 80, shared_bytes: 99 << 10, ..self }
+    /// The test setting that makes every GPU act as a smaller card.
+    pub fn asked_for() -> Option<Self> {
+        match &*env::var("WARPMAT_SMALL_CARD").ok()? {
+            "" | "0" => None,
+            "1" => Some(Self::T4),
+            "rtx30" => Some(Self::RTX_30),
+            "rtx50" => Some(Self::RTX_50),
+            other => panic!("WARPMAT_SMALL_CARD is `{other}`, and must be 0, 1, rtx30 or rtx50"),
+        }
+    }
+
+    /// The same SMs, with no more of anything else than `small` has.
+    pub fn acting_as(self, small: Self) -> Self {
+        let capability = self.capability.min(small.capability);
+        Self { capability, shared_bytes: self.shared_bytes.min(small.shared_bytes), ..self }
     }
 
     /// The kernels of a list that take `format` and that this card can run.

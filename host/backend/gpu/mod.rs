@@ -38,7 +38,7 @@ use self::elementwise::copy::Copying;
 use self::plan::Plan;
 pub(crate) use self::queue::{Gpu, Grid, Queue};
 use crate::Result;
-use crate::backend::{Job, Lend, Operations, PartJob, Scratch, SizeClass};
+use crate::backend::{Job, Lend, MOST_FUSED_BYTES, Operations, PartJob, Scratch, SizeClass};
 use crate::base::description::Sizes;
 use crate::base::graph::Call;
 use crate::base::region::Region;
@@ -93,6 +93,10 @@ impl<Q: Queue> Operations for Gpu<Q> {
 
     fn fuses(&self, call: &Call) -> bool {
         self.can_splice(call)
+    }
+
+    fn most_fused_bytes(&self) -> usize {
+        MOST_FUSED_BYTES.min(self.card.shared_bytes - tuning::BYTES_OF_A_FUSED_STEP)
     }
 
     unsafe fn run_part(&self, job: &PartJob<'_>) -> Result<()> {

@@ -9,22 +9,24 @@ use crate::backend::emulator::Emulator;
 use crate::untyped::{self, ElementType};
 use crate::{Batch, Device, Diagonal, Shape, Triangle};
 
-/// A GeForce of the Ampere generation.
-const SMALL_CARD: Card = Card { capability: 86, shared_bytes: 99 << 10, sm_count: 1, has_one_warp: false };
-
 type Call = fn(&Device, &Batch<f64>) -> Result<Batch<f64>>;
 
 fn with_card(queue: impl Queue, card: Card) -> Device {
     let mut gpu = Gpu::new(queue);
-    gpu.card = card;
+    gpu.card = gpu.card.acting_as(card);
     Device::new(Arc::new(gpu))
 }
 
-fn agrees_with_the_cpu_as_a_small_card(queue: impl Queue) {
-    let small = with_card(queue, SMALL_CARD);
+fn agrees_with_the_cpu_as_each_small_card<Q: Queue>(queue: impl Fn() -> Q) {
+    for (card, largest_on_chip) in [(Card::T4, 80), (Card::RTX_30, 96), (Card::RTX_50, 96)] {
+        agrees_with_the_cpu(with_card(queue(), card), largest_on_chip);
+    }
+}
+
+fn agrees_with_the_cpu(small: Device, largest_on_chip: usize) {
     let workspace =
         |n| untyped::workspace_size(&small, Task::Inverse, ElementType::F64, Sizes::square(1, n)).unwrap();
-    assert!(workspace(96) == 0 && workspace(128) > 0);
+    assert!(workspace(largest_on_chip) == 0 && workspace(128) > 0);
 
     let operations: [Call; 7] = [
         |device, a| device.inverse(a)?.check(),
@@ -54,7 +56,7 @@ fn agrees_with_the_cpu_as_a_small_card(queue: impl Queue) {
 
 #[test]
 fn a_small_card_is_served_on_the_emulator() {
-    agrees_with_the_cpu_as_a_small_card(Emulator::default());
+    agrees_with_the_cpu_as_each_small_card(Emulator::default);
 }
 
 #[cfg(feature = "decompositions")]
@@ -62,7 +64,7 @@ fn a_small_card_is_served_on_the_emulator() {
 fn a_small_card_decomposes_small_squares_without_a_workspace() {
     use crate::untyped::Decomposition;
 
-    let small = with_card(Emulator::default(), SMALL_CARD);
+    let small = with_card(Emulator::default(), Card::T4);
     for task in Task::with_workspaces().filter(|task| task.description().limits_the_smaller) {
         let is_promised =
             |element: &&ElementType| task != Decomposition::ExpFrechet.into() || element.bytes() < 16;
@@ -73,10 +75,10 @@ fn a_small_card_decomposes_small_squares_without_a_workspace() {
     }
 }
 
-/// By dry runs, at each size class and some long shapes, on both kinds of card.
+/// By dry runs, at each size class and some long shapes, on each kind of card.
 #[cfg(all(feature = "complex", feature = "decompositions"))]
 #[test]
-fn some_call_launches_each_kernel() {
+fn some_call_launches_each_kernel_and_none_asks_for_too_much() {
     use warpmat_kernels::catalog::{KERNELS, PROBE};
 
     use crate::untyped::{Determinant, Storage};
@@ -98,7 +100,8 @@ fn some_call_launches_each_kernel() {
     };
     let (mut launched, classes) =
         (std::collections::HashSet::new(), |n| [SizeClass { n, count: 1, places: 8 }]);
-    for device in [Device::emulator().unwrap(), with_card(Emulator::default(), SMALL_CARD)] {
+    for card in [Emulator::default().card(), Card::RTX_50, Card::RTX_30, Card::T4] {
+        let device = with_card(Emulator::default(), card);
         for (n, &element) in orders.clone().flat_map(|n| ElementType::ALL.iter().map(move |all| (n, all))) {
             let mut launches = Vec::new();
             for (task, [m, n, k]) in tasks.clone().flat_map(|task| shapes(n).map(|shape| (task, shape))) {
@@ -116,7 +119,10 @@ fn some_call_launches_each_kernel() {
                     _ => classes(n)[0].with_inverse([flat; 2], 4, |job| gpu.run(job, lend)),
                 }
             });
-            launched.extend(mixed.unwrap().launches.into_iter().chain(launches).map(|launch| launch.kernel));
+            for launch in mixed.unwrap().launches.into_iter().chain(launches) {
+                assert!(launch.shared_bytes <= card.shared_bytes, "{launch:?} at n = {n} on {card:?}");
+                launched.insert(launch.kernel);
+            }
         }
     }
     assert_eq!(launched.len(), KERNELS - PROBE.len(), "only these are launched: {launched:?}");
@@ -133,7 +139,7 @@ mod cuda {
     #[test]
     #[ignore = "needs a GPU, and WARPMAT_REQUIRE_GPU=1"]
     fn a_small_card_is_served() {
-        agrees_with_the_cpu_as_a_small_card(gpu());
+        agrees_with_the_cpu_as_each_small_card(gpu);
     }
 
     fn probe(queue: &impl Queue, kernel: &Kernel<ProbeArgs>, input: &[[f64; 4]]) -> Vec<f64> {

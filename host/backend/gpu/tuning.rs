@@ -96,6 +96,8 @@ pub const FUSED_WORDS_PER_LANE: usize = 72;
 pub const FUSED_WORDS_IN_HALF_A_WARP: usize = 48;
 /// Small teams leave fewer lanes idle in a factorisation, which pays until an SM holds only seven warps.
 pub const FUSED_BYTES_PER_WARP: usize = 31 << 10;
+/// What a step may need beside the values that an item keeps: new operands, results, and its kernel's own copies.
+pub const BYTES_OF_A_FUSED_STEP: usize = 43 << 10;
 /// By the words in a line of the largest product: the registers that a thread gets, even where that costs the SM some warps.
 pub const LEAST_FUSED_REGISTERS: [(usize, usize); 3] = [(12, 255), (6, 168), (0, 128)];
 /// Above this order an iteration is best left to a launch of its own, whose warps are full.

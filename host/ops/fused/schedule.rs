@@ -16,8 +16,6 @@ use crate::base::task::Task;
 
 /// About so many instructions of a thread take the driver two seconds to compile.
 pub const MOST_WORK: usize = 20_000;
-/// What one item may keep on chip, which leaves every card room for a call's own memory.
-const MOST_BYTES: usize = 56 << 10;
 /// With the bound on bytes, this keeps a kernel's parameters within their 4 KB.
 const MOST_LOADS: usize = 24;
 /// A product of shared matrices gets a launch of its own from so many multiply-adds.
@@ -118,6 +116,8 @@ enum Pending {
 
 struct Scheduler<'a> {
     graph: &'a Graph,
+    /// What one item may keep on chip.
+    most_bytes: usize,
     last_uses: Vec<Id>,
     slots: Vec<Slot>,
     stages: Vec<Pending>,
@@ -142,6 +142,7 @@ impl Schedule {
         let (stages, makers, homes, unwritten) = (Vec::new(), vec![None; len], vec![None; len], Vec::new());
         let mut this = Scheduler {
             graph,
+            most_bytes: backend.most_fused_bytes(),
             last_uses: last_uses(nodes),
             slots,
             stages,
@@ -366,7 +367,7 @@ impl Scheduler<'_> {
                 .chain(draft.loads.iter().map(|load| load.port.extents));
             draft.work + work <= MOST_WORK
                 && draft.loads.len() < MOST_LOADS
-                && held.map(bytes).sum::<usize>() <= MOST_BYTES
+                && held.map(bytes).sum::<usize>() <= self.most_bytes
         };
         // A piece of a large matrix cannot wait for another piece.
         let needs_memory = |&operand: &Id| {

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::cache::{Cache, hash};
 use crate::compression::{compress, decompress};
+use crate::for_card;
 
 const INSTRUCTION_BYTES: u32 = 16;
 
@@ -52,7 +53,7 @@ impl Ptxas {
     /// The variable that replaces [`Self::CAPABILITIES`], as in `80,90,120`.
     pub const CAPABILITIES_VARIABLE: &str = "WARPMAT_CUBINS";
 
-    /// The cards that get cubins.
+    /// The cards that get cubins by default, and on which spills are limited.
     pub const CAPABILITIES: [u32; 2] = [80, 90];
 
     /// `scratch` is a directory that nothing else uses.
@@ -65,6 +66,7 @@ impl Ptxas {
 
     /// Assembles for `sm_<capability>`.
     pub fn assemble(&self, cache: &Cache, ptx: &str, capability: u32) -> Result<Assembly> {
+        let ptx = &*for_card(ptx.to_owned(), capability);
         let flags = ["--verbose", &format!("--gpu-name=sm_{capability}")];
         let (compressed, report): (_, String) =
             cache.get("cubin-xz", hash(&(&self.version, flags, ptx)), || {

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::module::{Archive, Module};
 use crate::compiled::{CAP_MARK, VARIANT_MARK};
+use crate::turing::{AMPERE, TURING};
 
 /// PTX 7.8 is what drivers from CUDA 11.8 take.
 const HEADER: [&str; 3] = [".version 7.8", ".target sm_80", ".address_size 64"];
@@ -69,8 +70,9 @@ fn module(header: &[&str], name: &str, parameter: &[&str], body: &[&str]) -> Res
         "unknown signature: {parameter:?}"
     );
     let threads = note(body, THREADS_NOTE).unwrap_or_default().parse().context("the note of its threads")?;
-    let capability = note(body, TARGET_NOTE).unwrap_or("80").parse().context("the note of its target")?;
-    let header = header.join("\n").replace("sm_80", &format!("sm_{capability}"));
+    let capability =
+        note(body, TARGET_NOTE).map_or(Ok(TURING), str::parse).context("the note of its target")?;
+    let header = header.join("\n").replace("sm_80", &format!("sm_{}", capability.max(AMPERE)));
 
     let mut text = format!("{header}\n{ENTRY}{name}(\n{}\n{CAP_MARK}\n{{\n", parameter.join("\n"));
     for line in body {

@@ -24,7 +24,8 @@ impl Gauge {
         let gauge = Self { context, pool };
 
         let supported = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
-        let is_small = std::env::var_os("WARPMAT_SMALL_CARD").is_some_and(|value| value == "1");
+        let is_small =
+            std::env::var_os("WARPMAT_SMALL_CARD").is_some_and(|value| !value.is_empty() && value != "0");
         assert_eq!(gauge.has_pool(), gauge.context.attribute(supported).unwrap() != 0 && !is_small);
         drop(sample);
         device.synchronize().unwrap();

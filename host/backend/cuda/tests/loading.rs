@@ -5,7 +5,11 @@ use super::mock::{Mock, device};
 use super::model::{Model, Object};
 use crate::backend::cuda::context::Context;
 use crate::backend::cuda::driver::Code;
+use crate::backend::gpu::Card;
 use crate::{Error, Result, Shape};
+
+const PTX: &str = ".target sm_80\n";
+const TURING_PTX: &str = ".target sm_75\n";
 
 /// Launches one kernel twice.
 fn launch(context: &'static Context) -> Result<()> {
@@ -24,7 +28,7 @@ fn modules(mock: &Mock) -> (usize, Vec<String>) {
 
 #[test]
 fn a_kernel_is_loaded_once_from_its_cubin_or_else_its_ptx() {
-    for (capability, code) in [(80, "sm_80"), (90, "sm_90"), (120, "ptx")] {
+    for (capability, code) in [(75, TURING_PTX), (80, "sm_80"), (90, "sm_90"), (120, PTX)] {
         let mock = Mock::new(Model { capability, ..Model::default() });
         launch(mock.context().unwrap()).unwrap();
         assert_eq!(modules(&mock), (1, vec![code.to_owned()]));
@@ -34,8 +38,8 @@ fn a_kernel_is_loaded_once_from_its_cubin_or_else_its_ptx() {
 #[test]
 fn as_a_small_card_an_h100_refuses_the_cubin_and_takes_the_ptx() {
     let mock = Mock::new(Model::default());
-    launch(mock.context_of(mock.hardware().unwrap().small()).unwrap()).unwrap();
-    assert_eq!(modules(&mock), (2, vec!["ptx".to_owned()]));
+    launch(mock.context_of(mock.hardware().unwrap().acting_as(Card::RTX_30)).unwrap()).unwrap();
+    assert_eq!(modules(&mock), (2, vec![PTX.to_owned()]));
     assert_eq!(mock.model().shared_limit, 99 << 10);
     assert!(!mock.model().calls.iter().any(|call| call.contains("Pool")));
     mock.assert_clean();
@@ -54,7 +58,7 @@ fn a_failed_load_names_the_cure_leaves_nothing_and_is_tried_again() {
         assert!(error.ends_with("; unset CUDA_DISABLE_PTX_JIT"), "{error}");
         assert_eq!(modules(&mock), (1, vec![]));
         launch(context).unwrap();
-        assert_eq!(modules(&mock), (2, vec!["ptx".to_owned()]));
+        assert_eq!(modules(&mock), (2, vec![PTX.to_owned()]));
     }
 }
 
@@ -62,7 +66,7 @@ fn a_failed_load_names_the_cure_leaves_nothing_and_is_tried_again() {
 fn when_cubin_and_ptx_fail_the_error_tells_of_both() {
     let small_card = |failure| {
         let mock = Mock::new(Model { failure, ..Model::default() });
-        let outcome = launch(mock.context_of(mock.hardware().unwrap().small()).unwrap());
+        let outcome = launch(mock.context_of(mock.hardware().unwrap().acting_as(Card::RTX_30)).unwrap());
         (outcome, mock.model().calls.iter().rposition(|&call| call == "cuModuleLoadDataEx").unwrap())
     };
     let of_ptx = small_card(None).1;

@@ -1,7 +1,7 @@
 //! A table of calls that lead to a [`Model`], any one of which can be made to fail.
 
 use std::cell::RefCell;
-use std::ffi::{CString, c_char, c_int, c_uint, c_void};
+use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 
@@ -41,9 +41,9 @@ for_all_calls!(mock_table);
 
 /// Each module is a text that says what it stands for.
 const SOURCES: Sources = Sources {
-    ptx: |_, _| CString::from(c"ptx"),
+    ptx: |_, _| ".target sm_80\n".into(),
     cubin: |_, _, capability| {
-        [80, 90].contains(&capability).then(|| format!("sm_{capability}\0").into_bytes())
+        [8, 9].contains(&(capability / 10)).then(|| format!("sm_{}0\0", capability / 10).into_bytes())
     },
 };
 

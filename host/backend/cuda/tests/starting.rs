@@ -40,12 +40,12 @@ fn a_driver_that_cannot_read_the_kernels_is_refused() {
 }
 
 #[test]
-fn a_card_before_ampere_is_refused_by_name() {
+fn a_card_before_turing_is_refused_by_name() {
     assert_eq!(
-        refusal(Model { capability: 75, ..Model::default() }),
-        "Mock has compute capability 7.5, and warpmat needs 8.0 (Ampere) or later; use a newer GPU, or the CPU"
+        refusal(Model { capability: 70, ..Model::default() }),
+        "Mock has compute capability 7.0, and warpmat needs 7.5 (Turing) or later; use a newer GPU, or the CPU"
     );
-    Mock::new(Model { capability: 80, ..Model::default() }).context().unwrap();
+    Mock::new(Model { capability: 75, ..Model::default() }).context().unwrap();
 }
 
 #[test]

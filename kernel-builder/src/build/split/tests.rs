@@ -24,7 +24,7 @@ fn refused(ptx: &str, because: &str) {
 fn a_module_has_the_header_its_cap_and_one_kernel() {
     let ptx = built("bra $L__BB17_2;\n$L__BB17_2:") + &entry("of_another_share", "");
     let [module] = &split(&ptx, 0, 2).unwrap().0[..] else { panic!("one kernel is built") };
-    assert_eq!((&*module.name, module.threads, module.capability, module.variants()), ("a", 64, 80, 0..1));
+    assert_eq!((&*module.name, module.threads, module.capability, module.variants()), ("a", 64, 75, 0..1));
     assert_eq!(
         module.ptx(0, 40),
         ".version 7.8\n.target sm_80\n.address_size 64\n.visible .entry a(\n.param .b8 p[8]\n)\n.maxnreg 40\n\

@@ -256,7 +256,8 @@ impl Model {
     ) -> Outcome {
         // SAFETY: the mock's modules are texts that end in a zero.
         let code = unsafe { CStr::from_ptr(code.cast()) }.to_string_lossy().into_owned();
-        if code != "ptx" && code != format!("sm_{}", self.capability) {
+        let target = code.strip_prefix(".target sm_").and_then(|target| target.trim().parse().ok());
+        if !target.map_or(code == format!("sm_{}", self.capability), |target| self.capability >= target) {
             return Err(NO_BINARY_FOR_GPU);
         }
         give(module, self.create(Object::Module(code)))
