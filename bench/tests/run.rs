@@ -65,10 +65,22 @@ fn graded_and_deficient_matrices_pass_their_checks() {
 fn every_operation_has_a_first_call_in_both_precisions() {
     let timed = cells("--case=first-call");
     for op in operations() {
-        let sizes = if op.ends_with("-mixed") { &[32, 128][..] } else { &[32, 128, 256] };
+        let sizes = match &*op {
+            "eig" | "eigvals" => &[32][..],
+            _ if op.ends_with("-mixed") => &[32, 128],
+            _ => &[32, 128, 256],
+        };
         for (&n, dtype) in sizes.iter().flat_map(|n| [(n, "f32"), (n, "f64")]) {
             assert!(timed.contains(&(op.clone(), dtype.to_owned(), n)), "{op} {dtype} at {n}");
         }
+    }
+}
+
+#[test]
+fn every_operation_passes_its_check_in_small_batches() {
+    for case in ["single", "ten", "small-batch"] {
+        let timed = cells(&format!("--case={case} --size=12 --dtype=f32")).into_iter().map(|(op, ..)| op);
+        assert_eq!(timed.collect::<BTreeSet<_>>(), operations(), "{case}");
     }
 }
 

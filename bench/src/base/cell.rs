@@ -63,6 +63,10 @@ named_enums! {
         ManyRhs,
         /// Ten times the grid's batch
         Tenfold,
+        /// One matrix, or one of each size in a mixed batch
+        Single,
+        /// 10 matrices
+        Ten,
         /// 1,000 matrices
         SmallBatch,
         /// 100 matrices, in calls back to back
@@ -98,6 +102,12 @@ impl From<Dtype> for ElementType {
 impl Case {
     pub fn streams(self) -> bool {
         matches!(self, Self::Stream | Self::PinnedStream)
+    }
+
+    /// Whether a size that is asked for is measured, even if it is not one of the standard ones.
+    pub fn takes_any_size(self) -> bool {
+        matches!(self, Self::Grid | Self::ManyRhs | Self::FirstCall | Self::Graded | Self::Deficient)
+            || matches!(self, Self::Single | Self::Ten | Self::SmallBatch)
     }
 }
 

@@ -36,7 +36,6 @@ pub const PLAIN: Operation = Operation {
         Series::grid(HALF_PRECISION, 128),
         Series::OTHER_LAYOUTS,
         Series::TENFOLD,
-        Series::new(Case::SmallBatch, &[Dtype::F32], Extents::Squares(&[32])),
         Series::new(Case::Latency, &[Dtype::F32], Extents::Squares(&[4])),
         Series::new(Case::Stream, &[Dtype::F32], Extents::Squares(&[16])),
         Series::new(Case::PinnedStream, &[Dtype::F32], Extents::Squares(&[16])),

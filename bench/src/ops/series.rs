@@ -41,9 +41,12 @@ impl Series {
         Self::new(Case::ManyRhs, FULL_PRECISION, Extents::Squares(&[4, 8, 16, 32, 64, 128, 256, 1024]));
     pub const TENFOLD: Self =
         Self::new(Case::Tenfold, &[Dtype::F32], Extents::Squares(&[32, 128, 256, 1024]));
-    /// Every operation has this one.
-    pub const FIRST_CALL: Self =
-        Self::new(Case::FirstCall, FULL_PRECISION, Extents::Squares(&[32, 128, 256]));
+    pub const OF_EVERY_OPERATION: [Self; 4] = [
+        Self::new(Case::FirstCall, FULL_PRECISION, Extents::Squares(&[32, 128, 256])),
+        Self::new(Case::Single, FULL_PRECISION, Extents::Squares(&[12, 32, 100, 200, 400])),
+        Self::new(Case::Ten, FULL_PRECISION, Extents::Squares(&[12, 32, 100, 200, 400])),
+        Self::new(Case::SmallBatch, FULL_PRECISION, Extents::Squares(&[12, 32, 100])),
+    ];
 
     pub const fn new(case: Case, dtypes: &'static [Dtype], extents: Extents) -> Self {
         Self { case, layouts: &[Layout::RowMajor], dtypes, extents, batch_of_f32: true }

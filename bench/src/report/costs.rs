@@ -37,7 +37,9 @@ pub fn of(results: &Results) -> Result<(String, Vec<&'static str>)> {
         range(ratios, 2).map(|range| format!("{range} of the time of a call for each size"))
     };
     let gram = in_case(Case::Gram).filter_map(|record| Some(record.over(results.of(&record.cell, FLOOR)?)));
-    let small_batch = in_case(Case::SmallBatch).find_map(|ours| {
+    let small_batch =
+        results.of(&Cell { case: Case::SmallBatch, ..Cell::new("inverse", Dtype::F32, 32) }, WARPMAT);
+    let small_batch = small_batch.and_then(|ours| {
         let peer = results.best_peer(&ours.cell)?;
         Some(format!("{:.1} µs; {} takes {:.0}", ours.us, peer.library(), peer.us))
     });

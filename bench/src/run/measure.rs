@@ -34,12 +34,16 @@ impl Entrant {
         let others = match cell.case {
             Case::Latency | Case::FirstCall => return vec![Self::Warpmat],
             Case::Tenfold | Case::Stream | Case::PinnedStream | Case::Graded | Case::Deficient => Vec::new(),
-            Case::Grid | Case::Skinny | Case::ManyRhs | Case::SmallBatch | Case::Gram => {
-                match operation.inputs {
-                    Inputs::Each(_) => operation.peers.iter().filter(takes).map(Self::Peer).collect(),
-                    Inputs::MixedSizes => vec![Self::BySize],
-                }
-            }
+            Case::Grid
+            | Case::Skinny
+            | Case::ManyRhs
+            | Case::Single
+            | Case::Ten
+            | Case::SmallBatch
+            | Case::Gram => match operation.inputs {
+                Inputs::Each(_) => operation.peers.iter().filter(takes).map(Self::Peer).collect(),
+                Inputs::MixedSizes => vec![Self::BySize],
+            },
         };
         [vec![Self::Warpmat], others, vec![Self::Floor]].concat()
     }

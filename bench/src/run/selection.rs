@@ -93,18 +93,13 @@ impl Selection {
                 && series.layouts.contains(&model.layout)
                 && series.dtypes.contains(&model.dtype)
         };
-        let Some(series) = operation.series.iter().chain([&Series::FIRST_CALL]).find(has_model) else {
+        let Some(series) = operation.series.iter().chain(&Series::OF_EVERY_OPERATION).find(has_model) else {
             return Vec::new();
         };
         let mut extents = series.extents.list();
         match operation.inputs {
             Inputs::MixedSizes => extents.retain(|&(n, _)| n <= mixed::LARGEST),
-            Inputs::Each(_)
-                if matches!(
-                    series.case,
-                    Case::Grid | Case::ManyRhs | Case::FirstCall | Case::Graded | Case::Deficient
-                ) =>
-            {
+            Inputs::Each(_) if series.case.takes_any_size() => {
                 let single_sizes = self.size.iter().filter(|sizes| sizes.start() == sizes.end());
                 extents.extend(single_sizes.map(|sizes| (*sizes.start(), None)));
                 extents.sort_unstable();
@@ -133,7 +128,8 @@ impl Selection {
             Case::Stream | Case::PinnedStream => 4 * grid,
             Case::SmallBatch => 1000,
             Case::Latency => 100,
-            Case::FirstCall => 10,
+            Case::Ten | Case::FirstCall => 10,
+            Case::Single => 1,
         };
         match operation.inputs {
             Inputs::Each(_) => batch,
