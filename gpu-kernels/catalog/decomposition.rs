@@ -145,8 +145,10 @@ catalog! {
         eig_on_chip_c128 = General<C128, Shared>, 32;
     }
 
-    /// The same in the workspace, for the one type that a small card has no room for.
+    /// The same in the workspace, for the types that a small card has no room for.
     EIG_OFF_CHIP: EigArgs {} + {
+        eig_off_chip_f64  = General<f64, Global>,  32;
+        eig_off_chip_c64  = General<C64, Global>,  32;
         eig_off_chip_c128 = General<C128, Global>, 32;
     }
 }

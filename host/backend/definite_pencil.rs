@@ -7,7 +7,7 @@ use crate::base::region::Region;
 use crate::base::task::{Storage, Task};
 use crate::{Diagonal, Result, Side, Triangle};
 
-/// What a back end lends the steps: two squares a matrix, and a status.
+/// What a back end lends the steps: two squares a matrix, and a status for eigh.
 #[derive(Clone, Copy)]
 pub(crate) struct Pencil {
     /// It starts as the whole of A.
@@ -19,7 +19,7 @@ pub(crate) struct Pencil {
 impl Pencil {
     /// Hands `run` each step of `job`.
     ///
-    /// The job's status is then Cholesky's. A matrix that failed in any step has values that are NaN.
+    /// Cholesky writes the job's status. The back end adds the failures of eigh, and the results that overflow.
     pub fn for_each_step(self, job: &Job<'_>, mut run: impl FnMut(&Job<'_>) -> Result<()>) -> Result<()> {
         let (Self { reduced, factor, status }, lower) = (self, Storage::Full(Triangle::Lower));
         let sizes = Sizes::square(job.sizes.count, job.sizes.n);

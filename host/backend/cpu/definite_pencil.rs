@@ -45,6 +45,11 @@ pub(super) unsafe fn eigh<T: Number>(
                     of(reduced).store(&group, &mut square);
                 }
                 Pencil { reduced, factor, status }.for_each_step(piece, run)?;
+                // SAFETY: as above.
+                let of_eigh = unsafe { Statuses::new(status) };
+                for m in (0..shape.count).filter(|&m| statuses.get(m) == SUCCESS) {
+                    statuses.set(m, of_eigh.get(m));
+                }
                 let results = piece.operands[2..].iter().map(|&result| of(result));
                 for group in groups {
                     for (result, tile) in results.clone().zip([&mut row, &mut square]) {

@@ -14,7 +14,7 @@ use warpmat_kernels::abi::Above;
 /// Each array of the workspace starts on a sector.
 const SECTOR: usize = 32;
 
-/// The bytes of each matrix: what the steps need, and then the two squares and the status.
+/// The bytes of each matrix: what the steps need, and then the two squares.
 #[derive(Clone, Copy)]
 pub struct PencilPlan {
     for_steps: usize,
@@ -38,13 +38,13 @@ impl PencilPlan {
     }
 
     pub fn bytes_per_matrix(self) -> usize {
-        self.for_steps + 2 * self.square + SECTOR
+        self.for_steps + 2 * self.square
     }
 
     fn lay_out(self, job: &Job<'_>, workspace: usize) -> Pencil {
         let array = |index: usize| workspace + job.sizes.count * (self.for_steps + index * self.square);
         let square = |index| Region::row_major(array(index), job.format(), job.operands[0].shape);
-        Pencil { reduced: square(0), factor: square(1), status: array(2) }
+        Pencil { reduced: square(0), factor: square(1), status: job.status }
     }
 }
 
@@ -56,8 +56,11 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: each step is a valid job on the operands and the workspace, whose start is left to it.
         unsafe {
             self.run_copy(Some(a), pencil.reduced, Copying { above: Above::Mirror, ..Copying::WHOLE })?;
-            pencil
-                .for_each_step(job, |step| self.follow(&Plan::new(self.card, step, true), step, workspace))?;
+            pencil.for_each_step(job, |step| {
+                let plan = Plan::new(self.card, step, true);
+                let Plan::Decomposition(eigh) = &plan else { return self.follow(&plan, step, workspace) };
+                self.follow_method(eigh, step, merging(job.status), workspace)
+            })?;
             results.iter().try_for_each(|&result| self.scan(result, result.format, merging(job.status)))?;
             results.iter().try_for_each(|&result| self.fill_failed(result, job.status, false))
         }

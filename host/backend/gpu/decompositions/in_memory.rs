@@ -1,5 +1,6 @@
 //! The decompositions of any shape, a group of threads in each matrix's work area.
 
+use warpmat_kernels::abi::Report;
 use warpmat_kernels::abi::decomposition::{EighArgs, Fit, QrArgs, Raising, Shaped, SvdArgs};
 use warpmat_kernels::abi::exponential::ExpArgs;
 use warpmat_kernels::catalog::{
@@ -9,7 +10,6 @@ use warpmat_kernels::catalog::{
 
 use super::work_area::WorkAreas;
 use crate::backend::Job;
-use crate::backend::gpu::operand::report;
 use crate::backend::gpu::queue::{Gpu, Queue};
 use crate::base::decomposition::{Decomposition, raising};
 use crate::base::region::Region;
@@ -39,10 +39,11 @@ impl<Q: Queue> Gpu<Q> {
         job: &Job<'_>,
         decomposition: Decomposition,
         areas: WorkAreas,
+        status: Report,
         workspace: usize,
     ) -> Result<()> {
         const ABSENT: Shaped = Shaped::ABSENT;
-        let ((layout, grid), status) = (areas.launch(job.sizes.count, workspace), report(job.status));
+        let (layout, grid) = areas.launch(job.sizes.count, workspace);
         let ([a], format) = (job.operands(), job.format());
         let operands = job.reversed_if_upper();
         let operand = |index: usize| operands.get(index).copied().map_or(ABSENT, shaped);

@@ -1,5 +1,6 @@
 //! The launches of a decomposition.
 
+use warpmat_kernels::abi::Report;
 use warpmat_kernels::abi::decomposition::{JacobiArgs, TileSpectrumArgs, Wanted};
 use warpmat_kernels::catalog::Kernel;
 
@@ -20,7 +21,8 @@ impl<Q: Queue> Gpu<Q> {
         check_limit(job.task.description().name, "a", MOST_ROWS, longest)?;
         // SAFETY: the job is valid, and the method is for the matrix that it is given.
         unsafe {
-            let finish = |job: &Job<'_>, workspace| self.follow_method(plan, job, workspace);
+            let finish =
+                |job: &Job<'_>, workspace| self.follow_method(plan, job, report(job.status), workspace);
             match &plan.tsqr {
                 None => finish(job, workspace),
                 Some(tsqr) => self.decompose_by_tsqr(job, plan.decomposition, tsqr, workspace, finish),
@@ -28,7 +30,14 @@ impl<Q: Queue> Gpu<Q> {
         }
     }
 
-    unsafe fn follow_method(&self, plan: &DecompositionPlan, job: &Job<'_>, workspace: usize) -> Result<()> {
+    /// eigh and the SVD can merge their `status` with an earlier one.
+    pub unsafe fn follow_method(
+        &self,
+        plan: &DecompositionPlan,
+        job: &Job<'_>,
+        status: Report,
+        workspace: usize,
+    ) -> Result<()> {
         let proper = plan.decomposition == Decomposition::Polar(Isometry::Rotation);
         // SAFETY: the job is valid, and the method is for its shape.
         unsafe {
@@ -37,17 +46,22 @@ impl<Q: Queue> Gpu<Q> {
                     let (&r, q) = job.operands[1..].split_last().expect("a QR has an R");
                     self.qr(factoring, (job.operands[0], q.first().copied(), r), job.status, workspace)
                 }
-                Method::TileSpectrum(kernel) => self.spectrum_in_registers(job, kernel),
-                Method::Jacobi(kernel, wanted) => self.jacobi(job, kernel, wanted, proper),
+                Method::TileSpectrum(kernel) => self.spectrum_in_registers(job, kernel, status),
+                Method::Jacobi(kernel, wanted) => self.jacobi(job, kernel, wanted, proper, status),
                 Method::Triangle => self.fit_triangle(job),
                 Method::InMemory(areas) => {
-                    self.decompose_in_memory(job, plan.decomposition, areas, workspace)
+                    self.decompose_in_memory(job, plan.decomposition, areas, status, workspace)
                 }
             }
         }
     }
 
-    unsafe fn spectrum_in_registers(&self, job: &Job<'_>, kernel: &Kernel<TileSpectrumArgs>) -> Result<()> {
+    unsafe fn spectrum_in_registers(
+        &self,
+        job: &Job<'_>,
+        kernel: &Kernel<TileSpectrumArgs>,
+        status: Report,
+    ) -> Result<()> {
         let operands = job.reversed_if_upper();
         let (a, values) = (operands[0], operands[1]);
         // The values stand in for vectors that are not wanted.
@@ -62,8 +76,7 @@ impl<Q: Queue> Gpu<Q> {
         let stagings = [a, values, u, v].map(|region| Staging::new(kernel, region));
         let StagedLaunch { partition, grid, operands: [a, values, u, v] } =
             StagedLaunch::in_turns(self.card, kernel, job.sizes.count, stagings);
-        let args =
-            TileSpectrumArgs { partition, rows, columns, basis, a, values, u, v, status: report(job.status) };
+        let args = TileSpectrumArgs { partition, rows, columns, basis, a, values, u, v, status };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &args) }
     }
@@ -74,6 +87,7 @@ impl<Q: Queue> Gpu<Q> {
         kernel: &Kernel<JacobiArgs>,
         wanted: Wanted,
         proper: bool,
+        status: Report,
     ) -> Result<()> {
         let ([a], outputs) = (job.lower_triangles(), &job.operands[1..]);
         // One element stands in for an output that the variant does not write.
@@ -87,8 +101,7 @@ impl<Q: Queue> Gpu<Q> {
         let stagings = regions.map(|region| Staging::new(kernel, region));
         let StagedLaunch { partition, grid, operands: [a, values, left, right] } =
             StagedLaunch::new(self.card, kernel, job.sizes.count, stagings, false);
-        let args =
-            JacobiArgs { partition, wanted, proper, a, values, left, right, status: report(job.status) };
+        let args = JacobiArgs { partition, wanted, proper, a, values, left, right, status };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, Grid { variant: wanted as u32, ..grid }, &args) }
     }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::tree::{Arrays, Long, Tsqr};
 use crate::backend::Job;
 use crate::backend::gpu::elementwise::copy::Copying;
-use crate::backend::gpu::operand::merging;
+use crate::backend::gpu::operand::{merging, report};
 use crate::backend::gpu::queue::{Gpu, Queue};
 use crate::base::decomposition::Decomposition;
 use crate::base::region::Region;
@@ -76,7 +76,13 @@ impl<Q: Queue> Gpu<Q> {
                     self.scan(result, result.format, merging(job.status))?;
                 }
             }
-            self.decompose_in_memory(job, decomposition, tsqr.again.after(job.status), workspace)
+            self.decompose_in_memory(
+                job,
+                decomposition,
+                tsqr.again.after(job.status),
+                report(job.status),
+                workspace,
+            )
         }
     }
 
