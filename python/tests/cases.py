@@ -169,10 +169,11 @@ class Case:
 
 
 PRODUCTS = {
+    warpmat.eig: lambda w, v: (v * w[..., None, :] @ v.__array_namespace__().linalg.inv(v), v @ adjoint(v)),
     warpmat.eigh: lambda w, v: (w, v * w[..., None, :] @ adjoint(v), adjoint(v) @ v),
     warpmat.svd: lambda u, s, vh: (s, u * s[..., None, :] @ vh, adjoint(u) @ u, vh @ adjoint(vh)),
 }
-"""What is unique, of the functions whose vectors have free signs."""
+"""What is unique, of the functions whose vectors have free signs or a free order."""
 
 CASES = []
 

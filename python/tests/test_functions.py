@@ -13,7 +13,7 @@ every_case = pytest.mark.parametrize("case", CASES, ids=str)
 def test_every_function_has_a_case():
     functions = {value for value in map(vars(warpmat).get, warpmat.__all__) if inspect.isfunction(value)}
     others = {warpmat.explain, warpmat.fuse, warpmat.scan, warpmat.inv_mixed, warpmat.matvec_mixed}
-    others.add(warpmat.export)
+    others |= {warpmat.export, warpmat.eig, warpmat.eigvals, warpmat.hermitian_function}
     assert functions - {case.function for case in CASES} == others
 
 

@@ -115,6 +115,26 @@ def test_the_values_of_a_triangle_are_its_diagonal(xp, rng):
         np.testing.assert_array_equal(np.sort(check_eigenpairs(xp, own)), np.sort(a.diagonal(0, 1, 2)))
 
 
+@pytest.mark.parametrize("shape", [(0, 3, 3), (2, 0, 1, 1), (2, 0, 0)])
+def test_empty_eigenproblems(shape, writable):
+    a = writable.put(np.ones(shape, np.float32))
+    results = [warpmat.eigvals(a), *warpmat.eig(a), warpmat.hermitian_function(a, abs)]
+    expected = [(shape[:-1], "F"), (shape[:-1], "F"), (shape, "F"), (shape, "f")]
+    assert [(x.shape, x.dtype.char) for x in map(writable.get, results)] == expected
+
+
+@pytest.mark.parametrize("upper", [False, True])
+@pytest.mark.parametrize("dtype", TYPES)
+def test_a_function_of_the_values_reads_one_triangle(upper, dtype, xp, rng):
+    a = draw(rng, (2, 3, 5, 5), dtype)
+    a = (a + a.conj().mT).astype(dtype)
+    found = warpmat.hermitian_function(
+        xp.put((np.triu if upper else np.tril)(a)), lambda w: w * w, upper=upper
+    )
+    assert xp.get(found).dtype == dtype
+    assert (norm(xp.get(found) - a @ a) <= 150 * roundoff(dtype) * norm(a) ** 2).all()
+
+
 def test_long_tridiagonal_systems_with_a_zero_diagonal(xp, rng):
     n = 8192
     lower, upper = np.ones((2, 3, n - 1))

@@ -29,6 +29,8 @@ FUNCTIONS = {
     "det": (ours.det, jnp.linalg.det, [general]),
     "qr": (ours.qr, jnp.linalg.qr, [tall]),
     "eigh": (ours.eigh, jnp.linalg.eigh, [triangles]),
+    "eig": (ours.eig, jnp.linalg.eig, [general]),
+    "expm": (ours.expm, jax.scipy.linalg.expm, [general]),
     "svd": (partial(ours.svd, full_matrices=False), partial(jnp.linalg.svd, full_matrices=False), [tall]),
 }
 every_function = pytest.mark.parametrize("name", FUNCTIONS)
@@ -46,7 +48,7 @@ def inputs_of(name, rng, leading):
 
 def unique(name, function):
     """Without the free signs of vectors."""
-    products = PRODUCTS.get(getattr(warpmat, name), lambda *results: results)
+    products = PRODUCTS.get(getattr(warpmat, name, None), lambda *results: results)
     return lambda *inputs: products(*jax.tree.leaves(function(*inputs)))[
         : 2 if name in ("eigh", "svd") else None
     ]
@@ -133,7 +135,7 @@ def test_a_sharded_batch_stays_sharded(name, kind, rng):
     function, inputs = FUNCTIONS[name][0], inputs_of(name, rng, (8,))
     sharded = jax.device_put(inputs, NamedSharding(mesh_of(kind), PartitionSpec("batch")))
     expected = function(*jax.device_put(inputs, jax.devices("cpu")[0]))
-    gradient = jax.grad(lambda *inputs: jax.tree.leaves(function(*inputs))[-1].sum())
+    gradient = jax.grad(lambda *inputs: jax.tree.leaves(function(*inputs))[-1].real.sum())
     with jax.set_mesh(mesh_of(kind)):
         for compiled in (jax.jit(gradient), jax.jit(function)):
             results = jax.tree.leaves(compiled(*sharded))
