@@ -117,8 +117,8 @@ impl<T: Number, Memory: Address> Exponential<'_, T, Memory> {
             let first = if part == 0 { halvings } else { LEVEL };
             let scales: [_; 3] = array::from_fn(|k| Scale::new(-first - k as i32 * halvings));
             self.for_each_tile(|index, columns| {
-                for j in columns {
-                    for power in A..=CUBE {
+                for j in (0..columns.len()).map(|c| columns[c]) {
+                    for power in A..RESULT {
                         let column = self.matrix(power, part).column(j);
                         let pack = column.pack(index);
                         column.set_pack(
@@ -191,9 +191,9 @@ impl<T: Number, Memory: Address> Exponential<'_, T, Memory> {
                     }
                 }
                 let weight = if part == 0 { T::Real::ONE } else { weight };
-                for (j, sum) in columns.into_iter().zip(sums) {
-                    let weighted = Pack::from_fn(|place| sum.get(place).times(weight));
-                    self.matrix(target, part).column(j).set_pack(index, weighted);
+                for c in 0..columns.len() {
+                    let weighted = Pack::from_fn(|place| sums[c].get(place).times(weight));
+                    self.matrix(target, part).column(columns[c]).set_pack(index, weighted);
                 }
             });
         }

@@ -8,9 +8,9 @@ use core::marker::PhantomData;
 use crate::Program;
 use crate::abi::substitution::TridiagonalArgs;
 use crate::abi::{Geometry, NOT_FINITE, SUCCESS, Strided};
-use crate::arch::stay_rolled;
 use crate::arch::thread::index;
 use crate::arch::warp::warp_shuffle_xor;
+use crate::arch::{choose, stay_rolled};
 use crate::layout::view::strided;
 use crate::number::{Divisor, Number};
 
@@ -62,10 +62,16 @@ impl<T: Number> Column<'_, T> {
             stay_rolled();
             // SAFETY: as above.
             let rows: [_; TOGETHER] = array::from_fn(|turn| unsafe { self.given(first + turn as u32 + 1) });
-            for (i, next) in (first..).zip(rows).filter(|&(i, _)| i < self.args.n) {
-                let (pivot, other) =
-                    if next[0].size() > last[0].size() { (next, last) } else { (last, next) };
-                let is_finite = last.into_iter().chain(next).fold(true, |all, x| all & x.is_finite());
+            for turn in 0..TOGETHER {
+                let (i, next) = (first + turn as u32, rows[turn]);
+                if i == self.args.n {
+                    break;
+                }
+                let exchanges = next[0].size() > last[0].size();
+                let pivot: Row<T> = array::from_fn(|place| choose(exchanges, next[place], last[place]));
+                let other: Row<T> = array::from_fn(|place| choose(exchanges, last[place], next[place]));
+                let is_finite = (0..next.len())
+                    .fold(true, |all, place| all & last[place].is_finite() & next[place].is_finite());
                 if status == SUCCESS && (!is_finite || pivot[0] == T::ZERO) {
                     status = if is_finite { i as i32 + 1 } else { NOT_FINITE };
                 }
@@ -88,9 +94,11 @@ impl<T: Number> Column<'_, T> {
             // SAFETY: the elimination has written these.
             let load = |turn| array::from_fn(|place| unsafe { T::load_global(self.kept(row(turn), place)) });
             let rows: [Row<T>; TOGETHER] = array::from_fn(load);
-            for (turn, [d, u, fill, y]) in
-                rows.into_iter().enumerate().filter(|&(turn, _)| done + (turn as u32) < n)
-            {
+            for turn in 0..TOGETHER {
+                if done + turn as u32 == n {
+                    break;
+                }
+                let [d, u, fill, y] = rows[turn];
                 let x = Divisor::new(d).divide((-u).fma(later[0], (-fill).fma(later[1], y)));
                 (later, is_finite) = ([x, later[0]], is_finite & x.is_finite());
                 // SAFETY: X has this row and column.
@@ -113,26 +121,24 @@ impl<T: Number> Program for Tridiagonal<T> {
     unsafe fn run(args: &TridiagonalArgs) {
         let (m, lanes) = (index() >> args.log_lanes, 1 << args.log_lanes);
         let lane = index() as u32 & (lanes - 1);
-        let columns = |end| {
-            let column = |j| Column::<T> { args, m, j, element: PhantomData };
-            strided(lane, if m < args.count { end } else { 0 }, lanes).map(column)
-        };
+        let column = |j| Column::<T> { args, m, j, element: PhantomData };
+        let is_live = m < args.count;
         // As an unsigned number, no status is above that of NaN, and none below that of success.
         let mut status = SUCCESS as u32;
         // SAFETY: each column is one of the launch, or with no right-hand sides is never read or written.
         unsafe {
-            for column in columns(args.sides.max(1)) {
-                let found = column.eliminate();
-                let fails = found == SUCCESS && args.sides > 0 && !column.substitute();
+            for j in strided(lane, if is_live { args.sides.max(1) } else { 0 }, lanes) {
+                let found = column(j).eliminate();
+                let fails = found == SUCCESS && args.sides > 0 && !column(j).substitute();
                 status = status.max(if fails { NOT_FINITE } else { found } as u32);
             }
             for step in 0..args.log_lanes {
                 status = status.max(warp_shuffle_xor(status, 1 << step));
             }
-            for column in columns(if status == SUCCESS as u32 { 0 } else { args.sides }) {
-                (0..args.n).for_each(|i| column.set(i, T::NAN));
+            for j in strided(lane, if is_live && status != SUCCESS as u32 { args.sides } else { 0 }, lanes) {
+                (0..args.n).for_each(|i| column(j).set(i, T::NAN));
             }
-            if lane == 0 && m < args.count {
+            if lane == 0 && is_live {
                 args.status.write(m, status as i32);
             }
         }
