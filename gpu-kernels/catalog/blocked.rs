@@ -91,10 +91,11 @@ catalog! {
         exchange_in_turn_c128 = ExchangeInTurn<C128>, 128;
     }
 
-    /// Substitution with a diagonal block.
+    /// Substitution with a diagonal block. A T4 has room for only half of one in `f64`.
     SUBSTITUTE: SubstituteArgs {
-        substitute_f32 = Substitute<f32, 64>,  64;
-        substitute_f64 = Substitute<f64, 64>,  64;
+        substitute_f32    = Substitute<f32, 64>,  64;
+        substitute_f64    = Substitute<f64, 64>,  64;
+        substitute_f64_32 = Substitute<f64, 32>,  32;
     } + {
         substitute_c64  = Substitute<C64, 32>,  32;
         substitute_c128 = Substitute<C128, 32>, 32;

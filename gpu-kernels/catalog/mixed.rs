@@ -52,8 +52,9 @@ catalog! {
         mixed_product_c128 = MixedProduct<C128>, 128;
     }
 
-    /// For the sizes that a card cannot hold on chip. Narrower real types fit on every card.
+    /// For the sizes that a card cannot hold on chip. The 16-bit types fit on every card.
     MOVE_PLACED: PlacedArgs {
+        move_placed_f32 = MovePlaced<f32>, 256;
         move_placed_f64 = MovePlaced<f64>, 256;
     } + {
         move_placed_c64  = MovePlaced<C64>,  256;

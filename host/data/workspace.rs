@@ -18,7 +18,8 @@ const CHUNK_BYTES: usize = 512 << 20;
 ///
 /// The CPU needs none, and nor does a GPU for matrices that fit on chip: up to n = 128, but for `f64` only up to
 /// about n = 90 on cards with 99 KB of shared memory. Complex ones can need it from n = 33 in a gradient, and from about
-/// 60 otherwise. A decomposition can need one unless its matrices are square, with n up to 32.
+/// 60 otherwise. A T4 needs it sooner: from about n = 100 in `f32`. A decomposition can need one unless its matrices are
+/// square, with n up to 32.
 ///
 /// A call takes at most 512 MiB, unless one matrix needs more: a little over twice its size in `f32` or `f64`, and three
 /// times for the gradient of a 16-bit matrix. By default it takes that from the device's pool and gives it back, without

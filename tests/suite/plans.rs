@@ -11,7 +11,7 @@ on_every_device!(each_shape_has_its_route, explain_hears_its_own_queue, the_work
 const LOWER: Storage = Storage::Full(Triangle::Lower);
 const PRODUCT: Task = Task::Matmul(MatmulOptions::new());
 
-/// In `f32`, where these routes are the same on every card.
+/// In `f32`, where these routes are the same on every card but the T4.
 fn each_shape_has_its_route(rig: &Rig) {
     let cases = [
         (Task::Inverse, [0, 32, 0], "Gauss-Jordan on chip"),

@@ -19,7 +19,7 @@ pub struct Substitute<T, const N: usize>(PhantomData<T>);
 
 impl<T: Number, const N: usize> Substitute<T, N> {
     const ORDER: u32 = {
-        assert!(N == diagonal_block(T::FORMAT));
+        assert!(N <= diagonal_block(T::FORMAT));
         N as u32
     };
     /// A chunk more than a row spreads L's columns over the banks.

@@ -59,7 +59,7 @@ impl Card {
         })
     }
 
-    /// The kernel of a list that has one for each format, whatever the size.
+    /// The first kernel of a list whose kernels take any size.
     pub fn only<A>(self, list: &'static [Kernel<A>], format: Format) -> &'static Kernel<A> {
         self.candidates(list, format).next().expect("the catalog covers every format on every card")
     }
@@ -75,6 +75,11 @@ impl Card {
             self.candidates(list, format.widened()).find(|kernel| n <= kernel.geometry.rows as usize)?;
         let bytes = kernel.geometry.scratch as usize + most_bytes(format, n, n);
         (bytes <= self.shared_bytes).then_some(kernel)
+    }
+
+    /// The most rows that a kernel of a list holds.
+    pub fn most_rows<A>(self, list: &'static [Kernel<A>], format: Format) -> usize {
+        self.candidates(list, format).last().map_or(0, |kernel| kernel.geometry.rows as usize)
     }
 
     /// The first kernel of a list that holds so many `rows`, where the caller knows that one does.

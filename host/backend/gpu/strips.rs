@@ -8,7 +8,7 @@ use super::queue::{Gpu, Grid, Queue};
 use crate::base::region::Region;
 use crate::{Result, Shape};
 
-/// Each of these needs column-major blocks of a chunk's squares, of at most `STRIP_ROWS` rows.
+/// Each of these needs column-major blocks of a chunk's squares, with no more rows than the card's kernels hold.
 impl<Q: Queue> Gpu<Q> {
     /// Of all matrices, or those whose flag is `wanted`. It leaves `a` as junk, and after growth `inverse` as it was.
     pub unsafe fn invert_in_strips(

@@ -66,13 +66,33 @@ fn a_small_card_decomposes_small_squares_without_a_workspace() {
 
     let small = with_card(Emulator::default(), Card::T4);
     for task in Task::with_workspaces().filter(|task| task.description().limits_the_smaller) {
-        let is_promised =
-            |element: &&ElementType| task != Decomposition::ExpFrechet.into() || element.bytes() < 16;
-        for &element in task.description().types.iter().filter(is_promised) {
+        let exponentials = [(Decomposition::Exp, 8), (Decomposition::ExpFrechet, 4)];
+        let most_bytes = exponentials.iter().find(|(one, _)| task == (*one).into()).map_or(16, |one| one.1);
+        for &element in task.description().types.iter().filter(|element| element.bytes() <= most_bytes) {
             let size = |n| untyped::workspace_size(&small, task, element, Sizes::square(1000, n)).unwrap();
             assert_eq!((1..=32).find(|&n| size(n) > 0), None, "{task:?} in {element}");
         }
     }
+}
+
+#[cfg(feature = "decompositions")]
+#[test]
+fn a_t4_has_routes_and_a_limit_of_its_own() {
+    use crate::Error;
+    use crate::untyped::Decomposition;
+
+    let t4 = with_card(Emulator::default(), Card::T4);
+    let plan = |task, n| untyped::plan(&t4, task, ElementType::F64, Sizes::square(1, n)).map(Option::unwrap);
+    for (task, n, route) in [
+        (Task::Inverse, 128, "Gauss-Jordan in strips"),
+        (Task::Inverse, 129, "inverse from a recursive LU"),
+        (Task::Lu, 129, "recursive LU"),
+    ] {
+        assert_eq!(plan(task, n).unwrap().route(), route);
+    }
+    let svd = |n| plan(Decomposition::Svd(None).into(), n);
+    assert!(svd(448).unwrap().launches().iter().all(|launch| launch.shared_bytes <= Card::T4.shared_bytes));
+    assert!(matches!(svd(449), Err(Error::TooLarge { limit: 448, found: 449, .. })));
 }
 
 /// By dry runs, at each size class and some long shapes, on each kind of card.

@@ -1,6 +1,6 @@
 //! Chooses how to make a Cholesky factor, and how to solve with it.
 
-use warpmat_kernels::abi::STRIP_ROWS;
+use warpmat_kernels::catalog::CHOLESKY_IN_STRIPS;
 
 use crate::backend::TriangularTask;
 use crate::backend::gpu::card::Card;
@@ -17,7 +17,8 @@ pub enum CholeskyPlan {
 
 impl CholeskyPlan {
     pub fn new(card: Card, a: Region) -> Self {
-        let blocked = if a.shape.rows <= STRIP_ROWS { Self::Strips } else { Self::Recursive };
+        let most_rows = card.most_rows(CHOLESKY_IN_STRIPS, a.format.widened());
+        let blocked = if a.shape.rows <= most_rows { Self::Strips } else { Self::Recursive };
         TriangleKernel::new(card, TriangularTask::Cholesky, a).map_or(blocked, Self::OnChip)
     }
 }

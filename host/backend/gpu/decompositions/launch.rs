@@ -18,7 +18,11 @@ impl<Q: Queue> Gpu<Q> {
     pub unsafe fn decompose(&self, plan: &DecompositionPlan, job: &Job<'_>, workspace: usize) -> Result<()> {
         let [a] = job.operands();
         let longest = a.shape.rows.max(a.shape.columns).max(job.sizes.k);
-        check_limit(job.task.description().name, "a", MOST_ROWS, longest)?;
+        let name = job.task.description().name;
+        check_limit(name, "a", MOST_ROWS, longest)?;
+        if let Method::InMemory(areas) = plan.method {
+            areas.check_room(self.card, name)?;
+        }
         // SAFETY: the job is valid, and the method is for the matrix that it is given.
         unsafe {
             let finish =

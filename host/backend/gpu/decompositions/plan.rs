@@ -118,7 +118,7 @@ fn qr_tile(card: Card, basis: Option<Basis>, format: Format, m: usize, n: usize)
 
 /// Panels, if they take a whole matrix and it is wide enough to fill one.
 fn panels(card: Card, format: Format, m: usize, n: usize) -> Option<Factoring> {
-    let most_rows = panel_rows(card, format);
+    let most_rows = card.most_rows(PANEL_QR, format);
     (m <= most_rows && m.min(n) > WIDEST_QR_PANEL && n <= MOST_ROWS)
         .then_some(Factoring::Panels { most_rows })
 }
@@ -143,7 +143,7 @@ fn tsqr_pays(
     } else {
         let is_qr = matches!(decomposition, Decomposition::Qr(_));
         let least_rows = if is_qr { LEAST_TSQR_ROWS_IN_QR } else { LEAST_TSQR_ROWS_IN_SVD };
-        (rows >= TSQR_ROWS_PER_COLUMN * columns || rows > panel_rows(card, format).max(2 * columns))
+        (rows >= TSQR_ROWS_PER_COLUMN * columns || rows > card.most_rows(PANEL_QR, format).max(2 * columns))
             && (!fits_on_chip || rows >= least_rows)
     }
 }
@@ -159,7 +159,7 @@ fn for_blocks(
     let whole = qr_tile(card, None, format, rows, columns).filter(|_| is_whole);
     let tile = tall_tile(card, format, columns).map(Factoring::Tile);
     let tile = tile.filter(|tile| columns <= WIDEST_QR_PANEL || rows <= tile.most_rows());
-    whole.or(tile).unwrap_or(Factoring::Panels { most_rows: panel_rows(card, format) })
+    whole.or(tile).unwrap_or(Factoring::Panels { most_rows: card.most_rows(PANEL_QR, format) })
 }
 
 /// The narrowest tile for so many `columns`, if this card has room for its rows of them.
@@ -167,9 +167,4 @@ fn tall_tile(card: Card, format: Format, columns: usize) -> Option<QrTile> {
     let kernel =
         card.candidates(TALL_QR, format).find(|kernel| columns <= kernel.geometry.columns as usize)?;
     (most_bytes(format, kernel.geometry.rows as usize, columns) <= card.shared_bytes).then_some(kernel)
-}
-
-/// The most rows that a panel can have on this card.
-fn panel_rows(card: Card, format: Format) -> usize {
-    card.candidates(PANEL_QR, format).last().map_or(0, |kernel| kernel.geometry.rows as usize)
 }

@@ -12,14 +12,18 @@ use crate::backend::gpu::staging::spread;
 use crate::backend::gpu::tuning::decompositions::{
     ALWAYS_ON_CHIP, BYTES_PER_LANE, CHUNKS_PER_LANE, SHARED_BLOCK_BYTES,
 };
+use crate::base::checks::check_limit;
 use crate::base::decomposition::Decomposition;
-use crate::{Basis, Rank};
+use crate::{Basis, Rank, Result};
 
 /// What the catalog allows a block.
 const MOST_THREADS: usize = 512;
 
 /// The lanes whose chunks shared memory serves at once, and that fill a line of the caches.
 const QUARTER: usize = 8;
+
+/// The most shared memory that a block's scratch, header and padding take.
+const BESIDE_THE_LISTS: usize = 1 << 10;
 
 /// What a decomposition keeps in a work area.
 #[derive(Clone, Copy)]
@@ -97,24 +101,28 @@ impl Contents {
 pub struct WorkAreas {
     layout: WorkLayout,
     in_a_block: usize,
+    /// What a column takes of the lists, which are always in shared memory.
+    listed_bytes: usize,
     pub is_on_chip: bool,
 }
 
 impl WorkAreas {
     pub fn new(card: Card, decomposition: Decomposition, format: Format, m: usize, n: usize) -> Self {
         let contents = Contents::new(decomposition, m, n);
-        let on_chip = Self::lay_out(contents, format, true);
         // Alone on its SM, a block would leave it idle during each sweep.
         let blocks = if m.max(n) <= ALWAYS_ON_CHIP || contents.is_tiled { 1 } else { 2 };
-        if blocks * on_chip.shared_bytes() <= card.shared_bytes {
-            on_chip
-        } else {
-            Self::off_chip(decomposition, format, m, n)
-        }
+        let on_chip = |block_bytes| {
+            let areas = Self::lay_out(contents, format, Some(block_bytes));
+            (blocks * areas.shared_bytes() <= card.shared_bytes).then_some(areas)
+        };
+        // With their padding, several matrices can outgrow a small card that has room for one.
+        on_chip(SHARED_BLOCK_BYTES)
+            .or_else(|| on_chip(0))
+            .unwrap_or_else(|| Self::lay_out(contents, format, None))
     }
 
     pub fn off_chip(decomposition: Decomposition, format: Format, m: usize, n: usize) -> Self {
-        Self::lay_out(Contents::new(decomposition, m, n), format, false)
+        Self::lay_out(Contents::new(decomposition, m, n), format, None)
     }
 
     /// Off the chip, and only for the matrices that an attempt with this `status` found not to be finite.
@@ -122,7 +130,9 @@ impl WorkAreas {
         Self { layout: WorkLayout { earlier: status as u64, ..self.layout }, ..self }
     }
 
-    fn lay_out(contents: Contents, format: Format, is_on_chip: bool) -> Self {
+    /// On chip, small matrices share a block of about `block_bytes`.
+    fn lay_out(contents: Contents, format: Format, block_bytes: Option<usize>) -> Self {
+        let is_on_chip = block_bytes.is_some();
         let Contents { rows, columns, basis, side, lists, is_tiled, .. } = contents;
         let [long, short] =
             [rows, columns].map(|len| len.saturating_mul(format.bytes()).next_multiple_of(CHUNK));
@@ -141,7 +151,7 @@ impl WorkAreas {
         let for_width = lanes / at_most(contents.main());
         let for_length = if is_tiled { at_most(long / CHUNK).min(WARP as usize) } else { for_length };
         let down = for_length.max(for_width).max(if is_on_chip { 1 } else { QUARTER }).min(lanes);
-        let in_a_block = if is_on_chip { at_most(SHARED_BLOCK_BYTES / bytes) } else { 1 };
+        let in_a_block = block_bytes.map_or(1, |block| at_most(block / bytes));
         let in_a_block =
             in_a_block.min(MOST_THREADS / lanes).min(WorkLayout::MOST as usize).max(WARP as usize / lanes);
 
@@ -183,7 +193,13 @@ impl WorkAreas {
             list: short as u32,
             earlier: 0,
         };
-        Self { layout, in_a_block, is_on_chip }
+        Self { layout, in_a_block, listed_bytes: lists * format.bytes(), is_on_chip }
+    }
+
+    /// Refuses a matrix whose lists the card has no room for.
+    pub fn check_room(&self, card: Card, operation: &'static str) -> Result<()> {
+        let most_columns = (card.shared_bytes - BESIDE_THE_LISTS) / self.listed_bytes;
+        check_limit(operation, "a", most_columns, self.layout.columns as usize)
     }
 
     /// What a matrix's work matrices take, wherever they are.

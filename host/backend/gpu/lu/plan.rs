@@ -1,9 +1,8 @@
 //! Chooses how to eliminate, and how to share out right-hand sides.
 
-use warpmat_kernels::abi::{LuArgs, STRIP_ROWS};
-use warpmat_kernels::catalog::{Kernel, LU};
+use warpmat_kernels::abi::LuArgs;
+use warpmat_kernels::catalog::{Kernel, LU, LU_IN_STRIPS};
 
-use crate::Shape;
 use crate::backend::System;
 use crate::backend::gpu::card::Card;
 use crate::backend::gpu::triangular::plan::SubstitutionPlan;
@@ -19,8 +18,9 @@ pub enum Blocking {
 }
 
 impl Blocking {
-    pub fn new(Shape { rows, columns, .. }: Shape) -> Self {
-        if (columns..=STRIP_ROWS).contains(&rows) { Self::Strips } else { Self::Recursive }
+    pub fn new(card: Card, a: Region) -> Self {
+        let most_rows = card.most_rows(LU_IN_STRIPS, a.format.widened());
+        if (a.shape.columns..=most_rows).contains(&a.shape.rows) { Self::Strips } else { Self::Recursive }
     }
 }
 
@@ -34,7 +34,7 @@ pub enum Elimination<A: 'static> {
 impl<A> Elimination<A> {
     pub fn new(card: Card, list: &'static [Kernel<A>], a: Region) -> Self {
         let kernel = card.smallest(list, a.format, a.shape.rows.max(a.shape.columns));
-        kernel.map_or(Self::Blocked(Blocking::new(a.shape)), Self::OnChip)
+        kernel.map_or(Self::Blocked(Blocking::new(card, a)), Self::OnChip)
     }
 
     pub fn is_blocked(&self) -> bool {

@@ -41,24 +41,24 @@ impl<Q: Queue> Gpu<Q> {
         if columns == 0 {
             return Ok(());
         }
-        if n > diagonal_block(t.format) {
-            let ([t11, t21, t12, t22], [b1, b2]) = (quarters(t), stacked(b));
-            let (first, coupling, second) = match triangle {
-                Triangle::Lower => ((t11, b1), t21, (t22, b2)),
-                Triangle::Upper => ((t22, b2), t12, (t11, b1)),
-            };
+        let kernel = self.card.only(SUBSTITUTE, t.format);
+        let order = kernel.geometry.team as usize;
+        if n > order {
+            let (top, bottom) = bisect(n, order);
+            let (first, second) = if triangle == Triangle::Lower { (top, bottom) } else { (bottom, top) };
+            let block = |rows: &Range<usize>, columns: &Range<usize>| t.block(rows.clone(), columns.clone());
+            let [solved, pending] = [&first, &second].map(|rows| b.block(rows.clone(), 0..columns));
             // SAFETY: these are blocks of live operands, and none that is written meets another.
             unsafe {
-                self.substitute(first.0, triangle, diagonal, first.1)?;
-                self.multiply(coupling, first.1, second.1, SUBTRACT)?;
-                return self.substitute(second.0, triangle, diagonal, second.1);
+                self.substitute(block(&first, &first), triangle, diagonal, solved)?;
+                self.multiply(block(&second, &first), solved, pending, SUBTRACT)?;
+                return self.substitute(block(&second, &second), triangle, diagonal, pending);
             }
         }
         let (l, b) = match triangle {
             Triangle::Lower => (t, b),
             Triangle::Upper => (t.reversed(), b.upside_down()),
         };
-        let kernel = self.card.only(SUBSTITUTE, l.format);
         let unit = diagonal == Diagonal::Unit;
         let args =
             SubstituteArgs { n: n as u32, columns: columns as u64, unit, l: l.strided(), b: b.strided() };
