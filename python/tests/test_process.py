@@ -24,7 +24,7 @@ def test_the_import_is_quick_and_needs_only_numpy():
         import warpmat
         print(time.process_time() - start)
         assert warpmat.inv(numpy.eye(2))[0, 0] == 1
-        assert not {"torch", "jax", "cupy"} & set(sys.modules)
+        assert not {"torch", "jax", "cupy", "warpmat._derivatives"} & set(sys.modules)
     """
     assert min(float(python(program)) for _ in range(3)) < 0.05
 

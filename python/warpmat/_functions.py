@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from ._decompositions import eigh
-from ._derivatives.any_function import change
 from ._libraries import Array, call, library_of
 from ._libraries.base import Differentiable, Symbol
 from ._options import DEFAULTS, Options
@@ -41,4 +40,9 @@ def hermitian_function(
     if (getattr(images, "shape", None), getattr(images, "dtype", None)) != (values.shape, values.dtype):
         raise TypeError("hermitian_function: `f` must give a real array of its argument's shape and type")
     result = matmul(v * images[..., None, :], v.conj().mT)
-    return result + change(a, values, v, f, images) if is_watched else result
+    if not is_watched:
+        return result
+    # The rules would double the time of `import warpmat`.
+    from ._derivatives.any_function import change
+
+    return result + change(a, values, v, f, images)
