@@ -127,7 +127,8 @@ fn exponentials(rig: &Rig) {
         let probe = random(rng, n, 2);
         let mut case = |norm: f64, shift: f64, size: f64, status| {
             let a = random(rng, n, n);
-            let a = a.map_at(|x, i, j| x * norm / a.norm() + if i == j { shift } else { 0.0 });
+            let factor = norm / a.norm();
+            let a = a.map_at(|x, i, j| x * factor + if i == j { shift } else { 0.0 });
             ([a, random(rng, n, n).map(|x| x * size)][..count].to_vec(), status)
         };
         let mut cases = vec![case(6.0, 0.0, 1.0, 0), case(0.5, 1e30, 1.0, -1), case(0.0, 0.0, 1e30, 0)];
@@ -179,8 +180,9 @@ fn logarithms(rig: &Rig) {
         bench.check(cases, |inputs, results| {
             let (a, y, ones) = (&inputs[0], &results[0], Matrix::from_fn(n, 1, |_, _| ONE));
             (*y == y.adjoint()).then_some(()).ok_or("it is not Hermitian")?;
-            let [found, _] = flow(&(y - &identity(n).map(|x| x * a.norm().ln())), y, &ones);
-            let error = (&found - &(a * &ones).map(|x| x / a.norm())).norm();
+            let size = a.norm();
+            let [found, _] = flow(&(y - &identity(n).map(|x| x * size.ln())), y, &ones);
+            let error = (&found - &(a * &ones).map(|x| x / size)).norm();
             bench.small("exp Y - A", error, ones.norm() * y.norm().max(1.0))
         })
     });
