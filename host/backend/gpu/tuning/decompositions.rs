@@ -1,0 +1,31 @@
+//! The thresholds of the decompositions.
+
+/// The SVD takes Jacobi's method below this order. Its sweeps grow faster with n than a bidiagonalisation.
+pub const LEAST_BIDIAGONAL_ORDER: usize = 4;
+/// A square tile's time goes with its size, so it takes no matrix that is over so many times as long as wide.
+pub const MOST_ASPECT_IN_A_TILE: usize = 4;
+/// The widest QR panel. What has no more columns is better served by a tile or a work area.
+pub const WIDEST_QR_PANEL: usize = 32;
+/// TSQR is used from 3 rows per column. What it leaves has at most 2, and so needs no TSQR itself.
+pub const TSQR_ROWS_PER_COLUMN: usize = 3;
+/// So few columns keep one block close to the speed of memory, unless the matrix is very long.
+pub const FEW_COLUMNS: usize = 8;
+/// That is from this m n², where one block's time exceeds that of TSQR's launches.
+pub const LEAST_TSQR_WORK: usize = 1 << 17;
+/// Below so many rows, one launch in shared memory beats TSQR's several for a QR.
+pub const LEAST_TSQR_ROWS_IN_QR: usize = 400;
+/// TSQR also takes the long reflections out of an SVD, and so pays earlier there.
+pub const LEAST_TSQR_ROWS_IN_SVD: usize = 80;
+/// Squares up to this order are promised no workspace, on the least card too.
+pub const ALWAYS_ON_CHIP: usize = 32;
+/// With a lane for so many bytes of a work area, a full shared memory has warps enough to hide its latency.
+pub const BYTES_PER_LANE: usize = 512;
+/// Small matrices share a block of about this size, and so the warp that runs their sweeps.
+pub const SHARED_BLOCK_BYTES: usize = 32 << 10;
+/// In a long column, a lane takes about so many 16-byte chunks, to repay the reduction that follows.
+pub const CHUNKS_PER_LANE: usize = 16;
+/// A thread takes a general eigenproblem of up to so many bytes, which leaves an SM five warps. A warp takes the rest.
+#[cfg(feature = "complex")]
+pub const MOST_EIG_BYTES_A_THREAD: usize = 1400;
+/// A thread of the rank check reads about so many elements, so a small R takes one warp.
+pub const CHECKED_ELEMENTS_PER_THREAD: usize = 32;
