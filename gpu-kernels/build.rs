@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// The families that only the feature `decompositions` turns on.
-const DECOMPOSITIONS: [&str; 4] = ["decomposition", "jacobi", "panel_qr", "qr"];
+const DECOMPOSITIONS: [&str; 5] = ["decomposition", "jacobi", "large_spectrum", "panel_qr", "qr"];
 
 fn main() -> io::Result<()> {
     let mut families = Vec::new();

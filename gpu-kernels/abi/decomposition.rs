@@ -63,7 +63,7 @@ pub struct WorkLayout {
     /// The stride between the matrices' work vectors, and between their lists.
     pub vectors: u32,
     pub list: u32,
-    /// In the workspace, the status of an earlier attempt, or 0. Only what was not finite in that is worked on.
+    /// The status of an earlier attempt, or 0. Only what was not finite in that is worked on.
     pub earlier: u64,
 }
 
@@ -89,6 +89,36 @@ impl WorkLayout {
     pub const fn condensed(format: Format, is_on_chip: bool, bases: u32) -> u32 {
         let rotations = bases * Self::sweeps_a_round(is_on_chip) * Self::lists_of_pairs(format);
         if rotations > 2 { rotations } else { 2 }
+    }
+}
+
+/// Each matrix's *record* in the workspace, which the stages of a large eigh or SVD pass on.
+///
+/// It has a header, and then lists of reals. Its first word is a status, and a stage skips all but successes.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Records {
+    pub address: u64,
+    pub stride: u64,
+    /// The order of the condensed form.
+    pub n: u32,
+}
+
+impl Records {
+    pub const ABSENT: Self = Self { address: 0, stride: 0, n: 0 };
+    pub const HEADER: u32 = 16;
+    /// The lists of every record, and those that each level of merges adds.
+    pub const LISTS: u32 = 6;
+    pub const MERGE_LISTS: u32 = 6;
+
+    /// The levels of divide and conquer.
+    pub const fn levels(n: u32) -> u32 {
+        u32::BITS - n.leading_zeros()
+    }
+
+    /// The elements of a list, which has room for one more than the order.
+    pub const fn list_len(n: u32) -> u32 {
+        (n + 1).next_multiple_of(4)
     }
 }
 
@@ -121,7 +151,18 @@ pub struct QrArgs {
     pub q: Shaped,
     pub r: Shaped,
     pub fit: Fit,
+    /// Whether it is an *attempt*, which fails as not finite unless the rank is certainly full.
+    pub is_attempt: bool,
+    /// Only of an attempt. It takes the cutoff and the ranks of `fit`.
+    pub pinv: Shaped,
     pub status: Report,
+}
+
+/// Whether no singular value of R is near the `cutoff`, by the squares of the Frobenius norms of R and its inverse.
+///
+/// Half of the margin is for the rounding errors of that inverse, so the cutoff must not be below the default.
+pub fn is_certainly_full(squares: f64, inverse_squares: f64, cutoff: f64) -> bool {
+    squares * inverse_squares * (cutoff * cutoff) <= 0.25
 }
 
 /// Gives least squares of full rank its status and its ranks, from the R of its matrices.
@@ -130,6 +171,10 @@ pub struct QrArgs {
 pub struct RankArgs {
     pub n: Modulus,
     pub r: Strided,
+    /// If given, this is an attempt, as in [`QrArgs`].
+    pub inverse: Strided,
+    /// Whether that then becomes the triangle to substitute with: R, or the identity where the attempt fails.
+    pub is_replaced: bool,
     /// As in [`Fit`].
     pub ranks: Strided,
     pub cutoff: f64,
@@ -204,6 +249,8 @@ pub struct SvdArgs {
     pub stretch: Shaped,
     /// Whether the isometry must be a rotation.
     pub proper: bool,
+    /// If given, they have the values, and U and V are in the work matrices already.
+    pub found: Records,
     pub status: Report,
 }
 
@@ -242,11 +289,25 @@ pub struct PanelQrArgs {
     pub lacking: u32,
     /// Whether the panels become Q, once all reflections are known.
     pub forms_q: bool,
+    /// If given, Q is instead multiplied into the leading square of `matrix`, which has their order.
+    pub records: Records,
+    /// The first reflections, which are the identity and have no vector.
+    pub idle: u32,
     /// A on its way to R, with each column's scale exponent as its trailer. Or Q.
     pub matrix: Strided,
     /// The reflections' vectors, with their factors as trailers.
     pub vectors: Strided,
     pub status: Report,
+}
+
+/// Whether a kernel in registers writes, in place of its vectors, a power or the polar factors.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Product {
+    pub is_wanted: bool,
+    /// Whether the isometry must be a rotation.
+    pub proper: bool,
+    pub raising: Raising,
 }
 
 /// eigh or the SVD in registers. The views of all four operands share their place.
@@ -259,10 +320,12 @@ pub struct TileSpectrumArgs {
     pub columns: u32,
     /// The columns of U, or 0 if no vectors are wanted.
     pub basis: u32,
+    pub product: Product,
     pub a: Staged,
     pub values: Staged,
-    /// Eigenvectors go here.
+    /// Eigenvectors, a power or the isometry go here.
     pub u: Staged,
+    /// Or the stretch.
     pub v: Staged,
     pub status: Report,
 }
@@ -273,7 +336,7 @@ pub struct TileSpectrumArgs {
 pub enum Wanted {
     Values = 1,
     Vectors = 2,
-    Polar = 3,
+    Product = 3,
 }
 
 /// eigh or the SVD of square matrices, a matrix a thread.
@@ -282,11 +345,10 @@ pub enum Wanted {
 pub struct JacobiArgs {
     pub partition: Partition,
     pub wanted: Wanted,
-    /// Whether the polar isometry must be a rotation.
-    pub proper: bool,
+    pub product: Product,
     pub a: Staged,
     pub values: Staged,
-    /// The eigenvectors, U, or the isometry.
+    /// The eigenvectors, a power, U, or the isometry.
     pub left: Staged,
     /// Vᵀ, or the stretch.
     pub right: Staged,

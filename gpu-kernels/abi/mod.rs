@@ -3,7 +3,7 @@
 //! Global addresses are `u64`, with 0 for an absent operand. Strides and shared offsets are in bytes.
 
 mod args;
-#[cfg(any(decomposition, jacobi, panel_qr, qr))]
+#[cfg(any(decomposition, jacobi, large_spectrum, panel_qr, qr))]
 pub mod decomposition;
 #[cfg(decomposition)]
 pub mod exponential;
@@ -12,6 +12,8 @@ mod format;
 pub mod general;
 mod geometry;
 pub mod growth;
+#[cfg(large_spectrum)]
+pub mod large_spectrum;
 pub mod mixed;
 mod operand;
 pub mod scaling;

@@ -4,7 +4,7 @@
 
 #[cfg(any(triangular, substitution))]
 pub mod cholesky;
-#[cfg(any(decomposition, jacobi, panel_qr, qr))]
+#[cfg(any(decomposition, jacobi, large_spectrum, panel_qr, qr))]
 pub mod decompositions;
 #[cfg(any(inverse, blocked, mixed))]
 pub mod inverse;

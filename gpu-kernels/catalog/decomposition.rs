@@ -24,7 +24,6 @@ catalog! {
         eigh_tile_f32_8  = TileEigh<f32, Lanes<1, 1>, 8, 8>, 32;
         eigh_tile_f32_16 = TileEigh<f32, Lanes<4, 1>, 4, 16>, 32;
         eigh_tile_f32_32 = TileEigh<f32, Lanes<8, 1>, 4, 32>, 32;
-        eigh_tile_f32_64 = TileEigh<f32, Lanes<32, 1>, 2, 64>, 32;
         eigh_tile_f64_8  = TileEigh<f64, Lanes<2, 1>, 4, 8>, 32;
         eigh_tile_f64_16 = TileEigh<f64, Lanes<4, 1>, 4, 16>, 32;
         eigh_tile_f64_32 = TileEigh<f64, Lanes<16, 1>, 2, 32>, 32;

@@ -5,7 +5,7 @@ use crate::entry::catalog;
 use crate::programs::decompositions::jacobi::{JacobiEigh, JacobiSvd};
 
 catalog! {
-    /// Of the lower triangle.
+    /// eigh of the lower triangle, and its powers.
     EIGH: JacobiArgs {
         eigh_f32_2 = JacobiEigh<f32, 2>, 128;
         eigh_f32_3 = JacobiEigh<f32, 3>,  64;

@@ -14,6 +14,7 @@ crate::entry::families!(
     gradient,
     inverse,
     jacobi,
+    large_spectrum,
     lu,
     matmul,
     mixed,

@@ -33,6 +33,12 @@ impl<T: Number> Pack<T> {
         Self::from_fn(|_| T::ZERO)
     }
 
+    /// With what `change` makes of each element and its row, if this is pack `index` of a column.
+    #[cfg(large_spectrum)]
+    pub fn map(self, index: u32, mut change: impl FnMut(T, u32) -> T) -> Self {
+        Self::from_fn(|place| change(self.get(place), index * Self::LEN + place))
+    }
+
     /// `self + other * factor`.
     pub fn plus(self, other: Self, factor: T) -> Self {
         Self::from_fn(|place| other.get(place).fma(factor, self.get(place)))

@@ -3,13 +3,13 @@
 #[cfg(complex)]
 pub mod complex;
 pub mod divisor;
-#[cfg(any(decomposition, jacobi, panel_qr, qr))]
+#[cfg(any(decomposition, jacobi, large_spectrum, panel_qr, qr))]
 pub mod orthogonal;
 pub mod peak;
-#[cfg(decomposition)]
+#[cfg(any(decomposition, jacobi, large_spectrum))]
 pub mod power;
 pub mod real;
-#[cfg(any(decomposition, jacobi, panel_qr, qr))]
+#[cfg(any(decomposition, jacobi, large_spectrum, panel_qr, qr))]
 pub mod scale;
 
 use core::ops::{Add, Mul, Neg, Sub};

@@ -2,12 +2,24 @@
 
 use core::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
+use crate::abi::decomposition::Raising;
 use crate::abi::scaling::{exponent, scalbn};
 use crate::arch::math::Instructions;
-use crate::number::{Divisor, Number};
+use crate::number::{Divisor, Number, Real};
 
 /// No result with an exponent beyond this is finite and not zero.
 const REACH: f64 = 2048.0;
+
+impl Raising {
+    /// What becomes of the eigenvalue `value` 2^`scale_exponent`.
+    pub(crate) fn apply<T: Real>(&self, value: T, scale_exponent: i32) -> T {
+        T::of(match value.to_f64() {
+            value if self.floors(value, scale_exponent) => self.of_floor,
+            value if self.is_logarithm => logarithm_of(value, scale_exponent),
+            value => raised(value, scale_exponent, self.exponent),
+        })
+    }
+}
 
 /// For a positive `value` times 2^`scale_exponent`, the nearest power of two, and the logarithm of the rest.
 fn split(value: f64, scale_exponent: i32) -> (f64, f64) {
@@ -18,13 +30,13 @@ fn split(value: f64, scale_exponent: i32) -> (f64, f64) {
 }
 
 /// ln(`value` 2^`scale_exponent`), for a positive `value`.
-pub fn logarithm_of(value: f64, scale_exponent: i32) -> f64 {
+fn logarithm_of(value: f64, scale_exponent: i32) -> f64 {
     let (whole, rest) = split(value, scale_exponent);
     whole.fma(LN_2, rest)
 }
 
 /// (`value` 2^`scale_exponent`)^`power`, for a positive `value`.
-pub fn raised(value: f64, scale_exponent: i32, power: f64) -> f64 {
+fn raised(value: f64, scale_exponent: i32, power: f64) -> f64 {
     let (whole, rest) = split(value, scale_exponent);
     let part = rest * LOG2_E;
     let total = power * (whole + part);

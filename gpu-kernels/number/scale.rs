@@ -16,7 +16,7 @@ pub fn epsilon<T: Real>() -> T {
     power_of_two(-(fraction_bits::<T>() as i32))
 }
 
-fn power_of_two<T: Real>(exponent: i32) -> T {
+pub fn power_of_two<T: Real>(exponent: i32) -> T {
     T::from_lanes(((exponent + bias::<T>()) as u64) << fraction_bits::<T>())
 }
 

@@ -9,7 +9,6 @@ use crate::arch::stay_rolled;
 use crate::arch::thread::sync_threads;
 use crate::layout::pack::Pack;
 use crate::layout::work_area::{Address, WorkArea};
-use crate::number::power::{logarithm_of, raised};
 use crate::number::{Number, Real};
 
 pub struct Eigh<T, A>(PhantomData<(T, A)>);
@@ -46,13 +45,7 @@ impl<T: Number, A: Address> Eigh<T, A> {
 
     /// Weighs each vector by its value's power or logarithm, and tells whether the matrix has that.
     pub fn raise(area: WorkArea<T, A>, scale_exponent: i32, raising: &Raising) -> bool {
-        area.weigh(0, |l| {
-            T::Real::of(match Self::value(area, l).to_f64() {
-                value if raising.floors(value, scale_exponent) => raising.of_floor,
-                value if raising.is_logarithm => logarithm_of(value, scale_exponent),
-                value => raised(value, scale_exponent, raising.exponent),
-            })
-        });
+        area.weigh(0, |l| raising.apply(Self::value(area, l), scale_exponent));
         let lowest = -area.largest(|l| -Self::value(area, l));
         !raising.refuses(lowest.to_f64(), area.largest(|l| Self::value(area, l)).to_f64())
     }

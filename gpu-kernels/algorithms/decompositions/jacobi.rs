@@ -1,11 +1,12 @@
-//! eigh, the SVD and the polar factors of the smallest matrices by Jacobi's method, a matrix a thread.
+//! eigh, powers, the SVD and the polar factors of the smallest matrices by Jacobi's method, a matrix a thread.
 //!
 //! The SVD rotates both sides too, as Kogbetliantz did. So U and V are rotations whatever the rank,
 //! and the values have signs until they are stored.
 
 use core::array;
 
-use crate::abi::{NOT_FINITE, SUCCESS};
+use crate::abi::decomposition::Raising;
+use crate::abi::{NOT_DEFINITE, NOT_FINITE, SUCCESS};
 use crate::arch::stay_rolled;
 use crate::layout::view::SharedView;
 use crate::number::Real;
@@ -30,6 +31,12 @@ fn matrix<T, const N: usize>(element: impl Fn(usize, usize) -> T) -> Matrix<T, N
 
 fn fold<S, const N: usize>(start: S, step: impl Fn(S, usize, usize) -> S) -> S {
     (0..N * N).fold(start, |state, index| step(state, index / N, index % N))
+}
+
+fn store<T: Real, const N: usize>(a: Matrix<T, N>, factor: T, view: SharedView) {
+    for (i, j) in (0..N * N).map(|index| (index / N, index % N)) {
+        view.set(i as u32, j as u32, a[i][j] * factor);
+    }
 }
 
 /// `status`, unless that is success and a result does not `fit`. With it, what to multiply the results by.
@@ -161,21 +168,36 @@ impl<T: Real, const N: usize, const SYMMETRIC: bool> Factors<T, N, SYMMETRIC> {
         isometry: SharedView,
         stretch: SharedView,
     ) -> i32 {
-        let (Self { a, u, v }, places) = (self, self.places());
+        let (Self { a, u, .. }, places) = (self, self.places());
         let mirrors = (0..N).fold(false, |mirrors, l| mirrors ^ (a[l][l] < T::ZERO));
         let is_flipped = |l: usize| (a[l][l] < T::ZERO) ^ (proper & mirrors & (places[l] == N as u32 - 1));
         let signs: [T; N] = array::from_fn(|l| if is_flipped(l) { -T::ONE } else { T::ONE });
-        let product = |left: &Matrix<T, N>, weights: [T; N]| {
-            matrix::<T, N>(|i, j| (0..N).fold(T::ZERO, |sum, l| (left[i][l] * v[j][l]).fma(weights[l], sum)))
-        };
-        let (w, p) = (product(u, signs), product(v, array::from_fn(|l| signs[l] * a[l][l])));
-        let p: Matrix<T, N> = matrix(|i, j| scale.apply(p[i.max(j)][i.min(j)]));
         let (status, one_or_nan) =
-            verdict::<T>(status, fold::<_, N>(true, |fit, i, j| fit & p[i][j].is_finite()));
-        for (i, j) in (0..N * N).map(|index| (index / N, index % N)) {
-            isometry.set(i as u32, j as u32, w[i][j] * one_or_nan);
-            stretch.set(i as u32, j as u32, p[i][j] * one_or_nan);
-        }
+            self.store_symmetric(status, array::from_fn(|l| signs[l] * a[l][l]), scale, stretch);
+        store(self.product(u, signs), one_or_nan, isometry);
         status
+    }
+
+    /// Writes a power or the logarithm of a matrix that 2^`scale_exponent` restores, and gives the status.
+    pub fn store_power(&self, status: i32, scale_exponent: i32, raising: &Raising, y: SharedView) -> i32 {
+        let largest = |sign: T| (0..N).fold(-T::INFINITY, |largest, l| largest.larger(sign * self.a[l][l]));
+        let is_refused = raising.refuses(-largest(-T::ONE).to_f64(), largest(T::ONE).to_f64());
+        let status = if status == SUCCESS && is_refused { NOT_DEFINITE } else { status };
+        let weights = array::from_fn(|l| raising.apply(self.a[l][l], scale_exponent));
+        self.store_symmetric(status, weights, Scale::new(0), y).0
+    }
+
+    /// Writes V diag(`weights`) Vᵀ, and gives its [`verdict`].
+    fn store_symmetric(&self, status: i32, weights: [T; N], scale: Scale<T>, y: SharedView) -> (i32, T) {
+        let lower = self.product(&self.v, weights);
+        let whole: Matrix<T, N> = matrix(|i, j| scale.apply(lower[i.max(j)][i.min(j)]));
+        let verdict = verdict::<T>(status, fold::<_, N>(true, |fit, i, j| fit & whole[i][j].is_finite()));
+        store(whole, verdict.1, y);
+        verdict
+    }
+
+    /// `left` diag(`weights`) Vᵀ.
+    fn product(&self, left: &Matrix<T, N>, weights: [T; N]) -> Matrix<T, N> {
+        matrix(|i, j| (0..N).fold(T::ZERO, |sum, l| (left[i][l] * self.v[j][l]).fma(weights[l], sum)))
     }
 }

@@ -20,6 +20,8 @@ pub mod householder;
 pub mod in_registers;
 #[cfg(jacobi)]
 pub mod jacobi;
+#[cfg(large_spectrum)]
+pub mod large;
 #[cfg(panel_qr)]
 pub mod panel_qr;
 #[cfg(decomposition)]

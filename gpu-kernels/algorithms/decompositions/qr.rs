@@ -7,7 +7,7 @@ use core::marker::PhantomData;
 use super::householder::{Reflector, set_row_aside};
 use super::lists::{COEFFICIENTS, LEFT_FACTORS, LIFTS};
 use crate::abi::SUCCESS;
-use crate::abi::decomposition::LEVEL;
+use crate::abi::decomposition::{LEVEL, is_certainly_full};
 use crate::arch::stay_rolled;
 use crate::arch::thread::sync_threads;
 use crate::arch::warp::Shuffled;
@@ -71,6 +71,38 @@ impl<T: Number, A: Address> Qr<T, A> {
         let own = group.share(0, n).find(is_dependent).unwrap_or(n);
         let first = reduce(own, group.size, u32::min);
         if first < n { first as i32 + 1 } else { SUCCESS }
+    }
+
+    /// Puts R⁻¹ in the side matrix's upper triangle, and tells whether the rank [`is_certainly_full`].
+    pub fn invert(area: WorkArea<T, A>, cutoff: f64) -> bool {
+        let (group, side, n) = (area.group(), area.side(), area.order());
+        let (mut squares, mut inverse_squares) = (T::Real::ZERO, T::Real::ZERO);
+        sync_threads();
+        for j in group.share(0, n) {
+            stay_rolled();
+            squares = (j..n).fold(squares, |sum, i| side.get(i, j).square_plus(sum));
+            let reciprocal = Divisor::new(side.get(j, j).re()).divide(T::Real::ONE);
+            side.column(j).set(j, T::real(reciprocal));
+            inverse_squares = reciprocal.square_plus(inverse_squares);
+        }
+        sync_threads();
+        for j in group.share(0, n) {
+            for i in (0..j).rev() {
+                stay_rolled();
+                let sum =
+                    (i + 1..j + 1).fold(T::ZERO, |sum, l| side.get(l, i).conj().fma(side.get(l, j), sum));
+                let element = sum.times(-side.get(i, i).re());
+                side.column(j).set(i, element);
+                inverse_squares = element.square_plus(inverse_squares);
+            }
+        }
+        is_certainly_full(group.sum(squares).to_f64(), group.sum(inverse_squares).to_f64(), cutoff)
+    }
+
+    /// An element of R⁻¹ Qᴴ, once R has been inverted.
+    pub fn pseudoinverse(area: WorkArea<T, A>, i: u32, j: u32) -> T {
+        let term = |sum, l| area.side().get(i, l).fma(area.main().get(j, l).conj(), sum);
+        area.unscaled((i..area.order()).fold(T::ZERO, term))
     }
 
     /// Multiplies the coefficients by R⁻¹ or, where the `transposed` matrix was factored, by R⁻ᴴ.

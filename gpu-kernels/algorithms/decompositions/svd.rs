@@ -8,6 +8,7 @@ use super::householder::{Reflector, multiply_out, set_row_aside};
 use super::lists::{LEFT_FACTORS, RIGHT_FACTORS};
 use crate::abi::decomposition::SVD_BASES;
 use crate::arch::stay_rolled;
+use crate::layout::record::{Listed, Record};
 use crate::layout::work_area::{Address, WorkArea, reduce};
 use crate::number::{Divisor, Number};
 
@@ -46,6 +47,14 @@ impl<T: Number, A: Address> Svd<T, A> {
             multiply_out(group, side, right_factors, n, n, 1);
         }
         mirrors
+    }
+
+    /// For a matrix that other kernels have decomposed.
+    pub fn take_values(area: WorkArea<T, A>, record: Record<T::Real>) {
+        for l in area.group().share(0, area.order()) {
+            stay_rolled();
+            area.condensed(SVD_BASES).set_diagonal(l, record.list(Listed::Values).get(l));
+        }
     }
 
     /// Weighs each pair of vectors by its value's reciprocal, or by zero up to the `cutoff`. It gives the rank.

@@ -3,8 +3,8 @@
 use core::array;
 use core::marker::PhantomData;
 
-use crate::arch::choose;
 use crate::arch::warp::{warp_reduce, warp_shuffle_idx};
+use crate::arch::{choose, stay_rolled};
 use crate::layout::pack::Pack;
 use crate::layout::team::Team;
 use crate::layout::view::SharedView;
@@ -72,6 +72,32 @@ impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
                 if (L::dealt_row(r) < rows) & (place < columns) {
                     self.rows[r][j].times(factor).store_shared(view.at(L::dealt_row(r), place));
                 }
+            }
+        }
+    }
+
+    /// Hands `take` this lane's elements of the first `columns` of `self` diag(w) `right`ᴴ, with their places.
+    ///
+    /// The lane with row l has weight l.
+    pub fn weighted(
+        &self,
+        weights: [T::Real; R],
+        right: &Self,
+        columns: u32,
+        mut take: impl FnMut(u32, u32, T),
+    ) {
+        for held in 0..R {
+            let row: [T; N] = array::from_fn(|l| {
+                right.rows[held][l].conj().times(L::from_row(weights[l / L::DOWN as usize], l as u32))
+            });
+            for j in held as u32 * L::DOWN..columns.min((held as u32 + 1) * L::DOWN) {
+                stay_rolled();
+                let mut sums = [T::ZERO; R];
+                for l in 0..N {
+                    let element = L::from_row(row[l], j);
+                    (0..R).for_each(|r| sums[r] = self.rows[r][l].fma(element, sums[r]));
+                }
+                (0..R).for_each(|r| take(L::dealt_row(r), j, sums[r]));
             }
         }
     }

@@ -75,9 +75,18 @@ impl Address for Shared {
     }
 }
 
-/// In the workspace, where a block has one matrix.
+/// In the workspace.
 #[derive(Clone, Copy)]
 pub struct Global(u64);
+
+impl Global {
+    /// # Safety
+    ///
+    /// Only addresses of the launch's workspace may be reached from it, and only the block's own may be written.
+    pub unsafe fn new(address: u64) -> Self {
+        Self(address)
+    }
+}
 
 impl Address for Global {
     const IS_ON_CHIP: bool = false;

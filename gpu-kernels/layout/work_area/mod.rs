@@ -52,12 +52,15 @@ impl<'a, T: Number, A: Address> WorkArea<'a, T, A> {
         Self { layout, first, position: Group::of(layout).position(), element: PhantomData }
     }
 
-    /// Whether an earlier attempt stands, so that the whole block has nothing to do.
-    pub fn is_settled(self) -> bool {
-        // SAFETY: in the workspace each block has a matrix of the launch, and so an entry.
-        !A::IS_ON_CHIP
-            && self.layout.earlier != 0
-            && unsafe { status_of(self.layout.earlier, self.index()) } != NOT_FINITE
+    /// A bit for each of the block's matrices for which no earlier attempt stands.
+    pub fn unsettled(self) -> u32 {
+        let &WorkLayout { earlier, count, .. } = self.layout;
+        if earlier == 0 {
+            return u32::MAX;
+        }
+        // SAFETY: each matrix of the launch has an entry.
+        let is_open = self.index() < count && unsafe { status_of(earlier, self.index()) } == NOT_FINITE;
+        reduce(u32::from(is_open) << self.position, block_dim_x(), |a, b| a | b)
     }
 
     /// Another work area of the block.

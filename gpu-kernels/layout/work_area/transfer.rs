@@ -132,11 +132,18 @@ pub struct Results<'a, T, A> {
     area: WorkArea<'a, T, A>,
     /// Bit p is set if this thread wrote something of matrix p that is not finite.
     unfit: u32,
+    /// And in this, if that matrix is to be written at all.
+    wanted: u32,
 }
 
 impl<'a, T: Number, A: Address> Results<'a, T, A> {
     pub fn new(area: WorkArea<'a, T, A>) -> Self {
-        Self { area, unfit: 0 }
+        Self { area, unfit: 0, wanted: u32::MAX }
+    }
+
+    /// For the matrices that have a bit in `wanted`.
+    pub fn only(self, wanted: u32) -> Self {
+        Self { wanted, ..self }
     }
 
     /// Writes `element` of each work area to `output`, if that is given.
@@ -155,6 +162,9 @@ impl<'a, T: Number, A: Address> Results<'a, T, A> {
         let own = self.area;
         let len = (own.layout.count - own.at(0).index()).min(own.in_a_block().into()) as u32;
         own.for_each_element(output, len, |area, i, j, elements| {
+            if self.wanted >> area.position & 1 == 0 {
+                return;
+            }
             let value = element(area, i, j);
             self.unfit |= u32::from(!value.is_finite()) << area.position;
             // SAFETY: the element is one of a matrix of the launch.
@@ -179,7 +189,7 @@ impl<'a, T: Number, A: Address> Results<'a, T, A> {
         let fits = reduce(self.unfit, block_dim_x(), |a, b| a | b) >> area.position & 1 == 0;
         let status = if status == SUCCESS && !fits { NOT_FINITE } else { status };
         sync_threads(); // other threads wrote what is overwritten here
-        if area.index() >= area.layout.count {
+        if area.index() >= area.layout.count || self.wanted >> area.position & 1 == 0 {
             return;
         }
         // SAFETY: the matrix is one of the launch, and each output has these elements.

@@ -10,6 +10,8 @@ use crate::algorithms::decompositions::lists::{COEFFICIENTS, LEFT_FACTORS, LIFTS
 use crate::algorithms::decompositions::qr::Qr;
 use crate::algorithms::decompositions::spectrum::status;
 use crate::algorithms::decompositions::svd::Svd;
+use crate::layout::record::Record;
+use crate::layout::strided::status_of;
 use crate::layout::work_area::{Address, Results, WorkArea, WorkMatrix};
 use crate::number::real::with_sign_of;
 use crate::number::{Number, Real};
@@ -51,13 +53,16 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
     unsafe fn run(args: &QrArgs) {
         // SAFETY: the work areas are the launch's, with room for Q, R and any right-hand side.
         let area = unsafe { WorkArea::<T, A>::new(&args.layout) };
-        if area.is_settled() {
+        let unsettled = area.unsettled();
+        if unsettled == 0 {
             return;
         }
         // SAFETY: `a` is an operand, with the shape of the main matrix.
         let scale_exponent = unsafe { area.load(&args.a, false, WorkArea::main) };
         let (&QrArgs { transposed, .. }, fit, n) = (args, &args.fit, area.order());
-        if fit.ranks.is_given() {
+        if args.is_attempt {
+            area.group().share(0, n).for_each(|l| area.list(LIFTS).set(l, T::Real::ONE));
+        } else if fit.ranks.is_given() {
             Self::lift_columns(area);
         }
         // A single right-hand side is reflected along with A, so that Q is never formed.
@@ -70,7 +75,7 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
         }
         let (mut is_finite, scale_exponent, mut status) =
             (scale_exponent.is_some(), scale_exponent.unwrap_or(0), SUCCESS);
-        let mut results = Results::new(area);
+        let mut results = Results::new(area).only(unsettled);
         // SAFETY: these are the outputs, and A has the columns of R.
         unsafe {
             if fit.ranks.is_given() {
@@ -92,7 +97,13 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
                     Self::substitute(area, transposed);
                 };
                 is_finite &= solve_each(area, &mut results, fit, scale_exponent, solve, element);
-                status = Self::check_rank(area, T::Real::of(fit.cutoff));
+                if args.is_attempt {
+                    is_finite &= Self::invert(area, fit.cutoff);
+                    area.publish(scale_exponent);
+                    results.store(&args.pinv, Self::pseudoinverse);
+                } else {
+                    status = Self::check_rank(area, T::Real::of(fit.cutoff));
+                }
             } else {
                 area.publish(-scale_exponent);
                 results.store(&args.q, |area, i, j| area.main().get(i, j));
@@ -110,7 +121,9 @@ impl<T: Number, A: Address> Program for Qr<T, A> {
                 });
             }
             let status = if is_finite { status } else { NOT_FINITE };
-            results.finish((&args.status, status), (&fit.ranks, area.order()), [&args.q, &args.r, &fit.x]);
+            // The next try writes what an attempt has not.
+            let x = if args.is_attempt { &args.q } else { &fit.x };
+            results.finish((&args.status, status), (&fit.ranks, area.order()), [&args.q, &args.r, x]);
         }
     }
 }
@@ -122,16 +135,31 @@ impl<T: Number, A: Address> Program for Svd<T, A> {
     unsafe fn run(args: &SvdArgs) {
         // SAFETY: the work areas are the launch's, with room for U, V and any right-hand side.
         let area = unsafe { WorkArea::<T, A>::new(&args.layout) };
-        if area.is_settled() {
+        let unsettled = area.unsettled();
+        if unsettled == 0 {
             return;
         }
-        // SAFETY: `a` is an operand, with the shape of the main matrix.
-        let scale_exponent = unsafe { area.load(&args.a, false, WorkArea::main) };
-        let mirrors = Self::bidiagonalise(area);
-        let has_converged = area.diagonalise::<false>();
+        let (scale_exponent, mirrors, has_converged);
+        if !A::IS_ON_CHIP && args.found.n != 0 {
+            // SAFETY: the block's matrix has a record and a status, which it writes only after a barrier.
+            let (record, status) = unsafe {
+                (Record::new(&args.found, area.index() as u32), status_of(args.status.address, area.index()))
+            };
+            if record.is_skipped() {
+                return;
+            }
+            Self::take_values(area, record);
+            (scale_exponent, mirrors, has_converged) =
+                (Some(record.scale_exponent()), false, status == SUCCESS);
+        } else {
+            // SAFETY: `a` is an operand, with the shape of the main matrix.
+            scale_exponent = unsafe { area.load(&args.a, false, WorkArea::main) };
+            mirrors = Self::bidiagonalise(area);
+            has_converged = area.diagonalise::<false>();
+        }
         let (mut is_finite, scale_exponent, mut rank) =
             (scale_exponent.is_some(), scale_exponent.unwrap_or(0), 0);
-        let (mut results, fit) = (Results::new(area), &args.fit);
+        let (mut results, fit) = (Results::new(area).only(unsettled), &args.fit);
         // The singular vectors of the matrix as the caller has it.
         let left = |area: WorkArea<T, A>| WorkMatrix::either(args.transposed, area.side(), area.main());
         let right = |area: WorkArea<T, A>| WorkMatrix::either(args.transposed, area.main(), area.side());

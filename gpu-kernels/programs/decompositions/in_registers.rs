@@ -1,17 +1,19 @@
-//! eigh and the SVD, a team a matrix.
+//! eigh, powers, the SVD and the polar factors, a team a matrix.
 
 use core::array;
 
 use crate::Program;
 use crate::abi::decomposition::TileSpectrumArgs;
-use crate::abi::{Geometry, NOT_FINITE, SUCCESS, Staged};
+use crate::abi::{Geometry, NOT_DEFINITE, NOT_FINITE, SUCCESS, Staged};
 use crate::algorithms::decompositions::in_registers::reduction::Side;
 use crate::algorithms::decompositions::in_registers::scratch::Scratch;
 use crate::algorithms::decompositions::in_registers::{TileSpectrum, rotate};
 use crate::algorithms::decompositions::spectrum::status;
+use crate::arch::stay_rolled;
 use crate::layout::stage::BlockMatrices;
 use crate::layout::team::Team;
 use crate::layout::tile::RowTile;
+use crate::layout::view::strided;
 use crate::number::Number;
 use crate::number::real::with_sign_of;
 use crate::number::scale::Scale;
@@ -29,7 +31,7 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
     };
 
     unsafe fn run(args: &TileSpectrumArgs) {
-        let &TileSpectrumArgs { rows, columns: n, basis, .. } = args;
+        let &TileSpectrumArgs { rows, columns: n, basis, ref product, .. } = args;
         let operands = [args.a, args.values, args.u, args.v];
         let [a, values, left, right] = operands.map(|operand| Staged { format: T::FORMAT, ..operand });
         let values = Staged { format: T::Real::FORMAT, ..values };
@@ -37,6 +39,8 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
         // `u` holds A at first. A Hermitian matrix has no `v`.
         let (mut u, mut v) = (RowTile::<T, L, R, N>::identity(), RowTile::<T, L, R, N>::identity());
         let (mut signed, mut places, mut verdict) = ([T::Real::ZERO; R], [0; R], SUCCESS);
+        // For a product, `signed` has the weights of the Hermitian result, which keep their scale.
+        let (mut signs, mut restoring) = ([T::Real::ZERO; R], 0);
 
         // SAFETY: `a` is an operand.
         unsafe { block.load::<T>(&a) };
@@ -67,12 +71,66 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
                     }
                 }),
             };
-            let scale = Scale::new(-scale_exponent.unwrap_or(0));
-            signed = array::from_fn(|r| scale.apply(condensed.diagonal(L::dealt_row(r).min(n - 1))));
-            let fits = !L::any((0..R).fold(false, |unfit, r| unfit | !signed[r].is_finite()));
-            verdict = if fits { status(scale_exponent.is_some(), has_converged) } else { NOT_FINITE };
+            (verdict, restoring) =
+                (status(scale_exponent.is_some(), has_converged), -scale_exponent.unwrap_or(0));
+            signed = array::from_fn(|r| condensed.diagonal(L::dealt_row(r).min(n - 1)));
+            if !product.is_wanted {
+                signed = signed.map(|value| Scale::new(restoring).apply(value));
+                let fits = !L::any((0..R).fold(false, |unfit, r| unfit | !signed[r].is_finite()));
+                verdict = if fits { verdict } else { NOT_FINITE };
+            }
             places = Self::places(condensed, if verdict == SUCCESS { n } else { 0 });
+            if product.is_wanted && HERMITIAN {
+                let is_refused;
+                ((signed, is_refused), restoring) = (Self::raise(signed, n, restoring, &product.raising), 0);
+                verdict = if verdict == SUCCESS && is_refused { NOT_DEFINITE } else { verdict };
+            } else if product.is_wanted {
+                signs = Self::polar_signs((scratch, condensed), n, places, product.proper);
+                signed = array::from_fn(|r| signs[r] * signed[r]);
+            }
         });
+
+        if product.is_wanted {
+            let (vectors, output) = if HERMITIAN { (&u, &left) } else { (&v, &right) };
+            block.for_each::<L>(Self::GEOMETRY, |slot| {
+                let (view, scale, mut fits) = (slot.view(output), Scale::new(restoring), true);
+                vectors.weighted(signed, vectors, n, |i, j, sum| {
+                    if slot.live & (j <= i) & (i < n) {
+                        let value = scale.apply(sum).real_if(i == j);
+                        fits &= value.is_finite();
+                        value.conj().store_shared(view.at(j, i));
+                        value.store_shared(view.at(i, j));
+                    }
+                });
+                verdict = if L::any(!fits) && verdict == SUCCESS { NOT_FINITE } else { verdict };
+                L::sync();
+                for index in
+                    strided(L::lane(), if slot.live & (verdict != SUCCESS) { n * n } else { 0 }, L::SIZE)
+                {
+                    stay_rolled();
+                    T::NAN.store_shared(view.at(index / n.max(1), index % n.max(1)));
+                }
+                if slot.leads::<L>() {
+                    // SAFETY: the slot is a matrix of the launch.
+                    unsafe { args.status.write(slot.index(), verdict) };
+                }
+            });
+            // SAFETY: it is an output.
+            unsafe { block.store::<T>(output) };
+            if !HERMITIAN {
+                block.for_each::<L>(Self::GEOMETRY, |slot| {
+                    u.weighted(signs, &v, n, |i, j, sum| {
+                        if slot.live & (i < rows) {
+                            if verdict == SUCCESS { sum } else { T::NAN }
+                                .store_shared(slot.view(&left).at(i, j));
+                        }
+                    });
+                });
+                // SAFETY: it is an output.
+                unsafe { block.store::<T>(&left) };
+            }
+            return;
+        }
 
         let one_or_nan = if verdict == SUCCESS { T::Real::ONE } else { T::Real::NAN };
         block.for_each::<L>(Self::GEOMETRY, |slot| {

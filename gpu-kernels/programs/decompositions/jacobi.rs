@@ -1,4 +1,4 @@
-//! eigh, the SVD and the polar factors by Jacobi's method, a thread a matrix.
+//! eigh, powers, the SVD and the polar factors by Jacobi's method, a thread a matrix.
 
 use core::marker::PhantomData;
 
@@ -23,8 +23,7 @@ impl<T: Real, const N: usize, const SYMMETRIC: bool> Program for Jacobi<T, N, SY
 
     unsafe fn run(args: &JacobiArgs) {
         let wanted = variant(args.wanted as u32);
-        let (has_vectors, is_polar) =
-            (wanted != Wanted::Values as u32, !SYMMETRIC && wanted == Wanted::Polar as u32);
+        let (has_vectors, is_product) = (wanted != Wanted::Values as u32, wanted == Wanted::Product as u32);
         let operands = [args.a, args.values, args.left, args.right];
         let [a, values, left, right] = operands.map(|operand| Staged { format: T::FORMAT, ..operand });
         let block = BlockMatrices::of_block(args.partition);
@@ -40,10 +39,12 @@ impl<T: Real, const N: usize, const SYMMETRIC: bool> Program for Jacobi<T, N, SY
                 Some(_) if factors.diagonalise() => SUCCESS,
                 Some(_) => NOT_CONVERGED,
             };
-            let (scale, left, right) =
-                (Scale::new(-scale_exponent.unwrap_or(0)), slot.view(&left), slot.view(&right));
-            let status = if is_polar {
-                factors.store_polar(status, scale, args.proper, left, right)
+            let restoring = -scale_exponent.unwrap_or(0);
+            let (scale, left, right) = (Scale::new(restoring), slot.view(&left), slot.view(&right));
+            let status = if is_product && SYMMETRIC {
+                factors.store_power(status, restoring, &args.product.raising, left)
+            } else if is_product {
+                factors.store_polar(status, scale, args.product.proper, left, right)
             } else {
                 factors.store(status, scale, slot.view(&values), has_vectors.then_some((left, right)))
             };
@@ -52,7 +53,7 @@ impl<T: Real, const N: usize, const SYMMETRIC: bool> Program for Jacobi<T, N, SY
         });
         // SAFETY: these are the variant's outputs.
         unsafe {
-            if !is_polar {
+            if !is_product {
                 block.store::<T>(&values);
             }
             if has_vectors {

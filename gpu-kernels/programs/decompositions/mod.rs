@@ -10,6 +10,8 @@ pub mod in_memory;
 pub mod in_registers;
 #[cfg(jacobi)]
 pub mod jacobi;
+#[cfg(large_spectrum)]
+pub mod large;
 #[cfg(panel_qr)]
 pub mod panel_qr;
 #[cfg(decomposition)]

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 
 use crate::Program;
 use crate::abi::decomposition::PanelQrArgs;
-use crate::abi::{Geometry, NOT_FINITE};
+use crate::abi::{Geometry, NOT_FINITE, SUCCESS};
 use crate::algorithms::decompositions::panel_qr::{Columns, FINISHED_ROWS, Panel};
 use crate::arch::memory::Word;
 use crate::arch::thread::block_idx_x;
@@ -41,9 +41,16 @@ impl<T: Number, L: Team, const P: usize, const C: usize> Program for PanelQr<T, 
 
         // SAFETY: the arrays have these columns. A block writes only its own, and the vectors that it makes.
         unsafe {
+            let given = args.records.n;
+            if given != 0 && i32::load_global(args.records.address + m * args.records.stride) != SUCCESS {
+                return;
+            }
             if forms_q {
-                let unit = |c: usize| move |_, i| if i == column(c) { T::ONE } else { T::ZERO };
-                panel.tile = array::from_fn(|c| panel.tile[c].map(u32::MAX, unit(c)));
+                panel.tile = array::from_fn(|c| {
+                    let bytes = if column(c) < given { given * T::BYTES } else { 0 };
+                    let unit = |old, i| if (i == column(c)) & (bytes == 0) { T::ONE } else { old };
+                    PanelColumn::load(matrix.start(column(c)), bytes).map(u32::MAX, unit)
+                });
             } else {
                 let bytes = |c: usize| if column(c) < end { matrix.bytes } else { 0 };
                 panel.tile = array::from_fn(|c| PanelColumn::load(matrix.start(column(c)), bytes(c)));
@@ -53,8 +60,8 @@ impl<T: Number, L: Team, const P: usize, const C: usize> Program for PanelQr<T, 
                     scales = array::from_fn(|c| i32::load_global(matrix.trailer(column(c).min(end - 1))));
                 }
             }
-            let mut done = steps.min(if forms_q { first + width } else { args.first });
-            panel.repeat(top..done, forms_q);
+            let mut done = steps.min(if forms_q { given.max(first + width) } else { args.first });
+            panel.repeat(top + args.idle..done, forms_q);
             if !forms_q {
                 if turn == 0 && first < steps {
                     done = steps.min(first + width);

@@ -4,7 +4,7 @@ use warpmat_kernels::abi::{InverseArgs, LuArgs};
 
 use super::cholesky::plan::{CholeskyPlan, SpdSolvePlan};
 #[cfg(feature = "decompositions")]
-use super::decompositions::plan::{DecompositionPlan, Method};
+use super::decompositions::plan::{Attempt, DecompositionPlan, Method};
 #[cfg(feature = "decompositions")]
 use super::decompositions::qr::Factoring;
 use super::inverse::plan::GradientPlan;
@@ -133,10 +133,22 @@ fn decomposition(plan: &DecompositionPlan) -> String {
         Method::TileSpectrum(_) => "Householder and QR iteration in registers".into(),
         Method::Jacobi(..) => "Jacobi in registers".into(),
         Method::Triangle => "substitution".into(),
+        Method::Stages(stages) => format!(
+            "Householder in {}, then bisection{}",
+            if stages.steps_in_memory == 0 { "registers" } else { memory(false) },
+            if stages.vectors.is_some() { " and divide and conquer" } else { "" }
+        ),
         Method::InMemory(areas) if matches!(plan.decomposition, Exp | ExpFrechet) => {
             format!("scaling and squaring in {}", memory(areas.is_on_chip))
         }
         Method::InMemory(areas) => format!("Householder in {}", memory(areas.is_on_chip)),
+    };
+    let method = match plan.attempt {
+        Some(Attempt::Triangle(..)) => format!("substitution, or where the rank is in doubt, {method}"),
+        Some(Attempt::InMemory(areas)) => {
+            format!("QR in {}, or where the rank is in doubt, {method}", memory(areas.is_on_chip))
+        }
+        None => method,
     };
     match &plan.tsqr {
         Some(tsqr) => format!("TSQR {}, then {method}", qr(tsqr.tree().factoring)),

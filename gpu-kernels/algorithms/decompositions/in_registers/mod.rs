@@ -9,14 +9,17 @@ pub mod scratch;
 use core::array;
 use core::marker::PhantomData;
 
+use self::reduction::Side;
+use self::scratch::Scratch;
 use super::condensed::{Chase, Condensed};
+use crate::abi::decomposition::Raising;
 use crate::arch::stay_rolled;
 use crate::arch::warp::warp_reduce;
 use crate::layout::team::Team;
 use crate::layout::tile::RowTile;
-use crate::number::Number;
 use crate::number::orthogonal::Rotation;
 use crate::number::scale::{Scale, magnitude, scale_exponent_for};
+use crate::number::{Number, Real};
 
 pub struct TileSpectrum<T, L, const R: usize, const N: usize, const HERMITIAN: bool>(PhantomData<(T, L)>);
 pub type TileEigh<T, L, const R: usize, const N: usize> = TileSpectrum<T, L, R, N, true>;
@@ -62,6 +65,47 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool>
             });
         }
         array::from_fn(|r| if L::dealt_row(r) < n { places[r] } else { L::dealt_row(r) })
+    }
+
+    /// The weights of a power of a matrix that 2^`scale_exponent` restores, and whether it has none.
+    pub fn raise(
+        values: [T::Real; R],
+        n: u32,
+        scale_exponent: i32,
+        raising: &Raising,
+    ) -> ([T::Real; R], bool) {
+        let largest = |sign: T::Real| {
+            let own = (0..R).fold(-T::Real::INFINITY, |largest, r| largest.larger(sign * values[r]));
+            warp_reduce(own, L::DOWN, T::Real::larger).to_f64()
+        };
+        let mut weights = values;
+        for turn in 0..R {
+            stay_rolled();
+            let weight = raising.apply(weights[0], scale_exponent);
+            let weight = if L::dealt_row(turn) < n { weight } else { T::Real::ZERO };
+            weights = array::from_fn(|r| if r + 1 < R { weights[r + 1] } else { weight });
+        }
+        (weights, raising.refuses(-largest(-T::Real::ONE), largest(T::Real::ONE)))
+    }
+
+    /// The signs that make the values positive, but for the smallest if the isometry must be `proper` and is not.
+    pub fn polar_signs(
+        (scratch, condensed): (Scratch<T, N>, Condensed<T::Real>),
+        n: u32,
+        places: [u32; R],
+        proper: bool,
+    ) -> [T::Real; R] {
+        let (is_negative, mut mirrors) = (|l| condensed.diagonal(l) < T::Real::ZERO, false);
+        for l in 0..if proper { n } else { 0 } {
+            stay_rolled();
+            let [left, right] = [Side::Left, Side::Right].map(|side| scratch.factors(side).get(l) != T::ZERO);
+            mirrors ^= left ^ right ^ is_negative(l);
+        }
+        array::from_fn(|r| match L::dealt_row(r) {
+            l if l >= n => T::Real::ZERO,
+            l if is_negative(l) ^ (mirrors & (places[r] == n - 1)) => -T::Real::ONE,
+            _ => T::Real::ONE,
+        })
     }
 }
 

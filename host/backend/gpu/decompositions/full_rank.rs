@@ -1,37 +1,128 @@
-//! Least squares of full rank (`gels`), once TSQR has left R and Qᴴ B.
+//! Least squares and the pseudoinverse from the R that TSQR has left, where the rank is full (`gels`).
 
-use warpmat_kernels::abi::Modulus;
 use warpmat_kernels::abi::decomposition::RankArgs;
 use warpmat_kernels::abi::substitution::{Half, Sweep};
+use warpmat_kernels::abi::{Format, Modulus, Strided};
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::FULL_RANK;
 
+use crate::backend::gpu::card::Card;
+use crate::backend::gpu::elementwise::copy::Copying;
 use crate::backend::gpu::operand::report;
+use crate::backend::gpu::plan::Plan;
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
 use crate::backend::gpu::tuning::decompositions::CHECKED_ELEMENTS_PER_THREAD;
 use crate::backend::{Job, Sweeps, System};
-use crate::{Cutoff, Result};
+use crate::base::description::Sizes;
+use crate::base::region::Region;
+use crate::base::task::{Storage, Task};
+use crate::{Cutoff, Diagonal, Result, Triangle};
+
+const INVERSION: Task = Task::TriangularInverse(Storage::Full(Triangle::Upper), Diagonal::NonUnit);
+
+/// Each array of the workspace starts on a sector.
+const SECTOR: usize = 32;
+
+/// The bytes of each matrix in an attempt: what the inversion of R needs, and then that inverse.
+#[derive(Clone, Copy)]
+pub struct Inversion {
+    for_steps: usize,
+    square: usize,
+}
+
+impl Inversion {
+    pub fn new(card: Card, format: Format, n: usize) -> Self {
+        let bytes = |job: &Job<'_>| Plan::new(card, job, true).needs(job).bytes_per_matrix(job.operands[0]);
+        let for_steps = Job::imagine(INVERSION, format, Sizes::square(1, n), bytes).next_multiple_of(SECTOR);
+        Self { for_steps, square: (n * n * format.bytes()).next_multiple_of(SECTOR) }
+    }
+
+    pub fn bytes_per_matrix(self) -> usize {
+        self.for_steps + self.square
+    }
+}
+
+/// The cutoff by which an attempt is certain.
+pub fn certain_cutoff(job: &Job<'_>, cutoff: Cutoff) -> f64 {
+    let factor = |cutoff: Cutoff| cutoff.factor(job.format(), job.sizes);
+    factor(cutoff).max(factor(Cutoff::Rounding))
+}
+
+fn with_triangle(r: Region, b: Region, x: Region) -> System {
+    System { a: r, pivots: None, sweeps: Sweeps::one(Sweep::new(Half::Upper, false)), b, x }
+}
 
 impl<Q: Queue> Gpu<Q> {
     /// The job has R in place of A. It may have X in place of B, and keeps the sizes of the whole problem.
     pub unsafe fn fit_triangle(&self, job: &Job<'_>) -> Result<()> {
-        let ([r, b, x, ranks], status) = (job.operands(), report(job.status));
-        let (kernel, n) = (self.card.only(FULL_RANK, r.format), r.shape.rows);
-        let cutoff = Cutoff::Rounding.factor(r.format, job.sizes);
-        let args =
-            RankArgs { n: Modulus::new(n as u32), r: r.strided(), ranks: ranks.strided(), cutoff, status };
-        let threads =
-            ((n * n / CHECKED_ELEMENTS_PER_THREAD).next_power_of_two() as u32).clamp(WARP, kernel.threads);
-        let system = System { a: r, pivots: None, sweeps: Sweeps::one(Sweep::new(Half::Upper, false)), b, x };
-        // SAFETY: the operands are live, and each matrix has a block.
+        let [r, b, x] = job.operands();
+        // SAFETY: the operands are live.
         unsafe {
-            self.launch(kernel, Grid { threads, ..Grid::of_blocks(kernel, r.shape.count) }, &args)?;
+            self.check_rank(job, r, None, Cutoff::Rounding.factor(r.format, job.sizes))?;
             if x.shape.is_empty() {
                 return Ok(());
             }
             // What is not finite counts before a deficient rank.
-            self.scan(b, b.format, status)?;
-            self.solve_system_blocked(system, job.status)
+            self.scan(b, b.format, report(job.status))?;
+            self.solve_system_blocked(with_triangle(r, b, x), job.status)
         }
+    }
+
+    /// The same, or the pseudoinverse, as an attempt. Where the rank is in doubt, X is left equal to B.
+    ///
+    /// The job of a wide matrix has Rᴴ.
+    pub unsafe fn attempt_triangle(
+        &self,
+        job: &Job<'_>,
+        plan: Inversion,
+        cutoff: Cutoff,
+        workspace: usize,
+    ) -> Result<()> {
+        let upper = |region: Region| if job.sizes.m < job.sizes.n { region.adjoint() } else { region };
+        let r = upper(job.operands[0]);
+        let (inverse, system) = match *job.operands {
+            [_, b, x, _] => {
+                let inverse =
+                    Region::row_major(workspace + r.shape.count * plan.for_steps, r.format, r.shape);
+                (inverse, Some(with_triangle(inverse, b, x)))
+            }
+            _ => (upper(job.operands[1]), None),
+        };
+        let sizes = Sizes::square(r.shape.count, r.shape.rows);
+        let inversion = Job { task: INVERSION, sizes, operands: &[r, inverse], ..*job };
+        // SAFETY: the inversion is a valid job, which has the start of the workspace.
+        unsafe {
+            self.follow(&Plan::new(self.card, &inversion, true), &inversion, workspace)?;
+            self.check_rank(job, r, Some((inverse, system.is_some())), certain_cutoff(job, cutoff))?;
+            let Some(system) = system.filter(|system| !system.x.shape.is_empty()) else { return Ok(()) };
+            if system.x != system.b {
+                self.run_copy(Some(system.b), system.x, Copying::WHOLE)?;
+            }
+            self.sweep_in_place(system, job.status)
+        }
+    }
+
+    /// Starts the status and the ranks. An attempt has an `inverse`, which may be replaced.
+    unsafe fn check_rank(
+        &self,
+        job: &Job<'_>,
+        r: Region,
+        inverse: Option<(Region, bool)>,
+        cutoff: f64,
+    ) -> Result<()> {
+        let (kernel, n) = (self.card.only(FULL_RANK, r.format), r.shape.rows);
+        let args = RankArgs {
+            n: Modulus::new(n as u32),
+            r: r.strided(),
+            inverse: inverse.map_or(Strided::ABSENT, |(inverse, _)| inverse.strided()),
+            is_replaced: inverse.is_some_and(|(_, is_replaced)| is_replaced),
+            ranks: job.operands[job.operands.len() - 1].strided(),
+            cutoff,
+            status: report(job.status),
+        };
+        let threads =
+            ((n * n / CHECKED_ELEMENTS_PER_THREAD).next_power_of_two() as u32).clamp(WARP, kernel.threads);
+        // SAFETY: the operands are live, and each matrix has a block.
+        unsafe { self.launch(kernel, Grid { threads, ..Grid::of_blocks(kernel, r.shape.count) }, &args) }
     }
 }

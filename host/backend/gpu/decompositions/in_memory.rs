@@ -8,6 +8,7 @@ use warpmat_kernels::catalog::{
     SVD_ON_CHIP,
 };
 
+use super::full_rank::certain_cutoff;
 use super::work_area::WorkAreas;
 use crate::backend::Job;
 use crate::backend::gpu::queue::{Gpu, Queue};
@@ -15,7 +16,7 @@ use crate::base::decomposition::{Decomposition, raising};
 use crate::base::region::Region;
 use crate::{Cutoff, Isometry, Rank, Result, Shape};
 
-fn shaped(region: Region) -> Shaped {
+pub fn shaped(region: Region) -> Shaped {
     let Shape { rows, columns, .. } = region.shape;
     let (matrices, down_columns) = (region.strided(), region.is_column_major());
     Shaped { matrices, rows: rows as u32, columns: columns as u32, down_columns }
@@ -51,7 +52,22 @@ impl<Q: Queue> Gpu<Q> {
         let transposed = a.shape.rows < a.shape.columns;
         let tall = |region: Region| shaped(if transposed { region.adjoint() } else { region });
 
-        let qr = QrArgs { layout, a: tall(a), transposed, q: ABSENT, r: ABSENT, fit: Fit::ABSENT, status };
+        let qr = QrArgs {
+            layout,
+            a: tall(a),
+            transposed,
+            q: ABSENT,
+            r: ABSENT,
+            fit: Fit::ABSENT,
+            is_attempt: false,
+            pinv: ABSENT,
+            status,
+        };
+        let attempt = |fit: Fit, cutoff| QrArgs {
+            fit: Fit { cutoff: certain_cutoff(job, cutoff), ..fit },
+            is_attempt: true,
+            ..qr
+        };
         let eigh = EighArgs {
             layout,
             a: operand(0),
@@ -73,6 +89,7 @@ impl<Q: Queue> Gpu<Q> {
             isometry: ABSENT,
             stretch: ABSENT,
             proper: false,
+            found: areas.found,
             status,
         };
         // SAFETY: the operands are live, and the work areas and the grid were planned for them.
@@ -121,6 +138,13 @@ impl<Q: Queue> Gpu<Q> {
                     let (u, v) = if transposed { (right, left) } else { (left, right) };
                     launch_svd(SvdArgs { values: operand(1), u, v, ..svd })
                 }
+                Decomposition::Lstsq(Rank::Revealed(cutoff)) if areas.is_attempt => {
+                    launch_qr(attempt(least_squares(job, cutoff), cutoff))
+                }
+                Decomposition::Pinv(cutoff) if areas.is_attempt => launch_qr(QrArgs {
+                    pinv: tall(job.operands[1]),
+                    ..attempt(with_cutoff(job, cutoff), cutoff)
+                }),
                 Decomposition::Lstsq(Rank::Revealed(cutoff)) => {
                     launch_svd(SvdArgs { fit: least_squares(job, cutoff), ..svd })
                 }

@@ -1,17 +1,27 @@
 //! The launches of a decomposition.
 
 use warpmat_kernels::abi::Report;
-use warpmat_kernels::abi::decomposition::{JacobiArgs, TileSpectrumArgs, Wanted};
+use warpmat_kernels::abi::decomposition::{JacobiArgs, Product, Raising, TileSpectrumArgs, Wanted};
 use warpmat_kernels::catalog::Kernel;
 
-use super::plan::{DecompositionPlan, MOST_ROWS, Method};
+use super::large::LargeSpectrum;
+use super::plan::{Attempt, DecompositionPlan, MOST_ROWS, Method};
 use crate::backend::Job;
 use crate::backend::gpu::operand::report;
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
 use crate::backend::gpu::staging::{StagedLaunch, Staging};
 use crate::base::checks::check_limit;
-use crate::base::decomposition::Decomposition;
+use crate::base::decomposition::{Decomposition, raising};
+use crate::base::region::Region;
 use crate::{Isometry, Result};
+
+/// A, the values, and two results. One element stands in for an output that the kernel does not write.
+fn with_stand_ins(a: Region, outputs: &[Region], product: Product) -> [Region; 4] {
+    let absent = a.block(0..1, 0..1);
+    let (values, results) = if product.is_wanted { (absent, outputs) } else { (outputs[0], &outputs[1..]) };
+    let result = |index: usize| results.get(index).copied().unwrap_or(absent);
+    [a, values, result(0), result(1)]
+}
 
 impl<Q: Queue> Gpu<Q> {
     /// The `workspace` must have what the plan asks for.
@@ -20,8 +30,12 @@ impl<Q: Queue> Gpu<Q> {
         let longest = a.shape.rows.max(a.shape.columns).max(job.sizes.k);
         let name = job.task.description().name;
         check_limit(name, "a", MOST_ROWS, longest)?;
-        if let Method::InMemory(areas) = plan.method {
+        if let Method::InMemory(areas) | Method::Stages(LargeSpectrum { fit: Some(areas), .. }) = plan.method
+        {
             areas.check_room(self.card, name)?;
+        }
+        if let Some(tsqr) = &plan.tsqr {
+            tsqr.again.check_room(self.card, name)?;
         }
         // SAFETY: the job is valid, and the method is for the matrix that it is given.
         unsafe {
@@ -42,19 +56,42 @@ impl<Q: Queue> Gpu<Q> {
         status: Report,
         workspace: usize,
     ) -> Result<()> {
-        let proper = plan.decomposition == Decomposition::Polar(Isometry::Rotation);
-        // SAFETY: the job is valid, and the method is for its shape.
+        let decomposition = plan.decomposition;
+        let is_raised = matches!(decomposition, Decomposition::Power { .. } | Decomposition::Log(_));
+        let product = Product {
+            is_wanted: is_raised || matches!(decomposition, Decomposition::Polar(_)),
+            proper: decomposition == Decomposition::Polar(Isometry::Rotation),
+            raising: if is_raised {
+                raising(decomposition, job.format(), job.sizes.n)
+            } else {
+                Raising::default()
+            },
+        };
+        let earlier = plan.attempt.map_or(0, |_| job.status);
+        // SAFETY: the job is valid, and the attempt and the method are for its shape.
         unsafe {
+            match plan.attempt {
+                Some(Attempt::Triangle(inversion, cutoff)) => {
+                    self.attempt_triangle(job, inversion, cutoff, workspace)?
+                }
+                Some(Attempt::InMemory(areas)) => {
+                    self.decompose_in_memory(job, decomposition, areas, status, workspace)?
+                }
+                None => {}
+            }
             match plan.method {
                 Method::Qr(factoring) => {
                     let (&r, q) = job.operands[1..].split_last().expect("a QR has an R");
                     self.qr(factoring, (job.operands[0], q.first().copied(), r), job.status, workspace)
                 }
-                Method::TileSpectrum(kernel) => self.spectrum_in_registers(job, kernel, status),
-                Method::Jacobi(kernel, wanted) => self.jacobi(job, kernel, wanted, proper, status),
+                Method::TileSpectrum(kernel) => self.spectrum_in_registers(job, kernel, product, status),
+                Method::Jacobi(kernel, wanted) => self.jacobi(job, kernel, wanted, product, status),
                 Method::Triangle => self.fit_triangle(job),
+                Method::Stages(ref stages) => {
+                    self.decompose_in_stages(job, decomposition, stages, (status, earlier), workspace)
+                }
                 Method::InMemory(areas) => {
-                    self.decompose_in_memory(job, plan.decomposition, areas, status, workspace)
+                    self.decompose_in_memory(job, decomposition, areas.after(earlier), status, workspace)
                 }
             }
         }
@@ -64,23 +101,22 @@ impl<Q: Queue> Gpu<Q> {
         &self,
         job: &Job<'_>,
         kernel: &Kernel<TileSpectrumArgs>,
+        product: Product,
         status: Report,
     ) -> Result<()> {
         let operands = job.reversed_if_upper();
-        let (a, values) = (operands[0], operands[1]);
-        // The values stand in for vectors that are not wanted.
-        let [u, vh] = [2, 3].map(|index| operands.get(index).copied().unwrap_or(values));
+        let [a, values, u, vh] = with_stand_ins(operands[0], &operands[1..], product);
         // A wide matrix is worked on as its adjoint.
         let [a, u, v] = match a.shape.rows < a.shape.columns {
             true => [a.adjoint(), vh.adjoint(), u],
             false => [a, u, vh.adjoint()],
         };
-        let basis = if job.operands.len() > 2 { u.shape.columns } else { 0 };
+        let basis = if product.is_wanted || job.operands.len() > 2 { u.shape.columns } else { 0 };
         let [rows, columns, basis] = [a.shape.rows, a.shape.columns, basis].map(|len| len as u32);
         let stagings = [a, values, u, v].map(|region| Staging::new(kernel, region));
         let StagedLaunch { partition, grid, operands: [a, values, u, v] } =
             StagedLaunch::in_turns(self.card, kernel, job.sizes.count, stagings);
-        let args = TileSpectrumArgs { partition, rows, columns, basis, a, values, u, v, status };
+        let args = TileSpectrumArgs { partition, rows, columns, basis, product, a, values, u, v, status };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &args) }
     }
@@ -90,22 +126,15 @@ impl<Q: Queue> Gpu<Q> {
         job: &Job<'_>,
         kernel: &Kernel<JacobiArgs>,
         wanted: Wanted,
-        proper: bool,
+        product: Product,
         status: Report,
     ) -> Result<()> {
-        let ([a], outputs) = (job.lower_triangles(), &job.operands[1..]);
-        // One element stands in for an output that the variant does not write.
-        let absent = a.block(0..1, 0..1);
-        let output = |index: usize| outputs.get(index).copied().unwrap_or(absent);
-        let regions = if wanted == Wanted::Polar {
-            [a, absent, output(0), output(1)]
-        } else {
-            [a, output(0), output(1), output(2)]
-        };
-        let stagings = regions.map(|region| Staging::new(kernel, region));
+        let [a] = job.lower_triangles();
+        let stagings =
+            with_stand_ins(a, &job.operands[1..], product).map(|region| Staging::new(kernel, region));
         let StagedLaunch { partition, grid, operands: [a, values, left, right] } =
             StagedLaunch::new(self.card, kernel, job.sizes.count, stagings, false);
-        let args = JacobiArgs { partition, wanted, proper, a, values, left, right, status };
+        let args = JacobiArgs { partition, wanted, product, a, values, left, right, status };
         // SAFETY: the operands are live, and the grid was planned for them.
         unsafe { self.launch(kernel, Grid { variant: wanted as u32, ..grid }, &args) }
     }

@@ -4,9 +4,11 @@ mod full_rank;
 #[cfg(feature = "complex")]
 pub mod general;
 mod in_memory;
+mod large;
 mod launch;
 pub mod plan;
 pub mod qr;
+mod stages;
 mod tree;
 mod tsqr;
 mod work_area;

@@ -1,9 +1,11 @@
-//! Chooses the kernels that decompose a shape: in registers, by panels, by TSQR, or else in memory.
+//! Chooses the kernels that decompose a shape: in registers, by panels, by TSQR, in stages, or else in memory.
 
 use warpmat_kernels::abi::Format;
-use warpmat_kernels::abi::decomposition::{JacobiArgs, TileSpectrumArgs, Wanted};
+use warpmat_kernels::abi::decomposition::{JacobiArgs, TileSpectrumArgs, Wanted, is_certainly_full};
 use warpmat_kernels::catalog::{EIGH, Kernel, PANEL_QR, QR, SVD, TALL_QR, TILE_EIGH, TILE_SVD};
 
+use super::full_rank::Inversion;
+use super::large::LargeSpectrum;
 use super::qr::{Factoring, QrTile};
 use super::tree::Tsqr;
 use super::work_area::WorkAreas;
@@ -14,8 +16,9 @@ use crate::backend::gpu::tuning::decompositions::{
     MOST_ASPECT_IN_A_TILE, TSQR_ROWS_PER_COLUMN, WIDEST_QR_PANEL,
 };
 use crate::base::decomposition::Decomposition;
+use crate::base::description::Sizes;
 use crate::base::region::Region;
-use crate::{Basis, Rank};
+use crate::{Basis, Cutoff, Rank};
 
 /// The kernels count rows and columns in 32 bits, and step past the last.
 pub const MOST_ROWS: usize = i32::MAX as usize;
@@ -28,12 +31,22 @@ pub enum Method {
     Jacobi(&'static Kernel<JacobiArgs>, Wanted),
     /// Least squares of full rank, with the R that TSQR has left.
     Triangle,
+    Stages(LargeSpectrum),
+    InMemory(WorkAreas),
+}
+
+/// A QR that stands in for the SVD where the rank is certainly full. The method then takes only the other matrices.
+#[derive(Clone, Copy)]
+pub enum Attempt {
+    /// With the R that TSQR has left.
+    Triangle(Inversion, Cutoff),
     InMemory(WorkAreas),
 }
 
 pub struct DecompositionPlan {
     pub decomposition: Decomposition,
     pub tsqr: Option<Tsqr>,
+    pub attempt: Option<Attempt>,
     pub method: Method,
     pub bytes_per_matrix: usize,
 }
@@ -43,9 +56,17 @@ impl DecompositionPlan {
     pub fn new(card: Card, decomposition: Decomposition, a: Region, sides: usize) -> Self {
         let (format, mut shape) = (a.format, [a.shape.rows, a.shape.columns]);
         let mut method = Method::new(card, decomposition, format, shape);
-        let for_blocks = |shape| for_blocks(card, decomposition, format, shape);
-        let pays = |areas: WorkAreas| tsqr_pays(card, decomposition, format, shape, areas.is_on_chip);
-        let is_tall = matches!(method, Method::InMemory(areas) if pays(areas));
+        let cutoff = attempted_cutoff(decomposition, format, shape);
+        let in_memory = cutoff.map(|_| WorkAreas::for_attempt(card, format, shape[0], shape[1]));
+        // The usual matrix goes no further than its attempt.
+        let usual = if cutoff.is_some() { Decomposition::Lstsq(Rank::Full) } else { decomposition };
+        let for_blocks = |shape| for_blocks(card, usual, format, shape);
+        let pays = |fits_on_chip| tsqr_pays(card, usual, format, shape, fits_on_chip);
+        let is_tall = match in_memory.map_or(method, Method::InMemory) {
+            Method::InMemory(areas) => pays(areas.is_on_chip),
+            Method::Stages(stages) => pays(stages.steps_in_memory == 0),
+            Method::Qr(_) | Method::TileSpectrum(_) | Method::Jacobi(..) | Method::Triangle => false,
+        };
         let tsqr = if is_tall { Tsqr::new(for_blocks, decomposition, format, shape, sides) } else { None };
         if let Some(tsqr) = &tsqr {
             shape = tsqr.short_shape();
@@ -59,11 +80,21 @@ impl DecompositionPlan {
                 let is_complete = decomposition == Decomposition::Qr(Some(Basis::Complete));
                 factoring.bytes_per_matrix(format, shape, if is_complete { shape[0] } else { 0 })
             }
-            Method::InMemory(areas) if !areas.is_on_chip => areas.matrix_bytes(),
-            Method::TileSpectrum(_) | Method::Jacobi(..) | Method::Triangle | Method::InMemory(_) => 0,
+            Method::Stages(stages) => stages.bytes_per_matrix(),
+            Method::InMemory(areas) => areas.workspace_bytes(),
+            Method::TileSpectrum(_) | Method::Jacobi(..) | Method::Triangle => 0,
         };
+        let attempt = match tsqr {
+            Some(_) => cutoff.map(|cutoff| Attempt::Triangle(Inversion::new(card, format, shape[1]), cutoff)),
+            None => in_memory.map(Attempt::InMemory),
+        };
+        let bytes = bytes.max(match attempt {
+            Some(Attempt::Triangle(inversion, _)) => inversion.bytes_per_matrix(),
+            Some(Attempt::InMemory(areas)) => areas.workspace_bytes(),
+            None => 0,
+        });
         let bytes_per_matrix = tsqr.as_ref().map_or(bytes, |tsqr| tsqr.bytes_per_matrix(bytes));
-        Self { decomposition, tsqr, method, bytes_per_matrix }
+        Self { decomposition, tsqr, attempt, method, bytes_per_matrix }
     }
 }
 
@@ -89,12 +120,28 @@ impl Method {
                 jacobi(SVD, wanted(basis.is_some())).or_else(|| tile(TILE_SVD))
             }
             Decomposition::Svd(_) => tile(TILE_SVD),
-            Decomposition::Polar(_) => jacobi(SVD, Wanted::Polar),
-            Decomposition::Lstsq(_) | Decomposition::Pinv(_) | Decomposition::Power { .. } => None,
-            Decomposition::Log(_) | Decomposition::Exp | Decomposition::ExpFrechet => None,
+            Decomposition::Power { .. } | Decomposition::Log(_) => {
+                jacobi(EIGH, Wanted::Product).or_else(|| tile(TILE_EIGH))
+            }
+            Decomposition::Polar(_) => {
+                jacobi(SVD, Wanted::Product).or_else(|| tile(TILE_SVD).filter(|_| m >= n))
+            }
+            Decomposition::Lstsq(_) | Decomposition::Pinv(_) => None,
+            Decomposition::Exp | Decomposition::ExpFrechet => None,
         };
-        in_registers.unwrap_or_else(|| Self::InMemory(WorkAreas::new(card, decomposition, format, m, n)))
+        in_registers
+            .or_else(|| LargeSpectrum::new(card, decomposition, format, [m, n]).map(Self::Stages))
+            .unwrap_or_else(|| Self::InMemory(WorkAreas::new(card, decomposition, format, m, n)))
     }
+}
+
+/// The cutoff of a decomposition that reveals the rank, unless it is so high that not even the identity's is certain.
+fn attempted_cutoff(decomposition: Decomposition, format: Format, [m, n]: [usize; 2]) -> Option<Cutoff> {
+    let (Decomposition::Lstsq(Rank::Revealed(cutoff)) | Decomposition::Pinv(cutoff)) = decomposition else {
+        return None;
+    };
+    let order = m.min(n) as f64;
+    is_certainly_full(order, order, cutoff.factor(format, Sizes { count: 1, m, n, k: 0 })).then_some(cutoff)
 }
 
 fn is_narrow(m: usize, n: usize) -> bool {

@@ -1,6 +1,6 @@
 //! Householder QR (`geqrf`, `orgqr`) in registers: in one tile, or a launch for each panel and one for Q.
 
-use warpmat_kernels::abi::decomposition::{PanelQrArgs, TileQrArgs};
+use warpmat_kernels::abi::decomposition::{PanelQrArgs, Records, TileQrArgs};
 use warpmat_kernels::abi::{Above, Format};
 use warpmat_kernels::catalog::{Kernel, PANEL_QR};
 
@@ -41,7 +41,7 @@ impl Factoring {
 }
 
 /// The bytes of a column and its scalar factor.
-fn pitch(format: Format, rows: usize) -> usize {
+pub fn pitch(format: Format, rows: usize) -> usize {
     (rows * format.bytes() + CHUNK).next_multiple_of(ALIGNMENT)
 }
 
@@ -104,6 +104,8 @@ impl<Q: Queue> Gpu<Q> {
             steps: steps as u32,
             lacking: lacking as u32,
             forms_q: false,
+            records: Records::ABSENT,
+            idle: 0,
             matrix: matrix.strided(),
             vectors: vectors.strided(),
             status: merging(status),

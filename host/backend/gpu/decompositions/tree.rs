@@ -197,7 +197,7 @@ impl Tsqr {
     /// Where S's own workspace is `of_short` bytes.
     pub fn bytes_per_matrix(&self, of_short: usize) -> usize {
         let trees = [&self.tree].into_iter().chain(&self.widened);
-        trees.map(|tree| tree.bytes_per_matrix(of_short)).fold(self.again.matrix_bytes(), usize::max)
+        trees.map(|tree| tree.bytes_per_matrix(of_short)).fold(self.again.workspace_bytes(), usize::max)
     }
 
     pub fn short_shape(&self) -> [usize; 2] {

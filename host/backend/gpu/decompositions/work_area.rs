@@ -1,7 +1,7 @@
 //! Lays out the work areas of a decomposition, and chooses the threads that work in each.
 
 use warpmat_kernels::abi::Format;
-use warpmat_kernels::abi::decomposition::{EIGH_BASES, SVD_BASES, WorkLayout};
+use warpmat_kernels::abi::decomposition::{EIGH_BASES, Records, SVD_BASES, WorkLayout};
 use warpmat_kernels::abi::exponential::{MATRICES, TILE_COLUMNS};
 use warpmat_kernels::arch::warp::WARP;
 
@@ -14,6 +14,7 @@ use crate::backend::gpu::tuning::decompositions::{
 };
 use crate::base::checks::check_limit;
 use crate::base::decomposition::Decomposition;
+use crate::base::region::Region;
 use crate::{Basis, Rank, Result};
 
 /// What the catalog allows a block.
@@ -104,6 +105,10 @@ pub struct WorkAreas {
     /// What a column takes of the lists, which are always in shared memory.
     listed_bytes: usize,
     pub is_on_chip: bool,
+    /// Whether they are those of a QR that stands in for an SVD.
+    pub is_attempt: bool,
+    /// If given, the work matrices are U and V already.
+    pub found: Records,
 }
 
 impl WorkAreas {
@@ -121,11 +126,22 @@ impl WorkAreas {
             .unwrap_or_else(|| Self::lay_out(contents, format, None))
     }
 
+    pub fn for_attempt(card: Card, format: Format, m: usize, n: usize) -> Self {
+        Self { is_attempt: true, ..Self::new(card, Decomposition::Lstsq(Rank::Full), format, m, n) }
+    }
+
     pub fn off_chip(decomposition: Decomposition, format: Format, m: usize, n: usize) -> Self {
         Self::lay_out(Contents::new(decomposition, m, n), format, None)
     }
 
-    /// Off the chip, and only for the matrices that an attempt with this `status` found not to be finite.
+    /// Off the chip, in the arrays where other kernels have `found` U and V. The workspace then starts at U.
+    pub fn over(self, u: Region, v: Region, found: Records) -> Self {
+        let [main_pitch, side_pitch] = [u, v].map(|array| array.strided().column as u64);
+        let (matrix, side) = (found.stride, (v.address - u.address) as u64);
+        Self { layout: WorkLayout { matrix, side, main_pitch, side_pitch, ..self.layout }, found, ..self }
+    }
+
+    /// Only for the matrices that an attempt with this `status` found not to be finite. For all, if it is 0.
     pub fn after(self, status: usize) -> Self {
         Self { layout: WorkLayout { earlier: status as u64, ..self.layout }, ..self }
     }
@@ -193,7 +209,14 @@ impl WorkAreas {
             list: short as u32,
             earlier: 0,
         };
-        Self { layout, in_a_block, listed_bytes: lists * format.bytes(), is_on_chip }
+        Self {
+            layout,
+            in_a_block,
+            listed_bytes: lists * format.bytes(),
+            is_on_chip,
+            is_attempt: false,
+            found: Records::ABSENT,
+        }
     }
 
     /// Refuses a matrix whose lists the card has no room for.
@@ -202,8 +225,12 @@ impl WorkAreas {
         check_limit(operation, "a", most_columns, self.layout.columns as usize)
     }
 
+    pub fn workspace_bytes(&self) -> usize {
+        if self.is_on_chip { 0 } else { self.matrix_bytes() }
+    }
+
     /// What a matrix's work matrices take, wherever they are.
-    pub fn matrix_bytes(&self) -> usize {
+    fn matrix_bytes(&self) -> usize {
         self.layout.matrix as usize
     }
 

@@ -9,7 +9,9 @@ use std::mem::offset_of;
 use std::{ptr, slice};
 
 #[cfg(feature = "decompositions")]
-use warpmat_kernels::abi::decomposition::{JacobiArgs, TileQrArgs, TileSpectrumArgs, Wanted};
+use warpmat_kernels::abi::decomposition::{
+    JacobiArgs, Product, Raising, TileQrArgs, TileSpectrumArgs, Wanted,
+};
 use warpmat_kernels::abi::substitution::{Exchanged, Half, PerMatrix, SubstitutionArgs, Sweep};
 use warpmat_kernels::abi::{
     Above, Conjugated, Format, Groups, InverseArgs, LuArgs, Modulus, Partition, Report, Route, SharedLayout,
@@ -103,7 +105,11 @@ macro_rules! plain {
 }
 
 #[cfg(feature = "decompositions")]
-plain!(Wanted;);
+plain! {
+    f64, Wanted;
+    Raising { is_logarithm, exponent, floor, of_floor, rounding }
+    Product { is_wanted, proper, raising }
+}
 
 plain! {
     bool, i32, u32, i64, u64, Above, Conjugated, Exchanged, Format, Half, Modulus, Route, SharedLayout, Sides, Stages;
@@ -127,9 +133,9 @@ plain! {
         partition, per_matrix, n, columns, a, pivots, b, x, status, sweeps, first, last, exchanged, packed, is_scaled
     }
     #[cfg(feature = "decompositions")]
-    JacobiArgs { partition, wanted, proper, a, values, left, right, status }
+    JacobiArgs { partition, wanted, product, a, values, left, right, status }
     #[cfg(feature = "decompositions")]
-    TileSpectrumArgs { partition, rows, columns, basis, a, values, u, v, status }
+    TileSpectrumArgs { partition, rows, columns, basis, product, a, values, u, v, status }
     #[cfg(feature = "decompositions")]
     TileQrArgs { partition, rows, columns, basis, a, r, q, has_q, status }
 }

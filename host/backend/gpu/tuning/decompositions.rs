@@ -2,6 +2,12 @@
 
 /// The SVD takes Jacobi's method below this order. Its sweeps grow faster with n than a bidiagonalisation.
 pub const LEAST_BIDIAGONAL_ORDER: usize = 4;
+/// From this order, bisection and divide and conquer beat the serial sweeps, despite their several launches.
+pub const LEAST_BISECTED_ORDER: usize = 33;
+/// Bisection waits for its divisions. Until an SM has so many threads, more lanes for each value cost it no time.
+pub const BISECTING_THREADS_PER_SM: usize = 512;
+/// A thread that scales a matrix in the workspace takes about so many 16-byte chunks.
+pub const SCALED_CHUNKS_PER_THREAD: usize = 16;
 /// A square tile's time goes with its size, so it takes no matrix that is over so many times as long as wide.
 pub const MOST_ASPECT_IN_A_TILE: usize = 4;
 /// The widest QR panel. What has no more columns is better served by a tile or a work area.
