@@ -24,7 +24,7 @@
 //! - On one device, a matrix gives the same bits whatever the run, the size of the batch and its
 //!   place in it.
 //! - Empty batches and 0x0 matrices succeed. Square operations take n up to [`MAX_ORDER`]. In a
-//!   decomposition, the smaller dimension goes up to 512.
+//!   decomposition, the smaller dimension goes up to 1024.
 //! - A bad argument gives an [`Error`] before anything is written.
 //!
 //! # Features

@@ -75,19 +75,14 @@ impl WorkLayout {
     /// The work vectors start with four integers, and the lists follow.
     pub const HEADER: u32 = 16;
 
-    /// The sweeps whose rotations are applied in one pass over a work matrix. In the workspace, the passes take the time.
-    pub const fn sweeps_a_round(is_on_chip: bool) -> u32 {
-        if is_on_chip { 1 } else { 4 }
-    }
-
     /// The lists that a real pair for each column takes.
     pub const fn lists_of_pairs(format: Format) -> u32 {
         if format.is_complex() { 1 } else { 2 }
     }
 
-    /// The condensed form's first list. Before it come a round's rotations of so many `bases`, and at least two lists.
-    pub const fn condensed(format: Format, is_on_chip: bool, bases: u32) -> u32 {
-        let rotations = bases * Self::sweeps_a_round(is_on_chip) * Self::lists_of_pairs(format);
+    /// The condensed form's first list. Before it come a sweep's rotations of so many `bases`, and at least two lists.
+    pub const fn condensed(format: Format, bases: u32) -> u32 {
+        let rotations = bases * Self::lists_of_pairs(format);
         if rotations > 2 { rotations } else { 2 }
     }
 }
@@ -300,11 +295,10 @@ pub struct PanelQrArgs {
     pub status: Report,
 }
 
-/// Whether a kernel in registers writes, in place of its vectors, a power or the polar factors.
+/// The options of a power or of the polar factors, which a kernel in registers can write in place of its vectors.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Product {
-    pub is_wanted: bool,
     /// Whether the isometry must be a rotation.
     pub proper: bool,
     pub raising: Raising,
@@ -318,8 +312,9 @@ pub struct TileSpectrumArgs {
     /// A is never wide.
     pub rows: u32,
     pub columns: u32,
-    /// The columns of U, or 0 if no vectors are wanted.
+    /// The columns of U.
     pub basis: u32,
+    pub wanted: Wanted,
     pub product: Product,
     pub a: Staged,
     pub values: Staged,
@@ -330,7 +325,7 @@ pub struct TileSpectrumArgs {
     pub status: Report,
 }
 
-/// What a Jacobi kernel writes. It is the launch's variant.
+/// What eigh or the SVD in registers writes. It is the launch's variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Wanted {

@@ -2,7 +2,7 @@
 
 use super::decomposition::{Shaped, WorkLayout};
 use super::scaling::exponent;
-use super::{Format, Report};
+use super::{Format, Partition, Report, Staged};
 
 /// A, A², A³, and two that take turns as a product and its factor.
 pub const MATRICES: u32 = 5;
@@ -17,7 +17,7 @@ pub const fn terms(format: Format) -> u32 {
 
 /// The k! of each term of the series, which its format holds exactly.
 pub fn factorial(k: u32) -> u64 {
-    (2..=u64::from(k)).product()
+    (2..u64::from(k) + 1).product()
 }
 
 /// How often a matrix must be halved for its series to converge, from the norms of its square and its cube.
@@ -39,5 +39,17 @@ pub struct ExpArgs {
     pub a: Shaped,
     pub direction: Shaped,
     pub y: Shaped,
+    pub status: Report,
+}
+
+/// exp A in registers. The views of both operands share their place.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+#[allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
+pub struct TileExpArgs {
+    pub partition: Partition,
+    pub n: u32,
+    pub a: Staged,
+    pub y: Staged,
     pub status: Report,
 }

@@ -35,13 +35,14 @@ impl EigLayout {
     }
 }
 
-/// A block is one warp. Either each of its threads has a matrix, or they share one.
+/// A block is one warp, whose teams have a matrix each.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct EigArgs {
     pub count: u64,
     pub layout: EigLayout,
-    pub is_shared: bool,
+    /// Of a team. They are a power of two, and off the chip the whole warp.
+    pub lanes: u32,
     /// Off the chip, the address of the matrices' arrays.
     pub workspace: u64,
     pub a: Strided,

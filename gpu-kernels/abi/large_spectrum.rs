@@ -12,7 +12,7 @@ pub const STEP_COLUMNS: u32 = 32;
 
 /// Of that step's shared memory: the lists with a pack for each thread, and the numbers for each warp.
 pub const STEP_LISTS: u32 = 3;
-pub const STEP_TOTALS: u32 = 24;
+pub const STEP_TOTALS: u32 = STEP_COLUMNS + 4;
 
 /// The pairs that divide and conquer keeps in shared memory for each column.
 pub const MERGE_PAIRS: u32 = 4;
@@ -68,7 +68,8 @@ pub struct BasisArgs {
     pub records: Records,
     /// Whether they are a bidiagonal matrix's left ones.
     pub is_left: bool,
-    /// Its elements may be complex.
+    /// If so, these are the real parts, and each is followed by a zero.
+    pub is_complex: bool,
     pub basis: Strided,
 }
 

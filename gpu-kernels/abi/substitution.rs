@@ -158,6 +158,13 @@ pub struct TridiagonalArgs {
 }
 
 impl TridiagonalArgs {
-    /// The elements that a thread keeps in the workspace for each row.
+    /// The elements that a thread keeps for each row.
     pub const KEPT: usize = 4;
+    /// The tiles of rows that shared memory holds at once.
+    pub const RING: u32 = 4;
+
+    /// They fill two sectors of each vector. In shared memory, one more pads them.
+    pub const fn rows_of_a_tile(format: super::Format) -> u32 {
+        64 / format.bytes() as u32
+    }
 }

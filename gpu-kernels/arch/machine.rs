@@ -44,6 +44,8 @@ pub trait Machine {
     fn sync_threads(&self, site: Site, flag: bool) -> bool;
     /// A barrier for the warp.
     fn sync_warp(&self, site: Site);
+    /// A barrier for the running thread's group of `width` lanes.
+    fn sync_lanes(&self, site: Site, width: u32);
     /// Every lane's `value`. It does not order memory accesses.
     fn exchange(&self, site: Site, value: u64) -> [u64; 32];
 }

@@ -1,6 +1,6 @@
 //! The hardware's primitives. Each has a PTX body and an emulated one.
 //!
-//! The names follow `cuda_std`. Warp primitives need all 32 lanes to call them together.
+//! The names follow `cuda_std`. Warp primitives but `sync_lanes` need all 32 lanes to call them together.
 //! An instruction that Turing lacks needs its replacement in the kernel builder's `turing.rs`.
 
 #[cfg(not(target_arch = "nvptx64"))]

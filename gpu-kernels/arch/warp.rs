@@ -91,6 +91,15 @@ pub fn sync_warp() {
     bodies!(ptx => barrier(ALL_LANES), emulated => machine().sync_warp(Location::caller()))
 }
 
+/// The same for this lane's group of `width`, a power of two. The other groups may be anywhere.
+#[track_caller]
+pub fn sync_lanes(width: u32) {
+    bodies! {
+        ptx => barrier(ALL_LANES >> (WARP - width) << (lane_id() & !(width - 1))),
+        emulated => machine().sync_lanes(Location::caller(), width),
+    }
+}
+
 /// The `value` of lane `source % width` in this lane's group of `width`, a power of two.
 #[track_caller]
 pub fn warp_shuffle_idx<V: Parts>(value: V, source: u32, width: u32) -> V {

@@ -1,10 +1,11 @@
 //! The decompositions by reflections and sweeps. In memory, a line gives the most threads a block.
 
 use crate::abi::decomposition::{EighArgs, QrArgs, RankArgs, SvdArgs, TileSpectrumArgs};
-use crate::abi::exponential::ExpArgs;
+use crate::abi::exponential::{ExpArgs, TileExpArgs};
 #[cfg(any(complex, not(target_arch = "nvptx64")))]
 use crate::abi::general::EigArgs;
 use crate::algorithms::decompositions::eigh::Eigh;
+use crate::algorithms::decompositions::in_registers::exponential::TileExp;
 use crate::algorithms::decompositions::in_registers::{TileEigh, TileSvd};
 use crate::algorithms::decompositions::qr::Qr;
 use crate::algorithms::decompositions::svd::Svd;
@@ -91,15 +92,6 @@ catalog! {
         eigh_on_chip_c128 = Eigh<C128, Shared>, 512;
     }
 
-    /// eigh in the workspace.
-    EIGH_OFF_CHIP: EighArgs {
-        eigh_off_chip_f32 = Eigh<f32, Global>, 512;
-        eigh_off_chip_f64 = Eigh<f64, Global>, 512;
-    } + {
-        eigh_off_chip_c64  = Eigh<C64, Global>,  512;
-        eigh_off_chip_c128 = Eigh<C128, Global>, 512;
-    }
-
     /// The SVD in shared memory.
     SVD_ON_CHIP: SvdArgs {
         svd_on_chip_f32 = Svd<f32, Shared>, 512;
@@ -116,6 +108,22 @@ catalog! {
     } + {
         svd_off_chip_c64  = Svd<C64, Global>,  512;
         svd_off_chip_c128 = Svd<C128, Global>, 512;
+    }
+
+    /// The exponential in registers.
+    TILE_EXP: TileExpArgs {
+        exp_tile_f32_4  = TileExp<f32, Lanes<1, 1>, 4, 4>, 64;
+        exp_tile_f32_8  = TileExp<f32, Lanes<2, 1>, 4, 8>, 32;
+        exp_tile_f32_16 = TileExp<f32, Lanes<8, 1>, 2, 16>, 32;
+        exp_tile_f32_32 = TileExp<f32, Lanes<32, 1>, 1, 32>, 32;
+        exp_tile_f64_4  = TileExp<f64, Lanes<1, 1>, 4, 4>, 32;
+        exp_tile_f64_8  = TileExp<f64, Lanes<4, 1>, 2, 8>, 32;
+        exp_tile_f64_16 = TileExp<f64, Lanes<16, 1>, 1, 16>, 32;
+    } + {
+        exp_tile_c64_4  = TileExp<C64, Lanes<1, 1>, 4, 4>,    32;
+        exp_tile_c64_8  = TileExp<C64, Lanes<4, 1>, 2, 8>,    32;
+        exp_tile_c128_4 = TileExp<C128, Lanes<2, 1>, 2, 4>,   32;
+        exp_tile_c128_8 = TileExp<C128, Lanes<8, 1>, 1, 8>,   32;
     }
 
     /// The exponential in shared memory.

@@ -16,6 +16,7 @@ catalog! {
     TRIDIAGONAL_TILE: ReductionArgs {
         tridiagonal_tile_f32_64  = Tridiagonal<f32, Lanes<4, 16>, 4, 4>, 64;
         tridiagonal_tile_f32_128 = Tridiagonal<f32, Lanes<8, 32>, 4, 4>, 256;
+        tridiagonal_tile_f32_192 = Tridiagonal<f32, Lanes<8, 32>, 6, 6>, 256;
         tridiagonal_tile_f64_64  = Tridiagonal<f64, Lanes<4, 16>, 8, 4>, 64;
         tridiagonal_tile_f64_128 = Tridiagonal<f64, Lanes<8, 32>, 8, 4>, 256;
     } + {
@@ -28,6 +29,7 @@ catalog! {
     BIDIAGONAL_TILE: ReductionArgs {
         bidiagonal_tile_f32_64  = Bidiagonal<f32, Lanes<4, 16>, 4, 4>, 64;
         bidiagonal_tile_f32_128 = Bidiagonal<f32, Lanes<8, 32>, 4, 4>, 256;
+        bidiagonal_tile_f32_192 = Bidiagonal<f32, Lanes<8, 32>, 6, 6>, 256;
         bidiagonal_tile_f64_64  = Bidiagonal<f64, Lanes<4, 16>, 8, 4>, 64;
         bidiagonal_tile_f64_128 = Bidiagonal<f64, Lanes<8, 32>, 8, 4>, 256;
     } + {
@@ -91,7 +93,8 @@ catalog! {
     BASIS: BasisArgs {
         basis_f32       = Basis<f32, 8>, 1024;
         basis_f64       = Basis<f64, 8>, 1024;
-        small_basis_f32 = Basis<f32, 4>, 1024;
+        small_basis_f32 = Basis<f32, 2>, 1024;
+        small_basis_f64 = Basis<f64, 2>, 1024;
     }
 
     /// What follows from the vectors.

@@ -31,4 +31,13 @@ catalog! {
         panel_qr_c128_256 = PanelQr<C128, Lanes<32, 8>, 8, 4>,  256;
         panel_qr_c128_512 = PanelQr<C128, Lanes<32, 8>, 16, 2>, 256;
     }
+
+    /// Only to reflect vectors back, where the card has no room for a panel above.
+    NARROW_PANEL: PanelQrArgs {
+        narrow_panel_f32 = PanelQr<f32, Lanes<32, 4>, 8, 4>,  128;
+        narrow_panel_f64 = PanelQr<f64, Lanes<32, 2>, 16, 2>, 64;
+    } + {
+        narrow_panel_c64  = PanelQr<C64, Lanes<32, 2>, 16, 2>,  64;
+        narrow_panel_c128 = PanelQr<C128, Lanes<32, 1>, 32, 1>, 32;
+    }
 }

@@ -132,11 +132,11 @@ catalog! {
 
     /// Tridiagonal systems of any order.
     TRIDIAGONAL: TridiagonalArgs {
-        tridiagonal_f32 = Tridiagonal<f32>, 64;
-        tridiagonal_f64 = Tridiagonal<f64>, 64;
+        tridiagonal_f32 = Tridiagonal<f32>, 32;
+        tridiagonal_f64 = Tridiagonal<f64>, 32;
     } + {
-        tridiagonal_c64  = Tridiagonal<C64>,  64;
-        tridiagonal_c128 = Tridiagonal<C128>, 64;
+        tridiagonal_c64  = Tridiagonal<C64>,  32;
+        tridiagonal_c128 = Tridiagonal<C128>, 32;
     }
 
     /// NaN for the matrices that failed in one of several launches.

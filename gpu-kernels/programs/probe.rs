@@ -79,6 +79,7 @@ impl<const HOPPER: bool> Program for Probe<HOPPER> {
         }
         shared::commit_copies();
         shared::wait_for_copies::<0>();
+        warp::sync_lanes(8);
         warp::sync_warp();
         Chunk::load_shared(own + 16).into_iter().for_each(|word| emit(word.into()));
         emit(u32::load_shared(own + 4).into());

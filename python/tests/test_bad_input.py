@@ -41,7 +41,7 @@ EYE = np.eye(3)
         ),
         (lambda put: warpmat.qr(put(EYE), mode="raw"), ValueError, "`mode`"),
         (lambda put: warpmat.lstsq(put(EYE), put(EYE), driver="gelsd"), ValueError, "`driver`"),
-        (lambda put: warpmat.svd(put(np.eye(513))), ValueError, "`a` .* the limit is 512"),
+        (lambda put: warpmat.svd(put(np.eye(1025))), ValueError, "`a` .* the limit is 1024"),
         (lambda put: warpmat.unpack(put(np.ones(4))), ValueError, "`source`"),
         (
             lambda put: warpmat.inv_mixed(put(np.ones(4)), warpmat.MixedSizes([3])),

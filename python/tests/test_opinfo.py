@@ -16,7 +16,7 @@ NAMES = """
     linalg.inv linalg.inv_ex linalg.cholesky linalg.cholesky_ex linalg.lu_factor linalg.lu_factor_ex linalg.lu
     linalg.lu_solve linalg.solve linalg.solve_ex linalg.solve_triangular linalg.det linalg.slogdet logdet
     cholesky_solve cholesky_inverse bmm baddbmm
-    linalg.qr linalg.eigh linalg.eigvalsh linalg.svd linalg.svdvals linalg.pinv
+    linalg.qr linalg.eigh linalg.eigvalsh linalg.svd linalg.svdvals linalg.pinv linalg.lstsq
     linalg.eig linalg.eigvals matrix_exp
 """.split()  # noqa: SIM905
 

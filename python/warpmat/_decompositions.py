@@ -1,4 +1,4 @@
-"""QR, eigenvalues, the SVD, and what follows from them. The smaller dimension goes up to 512."""
+"""QR, eigenvalues, the SVD, and what follows from them. The smaller dimension goes up to 1024."""
 
 from typing import Any, Literal, overload
 

@@ -132,8 +132,8 @@ fn a_failed_matrix_is_named_and_written_as_nan() {
 #[test]
 fn bad_input_changes_nothing() {
     let sandbox = sandbox();
-    sandbox.save_zeros("large", "(513, 600)", 513 * 600 * 4);
-    sandbox.refuses("svd large -o s", &["large", "513", "limit is 512"]);
+    sandbox.save_zeros("large", "(1025, 1100)", 1025 * 1100 * 4);
+    sandbox.refuses("svd large -o s", &["large", "1025", "limit is 1024"]);
     sandbox.refuses("eigh a -o w", &["a", "square"]);
     sandbox.refuses("lstsq a triangles -o x", &["triangles", "(..., 3, 2)"]);
     sandbox.refuses("power a -o y --exponent 1 --floor -1", &["--floor", "negative"]);

@@ -1,28 +1,23 @@
-//! Takes turns between a round of sweeps over the condensed forms, and the rotations of the vectors.
+//! Takes turns between a sweep over the condensed forms, and the rotations of the vectors.
 //!
 //! A sweep is one long chain, so a single warp runs those of the whole block, a matrix a lane. Then
 //! each group rotates its vectors, a pack of rows a lane.
 
 use super::condensed::{Chase, Condensed};
 use crate::abi::decomposition::{EIGH_BASES, SVD_BASES, WorkLayout};
+use crate::arch::stay_rolled;
 use crate::arch::thread::{block_dim_x, block_idx_x, sync_threads, sync_threads_or, thread_idx_x};
 use crate::arch::warp::WARP;
-use crate::arch::{opaque, stay_rolled};
 use crate::layout::pack::Pack;
 use crate::layout::work_area::{Address, List, State, WorkArea, WorkMatrix, stream};
 use crate::number::Number;
 use crate::number::orthogonal::Rotation;
 
-/// A round's length in the workspace.
-const LONG_ROUND: usize = WorkLayout::sweeps_a_round(false) as usize;
-
 /// Basis 0 is the main one, and basis 1 the side one.
 impl<T: Number, A: Address> WorkArea<'_, T, A> {
-    const ROUND: u32 = WorkLayout::sweeps_a_round(A::IS_ON_CHIP);
-
     /// The condensed form of a decomposition that rotates so many `bases`.
     pub fn condensed(self, bases: u32) -> Condensed<T::Real> {
-        Condensed(self.list(WorkLayout::condensed(T::FORMAT, A::IS_ON_CHIP, bases)))
+        Condensed(self.list(WorkLayout::condensed(T::FORMAT, bases)))
     }
 
     /// Makes that condensed form diagonal, rotates the work matrices if vectors are wanted, and tells whether it converged.
@@ -35,24 +30,18 @@ impl<T: Number, A: Address> WorkArea<'_, T, A> {
             Chase::<T::Real, SYMMETRIC>::new(chased.condensed(bases), if chases { self.order() } else { 1 });
         loop {
             stay_rolled();
-            if Self::ROUND > 1 && self.basis() != 0 {
-                self.clear_rotations(bases);
-            }
-            let (mut start, mut end) = (u32::MAX, 0);
-            for number in 0..if Self::ROUND > 1 { opaque(Self::ROUND) } else { 1 } {
-                stay_rolled();
-                if chase.advance() {
-                    (start, end) = (start.min(chase.start), end.max(chase.end));
-                    chase.sweep(|k, left, right| {
-                        chased.record(0, number, k, left);
-                        if !SYMMETRIC {
-                            chased.record(1, number, k, right);
-                        }
-                    });
-                }
+            let (mut start, mut end) = (0, 0);
+            if chase.advance() {
+                (start, end) = (chase.start, chase.end);
+                chase.sweep(|k, left, right| {
+                    chased.record(0, k, left);
+                    if !SYMMETRIC {
+                        chased.record(1, k, right);
+                    }
+                });
             }
             if chases {
-                chased.set_state(State::SweepStart, start.min(end) as i32);
+                chased.set_state(State::SweepStart, start as i32);
                 chased.set_state(State::SweepEnd, end as i32);
             }
             if !if self.basis() == 0 { end > 0 } else { sync_threads_or(end > 0) } {
@@ -71,22 +60,13 @@ impl<T: Number, A: Address> WorkArea<'_, T, A> {
     }
 
     /// Records that a sweep rotates columns `k` and `k` + 1 of a work matrix.
-    fn record(self, work: u32, sweep: u32, k: u32, rotation: Rotation<T::Real>) {
+    fn record(self, work: u32, k: u32, rotation: Rotation<T::Real>) {
         let Rotation { cosine, sine } = rotation.normalised();
-        self.rotations(work, sweep).set_pair(k, [cosine, sine]);
+        self.rotations(work).set_pair(k, [cosine, sine]);
     }
 
-    fn rotations(self, work: u32, sweep: u32) -> List<T::Real> {
-        self.list((work * Self::ROUND + sweep) * WorkLayout::lists_of_pairs(T::FORMAT))
-    }
-
-    /// The sweeps of a round cover different columns, and must leave the others as they are.
-    fn clear_rotations(self, bases: u32) {
-        for k in self.group().share(0, self.order()) {
-            stay_rolled();
-            (0..bases * Self::ROUND).for_each(|list| self.record(0, list, k, Rotation::NONE));
-        }
-        sync_threads();
+    fn rotations(self, work: u32) -> List<T::Real> {
+        self.list(work * WorkLayout::lists_of_pairs(T::FORMAT))
     }
 
     /// The packs of the side matrix are counted on after those of the main one, so that both turn at once.
@@ -99,15 +79,7 @@ impl<T: Number, A: Address> WorkArea<'_, T, A> {
             let is_side = bases > 1 && index >= main.packs();
             let (work, index) =
                 (WorkMatrix::either(is_side, side, main), if is_side { index - main.packs() } else { index });
-            let rotations = |sweep: u32, k: u32| self.rotations(is_side.into(), sweep).pair(k);
-            if Self::ROUND == 1 {
-                rotate_once(work, index, start, end, |k| rotations(0, k));
-            } else {
-                // The last column starts no rotation, and so stands for those beyond either end.
-                rotate_in_a_wave(work, index, start, end, |sweep, k| {
-                    rotations(sweep, k.min(self.order() - 1))
-                });
-            }
+            rotate_pack(work, index, start, end, self.rotations(is_side.into()));
         }
     }
 }
@@ -118,40 +90,19 @@ fn rotated<T: Number>([cosine, sine]: [T::Real; 2], x: Pack<T>, y: Pack<T>) -> (
 }
 
 /// Applies a sweep's rotations to pack `index` of the columns from `start` to `end`.
-fn rotate_once<T: Number, A: Address>(
+fn rotate_pack<T: Number, A: Address>(
     work: WorkMatrix<T, A>,
     index: u32,
     start: u32,
     end: u32,
-    rotation: impl Fn(u32) -> [T::Real; 2],
+    rotations: List<T::Real>,
 ) {
     let mut carried = work.column(start).pack(index);
-    let load = |k| (work.column(k + 1).pack(index), rotation(k));
+    let load = |k| (work.column(k + 1).pack(index), rotations.pair(k));
     stream(start, end, 1, load, |k, (next, rotation)| {
         let finished;
         (finished, carried) = rotated(rotation, carried, next);
         work.column(k).set_pack(index, finished);
     });
     work.column(end).set_pack(index, carried);
-}
-
-/// The same for a long round. Each sweep follows a column behind the last, and takes the pack that this finishes.
-fn rotate_in_a_wave<T: Number, A: Address>(
-    work: WorkMatrix<T, A>,
-    index: u32,
-    start: u32,
-    end: u32,
-    rotation: impl Fn(u32, u32) -> [T::Real; 2],
-) {
-    let (mut carried, lag) = ([Pack::zero(); LONG_ROUND], LONG_ROUND as u32);
-    let load = |k: u32| work.column(k.min(end)).pack(index);
-    stream(start, end + lag + 1, 1, load, |k, mut pack| {
-        for sweep in 0..LONG_ROUND {
-            (pack, carried[sweep]) =
-                rotated(rotation(sweep as u32, k.wrapping_sub(sweep as u32 + 1)), carried[sweep], pack);
-        }
-        if k >= start + lag {
-            work.column(k - lag).set_pack(index, pack);
-        }
-    });
 }

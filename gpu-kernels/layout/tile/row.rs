@@ -145,6 +145,13 @@ impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
         });
     }
 
+    /// The same for all columns, and with the vector as it is.
+    pub fn add_row(&mut self, weights: [T; R], line: List<T>) {
+        Self::along(Self::corner(0), line, |r, j, element| {
+            self.rows[r][j] = weights[r].fma(element, self.rows[r][j])
+        });
+    }
+
     /// Multiplies by I + `weights` vᴴ from the left.
     pub fn add_from_left(&mut self, corner: Corner, weights: [T; R], v: [T; R]) {
         for j in corner.column..N {

@@ -86,6 +86,11 @@ impl Global {
     pub unsafe fn new(address: u64) -> Self {
         Self(address)
     }
+
+    #[cfg(large_spectrum)]
+    pub fn address(self) -> u64 {
+        self.0
+    }
 }
 
 impl Address for Global {

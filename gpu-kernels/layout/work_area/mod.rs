@@ -23,7 +23,7 @@ pub type List<T> = Line<T, Shared>;
 /// The integers that start the work vectors.
 #[derive(Clone, Copy)]
 pub enum State {
-    /// The columns from and to which the latest round of sweeps went.
+    /// The columns from and to which the latest sweep went.
     SweepStart,
     SweepEnd,
     /// The exponent that undoes the scaling, for the result that is stored next.

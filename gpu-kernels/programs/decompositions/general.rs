@@ -1,4 +1,4 @@
-//! The general eigenproblem, with a thread or a warp for each matrix.
+//! The general eigenproblem, with 1 to 32 lanes for each matrix.
 
 use core::marker::PhantomData;
 
@@ -7,38 +7,38 @@ use crate::abi::general::EigArgs;
 use crate::abi::{Geometry, Strided};
 use crate::algorithms::decompositions::general::{Eig, Operands, Team, Value};
 use crate::arch::memory::Word;
-use crate::arch::thread::{block_idx_x, index, sync_threads, thread_idx_x};
-use crate::arch::warp::WARP;
+use crate::arch::thread::{index, thread_idx_x};
+use crate::arch::warp::{WARP, sync_lanes};
 use crate::layout::work_area::Address;
 use crate::number::{Number, Real};
 
 pub struct General<T, A>(PhantomData<(T, A)>);
 
-/// Threads with a matrix each interleave their arrays, so each has its own banks whatever it reads.
+/// The teams of a warp interleave their arrays, so each has its own banks whatever it reads.
 #[derive(Clone, Copy)]
 struct Threads<A> {
     start: A,
-    is_shared: bool,
+    lanes: u32,
 }
 
 impl<A: Address> Threads<A> {
     fn at<R: Real>(self, index: u32) -> A {
-        self.start.advance(index, u64::from(R::BYTES * if self.is_shared { 1 } else { WARP }))
+        self.start.advance(index, u64::from((R::BYTES * WARP) >> self.lanes.trailing_zeros()))
     }
 }
 
 impl<R: Real, A: Address> Team<R> for Threads<A> {
     fn lane(self) -> u32 {
-        if self.is_shared { thread_idx_x() } else { 0 }
+        thread_idx_x() & (self.lanes - 1)
     }
 
     fn lanes(self) -> u32 {
-        if self.is_shared { WARP } else { 1 }
+        self.lanes
     }
 
     fn sync(self) {
-        if self.is_shared {
-            sync_threads();
+        if self.lanes > 1 {
+            sync_lanes(self.lanes);
         }
     }
 
@@ -76,14 +76,14 @@ impl<T: Number, A: Address> Program for General<T, A> {
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
     unsafe fn run(args: &EigArgs) {
-        let &EigArgs { layout, is_shared, .. } = args;
-        let (m, column) = if is_shared { (block_idx_x().into(), 0) } else { (index(), thread_idx_x()) };
+        let &EigArgs { layout, lanes, .. } = args;
+        let (m, column) = (index() >> lanes.trailing_zeros(), thread_idx_x() >> lanes.trailing_zeros());
         if m >= args.count {
             return;
         }
         // SAFETY: the host has given each block its arrays, and off the chip a block has one matrix.
         let first = unsafe { A::of_arrays(args.workspace, u64::from(layout.len * T::Real::BYTES)) };
-        let team = Threads { start: first.advance(column, T::Real::BYTES.into()), is_shared };
+        let team = Threads { start: first.advance(column, T::Real::BYTES.into()), lanes };
         let operands = InMemory([args.a, args.values, args.vectors].map(|operand| operand.only(m)));
         let status = Eig::<T, _>::new(team, layout).solve(&operands);
         if Team::<T::Real>::lane(team) == 0 {

@@ -3,13 +3,13 @@
 use core::array;
 
 use crate::Program;
-use crate::abi::decomposition::TileSpectrumArgs;
+use crate::abi::decomposition::{TileSpectrumArgs, Wanted};
 use crate::abi::{Geometry, NOT_DEFINITE, NOT_FINITE, SUCCESS, Staged};
 use crate::algorithms::decompositions::in_registers::reduction::Side;
 use crate::algorithms::decompositions::in_registers::scratch::Scratch;
 use crate::algorithms::decompositions::in_registers::{TileSpectrum, rotate};
 use crate::algorithms::decompositions::spectrum::status;
-use crate::arch::stay_rolled;
+use crate::arch::{stay_rolled, variant};
 use crate::layout::stage::BlockMatrices;
 use crate::layout::team::Team;
 use crate::layout::tile::RowTile;
@@ -32,6 +32,8 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
 
     unsafe fn run(args: &TileSpectrumArgs) {
         let &TileSpectrumArgs { rows, columns: n, basis, ref product, .. } = args;
+        let wanted = variant(args.wanted as u32);
+        let (has_vectors, is_product) = (wanted != Wanted::Values as u32, wanted == Wanted::Product as u32);
         let operands = [args.a, args.values, args.u, args.v];
         let [a, values, left, right] = operands.map(|operand| Staged { format: T::FORMAT, ..operand });
         let values = Staged { format: T::Real::FORMAT, ..values };
@@ -47,13 +49,13 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
         block.for_each::<L>(Self::GEOMETRY, |slot| u = RowTile::load(slot.view(&a), rows, n, HERMITIAN));
         block.for_each::<L>(Self::GEOMETRY, |slot| {
             let scratch = Scratch::<T, N>::new(slot.scratch::<L>(Self::GEOMETRY.scratch));
-            let scale_exponent = Self::scale(&mut u);
+            let scale_exponent = u.scale();
             if HERMITIAN {
                 u.tridiagonalise(scratch, n)
             } else {
                 u.bidiagonalise(scratch, n)
             }
-            if basis != 0 {
+            if has_vectors {
                 u = RowTile::multiply_out(scratch, Side::Left, n);
                 if !HERMITIAN {
                     v = RowTile::multiply_out(scratch, Side::Right, n);
@@ -62,9 +64,9 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
             let condensed = scratch.own_condensed::<L>(n);
             // A matrix that is not finite has nothing to iterate on.
             let order = if scale_exponent.is_some() { n } else { 1 };
-            let has_converged = match basis {
-                0 => Self::iterate::<0>(condensed, order, |_, _, _| {}),
-                _ => Self::iterate::<N>(condensed, order, |k, left, right| {
+            let has_converged = match has_vectors {
+                false => Self::iterate::<0>(condensed, order, |_, _, _| {}),
+                true => Self::iterate::<N>(condensed, order, |k, left, right| {
                     rotate(&mut u, k, left);
                     if !HERMITIAN {
                         rotate(&mut v, k, right);
@@ -74,23 +76,23 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
             (verdict, restoring) =
                 (status(scale_exponent.is_some(), has_converged), -scale_exponent.unwrap_or(0));
             signed = array::from_fn(|r| condensed.diagonal(L::dealt_row(r).min(n - 1)));
-            if !product.is_wanted {
+            if !is_product {
                 signed = signed.map(|value| Scale::new(restoring).apply(value));
                 let fits = !L::any((0..R).fold(false, |unfit, r| unfit | !signed[r].is_finite()));
                 verdict = if fits { verdict } else { NOT_FINITE };
             }
             places = Self::places(condensed, if verdict == SUCCESS { n } else { 0 });
-            if product.is_wanted && HERMITIAN {
+            if is_product && HERMITIAN {
                 let is_refused;
                 ((signed, is_refused), restoring) = (Self::raise(signed, n, restoring, &product.raising), 0);
                 verdict = if verdict == SUCCESS && is_refused { NOT_DEFINITE } else { verdict };
-            } else if product.is_wanted {
+            } else if is_product {
                 signs = Self::polar_signs((scratch, condensed), n, places, product.proper);
                 signed = array::from_fn(|r| signs[r] * signed[r]);
             }
         });
 
-        if product.is_wanted {
+        if is_product {
             let (vectors, output) = if HERMITIAN { (&u, &left) } else { (&v, &right) };
             block.for_each::<L>(Self::GEOMETRY, |slot| {
                 let (view, scale, mut fits) = (slot.view(output), Scale::new(restoring), true);
@@ -157,7 +159,7 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
         };
         // SAFETY: it is an output.
         unsafe { block.store::<T::Real>(&values) };
-        if basis != 0 {
+        if has_vectors {
             store(&u, &left, rows, basis, [one_or_nan; R]);
             if !HERMITIAN {
                 store(&v, &right, n, n, array::from_fn(|r| with_sign_of(one_or_nan, signed[r])));

@@ -27,9 +27,10 @@ thread_local! {
 
 /// Why a thread stops running.
 enum Pause {
-    /// For the others of a group: a warp by its number, or the block after the last of them.
+    /// For the others of a group: a warp by its number, the block after the last of them, and then parts of warps.
     Waiting {
         group: usize,
+        size: usize,
         site: Site,
     },
     Faulted(Fault),
@@ -115,7 +116,7 @@ impl Block {
     fn schedule(&self, coroutines: &mut [Coroutine<(), Pause, ()>], rng: &mut Rng) -> Result<(), Fault> {
         let size = coroutines.len();
         let mut ready: Vec<_> = (0..size).collect();
-        let mut waiting: Vec<(Option<Site>, Vec<usize>)> = vec![(None, Vec::new()); size / LANES + 1];
+        let mut waiting: Vec<(Option<Site>, Vec<usize>)> = vec![(None, Vec::new()); size / LANES + 1 + size];
         let divergent =
             |detail| Fault { name: "divergent barrier", detail: format!("block {}: {detail}", self.index) };
 
@@ -130,7 +131,7 @@ impl Block {
                         detail: format!("block {}, thread {thread}: {detail}", self.index),
                     });
                 }
-                CoroutineResult::Yield(Pause::Waiting { group, site }) => {
+                CoroutineResult::Yield(Pause::Waiting { group, size, site }) => {
                     let (meeting, members) = &mut waiting[group];
                     let first = *meeting.get_or_insert(site);
                     if !ptr::eq(first, site) && first != site {
@@ -139,9 +140,10 @@ impl Block {
                         )));
                     }
                     members.push(thread);
-                    if members.len() == if group < size / LANES { LANES } else { size } {
-                        let group = &mut self.groups.borrow_mut()[group];
-                        group.outcome = mem::take(&mut group.offers);
+                    if members.len() == size {
+                        if let Some(group) = self.groups.borrow_mut().get_mut(group) {
+                            group.outcome = mem::take(&mut group.offers);
+                        }
                         *meeting = None;
                         ready.append(members);
                     }
@@ -209,7 +211,8 @@ impl Block {
     /// Waits for a group. Each lane's offer is the union of the bits that it is given.
     fn meet(&self, group: usize, site: Site, lane: usize, offer: u64) -> [u64; LANES] {
         self.groups.borrow_mut()[group].offers[lane] |= offer;
-        self.pause(Pause::Waiting { group, site });
+        let size = if group < self.threads.len() / LANES { LANES } else { self.threads.len() };
+        self.pause(Pause::Waiting { group, size, site });
         self.groups.borrow()[group].outcome
     }
 
@@ -296,6 +299,13 @@ impl Machine for Block {
 
     fn sync_warp(&self, site: Site) {
         self.exchange(site, 0);
+        self.thread().borrow_mut().warp_barriers += 1;
+    }
+
+    fn sync_lanes(&self, site: Site, width: u32) {
+        let size = width as usize;
+        let group = self.threads.len() / LANES + 1 + self.running.get() / size * size;
+        self.pause(Pause::Waiting { group, size, site });
         self.thread().borrow_mut().warp_barriers += 1;
     }
 

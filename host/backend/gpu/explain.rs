@@ -56,8 +56,8 @@ impl Plan {
             Self::Pencil(_) => "Cholesky, substitution from both sides, and eigh".into(),
             #[cfg(all(feature = "decompositions", feature = "complex"))]
             Self::Eig(plan) => format!(
-                "Hessenberg and QR iteration, a {} for each matrix, in {}",
-                if plan.is_shared { "warp" } else { "thread" },
+                "Hessenberg and QR iteration, in teams of {}, in {}",
+                plan.lanes,
                 memory(plan.is_on_chip)
             ),
         }
@@ -130,7 +130,8 @@ fn decomposition(plan: &DecompositionPlan) -> String {
     };
     let method = match plan.method {
         Method::Qr(factoring) => format!("Householder QR {}", qr(factoring)),
-        Method::TileSpectrum(_) => "Householder and QR iteration in registers".into(),
+        Method::TileSpectrum(..) => "Householder and QR iteration in registers".into(),
+        Method::TileExp(_) => "scaling and squaring in registers".into(),
         Method::Jacobi(..) => "Jacobi in registers".into(),
         Method::Triangle => "substitution".into(),
         Method::Stages(stages) => format!(

@@ -77,9 +77,9 @@ fn a_small_card_decomposes_small_squares_without_a_workspace() {
 
 #[cfg(feature = "decompositions")]
 #[test]
-fn a_t4_has_routes_and_a_limit_of_its_own() {
-    use crate::Error;
+fn a_t4_has_routes_of_its_own() {
     use crate::untyped::Decomposition;
+    use crate::{Basis, MAX_DECOMPOSITION_ORDER};
 
     let t4 = with_card(Emulator::default(), Card::T4);
     let plan = |task, n| untyped::plan(&t4, task, ElementType::F64, Sizes::square(1, n)).map(Option::unwrap);
@@ -90,9 +90,9 @@ fn a_t4_has_routes_and_a_limit_of_its_own() {
     ] {
         assert_eq!(plan(task, n).unwrap().route(), route);
     }
-    let svd = |n| plan(Decomposition::Svd(None).into(), n);
-    assert!(svd(448).unwrap().launches().iter().all(|launch| launch.shared_bytes <= Card::T4.shared_bytes));
-    assert!(matches!(svd(449), Err(Error::TooLarge { limit: 448, found: 449, .. })));
+    let svd = plan(Decomposition::Svd(Some(Basis::Reduced)).into(), MAX_DECOMPOSITION_ORDER).unwrap();
+    assert!(svd.launches().iter().all(|launch| launch.shared_bytes <= Card::T4.shared_bytes));
+    assert!(svd.to_string().contains("kernel narrow_panel_f64"), "{svd}");
 }
 
 /// By dry runs, at each size class and some long shapes, on each kind of card.

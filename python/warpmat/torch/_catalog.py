@@ -33,8 +33,9 @@ class Operator:
     dtypes: frozenset[torch.dtype] = FULL_PRECISION
     fewest_on_cuda: int = 0
     """Below so many matrices the call's own cost decides, and torch's is lower."""
-    wins_with_many: bool = True
-    """Whether on CUDA it also wins with `MANY` matrices of up to 256 by 512, or as many elements."""
+    largest_with_many: int = 256
+    """On CUDA it also wins with `MANY` matrices whose shorter side is no longer, and that are square
+    or have up to 2¹⁷ elements."""
     has_free_signs: bool = False
     """Whether its results hold vectors that could as well have another sign or phase."""
     has_free_order: bool = False
@@ -72,10 +73,9 @@ class Operator:
                 wins = count >= self.fewest_on_cuda
             else:
                 wins = (
-                    self.wins_with_many
-                    and count >= MANY
-                    and min(rows, columns) <= 256
-                    and rows * columns <= 2**17
+                    count >= MANY
+                    and min(rows, columns) <= self.largest_with_many
+                    and (rows == columns or rows * columns <= 2**17)
                 )
             if not wins:
                 return False
@@ -135,6 +135,10 @@ def svd(a: Tensor, b: Tensor) -> Iterator[Sample]:
     yield from (((b.mT, *options), {}) for options in ((), (True,), (False, False)))
 
 
+def lstsq(a: Tensor, b: Tensor) -> Iterator[Sample]:
+    yield from (((matrix, sides), {"driver": "gels"}) for matrix in (a, b) for sides in (a, a[..., 0]))
+
+
 def product(a: Tensor, b: Tensor) -> Iterator[Sample]:
     if a.dim() == 3:
         yield (a, b), {}
@@ -145,10 +149,12 @@ def product_and_sum(a: Tensor, b: Tensor) -> Iterator[Sample]:
         yield (b.contiguous(), a, b), {"beta": 2, "alpha": 3}
 
 
+_SPECTRAL: dict[str, Any] = {"largest_with_many": 1024, "has_free_signs": True, "on_failure": "raises"}
+
 _GENERAL: dict[str, Any] = {
     "fewest_on_cuda": 4,
     "has_free_order": True,
-    "wins_with_many": False,
+    "largest_with_many": 0,
     "on_failure": "raises",
 }
 
@@ -156,7 +162,7 @@ OPERATORS = (
     Operator(_operators.linalg_inv_ex, "inverse", square, on_failure="info"),
     Operator(_operators.linalg_cholesky_ex, "L", cholesky, on_failure="info"),
     Operator(_operators.linalg_lu_factor_ex, "out", lu, on_failure="info"),
-    Operator(_operators.linalg_lu_solve, "out", lu_solve, wins_with_many=False),
+    Operator(_operators.linalg_lu_solve, "out", lu_solve, largest_with_many=0),
     Operator(_operators._linalg_solve_ex, "result", solve, on_failure="info"),
     Operator(_operators.linalg_solve_triangular, "out", triangular_solve),
     Operator(_operators._linalg_det, "result", determinant),
@@ -164,11 +170,12 @@ OPERATORS = (
     Operator(_operators._cholesky_solve_helper, None, cholesky_solve, judged=(1,)),
     Operator(_operators.cholesky_inverse, "out", cholesky_inverse),
     Operator(_operators.linalg_qr, "out", qr),
-    Operator(_operators._linalg_eigh, "eigenvalues", eigh, 64, has_free_signs=True, on_failure="raises"),
-    Operator(_operators._linalg_svd, "U", svd, 64, has_free_signs=True, on_failure="raises"),
+    Operator(_operators._linalg_eigh, "eigenvalues", eigh, 192, **_SPECTRAL),
+    Operator(_operators._linalg_svd, "U", svd, 1024, **_SPECTRAL),
+    Operator(_operators.linalg_lstsq, "out", lstsq, on_failure="raises"),
     Operator(_operators.linalg_eig, "out", square, 64, 0, has_free_signs=True, **_GENERAL),
     Operator(_operators._linalg_eigvals, None, square, 64, 0, **_GENERAL),
-    Operator(_operators.linalg_matrix_exp, None, square, 64, wins_with_many=False),
+    Operator(_operators.linalg_matrix_exp, None, square, 64, largest_with_many=0),
     Operator(
         _operators.bmm,
         "out",
@@ -177,7 +184,7 @@ OPERATORS = (
         4,
         judged=(0, 1),
         dtypes=ANY_PRECISION,
-        wins_with_many=False,
+        largest_with_many=0,
         on_failure="never",
     ),
     Operator(
@@ -189,7 +196,7 @@ OPERATORS = (
         judged=(1, 2),
         fewest_on_cuda=2048,
         dtypes=ANY_PRECISION,
-        wins_with_many=False,
+        largest_with_many=0,
         on_failure="never",
     ),
 )

@@ -189,6 +189,24 @@ def _linalg_svd(
     return Outcome((u, values, vh), status)
 
 
+def linalg_lstsq(a: Tensor, b: Tensor, rcond: float | None = None, *, driver: str | None = None) -> Outcome:
+    """Only as "gels", the one driver on CUDA, which takes the rank to be full and ignores `rcond`."""
+    require(driver == "gels" or (driver is None and a.is_cuda))
+    is_vector = b.dim() == 1 or b.shape == a.shape[:-1]
+    sides = b.unsqueeze(-1) if is_vector else b
+    require(a.dim() == sides.dim() >= 2 and a.shape[:-1] == sides.shape[:-1])
+    x, _, status = run("full_rank_lstsq", (a, sides))
+    (rows, columns), real = a.shape[-2:], a.dtype.to_real()
+    residuals, values = (torch.empty(0, dtype=real, device=a.device) for _ in range(2))
+    if rows > columns:
+        misses = run("matmul", (a, x), by_columns=0)[0].sub_(sides)
+        residuals = (misses.abs() if a.is_complex() else misses).square_().sum(-2)
+        # torch's solution is the top of an array with B's rows.
+        x = empty(a, sides.mT.shape).mT[..., :columns, :].copy_(x)
+    rank = torch.empty(0, dtype=torch.int64, device=a.device)
+    return Outcome((x[..., 0] if is_vector else x, residuals, rank, values), status)
+
+
 def linalg_eig(a: Tensor) -> Outcome:
     return without_info(run("eig", (a,)))
 

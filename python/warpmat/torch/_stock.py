@@ -10,7 +10,7 @@ from ._catalog import Operator
 
 Kernel = Callable[..., Any]
 
-_INDICES, _REAL = ("info", "pivots"), ("eigenvalues", "S", "logabsdet")
+_INDICES, _REAL = ("info", "pivots"), ("eigenvalues", "S", "logabsdet", "residuals", "singular_values")
 """The names of the outputs whose type is not the first input's."""
 
 
@@ -23,6 +23,7 @@ def stock_kernels(operator: Operator, key: str) -> tuple[Kernel, Kernel | None]:
     def through_outputs(*arguments: Any, **keywords: Any) -> Any:
         like = arguments[0]
         types = dict.fromkeys(_INDICES, torch.int32) | dict.fromkeys(_REAL, like.dtype.to_real())
+        types["rank"] = torch.int64
         outputs = {name: like.new_empty(0, dtype=types.get(name)) for name in names}
         return into(*arguments, **keywords, **outputs)
 

@@ -186,6 +186,8 @@ mod decompositions {
         in_these_shapes(rig, &tasks, &[[500, 10, 3], [10, 500, 1]]);
         in_these_shapes(rig, &[DERIVED[0]], &[[40, 9, 1], [1500, 10, 3]]);
         in_these_shapes(rig, &[QR[0]], &[[64, 40, 1], [100, 12, 1], [400, 20, 1], [100, 40, 1]]);
+        // Only a narrow panel holds these rows in `c128`.
+        in_these_shapes(rig, &[SVD[2]], rig.by_effort(&[], &[], &[[600, 34, 1]]));
         // These meet each height of a panel.
         in_these_shapes(rig, &[QR[0], DERIVED[0]], &[[70, 67, 1], [270, 35, 1], [530, 34, 1]]);
     }

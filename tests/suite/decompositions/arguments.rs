@@ -91,7 +91,7 @@ fn no_right_hand_side_still_gives_the_rank(rig: &Rig) {
 fn bad_arguments_are_refused(rig: &Rig) {
     let device = &rig.device;
     let zeros = |rows, columns| device.zeros::<f32>(Shape::new(1, rows, columns)).unwrap();
-    let (large, tall) = (zeros(MAX_DECOMPOSITION_ORDER + 1, 600), zeros(3, 2));
+    let (large, tall) = (zeros(MAX_DECOMPOSITION_ORDER + 1, 1100), zeros(3, 2));
     let square = zeros(MAX_DECOMPOSITION_ORDER + 1, MAX_DECOMPOSITION_ORDER + 1);
     let too_large = [
         device.qr(&large, Reduced).map(drop),
@@ -100,7 +100,7 @@ fn bad_arguments_are_refused(rig: &Rig) {
         device.pinv(&large, Cutoff::Rounding).map(drop),
     ];
     for error in too_large.map(Result::unwrap_err) {
-        assert!(matches!(error, Error::TooLarge { limit: 512, found: 513, .. }), "{error}");
+        assert!(matches!(error, Error::TooLarge { limit: 1024, found: 1025, .. }), "{error}");
     }
     let not_square = [
         device.eigvalsh(&tall, Upper).map(drop),

@@ -161,13 +161,13 @@ impl Trial {
                 (300, 600),
                 (700, 512),
                 (512, 512),
+                (1024, 1024),
+                (1030, 40),
             ],
         };
         let takes = |op: &&Op, m, n| m == n || op.task.description().inputs[0].rows == Dimension::M;
         let mut turn = 0;
-        let largest = if rig.is_t4() { 448 } else { usize::MAX };
         each(shapes, |&(m, n)| {
-            let (m, n) = if m.min(n) > largest { (m - n + largest, largest) } else { (m, n) };
             let mut ops: Vec<_> = self.suite.variants.iter().filter(|op| takes(op, m, n)).collect();
             ops.dedup_by_key(|op| op.task);
             let (tried, specimens) = rig.by_effort((1, 1), (1, 1), (ops.len(), 3));

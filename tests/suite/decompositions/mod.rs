@@ -7,6 +7,7 @@ mod precise;
 mod specimens;
 
 mod arguments;
+mod clusters;
 pub mod eigh;
 mod graded;
 mod hard;

@@ -1,18 +1,20 @@
 //! The rank of a least squares problem depends neither on its length nor on its units.
 
 use fastrand::Rng;
-use warpmat::Rank;
-use warpmat::untyped::Decomposition::Lstsq;
+use warpmat::untyped::Decomposition::{Lstsq, Pinv};
+use warpmat::{Cutoff, Rank};
 
 use super::hard::answer;
+use super::{lstsq, op, pinv};
 use crate::generators;
-use crate::harness::{Expected, Problem, Rig, each};
+use crate::harness::{Call, Expected, Extent, Problem, Rig, each};
 use crate::reference::{Matrix, Type, close, power_of_two};
 
 on_every_device!(
     a_long_line_is_fitted,
     long_dependent_columns_are_found,
-    full_rank_takes_columns_of_any_scale
+    full_rank_takes_columns_of_any_scale,
+    a_hidden_deficiency_is_found
 );
 
 fn a_long_line_is_fitted(rig: &Rig) {
@@ -84,5 +86,32 @@ fn full_rank_takes_columns_of_any_scale(rig: &Rig) {
         let b = a.transposed().times(&x).rounded(ty);
         let found = answer(rig, Lstsq(Rank::Full), ty, Problem::of(a.transposed()).with(b))?.value;
         close(&found, &x, |_, _| allowed)
+    });
+}
+
+/// This triangle is its own R, with 1 all down the diagonal, but its last singular value is about 2^-n.
+///
+/// Its neighbours in the batch have a full rank, and so take another way on a GPU.
+fn a_hidden_deficiency_is_found(rig: &Rig) {
+    let shapes = [(24, 24), (40, 36), (600, 24), (130, 130)];
+    each(&shapes[..rig.by_effort(2, 2, 4)], |&(m, n)| {
+        let triangle =
+            |above: f64| Matrix::from_fn(m, n, |i, j| if i < j { above } else { f64::from(i == j) });
+        let with_rank = |a, rank| Problem { spectrum: Some(vec![1.0; rank]), ..Problem::of(a) };
+        let problems =
+            [with_rank(triangle(0.0), n), with_rank(triangle(-1.0), n - 1), with_rank(triangle(0.0625), n)];
+        let cutoff = Cutoff::Relative(1e-5);
+        for k in [1, 2] {
+            let problems = problems
+                .clone()
+                .map(|problem| problem.with(Matrix::from_fn(m, k, |i, j| ((i + j) % 3) as f64)));
+            let call = Call::new(
+                op(Lstsq(Rank::Revealed(cutoff))).m(Extent::Fixed(m)).k(Extent::Fixed(k)),
+                Type::F32,
+                n,
+            );
+            lstsq::SUITE.check(rig, call, &problems)?;
+        }
+        pinv::SUITE.check(rig, Call::new(op(Pinv(cutoff)).m(Extent::Fixed(m)), Type::F32, n), &problems)
     });
 }

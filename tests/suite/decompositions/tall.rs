@@ -69,7 +69,7 @@ pub fn check_three(rig: &Rig, suite: &Suite, call: Call) -> Verdict {
 
 fn every_result_passes_through_a_tree(rig: &Rig) {
     let shapes: &[_] =
-        rig.by_effort(&[(1501, 10)], &[(1501, 10)], &[(1501, 10), (40_001, 3), (2500, 40), (700, 70)]);
+        rig.by_effort(&[(2991, 10)], &[(2991, 10)], &[(2991, 10), (40_001, 3), (2500, 40), (700, 70)]);
     each(shapes.iter().flat_map(|&shape| (0..WAYS.len()).map(move |way| (shape, way))), |((m, n), index)| {
         let (suite, way, is_also_wide) = WAYS[index];
         // The check of a wide pseudoinverse's rank takes the square of the longer side.

@@ -3,6 +3,7 @@
 //! A lane holds whole rows: first of A, and then of the vectors. Every lane sweeps over a copy of the
 //! condensed form of its own, so it has each rotation at once, and the iteration needs no exchange at all.
 
+pub mod exponential;
 pub mod reduction;
 pub mod scratch;
 
@@ -28,16 +29,6 @@ pub type TileSvd<T, L, const R: usize, const N: usize> = TileSpectrum<T, L, R, N
 impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool>
     TileSpectrum<T, L, R, N, HERMITIAN>
 {
-    /// Gives the exponent of the scale, unless the matrix is not finite.
-    pub fn scale(a: &mut RowTile<T, L, R, N>) -> Option<i32> {
-        let mut largest = 0;
-        a.for_each(|value| largest = largest.max(magnitude(*value)));
-        let scale_exponent = scale_exponent_for::<T::Real>(warp_reduce(largest, L::DOWN, u32::max));
-        let scale = Scale::new(scale_exponent.unwrap_or(0));
-        a.for_each(|value| *value = scale.apply(*value));
-        scale_exponent
-    }
-
     /// It tells whether that converged.
     pub fn iterate<const UNROLLED: usize>(
         condensed: Condensed<T::Real>,
@@ -106,6 +97,18 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool>
             l if is_negative(l) ^ (mirrors & (places[r] == n - 1)) => -T::Real::ONE,
             _ => T::Real::ONE,
         })
+    }
+}
+
+impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
+    /// Gives the exponent of the scale, unless the matrix is not finite.
+    pub fn scale(&mut self) -> Option<i32> {
+        let mut largest = 0;
+        self.for_each(|value| largest = largest.max(magnitude(*value)));
+        let scale_exponent = scale_exponent_for::<T::Real>(warp_reduce(largest, L::DOWN, u32::max));
+        let scale = Scale::new(scale_exponent.unwrap_or(0));
+        self.for_each(|value| *value = scale.apply(*value));
+        scale_exponent
     }
 }
 

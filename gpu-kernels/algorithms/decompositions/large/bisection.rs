@@ -3,7 +3,8 @@
 //! It halves the range of a number's bits, so every value gets all its digits in as many passes as it has bits.
 
 use crate::arch::stay_rolled;
-use crate::arch::warp::{lane_id, warp_vote_ballot};
+use crate::arch::warp::{WARP, lane_id, warp_shuffle_idx};
+use crate::layout::pack::Pack;
 use crate::layout::work_area::List;
 use crate::number::Real;
 use crate::number::orthogonal::negligible;
@@ -30,69 +31,65 @@ impl<T: Real, const SYMMETRIC: bool> Sturm<T, SYMMETRIC> {
         // Keys ascend as numbers do. Those of singular values have no sign to find.
         let (mut key, mut unknown) =
             if SYMMETRIC { (0, 8 * T::BYTES) } else { (Self::SIGN, 8 * T::BYTES - 1) };
-        let own = lane_id() & (lanes - 1);
+        // At first, all values of a warp have the same bits.
+        let mut width = WARP;
         while unknown > 0 {
             stay_rolled();
-            let bits = lanes.trailing_zeros().max(1).min(unknown);
+            let bits = width.trailing_zeros().max(1).min(unknown);
             unknown -= bits;
-            let trial = key | u64::from((own & ((1 << bits) - 1)).max(1)) << unknown;
-            let reached =
-                warp_vote_ballot(self.count_below(Self::number(trial)) <= index) >> (lane_id() - own);
+            let count = self.count_below(Self::number(
+                key | u64::from((lane_id() & (width - 1) & ((1 << bits) - 1)).max(1)) << unknown,
+            ));
             let digit = (0..bits).rev().fold(0, |digit, bit| {
                 stay_rolled();
-                digit | (reached >> ((digit | 1 << bit) & (lanes - 1)) & 1) << bit
+                digit | u32::from(warp_shuffle_idx(count, digit | 1 << bit, width) <= index) << bit
             });
-            key |= u64::from(digit) << unknown;
+            (key, width) = (key | u64::from(digit) << unknown, lanes);
         }
-        let (value, least) = (Self::number(key), if SYMMETRIC { Self::least_pivot() } else { negligible() });
-        if value.abs() <= least { T::ZERO } else { value }
+        if Self::number(key).abs() <= Self::least_pivot() { T::ZERO } else { Self::number(key) }
     }
 
     fn number(key: u64) -> T {
         T::from_lanes(if key & Self::SIGN != 0 { key ^ Self::SIGN } else { !key })
     }
 
-    /// A smaller pivot counts as this one, whose reciprocal is finite.
+    /// A smaller pivot counts as this one. Its reciprocal times a square is finite, or in `f32` at least no NaN.
     fn least_pivot() -> T {
-        power_of_two(if T::WIDE { -900 } else { -120 })
+        if SYMMETRIC { power_of_two(if T::WIDE { -900 } else { -120 }) } else { T::TINY }
     }
 
     /// The negative pivots of T - x I, or of BᵀB - x² I.
     fn count_below(self, x: T) -> u32 {
         let (least, mut count) = (Self::least_pivot(), 0);
-        // No singular value of a scaled matrix comes near this, and its square is finite.
-        let most = power_of_two(48);
-        let shift = if SYMMETRIC {
-            x
-        } else if x < most {
-            x * x
-        } else {
-            most * most
-        };
+        // No singular value of a scaled matrix counts outside these, and their squares are normal.
+        let within = if x < power_of_two(48) { x.larger(negligible()) } else { power_of_two(48) };
+        let shift = if SYMMETRIC { x } else { within * within };
         // Of the last pivot: its reciprocal, or what it has gained over itself.
         let mut carried = T::ZERO;
-        let mut step = |k| {
-            let [diagonal, above] = self.pairs.pair(k);
+        let mut step = |[diagonal, above]: [T; 2]| {
             let gain = carried.fma(above, -shift);
             let pivot = if SYMMETRIC { (-carried).fma(above, diagonal - shift) } else { diagonal + gain };
             let is_zero = pivot.abs() < least;
-            if SYMMETRIC {
-                let pivot = if is_zero { least } else { pivot };
-                (count, carried) = (count + (pivot.high_bits() >> 31), pivot.rough_reciprocal());
-            } else {
-                count += pivot.high_bits() >> 31;
-                let ratio = gain * pivot.rough_reciprocal();
-                carried = if is_zero { -T::ONE * T::BOOST } else { ratio };
-            }
+            let pivot = if is_zero { least } else { pivot };
+            count += pivot.high_bits() >> 31;
+            carried = match SYMMETRIC {
+                true => pivot.rough_reciprocal(),
+                false if is_zero => -T::BOOST,
+                false => gain * pivot.rough_reciprocal(),
+            };
         };
-        const TOGETHER: u32 = 8;
-        for first in 0..self.n / TOGETHER {
+        const TOGETHER: u32 = 16;
+        let len = Pack::<T>::LEN;
+        for group in 0..self.n / TOGETHER {
             stay_rolled();
-            (0..TOGETHER).for_each(|k| step(first * TOGETHER + k));
+            for index in 0..2 * TOGETHER / len {
+                let pack = self.pairs.pack(group * 2 * TOGETHER / len + index);
+                (0..len / 2).for_each(|pair| step([pack.get(2 * pair), pack.get(2 * pair + 1)]));
+            }
         }
         for k in self.n / TOGETHER * TOGETHER..self.n {
             stay_rolled();
-            step(k);
+            step(self.pairs.pair(k));
         }
         count
     }

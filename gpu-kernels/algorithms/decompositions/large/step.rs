@@ -5,14 +5,15 @@
 //! the reflections out for itself, so no block waits for another.
 
 use core::array;
+use core::ops::Range;
 
 use super::reduced::{Reduced, Reflectors};
-use crate::abi::large_spectrum::{STEP_COLUMNS, STEP_LISTS};
-use crate::arch::memory::{Chunk, Word};
+use crate::abi::large_spectrum::{STEP_COLUMNS, STEP_LISTS, STEP_TOTALS};
+use crate::arch::memory::{Chunk, Word, prefetch};
 use crate::arch::shared::dynamic_shared_mem;
-use crate::arch::stay_rolled;
 use crate::arch::thread::{block_dim_x, sync_threads, thread_idx_x};
-use crate::arch::warp::{WARP, lane_id, warp_reduce};
+use crate::arch::warp::{WARP, lane_id, warp_reduce, warp_shuffle_idx, warp_shuffle_xor};
+use crate::arch::{choose, stay_rolled};
 use crate::layout::pack::Pack;
 use crate::layout::view::strided;
 use crate::layout::work_area::{Global, List, Shared, WorkMatrix, stream};
@@ -52,13 +53,15 @@ impl<T: Number, const G: usize> Step<T, G> {
     /// Only the lower triangle, and the parts' squares on the diagonal, are kept up to date.
     pub fn tridiagonalise(self, hands_over: bool) {
         let Self { a, k, reduced, .. } = self;
+        let corner = self.part * STEP_COLUMNS;
+        let (is_live, mut column) = (self.row() >= corner, self.own(a, k));
+        self.prefetch(is_live, self.groups().start);
         let (mut v, mut p, mut factor) = (Pack::zero(), Pack::zero(), T::ZERO);
         if k > 0 {
             (v, factor) = (self.own(self.earlier, 0), self.earlier.get(a.packs() * Self::LEN, 0));
             let product = self.added_shares(self.index() * Self::LEN / STEP_COLUMNS + 1);
             p = self.masked(product, |value, i| if i >= k { factor.conj() * value } else { T::ZERO });
         }
-        let mut column = self.own(a, k);
         // With p = conj(factor) A v, the matrix gains p vᴴ + v pᴴ + factor (vᴴp) v vᴴ.
         let (all_v, all_p) = (self.publish(0, v), self.publish(1, p));
         let along = T::real((factor * Self::sum(0, Self::dot(v, p))).re());
@@ -79,28 +82,32 @@ impl<T: Number, const G: usize> Step<T, G> {
                 reduced.keep_right(k + 1, reflection);
             }
         }
-        let corner = self.part * STEP_COLUMNS;
-        let (is_live, is_below) = (self.row() >= corner, self.row() >= corner + STEP_COLUMNS);
         let mut share = Pack::zero();
-        self.for_each_group(is_live, |turn, first, mut columns| {
-            for g in 0..G {
-                let j = first + g as u32;
-                if is_live & self.is_updated(j) {
-                    columns[g] = updated(columns[g], j);
-                    self.set_own(a, j, columns[g]);
-                    share = share.plus(columns[g], if j == k + 1 { reflection.head } else { all.get(j) });
+        if warp_shuffle_idx(self.row(), WARP - 1, WARP) >= corner {
+            self.for_each_group(is_live, |first, mut columns| {
+                for g in 0..G {
+                    let j = first + g as u32;
+                    if is_live & self.is_updated(j) {
+                        columns[g] = updated(columns[g], j);
+                        self.set_own(a, j, columns[g]);
+                        share = share.plus(columns[g], if j == k + 1 { reflection.head } else { all.get(j) });
+                    }
                 }
+                // The columns below the square stand for the rows beside it.
+                let is_below = self.row() >= corner + STEP_COLUMNS;
+                Self::pass_on(
+                    first,
+                    columns.map(|column| if is_below { Self::dot(column, new) } else { T::ZERO }),
+                );
+            });
+        }
+        sync_threads();
+        if self.row().wrapping_sub(corner) < STEP_COLUMNS && self.groups().contains(&(self.row() / G as u32))
+        {
+            for warp in thread_idx_x() / WARP..block_dim_x() / WARP {
+                share = share.plus(Self::totals(warp).pack((self.row() - corner) / Self::LEN), T::ONE);
             }
-            // The columns below the square stand for the rows beside it.
-            Self::pass_on(
-                turn,
-                columns.map(|column| if is_below { Self::dot(column, new) } else { T::ZERO }),
-            );
-            sync_threads();
-            if self.row().wrapping_sub(first) < G as u32 {
-                share = self.masked(share, |own, i| own + Self::total(Self::totals(turn, i - first)));
-            }
-        });
+        }
         if is_live {
             self.set_own(self.later, 1 + self.part, share);
         }
@@ -110,6 +117,7 @@ impl<T: Number, const G: usize> Step<T, G> {
     pub fn bidiagonalise(self, hands_over: bool) {
         let Self { a, k, reduced, .. } = self;
         let (n, mut column) = (reduced.record.n, self.own(a, k));
+        self.prefetch(true, self.groups().start);
         let (mut row, mut product) = (Pack::zero(), Pack::zero());
         if k > 0 {
             row = self.masked(self.own(self.earlier, 0), |value, j| if j < n { value } else { T::ZERO });
@@ -131,28 +139,32 @@ impl<T: Number, const G: usize> Step<T, G> {
             reduced.keep_left(k, left);
         }
         let mut share = Pack::zero();
-        self.for_each_group(true, |turn, first, mut columns| {
+        self.for_each_group(true, |first, mut columns| {
             // The first thread has row k.
-            let tops = |g: u32| Self::list(2).at((turn % 2 * G as u32 + g) * Self::LEN);
+            let tops = |g: usize| List::new(Self::list(2).at((first % STEP_COLUMNS + g as u32) * Self::LEN));
             for g in 0..G {
                 columns[g] = updated(columns[g], (first + g as u32).max(k).min(n - 1));
                 if thread_idx_x() == 0 {
-                    List::new(tops(g as u32)).set_pack(0, columns[g]);
+                    tops(g).set_pack(0, columns[g]);
                 }
             }
-            Self::pass_on(turn, columns.map(|column| Self::dot(v, column)));
+            Self::pass_on(first, columns.map(|column| Self::dot(v, column)));
             sync_threads();
+            // Each lane finishes one column's sum, and its element of the row.
+            let (g, own) = (lane_id() % G as u32, first + lane_id() % G as u32);
+            let weight = left.factor * Self::total(own % STEP_COLUMNS);
+            let top = left.head.fma(weight, tops(g as usize).get(k % Self::LEN)).conj();
+            if (thread_idx_x() < G as u32) & self.is_updated(own) {
+                self.later.column(0).set(own, top);
+            }
+            let rest = if (own > k + 1) & (own < n) { top } else { T::ZERO };
             for g in 0..G {
-                let j = first + g as u32;
+                let (j, [weight, rest]) =
+                    (first + g as u32, [weight, rest].map(|own| warp_shuffle_idx(own, g as u32, WARP)));
+                let column = columns[g].plus(v, weight);
+                share = share.plus(column, rest);
                 if self.is_updated(j) {
-                    let weight = left.factor * Self::total(Self::totals(turn, g as u32));
-                    let column = columns[g].plus(v, weight);
                     self.set_own(a, j, column);
-                    let top = left.head.fma(weight, List::new(tops(g as u32)).get(k % Self::LEN)).conj();
-                    share = share.plus(column, if j > k + 1 { top } else { T::ZERO });
-                    if thread_idx_x() == 0 {
-                        self.later.column(0).set(j, top);
-                    }
                 }
             }
         });
@@ -180,18 +192,37 @@ impl<T: Number, const G: usize> Step<T, G> {
 
     /// The sum of the shares that the last step's parts before `end` left.
     fn added_shares(self, end: u32) -> Pack<T> {
-        let (mut sum, load) = (Pack::zero(), |part| self.own(self.earlier, 1 + part));
-        stream(self.k / STEP_COLUMNS, end, 1, load, |_, share| sum = sum.plus(share, T::ONE));
+        let mut sum = Pack::zero();
+        for first in strided(self.k / STEP_COLUMNS, end, G as u32) {
+            stay_rolled();
+            let load = |part| if part < end { self.own(self.earlier, 1 + part) } else { Pack::zero() };
+            let shares: [_; G] = array::from_fn(|g| load(first + g as u32));
+            sum = (0..G).fold(sum, |sum, g| sum.plus(shares[g], T::ONE));
+        }
         sum
     }
 
-    /// Hands `visit` the part's columns, `G` at a time, with the number of the turn and of the first.
-    fn for_each_group(self, is_live: bool, mut visit: impl FnMut(u32, u32, [Pack<T>; G])) {
-        let (start, group) = ((self.k + 1).max(self.part * STEP_COLUMNS), G as u32);
-        for turn in start / group..self.reduced.record.n.min((self.part + 1) * STEP_COLUMNS).div_ceil(group) {
+    /// The groups of `G` columns in which the part has any to update.
+    fn groups(self) -> Range<u32> {
+        let (start, end) = (self.part * STEP_COLUMNS, (self.part + 1) * STEP_COLUMNS);
+        (self.k + 1).max(start) / G as u32..self.reduced.record.n.min(end).div_ceil(G as u32)
+    }
+
+    /// Hands `visit` each of them, with the number of its first column.
+    fn for_each_group(self, is_live: bool, mut visit: impl FnMut(u32, [Pack<T>; G])) {
+        for group in self.groups() {
             stay_rolled();
             let load = |j| if is_live & self.is_updated(j) { self.own(self.a, j) } else { Pack::zero() };
-            visit(turn, turn * group, array::from_fn(|g| load(turn * group + g as u32)));
+            let columns = array::from_fn(|g| load(group * G as u32 + g as u32));
+            self.prefetch(is_live, group + 1);
+            visit(group * G as u32, columns);
+        }
+    }
+
+    fn prefetch(self, is_live: bool, group: u32) {
+        if is_live & (self.index() < self.a.packs()) & (group < self.groups().end) {
+            (0..G as u32)
+                .for_each(|g| prefetch(self.a.column(group * G as u32 + g).at(self.row()).address()));
         }
     }
 
@@ -241,35 +272,42 @@ impl<T: Number, const G: usize> Step<T, G> {
         Published { list: Self::list(list), top: self.k / Self::LEN * Self::LEN }
     }
 
-    /// The sum over the block. Each use has its own `slot`.
-    #[track_caller]
-    fn sum(slot: u32, value: T) -> T {
-        Self::pass_on_one(slot, value);
-        sync_threads();
-        Self::total(slot)
-    }
-
-    /// The slot of a group's column. Two sets take turns, so that one barrier a group is enough.
-    fn totals(turn: u32, g: u32) -> u32 {
-        STEP_LISTS + turn % 2 * G as u32 + g
-    }
-
-    fn pass_on(turn: u32, values: [T; G]) {
-        (0..G).for_each(|g| Self::pass_on_one(Self::totals(turn, g as u32), values[g]));
-    }
-
-    fn pass_on_one(slot: u32, value: T) {
-        let sum = warp_reduce(value, WARP, |a, b| a + b);
-        if lane_id() == 0 {
-            Self::list(STEP_LISTS).set((slot * block_dim_x() + thread_idx_x()) / WARP, sum);
-        }
+    /// A warp's part of the sum down each of the block's columns, and then of a few other sums.
+    fn totals(warp: u32) -> List<T> {
+        List::new(Self::list(STEP_LISTS).at(warp * STEP_TOTALS))
     }
 
     fn total(slot: u32) -> T {
-        let warps = block_dim_x() / WARP;
-        strided(slot * warps, (slot + 1) * warps, 1).fold(T::ZERO, |sum, index| {
-            stay_rolled();
-            sum + Self::list(STEP_LISTS).get(index)
-        })
+        (0..block_dim_x() / WARP).fold(T::ZERO, |sum, warp| sum + Self::totals(warp).get(slot))
+    }
+
+    /// The sum over the block. Each use has its own `number`.
+    #[track_caller]
+    fn sum(number: u32, value: T) -> T {
+        let own = warp_reduce(value, WARP, |a, b| a + b);
+        if lane_id() == 0 {
+            Self::totals(thread_idx_x() / WARP).set(STEP_COLUMNS + number, own);
+        }
+        sync_threads();
+        Self::total(STEP_COLUMNS + number)
+    }
+
+    /// Adds the warp's `values` up for each column of a group. In each round a lane hands half of them to its partner.
+    fn pass_on(first: u32, mut values: [T; G]) {
+        for round in 0..G.ilog2() {
+            let is_upper = lane_id() >> round & 1 == 1;
+            for g in 0..G / 2 {
+                if g < G >> (round + 1) {
+                    let (low, high) = (values[2 * g], values[2 * g + 1]);
+                    values[g] = choose(is_upper, high, low)
+                        + warp_shuffle_xor(choose(is_upper, low, high), 1 << round);
+                }
+            }
+        }
+        let sum =
+            (G.ilog2()..WARP.ilog2()).fold(values[0], |sum, round| sum + warp_shuffle_xor(sum, 1 << round));
+        if lane_id() < G as u32 {
+            Self::totals(thread_idx_x() / WARP).set(first % STEP_COLUMNS + lane_id(), sum);
+        }
     }
 }

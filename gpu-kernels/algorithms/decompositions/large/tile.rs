@@ -185,7 +185,9 @@ impl<T: Number, L: Team, const P: usize, const C: usize> Trailing<T, L, P, C> {
             let headed = |p| move |value, i| if near(p) && i == start { reflection.head } else { value };
             let v: Column<T, P> = array::from_fn(|p| rest[p].map(L::dealt_row(p), headed(p)));
             Self::store(stage, Self::list(Passed::Vector, 0), |p| v[p]);
-            Self::list(Passed::Scalars, 0).set(0, reflection.factor);
+            if L::row() == 0 {
+                Self::list(Passed::Scalars, 0).set(0, reflection.factor);
+            }
             for p in Self::first_pack(stage)..P {
                 if is_kept & (L::dealt_row(p) >= start / Self::LEN) {
                     kept.keep(

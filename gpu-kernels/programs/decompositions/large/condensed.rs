@@ -118,8 +118,7 @@ impl<T: Real, const P: usize> Program for Basis<T, P> {
         let (j, n, len) = (thread_idx_x(), args.records.n, Pack::<T>::LEN);
         let blocks = n.div_ceil(Self::GEOMETRY.rows).max(1);
         let (m, top) = (block_idx_x() / blocks, block_idx_x() % blocks * Self::GEOMETRY.rows);
-        // A complex element is a real one and a zero.
-        let parts = if args.basis.format.is_complex() { 2 } else { 1 };
+        let parts = if args.is_complex { 2 } else { 1 };
         // SAFETY: the grid has these blocks for each matrix. Each writes its own rows.
         let (record, basis) =
             unsafe { (Record::<T>::new(&args.records, m), work_matrix::<T>(&args.basis, m, parts * n)) };

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use super::work_matrix;
 use crate::Program;
 use crate::abi::decomposition::WorkLayout;
-use crate::abi::large_spectrum::{ReductionArgs, STEP_COLUMNS, STEP_LISTS, STEP_TOTALS};
+use crate::abi::large_spectrum::{ReductionArgs, STEP_COLUMNS};
 use crate::abi::{Geometry, NOT_FINITE, SUCCESS};
 use crate::algorithms::decompositions::large::reduced::{Reduced, Reflectors};
 use crate::algorithms::decompositions::large::step::Step;
@@ -174,7 +174,6 @@ impl<T: Number, const G: usize, const HERMITIAN: bool> Program for StepReduction
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
     unsafe fn run(args: &ReductionArgs) {
-        const { assert!(STEP_LISTS + 2 * G as u32 <= STEP_TOTALS) };
         let (k, all_parts) = (args.done, args.records.n.div_ceil(STEP_COLUMNS));
         let parts = if args.hands_over { 1 } else { all_parts - ((k + 1) / STEP_COLUMNS).min(all_parts - 1) };
         let (turn, own) = (block_idx_x() / parts.max(1), block_idx_x() % parts.max(1));

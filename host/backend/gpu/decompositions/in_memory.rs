@@ -4,8 +4,7 @@ use warpmat_kernels::abi::Report;
 use warpmat_kernels::abi::decomposition::{EighArgs, Fit, QrArgs, Raising, Shaped, SvdArgs};
 use warpmat_kernels::abi::exponential::ExpArgs;
 use warpmat_kernels::catalog::{
-    EIGH_OFF_CHIP, EIGH_ON_CHIP, EXP_OFF_CHIP, EXP_ON_CHIP, QR_OFF_CHIP, QR_ON_CHIP, SVD_OFF_CHIP,
-    SVD_ON_CHIP,
+    EIGH_ON_CHIP, EXP_OFF_CHIP, EXP_ON_CHIP, QR_OFF_CHIP, QR_ON_CHIP, SVD_OFF_CHIP, SVD_ON_CHIP,
 };
 
 use super::full_rank::certain_cutoff;
@@ -94,12 +93,12 @@ impl<Q: Queue> Gpu<Q> {
         };
         // SAFETY: the operands are live, and the work areas and the grid were planned for them.
         unsafe {
-            let (qrs, eighs, svds, exps) = match areas.is_on_chip {
-                true => (QR_ON_CHIP, EIGH_ON_CHIP, SVD_ON_CHIP, EXP_ON_CHIP),
-                false => (QR_OFF_CHIP, EIGH_OFF_CHIP, SVD_OFF_CHIP, EXP_OFF_CHIP),
+            let (qrs, svds, exps) = match areas.is_on_chip {
+                true => (QR_ON_CHIP, SVD_ON_CHIP, EXP_ON_CHIP),
+                false => (QR_OFF_CHIP, SVD_OFF_CHIP, EXP_OFF_CHIP),
             };
             let launch_qr = |args| self.launch(self.card.only(qrs, format), grid, &args);
-            let launch_eigh = |args| self.launch(self.card.only(eighs, format), grid, &args);
+            let launch_eigh = |args| self.launch(self.card.only(EIGH_ON_CHIP, format), grid, &args);
             let launch_svd = |args| self.launch(self.card.only(svds, format), grid, &args);
             let launch_exp = |direction, y| {
                 self.launch(

@@ -2,8 +2,8 @@
 
 use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::decomposition::Records;
-use warpmat_kernels::abi::large_spectrum::{BasisArgs, MERGE_PAIRS, ReductionArgs, STEP_COLUMNS};
-use warpmat_kernels::catalog::{BASIS, BIDIAGONAL_TILE, Kernel, PANEL_QR, TRIDIAGONAL_TILE};
+use warpmat_kernels::abi::large_spectrum::{BasisArgs, ReductionArgs, STEP_COLUMNS};
+use warpmat_kernels::catalog::{BASIS, BIDIAGONAL_TILE, Kernel, TRIDIAGONAL_TILE};
 
 use super::qr::pitch;
 use super::work_area::WorkAreas;
@@ -52,7 +52,7 @@ pub struct Arrays {
 }
 
 impl LargeSpectrum {
-    /// If the decomposition is one of these, and the card has the kernels for its shape.
+    /// If the decomposition is one of these, and the kernels hold its rows.
     pub fn new(card: Card, decomposition: Decomposition, format: Format, [m, n]: [usize; 2]) -> Option<Self> {
         let (rows, columns) = (m.max(n), m.min(n));
         let (is_hermitian, basis) = match decomposition {
@@ -70,19 +70,9 @@ impl LargeSpectrum {
         if columns < LEAST_BISECTED_ORDER || rows > MAX_DECOMPOSITION_ORDER {
             return None;
         }
-        let has_room = |bytes: usize| columns * bytes <= card.shared_bytes;
-        let vectors = match basis {
-            None => None,
-            Some(_) if rows > card.most_rows(PANEL_QR, format) => return None,
-            Some(_) if !has_room(2 * MERGE_PAIRS as usize * format.real().bytes()) => return None,
-            Some(basis) => {
-                let mut kernels = card.candidates(BASIS, format.real());
-                Some(Vectors {
-                    basis,
-                    kernel: kernels.find(|kernel| has_room(kernel.geometry.scratch as usize))?,
-                })
-            }
-        };
+        let has_room = |kernel: &&Kernel<_>| columns * kernel.geometry.scratch as usize <= card.shared_bytes;
+        let kernel = card.candidates(BASIS, format.real()).find(has_room).expect("the last fits every card");
+        let vectors = basis.map(|basis| Vectors { basis, kernel });
         let tiles = if is_hermitian { TRIDIAGONAL_TILE } else { BIDIAGONAL_TILE };
         let in_a_pack = CHUNK / format.bytes();
         let steps_in_memory =

@@ -2,9 +2,9 @@
 
 use warpmat_kernels::abi::Report;
 use warpmat_kernels::abi::decomposition::{JacobiArgs, Product, Raising, TileSpectrumArgs, Wanted};
+use warpmat_kernels::abi::exponential::TileExpArgs;
 use warpmat_kernels::catalog::Kernel;
 
-use super::large::LargeSpectrum;
 use super::plan::{Attempt, DecompositionPlan, MOST_ROWS, Method};
 use crate::backend::Job;
 use crate::backend::gpu::operand::report;
@@ -16,9 +16,10 @@ use crate::base::region::Region;
 use crate::{Isometry, Result};
 
 /// A, the values, and two results. One element stands in for an output that the kernel does not write.
-fn with_stand_ins(a: Region, outputs: &[Region], product: Product) -> [Region; 4] {
+fn with_stand_ins(a: Region, outputs: &[Region], wanted: Wanted) -> [Region; 4] {
     let absent = a.block(0..1, 0..1);
-    let (values, results) = if product.is_wanted { (absent, outputs) } else { (outputs[0], &outputs[1..]) };
+    let (values, results) =
+        if wanted == Wanted::Product { (absent, outputs) } else { (outputs[0], &outputs[1..]) };
     let result = |index: usize| results.get(index).copied().unwrap_or(absent);
     [a, values, result(0), result(1)]
 }
@@ -30,13 +31,6 @@ impl<Q: Queue> Gpu<Q> {
         let longest = a.shape.rows.max(a.shape.columns).max(job.sizes.k);
         let name = job.task.description().name;
         check_limit(name, "a", MOST_ROWS, longest)?;
-        if let Method::InMemory(areas) | Method::Stages(LargeSpectrum { fit: Some(areas), .. }) = plan.method
-        {
-            areas.check_room(self.card, name)?;
-        }
-        if let Some(tsqr) = &plan.tsqr {
-            tsqr.again.check_room(self.card, name)?;
-        }
         // SAFETY: the job is valid, and the method is for the matrix that it is given.
         unsafe {
             let finish =
@@ -59,7 +53,6 @@ impl<Q: Queue> Gpu<Q> {
         let decomposition = plan.decomposition;
         let is_raised = matches!(decomposition, Decomposition::Power { .. } | Decomposition::Log(_));
         let product = Product {
-            is_wanted: is_raised || matches!(decomposition, Decomposition::Polar(_)),
             proper: decomposition == Decomposition::Polar(Isometry::Rotation),
             raising: if is_raised {
                 raising(decomposition, job.format(), job.sizes.n)
@@ -84,7 +77,10 @@ impl<Q: Queue> Gpu<Q> {
                     let (&r, q) = job.operands[1..].split_last().expect("a QR has an R");
                     self.qr(factoring, (job.operands[0], q.first().copied(), r), job.status, workspace)
                 }
-                Method::TileSpectrum(kernel) => self.spectrum_in_registers(job, kernel, product, status),
+                Method::TileSpectrum(kernel, wanted) => {
+                    self.spectrum_in_registers(job, kernel, wanted, product, status)
+                }
+                Method::TileExp(kernel) => self.exponential_in_registers(job, kernel, status),
                 Method::Jacobi(kernel, wanted) => self.jacobi(job, kernel, wanted, product, status),
                 Method::Triangle => self.fit_triangle(job),
                 Method::Stages(ref stages) => {
@@ -101,24 +97,38 @@ impl<Q: Queue> Gpu<Q> {
         &self,
         job: &Job<'_>,
         kernel: &Kernel<TileSpectrumArgs>,
+        wanted: Wanted,
         product: Product,
         status: Report,
     ) -> Result<()> {
         let operands = job.reversed_if_upper();
-        let [a, values, u, vh] = with_stand_ins(operands[0], &operands[1..], product);
+        let [a, values, u, vh] = with_stand_ins(operands[0], &operands[1..], wanted);
         // A wide matrix is worked on as its adjoint.
         let [a, u, v] = match a.shape.rows < a.shape.columns {
             true => [a.adjoint(), vh.adjoint(), u],
             false => [a, u, vh.adjoint()],
         };
-        let basis = if product.is_wanted || job.operands.len() > 2 { u.shape.columns } else { 0 };
-        let [rows, columns, basis] = [a.shape.rows, a.shape.columns, basis].map(|len| len as u32);
+        let [rows, columns, basis] = [a.shape.rows, a.shape.columns, u.shape.columns].map(|len| len as u32);
         let stagings = [a, values, u, v].map(|region| Staging::new(kernel, region));
         let StagedLaunch { partition, grid, operands: [a, values, u, v] } =
             StagedLaunch::in_turns(self.card, kernel, job.sizes.count, stagings);
-        let args = TileSpectrumArgs { partition, rows, columns, basis, product, a, values, u, v, status };
+        let args =
+            TileSpectrumArgs { partition, rows, columns, basis, wanted, product, a, values, u, v, status };
         // SAFETY: the operands are live, and the grid was planned for them.
-        unsafe { self.launch(kernel, grid, &args) }
+        unsafe { self.launch(kernel, Grid { variant: wanted as u32, ..grid }, &args) }
+    }
+
+    unsafe fn exponential_in_registers(
+        &self,
+        job: &Job<'_>,
+        kernel: &Kernel<TileExpArgs>,
+        status: Report,
+    ) -> Result<()> {
+        let stagings = job.operands().map(|region| Staging::new(kernel, region));
+        let StagedLaunch { partition, grid, operands: [a, y] } =
+            StagedLaunch::in_turns(self.card, kernel, job.sizes.count, stagings);
+        // SAFETY: the operands are live, and the grid was planned for them.
+        unsafe { self.launch(kernel, grid, &TileExpArgs { partition, n: job.sizes.n as u32, a, y, status }) }
     }
 
     unsafe fn jacobi(
@@ -131,7 +141,7 @@ impl<Q: Queue> Gpu<Q> {
     ) -> Result<()> {
         let [a] = job.lower_triangles();
         let stagings =
-            with_stand_ins(a, &job.operands[1..], product).map(|region| Staging::new(kernel, region));
+            with_stand_ins(a, &job.operands[1..], wanted).map(|region| Staging::new(kernel, region));
         let StagedLaunch { partition, grid, operands: [a, values, left, right] } =
             StagedLaunch::new(self.card, kernel, job.sizes.count, stagings, false);
         let args = JacobiArgs { partition, wanted, product, a, values, left, right, status };

@@ -2,7 +2,8 @@
 
 use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::decomposition::{JacobiArgs, TileSpectrumArgs, Wanted, is_certainly_full};
-use warpmat_kernels::catalog::{EIGH, Kernel, PANEL_QR, QR, SVD, TALL_QR, TILE_EIGH, TILE_SVD};
+use warpmat_kernels::abi::exponential::TileExpArgs;
+use warpmat_kernels::catalog::{EIGH, Kernel, PANEL_QR, QR, SVD, TALL_QR, TILE_EIGH, TILE_EXP, TILE_SVD};
 
 use super::full_rank::Inversion;
 use super::large::LargeSpectrum;
@@ -12,8 +13,8 @@ use super::work_area::WorkAreas;
 use crate::backend::gpu::card::{Card, most_bytes};
 use crate::backend::gpu::tuning::SPARSE_TILE;
 use crate::backend::gpu::tuning::decompositions::{
-    FEW_COLUMNS, LEAST_BIDIAGONAL_ORDER, LEAST_TSQR_ROWS_IN_QR, LEAST_TSQR_ROWS_IN_SVD, LEAST_TSQR_WORK,
-    MOST_ASPECT_IN_A_TILE, TSQR_ROWS_PER_COLUMN, WIDEST_QR_PANEL,
+    EXPONENTIALS_BETWEEN_TILES, FEW_COLUMNS, LEAST_BIDIAGONAL_ORDER, LEAST_TSQR_ROWS_IN_QR,
+    LEAST_TSQR_ROWS_IN_SVD, LEAST_TSQR_WORK, MOST_ASPECT_IN_A_TILE, TSQR_ROWS_PER_COLUMN, WIDEST_QR_PANEL,
 };
 use crate::base::decomposition::Decomposition;
 use crate::base::description::Sizes;
@@ -27,7 +28,8 @@ pub const MOST_ROWS: usize = i32::MAX as usize;
 #[derive(Clone, Copy)]
 pub enum Method {
     Qr(Factoring),
-    TileSpectrum(&'static Kernel<TileSpectrumArgs>),
+    TileSpectrum(&'static Kernel<TileSpectrumArgs>, Wanted),
+    TileExp(&'static Kernel<TileExpArgs>),
     Jacobi(&'static Kernel<JacobiArgs>, Wanted),
     /// Least squares of full rank, with the R that TSQR has left.
     Triangle,
@@ -65,7 +67,11 @@ impl DecompositionPlan {
         let is_tall = match in_memory.map_or(method, Method::InMemory) {
             Method::InMemory(areas) => pays(areas.is_on_chip),
             Method::Stages(stages) => pays(stages.steps_in_memory == 0),
-            Method::Qr(_) | Method::TileSpectrum(_) | Method::Jacobi(..) | Method::Triangle => false,
+            Method::Qr(_)
+            | Method::TileSpectrum(..)
+            | Method::TileExp(_)
+            | Method::Jacobi(..)
+            | Method::Triangle => false,
         };
         let tsqr = if is_tall { Tsqr::new(for_blocks, decomposition, format, shape, sides) } else { None };
         if let Some(tsqr) = &tsqr {
@@ -82,7 +88,7 @@ impl DecompositionPlan {
             }
             Method::Stages(stages) => stages.bytes_per_matrix(),
             Method::InMemory(areas) => areas.workspace_bytes(),
-            Method::TileSpectrum(_) | Method::Jacobi(..) | Method::Triangle => 0,
+            Method::TileSpectrum(..) | Method::TileExp(_) | Method::Jacobi(..) | Method::Triangle => 0,
         };
         let attempt = match tsqr {
             Some(_) => cutoff.map(|cutoff| Attempt::Triangle(Inversion::new(card, format, shape[1]), cutoff)),
@@ -100,34 +106,39 @@ impl DecompositionPlan {
 
 impl Method {
     fn new(card: Card, decomposition: Decomposition, format: Format, [m, n]: [usize; 2]) -> Self {
-        let jacobi = |list, wanted| {
+        let wanted =
+            if matches!(decomposition, Decomposition::Eigh { vectors: false, .. } | Decomposition::Svd(None))
+            {
+                Wanted::Values
+            } else if matches!(decomposition, Decomposition::Eigh { .. } | Decomposition::Svd(_)) {
+                Wanted::Vectors
+            } else {
+                Wanted::Product
+            };
+        let jacobi = |list| {
             let kernel =
                 card.candidates(list, format).find(|kernel| [m, n] == [kernel.geometry.rows as usize; 2]);
             kernel.map(|kernel| Self::Jacobi(kernel, wanted))
         };
-        let wanted = |vectors| if vectors { Wanted::Vectors } else { Wanted::Values };
         let tile = |list| {
-            card.smallest(list, format, m.max(n))
-                .filter(|_| !is_narrow(m, n) && m.min(n) > 1)
-                .map(Self::TileSpectrum)
+            let kernel = card.smallest(list, format, m.max(n)).filter(|_| !is_narrow(m, n) && m.min(n) > 1);
+            kernel.map(|kernel| Self::TileSpectrum(kernel, wanted))
         };
         let in_registers = match decomposition {
             Decomposition::Qr(basis) => {
                 qr_tile(card, basis, format, m, n).or_else(|| panels(card, format, m, n)).map(Self::Qr)
             }
-            Decomposition::Eigh { vectors, .. } => jacobi(EIGH, wanted(vectors)).or_else(|| tile(TILE_EIGH)),
-            Decomposition::Svd(basis) if m.max(n) < LEAST_BIDIAGONAL_ORDER => {
-                jacobi(SVD, wanted(basis.is_some())).or_else(|| tile(TILE_SVD))
+            Decomposition::Eigh { .. } | Decomposition::Power { .. } | Decomposition::Log(_) => {
+                jacobi(EIGH).or_else(|| tile(TILE_EIGH))
+            }
+            Decomposition::Svd(_) if m.max(n) < LEAST_BIDIAGONAL_ORDER => {
+                jacobi(SVD).or_else(|| tile(TILE_SVD))
             }
             Decomposition::Svd(_) => tile(TILE_SVD),
-            Decomposition::Power { .. } | Decomposition::Log(_) => {
-                jacobi(EIGH, Wanted::Product).or_else(|| tile(TILE_EIGH))
-            }
-            Decomposition::Polar(_) => {
-                jacobi(SVD, Wanted::Product).or_else(|| tile(TILE_SVD).filter(|_| m >= n))
-            }
-            Decomposition::Lstsq(_) | Decomposition::Pinv(_) => None,
-            Decomposition::Exp | Decomposition::ExpFrechet => None,
+            Decomposition::Polar(_) => jacobi(SVD).or_else(|| tile(TILE_SVD).filter(|_| m >= n)),
+            Decomposition::Exp if EXPONENTIALS_BETWEEN_TILES.contains(&n) => None,
+            Decomposition::Exp => card.smallest(TILE_EXP, format, n).map(Self::TileExp),
+            Decomposition::Lstsq(_) | Decomposition::Pinv(_) | Decomposition::ExpFrechet => None,
         };
         in_registers
             .or_else(|| LargeSpectrum::new(card, decomposition, format, [m, n]).map(Self::Stages))

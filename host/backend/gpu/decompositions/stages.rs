@@ -8,8 +8,8 @@ use warpmat_kernels::abi::large_spectrum::{
 use warpmat_kernels::abi::{Above, Report, Strided};
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::{
-    BIDIAGONAL_MERGES, BIDIAGONAL_STEP, BIDIAGONAL_VALUES, PANEL_QR, SCALING, TRIDIAGONAL_MERGES,
-    TRIDIAGONAL_STEP, TRIDIAGONAL_VALUES, WEIGHTED,
+    BIDIAGONAL_MERGES, BIDIAGONAL_STEP, BIDIAGONAL_VALUES, NARROW_PANEL, PANEL_QR, SCALING,
+    TRIDIAGONAL_MERGES, TRIDIAGONAL_STEP, TRIDIAGONAL_VALUES, WEIGHTED,
 };
 
 use super::in_memory::shaped;
@@ -156,7 +156,8 @@ impl<Q: Queue> Gpu<Q> {
                     let parts =
                         if k == steps { 1 } else { (columns.div_ceil(width) - (k + 1) / width).max(1) };
                     let threads = in_warps(rows.div_ceil(in_a_pack) - k / in_a_pack);
-                    let shared_bytes = (STEP_LISTS * threads + STEP_TOTALS * threads / WARP) as usize * CHUNK;
+                    let shared_bytes = (STEP_LISTS * threads) as usize * CHUNK
+                        + (STEP_TOTALS * threads / WARP) as usize * format.bytes();
                     self.launch(
                         kernel,
                         Grid { blocks: count * parts, threads, shared_bytes, variant: 0 },
@@ -216,7 +217,16 @@ impl<Q: Queue> Gpu<Q> {
                 let blocks = count * n.div_ceil(kernel.geometry.rows as usize);
                 let grid =
                     Grid { blocks, threads, shared_bytes: n * kernel.geometry.scratch as usize, variant: 0 };
-                self.launch(kernel, grid, &BasisArgs { records, is_left, basis: found.strided() })?;
+                self.launch(
+                    kernel,
+                    grid,
+                    &BasisArgs {
+                        records,
+                        is_left,
+                        is_complex: format.is_complex(),
+                        basis: found.real_parts().strided(),
+                    },
+                )?;
                 self.reflect_back(found, reflections, records, !is_left)
             };
             if !plan.is_hermitian {
@@ -236,7 +246,11 @@ impl<Q: Queue> Gpu<Q> {
         below: bool,
     ) -> Result<()> {
         let Shape { count, rows, columns } = found.shape;
-        let kernel = self.card.holding(PANEL_QR, found.format, rows);
+        let kernel = [PANEL_QR, NARROW_PANEL]
+            .into_iter()
+            .flat_map(|list| self.card.candidates(list, found.format))
+            .find(|kernel| rows <= kernel.geometry.rows as usize)
+            .expect("the plan bounds the rows");
         let args = PanelQrArgs {
             count: count as u32,
             rows: rows as u32,

@@ -12,19 +12,15 @@ use crate::backend::gpu::staging::spread;
 use crate::backend::gpu::tuning::decompositions::{
     ALWAYS_ON_CHIP, BYTES_PER_LANE, CHUNKS_PER_LANE, SHARED_BLOCK_BYTES,
 };
-use crate::base::checks::check_limit;
 use crate::base::decomposition::Decomposition;
 use crate::base::region::Region;
-use crate::{Basis, Rank, Result};
+use crate::{Basis, Rank};
 
 /// What the catalog allows a block.
 const MOST_THREADS: usize = 512;
 
 /// The lanes whose chunks shared memory serves at once, and that fill a line of the caches.
 const QUARTER: usize = 8;
-
-/// The most shared memory that a block's scratch, header and padding take.
-const BESIDE_THE_LISTS: usize = 1 << 10;
 
 /// What a decomposition keeps in a work area.
 #[derive(Clone, Copy)]
@@ -102,8 +98,6 @@ impl Contents {
 pub struct WorkAreas {
     layout: WorkLayout,
     in_a_block: usize,
-    /// What a column takes of the lists, which are always in shared memory.
-    listed_bytes: usize,
     pub is_on_chip: bool,
     /// Whether they are those of a QR that stands in for an SVD.
     pub is_attempt: bool,
@@ -186,8 +180,7 @@ impl WorkAreas {
         let lists = match lists {
             Lists::Plain(lists) => lists,
             Lists::OfSweeps(bases) => {
-                (WorkLayout::condensed(format, is_on_chip, bases) + WorkLayout::lists_of_pairs(format))
-                    as usize
+                (WorkLayout::condensed(format, bases) + WorkLayout::lists_of_pairs(format)) as usize
             }
         };
         // A tridiagonal or bidiagonal matrix has a pair more than its lists hold.
@@ -209,20 +202,7 @@ impl WorkAreas {
             list: short as u32,
             earlier: 0,
         };
-        Self {
-            layout,
-            in_a_block,
-            listed_bytes: lists * format.bytes(),
-            is_on_chip,
-            is_attempt: false,
-            found: Records::ABSENT,
-        }
-    }
-
-    /// Refuses a matrix whose lists the card has no room for.
-    pub fn check_room(&self, card: Card, operation: &'static str) -> Result<()> {
-        let most_columns = (card.shared_bytes - BESIDE_THE_LISTS) / self.listed_bytes;
-        check_limit(operation, "a", most_columns, self.layout.columns as usize)
+        Self { layout, in_a_block, is_on_chip, is_attempt: false, found: Records::ABSENT }
     }
 
     pub fn workspace_bytes(&self) -> usize {

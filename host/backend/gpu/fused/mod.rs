@@ -97,7 +97,8 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     pub fn can_splice(&self, call: &Call) -> bool {
-        let is_spectrum = ["eigh", "eigvalsh", "svd", "svdvals"].contains(&call.task.description().name);
+        let iterations = ["eigh", "eigvalsh", "svd", "svdvals", "power", "spd_log", "polar"];
+        let is_spectrum = iterations.contains(&call.task.description().name);
         (!is_spectrum || call.sizes.m.max(call.sizes.n) <= LARGEST_FUSED_SPECTRUM)
             && Job::imagine(call.task, call.element.format(), call.sizes, |job| self.splice(job).is_some())
     }

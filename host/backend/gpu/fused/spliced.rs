@@ -12,6 +12,8 @@ use std::{ptr, slice};
 use warpmat_kernels::abi::decomposition::{
     JacobiArgs, Product, Raising, TileQrArgs, TileSpectrumArgs, Wanted,
 };
+#[cfg(feature = "decompositions")]
+use warpmat_kernels::abi::exponential::TileExpArgs;
 use warpmat_kernels::abi::substitution::{Exchanged, Half, PerMatrix, SubstitutionArgs, Sweep};
 use warpmat_kernels::abi::{
     Above, Conjugated, Format, Groups, InverseArgs, LuArgs, Modulus, Partition, Report, Route, SharedLayout,
@@ -56,6 +58,8 @@ impl Spliced {
             Self::of::<TileSpectrumArgs, false>,
             #[cfg(feature = "decompositions")]
             Self::of::<TileQrArgs, false>,
+            #[cfg(feature = "decompositions")]
+            Self::of::<TileExpArgs, false>,
         ];
         kinds.into_iter().find_map(|of| of(kernel, grid, args)).filter(|_| kernel.geometry.team <= WARP)
     }
@@ -108,7 +112,7 @@ macro_rules! plain {
 plain! {
     f64, Wanted;
     Raising { is_logarithm, exponent, floor, of_floor, rounding }
-    Product { is_wanted, proper, raising }
+    Product { proper, raising }
 }
 
 plain! {
@@ -135,7 +139,9 @@ plain! {
     #[cfg(feature = "decompositions")]
     JacobiArgs { partition, wanted, product, a, values, left, right, status }
     #[cfg(feature = "decompositions")]
-    TileSpectrumArgs { partition, rows, columns, basis, product, a, values, u, v, status }
+    TileSpectrumArgs { partition, rows, columns, basis, wanted, product, a, values, u, v, status }
     #[cfg(feature = "decompositions")]
     TileQrArgs { partition, rows, columns, basis, a, r, q, has_q, status }
+    #[cfg(feature = "decompositions")]
+    TileExpArgs { partition, n, a, y, status }
 }

@@ -17,7 +17,9 @@ fn lanes(job: &Job<'_>) -> usize {
 }
 
 pub fn bytes_per_system(job: &Job<'_>) -> usize {
-    lanes(job) * job.sizes.n * TridiagonalArgs::KEPT * job.format().bytes()
+    let rows = TridiagonalArgs::rows_of_a_tile(job.format()) as usize;
+    let kept_rows = job.sizes.n.div_ceil(rows).saturating_sub(TridiagonalArgs::RING as usize) * rows;
+    lanes(job) * kept_rows * TridiagonalArgs::KEPT * job.format().bytes()
 }
 
 impl<Q: Queue> Gpu<Q> {
@@ -39,7 +41,12 @@ impl<Q: Queue> Gpu<Q> {
             workspace: workspace as u64,
             status: report(job.status),
         };
+        let rows = TridiagonalArgs::rows_of_a_tile(job.format()) as usize;
+        let tiles = n.div_ceil(rows).min(TridiagonalArgs::RING as usize);
+        let shared_bytes = tiles * TridiagonalArgs::KEPT * WARP as usize * (rows + 1) * job.format().bytes();
         // SAFETY: the operands are live, and each thread of a system has its rows in the workspace.
-        unsafe { self.launch(kernel, Grid::of_threads(kernel, count * lanes(job)), &args) }
+        unsafe {
+            self.launch(kernel, Grid { shared_bytes, ..Grid::of_threads(kernel, count * lanes(job)) }, &args)
+        }
     }
 }

@@ -8,6 +8,8 @@ pub const LEAST_BISECTED_ORDER: usize = 33;
 pub const BISECTING_THREADS_PER_SM: usize = 512;
 /// A thread that scales a matrix in the workspace takes about so many 16-byte chunks.
 pub const SCALED_CHUNKS_PER_THREAD: usize = 16;
+/// The exponential's tile of 32 has a row a lane, and beats a work area only if it is nearly full.
+pub const EXPONENTIALS_BETWEEN_TILES: std::ops::Range<usize> = 17..28;
 /// A square tile's time goes with its size, so it takes no matrix that is over so many times as long as wide.
 pub const MOST_ASPECT_IN_A_TILE: usize = 4;
 /// The widest QR panel. What has no more columns is better served by a tile or a work area.
@@ -30,8 +32,8 @@ pub const BYTES_PER_LANE: usize = 512;
 pub const SHARED_BLOCK_BYTES: usize = 32 << 10;
 /// In a long column, a lane takes about so many 16-byte chunks, to repay the reduction that follows.
 pub const CHUNKS_PER_LANE: usize = 16;
-/// A thread takes a general eigenproblem of up to so many bytes, which leaves an SM five warps. A warp takes the rest.
+/// A general eigenproblem has a lane for so many bytes of A. More lanes repeat more scalars, and fewer leave an SM too few warps.
 #[cfg(feature = "complex")]
-pub const MOST_EIG_BYTES_A_THREAD: usize = 1400;
+pub const EIG_BYTES_PER_LANE: usize = 320;
 /// A thread of the rank check reads about so many elements, so a small R takes one warp.
 pub const CHECKED_ELEMENTS_PER_THREAD: usize = 32;
