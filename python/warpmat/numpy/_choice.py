@@ -21,11 +21,11 @@ RANGES = {
     "slogdet": Range(32, 16, 2048, 128),
     "cholesky": Range(8, 4, 2048, 128),
     "qr": Range(48, 32, 256, 128),
-    "eigh": Range(48, 48, 256, 64),
-    "eigvalsh": Range(48, 48, 512, 64),
-    "svd": Range(24, 12, 256, 64),
-    "svdvals": Range(24, 12, 256, 64),
-    "pinv": Range(24, 16, 128, 64),
+    "eigh": Range(48, 48, 256, 128),
+    "eigvalsh": Range(48, 48, 512, 128),
+    "svd": Range(24, 12, 256, 128),
+    "svdvals": Range(24, 12, 256, 128),
+    "pinv": Range(24, 16, 128, 128),
     "matmul": Range(3, 4, 16384, 32),
 }
 

@@ -118,7 +118,7 @@ fn flow(a: &Matrix, e: &Matrix, x: &Matrix) -> [Matrix; 2] {
 
 fn exponentials(rig: &Rig) {
     let orders: &[_] = rig.by_effort(
-        &[1, 3, 8, 33, 100],
+        &[1, 3, 8, 16, 30, 33, 100],
         &[1, 2, 3, 4, 5, 9, 17],
         &[1, 2, 3, 4, 5, 8, 13, 16, 17, 32, 33, 64, 65, 130],
     );

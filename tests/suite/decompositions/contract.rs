@@ -142,7 +142,7 @@ impl Trial {
     /// Matrices that do not fit on chip, up to the limit.
     pub fn large_and_long(&self, rig: &Rig) {
         let shapes: &[(usize, usize)] = match rig.effort {
-            Effort::Light => &[(1000, 3), (3, 300), (256, 32), (130, 130)],
+            Effort::Light => &[(1000, 3), (3, 300), (256, 32), (130, 130), (197, 197)],
             Effort::Moderate => &[(1000, 3), (3, 300), (150, 9), (66, 66)],
             Effort::Full if rig.is_cpu() => {
                 &[(1000, 3), (3, 1000), (700, 1), (256, 32), (32, 256), (130, 130), (200, 140)]

@@ -13,6 +13,8 @@ on_every_device!(
 );
 #[cfg(feature = "complex")]
 on_every_device!(complex_steps_agree_with_separate_calls);
+#[cfg(feature = "decompositions")]
+on_every_device!(functions_of_a_matrix_are_steps_of_one_kernel);
 on_the_gpu!(Heavy: more_programs_than_are_kept_all_run);
 
 fn random(device: &Device, shape: Shape, diagonal: f32) -> Batch<f32> {
@@ -105,6 +107,28 @@ fn hard_matrices_get_the_bits_of_the_separate_call(rig @ Rig { device, .. }: &Ri
         assert_eq!(text(x.view()), text(device.solve(&a, &b).unwrap().into_parts().0.view()));
         assert_eq!(text(log.view()), text(device.slogdet(&a).unwrap().view().block(.., 1..).unwrap()));
         assert_eq!(status.to_vec().unwrap()[4].unwrap().status, statuses.to_vec().unwrap()[4]);
+    }
+}
+
+#[cfg(feature = "decompositions")]
+fn functions_of_a_matrix_are_steps_of_one_kernel(rig @ Rig { device, .. }: &Rig) {
+    for n in [3, 4, 7, 16] {
+        let a = random(device, Shape::new(37, n, n), 1.5);
+        let program = Program::new([(n, n)], |[a]| {
+            let definite = (a + a.transposed()).matrix_exp();
+            [if n <= 4 { definite.spd_log(Triangle::Lower) } else { definite }]
+        })
+        .unwrap();
+        let plans = device.explain(|| program.run(device, [a.view()])).unwrap();
+        assert!(rig.is_cpu() || plans.iter().map(|plan| plan.launches().len()).eq([1]), "{plans:#?}");
+
+        let [fused] = program.run(device, [a.view()]).unwrap().check().unwrap();
+        let sum = Program::new([(n, n)], |[a]| [a + a.transposed()]).unwrap();
+        let [sum] = sum.run(device, [a.view()]).unwrap().check().unwrap();
+        let expected = if n <= 4 { sum } else { device.matrix_exp(&sum).unwrap().check().unwrap() };
+        for (found, expected) in fused.to_vec().unwrap().into_iter().zip(expected.to_vec().unwrap()) {
+            assert!((found - expected).abs() < 1e-5 * expected.abs().max(1.0), "{found} for {expected}");
+        }
     }
 }
 

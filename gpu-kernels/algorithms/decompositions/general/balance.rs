@@ -7,6 +7,9 @@ use crate::number::{Number, Real};
 /// The rows and columns from the first up to the second, outside which H is triangular.
 pub type Active = [u32; 2];
 
+/// Unless some row's norm is so many times its column's, or the reverse, scales would gain less than their check costs.
+const LOPSIDED: f64 = 8.0;
+
 const MOST_PASSES: u32 = 64;
 
 impl<T: Number, W: Team<T::Real>> Eig<T, W> {
@@ -50,6 +53,13 @@ impl<T: Number, W: Team<T::Real>> Eig<T, W> {
     ///
     /// The norms take in the diagonal, so that a nearly triangular matrix is left alone.
     pub(super) fn equilibrate(self, [start, end]: Active) -> bool {
+        let is_lopsided = |k| {
+            let (column, row) = self.norms(k);
+            column.larger(row) > T::Real::of(LOPSIDED) * if column < row { column } else { row }
+        };
+        if !(start..end).any(is_lopsided) {
+            return false;
+        }
         let mut passes = 0;
         while passes < MOST_PASSES && (start..end).fold(false, |any, i| self.equilibrate_one(i) | any) {
             passes += 1;
@@ -57,10 +67,14 @@ impl<T: Number, W: Team<T::Real>> Eig<T, W> {
         passes > 0
     }
 
-    fn equilibrate_one(self, k: u32) -> bool {
+    /// Of column `k`, and of that row.
+    fn norms(self, k: u32) -> (T::Real, T::Real) {
         let (h, n) = (self.h(), self.n());
-        let (column, row) =
-            (sum((0..n).map(|i| h.get(i, k).size())), sum((0..n).map(|j| h.get(k, j).size())));
+        (sum((0..n).map(|i| h.get(i, k).size())), sum((0..n).map(|j| h.get(k, j).size())))
+    }
+
+    fn equilibrate_one(self, k: u32) -> bool {
+        let (h, n, (column, row)) = (self.h(), self.n(), self.norms(k));
         let so_far = self.scales().get(k, 0).to_f32() as i32;
         let total =
             (so_far + (row.exponent() - column.exponent()) / 2).clamp(-Self::MOST_SCALE, Self::MOST_SCALE);
