@@ -1,7 +1,7 @@
 //! QR, eigh and the SVD of any shape, and what follows from them. All but `in_registers` work in memory.
 //!
-//! All three start with Householder reflections. eigh and the SVD go on with implicit QR sweeps over
-//! the condensed form that is left. The factors are products of reflections and rotations, so they are
+//! All three start with Householder reflections. Up to 32 columns, eigh and the SVD go on with implicit QR sweeps over
+//! the condensed form that is left, and `large` has the method for more. The factors are products of reflections and rotations, so they are
 //! orthonormal whatever the rank, and graded matrices take no more sweeps than others.
 
 #[cfg(decomposition)]

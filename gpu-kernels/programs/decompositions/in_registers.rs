@@ -10,7 +10,7 @@ use crate::algorithms::decompositions::in_registers::scratch::Scratch;
 use crate::algorithms::decompositions::in_registers::{TileSpectrum, rotate};
 use crate::algorithms::decompositions::spectrum::status;
 use crate::arch::{stay_rolled, variant};
-use crate::layout::stage::BlockMatrices;
+use crate::layout::stage::{BlockMatrices, Slot};
 use crate::layout::team::Team;
 use crate::layout::tile::RowTile;
 use crate::layout::view::strided;
@@ -93,32 +93,24 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
         });
 
         if is_product {
-            let (vectors, output) = if HERMITIAN { (&u, &left) } else { (&v, &right) };
+            let (vectors, hermitian) = if HERMITIAN { (&u, &left) } else { (&v, &right) };
             block.for_each::<L>(Self::GEOMETRY, |slot| {
-                let (view, scale, mut fits) = (slot.view(output), Scale::new(restoring), true);
-                vectors.weighted(signed, vectors, n, |i, j, sum| {
-                    if slot.live & (j <= i) & (i < n) {
-                        let value = scale.apply(sum).real_if(i == j);
-                        fits &= value.is_finite();
-                        value.conj().store_shared(view.at(j, i));
-                        value.store_shared(view.at(i, j));
-                    }
-                });
-                verdict = if L::any(!fits) && verdict == SUCCESS { NOT_FINITE } else { verdict };
-                L::sync();
-                for index in
-                    strided(L::lane(), if slot.live & (verdict != SUCCESS) { n * n } else { 0 }, L::SIZE)
-                {
-                    stay_rolled();
-                    T::NAN.store_shared(view.at(index / n.max(1), index % n.max(1)));
-                }
+                verdict = Self::stage_hermitian(
+                    slot,
+                    hermitian,
+                    n,
+                    vectors,
+                    signed,
+                    Scale::new(restoring),
+                    verdict,
+                );
                 if slot.leads::<L>() {
                     // SAFETY: the slot is a matrix of the launch.
                     unsafe { args.status.write(slot.index(), verdict) };
                 }
             });
             // SAFETY: it is an output.
-            unsafe { block.store::<T>(output) };
+            unsafe { block.store::<T>(hermitian) };
             if !HERMITIAN {
                 block.for_each::<L>(Self::GEOMETRY, |slot| {
                     u.weighted(signs, &v, n, |i, j, sum| {
@@ -165,5 +157,37 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
                 store(&v, &right, n, n, array::from_fn(|r| with_sign_of(one_or_nan, signed[r])));
             }
         }
+    }
+}
+
+impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool>
+    TileSpectrum<T, L, R, N, HERMITIAN>
+{
+    /// Puts V diag(w) Vᴴ, times a scale, in the slot's view of `output`. It gives the `status`, or that this does not fit.
+    fn stage_hermitian(
+        slot: Slot,
+        output: &Staged,
+        n: u32,
+        vectors: &RowTile<T, L, R, N>,
+        weights: [T::Real; R],
+        scale: Scale<T::Real>,
+        status: i32,
+    ) -> i32 {
+        let (view, mut fits) = (slot.view(output), true);
+        vectors.weighted(weights, vectors, n, |i, j, sum| {
+            if slot.live & (j <= i) & (i < n) {
+                let value = scale.apply(sum).real_if(i == j);
+                fits &= value.is_finite();
+                value.conj().store_shared(view.at(j, i));
+                value.store_shared(view.at(i, j));
+            }
+        });
+        let status = if L::any(!fits) && status == SUCCESS { NOT_FINITE } else { status };
+        L::sync();
+        for index in strided(L::lane(), if slot.live & (status != SUCCESS) { n * n } else { 0 }, L::SIZE) {
+            stay_rolled();
+            T::NAN.store_shared(view.at(index / n.max(1), index % n.max(1)));
+        }
+        status
     }
 }

@@ -68,9 +68,10 @@ impl<T: Number> FullRank<T> {
 
     /// Fails unless the rank [`is_certainly_full`].
     unsafe fn certify(args: &RankArgs, r: Strided, inverse: Strided) -> i32 {
-        // SAFETY: the caller vouches for both triangles.
-        let element =
-            |of: Strided, i: u32, j: u32| if i <= j { unsafe { of.get::<T>(i, j) } } else { T::ZERO };
+        let element = |of: Strided, i: u32, j: u32| {
+            // SAFETY: the caller vouches for both triangles.
+            if i <= j { unsafe { of.get::<T>(i, j) } } else { T::ZERO }
+        };
         // Each is scaled by the other's first element, so only a huge condition makes a square overflow.
         let (scales, mut squares) = ([inverse, r].map(|of| element(of, 0, 0).re()), [T::Real::ZERO; 2]);
         Self::for_each(

@@ -25,6 +25,7 @@ use crate::backend::{Job, Step, System, TriangularTask};
 use crate::base::task::{Determinant, Task};
 use crate::{Diagonal, Fill, MatmulOptions};
 
+#[allow(clippy::large_enum_variant, reason = "planning allocates nothing")]
 pub enum Plan {
     Inverse(Elimination<InverseArgs>),
     Gradient(GradientPlan),

@@ -35,6 +35,16 @@ unsafe fn reduced<T: Number>(args: &ReductionArgs, m: u32) -> Reduced<T> {
     }
 }
 
+/// Whether an earlier attempt stands for the block's matrix.
+///
+/// # Safety
+///
+/// The launch must have a block for each matrix.
+unsafe fn is_settled(args: &ReductionArgs) -> bool {
+    // SAFETY: the caller vouches for the matrix.
+    args.earlier != 0 && unsafe { status_of(args.earlier, block_idx_x().into()) } != NOT_FINITE
+}
+
 /// Starts the record and the status of the block's matrix, and gives its scale unless it is to be skipped.
 ///
 /// `largest` gives the magnitude of the thread's largest element. It is not called if an earlier attempt stands.
@@ -47,7 +57,7 @@ unsafe fn begin<T: Number>(args: &ReductionArgs, largest: impl FnOnce() -> u32) 
     // SAFETY: the caller vouches for the matrix. The barriers in `reduce` come between the uses of its status.
     unsafe {
         let reduced = reduced::<T>(args, m);
-        let is_settled = args.earlier != 0 && status_of(args.earlier, m.into()) != NOT_FINITE;
+        let is_settled = is_settled(args);
         let scale_exponent = match is_settled {
             true => None,
             false => scale_exponent_for::<T::Real>(reduce(largest(), block_dim_x(), u32::max)),
@@ -100,7 +110,7 @@ impl<T: Number, L: Team, const P: usize, const C: usize, const HERMITIAN: bool> 
         unsafe {
             let reduced = reduced::<T>(args, m);
             let is_left_alone = match args.done {
-                0 => args.earlier != 0 && status_of(args.earlier, m.into()) != NOT_FINITE,
+                0 => is_settled(args),
                 _ => reduced.record.is_skipped(),
             };
             let mut tile = if is_left_alone { Trailing::from_fn(0, |_, _| T::ZERO) } else { load() };
