@@ -265,35 +265,6 @@ pub struct ScanArgs {
     pub status: Report,
 }
 
-/// The inverse in strips, a block a matrix. Both operands are column-major, and `matrix` is left as junk.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct StripInverseArgs {
-    pub n: u32,
-    pub matrix: Strided,
-    pub inverse: Strided,
-    /// If given, only the matrices whose flag is set are inverted.
-    pub wanted: Strided,
-    pub status: Report,
-}
-
-/// One launch of an LU or a Cholesky factorisation in strips. A block takes one panel of one matrix.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct StripFactorArgs {
-    pub count: u32,
-    pub rows: u32,
-    pub columns: u32,
-    /// The panels start at column `first`, and still lack the steps from `lacking` up to there.
-    pub first: u32,
-    pub lacking: u32,
-    /// It is column-major, in whole chunks.
-    pub matrix: Strided,
-    /// An LU's, as LAPACK has them.
-    pub pivots: Strided,
-    pub status: Report,
-}
-
 /// LU of a tall panel in place, a block a matrix.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -328,10 +299,7 @@ pub struct ExchangeArgs {
     pub columns: u64,
     pub width: u32,
     pub rows: u32,
-    pub steps: u32,
     pub backwards: bool,
-    /// Each group takes only the steps after its own columns.
-    pub is_staggered: bool,
     /// Neighbouring threads take neighbouring rows, not columns.
     pub down_columns: bool,
     pub target: Strided,
@@ -402,8 +370,6 @@ pub struct GrowthArgs {
     pub column_scales: Strided,
     /// A flag for each matrix.
     pub is_shuffled: Strided,
-    /// If not, `lu` gets the shuffled matrix itself.
-    pub factors_again: bool,
     pub status: u64,
 }
 

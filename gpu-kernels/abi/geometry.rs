@@ -55,9 +55,6 @@ pub const COPIED_SQUARE: usize = 16;
 /// A copy to or from a structure of arrays gives so many neighbouring lanes neighbouring matrices.
 pub const INTERLEAVED_LANES: usize = 4;
 
-/// The most rows of a matrix that is eliminated in strips of whole columns.
-pub const STRIP_ROWS: usize = 256;
-
 /// The most columns that the blocked LU factors in one launch.
 pub const PANEL_COLUMNS: usize = 16;
 

@@ -85,16 +85,3 @@ impl MixedProductArgs {
         n.div_ceil(Self::COLUMNS_A_LANE as u32).next_power_of_two()
     }
 }
-
-/// Moves the matrices of one size between the flat data and squares, with their status on the way out.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct PlacedArgs {
-    pub n: u32,
-    pub places: u64,
-    pub flat: u64,
-    pub squares: Strided,
-    /// The squares' own, or 0 on the way in.
-    pub own_status: u64,
-    pub status: Report,
-}

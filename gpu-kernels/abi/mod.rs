@@ -5,6 +5,7 @@
 mod args;
 #[cfg(any(decomposition, jacobi, panel_qr, qr))]
 pub mod decomposition;
+pub mod delayed;
 #[cfg(decomposition)]
 pub mod exponential;
 mod format;

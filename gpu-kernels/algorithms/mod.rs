@@ -6,9 +6,9 @@
 pub mod cholesky;
 #[cfg(any(decomposition, jacobi, panel_qr, qr))]
 pub mod decompositions;
-#[cfg(any(inverse, blocked, mixed))]
+#[cfg(any(inverse, blocked, delayed, mixed))]
 pub mod inverse;
-#[cfg(any(inverse, lu, blocked, mixed, substitution))]
+#[cfg(any(inverse, lu, blocked, delayed, mixed, substitution))]
 pub mod lu;
 #[cfg(any(triangular, substitution))]
 pub mod triangular;

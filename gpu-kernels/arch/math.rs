@@ -19,6 +19,9 @@ pub trait Instructions: Copy {
     /// The magnitude. rustc's own can become a mask, which the next instruction cannot absorb.
     fn abs(self) -> Self;
 
+    /// The negative, likewise.
+    fn minus(self) -> Self;
+
     /// `1 / self` within two units in the last place. Where `self` or the result is subnormal,
     /// zero or infinite, it is zero or not finite.
     fn rough_reciprocal(self) -> Self;
@@ -43,6 +46,10 @@ impl Instructions for f32 {
         bodies!(ptx => pure!("abs.f32 {}, {};", reg32, reg32 self), emulated => self.abs())
     }
 
+    fn minus(self) -> Self {
+        bodies!(ptx => pure!("neg.f32 {}, {};", reg32, reg32 self), emulated => -self)
+    }
+
     fn fused(self, b: Self, c: Self) -> Self {
         bodies!(ptx => fused_f32(self, b, c), emulated => self.mul_add(b, c))
     }
@@ -63,6 +70,10 @@ impl Instructions for f32 {
 impl Instructions for f64 {
     fn abs(self) -> Self {
         bodies!(ptx => pure!("abs.f64 {}, {};", reg64, reg64 self), emulated => self.abs())
+    }
+
+    fn minus(self) -> Self {
+        bodies!(ptx => pure!("neg.f64 {}, {};", reg64, reg64 self), emulated => -self)
     }
 
     fn fused(self, b: Self, c: Self) -> Self {

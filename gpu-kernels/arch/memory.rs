@@ -121,12 +121,3 @@ word!(f32, "f32", "{}", reg32, (x), x);
 word!(u64, "b64", "{}", reg64, (x), x);
 word!(f64, "f64", "{}", reg64, (x), x);
 word!(Chunk, "v4.b32", "{{{}, {}, {}, {}}}", reg32, [x, y, z, w], x, y, z, w);
-
-/// Asks for the line at `address` to be brought to the nearest cache. Any address will do.
-pub fn prefetch(address: u64) {
-    bodies! {
-        // SAFETY: it is a hint, which never faults.
-        ptx => unsafe { asm!("prefetch.global.L1 [{}];", in(reg64) address, options(nostack)) },
-        emulated => _ = address,
-    }
-}

@@ -1,60 +1,21 @@
 //! The steps for matrices that no team can hold.
 
 use crate::abi::{
-    ExchangeArgs, GrowthArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, RescaleArgs, StripFactorArgs,
-    StripInverseArgs, SubstituteArgs, SummaryArgs, UnshuffleArgs,
+    ExchangeArgs, GrowthArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, RescaleArgs, SubstituteArgs,
+    SummaryArgs, UnshuffleArgs,
 };
 use crate::entry::catalog;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
-use crate::programs::cholesky::strips::CholeskyInStrips;
 use crate::programs::inverse::condition::{ColumnMeans, Condition};
-use crate::programs::inverse::strips::InverseInStrips;
 use crate::programs::lu::determinant::LogDeterminant;
 use crate::programs::lu::equilibration::{MeasureColumns, MeasureRows, Rescale};
 use crate::programs::lu::exchange::{Exchange, ExchangeInTurn, PanelExchange};
 use crate::programs::lu::growth::{MeasureGrowth, Reshuffle, Unshuffle};
 use crate::programs::lu::panel::Panel;
-use crate::programs::lu::strips::LuInStrips;
 use crate::programs::triangular::diagonal_block::Substitute;
 
 catalog! {
-    /// LU, a launch for each panel. The names give the rows that are left. A type's strips are equally wide.
-    LU_IN_STRIPS: StripFactorArgs {
-        lu_strips_f32_128 = LuInStrips<f32, 4, 16>,  128;
-        lu_strips_f32_256 = LuInStrips<f32, 8, 16>,  128;
-        lu_strips_f64_128 = LuInStrips<f64, 4, 8>,   128;
-        lu_strips_f64_256 = LuInStrips<f64, 8, 8>,   128;
-    } + {
-        lu_strips_c64_128  = LuInStrips<C64, 4, 8>,   128;
-        lu_strips_c64_256  = LuInStrips<C64, 8, 8>,   128;
-        lu_strips_c128_128 = LuInStrips<C128, 4, 4>,  128;
-        lu_strips_c128_256 = LuInStrips<C128, 8, 4>,  128;
-    }
-
-    /// Cholesky, likewise.
-    CHOLESKY_IN_STRIPS: StripFactorArgs {
-        cholesky_strips_f32_128 = CholeskyInStrips<f32, 4, 16>,  128;
-        cholesky_strips_f32_256 = CholeskyInStrips<f32, 8, 16>,  128;
-        cholesky_strips_f64_128 = CholeskyInStrips<f64, 4, 8>,   128;
-        cholesky_strips_f64_256 = CholeskyInStrips<f64, 8, 8>,   128;
-    } + {
-        cholesky_strips_c64_128  = CholeskyInStrips<C64, 4, 8>,   128;
-        cholesky_strips_c64_256  = CholeskyInStrips<C64, 8, 8>,   128;
-        cholesky_strips_c128_128 = CholeskyInStrips<C128, 4, 4>,  128;
-        cholesky_strips_c128_256 = CholeskyInStrips<C128, 8, 4>,  128;
-    }
-
-    /// The inverse in one launch. A large batch gets half the threads.
-    INVERSE_IN_STRIPS: StripInverseArgs {
-        inverse_strips_f32 = InverseInStrips<f32, 8, 16>, 256;
-        inverse_strips_f64 = InverseInStrips<f64, 8, 8>,  256;
-    } + {
-        inverse_strips_c64      = InverseInStrips<C64, 8, 8>,  256;
-        inverse_strips_c128_128 = InverseInStrips<C128, 4, 8>, 256;
-        inverse_strips_c128_256 = InverseInStrips<C128, 8, 4>, 256;
-    }
-
     /// LU of a tall panel. Short ones get fewer threads.
     PANEL: PanelArgs {
         panel_f32 = Panel<f32>, 512;

@@ -1,13 +1,12 @@
 //! Batches whose matrices differ in size.
 
-use crate::abi::mixed::{MixedInverseArgs, MixedProductArgs, PlacedArgs};
+use crate::abi::mixed::{MixedInverseArgs, MixedProductArgs};
 use crate::algorithms::inverse::gauss_jordan::Inverse;
 use crate::entry::catalog;
 use crate::layout::team::Lanes;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
 use crate::programs::mixed::inverse::{MixedInverse, Or};
-use crate::programs::mixed::placed::MovePlaced;
 use crate::programs::mixed::product::MixedProduct;
 
 type Tile<T, const DOWN: u32, const ACROSS: u32, const R: usize, const C: usize> =
@@ -50,14 +49,5 @@ catalog! {
     } + {
         mixed_product_c64  = MixedProduct<C64>,  128;
         mixed_product_c128 = MixedProduct<C128>, 128;
-    }
-
-    /// For the sizes that a card cannot hold on chip. The 16-bit types fit on every card.
-    MOVE_PLACED: PlacedArgs {
-        move_placed_f32 = MovePlaced<f32>, 256;
-        move_placed_f64 = MovePlaced<f64>, 256;
-    } + {
-        move_placed_c64  = MovePlaced<C64>,  256;
-        move_placed_c128 = MovePlaced<C128>, 256;
     }
 }

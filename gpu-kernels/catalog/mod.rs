@@ -10,6 +10,7 @@ pub use crate::entry::Kernel;
 crate::entry::families!(
     blocked,
     decomposition,
+    delayed,
     elementwise,
     gradient,
     inverse,

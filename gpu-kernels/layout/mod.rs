@@ -1,5 +1,9 @@
 //! Where a matrix lies, and which lane holds what.
 
+#[cfg(delayed)]
+pub mod delayed;
+#[cfg(delayed)]
+pub mod line;
 #[cfg(any(decomposition, panel_qr))]
 pub mod pack;
 pub mod stage;

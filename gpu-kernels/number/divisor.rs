@@ -26,6 +26,13 @@ impl<T: Number> Divisor<T> {
         )
     }
 
+    /// The same, where the caller already knows whether it is below `TINY` times `BOOST`, or from `HUGE` on.
+    #[cfg(delayed)]
+    pub fn knowing(value: T, is_tiny: bool, is_huge: bool) -> Self {
+        let scale = if is_tiny { T::Real::BOOST } else { T::Real::ONE };
+        Self::with_scale(value, if is_huge { T::Real::of(0.0625) } else { scale })
+    }
+
     /// Right only for magnitudes from `TINY` to `HUGE`, or from four times `TINY` if it is complex.
     pub fn moderate(value: T) -> Self {
         Self::with_scale(value, T::Real::ONE)

@@ -65,6 +65,12 @@ pub trait Number:
         if Self::COMPLEX { both(each(self.re()), each(self.im())) } else { each(self.re()) }
     }
 
+    /// `-self`, where that was loaded in a chunk or chosen: see [`Instructions::minus`].
+    #[cfg(delayed)]
+    fn negated(self) -> Self {
+        self.map(Self::Real::minus)
+    }
+
     fn conj(self) -> Self {
         Self::new(self.re(), -self.im())
     }

@@ -13,14 +13,24 @@ pub struct Peak<T>(f32, PhantomData<T>);
 
 impl<T: Number> Peak<T> {
     pub fn of<const A: usize, const B: usize>(values: &[[T; B]; A]) -> Self {
-        let magnitude = |part: T::Real| Instructions::abs(f32::from_bits(part.high_bits()));
         let of_line = |line: &[T; B]| {
-            (0..B).fold(0.0, |peak, b| larger_or_nan(peak, line[b].over_parts(magnitude, larger_or_nan)))
+            (0..B)
+                .fold(0.0, |peak, b| larger_or_nan(peak, line[b].over_parts(Self::magnitude, larger_or_nan)))
         };
         Self(
             (1..A).fold(of_line(&values[0]), |peak, a| larger_or_nan(peak, of_line(&values[a]))),
             PhantomData,
         )
+    }
+
+    /// With one more number.
+    #[cfg(delayed)]
+    pub fn with(self, value: T) -> Self {
+        Self(larger_or_nan(self.0, value.over_parts(Self::magnitude, larger_or_nan)), PhantomData)
+    }
+
+    fn magnitude(part: T::Real) -> f32 {
+        Instructions::abs(f32::from_bits(part.high_bits()))
     }
 
     /// That of each group of `lanes`.

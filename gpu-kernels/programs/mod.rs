@@ -2,7 +2,7 @@
 //!
 //! A step that works in device memory, and has no other caller, is here whole.
 
-#[cfg(any(triangular, blocked))]
+#[cfg(any(triangular, delayed))]
 pub mod cholesky;
 #[cfg(any(decomposition, jacobi, panel_qr, qr))]
 pub mod decompositions;
@@ -15,6 +15,4 @@ pub mod matmul;
 pub mod mixed;
 #[cfg(probe)]
 pub mod probe;
-#[cfg(blocked)]
-pub mod strips;
 pub mod triangular;

@@ -20,7 +20,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The method, such as `LU in strips, then substitution`.
+    /// The method, such as `recursive LU, then substitution`.
     pub fn route(&self) -> &str {
         &self.trace.route
     }

@@ -22,7 +22,8 @@ contract_tests!();
 on_every_device!(
     singular_matrices_keep_their_factors,
     a_factor_is_kept_and_reused,
-    factors_work_in_a_pipeline
+    factors_work_in_a_pipeline,
+    ties_fall_alike_on_every_route
 );
 
 fn generate(rng: &mut Rng, call: Call, kind: Kind) -> Problem {
@@ -146,4 +147,28 @@ fn factors_work_in_a_pipeline(rig: &Rig) {
     );
     outcome.unwrap();
     assert_eq!((x, det, status), ([1.0, 3.0].repeat(count), vec![-8.0; count], vec![0; count]));
+}
+
+/// On a GPU, an LU of these orders goes by panels unless it comes with a solve, and so does a solve of one column.
+fn ties_fall_alike_on_every_route(rig: &Rig) {
+    let (device, rng) = (&rig.device, &mut Rng::with_seed(0));
+    for n in rig.chosen(&[61, 83, 100]) {
+        // The second matrix has a column of zeros.
+        let element =
+            |index| if index >= n * n && index % n == n / 3 { 0.0 } else { f64::from(rng.i8(-1..=1)) };
+        let a = device.upload(&(0..2 * n * n).map(element).collect::<Vec<_>>(), Shape::new(2, n, n)).unwrap();
+        let [one, two] = [1, 2].map(|k| device.upload(&vec![1.0; 2 * n * k], Shape::new(2, n, k)).unwrap());
+        let (lu, status) = device.lu(&a).unwrap().into_parts();
+        let ((_, kept), kept_status) = device.solve_with_factors(&a, &one).unwrap().into_parts();
+        assert_eq!(
+            [status, kept_status].map(|status| status.to_vec().unwrap()),
+            [[0, n as i32 / 3 + 1]; 2],
+            "n = {n}"
+        );
+        assert!(lu.pivots().to_vec().unwrap() == kept.pivots().to_vec().unwrap(), "n = {n}");
+        assert!(lu.factors().to_vec().unwrap() == kept.factors().to_vec().unwrap(), "n = {n}");
+        let [alone, both] =
+            [one, two].map(|b| device.solve(&a, &b).unwrap().into_parts().0.to_vec().unwrap());
+        assert!((0..n).all(|i| alone[i] == both[2 * i]), "n = {n}");
+    }
 }

@@ -140,28 +140,32 @@ fn any_number_of_right_hand_sides(rig: &Rig) {
 
 /// A GPU shares so many columns among teams, each of which factors the matrix.
 fn a_few_matrices_with_very_many_right_hand_sides(rig: &Rig) {
-    each(rig.by_effort(&[3][..], &[1, 3, 8, 17], &[1, 2, 3, 8, 17, 32, 40, 64, 128]).iter().copied(), |n| {
-        let (rng, columns) = (&mut Rng::with_seed(n as u64), 12 * n + 200);
-        let call =
-            |columns| Call::new(Op::of(Task::Solve).k(Extent::Fixed(columns)), Type::FULL[n / 2 % 2], n);
-        let mut problems = SUITE.benign(rng, call(columns), 12);
-        problems[1].b[(0, 20)] = f64::INFINITY;
-        problems[1].expected = Expected::NonFinite;
-        problems[2] = SUITE.corrupted(rng, call(columns));
-        SUITE.check(rig, call(columns), &problems[..2])?;
-        SUITE.check(rig, call(columns).in_place(), &problems[2..4])?;
-        let few = call(columns).run(&rig.device, &problems[..2])?;
-        if !few[0].same_bits(&call(columns).run(&rig.device, &problems)?[0]) {
-            return Err(format!("{:?}: the bits depend on the batch", call(columns)));
-        }
+    each(
+        rig.by_effort(&[3][..], &[1, 3, 8, 17], &[1, 2, 3, 8, 17, 32, 40, 64, 128, 130]).iter().copied(),
+        |n| {
+            let (rng, columns) = (&mut Rng::with_seed(n as u64), 12 * n + 200);
+            let call =
+                |columns| Call::new(Op::of(Task::Solve).k(Extent::Fixed(columns)), Type::FULL[n / 2 % 2], n);
+            let mut problems = SUITE.benign(rng, call(columns), 12);
+            problems[1].b[(0, 20)] = f64::INFINITY;
+            problems[1].expected = Expected::NonFinite;
+            problems[2] = SUITE.corrupted(rng, call(columns));
+            SUITE.check(rig, call(columns), &problems[..2])?;
+            SUITE.check(rig, call(columns).in_place(), &problems[2..4])?;
+            let few = call(columns).run(&rig.device, &problems[..2])?;
+            if !few[0].same_bits(&call(columns).run(&rig.device, &problems)?[0]) {
+                return Err(format!("{:?}: the bits depend on the batch", call(columns)));
+            }
 
-        let first_columns = |b: &Matrix| Matrix::from_fn(n, 5, |i, j| b[(i, j)]);
-        let narrow = Problem::of(problems[0].a.clone()).with(first_columns(&problems[0].b));
-        match first_columns(&few[0].value).values == call(5).run(&rig.device, &[narrow])?[0].value.values {
-            true => Ok(()),
-            false => Err(format!("at n = {n}, a column's bits depend on how many there are")),
-        }
-    });
+            let first_columns = |b: &Matrix| Matrix::from_fn(n, 5, |i, j| b[(i, j)]);
+            let narrow = Problem::of(problems[0].a.clone()).with(first_columns(&problems[0].b));
+            match first_columns(&few[0].value).values == call(5).run(&rig.device, &[narrow])?[0].value.values
+            {
+                true => Ok(()),
+                false => Err(format!("at n = {n}, a column's bits depend on how many there are")),
+            }
+        },
+    );
 }
 
 /// The pivots' reciprocals overflow, but the solution is small integers.

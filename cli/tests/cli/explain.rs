@@ -16,7 +16,8 @@ fn it_prints_the_plan_and_writes_nothing() {
     for device in devices() {
         let plan = explained(&sandbox, &format!("inverse a -o a --status s --device {device}"));
         let is_cpu = device == "cpu";
-        let route = if is_cpu { "route: on the CPU" } else { "route: Gauss-Jordan in strips" };
+        let route =
+            if is_cpu { "route: on the CPU" } else { "route: Gauss-Jordan by panels in the workspace" };
         assert!(plan.contains(route) && plan.contains("workspace: 0 bytes") == is_cpu, "{plan}");
         assert_eq!(plan.contains("kernel "), !is_cpu, "{plan}");
     }

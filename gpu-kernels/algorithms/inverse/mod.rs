@@ -1,5 +1,5 @@
 //! Gauss-Jordan elimination.
 
+#[cfg(delayed)]
+pub mod delayed;
 pub mod gauss_jordan;
-#[cfg(blocked)]
-pub mod strips;

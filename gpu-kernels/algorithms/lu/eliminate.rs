@@ -38,7 +38,7 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
                 // The search spans the warp, so any other columns in it count as zeros.
                 let column = tile.first_column().map(|v| if holds || L::DOWN == WARP { v } else { T::ZERO });
                 (0..R).for_each(|r| is_bounded &= column[r].is_below(bound));
-                let Pivot { row, quotients, .. } =
+                let Pivot { row, quotients } =
                     pivoting.choose_and_divide(column, |row| if k < self.rows { row } else { NO_ROW });
                 i = row;
                 pivoting.retire(i, k);

@@ -132,3 +132,12 @@ impl<L: Team> Equilibration<L> {
         rolled(L::lane(), self.n, L::SIZE)
     }
 }
+
+/// Whether this lane's rows of a right-hand side are all below its safe range, and not all zero.
+#[cfg(any(lu, delayed))]
+pub fn is_small<T: Number, const H: usize>(b: [T; H]) -> bool {
+    let largest = (1..H).fold(b[0].larger_part(), |largest, r| largest.larger(b[r].larger_part()));
+    (largest
+        < T::Real::of(crate::abi::scaling::power_of_two(SafeRange::with_headroom(T::FORMAT, 0).floor - 1)))
+        & (largest != T::Real::ZERO)
+}

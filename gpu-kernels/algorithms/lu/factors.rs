@@ -3,12 +3,12 @@
 use core::array;
 use core::marker::PhantomData;
 
+use super::attempt::Attempt;
 use super::determinant::Determinant;
 use super::eliminate::Magnitudes;
 use super::equilibration::Equilibration;
 use super::pivot::RowOrder;
 use crate::abi::growth::{LARGEST_TINY, LARGEST_WITHOUT_GROWTH, shuffled_column};
-use crate::abi::scaling::SafeRange;
 use crate::abi::{NOT_FINITE, PIVOT_GROWTH, SUCCESS};
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::opaque;
@@ -16,36 +16,6 @@ use crate::arch::warp::{warp_reduce_max, warp_vote_ballot};
 use crate::layout::team::Team;
 use crate::layout::view::SharedView;
 use crate::number::{Number, Real};
-
-/// What is factored.
-#[derive(Clone, Copy, PartialEq)]
-enum Attempt {
-    /// A as it is.
-    Plain,
-    Scaled,
-    /// Scaled, and with its columns shuffled against growth.
-    Shuffled,
-    /// A holds NaN or infinity.
-    Hopeless,
-}
-
-impl Attempt {
-    fn range<T: Number>(self) -> SafeRange {
-        match self {
-            Self::Plain | Self::Hopeless => SafeRange::WHOLE,
-            Self::Scaled | Self::Shuffled => SafeRange::of_matrix(T::FORMAT),
-        }
-    }
-
-    /// The attempt to make after this one's outcome, or this one if that stands.
-    fn next(self, status: i32, moderate: bool) -> Self {
-        match self {
-            Self::Plain if status != SUCCESS || !moderate => Self::Scaled,
-            Self::Scaled if status == PIVOT_GROWTH => Self::Shuffled,
-            Self::Plain | Self::Scaled | Self::Shuffled | Self::Hopeless => self,
-        }
-    }
-}
 
 /// L and U in the rows of A that they came from, column after column, where A's view was.
 pub struct Factors<T, L, const R: usize> {

@@ -1,8 +1,12 @@
 //! LU with partial pivoting, LAPACK's `getf2`, and what every elimination shares with it.
 
+#[cfg(any(lu, delayed))]
+pub mod attempt;
 #[cfg(lu)]
 pub mod columns;
-#[cfg(any(lu, blocked, substitution))]
+#[cfg(delayed)]
+pub mod delayed;
+#[cfg(any(lu, blocked, delayed, substitution))]
 pub mod determinant;
 #[cfg(lu)]
 pub mod eliminate;

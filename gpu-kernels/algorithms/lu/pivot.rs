@@ -13,8 +13,7 @@ use crate::number::{Divisor, Number, Real};
 
 pub struct Pivot<T, const R: usize> {
     pub row: u32,
-    pub value: T,
-    /// This lane's rows of its column, over it.
+    /// This lane's rows of the pivot's column, over the pivot.
     pub quotients: [T; R],
 }
 
@@ -37,13 +36,6 @@ impl<L: Team, const R: usize> Pivoting<L, R> {
         Self { masks, team: PhantomData }
     }
 
-    /// With only these `rows` as candidates.
-    #[cfg(blocked)]
-    pub fn among(rows: core::ops::Range<u32>) -> Self {
-        let mask = |i: u32| if rows.contains(&i) { Self::MAGNITUDE_BITS } else { i };
-        Self { masks: core::array::from_fn(|r| mask(L::dealt_row(r))), team: PhantomData }
-    }
-
     /// The pivot's row, if the pivot is a normal number. Otherwise it is any number within `ROW_BITS`.
     pub fn choose<T: Number>(&self, column: [T; R]) -> u32 {
         !self.best_key(column) & Self::ROW_BITS
@@ -57,13 +49,13 @@ impl<L: Team, const R: usize> Pivoting<L, R> {
         let (row, value, needs_care) = self.choose_and_fetch(column);
         let quotients = over(Divisor::moderate(value));
         if !L::any_in_step(needs_care) {
-            return Pivot { row, value, quotients };
+            return Pivot { row, quotients };
         }
         let (choice, first_candidate) = (self.choose_exactly(column), self.choose([T::ONE; R]));
         let row = choice.unwrap_or(first_candidate);
         let value = L::from_row(L::in_register_of(column, row), row);
         let divisor = Divisor::new(if choice.is_some() { value } else { T::ONE });
-        Pivot { row: or_none(row), value, quotients: over(divisor) }
+        Pivot { row: or_none(row), quotients: over(divisor) }
     }
 
     /// The row as for `choose`, the pivot itself, and whether that is too large or too small to divide by unscaled.

@@ -6,7 +6,7 @@
 use core::array;
 
 use super::determinant::Determinant;
-use super::solve::is_small;
+use super::equilibration::is_small;
 use crate::abi::growth::LARGEST_TINY;
 use crate::arch::choose;
 use crate::number::{Divisor, Number, Real};

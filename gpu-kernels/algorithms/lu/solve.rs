@@ -6,14 +6,14 @@
 use core::array;
 
 use super::columns::Columns;
-use super::equilibration::Equilibration;
+use super::equilibration::{Equilibration, is_small};
 use super::factors::Factors;
 use super::growth::unshuffle_column;
-use crate::abi::scaling::{SafeRange, ZERO_EXPONENT, power_of_two};
+use crate::abi::scaling::{SafeRange, ZERO_EXPONENT};
 use crate::abi::{NOT_FINITE, SUCCESS, Strided};
 use crate::arch::warp::{warp_reduce, warp_vote_ballot};
 use crate::layout::team::Team;
-use crate::number::{Number, Real};
+use crate::number::Number;
 
 /// A tile takes as long as about this many turns of single columns.
 const TURNS_A_TILE: u32 = 5;
@@ -156,11 +156,4 @@ impl<T: Number, L: Team, const R: usize> Factors<T, L, R> {
             .scale_exponent(warp_reduce(own as u32, L::DOWN, |a, b| (a as i32).max(b as i32) as u32) as i32);
         (array::from_fn(|r| b[r].scalbn(row_scales[r] + scale_exponent)), scale_exponent)
     }
-}
-
-/// Whether this lane's rows of a right-hand side are all below its safe range, and not all zero.
-pub fn is_small<T: Number, const H: usize>(b: [T; H]) -> bool {
-    let largest = (1..H).fold(b[0].larger_part(), |largest, r| largest.larger(b[r].larger_part()));
-    (largest < T::Real::of(power_of_two(SafeRange::with_headroom(T::FORMAT, 0).floor - 1)))
-        & (largest != T::Real::ZERO)
 }

@@ -1,6 +1,6 @@
 //! Coalesced moves between device memory and shared memory.
 
-#[cfg(mixed)]
+#[cfg(any(delayed, mixed))]
 mod bin;
 mod block;
 mod panel;

@@ -13,8 +13,6 @@ mod rolling;
 #[cfg(decomposition)]
 mod row;
 mod shrinking;
-#[cfg(blocked)]
-mod strip;
 
 #[cfg(qr)]
 pub use column::ColumnTile;
@@ -25,5 +23,3 @@ pub use rolling::RollingTile;
 #[cfg(decomposition)]
 pub use row::{Corner, RowTile};
 pub use shrinking::ShrinkingTile;
-#[cfg(blocked)]
-pub use strip::{SharedColumns, StripTile, Warp, store_column};

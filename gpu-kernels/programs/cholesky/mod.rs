@@ -1,8 +1,8 @@
 //! Cholesky.
 
+#[cfg(delayed)]
+pub mod delayed;
 #[cfg(triangular)]
 pub mod on_chip;
-#[cfg(blocked)]
-pub mod strips;
 #[cfg(triangular)]
 pub mod unstaged;

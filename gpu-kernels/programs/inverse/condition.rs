@@ -57,7 +57,8 @@ impl<T: Real> Program for Condition<T> {
         unsafe {
             let [a, y] = [0u32, 1].map(|i| {
                 let own = strided(lane_id(), args.n, WARP)
-                    .map(|j| args.source.only(m).get(i, j))
+                    .map(|j| args.source.only(m).get::<T>(i, j))
+                    .map(|mean| if mean.is_finite() { mean } else { T::INFINITY })
                     .fold(T::ZERO, T::larger);
                 warp_reduce(own, WARP, T::larger)
             });

@@ -2,9 +2,9 @@
 
 #[cfg(blocked)]
 pub mod condition;
+#[cfg(delayed)]
+pub mod delayed;
 #[cfg(gradient)]
 pub mod gradient;
 #[cfg(any(inverse, mixed))]
 pub mod on_chip;
-#[cfg(blocked)]
-pub mod strips;

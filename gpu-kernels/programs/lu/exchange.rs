@@ -2,12 +2,10 @@
 
 use core::array;
 use core::marker::PhantomData;
-use core::ops::Range;
 
 use crate::Program;
 use crate::abi::{
-    COLUMNS_A_WARP, EXCHANGE_BYTES_A_ROW, ExchangeArgs, Geometry, Modulus, PANEL_COLUMNS, PanelExchangeArgs,
-    Strided,
+    COLUMNS_A_WARP, ExchangeArgs, Geometry, Modulus, PANEL_COLUMNS, PanelExchangeArgs, Strided,
 };
 use crate::arch::memory::Word;
 use crate::arch::shared::{commit_copies, copy_async, dynamic_shared_mem, wait_for_copies};
@@ -32,38 +30,32 @@ pub unsafe fn exchange<T: Number>(matrix: Strided, k: u32, chosen: u32, j: u64) 
     }
 }
 
-/// A table in shared memory: the row that some exchanges bring to each place. Both count from the first step's.
+/// A table in shared memory: the row that some exchanges bring to each place.
 #[derive(Clone, Copy)]
 pub struct Sources(u32);
 
 impl Sources {
-    /// The shared memory that it takes for so many `rows`.
-    pub const fn bytes(rows: u32) -> u32 {
-        EXCHANGE_BYTES_A_ROW * rows
-    }
-
-    /// The whole block follows each place back through these `steps`. A pivot that names no such row is skipped.
+    /// The whole block follows each place back through a step for each of the `rows`. A pivot that names no such row is skipped.
     ///
     /// # Safety
     ///
     /// `pivots` must have an entry for each step.
-    pub unsafe fn trace(table: u32, pivots: Strided, steps: Range<u32>, rows: u32, backwards: bool) -> Self {
-        let (top, count, places) = (steps.start, steps.end - steps.start, rows - steps.start);
-        let chosen = |k: u32| table + 4 * (places + k);
-        for k in strided(thread_idx_x(), count, block_dim_x()) {
+    pub unsafe fn trace(table: u32, pivots: Strided, rows: u32, backwards: bool) -> Self {
+        let chosen = |k: u32| table + 4 * (rows + k);
+        for k in strided(thread_idx_x(), rows, block_dim_x()) {
             // SAFETY: the caller vouches for the entry.
-            let row = unsafe { u32::load_global(pivots.at(0u32, top + k)) }.wrapping_sub(top + 1);
-            if row < places { row } else { k }.store_shared(chosen(k));
+            let row = unsafe { u32::load_global(pivots.at(0u32, k)) }.wrapping_sub(1);
+            if row < rows { row } else { k }.store_shared(chosen(k));
         }
         sync_threads();
-        for place in strided(thread_idx_x(), places, block_dim_x()) {
+        for place in strided(thread_idx_x(), rows, block_dim_x()) {
             stay_rolled();
             let follow = |source: u32, turn: u32| {
-                let k = if backwards { turn } else { count - 1 - turn };
+                let k = if backwards { turn } else { rows - 1 - turn };
                 let row = u32::load_shared(chosen(k));
                 choose(source == k, row, choose(source == row, k, source))
             };
-            (0..count).fold(place, follow).store_shared(table + 4 * place);
+            (0..rows).fold(place, follow).store_shared(table + 4 * place);
         }
         sync_threads();
         Self(table)
@@ -84,15 +76,11 @@ impl<T: Number> Program for Exchange<T> {
     unsafe fn run(args: &ExchangeArgs) {
         let (m, group) = split(block_idx_x().into(), args.groups);
         let first = group * u64::from(args.width);
-        let top = if args.is_staggered { first as u32 + args.width } else { 0 };
-        let (rows, columns) = (args.rows - top, (args.columns - first).min(args.width.into()) as u32);
-        let (target, table) = (
-            args.target.from(m, top.into(), first),
-            dynamic_shared_mem() + args.rows * args.width * T::BYTES,
-        );
+        let (rows, columns) = (args.rows, (args.columns - first).min(args.width.into()) as u32);
+        let (target, table) =
+            (args.target.from(m, 0, first), dynamic_shared_mem() + args.rows * args.width * T::BYTES);
         // SAFETY: there is a pivot for each step.
-        let sources =
-            unsafe { Sources::trace(table, args.pivots.only(m), top..args.steps, args.rows, args.backwards) };
+        let sources = unsafe { Sources::trace(table, args.pivots.only(m), args.rows, args.backwards) };
 
         // Neighbouring threads move neighbouring elements, whichever way the target lies.
         let line = Modulus::new(if args.down_columns { rows } else { columns }.max(1));
@@ -123,8 +111,8 @@ impl<T: Number> Program for ExchangeInTurn<T> {
 
     unsafe fn run(args: &ExchangeArgs) {
         let (m, j) = split(thread::index(), args.groups * u64::from(args.width));
-        for step in 0..if j < args.columns { args.steps } else { 0 } {
-            let k = if args.backwards { args.steps - 1 - step } else { step };
+        for step in 0..if j < args.columns { args.rows } else { 0 } {
+            let k = if args.backwards { args.rows - 1 - step } else { step };
             // SAFETY: there is a pivot for each step, one that is used names a row, and the column is this thread's.
             unsafe {
                 let chosen = u32::load_global(args.pivots.only(m).at(0u32, k)).wrapping_sub(1);

@@ -57,7 +57,7 @@ impl<T: Number> Program for MeasureGrowth<T> {
     }
 }
 
-/// Loads such a matrix again with its columns shuffled, and may factor it, as LAPACK's `getf2` does.
+/// Loads such a matrix again with its columns shuffled, and factors it, as LAPACK's `getf2` does.
 ///
 /// It has one block a matrix, so it is slow, and all but never runs.
 pub struct Reshuffle<T>(PhantomData<T>);
@@ -73,11 +73,7 @@ impl<T: Number> Program for Reshuffle<T> {
         unsafe {
             let has_grown = status_of(args.status, m) == PIVOT_GROWTH;
             let is_shuffled = has_grown && Self::load(args, m);
-            let status = match is_shuffled {
-                true if args.factors_again => Self::factor(args, m),
-                true => SUCCESS,
-                false => NOT_FINITE,
-            };
+            let status = if is_shuffled { Self::factor(args, m) } else { NOT_FINITE };
             if thread_idx_x() == 0 {
                 u32::from(is_shuffled).store_global(args.is_shuffled.only(m).address);
             }

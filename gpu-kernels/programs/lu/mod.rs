@@ -1,5 +1,7 @@
 //! LU, and the steps round it for large matrices.
 
+#[cfg(delayed)]
+pub mod delayed;
 #[cfg(blocked)]
 pub mod determinant;
 #[cfg(substitution)]
@@ -14,5 +16,3 @@ pub mod growth;
 pub mod on_chip;
 #[cfg(blocked)]
 pub mod panel;
-#[cfg(blocked)]
-pub mod strips;

@@ -1,5 +1,4 @@
 //! Batches whose matrices differ in size.
 
 pub mod inverse;
-pub mod placed;
 pub mod product;

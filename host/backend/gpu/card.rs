@@ -78,11 +78,13 @@ impl Card {
     }
 
     /// The most rows that a kernel of a list holds.
+    #[cfg(feature = "decompositions")]
     pub fn most_rows<A>(self, list: &'static [Kernel<A>], format: Format) -> usize {
         self.candidates(list, format).last().map_or(0, |kernel| kernel.geometry.rows as usize)
     }
 
     /// The first kernel of a list that holds so many `rows`, where the caller knows that one does.
+    #[cfg(feature = "decompositions")]
     pub fn holding<A>(self, list: &'static [Kernel<A>], format: Format, rows: usize) -> &'static Kernel<A> {
         let mut kernels = self.candidates(list, format);
         kernels.find(|kernel| rows <= kernel.geometry.rows as usize).expect("the plan bounds the rows")

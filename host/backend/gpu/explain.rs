@@ -1,14 +1,12 @@
 //! A plan's route, in words.
 
-use warpmat_kernels::abi::{InverseArgs, LuArgs};
-
 use super::cholesky::plan::{CholeskyPlan, SpdSolvePlan};
 #[cfg(feature = "decompositions")]
 use super::decompositions::plan::{DecompositionPlan, Method};
 #[cfg(feature = "decompositions")]
 use super::decompositions::qr::Factoring;
-use super::inverse::plan::GradientPlan;
-use super::lu::plan::{Blocking, Elimination, KeptSolvePlan, SolvePlan};
+use super::inverse::plan::{GradientPlan, InversePlan, RcondPlan};
+use super::lu::plan::{Elimination, KeptSolvePlan, LuPlan, SolvePlan};
 use super::matmul::plan::{ProductKernel, ProductPlan};
 use super::plan::Plan;
 use super::triangular::plan::SubstitutionPlan;
@@ -19,13 +17,16 @@ use crate::base::decomposition::Decomposition::{Exp, ExpFrechet};
 impl Plan {
     pub fn route(&self) -> String {
         match self {
-            Self::Inverse(plan) => inverse(plan).into(),
+            Self::Inverse(plan) => inverse(plan),
             Self::Gradient(GradientPlan::OnChip(_)) => "two fused products on chip".into(),
             Self::Gradient(GradientPlan::Strips(_)) => "two fused products in strips".into(),
             Self::Gradient(GradientPlan::TwoProducts) => "two separate products".into(),
-            Self::Lu(plan) | Self::Determinant(plan, _) => lu(plan).into(),
+            Self::Lu(plan) | Self::Determinant(plan, _) => lu(plan),
             Self::Solve(plan) => solve(plan),
-            Self::SolveWithRcond((first, second)) => {
+            Self::SolveWithRcond(RcondPlan::Recursive) => {
+                "recursive LU, then its inverse for rcond, and substitution".into()
+            }
+            Self::SolveWithRcond(RcondPlan::Separate(first, second)) => {
                 format!("{} for rcond, then {}", inverse(first), solve(second))
             }
             Self::SolveWithFactors(KeptSolvePlan::Fused(_)) => "LU and substitution on chip".into(),
@@ -36,7 +37,7 @@ impl Plan {
             Self::Triangle(TriangularTask::Cholesky, _) => "Cholesky on chip".into(),
             Self::Triangle(TriangularTask::SpdInverse, _) => "Cholesky and its inverse on chip".into(),
             Self::TriangularInverse(_) => "recursive triangular inverse".into(),
-            Self::Cholesky(plan) => cholesky(plan).into(),
+            Self::Cholesky(plan) => cholesky(plan),
             Self::SpdInverse(plan) => format!("{}, then a triangular inverse and a product", cholesky(plan)),
             Self::SpdSolve(SpdSolvePlan::Fused(plan)) => {
                 format!("Cholesky and substitution on chip{}", in_groups(plan.groups.is_some()))
@@ -64,19 +65,23 @@ impl Plan {
     }
 }
 
-fn inverse(plan: &Elimination<InverseArgs>) -> &'static str {
+fn by_panels(method: &str, is_on_chip: bool) -> String {
+    format!("{method} by panels in {}", memory(is_on_chip))
+}
+
+fn inverse(plan: &InversePlan) -> String {
     match plan {
-        Elimination::OnChip(_) => "Gauss-Jordan on chip",
-        Elimination::Blocked(Blocking::Strips) => "Gauss-Jordan in strips",
-        Elimination::Blocked(Blocking::Recursive) => "inverse from a recursive LU",
+        Elimination::InRegisters(_) => "Gauss-Jordan on chip".into(),
+        Elimination::Delayed(plan) => by_panels("Gauss-Jordan", plan.is_on_chip),
+        Elimination::Recursive => "inverse from a recursive LU".into(),
     }
 }
 
-fn lu(plan: &Elimination<LuArgs>) -> &'static str {
+fn lu(plan: &LuPlan) -> String {
     match plan {
-        Elimination::OnChip(_) => "LU on chip",
-        Elimination::Blocked(Blocking::Strips) => "LU in strips",
-        Elimination::Blocked(Blocking::Recursive) => "recursive LU",
+        Elimination::InRegisters(_) => "LU on chip".into(),
+        Elimination::Delayed(plan) => by_panels("LU", plan.is_on_chip),
+        Elimination::Recursive => "recursive LU".into(),
     }
 }
 
@@ -85,10 +90,12 @@ fn in_groups(is_so: bool) -> &'static str {
 }
 
 fn solve(plan: &SolvePlan) -> String {
-    match plan.lu.is_blocked() {
-        true => format!("{}, then substitution", lu(&plan.lu)),
-        false => format!("LU and substitution on chip{}", in_groups(plan.groups > 0)),
-    }
+    let method = match plan.lu {
+        Elimination::InRegisters(_) => "LU and substitution on chip".into(),
+        Elimination::Delayed(plan) => by_panels("LU and substitution", plan.is_on_chip),
+        Elimination::Recursive => "recursive LU, then substitution".into(),
+    };
+    method + in_groups(plan.groups > 0)
 }
 
 fn substitution(plan: &SubstitutionPlan) -> String {
@@ -98,11 +105,11 @@ fn substitution(plan: &SubstitutionPlan) -> String {
     }
 }
 
-fn cholesky(plan: &CholeskyPlan) -> &'static str {
+fn cholesky(plan: &CholeskyPlan) -> String {
     match plan {
-        CholeskyPlan::OnChip(_) => "Cholesky on chip",
-        CholeskyPlan::Strips => "Cholesky in strips",
-        CholeskyPlan::Recursive => "recursive Cholesky",
+        CholeskyPlan::OnChip(_) => "Cholesky on chip".into(),
+        CholeskyPlan::Delayed(plan) => by_panels("Cholesky", plan.is_on_chip),
+        CholeskyPlan::Recursive => "recursive Cholesky".into(),
     }
 }
 
@@ -117,7 +124,6 @@ fn product(plan: &ProductPlan) -> &'static str {
     }
 }
 
-#[cfg(feature = "decompositions")]
 fn memory(is_on_chip: bool) -> &'static str {
     if is_on_chip { "shared memory" } else { "the workspace" }
 }

@@ -1,7 +1,6 @@
 //! Follows a plan.
 
 use super::elementwise::copy::Copying;
-use super::lu::plan::Elimination;
 use super::matmul::plan::Product;
 use super::operand::report;
 use super::plan::{Plan, system_of};
@@ -19,19 +18,12 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: the caller vouches for the job and the workspace, and the plan is the job's.
         unsafe {
             match *plan {
-                Plan::Inverse(Elimination::Blocked(blocking)) if job.places != 0 => {
-                    self.inverse_placed(blocking, chunk)
-                }
                 Plan::Inverse(plan) => self.inverse(plan, [operand(1), operand(2)], chunk),
                 Plan::Gradient(plan) => self.gradient(plan, chunk),
                 Plan::Lu(plan) => self.lu(plan, job.operands(), chunk),
                 Plan::Determinant(plan, form) => self.determinant(plan, form, chunk),
                 Plan::Solve(plan) => self.solve(plan, chunk),
-                Plan::SolveWithRcond((inverse, solve)) => {
-                    self.inverse(inverse, [None, operand(3)], chunk)?;
-                    self.solve(solve, chunk)?;
-                    self.run_copy(None, job.operands[3], Copying { status: Some(status), ..Copying::WHOLE })
-                }
+                Plan::SolveWithRcond(plan) => self.solve_with_rcond(plan, chunk),
                 Plan::SolveWithFactors(plan) => self.solve_with_factors(plan, chunk),
                 Plan::Triangle(task, kernel) => {
                     let [a, y] = job.lower_triangles();

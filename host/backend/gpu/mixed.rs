@@ -1,15 +1,12 @@
 //! Batches whose matrices differ in size: a launch for each bin of sizes that one kernel takes.
 
-use warpmat_kernels::abi::mixed::{MixedInverseArgs, MixedProductArgs, PlacedArgs, SizeBin, SizeBins};
-use warpmat_kernels::catalog::{Kernel, MIXED_INVERSE, MIXED_PRODUCT, MOVE_PLACED};
+use warpmat_kernels::abi::mixed::{MixedInverseArgs, MixedProductArgs, SizeBin, SizeBins};
+use warpmat_kernels::catalog::{Kernel, MIXED_INVERSE, MIXED_PRODUCT};
 
-use super::lu::factors::Factors;
-use super::lu::plan::Blocking;
 use super::operand::report;
 use super::queue::{Gpu, Grid, Queue};
-use super::workspace::BatchChunk;
 use crate::Result;
-use crate::backend::{Job, SizeClass};
+use crate::backend::SizeClass;
 use crate::base::region::Region;
 
 /// A matrix of order n takes `team(n)` threads. The largest go first, so that the launch ends with short blocks.
@@ -59,39 +56,5 @@ impl<Q: Queue> Gpu<Q> {
             // SAFETY: the places lie in the operands, and the grid was planned for them.
             unsafe { self.launch(kernel, grid, &MixedProductArgs { a, x, y, bins }) }
         })
-    }
-
-    /// The inverse of one size that does not fit on chip.
-    pub unsafe fn inverse_placed(&self, blocking: Blocking, chunk: &BatchChunk) -> Result<()> {
-        let (job, factors) = (chunk.job, Factors::new(blocking, chunk, chunk.own_status()));
-        // The blocked inverse reads A before it uses its second square, and writes Y after its first.
-        let ([a, y], gathered, inverted) = (job.operands(), chunk.square(1), chunk.square(0));
-        // SAFETY: the job is valid, and the chunk has what the plan needs.
-        unsafe {
-            self.move_placed(job, a, gathered, 0)?;
-            self.inverse_blocked(factors, chunk, gathered, [Some(inverted), None])?;
-            self.move_placed(job, y, inverted, chunk.own_status())
-        }
-    }
-
-    /// From the `flat` data to `squares` or, given their status, back.
-    unsafe fn move_placed(
-        &self,
-        job: &Job<'_>,
-        flat: Region,
-        squares: Region,
-        own_status: usize,
-    ) -> Result<()> {
-        let kernel = self.card.only(MOVE_PLACED, flat.format);
-        let args = PlacedArgs {
-            n: job.sizes.n as u32,
-            places: job.places as u64,
-            flat: flat.address as u64,
-            squares: squares.conjugated_if(flat.conjugated).strided(),
-            own_status: own_status as u64,
-            status: report(job.status),
-        };
-        // SAFETY: the job's places lie in the flat data, and the grid has a block for each.
-        unsafe { self.launch(kernel, Grid::of_blocks(kernel, job.sizes.count), &args) }
     }
 }

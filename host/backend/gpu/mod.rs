@@ -12,6 +12,7 @@ mod cholesky;
 mod decompositions;
 #[cfg(feature = "decompositions")]
 mod definite_pencil;
+mod delayed;
 mod elementwise;
 mod explain;
 pub mod fused;
@@ -24,7 +25,6 @@ mod operand;
 mod plan;
 mod queue;
 mod staging;
-mod strips;
 #[cfg(all(test, feature = "emulator"))]
 mod tests;
 mod triangular;

@@ -4,8 +4,7 @@
 //! count or their addresses, so one plan serves every chunk of a batch. A recursive route plans each block
 //! that it reaches by the same functions.
 
-use warpmat_kernels::abi::{Above, InverseArgs, LuArgs, SplitK};
-use warpmat_kernels::catalog::{INVERSE, LU};
+use warpmat_kernels::abi::{Above, SplitK};
 
 use super::card::Card;
 use super::cholesky::plan::{CholeskyPlan, SpdSolvePlan};
@@ -15,8 +14,8 @@ use super::decompositions::general::EigPlan;
 use super::decompositions::plan::DecompositionPlan;
 #[cfg(feature = "decompositions")]
 use super::definite_pencil::PencilPlan;
-use super::inverse::plan::{GradientPlan, solve_with_rcond};
-use super::lu::plan::{Elimination, KeptSolvePlan, SolvePlan};
+use super::inverse::plan::{GradientPlan, InversePlan, RcondPlan};
+use super::lu::plan::{Elimination, KeptSolvePlan, LuPlan, SolvePlan};
 use super::matmul::plan::{Product, ProductPlan};
 use super::triangular::plan::{SubstitutionPlan, TriangleKernel};
 use super::triangular::tridiagonal::bytes_per_system;
@@ -26,12 +25,12 @@ use crate::base::task::{Determinant, Task};
 use crate::{Diagonal, Fill, MatmulOptions};
 
 pub enum Plan {
-    Inverse(Elimination<InverseArgs>),
+    Inverse(InversePlan),
     Gradient(GradientPlan),
-    Lu(Elimination<LuArgs>),
-    Determinant(Elimination<LuArgs>, Determinant),
+    Lu(LuPlan),
+    Determinant(LuPlan, Determinant),
     Solve(SolvePlan),
-    SolveWithRcond((Elimination<InverseArgs>, SolvePlan)),
+    SolveWithRcond(RcondPlan),
     SolveWithFactors(KeptSolvePlan),
     /// Any of the next three, where it fits on chip.
     Triangle(TriangularTask, TriangleKernel),
@@ -58,18 +57,18 @@ impl Plan {
     /// Only a product heeds `has_workspace`: it alone can do without.
     pub fn new(card: Card, job: &Job<'_>, has_workspace: bool) -> Self {
         let (a, k) = (job.operands[0], job.sizes.k);
-        let (lu, cholesky) = (|| Elimination::new(card, LU, a), || CholeskyPlan::new(card, a));
+        let (lu, cholesky) = (|| LuPlan::new(card, a, 0), || CholeskyPlan::new(card, a));
         let on_chip = |task| TriangleKernel::new(card, task, a).map(|kernel| Self::Triangle(task, kernel));
         match job.task {
-            Task::Inverse | Task::InverseWithRcond => Self::Inverse(Elimination::new(card, INVERSE, a)),
+            Task::Inverse | Task::InverseWithRcond => Self::Inverse(InversePlan::new(card, a)),
             Task::InverseGradient | Task::MaskedInverseGradient => {
                 Self::Gradient(GradientPlan::new(card, a.format, a.shape.rows))
             }
             Task::Lu => Self::Lu(lu()),
             Task::Det => Self::Determinant(lu(), Determinant::Value),
             Task::Slogdet => Self::Determinant(lu(), Determinant::Logarithm),
-            Task::Solve => Self::Solve(SolvePlan::new(lu(), k)),
-            Task::SolveWithRcond => Self::SolveWithRcond(solve_with_rcond(card, a, k)),
+            Task::Solve => Self::Solve(SolvePlan::new(card, a, k)),
+            Task::SolveWithRcond => Self::SolveWithRcond(RcondPlan::new(card, a, k)),
             Task::SolveWithFactors => Self::SolveWithFactors(KeptSolvePlan::new(card, job.operands())),
             Task::TriangularInverse(_, diagonal) => {
                 on_chip(TriangularTask::Inverse(diagonal)).unwrap_or(Self::TriangularInverse(diagonal))
@@ -116,16 +115,15 @@ impl Plan {
     pub fn needs(&self, job: &Job<'_>) -> Needs {
         let (a, wide) = (job.operands[0], job.format().widened());
         match self {
-            Self::Inverse(inverse) if inverse.is_blocked() => Needs::for_lu(2),
-            Self::SolveWithRcond((_, solve)) if solve.lu.is_blocked() => Needs::for_lu(2),
+            Self::Inverse(inverse) => inverse.needs(2),
+            Self::SolveWithRcond(RcondPlan::Recursive) => Needs::for_lu(2),
+            // Such an inverse is in the workspace, and its work matrix also serves the solve.
+            Self::SolveWithRcond(RcondPlan::Separate(Elimination::Delayed(inverse), _)) => inverse.needs(),
             Self::Lu(lu)
             | Self::Determinant(lu, _)
             | Self::Solve(SolvePlan { lu, .. })
-            | Self::SolveWithFactors(KeptSolvePlan::Separate(lu, _))
-                if lu.is_blocked() =>
-            {
-                Needs::for_lu(1)
-            }
+            | Self::SolveWithRcond(RcondPlan::Separate(_, SolvePlan { lu, .. }))
+            | Self::SolveWithFactors(KeptSolvePlan::Separate(lu, _)) => lu.needs(1),
             Self::Gradient(GradientPlan::TwoProducts) => Needs::squares(if a.format == wide { 1 } else { 3 }),
             Self::TriangularInverse(_) | Self::SpdInverse(_) => Needs::squares(2),
             Self::Cholesky(_) | Self::SpdSolve(SpdSolvePlan::Separate(_)) => Needs::squares(1),
@@ -140,12 +138,7 @@ impl Plan {
             #[cfg(all(feature = "decompositions", feature = "complex"))]
             Self::Eig(plan) => Needs::bytes(plan.bytes_per_matrix()),
             Self::Tridiagonal => Needs::bytes(bytes_per_system(job)),
-            Self::Inverse(_)
-            | Self::Gradient(_)
-            | Self::Lu(_)
-            | Self::Determinant(..)
-            | Self::Solve(_)
-            | Self::SolveWithRcond(_)
+            Self::Gradient(_)
             | Self::SolveWithFactors(_)
             | Self::Triangle(..)
             | Self::SpdSolve(_)

@@ -84,9 +84,9 @@ fn a_t4_has_routes_and_a_limit_of_its_own() {
     let t4 = with_card(Emulator::default(), Card::T4);
     let plan = |task, n| untyped::plan(&t4, task, ElementType::F64, Sizes::square(1, n)).map(Option::unwrap);
     for (task, n, route) in [
-        (Task::Inverse, 128, "Gauss-Jordan in strips"),
-        (Task::Inverse, 129, "inverse from a recursive LU"),
-        (Task::Lu, 129, "recursive LU"),
+        (Task::Inverse, 128, "Gauss-Jordan by panels in the workspace"),
+        (Task::Inverse, 257, "inverse from a recursive LU"),
+        (Task::Lu, 257, "recursive LU"),
     ] {
         assert_eq!(plan(task, n).unwrap().route(), route);
     }

@@ -2,6 +2,8 @@
 //!
 //! Size classes are in the catalog, and the limits that a kernel is built with are in its `abi`.
 
+use std::ops::RangeInclusive;
+
 use warpmat_kernels::abi::{COPIED_SQUARE, PATCH};
 
 // Staging in shared memory.
@@ -75,6 +77,15 @@ pub const MOST_SIDES_PER_TEAM: usize = 128;
 pub const TILES_PER_LU_GROUP: usize = 4;
 /// And at least so many columns, where tiles are tiny.
 pub const LEAST_LU_GROUP_WIDTH: usize = 32;
+/// With at most one right-hand side, an LU of these orders is faster by panels than in registers. Between them, a third
+/// warp would have few rows.
+pub const ORDERS_SOONER_BY_PANELS: [RangeInclusive<usize>; 2] = [60..=64, 81..=128];
+/// A block that delays its updates solves for up to so many right-hand sides at once, which is its least number of threads.
+pub const MOST_SIDES_AT_ONCE: usize = 64;
+/// And for a multiple of so many, which is the width of a patch.
+pub const SIDES_APART: usize = 16;
+/// The driver's own shared memory in each block.
+pub const BYTES_BESIDE_A_BLOCK: usize = 1 << 10;
 /// With one right-hand side, moving the triangle is most of the work. A block gets a thread for so many bytes.
 pub const BYTES_PER_MOVER: usize = 256;
 /// But no more threads than an SM is sure to hold.
@@ -87,6 +98,8 @@ pub const MOST_TRACED_ROWS: usize = 512;
 pub const EXCHANGED_BYTES: usize = 32 << 10;
 /// Splitting a symmetric update saves a quarter of its work, which pays for two launches above this order.
 pub const LARGEST_WHOLE_UPDATE: usize = 256;
+/// The product of two triangles skips their zeros in bands of so many rows, which fill a product's tiles.
+pub const ROWS_OF_A_TRIANGULAR_PRODUCT: usize = 128;
 
 // Fused kernels.
 

@@ -31,28 +31,36 @@ fn line_len(n: usize) -> usize {
 pub struct Needs {
     squares: usize,
     vectors: usize,
+    /// Or else one copy that is row-major.
+    is_work_matrix: bool,
     /// Or else so many bytes, which the launch lays out.
     bytes: usize,
 }
 
 impl Needs {
     pub fn squares(squares: usize) -> Self {
-        Self { squares, vectors: 0, bytes: 0 }
+        Self { squares, ..Self::default() }
     }
 
     pub fn for_lu(squares: usize) -> Self {
-        Self { squares, vectors: VECTORS, bytes: 0 }
+        Self { squares, vectors: VECTORS, ..Self::default() }
+    }
+
+    pub fn work_matrix() -> Self {
+        Self { is_work_matrix: true, ..Self::default() }
     }
 
     pub fn bytes(bytes: usize) -> Self {
-        Self { squares: 0, vectors: 0, bytes }
+        Self { bytes, ..Self::default() }
     }
 
     /// For a first input like `a`.
     pub fn bytes_per_matrix(self, a: Region) -> usize {
-        match self.squares * a.shape.columns + self.vectors {
+        let (Shape { rows, columns, .. }, element) = (a.shape, a.format.widened().bytes());
+        match self.squares * columns + self.vectors {
+            0 if self.is_work_matrix => rows * line_len(columns) * element,
             0 => self.bytes,
-            lines => lines * line_len(a.shape.rows) * a.format.widened().bytes(),
+            lines => lines * line_len(rows) * element,
         }
     }
 }
@@ -69,10 +77,21 @@ pub struct BatchChunk<'a> {
 impl BatchChunk<'_> {
     /// A work matrix for each, with the shape of Aᵀ, row-major, in the format of the arithmetic.
     pub fn square(&self, index: usize) -> Region {
-        let Region { shape: Shape { count, rows, columns }, format, .. } = self.job.operands[0];
-        let line = line_len(rows) as isize;
-        let dense = Region::row_major(self.address, format.widened(), Shape::new(count, columns, rows));
-        let first = Region { strides: Strides::new(columns as isize * line, line, 1), ..dense };
+        let Shape { rows, columns, .. } = self.job.operands[0].shape;
+        self.matrices([columns, rows], index)
+    }
+
+    /// The same with the shape of A.
+    pub fn work_matrix(&self) -> Region {
+        let Shape { rows, columns, .. } = self.job.operands[0].shape;
+        self.matrices([rows, columns], 0)
+    }
+
+    fn matrices(&self, [rows, columns]: [usize; 2], index: usize) -> Region {
+        let (a, line) = (self.job.operands[0], line_len(columns) as isize);
+        let count = a.shape.count;
+        let dense = Region::row_major(self.address, a.format.widened(), Shape::new(count, rows, columns));
+        let first = Region { strides: Strides::new(rows as isize * line, line, 1), ..dense };
         Region { address: first.at(index * count, 0, 0), ..first }
     }
 

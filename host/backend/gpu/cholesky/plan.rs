@@ -1,25 +1,28 @@
 //! Chooses how to make a Cholesky factor, and how to solve with it.
 
-use warpmat_kernels::catalog::CHOLESKY_IN_STRIPS;
+use warpmat_kernels::abi::delayed::DelayedCholeskyArgs;
+use warpmat_kernels::catalog::CHOLESKY_IN_WORKSPACE;
 
 use crate::backend::TriangularTask;
 use crate::backend::gpu::card::Card;
+use crate::backend::gpu::delayed::{Buffers, DelayedPlan};
 use crate::backend::gpu::triangular::plan::{OnChipSubstitution, TriangleKernel, Triangles};
 use crate::base::region::Region;
 
-/// The factorisation of a matrix in the workspace, or of a diagonal block of it.
+/// The factorisation of a matrix, or of a diagonal block of one in the workspace.
 #[derive(Clone, Copy)]
 pub enum CholeskyPlan {
     OnChip(TriangleKernel),
-    Strips,
+    Delayed(DelayedPlan<DelayedCholeskyArgs>),
     Recursive,
 }
 
 impl CholeskyPlan {
     pub fn new(card: Card, a: Region) -> Self {
-        let most_rows = card.most_rows(CHOLESKY_IN_STRIPS, a.format.widened());
-        let blocked = if a.shape.rows <= most_rows { Self::Strips } else { Self::Recursive };
-        TriangleKernel::new(card, TriangularTask::Cholesky, a).map_or(blocked, Self::OnChip)
+        let lists = [&[], CHOLESKY_IN_WORKSPACE];
+        let delayed = || DelayedPlan::new(card, lists, a.format, [a.shape.rows; 2], Buffers::Columns);
+        let on_chip = TriangleKernel::new(card, TriangularTask::Cholesky, a).map(Self::OnChip);
+        on_chip.or_else(|| delayed().map(Self::Delayed)).unwrap_or(Self::Recursive)
     }
 }
 

@@ -1,20 +1,42 @@
-//! Chooses the gradient's kernel, and how a solve gets its rcond. The inverse itself is an [`Elimination`].
+//! Chooses how to invert, how a solve gets its rcond, and the gradient's kernel.
 
+use warpmat_kernels::abi::delayed::DelayedInverseArgs;
 use warpmat_kernels::abi::{Format, InverseArgs, StagedGradientArgs, StripGradientArgs};
-use warpmat_kernels::catalog::{HALF_GRADIENT, INVERSE, Kernel, LU, STAGED_GRADIENT, STRIP_GRADIENT};
+use warpmat_kernels::catalog::{
+    HALF_GRADIENT, INVERSE, INVERSE_IN_WORKSPACE, Kernel, STAGED_GRADIENT, STRIP_GRADIENT,
+};
 
 use crate::backend::gpu::card::{Card, most_bytes};
+use crate::backend::gpu::delayed::Buffers;
 use crate::backend::gpu::lu::plan::{Elimination, SolvePlan};
 use crate::base::region::Region;
 
-/// rcond comes from an inverse that is not stored. The solve is blocked wherever that is.
-pub fn solve_with_rcond(card: Card, a: Region, columns: usize) -> (Elimination<InverseArgs>, SolvePlan) {
-    let inverse = Elimination::new(card, INVERSE, a);
-    let lu = match inverse {
-        Elimination::OnChip(_) => Elimination::new(card, LU, a),
-        Elimination::Blocked(blocking) => Elimination::Blocked(blocking),
-    };
-    (inverse, SolvePlan::new(lu, columns))
+pub type InversePlan = Elimination<InverseArgs, DelayedInverseArgs>;
+
+impl InversePlan {
+    pub fn new(card: Card, a: Region) -> Self {
+        Self::choose(card, INVERSE, [&[], INVERSE_IN_WORKSPACE], a, Buffers::ColumnsAndRows)
+    }
+}
+
+/// rcond comes from an inverse that is not stored.
+#[derive(Clone, Copy)]
+pub enum RcondPlan {
+    /// Each is one launch.
+    Separate(InversePlan, SolvePlan),
+    /// One recursive LU serves both.
+    Recursive,
+}
+
+impl RcondPlan {
+    pub fn new(card: Card, a: Region, columns: usize) -> Self {
+        match (InversePlan::new(card, a), SolvePlan::new(card, a, columns)) {
+            (Elimination::Recursive, _) | (_, SolvePlan { lu: Elimination::Recursive, .. }) => {
+                Self::Recursive
+            }
+            (inverse, solve) => Self::Separate(inverse, solve),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

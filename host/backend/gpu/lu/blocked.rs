@@ -1,13 +1,12 @@
-//! LU in the workspace, in strips or recursively (`getrf2`), and from it the solve and the determinant.
+//! Recursive LU in the workspace (`getrf2`), and from it the solve and the determinant.
 
 use std::ops::Range;
 
 use warpmat_kernels::abi::{PANEL_COLUMNS, PanelArgs, SummaryArgs};
 use warpmat_kernels::arch::warp::WARP;
-use warpmat_kernels::catalog::{Kernel, LOG_DETERMINANT, LU_IN_STRIPS, PANEL};
+use warpmat_kernels::catalog::{Kernel, LOG_DETERMINANT, PANEL};
 
 use super::factors::Factors;
-use super::plan::Blocking;
 use crate::backend::gpu::elementwise::copy::Copying;
 use crate::backend::gpu::matmul::launch::SUBTRACT;
 use crate::backend::gpu::operand::{after, bisect};
@@ -19,13 +18,11 @@ use crate::base::task::Determinant;
 use crate::{Diagonal, Result, Shape, Triangle};
 
 impl<Q: Queue> Gpu<Q> {
+    /// From the factors that [`factor_equilibrated`](Self::factor_equilibrated) made of the job's A.
     pub unsafe fn solve_blocked(&self, factors: Factors, job: &Job<'_>) -> Result<()> {
-        let ([a, b, x], status) = (job.operands(), job.status);
-        // SAFETY: the caller vouches for the operands, and for the factors' place.
+        let ([_, b, x], status) = (job.operands(), job.status);
+        // SAFETY: the caller vouches for the operands, and for the factors.
         unsafe {
-            self.load_equilibrated(a, factors)?;
-            self.factor(factors)?;
-            self.cure_growth(a, factors)?;
             if x.shape.is_empty() {
                 return Ok(());
             }
@@ -52,9 +49,7 @@ impl<Q: Queue> Gpu<Q> {
         let ([a, result], plain) = (job.operands(), form == Determinant::Value);
         // SAFETY: the caller vouches for the operands, and for the factors' place.
         unsafe {
-            self.load_equilibrated(a, factors)?;
-            self.find_u(factors)?;
-            self.cure_growth(a, factors)?;
+            self.factor_equilibrated(a, factors, || Ok(()))?;
             self.summarise(LOG_DETERMINANT, 1, SummaryArgs { plain, ..factors.summary(factors.lu, result) })
         }
     }
@@ -67,7 +62,8 @@ impl<Q: Queue> Gpu<Q> {
             self.load(a, factors)?;
             // A zero pivot could otherwise come first, and hide a NaN.
             self.scan(factors.lu, a.format, factors.status)?;
-            self.factor(factors)?;
+            self.factor_recursively(factors, 0..rows.min(columns))?;
+            // The columns beyond the leading square have had only their exchanges.
             if columns > rows {
                 let [left, right] =
                     [0..rows, rows..columns].map(|columns| factors.lu.block(0..rows, columns));
@@ -80,7 +76,7 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     /// Copies `a` to where it will be factored, and clears its status.
-    pub unsafe fn load(&self, a: Region, factors: Factors) -> Result<()> {
+    unsafe fn load(&self, a: Region, factors: Factors) -> Result<()> {
         // SAFETY: `a` and the factors are live, and have one shape.
         unsafe {
             self.run_copy(Some(a), factors.lu, Copying::WHOLE)?;
@@ -88,34 +84,21 @@ impl<Q: Queue> Gpu<Q> {
         }
     }
 
-    /// The same for a square, which it equilibrates.
-    unsafe fn load_equilibrated(&self, a: Region, factors: Factors) -> Result<()> {
+    /// Factors a square, equilibrated and cured of growth. `inspect` finds A as it is in the factors' place, and its scales.
+    pub unsafe fn factor_equilibrated(
+        &self,
+        a: Region,
+        factors: Factors,
+        inspect: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         // SAFETY: as for `load`.
         unsafe {
             self.load(a, factors)?;
             self.find_scales(factors.lu, factors.scales, factors.status)?;
-            self.equilibrate(factors.lu, factors.scales)
-        }
-    }
-
-    /// Of a wide matrix, it leaves the columns beyond the leading square with only their exchanges made.
-    pub unsafe fn factor(&self, factors: Factors) -> Result<()> {
-        // SAFETY: the factors are live.
-        unsafe {
-            let panels = self.find_u(factors)?;
-            panels.map_or(Ok(()), |width| self.exchange_in_panels(factors.lu, factors.pivots, width))
-        }
-    }
-
-    /// The same, but it may leave L's rows out of order, in panels whose width it then gives.
-    unsafe fn find_u(&self, factors @ Factors { lu, pivots, status, .. }: Factors) -> Result<Option<usize>> {
-        let Shape { rows, columns, .. } = lu.shape;
-        // SAFETY: the factors are live.
-        unsafe {
-            match factors.blocking {
-                Blocking::Strips => self.factor_in_strips(LU_IN_STRIPS, lu, Some(pivots), status).map(Some),
-                Blocking::Recursive => self.factor_recursively(factors, 0..rows.min(columns)).map(|()| None),
-            }
+            inspect()?;
+            self.equilibrate(factors.lu, factors.scales)?;
+            self.factor_recursively(factors, 0..a.shape.rows)?;
+            self.cure_growth(a, factors)
         }
     }
 

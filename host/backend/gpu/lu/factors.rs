@@ -3,7 +3,6 @@
 use warpmat_kernels::abi::{Report, SummaryArgs};
 
 use super::equilibration::Scales;
-use super::plan::Blocking;
 use crate::backend::gpu::operand::merging;
 use crate::backend::gpu::workspace::{BatchChunk, IS_SHUFFLED, PIVOTS};
 use crate::base::region::Region;
@@ -11,7 +10,6 @@ use crate::base::region::Region;
 /// P A = L U, for A equilibrated, and perhaps shuffled.
 #[derive(Clone, Copy)]
 pub struct Factors {
-    pub blocking: Blocking,
     pub lu: Region,
     pub pivots: Region,
     pub scales: Scales,
@@ -21,10 +19,10 @@ pub struct Factors {
 
 impl Factors {
     /// In a chunk's first square, and its vectors.
-    pub fn new(blocking: Blocking, chunk: &BatchChunk, status: usize) -> Self {
+    pub fn new(chunk: &BatchChunk, status: usize) -> Self {
         let (lu, scales) = (chunk.square(0).transposed(), Scales::of(chunk));
         let [pivots, is_shuffled] = [PIVOTS, IS_SHUFFLED].map(|rows| chunk.vectors(rows));
-        Self { blocking, lu, pivots, scales, is_shuffled, status: merging(status) }
+        Self { lu, pivots, scales, is_shuffled, status: merging(status) }
     }
 
     pub fn summary(&self, source: Region, result: Region) -> SummaryArgs {

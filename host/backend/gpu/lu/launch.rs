@@ -1,11 +1,13 @@
 //! The launches of an LU. On chip, one also gives what follows from it.
 
+use warpmat_kernels::abi::delayed::DelayedLuArgs;
 use warpmat_kernels::abi::{Groups, LuArgs, Report, Sides};
 use warpmat_kernels::catalog::Kernel;
 
 use super::factors::Factors;
-use super::plan::{Elimination, KeptSolvePlan, SolvePlan};
+use super::plan::{Elimination, KeptSolvePlan, LuPlan, SolvePlan};
 use crate::backend::System;
+use crate::backend::gpu::delayed::DelayedPlan;
 use crate::backend::gpu::operand::{optional, report};
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
 use crate::backend::gpu::staging::{StagedLaunch, Staging};
@@ -38,34 +40,32 @@ impl LuOutputs {
     pub fn factors(factors: Region, pivots: Region, status: usize) -> Self {
         Self { factors: Some(factors), pivots: Some(pivots), status: Some(status), ..Self::default() }
     }
+
+    fn sides(&self) -> Sides {
+        match self.system.map(|(b, _)| b.shape.columns) {
+            None => Sides::None,
+            Some(0 | 1) => Sides::One,
+            Some(_) => Sides::Many,
+        }
+    }
 }
 
 impl<Q: Queue> Gpu<Q> {
-    pub unsafe fn lu(
-        &self,
-        plan: Elimination<LuArgs>,
-        [a, lu, pivots]: [Region; 3],
-        chunk: &BatchChunk,
-    ) -> Result<()> {
+    pub unsafe fn lu(&self, plan: LuPlan, [a, lu, pivots]: [Region; 3], chunk: &BatchChunk) -> Result<()> {
         let (status, outputs) = (chunk.job.status, LuOutputs::factors(lu, pivots, chunk.job.status));
         // SAFETY: they are the operands of a valid job, and the chunk has what the plan needs.
         unsafe {
             match plan {
-                Elimination::OnChip(kernel) => self.lu_on_chip(kernel, a, outputs),
-                Elimination::Blocked(blocking) => {
-                    self.lu_blocked(Factors { pivots, ..Factors::new(blocking, chunk, status) }, a, lu)
+                Elimination::InRegisters(kernel) => self.lu_in_registers(kernel, a, outputs),
+                Elimination::Delayed(plan) => self.lu_delayed(plan, outputs, None, chunk),
+                Elimination::Recursive => {
+                    self.lu_blocked(Factors { pivots, ..Factors::new(chunk, status) }, a, lu)
                 }
             }
         }
     }
 
-    pub unsafe fn determinant(
-        &self,
-        plan: Elimination<LuArgs>,
-
-        form: Determinant,
-        chunk: &BatchChunk,
-    ) -> Result<()> {
+    pub unsafe fn determinant(&self, plan: LuPlan, form: Determinant, chunk: &BatchChunk) -> Result<()> {
         let [a, result] = chunk.job.operands();
         let outputs = match form {
             Determinant::Value => LuOutputs { det: Some(result), ..LuOutputs::default() },
@@ -74,12 +74,11 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: the job is valid, and the chunk has what the plan needs.
         unsafe {
             match plan {
-                Elimination::OnChip(kernel) => self.lu_on_chip(kernel, a, outputs),
-                Elimination::Blocked(blocking) => self.determinant_blocked(
-                    Factors::new(blocking, chunk, chunk.own_status()),
-                    chunk.job,
-                    form,
-                ),
+                Elimination::InRegisters(kernel) => self.lu_in_registers(kernel, a, outputs),
+                Elimination::Delayed(plan) => self.lu_delayed(plan, outputs, None, chunk),
+                Elimination::Recursive => {
+                    self.determinant_blocked(Factors::new(chunk, chunk.own_status()), chunk.job, form)
+                }
             }
         }
     }
@@ -89,14 +88,7 @@ impl<Q: Queue> Gpu<Q> {
     pub unsafe fn solve(&self, plan: SolvePlan, chunk: &BatchChunk) -> Result<()> {
         let ([a, b, x], status, SolvePlan { groups, width, .. }) =
             (chunk.job.operands(), chunk.job.status, plan);
-        let kernel = match plan.lu {
-            Elimination::OnChip(kernel) => kernel,
-            Elimination::Blocked(blocking) => {
-                // SAFETY: the job is valid, and the chunk has what the plan needs.
-                return unsafe { self.solve_blocked(Factors::new(blocking, chunk, status), chunk.job) };
-            }
-        };
-        let Shape { count, rows: n, columns } = b.shape;
+        let Shape { rows: n, columns, .. } = b.shape;
         let system = |[b, x]: [Region; 2]| LuOutputs {
             system: Some((b, x)),
             status: Some(status),
@@ -104,12 +96,41 @@ impl<Q: Queue> Gpu<Q> {
         };
         let rest =
             [b, x].map(|side| if groups == 0 { side } else { side.block(0..n, groups * width..columns) });
-        // SAFETY: these are parts of a valid job's operands.
-        unsafe { self.lu_on_chip(kernel, a, system(rest))? };
-        if groups == 0 {
-            return Ok(());
+        // SAFETY: these are parts of a valid job's operands, and the chunk has what the plan needs.
+        unsafe {
+            match plan.lu {
+                Elimination::InRegisters(kernel) => {
+                    self.lu_in_registers(kernel, a, system(rest))?;
+                    if groups > 0 {
+                        self.solve_groups_in_registers(kernel, plan, a, system([b, x]))?;
+                    }
+                }
+                Elimination::Delayed(plan) => {
+                    self.lu_delayed(plan, system(rest), None, chunk)?;
+                    if groups > 0 {
+                        let first = [b, x].map(|side| side.block(0..n, 0..width));
+                        self.lu_delayed(plan, system(first), Some(groups), chunk)?;
+                    }
+                }
+                Elimination::Recursive => {
+                    let factors = Factors::new(chunk, status);
+                    self.factor_equilibrated(a, factors, || Ok(()))?;
+                    self.solve_blocked(factors, chunk.job)?;
+                }
+            }
+            if groups == 0 { Ok(()) } else { self.fill_failed(x, status, false) }
         }
+    }
 
+    /// Adds the failures of the `plan`'s groups to the status.
+    unsafe fn solve_groups_in_registers(
+        &self,
+        kernel: &Kernel<LuArgs>,
+        SolvePlan { groups, width, .. }: SolvePlan,
+        a: Region,
+        outputs: LuOutputs,
+    ) -> Result<()> {
+        let (Shape { count, rows: n, .. }, (b, x)) = (a.shape, outputs.system.expect("a solve has a system"));
         // Lanes that work alone take every so many columns, so that neighbours touch neighbouring ones.
         let (within, between) = if kernel.geometry.team == 1 { (groups, 1) } else { (1, width) };
         let first_group = |side: Region| Region {
@@ -122,7 +143,11 @@ impl<Q: Queue> Gpu<Q> {
             strides: Strides { matrix: 0, ..a.strides },
             ..a
         };
-        let (grid, args) = self.stage_lu(kernel, copies, system([b, x].map(first_group)));
+        let (grid, args) = self.stage_lu(
+            kernel,
+            copies,
+            LuOutputs { system: Some((first_group(b), first_group(x))), ..outputs },
+        );
         let args = LuArgs {
             a: args.a.unmoved(),
             source: a.strided(),
@@ -131,10 +156,7 @@ impl<Q: Queue> Gpu<Q> {
             ..args
         };
         // SAFETY: the grid has a team for each group, and no two groups share a column.
-        unsafe {
-            self.launch(kernel, grid, &args)?;
-            self.fill_failed(x, status, false)
-        }
+        unsafe { self.launch(kernel, grid, &args) }
     }
 
     pub unsafe fn solve_with_factors(&self, plan: KeptSolvePlan, chunk: &BatchChunk) -> Result<()> {
@@ -144,7 +166,7 @@ impl<Q: Queue> Gpu<Q> {
             match plan {
                 KeptSolvePlan::Fused(kernel) => {
                     let outputs = LuOutputs::factors(factors, pivots, chunk.job.status);
-                    self.lu_on_chip(kernel, a, LuOutputs { system: Some((b, x)), ..outputs })
+                    self.lu_in_registers(kernel, a, LuOutputs { system: Some((b, x)), ..outputs })
                 }
                 KeptSolvePlan::Separate(lu, substitution) => {
                     self.lu(lu, [a, factors, pivots], chunk)?;
@@ -159,10 +181,47 @@ impl<Q: Queue> Gpu<Q> {
     ///
     /// `a` must not be empty, and a square of its longer side must fit `kernel`. All must be live memory
     /// of this queue, in the shapes that [`LuOutputs`] states, and overlap only as it allows.
-    pub unsafe fn lu_on_chip(&self, kernel: &Kernel<LuArgs>, a: Region, outputs: LuOutputs) -> Result<()> {
+    pub unsafe fn lu_in_registers(
+        &self,
+        kernel: &Kernel<LuArgs>,
+        a: Region,
+        outputs: LuOutputs,
+    ) -> Result<()> {
         let (grid, args) = self.stage_lu(kernel, a, outputs);
         // SAFETY: the caller vouches for the operands, and the grid was planned for them.
         unsafe { self.launch(kernel, grid, &args) }
+    }
+
+    /// Of the chunk's first operand, for which the plan must be, with either factors, a system or a determinant.
+    ///
+    /// With `groups`, so many systems lie side by side, and their failures are added to the status.
+    unsafe fn lu_delayed(
+        &self,
+        plan: DelayedPlan<DelayedLuArgs>,
+        outputs: LuOutputs,
+        groups: Option<usize>,
+        chunk: &BatchChunk,
+    ) -> Result<()> {
+        let ([a], (b, x), sides) = (chunk.job.operands(), outputs.system.unzip(), outputs.sides());
+        let args = DelayedLuArgs {
+            layout: plan.layout(chunk),
+            rows: a.shape.rows as u32,
+            columns: a.shape.columns as u32,
+            a: a.strided(),
+            factors: optional(outputs.factors),
+            pivots: optional(outputs.pivots),
+            sides,
+            groups: groups.unwrap_or(1) as u32,
+            b: optional(b),
+            x: optional(x),
+            right_hand_sides: b.map_or(0, |b| b.shape.columns as u64),
+            slogdet: optional(outputs.slogdet),
+            det: optional(outputs.det),
+            status: Report { merge: groups.is_some(), ..report(outputs.status.unwrap_or(0)) },
+        };
+        let grid = Grid { variant: sides as u32, ..plan.grid(a.shape.count * groups.unwrap_or(1)) };
+        // SAFETY: the caller vouches for the operands and the chunk, and each group has a block.
+        unsafe { self.launch(plan.kernel, grid, &args) }
     }
 
     fn stage_lu(&self, kernel: &Kernel<LuArgs>, a: Region, outputs: LuOutputs) -> (Grid, LuArgs) {
@@ -180,12 +239,7 @@ impl<Q: Queue> Gpu<Q> {
                 StagedLaunch { partition, grid, operands: [a, a] }
             }
         };
-        let (b, x) = system.unzip();
-        let sides = match b.map(|b| b.shape.columns) {
-            None => Sides::None,
-            Some(0 | 1) => Sides::One,
-            Some(_) => Sides::Many,
-        };
+        let ((b, x), sides) = (system.unzip(), outputs.sides());
         let may_scale = factors.is_none() && pivots.is_none() && rows == columns;
         let args = LuArgs {
             partition,

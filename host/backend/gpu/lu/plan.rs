@@ -1,61 +1,93 @@
 //! Chooses how to eliminate, and how to share out right-hand sides.
 
 use warpmat_kernels::abi::LuArgs;
-use warpmat_kernels::catalog::{Kernel, LU, LU_IN_STRIPS};
+use warpmat_kernels::abi::delayed::DelayedLuArgs;
+use warpmat_kernels::catalog::{Kernel, LU, LU_IN_SHARED_MEMORY, LU_IN_WORKSPACE};
 
 use crate::backend::System;
 use crate::backend::gpu::card::Card;
+use crate::backend::gpu::delayed::{Buffers, DelayedPlan, Lists};
 use crate::backend::gpu::triangular::plan::SubstitutionPlan;
-use crate::backend::gpu::tuning::{LEAST_LU_GROUP_WIDTH, MOST_SIDES_PER_TEAM, TILES_PER_LU_GROUP};
+use crate::backend::gpu::tuning::{
+    LEAST_LU_GROUP_WIDTH, MOST_SIDES_PER_TEAM, ORDERS_SOONER_BY_PANELS, TILES_PER_LU_GROUP,
+};
+use crate::backend::gpu::workspace::Needs;
 use crate::base::region::Region;
 
-/// How a matrix is eliminated in the workspace.
+/// The plan of an LU or of an inverse, whose two kinds of kernel take an `A` and a `B`.
 #[derive(Clone, Copy)]
-pub enum Blocking {
-    /// A warp holds a few whole columns.
-    Strips,
+pub enum Elimination<A: 'static, B: 'static> {
+    InRegisters(&'static Kernel<A>),
+    Delayed(DelayedPlan<B>),
     Recursive,
 }
 
-impl Blocking {
-    pub fn new(card: Card, a: Region) -> Self {
-        let most_rows = card.most_rows(LU_IN_STRIPS, a.format.widened());
-        if (a.shape.columns..=most_rows).contains(&a.shape.rows) { Self::Strips } else { Self::Recursive }
+impl<A, B> Elimination<A, B> {
+    pub fn choose(
+        card: Card,
+        list: &'static [Kernel<A>],
+        lists: Lists<B>,
+        a: Region,
+        buffers: Buffers,
+    ) -> Self {
+        let (rows, columns) = (a.shape.rows, a.shape.columns);
+        let in_registers = card.smallest(list, a.format, rows.max(columns)).map(Self::InRegisters);
+        let delayed = || DelayedPlan::new(card, lists, a.format, [rows, columns], buffers).map(Self::Delayed);
+        in_registers.or_else(delayed).unwrap_or(Self::Recursive)
+    }
+
+    /// The recursion takes so many `squares`.
+    pub fn needs(&self, squares: usize) -> Needs {
+        match self {
+            Self::InRegisters(_) => Needs::default(),
+            Self::Delayed(plan) => plan.needs(),
+            Self::Recursive => Needs::for_lu(squares),
+        }
     }
 }
 
-/// The plan of an LU or of an inverse, whose kernels on chip take an `A`.
-#[derive(Clone, Copy)]
-pub enum Elimination<A: 'static> {
-    OnChip(&'static Kernel<A>),
-    Blocked(Blocking),
-}
+pub type LuPlan = Elimination<LuArgs, DelayedLuArgs>;
 
-impl<A> Elimination<A> {
-    pub fn new(card: Card, list: &'static [Kernel<A>], a: Region) -> Self {
-        let kernel = card.smallest(list, a.format, a.shape.rows.max(a.shape.columns));
-        kernel.map_or(Self::Blocked(Blocking::new(card, a)), Self::OnChip)
-    }
-
-    pub fn is_blocked(&self) -> bool {
-        matches!(self, Self::Blocked(_))
+impl LuPlan {
+    /// For a kernel that also solves for so many right-hand `sides`.
+    pub fn new(card: Card, a: Region, sides: usize) -> Self {
+        let buffers = if sides > 1 { Buffers::WithSides(sides) } else { Buffers::ColumnsAndRows };
+        let shape = [a.shape.rows, a.shape.columns];
+        let is_sooner = |len| ORDERS_SOONER_BY_PANELS.iter().any(|orders| orders.contains(len));
+        if sides <= 1
+            && shape.iter().all(is_sooner)
+            && let Some(plan) = DelayedPlan::new(card, [LU_IN_SHARED_MEMORY, &[]], a.format, shape, buffers)
+        {
+            return Self::Delayed(plan);
+        }
+        Self::choose(card, LU, [LU_IN_SHARED_MEMORY, LU_IN_WORKSPACE], a, buffers)
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct SolvePlan {
-    pub lu: Elimination<LuArgs>,
+    pub lu: LuPlan,
     /// On chip, so many further teams factor each matrix, and each takes `width` of its right-hand sides.
     pub groups: usize,
     pub width: usize,
 }
 
 impl SolvePlan {
-    pub fn new(lu: Elimination<LuArgs>, columns: usize) -> Self {
-        let Elimination::OnChip(kernel) = lu else { return Self { lu, groups: 0, width: 0 } };
-        let tile = kernel.geometry.rows as usize;
+    pub const RECURSIVE: Self = Self { lu: Elimination::Recursive, groups: 0, width: 0 };
+
+    pub fn new(card: Card, a: Region, columns: usize) -> Self {
+        let lu = LuPlan::new(card, a, columns);
+        let (tile, is_on_chip) = match lu {
+            Elimination::InRegisters(kernel) => (kernel.geometry.rows as usize, true),
+            Elimination::Delayed(plan) => {
+                (a.shape.rows.next_multiple_of(LEAST_LU_GROUP_WIDTH), plan.is_on_chip)
+            }
+            Elimination::Recursive => return Self::RECURSIVE,
+        };
         let width = (TILES_PER_LU_GROUP * tile).max(LEAST_LU_GROUP_WIDTH.next_multiple_of(tile));
-        Self { lu, groups: if columns > 2 * width { (columns - 1) / width } else { 0 }, width }
+        let groups = if columns > 2 * width { (columns - 1) / width } else { 0 };
+        // Each group would need a work matrix of its own.
+        if groups > 0 && !is_on_chip { Self::RECURSIVE } else { Self { lu, groups, width } }
     }
 }
 
@@ -63,16 +95,15 @@ impl SolvePlan {
 #[derive(Clone, Copy)]
 pub enum KeptSolvePlan {
     Fused(&'static Kernel<LuArgs>),
-    Separate(Elimination<LuArgs>, SubstitutionPlan),
+    Separate(LuPlan, SubstitutionPlan),
 }
 
 impl KeptSolvePlan {
     pub fn new(card: Card, [a, b, x, factors, pivots]: [Region; 5]) -> Self {
-        match Elimination::new(card, LU, a) {
-            Elimination::OnChip(kernel) if b.shape.columns <= MOST_SIDES_PER_TEAM => Self::Fused(kernel),
-            lu @ (Elimination::OnChip(_) | Elimination::Blocked(_)) => {
-                Self::Separate(lu, SubstitutionPlan::new(card, System::lu([factors, pivots, b, x], false)))
-            }
+        let system = System::lu([factors, pivots, b, x], false);
+        match card.smallest(LU, a.format, a.shape.rows) {
+            Some(kernel) if b.shape.columns <= MOST_SIDES_PER_TEAM => Self::Fused(kernel),
+            _ => Self::Separate(LuPlan::new(card, a, 0), SubstitutionPlan::new(card, system)),
         }
     }
 }

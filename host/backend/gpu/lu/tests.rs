@@ -119,7 +119,7 @@ impl<Q: Queue> Bench<'_, Q> {
     fn run(&self, a: Region, outputs: LuOutputs) {
         let kernel = self.gpu.card.smallest(LU, a.format, a.shape.rows.max(a.shape.columns)).unwrap();
         // SAFETY: each operand has an allocation of its own, but for factors in place.
-        unsafe { self.gpu.lu_on_chip(kernel, a, outputs).unwrap() }
+        unsafe { self.gpu.lu_in_registers(kernel, a, outputs).unwrap() }
     }
 }
 

@@ -3,12 +3,10 @@
 use warpmat_kernels::abi::{Above, Report, Stages, TriangularArgs, UnstagedArgs};
 
 use super::plan::TriangleKernel;
-use crate::backend::TriangularTask;
 use crate::backend::gpu::elementwise::copy::Copying;
-use crate::backend::gpu::operand::merging;
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
 use crate::backend::gpu::staging::{StagedLaunch, Staging};
-use crate::backend::gpu::workspace::BatchChunk;
+use crate::backend::{Job, TriangularTask};
 use crate::base::region::Region;
 use crate::{Diagonal, Result};
 
@@ -18,7 +16,7 @@ impl TriangularTask {
     }
 
     /// What becomes of the elements of `y` above the diagonal, and whether its diagonal is kept.
-    fn unread_parts(self, a: Region, y: Region) -> (Above, bool) {
+    pub fn unread_parts(self, a: Region, y: Region) -> (Above, bool) {
         let above = match self {
             Self::SpdInverse => Above::Mirror,
             Self::Inverse(_) | Self::Cholesky if y.packed || a == y => Above::Keep,
@@ -29,23 +27,12 @@ impl TriangularTask {
 }
 
 impl<Q: Queue> Gpu<Q> {
-    /// Runs `task` by `blocked`, which says where it left the result. It finds the triangle in the chunk's
-    /// first square, column-major if it is to be factored.
-    pub unsafe fn triangle_blocked(
-        &self,
-        task: TriangularTask,
-        chunk: &BatchChunk,
-        blocked: impl FnOnce(Report) -> Result<Region>,
-    ) -> Result<()> {
-        let ([a, y], job) = (chunk.job.lower_triangles(), chunk.job);
-        // SAFETY: the job is valid, and the chunk has what the plan needs.
+    /// Copies the `result` of a job's `task` out of the workspace.
+    pub unsafe fn deliver_triangle(&self, task: TriangularTask, result: Region, job: &Job<'_>) -> Result<()> {
+        let [a, y] = job.lower_triangles();
+        let (above, keep_diagonal) = task.unread_parts(a, y);
+        // SAFETY: the job is valid, and the result is live.
         unsafe {
-            self.clear_status(job.status, job.sizes.count)?;
-            let (above, keep_diagonal) = task.unread_parts(a, y);
-            let hermitian = !matches!(task, TriangularTask::Inverse(_));
-            let square = if hermitian { chunk.square(0).transposed() } else { chunk.square(0) };
-            self.run_copy(Some(a), square, Copying::triangle(a.format, hermitian))?;
-            let result = blocked(merging(job.status))?;
             self.run_copy(Some(result), y, Copying { above, keep_diagonal, ..Copying::result(job.status) })
         }
     }

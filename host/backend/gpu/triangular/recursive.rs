@@ -9,7 +9,7 @@ use super::plan::TriangleKernel;
 use crate::backend::TriangularTask;
 use crate::backend::gpu::elementwise::copy::Copying;
 use crate::backend::gpu::matmul::launch::SUBTRACT;
-use crate::backend::gpu::operand::{after, bisect};
+use crate::backend::gpu::operand::{after, bisect, merging};
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
 use crate::backend::gpu::workspace::BatchChunk;
 use crate::base::region::Region;
@@ -68,13 +68,15 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     pub unsafe fn triangular_inverse_blocked(&self, diagonal: Diagonal, chunk: &BatchChunk) -> Result<()> {
-        let (l, x) = (chunk.square(0), chunk.square(1));
+        let (l, x, job) = (chunk.square(0), chunk.square(1), chunk.job);
+        let ([a, _], status) = (job.lower_triangles(), merging(job.status));
         // SAFETY: the job is valid, and the plan gives a chunk two squares.
         unsafe {
-            self.triangle_blocked(TriangularTask::Inverse(diagonal), chunk, |status| {
-                self.invert_lower(l, x, diagonal, Some(status))?;
-                self.scan(x, chunk.job.format(), status).map(|()| x)
-            })
+            self.clear_status(job.status, job.sizes.count)?;
+            self.run_copy(Some(a), l, Copying::triangle(a.format, false))?;
+            self.invert_lower(l, x, diagonal, Some(status))?;
+            self.scan(x, a.format, status)?;
+            self.deliver_triangle(TriangularTask::Inverse(diagonal), x, job)
         }
     }
 
