@@ -103,6 +103,8 @@ def latency(device: str) -> None:
         unredone = time(partial(linalg.inv_ex, a))
     function = time(partial(warpmat.inv_ex, a))
     report(case="latency", op="inv", stock=stock, enable=enabled, without_redoing=unredone, function=function)
+    stock, function = (time(partial(inv, a)) for inv in (linalg.inv, warpmat.inv))
+    report(case="latency", op="checked inv", stock=stock, function=function)
 
 
 def grid(device: str) -> Iterator[tuple[torch.dtype, int, int, int]]:

@@ -10,6 +10,7 @@ use warpmat::{DeviceKind, Status};
 
 use crate::array::Array;
 use crate::error::exception;
+use crate::host_status;
 use crate::library::{Lender, Object};
 use crate::pieces::{Piece, pieces, size_for_copies, size_for_signals};
 use crate::task::{Options, task};
@@ -17,8 +18,10 @@ use crate::task::{Options, task};
 /// Gives the results, and then the status if the task has one.
 ///
 /// `out` takes the first result. New matrices are row-major, but for the first `by_columns` results.
+/// One that `may_check` a short status on the host waits and does so, and gives `None` in its place.
 #[pyfunction]
-#[pyo3(signature = (library, name, options, inputs, out=None, by_columns=0, with_status=true))]
+#[pyo3(signature = (library, name, options, inputs, out=None, by_columns=0, with_status=true, may_check=false))]
+#[expect(clippy::too_many_arguments, reason = "Python names them")]
 pub fn run<'py>(
     library: &Object<'py>,
     name: &str,
@@ -27,6 +30,7 @@ pub fn run<'py>(
     out: Option<Object<'py>>,
     by_columns: usize,
     with_status: bool,
+    may_check: bool,
 ) -> PyResult<Bound<'py, PyTuple>> {
     let py = library.py();
     let mut call = Call::new(library, task(name, options)?, &inputs)?;
@@ -37,15 +41,18 @@ pub fn run<'py>(
             _ => call.new_output(output, index < by_columns && output.rank() == 2)?,
         });
     }
-    if call.description.status == StatusUse::Written && with_status {
+    let has_status = call.description.status == StatusUse::Written && with_status;
+    let whole = call.broadcast.clone();
+    let pieces = pieces(&whole, call.piece_size());
+    let checks = has_status && may_check && pieces.is_none() && call.can_check_on_host()?;
+    if has_status && !checks {
         results.push(call.new_output(&Parameter::STATUS, false)?);
     }
     let (mut results, arrays): (Vec<_>, Vec<_>) = results.into_iter().unzip();
 
-    let whole = call.broadcast.clone();
-    match pieces(&whole, call.piece_size()) {
+    match pieces {
         // SAFETY: each result is new, or is the caller's `out` and not read-only.
-        None => unsafe { call.queue(&arrays)? },
+        None => unsafe { call.queue(&arrays, checks)? },
         Some(pieces) => {
             for piece in pieces {
                 py.check_signals()?;
@@ -58,6 +65,7 @@ pub fn run<'py>(
         out.set_item(py.Ellipsis(), &results[0])?;
         results[0] = out;
     }
+    results.extend(checks.then(|| py.None().into_bound(py)));
     PyTuple::new(py, results)
 }
 
@@ -121,6 +129,17 @@ impl<'a, 'py> Call<'a, 'py> {
         Ok((out.clone(), array))
     }
 
+    fn workspace_size(&self) -> PyResult<usize> {
+        let Lender { device, first, .. } = &self.lender;
+        untyped::workspace_size(device, self.task, first.element, self.broadcast.sizes).map_err(exception)
+    }
+
+    /// The launches of a route through the workspace read the status too, which would be slow from there.
+    fn can_check_on_host(&self) -> PyResult<bool> {
+        let is_short = (1..=host_status::LONGEST).contains(&self.broadcast.sizes.count);
+        Ok(self.lender.first.kind != DeviceKind::Cpu && is_short && self.workspace_size()? == 0)
+    }
+
     fn piece_size(&self) -> usize {
         let kind = self.lender.first.kind;
         let size = size_for_copies(&self.broadcast, kind, self.inputs());
@@ -145,16 +164,16 @@ impl<'a, 'py> Call<'a, 'py> {
         });
         let results = results.collect::<PyResult<Vec<_>>>()?;
         // SAFETY: these are parts of the results, and a piece of a status has no gaps either.
-        unsafe { call.queue(&results) }
+        unsafe { call.queue(&results, false) }
     }
 
     /// # Safety
     ///
     /// `results` must be ours to write: the outputs, and then any status, which has no gaps.
-    unsafe fn queue(&mut self, results: &[Array]) -> PyResult<()> {
+    /// It `checks` in place of that only if it [can](Self::can_check_on_host).
+    unsafe fn queue(&mut self, results: &[Array], checks: bool) -> PyResult<()> {
         let (task, sizes) = (self.task, self.broadcast.sizes);
-        let bytes = untyped::workspace_size(&self.lender.device, task, self.lender.first.element, sizes);
-        let _workspace = self.lender.lend_workspace(bytes.map_err(exception)?)?;
+        let _workspace = self.lender.lend_workspace(if checks { 0 } else { self.workspace_size()? })?;
 
         let (mut sources, mut copies) = (Vec::new(), Vec::new());
         for ((input, array), object) in self.inputs().zip(self.objects) {
@@ -174,8 +193,14 @@ impl<'a, 'py> Call<'a, 'py> {
         // SAFETY: likewise.
         let mut status =
             results.get(targets.len()).map(|array| unsafe { array.as_status(device) }).transpose()?;
-        let run = || untyped::run(device, task, &sources, &mut targets, status.as_mut());
-        self.lender.library.py().detach(run).map_err(exception)
+        let mut run =
+            |status: Option<&mut Status>| untyped::run(device, task, &sources, &mut targets, status);
+        let outcome = self.lender.library.py().detach(|| match checks {
+            // SAFETY: the device is a GPU, and that only queues the call.
+            true => unsafe { host_status::checking(device, sizes.count, |status| run(Some(status))) },
+            false => run(status.as_mut()),
+        });
+        outcome.map_err(exception)
     }
 
     fn even_view(&self, parameter: &Parameter, array: &Array) -> PyResult<Input<'_>> {

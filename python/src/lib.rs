@@ -4,6 +4,7 @@ mod array;
 mod call;
 mod error;
 mod explain;
+mod host_status;
 mod library;
 mod mixed;
 mod pieces;

@@ -142,3 +142,16 @@ def test_random_shapes_never_panic(rng):
         except (TypeError, ValueError):
             refused += 1
     assert 0 < refused < 30 * len(CASES)
+
+
+@pytest.mark.parametrize("count", [1, 1024, 1025])
+def test_a_check_is_the_same_however_long_the_status(xp, count):
+    a = np.tile(2 * np.eye(3), (count, 1, 1))
+    inverse, info = warpmat.inv_ex(xp.put(a), check_errors=True)
+    np.testing.assert_array_equal(xp.get(info), np.zeros(count, "i4"), strict=True)
+    singular = a.copy()
+    singular[-1, 1, 1] = 0
+    with pytest.raises(warpmat.LinAlgError, match=f"1 of {count} matrices failed.* {count - 1}\\b"):
+        warpmat.inv(xp.put(singular))
+    for found in (inverse, warpmat.inv(xp.put(a))):
+        np.testing.assert_array_equal(xp.get(found), a / 4)

@@ -27,9 +27,8 @@ def cholesky_ex(
     a: Array, /, *, upper: bool = False, packed: bool = False, check_errors: bool = False
 ) -> CholeskyResult[Array]:
     """`cholesky`, with each matrix's `info`. It does not wait for the GPU."""
-    return CholeskyResult(
-        *call("packed_cholesky" if packed else "cholesky", (a,), Options(upper=upper), None, check_errors)
-    )
+    name = "packed_cholesky" if packed else "cholesky"
+    return CholeskyResult(*call(name, (a,), Options(upper=upper), None, check_errors, keeps_status=True))
 
 
 def lu_factor(a: Array, /) -> LuResult[Array]:
@@ -42,7 +41,7 @@ def lu_factor(a: Array, /) -> LuResult[Array]:
 
 def lu_factor_ex(a: Array, /, *, check_errors: bool = False) -> LuExResult[Array]:
     """`lu_factor`, with each matrix's `info`. It does not wait, and a singular matrix's factors are right."""
-    return LuExResult(*call("lu", (a,), DEFAULTS, None, check_errors))
+    return LuExResult(*call("lu", (a,), DEFAULTS, None, check_errors, keeps_status=True))
 
 
 def det(a: Array, /) -> Array:

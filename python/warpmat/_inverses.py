@@ -12,7 +12,7 @@ def inv(a: Array, /, *, check_errors: bool = True, out: Array | None = None) -> 
 
 def inv_ex(a: Array, /, *, check_errors: bool = False) -> InvResult[Array]:
     """`inv`, with each matrix's `info`. It does not wait for the GPU."""
-    return InvResult(*call("inverse", (a,), DEFAULTS, None, check_errors))
+    return InvResult(*call("inverse", (a,), DEFAULTS, None, check_errors, keeps_status=True))
 
 
 def inv_rcond(a: Array, /, *, check_errors: bool = True) -> InvRcondResult[Array]:

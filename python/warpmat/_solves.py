@@ -24,7 +24,10 @@ def solve_ex(a: Array, b: Array, /, *, left: bool = True, check_errors: bool = F
     a, b = from_list(a), from_list(b, a)
     matrix = (a if left else transposed(a),)
     has_vectors = left and are_vectors(b, a)
-    return SolveResult(*for_columns("solve", matrix, b, DEFAULTS, left, None, check_errors, has_vectors))
+    results = for_columns(
+        "solve", matrix, b, DEFAULTS, left, None, check_errors, has_vectors, keeps_status=True
+    )
+    return SolveResult(*results)
 
 
 def solve_rcond(a: Array, b: Array, /, *, check_errors: bool = True) -> SolveRcondResult[Array]:
@@ -117,6 +120,7 @@ def for_columns(
     out: Any,
     check: bool,
     vectors: bool = False,
+    keeps_status: bool = False,
 ) -> tuple[Array, ...]:
     """Runs a task that wants its right-hand sides as columns. With `vectors`, `b` is a batch of those."""
     b = from_list(b, matrix[0])
@@ -125,5 +129,5 @@ def for_columns(
     def as_columns(sides: Any) -> Any:
         return with_axis(sides, -1) if vector else sides if left else transposed(sides)
 
-    x, *others = call(name, (*matrix, as_columns(b)), options, as_columns(out), check)
+    x, *others = call(name, (*matrix, as_columns(b)), options, as_columns(out), check, keeps_status)
     return out if out is not None else x[..., 0] if vector else as_columns(x), *others

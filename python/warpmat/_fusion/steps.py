@@ -275,7 +275,7 @@ def call(trace: Trace, name: str, inputs: Sequence[Value], options: Options, che
 
     def replay(_: Arrays, *inputs: Any) -> tuple[Any, ...]:
         try:
-            return call_task(name, inputs, options, None, check)
+            return call_task(name, inputs, options, None, check, keeps_status=True)
         except LinAlgError as error:
             raise LinAlgError(f"in {place}: {error}") from None
 

@@ -19,16 +19,24 @@ Array = TypeVar("Array", bound=_Indexable)
 
 
 def call(
-    name: str, inputs: Sequence[Array], options: Options = DEFAULTS, out: Any = None, check: bool = False
+    name: str,
+    inputs: Sequence[Array],
+    options: Options = DEFAULTS,
+    out: Any = None,
+    check: bool = False,
+    keeps_status: bool = False,
 ) -> tuple[Array, ...]:
-    """The results of a task, and then its status if it has one. With `check`, a failure raises."""
+    """The results of a task, and then its status if it has one.
+
+    With `check`, a failure raises, and None may take the status's place unless the caller `keeps_status`.
+    """
     for operand in inputs:
         if isinstance(operand, Symbol):
             return operand.call(name, inputs, options, out, check)
     library = library_of(inputs[0]) or library_of(from_list(inputs[0]))
     if library is None:
         raise not_an_array(name, _native.operands(name, options)[0][0], inputs[0])
-    return library.run(name, inputs, options, out, check)
+    return library.run(name, inputs, options, out, check, keeps_status)
 
 
 def _is_a(array: object, module: str, name: str) -> bool:

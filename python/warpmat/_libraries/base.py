@@ -58,7 +58,7 @@ class Library(ABC):
 
     @abstractmethod
     def run(
-        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
+        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool, keeps_status: bool
     ) -> tuple[Any, ...]:
         """See `call`."""
 
@@ -131,13 +131,21 @@ class Lender(Library):
     """One that lends its arrays through DLPack, and with them its stream and its allocator."""
 
     def run(
-        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
+        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool, keeps_status: bool
     ) -> tuple[Any, ...]:
         self.check_operands(name, inputs, options, out)
-        results = _native.run(self, name, options, [self.readable(array) for array in inputs], out)
+        readable = [self.readable(array) for array in inputs]
+        may_check = check and not keeps_status and self.may_check_natively(name, inputs, out)
+        results = _native.run(self, name, options, readable, out, 0, True, may_check)
         return self.checked(name, inputs, results) if check else results
 
+    def may_check_natively(self, name: str, inputs: Sequence[Any], out: Any) -> bool:
+        """Whether nothing has to come between the work and its error."""
+        return out is None and name != "lu_solve" and self.can_wait(inputs[0])
+
     def checked(self, name: str, inputs: Sequence[Any], results: tuple[Any, ...]) -> tuple[Any, ...]:
+        if results[-1] is None:
+            return results
         if name == "lu_solve" and self.can_wait(results[-1]):
             check_pivots(inputs[1])
         return self.finish(results, True)

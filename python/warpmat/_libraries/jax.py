@@ -20,7 +20,7 @@ class Jax(Library, Differentiable):
     slope_of_abs_at_zero = 1.0
 
     def run(
-        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
+        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool, keeps_status: bool
     ) -> tuple[Any, ...]:
         if out is not None:
             raise TypeError(f"{name}: JAX's arrays cannot be written, so there is no `out`")

@@ -28,7 +28,7 @@ class NumPy(Lender):
     namespace = numpy
 
     def run(
-        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
+        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool, keeps_status: bool
     ) -> tuple[Any, ...]:
         dtype = getattr(inputs[0], "dtype", None)
         if dtype is None or dtype.kind != "f" or any(getattr(x, "dtype", "O") != dtype for x in inputs[1:]):
@@ -36,7 +36,7 @@ class NumPy(Lender):
         target = self.readable(out) if isinstance(out, numpy.ndarray) else out
         if target is not out and not out.flags.writeable:
             raise ValueError(f"{name}: `out` is read-only")
-        first, *others = super().run(name, inputs, options, target, check)
+        first, *others = super().run(name, inputs, options, target, check, keeps_status)
         if name == "lu_solve" and not check and inputs[1].shape[-1] > 1:
             # Nothing has to wait for these, and nothing else would show the mistake.
             check_pivots(inputs[1])

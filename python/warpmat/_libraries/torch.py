@@ -70,12 +70,13 @@ class Torch(Lender, Differentiable):
     namespace = torch
 
     def run(
-        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool
+        self, name: str, inputs: Sequence[Any], options: Options, out: Any, check: bool, keeps_status: bool
     ) -> tuple[Any, ...]:
         if inputs[0].dtype in _HALVES or getattr(inputs[-1], "dtype", None) in _HALVES:
             inputs = _as_autocast_would(name, inputs)
         if not torch.compiler.is_compiling() and is_plain(inputs if out is None else (*inputs, out)):
-            results = _native.run(self, name, options, inputs, out)
+            may_check = check and not keeps_status and self.may_check_natively(name, inputs, out)
+            results = _native.run(self, name, options, inputs, out, 0, True, may_check)
             if out is not None:
                 torch.autograd.graph.increment_version(out)
             return self.checked(name, inputs, results) if check else results
