@@ -1,5 +1,9 @@
 //! Where a matrix lies, and which lane holds what.
 
+#[cfg(delayed)]
+pub mod delayed;
+#[cfg(delayed)]
+pub mod line;
 #[cfg(any(decomposition, large_spectrum, panel_qr))]
 pub mod pack;
 #[cfg(any(decomposition, large_spectrum))]
