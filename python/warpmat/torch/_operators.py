@@ -208,7 +208,8 @@ def linalg_lstsq(a: Tensor, b: Tensor, rcond: float | None = None, *, driver: st
 
 
 def linalg_eig(a: Tensor) -> Outcome:
-    return without_info(run("eig", (a,)))
+    # On CUDA, torch copies the vectors into an array by rows.
+    return without_info(run("eig", (a,), by_columns=0 if a.is_cuda else ALL))
 
 
 def _linalg_eigvals(a: Tensor) -> Outcome:

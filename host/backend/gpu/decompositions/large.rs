@@ -2,7 +2,8 @@
 
 use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::decomposition::Records;
-use warpmat_kernels::abi::large_spectrum::{BasisArgs, ReductionArgs, STEP_COLUMNS};
+use warpmat_kernels::abi::large_spectrum::{BasisArgs, ReductionArgs, STEP_COLUMNS, STEP_LISTS, STEP_TOTALS};
+use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::{BASIS, BIDIAGONAL_TILE, Kernel, TRIDIAGONAL_TILE};
 
 use super::qr::pitch;
@@ -16,6 +17,17 @@ use crate::{Basis, Rank, Shape, Strides};
 
 /// Each matrix's part of the workspace starts on a line of the caches, and so does its first array.
 const ALIGNMENT: usize = 128;
+
+/// The shared memory that each warp takes in a step of the reduction.
+pub fn step_bytes_per_warp(format: Format) -> usize {
+    (STEP_LISTS * WARP) as usize * CHUNK + STEP_TOTALS as usize * format.bytes()
+}
+
+/// The most rows for which the card has that.
+pub fn most_rows(card: Card, format: Format) -> usize {
+    let warps = card.shared_bytes / step_bytes_per_warp(format);
+    (warps * WARP as usize * CHUNK / format.bytes()).min(MAX_DECOMPOSITION_ORDER)
+}
 
 /// It follows from the shape and the card alone.
 #[derive(Clone, Copy)]
@@ -67,7 +79,8 @@ impl LargeSpectrum {
             Decomposition::Qr(_) | Decomposition::Lstsq(Rank::Full) => return None,
             Decomposition::Exp | Decomposition::ExpFrechet => return None,
         };
-        if columns < LEAST_BISECTED_ORDER || rows > MAX_DECOMPOSITION_ORDER {
+        // Only the SVD has another route.
+        if columns < LEAST_BISECTED_ORDER || !is_hermitian && rows > most_rows(card, format) {
             return None;
         }
         let has_room = |kernel: &&Kernel<_>| columns * kernel.geometry.scratch as usize <= card.shared_bytes;

@@ -14,7 +14,8 @@ use crate::backend::gpu::card::{Card, most_bytes};
 use crate::backend::gpu::tuning::SPARSE_TILE;
 use crate::backend::gpu::tuning::decompositions::{
     EXPONENTIALS_BETWEEN_TILES, FEW_COLUMNS, LEAST_BIDIAGONAL_ORDER, LEAST_TSQR_ROWS_IN_QR,
-    LEAST_TSQR_ROWS_IN_SVD, LEAST_TSQR_WORK, MOST_ASPECT_IN_A_TILE, TSQR_ROWS_PER_COLUMN, WIDEST_QR_PANEL,
+    LEAST_TSQR_ROWS_IN_SVD, LEAST_TSQR_WORK, MOST_ASPECT_IN_A_TILE, SLOW_C128_PRODUCTS, TSQR_ROWS_PER_COLUMN,
+    WIDEST_QR_PANEL,
 };
 use crate::base::decomposition::Decomposition;
 use crate::base::description::Sizes;
@@ -120,8 +121,13 @@ impl Method {
                 card.candidates(list, format).find(|kernel| [m, n] == [kernel.geometry.rows as usize; 2]);
             kernel.map(|kernel| Self::Jacobi(kernel, wanted))
         };
+        let is_slow = wanted == Wanted::Product
+            && format.bytes() == 16
+            && SLOW_C128_PRODUCTS.iter().any(|orders| orders.contains(&m.max(n)));
         let tile = |list| {
-            let kernel = card.smallest(list, format, m.max(n)).filter(|_| !is_narrow(m, n) && m.min(n) > 1);
+            let kernel = card
+                .smallest(list, format, m.max(n))
+                .filter(|_| !is_narrow(m, n) && m.min(n) > 1 && !is_slow);
             kernel.map(|kernel| Self::TileSpectrum(kernel, wanted))
         };
         let in_registers = match decomposition {

@@ -2,8 +2,7 @@
 
 use warpmat_kernels::abi::decomposition::{PanelQrArgs, Raising, Records};
 use warpmat_kernels::abi::large_spectrum::{
-    BasisArgs, BisectionArgs, MERGE_PAIRS, MergeArgs, ReductionArgs, STEP_COLUMNS, STEP_LISTS, STEP_TOTALS,
-    WeightedArgs, Weights,
+    BasisArgs, BisectionArgs, MERGE_PAIRS, MergeArgs, ReductionArgs, STEP_COLUMNS, WeightedArgs, Weights,
 };
 use warpmat_kernels::abi::{Above, Report, Strided};
 use warpmat_kernels::arch::warp::WARP;
@@ -13,12 +12,13 @@ use warpmat_kernels::catalog::{
 };
 
 use super::in_memory::shaped;
-use super::large::{Arrays, LargeSpectrum, Vectors};
+use super::large::{Arrays, LargeSpectrum, Vectors, most_rows, step_bytes_per_warp};
 use crate::backend::Job;
 use crate::backend::gpu::elementwise::copy::Copying;
 use crate::backend::gpu::operand::{CHUNK, merging, optional};
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
 use crate::backend::gpu::tuning::decompositions::{BISECTING_THREADS_PER_SM, SCALED_CHUNKS_PER_THREAD};
+use crate::base::checks::check_limit;
 use crate::base::decomposition::{Decomposition, raising};
 use crate::base::region::Region;
 use crate::{Isometry, Result, Shape};
@@ -41,6 +41,7 @@ impl<Q: Queue> Gpu<Q> {
         (status, earlier): (Report, usize),
         workspace: usize,
     ) -> Result<()> {
+        check_limit(job.task.description().name, "a", most_rows(self.card, job.format()), plan.rows)?;
         let operands = job.reversed_if_upper();
         let (arrays, n) = (plan.lay_out(workspace, job.sizes.count), plan.columns);
         // A wide matrix is worked on as its adjoint, whose U is its V.
@@ -156,8 +157,7 @@ impl<Q: Queue> Gpu<Q> {
                     let parts =
                         if k == steps { 1 } else { (columns.div_ceil(width) - (k + 1) / width).max(1) };
                     let threads = in_warps(rows.div_ceil(in_a_pack) - k / in_a_pack);
-                    let shared_bytes = (STEP_LISTS * threads) as usize * CHUNK
-                        + (STEP_TOTALS * threads / WARP) as usize * format.bytes();
+                    let shared_bytes = (threads / WARP) as usize * step_bytes_per_warp(format);
                     self.launch(
                         kernel,
                         Grid { blocks: count * parts, threads, shared_bytes, variant: 0 },
