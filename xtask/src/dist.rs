@@ -13,10 +13,10 @@ use crate::{Project, c, cli, kernels, ptx, tools, wheel};
 pub const CRATES: [&str; 4] = ["warpmat-kernel-builder", "warpmat-kernels", "warpmat", "warpmat-cli"];
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Those that get cubins.
-const CARDS: [u32; 5] = [75, 80, 90, 100, 120];
+/// Those that get cubins. Each takes about 18 MB of the wheel, which has no room for sm_100.
+const CARDS: [u32; 4] = [75, 80, 90, 120];
 
-const MOST_CRATE_BYTES: u64 = 6_000_000;
+const MOST_CRATE_BYTES: u64 = 7_000_000;
 const MOST_WHEEL_BYTES: u64 = 95_000_000;
 
 pub fn write(project: &Project) -> Result<()> {
