@@ -84,7 +84,6 @@ impl Card {
     }
 
     /// The first kernel of a list that holds so many `rows`, where the caller knows that one does.
-    #[cfg(feature = "decompositions")]
     pub fn holding<A>(self, list: &'static [Kernel<A>], format: Format, rows: usize) -> &'static Kernel<A> {
         let mut kernels = self.candidates(list, format);
         kernels.find(|kernel| rows <= kernel.geometry.rows as usize).expect("the plan bounds the rows")
