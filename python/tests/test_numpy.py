@@ -47,7 +47,8 @@ CALLS = [
     ("slogdet", lambda a: [indefinite(a)], {}),
     ("cholesky", lambda a: [numpy.tril(definite(a))], {}),
     ("cholesky", lambda a: [numpy.triu(definite(a))], {"upper": True}),
-    *[("qr", lambda a: [a[..., 1:]], {"mode": mode}) for mode in ("reduced", "complete", "r")],
+    # A reflection takes its sign from the diagonal, which must not be a rounding error.
+    *[("qr", lambda a: [indefinite(a)[..., :2]], {"mode": mode}) for mode in ("reduced", "complete", "r")],
     *[(name, lambda a: [a], {"UPLO": side}) for name in ("eigh", "eigvalsh") for side in "Lu"],
     *[("svd", lambda a: [a[..., 1:]], {"full_matrices": full}) for full in (True, False)],
     *[("svd", lambda a: [indefinite(a)], {"hermitian": True, "compute_uv": uv}) for uv in (True, False)],
