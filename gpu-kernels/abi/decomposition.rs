@@ -3,7 +3,7 @@
 #![allow(missing_docs, reason = "operands bear the names that they have in the formulas")]
 
 use super::scaling::scalbn;
-use super::{Format, Modulus, Partition, Report, Staged, Strided};
+use super::{Format, Geometry, Modulus, Partition, Report, Staged, Strided};
 
 /// The exponent of a scaled matrix's largest element. The squares of any matrix then still add up in `f32`.
 pub const LEVEL: i32 = 30;
@@ -323,6 +323,29 @@ pub struct TileSpectrumArgs {
     /// Or the stretch.
     pub v: Staged,
     pub status: Report,
+}
+
+/// A v = w B v in registers, from the lower triangles.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct TilePencilArgs {
+    pub partition: Partition,
+    pub n: u32,
+    pub has_vectors: bool,
+    /// The offset of the teams' factors of B, past the place that the operands and the scratch take in turns.
+    pub factors: u32,
+    pub a: Staged,
+    pub b: Staged,
+    pub values: Staged,
+    pub vectors: Staged,
+    pub status: Report,
+}
+
+impl TilePencilArgs {
+    /// What a team's factor takes: an odd number of chunks, against bank conflicts.
+    pub const fn factor_bytes(tile: Geometry) -> u32 {
+        tile.rows * tile.columns * tile.format.bytes() as u32 + 16
+    }
 }
 
 /// What eigh or the SVD in registers writes. It is the launch's variant.

@@ -42,6 +42,48 @@ pub struct ExpArgs {
     pub status: Report,
 }
 
+/// So many squarings of a matrix in the workspace are launches of their own, which is enough for a norm of a million.
+pub const LAUNCHED_SQUARINGS: u32 = 20;
+
+/// The columns that such a matrix's launches hand on beside the work matrices.
+pub const RECORD_COLUMNS: u32 = 3;
+
+/// What comes before the powers of A, after them, and after the squarings.
+#[derive(Clone, Copy, Debug)]
+#[repr(u32)]
+#[allow(missing_docs, reason = "the enum's own comment names them")]
+pub enum ExpStage {
+    Load,
+    StartSeries,
+    Finish,
+}
+
+/// One stage of an exponential in the workspace.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+#[allow(missing_docs, reason = "their types say it all")]
+pub struct ExpStageArgs {
+    pub exp: ExpArgs,
+    pub stage: ExpStage,
+}
+
+/// One of its products.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ExpProductArgs {
+    /// That of the stages.
+    pub layout: WorkLayout,
+    /// Two for the Fréchet derivative, and otherwise one.
+    pub parts: u32,
+    /// It counts through the powers, the series and the squarings.
+    pub step: u32,
+}
+
+impl ExpProductArgs {
+    /// The steps that make A² and A³.
+    pub const POWERS: u32 = 2;
+}
+
 /// exp A in registers. The views of both operands share their place.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

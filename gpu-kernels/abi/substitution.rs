@@ -113,7 +113,9 @@ pub struct StreamedArgs {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct FillNanArgs {
-    pub blocks: u32,
+    pub count: u64,
+    /// Those that share a matrix.
+    pub threads: u64,
     pub rows: u64,
     pub columns: u64,
     pub x: Strided,
@@ -146,8 +148,10 @@ pub struct TridiagonalArgs {
     pub count: u64,
     pub n: u32,
     pub sides: u32,
-    /// Of the threads that share a system's right-hand sides, which are at most a warp.
+    /// Of the threads that share a system's right-hand sides. Over a warp, the launch must be a later one.
     pub log_lanes: u32,
+    /// An earlier launch has reported on the pivots, so this one reports only what is not finite.
+    pub is_later: bool,
     pub lower: Strided,
     pub diagonal: Strided,
     pub upper: Strided,

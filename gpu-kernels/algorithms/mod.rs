@@ -2,7 +2,7 @@
 //!
 //! A `cfg` names the catalog's families that use a module, so that an edit rebuilds the PTX of no other.
 
-#[cfg(any(triangular, substitution))]
+#[cfg(any(triangular, substitution, decomposition))]
 pub mod cholesky;
 #[cfg(any(decomposition, jacobi, large_spectrum, panel_qr, qr))]
 pub mod decompositions;
@@ -10,5 +10,5 @@ pub mod decompositions;
 pub mod inverse;
 #[cfg(any(inverse, lu, blocked, delayed, mixed, substitution))]
 pub mod lu;
-#[cfg(any(triangular, substitution))]
+#[cfg(any(triangular, substitution, decomposition))]
 pub mod triangular;

@@ -1,7 +1,7 @@
 //! The decompositions by reflections and sweeps. In memory, a line gives the most threads a block.
 
-use crate::abi::decomposition::{EighArgs, QrArgs, RankArgs, SvdArgs, TileSpectrumArgs};
-use crate::abi::exponential::{ExpArgs, TileExpArgs};
+use crate::abi::decomposition::{EighArgs, QrArgs, RankArgs, SvdArgs, TilePencilArgs, TileSpectrumArgs};
+use crate::abi::exponential::{ExpArgs, ExpProductArgs, ExpStageArgs, TileExpArgs};
 #[cfg(any(complex, not(target_arch = "nvptx64")))]
 use crate::abi::general::EigArgs;
 use crate::algorithms::decompositions::eigh::Eigh;
@@ -10,6 +10,7 @@ use crate::algorithms::decompositions::in_registers::{TileEigh, TileSvd};
 use crate::algorithms::decompositions::qr::Qr;
 use crate::algorithms::decompositions::svd::Svd;
 use crate::entry::catalog;
+use crate::layout::sums::{DoubleSums, ScalarSums};
 use crate::layout::team::Lanes;
 use crate::layout::work_area::{Global, Shared};
 #[cfg(complex)]
@@ -17,6 +18,8 @@ use crate::number::complex::{C64, C128};
 use crate::programs::decompositions::exponential::Exp;
 #[cfg(complex)]
 use crate::programs::decompositions::general::General;
+use crate::programs::decompositions::large_exponential::{ExpInStages, ExpProduct};
+use crate::programs::decompositions::pencil::TilePencil;
 use crate::programs::decompositions::rank::FullRank;
 
 catalog! {
@@ -36,6 +39,20 @@ catalog! {
         eigh_tile_c128_4  = TileEigh<C128, Lanes<1, 1>, 4, 4>,   32;
         eigh_tile_c128_8  = TileEigh<C128, Lanes<4, 1>, 2, 8>,   32;
         eigh_tile_c128_16 = TileEigh<C128, Lanes<16, 1>, 1, 16>, 32;
+    }
+
+    /// The generalised eigenproblem in registers.
+    TILE_PENCIL: TilePencilArgs {
+        pencil_f32_4  = TilePencil<f32, Lanes<1, 1>, 4, 4>, 64;
+        pencil_f32_8  = TilePencil<f32, Lanes<1, 1>, 8, 8>, 32;
+        pencil_f32_16 = TilePencil<f32, Lanes<4, 1>, 4, 16>, 32;
+        pencil_f64_4  = TilePencil<f64, Lanes<1, 1>, 4, 4>, 32;
+        pencil_f64_8  = TilePencil<f64, Lanes<2, 1>, 4, 8>, 32;
+    } + {
+        pencil_c64_4  = TilePencil<C64, Lanes<1, 1>, 4, 4>,  64;
+        pencil_c64_8  = TilePencil<C64, Lanes<2, 1>, 4, 8>,  32;
+        pencil_c128_4 = TilePencil<C128, Lanes<1, 1>, 4, 4>, 32;
+        pencil_c128_8 = TilePencil<C128, Lanes<4, 1>, 2, 8>, 32;
     }
 
     /// The SVD in registers, of any shape within the tile.
@@ -128,20 +145,32 @@ catalog! {
 
     /// The exponential in shared memory.
     EXP_ON_CHIP: ExpArgs {
-        exp_on_chip_f32 = Exp<f32, Shared>, 512;
-        exp_on_chip_f64 = Exp<f64, Shared>, 512;
+        exp_on_chip_f32 = Exp<f32>, 512;
+        exp_on_chip_f64 = Exp<f64>, 512;
     } + {
-        exp_on_chip_c64  = Exp<C64, Shared>,  512;
-        exp_on_chip_c128 = Exp<C128, Shared>, 512;
+        exp_on_chip_c64  = Exp<C64>,  512;
+        exp_on_chip_c128 = Exp<C128>, 512;
     }
 
-    /// The exponential in the workspace.
-    EXP_OFF_CHIP: ExpArgs {
-        exp_off_chip_f32 = Exp<f32, Global>, 512;
-        exp_off_chip_f64 = Exp<f64, Global>, 512;
+    /// The exponential in the workspace, but for its products.
+    EXP_STAGES: ExpStageArgs {
+        exp_stages_f32 = ExpInStages<f32>, 512;
+        exp_stages_f64 = ExpInStages<f64>, 512;
     } + {
-        exp_off_chip_c64  = Exp<C64, Global>,  512;
-        exp_off_chip_c128 = Exp<C128, Global>, 512;
+        exp_stages_c64  = ExpInStages<C64>,  512;
+        exp_stages_c128 = ExpInStages<C128>, 512;
+    }
+
+    /// Those products.
+    EXP_PRODUCT: ExpProductArgs {
+        exp_product_f32_32 = ExpProduct<ScalarSums<f32, Lanes<8, 8>, 4, 4>>, 64;
+        exp_product_f32_64 = ExpProduct<ScalarSums<f32, Lanes<8, 8>, 8, 8>>, 64;
+        exp_product_f64_32 = ExpProduct<DoubleSums<2, 1, 1, 4>>,             64;
+        exp_product_f64_64 = ExpProduct<DoubleSums<2, 2, 2, 4>>,            128;
+    } + {
+        exp_product_c64_32  = ExpProduct<ScalarSums<C64, Lanes<8, 8>, 4, 4>>,   64;
+        exp_product_c64_64  = ExpProduct<ScalarSums<C64, Lanes<8, 16>, 8, 4>>, 128;
+        exp_product_c128_32 = ExpProduct<DoubleSums<2, 1, 1, 4, false, C128>>,  64;
     }
 
     /// The general eigenproblem in shared memory. Its results are complex, whatever the matrix.

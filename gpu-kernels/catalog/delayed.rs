@@ -34,19 +34,31 @@ catalog! {
 
     /// The same in the workspace.
     LU_IN_WORKSPACE: DelayedLuArgs {
+        lu_global_f32_192        = Lu<Global<f32, 6, InRegisters<8, 4>, 16>>,  192;
         lu_global_f32_256        = Lu<Global<f32, 8, InRegisters<8, 4>, 32>>,  256;
         lu_global_f32_256_narrow = Lu<Global<f32, 8, InRegisters<8, 4>, 16>>,  256;
         lu_global_f32_512        = Lu<Global<f32, 16, InRegisters<8, 4>, 32>>, 512;
+        lu_global_f64_192        = Lu<Global<f64, 6, OnTensorCores, 16>>,      192;
         lu_global_f64_256        = Lu<Global<f64, 8, OnTensorCores, 32>>,      256;
         lu_global_f64_256_narrow = Lu<Global<f64, 8, OnTensorCores, 8>>,       256;
         lu_global_f64_512        = Lu<Global<f64, 16, OnTensorCores, 16>>,     512;
     } + {
+        lu_global_c64_192         = Lu<Global<C64, 6, InRegisters<4, 4>, 16>>,  192;
         lu_global_c64_256         = Lu<Global<C64, 8, InRegisters<8, 4>, 16>>,  256;
+        lu_global_c128_128        = Lu<Global<C128, 4, InRegisters<4, 4>, 16>>, 128;
+        lu_global_c128_192        = Lu<Global<C128, 6, InRegisters<4, 4>, 16>>, 192;
         lu_global_c128_256        = Lu<Global<C128, 8, InRegisters<4, 4>, 16>>, 256;
         lu_global_c128_128_narrow = Lu<Global<C128, 4, InRegisters<4, 4>, 8>>,  128;
     }
 
-    /// Gauss-Jordan.
+    /// Gauss-Jordan in shared memory.
+    INVERSE_IN_SHARED_MEMORY: DelayedInverseArgs {
+        inverse_shared_f64_256 = Invert<Shared<f64, 8, OnTensorCores, 16>>, 256;
+    } + {
+        inverse_shared_c64_256 = Invert<Shared<C64, 8, InRegisters<8, 4>, 16>>, 256;
+    }
+
+    /// The same in the workspace.
     INVERSE_IN_WORKSPACE: DelayedInverseArgs {
         inverse_global_f32_256        = Invert<Global<f32, 8, InRegisters<8, 4>, 32>>,  256;
         inverse_global_f32_256_narrow = Invert<Global<f32, 8, InRegisters<8, 4>, 16>>,  256;

@@ -71,12 +71,15 @@ catalog! {
         inverse_c64_32  = Inverse<C64, Lanes<16, 2>, 2, 16>,  32;
         inverse_c64_48  = Inverse<C64, Lanes<16, 4>, 3, 12>,  64;
         inverse_c64_64  = Inverse<C64, Lanes<16, 4>, 4, 16>,  64;
+        inverse_c64_96  = Inverse<C64, Lanes<32, 8>, 3, 12>, 256;
         inverse_c64_128 = Inverse<C64, Lanes<32, 8>, 4, 16>, 256;
         inverse_c128_2  = Inverse<C128, Lanes<1, 1>, 2, 2>,   64;
         inverse_c128_4  = Inverse<C128, Lanes<2, 1>, 2, 4>,   64;
         inverse_c128_8  = Inverse<C128, Lanes<8, 1>, 1, 8>,   64;
         inverse_c128_16 = Inverse<C128, Lanes<16, 1>, 1, 16>, 32;
         inverse_c128_32 = Inverse<C128, Lanes<16, 4>, 2, 8>,  64;
+        inverse_c128_48 = Inverse<C128, Lanes<16, 4>, 3, 12>, 64;
         inverse_c128_64 = Inverse<C128, Lanes<32, 8>, 2, 8>, 256;
+        inverse_c128_96 = Inverse<C128, Lanes<32, 8>, 3, 12>, 256;
     }
 }

@@ -40,6 +40,7 @@ catalog! {
         mixed_inverse_c128_16 = MixedInverse<C128, Of16<C128>>,               32;
         mixed_inverse_c128_32 = MixedInverse<C128, Tile<C128, 16, 4, 2, 8>>,  64;
         mixed_inverse_c128_64 = MixedInverse<C128, Tile<C128, 32, 8, 2, 8>>, 256;
+        mixed_inverse_c128_96 = MixedInverse<C128, Tile<C128, 32, 8, 3, 12>>, 256;
     }
 
     /// The product with a vector.

@@ -96,6 +96,7 @@ catalog! {
         spd_solve_f32_16  = Substitution<f32, Lanes<4, 1>, 4, 1, Factored<16>>, 32;
         spd_solve_f32_32  = Substitution<f32, Lanes<8, 2>, 4, 1, Factored<16>>, 32;
         spd_solve_f32_64  = Substitution<f32, Lanes<8, 4>, 8, 1, Factored<16>>, 32;
+        spd_solve_f32_96  = Substitution<f32, Lanes<16, 4>, 6, 1, Factored<24>>, 64;
         spd_solve_f32_128 = Substitution<f32, Lanes<16, 8>, 8, 1, Factored<16>>, 128;
         spd_solve_f64_2   = Substitution<f64, Lanes<1, 1>, 2, 1, Factored<2>>, 64;
         spd_solve_f64_4   = Substitution<f64, Lanes<1, 1>, 4, 1, Factored<4>>, 64;
@@ -103,6 +104,7 @@ catalog! {
         spd_solve_f64_16  = Substitution<f64, Lanes<4, 1>, 4, 1, Factored<16>>, 32;
         spd_solve_f64_32  = Substitution<f64, Lanes<8, 2>, 4, 1, Factored<16>>, 32;
         spd_solve_f64_64  = Substitution<f64, Lanes<8, 4>, 8, 1, Factored<16>>, 32;
+        spd_solve_f64_96  = Substitution<f64, Lanes<16, 8>, 6, 1, Factored<12>>, 128;
         spd_solve_f64_128 = Substitution<f64, Lanes<16, 8>, 8, 1, Factored<16>>, 128;
     } + {
         spd_solve_c64_4   = Substitution<C64, Lanes<1, 1>, 4, 1, Factored<4>>,    64;
@@ -115,6 +117,21 @@ catalog! {
         spd_solve_c128_16 = Substitution<C128, Lanes<4, 4>, 4, 1, Factored<4>>,   32;
         spd_solve_c128_32 = Substitution<C128, Lanes<8, 4>, 4, 1, Factored<8>>,   32;
         spd_solve_c128_64 = Substitution<C128, Lanes<16, 8>, 4, 1, Factored<8>>, 128;
+    }
+
+    /// The same for many right-hand sides.
+    WIDE_SPD_SOLVE: SubstitutionArgs {
+        wide_spd_solve_f32_32  = Substitution<f32, Lanes<8, 2>, 4, 8, Factored<16>>, 32;
+        wide_spd_solve_f32_64  = Substitution<f32, Lanes<8, 4>, 8, 4, Factored<16>>, 32;
+        wide_spd_solve_f32_128 = Substitution<f32, Lanes<16, 8>, 8, 4, Factored<16>>, 128;
+        wide_spd_solve_f64_32  = Substitution<f64, Lanes<8, 2>, 4, 8, Factored<16>>, 32;
+        wide_spd_solve_f64_64  = Substitution<f64, Lanes<8, 4>, 8, 4, Factored<16>>, 32;
+        wide_spd_solve_f64_128 = Substitution<f64, Lanes<16, 8>, 8, 4, Factored<16>>, 128;
+    } + {
+        wide_spd_solve_c64_32  = Substitution<C64, Lanes<8, 4>, 4, 4, Factored<8>>,    32;
+        wide_spd_solve_c64_64  = Substitution<C64, Lanes<8, 8>, 8, 4, Factored<8>>,    64;
+        wide_spd_solve_c128_32 = Substitution<C128, Lanes<8, 4>, 4, 4, Factored<8>>,   32;
+        wide_spd_solve_c128_64 = Substitution<C128, Lanes<16, 8>, 4, 4, Factored<8>>, 128;
     }
 
     /// The status or the determinant of factors.

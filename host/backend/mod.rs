@@ -114,6 +114,11 @@ pub(crate) trait Operations {
     /// format, and `y` disjoint from the others.
     unsafe fn matvec_mixed(&self, classes: &[SizeClass], operands: [Region; 3]) -> Result<()>;
 
+    /// What more each matrix would take of a workspace, for a copy of this operand in a better layout.
+    fn bytes_of_copy(&self, _task: Task, _sizes: Sizes, _operand: Region) -> usize {
+        0
+    }
+
     /// Plans `job`, asks `lend` for a workspace if the plan needs one, and queues the work.
     ///
     /// # Safety
@@ -137,8 +142,16 @@ pub(crate) trait Operations {
     unsafe fn run_part(&self, job: &PartJob<'_>) -> Result<()>;
 }
 
-/// Given one matrix's bytes, it gives a workspace for one or more, or an empty one if the task can do without.
-pub(crate) type Lend<'a> = &'a mut dyn FnMut(usize) -> Result<Scratch>;
+/// The bytes of workspace for one matrix.
+#[derive(Clone, Copy)]
+pub(crate) enum Need {
+    Usual(usize),
+    /// They only make the call faster, and only if the chunks are as large as by default.
+    Optional(usize),
+}
+
+/// It gives a workspace for one matrix or more, or an empty one if the task can do without.
+pub(crate) type Lend<'a> = &'a mut dyn FnMut(Need) -> Result<Scratch>;
 
 /// What a dry run found.
 #[derive(Clone, Debug, Default)]

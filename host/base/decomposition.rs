@@ -12,9 +12,6 @@ use crate::{Diagonal, Error, Result, Triangle};
 /// The most that the smaller of a matrix's two dimensions can be in a decomposition.
 pub const MAX_DECOMPOSITION_ORDER: usize = 1024;
 
-/// The same for the exponential, whose products have one block.
-const MAX_EXPONENTIAL_ORDER: usize = 512;
-
 /// Long sums are compensated, so rounding errors grow no further with a side beyond this.
 const LONGEST_COUNTED_SIDE: usize = 512;
 
@@ -203,9 +200,8 @@ impl Decomposition {
             Self::Pinv(_) => of("pinv", &[A], list![Parameter::new("y", N, M), RANKS]),
             Self::Power { triangle, .. } => symmetric("power", triangle, &[Y]),
             Self::Log(triangle) => symmetric("spd_log", triangle, &[Y]),
-            Self::Exp => of("matrix_exp", &[SQUARE], &[Y]).limits_the_smaller(MAX_EXPONENTIAL_ORDER),
-            Self::ExpFrechet => of("matrix_exp_frechet", list![SQUARE, Parameter::new("e", N, N)], &[Y])
-                .limits_the_smaller(MAX_EXPONENTIAL_ORDER),
+            Self::Exp => of("matrix_exp", &[SQUARE], &[Y]),
+            Self::ExpFrechet => of("matrix_exp_frechet", list![SQUARE, Parameter::new("e", N, N)], &[Y]),
             Self::Polar(Isometry::Any) => of("polar", &[A], list![Parameter::new("u", M, N), P]),
             Self::Polar(Isometry::Rotation) => Description {
                 types: &[ElementType::F32, ElementType::F64],

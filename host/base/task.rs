@@ -183,6 +183,24 @@ impl Task {
         matches!(self, Self::Matmul(_))
     }
 
+    /// Whether a GPU's threads each go their own way through memory, so that no copy in another layout would pay.
+    #[cfg(any(feature = "_cuda", feature = "emulator"))]
+    pub(crate) fn takes_any_layout_alike(self) -> bool {
+        matches!(
+            self,
+            Self::Copy
+                | Self::Pack
+                | Self::Unpack(_)
+                | Self::Identity
+                | Self::Convert
+                | Self::Axpby { .. }
+                | Self::ElementwiseProduct
+                | Self::TridiagonalSolve
+                | Self::LuDeterminant(_)
+                | Self::CholeskyDeterminant(..)
+        )
+    }
+
     /// Whether its `_into` form uses what the outputs held.
     pub(crate) fn reads_its_outputs(self) -> bool {
         match self {

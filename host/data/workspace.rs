@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use warpmat_kernels::abi::Format;
 
-use crate::backend::{Job, Scratch};
+use crate::backend::{Job, Need, Scratch};
 use crate::base::description::Sizes;
 use crate::base::task::Task;
 use crate::data::buffer::{Buffer, check_pointer};
@@ -20,6 +20,8 @@ const CHUNK_BYTES: usize = 512 << 20;
 /// about n = 90 on cards with 99 KB of shared memory. Complex ones can need it from n = 33 in a gradient, and from about
 /// 60 otherwise. A T4 needs it sooner: from about n = 100 in `f32`. A decomposition can need one unless its matrices are
 /// square, with n up to 32.
+///
+/// Interleaved matrices from about n = 57 in `f32`, or as many bytes, are faster in dense copies there, but can do without.
 ///
 /// A call takes at most 512 MiB, unless one matrix needs more: a little over twice its size in `f32` or `f64`, and three
 /// times for the gradient of a 16-bit matrix. By default it takes that from the device's pool and gives it back, without
@@ -83,7 +85,7 @@ impl Device {
     /// The same queue, with every call through the new handle working in `workspace`.
     ///
     /// A call that needs more than it holds gives [`Error::WorkspaceTooSmall`], but for a
-    /// [product](Self::matmul_into), which can do without.
+    /// [product](Self::matmul_into), which can do without. So can the dense copies of interleaved matrices.
     pub fn with_workspace(&self, workspace: Workspace) -> Result<Self> {
         self.check_owns("with_workspace", "workspace", workspace.0.device())?;
         let workspace =
@@ -98,13 +100,17 @@ impl Device {
     /// `job` must be valid.
     pub(crate) unsafe fn run_in_workspace(&self, name: &'static str, job: &Job<'_>) -> Result<()> {
         let (mut given, mut pooled) = (None, None);
-        let lend = &mut |each| {
-            let bytes = self.supplied_bytes(name, job.task, each, job.sizes.count)?;
+        let lend = &mut |need| {
+            let bytes = self.supplied_bytes(name, job.task, need, job.sizes.count)?;
             let address = match &self.workspace {
+                _ if bytes == 0 => 0,
                 Supply::Given { workspace, .. } => {
                     given.insert(workspace.lock().unwrap_or_else(PoisonError::into_inner)).0.address()
                 }
-                Supply::Pool | Supply::Capped(_) => pooled.insert(Buffer::allocate(self, bytes)?).address(),
+                Supply::Pool | Supply::Capped(_) => match (Buffer::allocate(self, bytes), need) {
+                    (Err(_), Need::Optional(_)) => return Ok(Scratch::default()),
+                    (buffer, _) => pooled.insert(buffer?).address(),
+                },
             };
             Ok(Scratch { address, bytes })
         };
@@ -139,15 +145,16 @@ impl Device {
         format: Format,
         sizes: Sizes,
     ) -> Result<usize> {
-        self.supplied_bytes(name, task, self.backend.workspace_per_matrix(task, format, sizes), sizes.count)
+        let each = self.backend.workspace_per_matrix(task, format, sizes);
+        self.supplied_bytes(name, task, Need::Usual(each), sizes.count)
     }
 
-    /// The same, for `count` matrices that need so many bytes `each`.
+    /// The same, for `count` matrices that each have this `need`.
     pub(crate) fn supplied_bytes(
         &self,
         name: &'static str,
         task: Task,
-        each: usize,
+        need: Need,
         count: usize,
     ) -> Result<usize> {
         let (chunk, found) = match self.workspace {
@@ -155,7 +162,13 @@ impl Device {
             Supply::Capped(cap) => (cap.min(CHUNK_BYTES), cap),
             Supply::Given { bytes, .. } => (CHUNK_BYTES, bytes),
         };
-        // Whether an optional one is used must not depend on the count, or a matrix's bits would.
+        let each = match need {
+            Need::Usual(each) => each,
+            Need::Optional(each) => {
+                return Ok(Some(within(CHUNK_BYTES, each, count)).filter(|&all| all <= found).unwrap_or(0));
+            }
+        };
+        // Whether a product has one must not depend on the count, or a matrix's bits would.
         let is_optional = task.can_do_without_workspace();
         let needed = within(if is_optional { chunk.min(found) } else { chunk }, each, count);
         if needed <= found {

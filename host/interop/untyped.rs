@@ -7,8 +7,8 @@ pub use warpmat_kernels::abi::NOT_FINITE;
 use warpmat_kernels::abi::mixed::Place;
 
 pub use super::axes::{batch_layout, broadcast_axes, broadcast_index};
-use crate::backend::Job;
 pub use crate::backend::{BatchAxes, MOST_BATCH_AXES, Operand};
+use crate::backend::{Job, Need};
 #[cfg(feature = "decompositions")]
 pub use crate::base::decomposition::Decomposition;
 pub use crate::base::description::{Description, Dimension, Holds, Parameter, Sizes, StatusUse};
@@ -111,6 +111,26 @@ pub fn workspace_size(device: &Device, task: Task, element: ElementType, sizes: 
         return Ok(0);
     }
     device.scratch_bytes(description.name, task, element.format(), sizes)
+}
+
+/// The same for a call on these operands, which can be faster in more if they are interleaved.
+pub fn workspace_size_of(
+    device: &Device,
+    task: Task,
+    sizes: Sizes,
+    inputs: &[Input<'_>],
+    outputs: &[Output<'_>],
+) -> Result<usize> {
+    let (Some(first), outputs) = (inputs.first(), outputs.iter().map(|Output(view)| view)) else {
+        return Ok(0);
+    };
+    let copies =
+        inputs.iter().chain(outputs).map(|view| device.backend.bytes_of_copy(task, sizes, view.region)).sum();
+    let usual = |count| workspace_size(device, task, first.element, Sizes { count, ..sizes });
+    match copies {
+        0 => usual(sizes.count),
+        _ => device.supplied_bytes("workspace_size", task, Need::Optional(copies + usual(1)?), sizes.count),
+    }
 }
 
 /// The plan of a call on row-major operands of these sizes, or none if its matrices are empty. It runs nothing.

@@ -147,8 +147,8 @@ impl Device {
     /// `job` must have the shapes of a valid one. Its memory is not touched.
     pub(crate) fn plan_of(&self, name: &'static str, job: &Job<'_>) -> Result<Plan> {
         let mut workspace_size = 0;
-        let lend = &mut |each| {
-            workspace_size = self.supplied_bytes(name, job.task, each, job.sizes.count)?;
+        let lend = &mut |need| {
+            workspace_size = self.supplied_bytes(name, job.task, need, job.sizes.count)?;
             Ok(Scratch { address: IMAGINED_ADDRESS << 8, bytes: workspace_size })
         };
         // SAFETY: a dry run touches no memory.

@@ -33,7 +33,7 @@ pub fn run<'py>(
     may_check: bool,
 ) -> PyResult<Bound<'py, PyTuple>> {
     let py = library.py();
-    let mut call = Call::new(library, task(name, options)?, &inputs)?;
+    let call = Call::new(library, task(name, options)?, &inputs)?;
     let mut results = Vec::new();
     for (index, output) in call.description.outputs.iter().enumerate() {
         results.push(match &out {
@@ -158,7 +158,7 @@ impl<'a, 'py> Call<'a, 'py> {
             piece.of(object, &array.extents[..array.extents.len() - input.rank()], leading.len())
         });
         let inputs = inputs.collect::<PyResult<Vec<_>>>()?;
-        let mut call = Call::new(self.lender.library, self.task, &inputs)?;
+        let call = Call::new(self.lender.library, self.task, &inputs)?;
         let results = results.iter().zip(arrays).map(|(object, array)| {
             call.lender.import("result", &piece.of(object, leading, leading.len())?, array.element)
         });
@@ -171,10 +171,8 @@ impl<'a, 'py> Call<'a, 'py> {
     ///
     /// `results` must be ours to write: the outputs, and then any status, which has no gaps.
     /// It `checks` in place of that only if it [can](Self::can_check_on_host).
-    unsafe fn queue(&mut self, results: &[Array], checks: bool) -> PyResult<()> {
+    unsafe fn queue(&self, results: &[Array], checks: bool) -> PyResult<()> {
         let (task, sizes) = (self.task, self.broadcast.sizes);
-        let _workspace = self.lender.lend_workspace(if checks { 0 } else { self.workspace_size()? })?;
-
         let (mut sources, mut copies) = (Vec::new(), Vec::new());
         for ((input, array), object) in self.inputs().zip(self.objects) {
             sources.push(match self.view(input, array)? {
@@ -190,6 +188,9 @@ impl<'a, 'py> Call<'a, 'py> {
             unsafe { Output::of(self.even_view(output, array)?) }.map_err(exception)
         });
         let (mut targets, device) = (targets.collect::<PyResult<Vec<_>>>()?, &self.lender.device);
+        let bytes = untyped::workspace_size_of(device, task, sizes, &sources, &targets).map_err(exception)?;
+        let lent = self.lender.with_workspace(bytes)?;
+        let device = lent.as_ref().map_or(device, |(_, device)| device);
         // SAFETY: likewise.
         let mut status =
             results.get(targets.len()).map(|array| unsafe { array.as_status(device) }).transpose()?;

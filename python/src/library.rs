@@ -97,14 +97,13 @@ impl<'a, 'py> Lender<'a, 'py> {
         Ok(Some((array, address)))
     }
 
-    /// Makes the device work in the same.
-    pub fn lend_workspace(&mut self, bytes: usize) -> PyResult<Option<Array>> {
+    /// The same, and the device that works in it.
+    pub fn with_workspace(&self, bytes: usize) -> PyResult<Option<(Array, Device)>> {
         let Some((array, address)) = self.workspace(bytes)? else { return Ok(None) };
         // SAFETY: the array is new and that long, and is freed in the order of the stream.
         let workspace =
             unsafe { Workspace::from_raw_parts(&self.device, array.pointer.with_addr(address), bytes) };
-        self.device =
-            workspace.and_then(|workspace| self.device.with_workspace(workspace)).map_err(exception)?;
-        Ok(Some(array))
+        let device = workspace.and_then(|workspace| self.device.with_workspace(workspace));
+        Ok(Some((array, device.map_err(exception)?)))
     }
 }

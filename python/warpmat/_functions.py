@@ -1,4 +1,4 @@
-"""Functions of a square matrix, up to n = 1024, or 512 for the exponential."""
+"""Functions of a square matrix, up to n = 1024."""
 
 from collections.abc import Callable
 from functools import partial

@@ -9,7 +9,8 @@ use crate::{cholesky, det, gradient, inverse, lu, slogdet, solve, spd_inverse, s
 on_every_device!(
     its_size_is_bounded,
     only_an_lu_pays_for_pivots_and_scales,
-    a_given_one_serves_and_a_short_one_is_refused
+    a_given_one_serves_and_a_short_one_is_refused,
+    interleaved_matrices_go_through_it_if_it_has_room
 );
 on_the_gpu!(Heavy: a_batch_in_several_chunks_is_right_throughout);
 
@@ -84,6 +85,29 @@ fn a_given_one_serves_and_a_short_one_is_refused(rig: &Rig) {
             );
         }
         Ok(())
+    });
+}
+
+/// With dense copies or without, each call is right, in place too, and its bits are the same.
+fn interleaved_matrices_go_through_it_if_it_has_room(rig: &Rig) {
+    let (count, n) = (rig.by_effort(3, 3, 35), 81);
+    let bare = Rig { device: rig.device.with_workspace(rig.device.workspace(0).unwrap()).unwrap(), ..*rig };
+    each(0..OPERATIONS.len(), |index| {
+        let suite = OPERATIONS[index];
+        let plain = Call::new(suite.variants[0], Type::F32, n);
+        let problems = suite.benign(&mut Rng::with_seed(0), plain, count);
+        let call = Call {
+            layouts: [Layout::INTERLEAVED; 4],
+            ..if index % 2 == 0 { plain.in_place() } else { plain }
+        };
+        for (rig, has_copies) in [(rig, !rig.is_cpu()), (&bare, false)] {
+            let plans =
+                rig.device.explain(|| call.prepare(&rig.device, &problems).enqueue(&rig.device)).unwrap();
+            assert_eq!(plans.iter().any(|plan| plan.route().ends_with("in dense copies")), has_copies);
+        }
+        let [copied, direct] = [rig, &bare].map(|rig| call.run(&rig.device, &problems).unwrap());
+        assert!(copied.iter().zip(&direct).all(|(copied, direct)| copied.same_bits(direct)));
+        suite.check(rig, call, &problems)
     });
 }
 

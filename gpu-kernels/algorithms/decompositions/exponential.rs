@@ -7,35 +7,60 @@
 
 use core::array;
 
+use super::spectrum::status;
+use crate::abi::Strided;
 use crate::abi::decomposition::LEVEL;
-use crate::abi::exponential::{TILE_COLUMNS, factorial, halvings, terms};
+use crate::abi::exponential::{ExpArgs, TILE_COLUMNS, factorial, halvings, terms};
 use crate::arch::stay_rolled;
 use crate::arch::thread::{sync_threads, sync_threads_or};
 use crate::layout::pack::Pack;
-use crate::layout::work_area::{Address, List, WorkArea, WorkMatrix};
+use crate::layout::work_area::{Address, List, Results, WorkArea, WorkMatrix};
 use crate::number::scale::Scale;
 use crate::number::{Divisor, Number, Real};
 
 /// The matrices. A^(k + 1) is number k, and the result is followed by its spare.
 pub const A: u32 = 0;
-const SQUARE: u32 = 1;
-const CUBE: u32 = 2;
-const RESULT: u32 = 3;
+pub const SQUARE: u32 = 1;
+pub const CUBE: u32 = 2;
+pub const RESULT: u32 = 3;
+
+/// Each step of the series, and each squaring, goes from one of the last two matrices to the other, and the last to the result.
+pub fn place(steps_left: u32) -> u32 {
+    RESULT + steps_left % 2
+}
+
+/// Whether an element of X's diagonal is no longer small.
+pub fn is_released<T: Number>(x: T) -> bool {
+    x.size() > T::Real::of(0.5)
+}
+
+/// What loading has found.
+#[derive(Clone, Copy)]
+pub struct Loaded {
+    pub scale_exponent: i32,
+    /// The exponent that a derivative still needs, as it is along the direction over 2^`LEVEL`.
+    pub restoring: i32,
+    pub is_finite: bool,
+}
 
 #[derive(Clone, Copy)]
 pub struct Exponential<'a, T, Memory> {
-    pub area: WorkArea<'a, T, Memory>,
-    pub parts: u32,
+    area: WorkArea<'a, T, Memory>,
+    parts: u32,
 }
 
-impl<T: Number, Memory: Address> Exponential<'_, T, Memory> {
+impl<'a, T: Number, Memory: Address> Exponential<'a, T, Memory> {
     const TERMS: u32 = terms(T::FORMAT);
+
+    pub fn of(area: WorkArea<'a, T, Memory>, args: &ExpArgs) -> Self {
+        Self { area, parts: 1 + u32::from(args.direction.is_given()) }
+    }
 
     fn width(self) -> u32 {
         self.area.order().next_multiple_of(TILE_COLUMNS)
     }
 
-    pub fn matrix(self, number: u32, part: u32) -> WorkMatrix<T, Memory> {
+    fn matrix(self, number: u32, part: u32) -> WorkMatrix<T, Memory> {
         self.area.main().after((number * self.parts + part) * self.width())
     }
 
@@ -44,25 +69,38 @@ impl<T: Number, Memory: Address> Exponential<'_, T, Memory> {
         self.area.list(0)
     }
 
-    /// An element of the last part of the result. A derivative is along the direction over 2^`LEVEL`.
-    pub fn element(self, i: u32, j: u32) -> T {
-        let x = self.matrix(RESULT, self.parts - 1).get(i, j);
-        if i == j && self.parts == 1 { x + self.ones().get(i) } else { x }
+    /// Loads A and any direction, scaled and padded with zeros.
+    ///
+    /// # Safety
+    ///
+    /// `args` must be the launch's.
+    pub unsafe fn load(self, args: &ExpArgs) -> Loaded {
+        // SAFETY: these are operands, with the shape of each of the matrices.
+        let load = |operand, part| unsafe {
+            self.area.load(operand, false, |area| Self { area, ..self }.matrix(A, part))
+        };
+        let of_a = load(&args.a, 0);
+        let of_direction = if self.parts == 2 { load(&args.direction, 1) } else { Some(LEVEL) };
+        for index in self.area.group().share(0, self.area.main().packs()) {
+            stay_rolled();
+            for part in 0..self.parts {
+                (self.area.order()..self.width())
+                    .for_each(|j| self.matrix(A, part).column(j).set_pack(index, Pack::zero()));
+            }
+        }
+        let (restoring, is_finite) = (LEVEL - of_direction.unwrap_or(0), of_a.and(of_direction).is_some());
+        Loaded { scale_exponent: of_a.unwrap_or(0), restoring, is_finite }
     }
 
     /// For an A that has been loaded, and so multiplied by 2^`scale_exponent`.
     pub fn compute(self, scale_exponent: i32) {
-        self.prepare();
+        self.set_ones(|_| T::ONE);
         for power in SQUARE..=CUBE {
             stay_rolled();
             self.multiply(power, [power - 1, A], T::Real::ONE, |_, _, _| Pack::zero());
             sync_threads();
         }
-        let halvings = halvings(T::FORMAT, self.norm(SQUARE), self.norm(CUBE)).max(scale_exponent);
-        let squarings = (halvings - scale_exponent) as u32;
-        // Each step goes from one of the last two matrices to the other, and the last step to the result.
-        let place = |steps_left: u32| RESULT + steps_left % 2;
-        self.start_series(halvings, place(squarings + Self::TERMS - 1));
+        let squarings = self.start(scale_exponent);
         for term in (0..Self::TERMS - 1).rev() {
             stay_rolled();
             let (left, coefficients) = (squarings + term, coefficients::<T, 3>(3 * term));
@@ -70,7 +108,18 @@ impl<T: Number, Memory: Address> Exponential<'_, T, Memory> {
             self.multiply(place(left), [CUBE, place(left + 1)], T::Real::ONE, lower);
             sync_threads();
         }
-        let mut left = squarings;
+        self.square_repeatedly(squarings);
+    }
+
+    /// From the powers of A, starts the series. It gives the squarings that must follow that.
+    pub fn start(self, scale_exponent: i32) -> u32 {
+        let halvings = halvings(T::FORMAT, self.norm(SQUARE), self.norm(CUBE)).max(scale_exponent);
+        let squarings = (halvings - scale_exponent) as u32;
+        self.start_series(halvings, place(squarings + Self::TERMS - 1));
+        squarings
+    }
+
+    pub fn square_repeatedly(self, mut left: u32) {
         while sync_threads_or(left > 0) {
             stay_rolled();
             if left > 0 {
@@ -84,16 +133,32 @@ impl<T: Number, Memory: Address> Exponential<'_, T, Memory> {
         }
     }
 
-    /// Pads A with zeros, and makes D the identity.
-    fn prepare(self) {
-        let (n, packs) = (self.area.order(), self.area.main().packs());
-        for index in self.area.group().share(0, packs) {
+    /// Writes the last part of the result, and the status.
+    ///
+    /// # Safety
+    ///
+    /// `args` must be the launch's.
+    pub unsafe fn store(self, args: &ExpArgs, loaded: Loaded) {
+        let element = |area: WorkArea<'a, T, Memory>, i, j| {
+            let own = Self { area, ..self };
+            let x = own.matrix(RESULT, self.parts - 1).get(i, j);
+            area.unscaled(if i == j && self.parts == 1 { x + own.ones().get(i) } else { x })
+        };
+        self.area.publish(loaded.restoring);
+        let mut results = Results::new(self.area);
+        // SAFETY: these are the outputs.
+        unsafe {
+            results.store(&args.y, element);
+            results.finish((&args.status, status(loaded.is_finite, true)), (&Strided::ABSENT, 0), [&args.y]);
+        }
+    }
+
+    /// Gives D this diagonal.
+    pub fn set_ones(self, one: impl Fn(u32) -> T) {
+        for index in self.area.group().share(0, self.area.main().packs()) {
             stay_rolled();
-            let one = |place| if index * Pack::<T>::LEN + place < n { T::ONE } else { T::ZERO };
-            self.ones().set_pack(index, Pack::from_fn(one));
-            for part in 0..self.parts {
-                (n..self.width()).for_each(|j| self.matrix(A, part).column(j).set_pack(index, Pack::zero()));
-            }
+            let element = |i| if i < self.area.order() { one(i) } else { T::ZERO };
+            self.ones().set_pack(index, Pack::from_fn(|place| element(index * Pack::<T>::LEN + place)));
         }
         sync_threads();
     }
@@ -150,7 +215,7 @@ impl<T: Number, Memory: Address> Exponential<'_, T, Memory> {
         let x = self.matrix(number, 0);
         for i in self.area.group().share(0, self.area.order()) {
             stay_rolled();
-            if x.get(i, i).size() > T::Real::of(0.5) {
+            if is_released(x.get(i, i)) {
                 x.column(i).set(i, x.get(i, i) + self.ones().get(i));
                 self.ones().set(i, T::ZERO);
             }
@@ -210,7 +275,7 @@ impl<T: Number, Memory: Address> Exponential<'_, T, Memory> {
 }
 
 /// Of exp x − 1, from that of x^`first` on.
-fn coefficients<T: Number, const N: usize>(first: u32) -> [T::Real; N] {
+pub fn coefficients<T: Number, const N: usize>(first: u32) -> [T::Real; N] {
     array::from_fn(|k| match first + k as u32 {
         0 => T::Real::ZERO,
         k => Divisor::moderate(T::Real::of(factorial(k) as f64)).divide(T::Real::ONE),

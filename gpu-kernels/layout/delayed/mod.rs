@@ -77,6 +77,11 @@ impl<T: Number, L: Team, P: Patch<T>, const W: usize, const ON_CHIP: bool> Delay
         }
     }
 
+    /// Which way the panel that starts at column `first` updates the rows. The load went down them.
+    pub fn goes_up(first: u32) -> bool {
+        !ON_CHIP && first.is_multiple_of(2 * Self::WIDTH)
+    }
+
     /// The largest `value` in the block, none of which is NaN.
     pub fn largest<V: Real>(value: V) -> V {
         let largest = Relay::new::<f64, L>(dynamic_shared_mem() + Self::RELAY, 1).largest::<V, L>(value);

@@ -4,6 +4,7 @@ use core::array;
 
 use super::matrix::WorkMatrix;
 use crate::abi::Strided;
+use crate::abi::delayed::SEGMENT;
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::{choose, stay_rolled};
 use crate::layout::team::Team;
@@ -68,6 +69,11 @@ impl<T: Number, const ON_CHIP: bool> WorkMatrix<T, ON_CHIP> {
         }
     }
 
+    /// Where a chunk is read. The diagonal's stands in for those above a `LOWER` triangle.
+    fn chunk<const LOWER: bool>(i: u32, j: u32) -> u32 {
+        if LOWER { j.min(i - i % T::IN_A_CHUNK as u32) } else { j }
+    }
+
     /// Whether the operand's rows are whole, aligned chunks of elements as they are.
     fn has_chunks(self, operand: Strided) -> bool {
         let is_as_stored =
@@ -87,13 +93,17 @@ impl<T: Number, const ON_CHIP: bool> WorkMatrix<T, ON_CHIP> {
         source_row: impl Fn(u32) -> u32,
         mut watch: impl FnMut(T),
     ) {
+        // An update reaches the end of the diagonal's segment.
+        let is_used = |i: u32, j: u32| !LOWER || j / SEGMENT <= i / SEGMENT;
         if self.has_chunks(source) {
-            let column = |i: u32, j: u32| if LOWER { j.min(i - i % T::IN_A_CHUNK as u32) } else { j };
             // SAFETY: the row is aligned, and has a whole chunk there.
-            let read = |i, j| unsafe { Chunk::load_global(source.at(source_row(i), column(i, j))) };
+            let read =
+                |i, j| unsafe { Chunk::load_global(source.at(source_row(i), Self::chunk::<LOWER>(i, j))) };
             return self.move_chunks::<L>(read, |i, j, chunk| {
                 (0..T::IN_A_CHUNK).for_each(|c| watch(T::of_chunk(chunk, c)));
-                self.set(i, j, chunk);
+                if is_used(i, j) {
+                    self.set(i, j, chunk);
+                }
             });
         }
         for i in strided(L::lane(), self.rows, L::SIZE) {
@@ -110,7 +120,9 @@ impl<T: Number, const ON_CHIP: bool> WorkMatrix<T, ON_CHIP> {
             let read = |i, j| unsafe { element(i, j).get(0u32, 0u32) };
             self.move_elements::<L, 16>(source, read, |i, j, value| {
                 watch(value);
-                self.set(i, j, value);
+                if is_used(i, j) {
+                    self.set(i, j, value);
+                }
             });
         });
     }
@@ -136,7 +148,8 @@ impl<T: Number, const ON_CHIP: bool> WorkMatrix<T, ON_CHIP> {
                 });
                 chunk_of(|c| elements[c])
             };
-            let read = |i, j| if sources.is_some() { gather(i, j) } else { self.get(i, j) };
+            let read =
+                |i, j| if sources.is_some() { gather(i, j) } else { self.get(i, Self::chunk::<LOWER>(i, j)) };
             return self.move_chunks::<L>(read, |i, j, chunk| {
                 let chunk = chunk_of(|c| replace(i, j + c as u32, T::of_chunk(chunk, c)));
                 // SAFETY: the row is aligned, and has a whole chunk there.
@@ -144,11 +157,11 @@ impl<T: Number, const ON_CHIP: bool> WorkMatrix<T, ON_CHIP> {
             });
         }
         // The diagonal stands in for what lies above it.
-        let column = |i: u32, j: u32| if LOWER && !is_whole { j.min(i) } else { j };
+        let column = |i: u32, j: u32, is_clamped: bool| if LOWER && is_clamped { j.min(i) } else { j };
         T::specialise(target.format, |format| {
-            let read = |i, j| self.get(i, source(column(i, j)));
+            let read = |i, j| self.get(i, source(column(i, j, true)));
             self.move_elements::<L, 8>(target, read, |i, j, value| {
-                let (j, target) = (column(i, j), target.holding(format));
+                let (j, target) = (column(i, j, !is_whole), target.holding(format));
                 // SAFETY: the caller vouches for the element, and threads that share one give it the same value.
                 unsafe { from_element::<LOWER>(target, i, j).set(0u32, 0u32, replace(i, j, value)) }
             });

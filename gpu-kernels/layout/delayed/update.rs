@@ -29,6 +29,8 @@ pub struct Product<T, const W: usize> {
     pub steps: u32,
     /// Then the right factor is conjugated, and only the lower triangle matters.
     pub is_hermitian: bool,
+    /// Panels go up and down the matrix in turn, so each starts with the rows that are still in the cache.
+    pub goes_up: bool,
 }
 
 /// A rectangle of the matrix, which some lanes update together.
@@ -57,14 +59,16 @@ pub fn subtract_product<T: Number, L: Team, P: Patch<T>, const W: usize, const O
     first: u32,
     product: Product<T, W>,
 ) {
-    if first >= c.columns {
+    if first >= c.columns || rows.is_empty() {
         return;
     }
     c.rows = rows.end;
     // With a constant depth, rustc would move the arithmetic to the stores, and keep every operand until then.
     let product = Product { steps: opaque(product.steps), ..product };
+    let last = (rows.end - 1 - rows.start) / P::ROWS * P::ROWS;
+    let row = |i: u32| if product.goes_up { rows.start + last.saturating_sub(i - rows.start) } else { i };
     let patches_at = |i: u32| {
-        let end = if product.is_hermitian { c.columns.min(i + P::ROWS) } else { c.columns };
+        let end = if product.is_hermitian { c.columns.min(row(i) + P::ROWS) } else { c.columns };
         (end - first).div_ceil(P::COLUMNS)
     };
     let (mut i, mut index) = (rows.start, L::lane() / P::LANES);
@@ -77,7 +81,7 @@ pub fn subtract_product<T: Number, L: Team, P: Patch<T>, const W: usize, const O
         if i >= rows.end {
             return;
         }
-        P::subtract(c, i, first + index * P::COLUMNS, product);
+        P::subtract(c, row(i), first + index * P::COLUMNS, product);
         index += L::SIZE / P::LANES;
     }
 }

@@ -36,6 +36,10 @@ impl Corner {
     pub fn with_all_rows(self) -> Self {
         Self { row: 0, ..self }
     }
+
+    pub fn with_all_columns(self) -> Self {
+        Self { column: 0, ..self }
+    }
 }
 
 impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
@@ -104,6 +108,27 @@ impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
 
     pub fn for_each(&mut self, mut visit: impl FnMut(&mut T)) {
         (0..R * N).for_each(|index| visit(&mut self.rows[index / N][index % N]));
+    }
+
+    /// The real parts of the diagonal in the lane's rows.
+    pub fn diagonal(&self) -> [T::Real; R] {
+        array::from_fn(|r| {
+            let first = r * L::DOWN as usize;
+            let pick = |own, j: usize| choose(L::dealt_row(r) == j as u32, self.rows[r][j].re(), own);
+            (first + 1..first + L::DOWN as usize).fold(self.rows[r][first].re(), pick)
+        })
+    }
+
+    /// The lane with row l has the factors of row l and of column l.
+    pub fn scale_rows_and_columns(&mut self, of_rows: [T::Real; R], of_columns: [T::Real; R]) {
+        for j in 0..N {
+            let factor = L::from_row(of_columns[j / L::DOWN as usize], j as u32);
+            (0..R).for_each(|r| self.rows[r][j] = self.rows[r][j].times(of_rows[r] * factor));
+        }
+    }
+
+    pub fn scale_both_sides(&mut self, factors: [T::Real; R]) {
+        self.scale_rows_and_columns(factors, factors);
     }
 
     /// The lane's part of column `k`, which is a step of the `corner`.

@@ -95,8 +95,8 @@ impl<T: Number, L: Team, P: Patch<T>, const W: usize, const ON_CHIP: bool> Delay
             }
             self.work.set_line(row, first, values);
             L::sync();
-            let product =
-                Product { left: self.left, right: self.left, steps: Self::WIDTH, is_hermitian: true };
+            let (left, goes_up) = (self.left, Self::goes_up(first));
+            let product = Product { left, right: left, steps: Self::WIDTH, is_hermitian: true, goes_up };
             subtract_product::<T, L, P, W, ON_CHIP>(self.work, corner..n, corner, product);
             L::sync();
         }

@@ -1,42 +1,32 @@
-//! The exponential in registers, and it or its Fréchet derivative in a work area.
+//! The exponential in registers, and it or its Fréchet derivative in shared memory.
 
 use core::marker::PhantomData;
 
 use crate::Program;
-use crate::abi::decomposition::LEVEL;
 use crate::abi::exponential::{ExpArgs, TileExpArgs};
-use crate::abi::{Geometry, Staged, Strided};
-use crate::algorithms::decompositions::exponential::{A, Exponential};
+use crate::abi::{Geometry, Staged};
+use crate::algorithms::decompositions::exponential::Exponential;
 use crate::algorithms::decompositions::in_registers::exponential::TileExp;
 use crate::algorithms::decompositions::spectrum::status;
 use crate::layout::stage::BlockMatrices;
 use crate::layout::team::Team;
 use crate::layout::tile::RowTile;
-use crate::layout::work_area::{Address, Results, WorkArea};
+use crate::layout::work_area::{Shared, WorkArea};
 use crate::number::Number;
 
-pub struct Exp<T, Memory>(PhantomData<(T, Memory)>);
+pub struct Exp<T>(PhantomData<T>);
 
-impl<T: Number, Memory: Address> Program for Exp<T, Memory> {
+impl<T: Number> Program for Exp<T> {
     type Args = ExpArgs;
     const GEOMETRY: Geometry = Geometry::unbounded(T::FORMAT);
 
     unsafe fn run(args: &ExpArgs) {
         // SAFETY: the work areas are the launch's, with room for each part of the exponential's matrices.
-        let area = unsafe { WorkArea::<T, Memory>::new(&args.layout) };
-        let parts = 1 + u32::from(args.direction.is_given());
-        let of = |area| Exponential { area, parts };
-        // SAFETY: these are operands, with the shape of each of those matrices.
-        let load = |operand, part| unsafe { area.load(operand, false, |area| of(area).matrix(A, part)) };
-        let of_a = load(&args.a, 0);
-        let of_direction = if parts == 2 { load(&args.direction, 1) } else { Some(LEVEL) };
-        of(area).compute(of_a.unwrap_or(0));
-        area.publish(LEVEL - of_direction.unwrap_or(0));
-        let (mut results, status) = (Results::new(area), status(of_a.and(of_direction).is_some(), true));
-        // SAFETY: these are the outputs.
         unsafe {
-            results.store(&args.y, |area, i, j| area.unscaled(of(area).element(i, j)));
-            results.finish((&args.status, status), (&Strided::ABSENT, 0), [&args.y]);
+            let exponential = Exponential::of(WorkArea::<T, Shared>::new(&args.layout), args);
+            let loaded = exponential.load(args);
+            exponential.compute(loaded.scale_exponent);
+            exponential.store(args, loaded);
         }
     }
 }

@@ -4,7 +4,7 @@ use core::array;
 
 use crate::Program;
 use crate::abi::decomposition::{TileSpectrumArgs, Wanted};
-use crate::abi::{Geometry, NOT_DEFINITE, NOT_FINITE, SUCCESS, Staged};
+use crate::abi::{Geometry, NOT_DEFINITE, NOT_FINITE, Report, SUCCESS, Staged};
 use crate::algorithms::decompositions::in_registers::reduction::Side;
 use crate::algorithms::decompositions::in_registers::scratch::Scratch;
 use crate::algorithms::decompositions::in_registers::{TileSpectrum, rotate};
@@ -56,9 +56,9 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
                 u.bidiagonalise(scratch, n)
             }
             if has_vectors {
-                u = RowTile::multiply_out(scratch, Side::Left, n);
+                u = RowTile::identity().times_reflections(scratch, Side::Left, n);
                 if !HERMITIAN {
-                    v = RowTile::multiply_out(scratch, Side::Right, n);
+                    v = RowTile::identity().times_reflections(scratch, Side::Right, n);
                 }
             }
             let condensed = scratch.own_condensed::<L>(n);
@@ -126,35 +126,17 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
             return;
         }
 
-        let one_or_nan = if verdict == SUCCESS { T::Real::ONE } else { T::Real::NAN };
-        block.for_each::<L>(Self::GEOMETRY, |slot| {
-            for r in 0..R {
-                if slot.live & (places[r] < n) {
-                    slot.view(&values).set(
-                        0,
-                        places[r],
-                        if HERMITIAN { signed[r] } else { signed[r].size() } * one_or_nan,
-                    );
+        let (sizes, one_or_nan) =
+            (if HERMITIAN { signed } else { signed.map(Number::size) }, Self::one_or_nan(verdict));
+        // SAFETY: these are the variant's outputs, and the status.
+        unsafe {
+            Self::store_values(block, &values, n, (sizes, places), (args.status, verdict));
+            if has_vectors {
+                Self::store_vectors(block, &left, [rows, basis], &u, ([one_or_nan; R], places));
+                if !HERMITIAN {
+                    let signs = signed.map(|value| with_sign_of(one_or_nan, value));
+                    Self::store_vectors(block, &right, [n, n], &v, (signs, places));
                 }
-            }
-            if slot.leads::<L>() {
-                // SAFETY: the slot is a matrix of the launch.
-                unsafe { args.status.write(slot.index(), verdict) };
-            }
-        });
-        let store = |tile: &RowTile<T, L, R, N>, output: &Staged, rows, columns, factors| {
-            block.for_each::<L>(Self::GEOMETRY, |slot| {
-                tile.store(slot.view(output), if slot.live { rows } else { 0 }, columns, places, factors);
-            });
-            // SAFETY: it is an output.
-            unsafe { block.store::<T>(output) };
-        };
-        // SAFETY: it is an output.
-        unsafe { block.store::<T::Real>(&values) };
-        if has_vectors {
-            store(&u, &left, rows, basis, [one_or_nan; R]);
-            if !HERMITIAN {
-                store(&v, &right, n, n, array::from_fn(|r| with_sign_of(one_or_nan, signed[r])));
             }
         }
     }
@@ -163,6 +145,56 @@ impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool> 
 impl<T: Number, L: Team, const R: usize, const N: usize, const HERMITIAN: bool>
     TileSpectrum<T, L, R, N, HERMITIAN>
 {
+    pub(super) fn one_or_nan(status: i32) -> T::Real {
+        if status == SUCCESS { T::Real::ONE } else { T::Real::NAN }
+    }
+
+    /// Writes the values of the lane's rows to their places, and the status.
+    ///
+    /// # Safety
+    ///
+    /// `output` and `report` must be the launch's.
+    pub(super) unsafe fn store_values(
+        block: BlockMatrices,
+        output: &Staged,
+        n: u32,
+        (values, places): ([T::Real; R], [u32; R]),
+        (report, status): (Report, i32),
+    ) {
+        block.for_each::<L>(Self::GEOMETRY, |slot| {
+            for r in 0..R {
+                if slot.live & (places[r] < n) {
+                    slot.view(output).set(0, places[r], values[r] * Self::one_or_nan(status));
+                }
+            }
+            if slot.leads::<L>() {
+                // SAFETY: the slot is a matrix of the launch.
+                unsafe { report.write(slot.index(), status) };
+            }
+        });
+        // SAFETY: the caller vouches for it.
+        unsafe { block.store::<T::Real>(output) };
+    }
+
+    /// Each column takes its factor, and goes to its place.
+    ///
+    /// # Safety
+    ///
+    /// `output` must be the launch's.
+    pub(super) unsafe fn store_vectors(
+        block: BlockMatrices,
+        output: &Staged,
+        [rows, columns]: [u32; 2],
+        vectors: &RowTile<T, L, R, N>,
+        (factors, places): ([T::Real; R], [u32; R]),
+    ) {
+        block.for_each::<L>(Self::GEOMETRY, |slot| {
+            vectors.store(slot.view(output), if slot.live { rows } else { 0 }, columns, places, factors);
+        });
+        // SAFETY: the caller vouches for it.
+        unsafe { block.store::<T>(output) };
+    }
+
     /// Puts V diag(w) Vᴴ, times a scale, in the slot's view of `output`. It gives the `status`, or that this does not fit.
     fn stage_hermitian(
         slot: Slot,

@@ -12,8 +12,12 @@ pub mod in_registers;
 pub mod jacobi;
 #[cfg(large_spectrum)]
 pub mod large;
+#[cfg(decomposition)]
+pub mod large_exponential;
 #[cfg(panel_qr)]
 pub mod panel_qr;
+#[cfg(decomposition)]
+pub mod pencil;
 #[cfg(decomposition)]
 pub mod rank;
 #[cfg(qr)]

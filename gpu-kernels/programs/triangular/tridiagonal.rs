@@ -246,18 +246,19 @@ impl<T: Number> Program for Tridiagonal<T> {
         let mut status = SUCCESS as u32;
         // SAFETY: a column that is not one of the launch is never read or written.
         unsafe {
-            for first in strided(0, args.sides.max(1), lanes) {
-                let (found, fits) = (column(first + lane).eliminate(), column(first + lane).substitute());
-                let fails = found == SUCCESS && first + lane < args.sides && !fits;
+            for first in strided(lane - lane % WARP, args.sides.max(1), lanes) {
+                let j = first + lane % WARP;
+                let (found, fits) = (column(j).eliminate(), column(j).substitute());
+                let fails = found == SUCCESS && j < args.sides && !fits;
                 status = status.max(if fails { NOT_FINITE } else { found } as u32);
             }
-            for step in 0..args.log_lanes {
+            for step in 0..args.log_lanes.min(WARP.ilog2()) {
                 status = status.max(warp_shuffle_xor(status, 1 << step));
             }
             for j in strided(lane, if is_live && status != SUCCESS as u32 { args.sides } else { 0 }, lanes) {
                 (0..args.n).for_each(|i| column(j).side(args.x).0.set(i, 0u32, T::NAN));
             }
-            if lane == 0 && is_live {
+            if lane.is_multiple_of(WARP) && is_live && (!args.is_later || status == NOT_FINITE as u32) {
                 args.status.write(m, status as i32);
             }
         }

@@ -5,6 +5,8 @@ use super::cholesky::plan::{CholeskyPlan, SpdSolvePlan};
 use super::decompositions::plan::{Attempt, DecompositionPlan, Method};
 #[cfg(feature = "decompositions")]
 use super::decompositions::qr::Factoring;
+#[cfg(feature = "decompositions")]
+use super::definite_pencil::PencilPlan;
 use super::inverse::plan::{GradientPlan, InversePlan, RcondPlan};
 use super::lu::plan::{Elimination, KeptSolvePlan, LuPlan, SolvePlan};
 use super::matmul::plan::{ProductKernel, ProductPlan};
@@ -54,7 +56,9 @@ impl Plan {
             #[cfg(feature = "decompositions")]
             Self::Decomposition(plan) => decomposition(plan),
             #[cfg(feature = "decompositions")]
-            Self::Pencil(_) => "Cholesky, substitution from both sides, and eigh".into(),
+            Self::Pencil(PencilPlan::InRegisters(_)) => "Cholesky, reduction and eigh in registers".into(),
+            #[cfg(feature = "decompositions")]
+            Self::Pencil(PencilPlan::Steps(_)) => "Cholesky, substitution from both sides, and eigh".into(),
             #[cfg(all(feature = "decompositions", feature = "complex"))]
             Self::Eig(plan) => format!(
                 "Hessenberg and QR iteration, in teams of {}, in {}",
@@ -146,7 +150,10 @@ fn decomposition(plan: &DecompositionPlan) -> String {
             if stages.vectors.is_some() { " and divide and conquer" } else { "" }
         ),
         Method::InMemory(areas) if matches!(plan.decomposition, Exp | ExpFrechet) => {
-            format!("scaling and squaring in {}", memory(areas.is_on_chip))
+            format!(
+                "scaling and squaring {}",
+                if areas.is_on_chip { "in shared memory" } else { "by products" }
+            )
         }
         Method::InMemory(areas) => format!("Householder in {}", memory(areas.is_on_chip)),
     };

@@ -16,6 +16,7 @@ mod delayed;
 mod elementwise;
 mod explain;
 pub mod fused;
+mod interleaved;
 mod inverse;
 mod launch;
 mod lu;
@@ -35,10 +36,11 @@ use warpmat_kernels::abi::Format;
 
 pub(crate) use self::card::Card;
 use self::elementwise::copy::Copying;
+use self::interleaved::Deinterleaved;
 use self::plan::Plan;
 pub(crate) use self::queue::{Gpu, Grid, Queue};
 use crate::Result;
-use crate::backend::{Job, Lend, MOST_FUSED_BYTES, Operations, PartJob, Scratch, SizeClass};
+use crate::backend::{Job, Lend, MOST_FUSED_BYTES, Need, Operations, PartJob, Scratch, SizeClass};
 use crate::base::description::Sizes;
 use crate::base::graph::Call;
 use crate::base::region::Region;
@@ -46,9 +48,11 @@ use crate::base::task::Task;
 
 impl<Q: Queue> Operations for Gpu<Q> {
     fn workspace_per_matrix(&self, task: Task, format: Format, sizes: Sizes) -> usize {
-        let bytes =
-            |job: &Job<'_>| Plan::new(self.card, job, true).needs(job).bytes_per_matrix(job.operands[0]);
-        Job::imagine(task, format, Sizes { count: 1, ..sizes }, bytes)
+        Plan::workspace_per_matrix(self.card, task, format, sizes)
+    }
+
+    fn bytes_of_copy(&self, task: Task, sizes: Sizes, operand: Region) -> usize {
+        interleaved::bytes_of_copy(task, sizes, operand)
     }
 
     unsafe fn fill(&self, target: Region, value: f32) -> Result<()> {
@@ -74,9 +78,19 @@ impl<Q: Queue> Operations for Gpu<Q> {
     }
 
     unsafe fn run(&self, job: &Job<'_>, lend: Lend<'_>) -> Result<()> {
+        if let Some(dense) = Deinterleaved::new(self.card, job) {
+            let Scratch { address, bytes } = lend(Need::Optional(dense.bytes_per_matrix))?;
+            if bytes > 0 {
+                self.traces(|trace| trace.route = format!("{}, in dense copies", dense.plan.route()));
+                // SAFETY: some matrices of a valid job make a valid job, and the workspace holds each chunk.
+                let follow = |job: &Job<'_>| unsafe { self.follow_deinterleaved(&dense, job, address) };
+                return in_chunks(job, bytes / dense.bytes_per_matrix, follow);
+            }
+        }
         let mut plan = Plan::new(self.card, job, true);
-        let (count, each) = (job.sizes.count, plan.needs(job).bytes_per_matrix(job.operands[0]));
-        let Scratch { address, bytes } = if each == 0 { Scratch::default() } else { lend(each)? };
+        let each = plan.bytes_per_matrix(job);
+        let Scratch { address, bytes } =
+            if each == 0 { Scratch::default() } else { lend(Need::Usual(each))? };
         if bytes < each {
             plan = Plan::new(self.card, job, false);
         }
@@ -85,9 +99,7 @@ impl<Q: Queue> Operations for Gpu<Q> {
         let follow = |job: &Job<'_>| unsafe { self.follow(&plan, job, address) };
         match bytes.checked_div(each) {
             None | Some(0) => follow(job),
-            Some(most) => (0..count)
-                .step_by(most)
-                .try_for_each(|first| job.with_matrices(first..count.min(first + most), follow)),
+            Some(most) => in_chunks(job, most, follow),
         }
     }
 
@@ -103,4 +115,9 @@ impl<Q: Queue> Operations for Gpu<Q> {
         // SAFETY: the job is valid.
         unsafe { self.launch_part(job) }
     }
+}
+
+fn in_chunks(job: &Job<'_>, most: usize, follow: impl Fn(&Job<'_>) -> Result<()>) -> Result<()> {
+    let count = job.sizes.count;
+    (0..count).step_by(most).try_for_each(|first| job.with_matrices(first..count.min(first + most), &follow))
 }

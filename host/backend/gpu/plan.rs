@@ -4,7 +4,7 @@
 //! count or their addresses, so one plan serves every chunk of a batch. A recursive route plans each block
 //! that it reaches by the same functions.
 
-use warpmat_kernels::abi::{Above, SplitK};
+use warpmat_kernels::abi::{Above, Format, SplitK};
 
 use super::card::Card;
 use super::cholesky::plan::{CholeskyPlan, SpdSolvePlan};
@@ -21,6 +21,7 @@ use super::triangular::plan::{SubstitutionPlan, TriangleKernel};
 use super::triangular::tridiagonal::bytes_per_system;
 use super::workspace::Needs;
 use crate::backend::{Job, Step, System, TriangularTask};
+use crate::base::description::Sizes;
 use crate::base::task::{Determinant, Task};
 use crate::{Diagonal, Fill, MatmulOptions};
 
@@ -112,6 +113,16 @@ impl Plan {
         }
     }
 
+    /// What each matrix of such a call keeps in the workspace.
+    pub fn workspace_per_matrix(card: Card, task: Task, format: Format, sizes: Sizes) -> usize {
+        let bytes = |job: &Job<'_>| Self::new(card, job, true).bytes_per_matrix(job);
+        Job::imagine(task, format, Sizes { count: 1, ..sizes }, bytes)
+    }
+
+    pub fn bytes_per_matrix(&self, job: &Job<'_>) -> usize {
+        self.needs(job).bytes_per_matrix(job.operands[0])
+    }
+
     /// What each matrix of its `job` keeps in the workspace. That does not depend on the strides.
     pub fn needs(&self, job: &Job<'_>) -> Needs {
         let (a, wide) = (job.operands[0], job.format().widened());
@@ -119,7 +130,11 @@ impl Plan {
             Self::Inverse(inverse) => inverse.needs(2),
             Self::SolveWithRcond(RcondPlan::Recursive) => Needs::for_lu(2),
             // Such an inverse is in the workspace, and its work matrix also serves the solve.
-            Self::SolveWithRcond(RcondPlan::Separate(Elimination::Delayed(inverse), _)) => inverse.needs(),
+            Self::SolveWithRcond(RcondPlan::Separate(Elimination::Delayed(inverse), _))
+                if !inverse.is_on_chip =>
+            {
+                inverse.needs()
+            }
             Self::Lu(lu)
             | Self::Determinant(lu, _)
             | Self::Solve(SolvePlan { lu, .. })

@@ -21,8 +21,12 @@ pub const RESIDENT_THREADS: usize = 256;
 
 /// A transposing copy goes by squares from two of them a side. Below that, its blocks would be part empty.
 pub const LEAST_ORDER_IN_SQUARES: usize = 2 * COPIED_SQUARE;
-/// A failed matrix is filled by a block for so many elements. Failures are rare, so the grid is kept small.
-pub const FILLED_ELEMENTS_PER_BLOCK: usize = 1 << 16;
+/// A failed matrix is filled by a thread for so many elements. Failures are rare, so the grid is kept small.
+pub const FILLED_ELEMENTS_PER_THREAD: usize = 128;
+/// From so many bytes, a block holds too few interleaved matrices to fill their sectors, and dense copies pay.
+pub const LEAST_DEINTERLEAVED_BYTES: usize = 57 * 57 * 4;
+/// But not in a product with a dimension below this, whose threads can go across the matrices.
+pub const LEAST_DEINTERLEAVED_PRODUCT: usize = 8;
 
 // Products.
 
@@ -69,6 +73,8 @@ pub const TEAMS_PER_GROUP: usize = 4;
 pub const MOST_SIDES_PER_ORDER: usize = 4;
 /// A triangle counts as at least this order there, so that tiny ones still get whole groups.
 pub const LEAST_COUNTED_ORDER: usize = 16;
+/// A Cholesky solve that would pass over its triangle more often takes several right-hand sides a lane.
+pub const MOST_NARROW_PASSES: usize = 2;
 /// The widths of a group in a Cholesky solve. Each group repeats the factorisation, so the widest comes first.
 pub const CHOLESKY_GROUP_WIDTHS: [usize; 4] = [128, 64, 32, 16];
 /// More right-hand sides are better spread over many blocks than left to the team that factored.
@@ -80,6 +86,8 @@ pub const LEAST_LU_GROUP_WIDTH: usize = 32;
 /// With at most one right-hand side, an LU of these orders is faster by panels than in registers. Between them, a third
 /// warp would have few rows.
 pub const ORDERS_SOONER_BY_PANELS: [RangeInclusive<usize>; 2] = [60..=64, 81..=128];
+/// Above this order an SM has room for one matrix, and an LU is faster in the workspace, where it has two or three.
+pub const LARGEST_LU_IN_SHARED_MEMORY: usize = 144;
 /// A block that delays its updates solves for up to so many right-hand sides at once, which is its least number of threads.
 pub const MOST_SIDES_AT_ONCE: usize = 64;
 /// And for a multiple of so many, which is the width of a patch.
@@ -92,6 +100,8 @@ pub const BYTES_PER_MOVER: usize = 256;
 pub const MOST_MOVERS: usize = RESIDENT_THREADS;
 /// Each few right-hand sides read a streamed triangle again, which pays up to so many.
 pub const MOST_STREAMED_SIDES: usize = 16;
+/// The threads of one tridiagonal system keep at most so much of U, which is enough of them to fill a card.
+pub const MOST_BYTES_OF_A_TRIDIAGONAL: usize = 128 << 20;
 /// To make all row exchanges at once, each block traces every row through every step. That pays up to so many.
 pub const MOST_TRACED_ROWS: usize = 512;
 /// What such a block moves, which fits in any card's shared memory beside the trace.

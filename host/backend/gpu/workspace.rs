@@ -21,7 +21,10 @@ pub const Y_MEANS: Range<usize> = 5..6;
 pub const IS_SHUFFLED: Range<usize> = 7..8;
 const VECTORS: usize = IS_SHUFFLED.end + 1;
 
-/// Lines are padded so that each starts on a 32-byte sector.
+/// Each array of the workspace starts on one.
+pub const SECTOR: usize = 32;
+
+/// Lines are padded so that each starts on a sector.
 fn line_len(n: usize) -> usize {
     n.next_multiple_of(8)
 }
@@ -65,12 +68,37 @@ impl Needs {
     }
 }
 
+/// Row-major squares of a plan whose steps have plans of their own. They follow what those need.
+#[cfg(feature = "decompositions")]
+#[derive(Clone, Copy)]
+pub struct OwnSquares<const N: usize> {
+    for_steps: usize,
+    square: usize,
+}
+
+#[cfg(feature = "decompositions")]
+impl<const N: usize> OwnSquares<N> {
+    pub fn after(for_steps: usize, format: warpmat_kernels::abi::Format, n: usize) -> Self {
+        let [for_steps, square] =
+            [for_steps, n * n * format.bytes()].map(|bytes| bytes.next_multiple_of(SECTOR));
+        Self { for_steps, square }
+    }
+
+    pub fn bytes_per_matrix(self) -> usize {
+        self.for_steps + N * self.square
+    }
+
+    pub fn like(self, a: Region, workspace: usize) -> [Region; N] {
+        let address = |index: usize| workspace + a.shape.count * (self.for_steps + index * self.square);
+        std::array::from_fn(|index| Region::row_major(address(index), a.format, a.shape))
+    }
+}
+
 /// The matrices that are in the workspace together.
 pub struct BatchChunk<'a> {
     pub job: &'a Job<'a>,
     /// Where their workspace starts.
     pub address: usize,
-
     pub needs: Needs,
 }
 

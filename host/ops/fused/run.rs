@@ -7,7 +7,7 @@ use lru::LruCache;
 use smallvec::SmallVec;
 
 use super::schedule::{MOST_WORK, Place, Schedule, Slot, Stage, Work, work};
-use crate::backend::{BatchAxes, Job, Operand, Part, PartJob, Scratch, export};
+use crate::backend::{BatchAxes, Job, Need, Operand, Part, PartJob, Scratch, export};
 use crate::base::arena::Arena;
 use crate::base::description::Sizes;
 use crate::base::graph::{Builder, Failure, Graph, Operation, Port, Scan};
@@ -296,8 +296,12 @@ impl Prepared<'_> {
         let (pooled, address) = (self.device.without_workspace(), workspace + self.scratch.start);
         let note = || format!(", as a separate call because {reason}");
         self.announce(&turn, || Ok(pooled.plan_of(description.name, &job)?.with_note(&note())))?;
-        let lend =
-            &mut |each| Ok(Scratch { address, bytes: pooled.supplied_bytes("program", task, each, count)? });
+        let lend = &mut |need| match need {
+            Need::Usual(_) => {
+                Ok(Scratch { address, bytes: pooled.supplied_bytes("program", task, need, count)? })
+            }
+            Need::Optional(_) => Ok(Scratch::default()),
+        };
         // SAFETY: the builder checked the shapes, and the workspace has what the largest call takes.
         unsafe { self.device.backend.run(&job, lend) }
     }

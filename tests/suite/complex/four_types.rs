@@ -14,7 +14,14 @@ use super::trial::Trial;
 use crate::harness::{Rig, each};
 use crate::reference::{BOUND, Verdict, below};
 
-on_every_device!(exponentials, logarithms, general_eigenproblems, definite_pencils, tridiagonal_systems);
+on_every_device!(
+    exponentials,
+    logarithms,
+    general_eigenproblems,
+    definite_pencils,
+    graded_pencils,
+    tridiagonal_systems
+);
 
 /// The inputs of one matrix, and the status that they must get.
 type Case = (Vec<Matrix>, i32);
@@ -159,11 +166,22 @@ fn exponentials(rig: &Rig) {
         })
     });
 
-    // These are in the workspace.
-    let (task, sizes) = (ExpFrechet.into(), Sizes::square(1, 80));
-    rig.check_plan(task, crate::reference::Type::F32, sizes, "scaling and squaring in the workspace")
-        .unwrap();
+    // These go by products.
+    let (task, sizes) = (ExpFrechet.into(), Sizes::square(1, 81));
+    rig.check_plan(task, crate::reference::Type::F32, sizes, "scaling and squaring by products").unwrap();
     check(&Bench { rig, task, element: F32, sizes }, &mut Rng::with_seed(0)).unwrap();
+    let bench = Bench { rig, task: Exp.into(), element: ElementType::C128, sizes: Sizes::square(1, 55) };
+    check(&bench, &mut Rng::with_seed(0)).unwrap();
+    // The same small eigenvalue, with squarings on either side of the last that is a launch.
+    let stiff = |corner: f64| {
+        Matrix::from_fn(55, 55, |i, j| (f64::from(i == j) * if i == 0 { corner } else { -1.0 }).into())
+    };
+    let cases = [-1e3, -6e5, -2e6, -1e8].map(|corner| (vec![stiff(corner)], 0));
+    let verdict = bench.check(cases.to_vec(), |inputs, results| {
+        let expected = inputs[0].map_at(|x, i, j| x.exp() * f64::from(i == j));
+        bench.small("the error", (&results[0] - &expected).norm(), 1.0)
+    });
+    verdict.unwrap();
 }
 
 fn logarithms(rig: &Rig) {
@@ -255,7 +273,11 @@ fn general_eigenproblems(rig: &Rig) {
 fn definite_pencils(rig: &Rig) {
     let tasks = [(Lower, true), (Upper, true), (Upper, false)]
         .map(|(triangle, vectors)| Task::GeneralisedEigh { triangle, vectors });
-    let orders: &[_] = rig.by_effort(&[3, 33], &[1, 2, 5, 17], &[1, 2, 3, 4, 8, 17, 33, 50, 130]);
+    let orders: &[_] = rig.by_effort(
+        &[3, 7, 16, 30, 33],
+        &[1, 2, 4, 5, 9, 17, 33],
+        &[1, 2, 3, 4, 5, 8, 13, 16, 17, 32, 33, 50, 130],
+    );
     at_orders(rig, &tasks, orders, |bench, rng| {
         let n = bench.sizes.n;
         let mut pencil = |last: f64| {
@@ -277,19 +299,56 @@ fn definite_pencils(rig: &Rig) {
     });
 }
 
+/// B's diagonal spans most of the range, and what is left when that is scaled away is ill conditioned too.
+fn graded_pencils(rig: &Rig) {
+    let tasks = [Task::GeneralisedEigh { triangle: Lower, vectors: true }];
+    at_orders(rig, &tasks, rig.by_effort(&[4], &[2, 4, 8, 12], &[2, 4, 7, 16, 32, 40]), |bench, rng| {
+        let n = bench.sizes.n;
+        let mut pencil = |ridge: f64, most: i32| {
+            let scales: Vec<_> = (0..n).map(|_| 2f64.powi(rng.i32(-most..=most))).collect();
+            let half = random(rng, n, n / 2);
+            let b = plus(&(&half * &half.adjoint()), &identity(n).map(|x| x * ridge * n as f64));
+            [random(rng, n, n), b].map(|x| x.hermitian().map_at(|x, i, j| x * scales[i] * scales[j])).to_vec()
+        };
+        let mut cases =
+            vec![(pencil(1.0, 0), 0), (pencil(1.0, 50), 0), (pencil(1e-4, 0), 0), (pencil(1e-4, 50), 0)];
+        let (mut spoilt, mut huge) = (pencil(1.0, 0), pencil(1.0, 0));
+        spoilt[1][(n - 1, n - 1)] = f64::INFINITY.into();
+        let size = if bench.is_single() { 1e30 } else { 1e300 };
+        (huge[0], huge[1]) = (huge[0].map(|x| x * size), huge[1].map(|x| x / size));
+        cases.extend([(spoilt, -1), (huge, -1)]);
+        bench.check(cases, |inputs, results| {
+            let root = |i: usize| inputs[1][(i, i)].re.sqrt();
+            let [a, b] = [0, 1].map(|place| inputs[place].map_at(|x, i, j| x / root(i) / root(j)));
+            let (w, v) = (Matrix::on_diagonal(&results[0], n, n), results[1].map_at(|x, i, _| x * root(i)));
+            let condition = b.norm() * b.eliminated().1.norm();
+            bench.small("Vᴴ B V - I", (&(&v.adjoint() * &(&b * &v)) - &identity(n)).norm(), condition)?;
+            let residual = &(&a * &v) - &(&b * &(&v * &w));
+            bench.small("A V - B V W", residual.norm(), (a.norm() + b.norm() * w.norm()) * v.norm())
+        })
+    });
+}
+
 fn tridiagonal_systems(rig: &Rig) {
     at_orders(rig, &[Task::TridiagonalSolve], &[1, 2, 3, 4, 5, 8, 30, 201], |bench, rng| {
         let (n, is_even) = (bench.sizes.n, bench.sizes.n.is_multiple_of(2));
-        let k = [1, 3, 35, 0][rng.usize(..if n > 8 { 2 } else { 4 })];
+        let k =
+            if n > 8 { [1, 3, 40][bench.element.bytes() / 8] } else { [1, 3, 35, 0, 170][rng.usize(..5)] };
         let bench = Bench { sizes: Sizes { k, ..bench.sizes }, ..*bench };
         let mut system = |diagonal: f64, beside: f64| {
             let row =
                 |rng: &mut Rng, len, factor: f64| random(rng, 1, len).map(|x| (x + x.re.signum()) * factor);
             vec![row(rng, n, diagonal), row(rng, n - 1, beside), row(rng, n - 1, beside), random(rng, n, k)]
         };
-        let mut cases: Vec<_> = (0..rig.by_effort(70, 70, 300)).map(|_| (system(1.0, 1.0), 0)).collect();
+        let mut cases: Vec<_> =
+            (0..rig.by_effort(70, 70, 300) / k.div_ceil(8).max(1)).map(|_| (system(1.0, 1.0), 0)).collect();
         cases.extend([(system(0.0, 0.0), 1), (system(1e30, 1e30), 0), (system(1e-25, 1e-25), 0)]);
         cases.push((system(0.0, 1.0), if is_even { 0 } else { n as i32 }));
+        if k > 0 {
+            let mut spoilt = system(1.0, 1.0);
+            spoilt[3][(n / 2, k - 1)] = f64::NAN.into();
+            cases.push((spoilt, -1));
+        }
         bench.check(cases, |inputs, results| {
             let ([diagonal, lower, upper, b, _], x) = (inputs.as_array().unwrap(), &results[0]);
             let residual = b.map_at(|b, i, j| {

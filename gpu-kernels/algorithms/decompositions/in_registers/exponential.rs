@@ -6,6 +6,7 @@ use core::array;
 use core::marker::PhantomData;
 
 use crate::abi::exponential::{factorial, halvings, terms};
+use crate::algorithms::decompositions::exponential::is_released;
 use crate::arch::memory::{Chunk, Word};
 use crate::arch::warp::{warp_reduce, warp_vote_ballot};
 use crate::arch::{choose, stay_rolled};
@@ -71,8 +72,8 @@ impl<T: Number, L: Team, const R: usize, const N: usize> TileExp<T, L, R, N> {
             Self::add_to_diagonal(&mut whole, ones);
             self.publish(&whole);
             // (D + X)² = D + D X + X (D + X)
-            let is_small = |r| Self::diagonal(&x, r).size() <= T::Real::of(0.5);
-            let released = array::from_fn(|r| if is_small(r) { T::Real::ZERO } else { ones[r] });
+            let released =
+                array::from_fn(|r| if is_released(Self::diagonal(&x, r)) { ones[r] } else { T::Real::ZERO });
             whole.rows = array::from_fn(|r| x.rows[r].map(|value| value.times(ones[r])));
             Self::add_to_diagonal(&mut whole, released);
             whole = self.product(whole, &x);

@@ -4,6 +4,7 @@
 //! condensed form of its own, so it has each rotation at once, and the iteration needs no exchange at all.
 
 pub mod exponential;
+pub mod pencil;
 pub mod reduction;
 pub mod scratch;
 

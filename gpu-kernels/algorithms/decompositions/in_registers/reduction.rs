@@ -43,7 +43,7 @@ impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
         Reflector { line: Self::published(own, scratch.vector(side, k)), own, factor, beta }
     }
 
-    fn published(column: [T; R], line: List<T>) -> List<T> {
+    pub(super) fn published(column: [T; R], line: List<T>) -> List<T> {
         (0..R).for_each(|r| line.set(L::dealt_row(r), column[r]));
         L::sync();
         line
@@ -54,7 +54,7 @@ impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
         self.add(corner, self.times(corner, v).map(|product| factor.conj() * product), v);
     }
 
-    fn for_each_step(n: u32, mut step: impl FnMut(Corner, u32)) {
+    pub(super) fn for_each_step(n: u32, mut step: impl FnMut(Corner, u32)) {
         for index in 0..Corner::COUNT {
             for k in Self::corner(index).steps(n) {
                 stay_rolled();
@@ -98,16 +98,11 @@ impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
         }
     }
 
-    /// The product of the inverses of one side's `n` reflections, from the first to the last.
-    pub fn multiply_out(scratch: Scratch<T, N>, side: Side, n: u32) -> Self {
-        let mut product = Self::identity();
+    /// Times the inverses of one side's `n` reflections, from the first to the last.
+    pub fn times_reflections(mut self, scratch: Scratch<T, N>, side: Side, n: u32) -> Self {
         Self::for_each_step(n, |corner, k| {
-            product.reflect_rows(
-                corner.with_all_rows(),
-                scratch.vector(side, k),
-                scratch.factors(side).get(k),
-            );
+            self.reflect_rows(corner.with_all_rows(), scratch.vector(side, k), scratch.factors(side).get(k));
         });
-        product
+        self
     }
 }

@@ -77,8 +77,8 @@ impl<T: Number, L: Team, P: Patch<T>, const W: usize, const ON_CHIP: bool> Delay
             }
             L::sync();
             let corner = if is_jordan { 0 } else { first + Self::WIDTH };
-            let product =
-                Product { left: self.left, right: self.right, steps: panel.steps, is_hermitian: false };
+            let (left, right, goes_up) = (self.left, self.right, Self::goes_up(first));
+            let product = Product { left, right, steps: panel.steps, is_hermitian: false, goes_up };
             subtract_product::<T, L, P, W, ON_CHIP>(self.work, corner..rows, corner, product);
             L::sync();
         }

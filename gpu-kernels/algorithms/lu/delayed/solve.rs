@@ -171,8 +171,13 @@ impl<T: Number, L: Team, P: Patch<T>, const W: usize, const ON_CHIP: bool> Delay
                 self.right.set(lane, in_order(column));
             }
             L::sync();
-            let product =
-                Product { left: self.left, right: self.right, steps: Self::WIDTH, is_hermitian: false };
+            let product = Product {
+                left: self.left,
+                right: self.right,
+                steps: Self::WIDTH,
+                is_hermitian: false,
+                goes_up: false,
+            };
             subtract_product::<T, L, P::Small, W, true>(
                 sides,
                 if BACKWARD { 0..first } else { end..n },

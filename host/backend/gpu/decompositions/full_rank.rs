@@ -7,11 +7,11 @@ use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::FULL_RANK;
 
 use crate::backend::gpu::card::Card;
-use crate::backend::gpu::elementwise::copy::Copying;
 use crate::backend::gpu::operand::report;
 use crate::backend::gpu::plan::Plan;
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
 use crate::backend::gpu::tuning::decompositions::CHECKED_ELEMENTS_PER_THREAD;
+use crate::backend::gpu::workspace::OwnSquares;
 use crate::backend::{Job, Sweeps, System};
 use crate::base::description::Sizes;
 use crate::base::region::Region;
@@ -20,26 +20,11 @@ use crate::{Cutoff, Diagonal, Result, Triangle};
 
 const INVERSION: Task = Task::TriangularInverse(Storage::Full(Triangle::Upper), Diagonal::NonUnit);
 
-/// Each array of the workspace starts on a sector.
-const SECTOR: usize = 32;
+/// Where an attempt keeps the inverse of R.
+pub type Inversion = OwnSquares<1>;
 
-/// The bytes of each matrix in an attempt: what the inversion of R needs, and then that inverse.
-#[derive(Clone, Copy)]
-pub struct Inversion {
-    for_steps: usize,
-    square: usize,
-}
-
-impl Inversion {
-    pub fn new(card: Card, format: Format, n: usize) -> Self {
-        let bytes = |job: &Job<'_>| Plan::new(card, job, true).needs(job).bytes_per_matrix(job.operands[0]);
-        let for_steps = Job::imagine(INVERSION, format, Sizes::square(1, n), bytes).next_multiple_of(SECTOR);
-        Self { for_steps, square: (n * n * format.bytes()).next_multiple_of(SECTOR) }
-    }
-
-    pub fn bytes_per_matrix(self) -> usize {
-        self.for_steps + self.square
-    }
+pub fn inversion(card: Card, format: Format, n: usize) -> Inversion {
+    OwnSquares::after(Plan::workspace_per_matrix(card, INVERSION, format, Sizes::square(1, n)), format, n)
 }
 
 /// The cutoff by which an attempt is certain.
@@ -82,8 +67,7 @@ impl<Q: Queue> Gpu<Q> {
         let r = upper(job.operands[0]);
         let (inverse, system) = match *job.operands {
             [_, b, x, _] => {
-                let inverse =
-                    Region::row_major(workspace + r.shape.count * plan.for_steps, r.format, r.shape);
+                let [inverse] = plan.like(r, workspace);
                 (inverse, Some(with_triangle(inverse, b, x)))
             }
             _ => (upper(job.operands[1]), None),
@@ -95,10 +79,7 @@ impl<Q: Queue> Gpu<Q> {
             self.follow(&Plan::new(self.card, &inversion, true), &inversion, workspace)?;
             self.check_rank(job, r, Some((inverse, system.is_some())), certain_cutoff(job, cutoff))?;
             let Some(system) = system.filter(|system| !system.x.shape.is_empty()) else { return Ok(()) };
-            if system.x != system.b {
-                self.run_copy(Some(system.b), system.x, Copying::WHOLE)?;
-            }
-            self.sweep_in_place(system, job.status)
+            self.sweep_system(system, job.status)
         }
     }
 

@@ -1,19 +1,20 @@
 //! The decompositions of any shape, a group of threads in each matrix's work area.
 
 use warpmat_kernels::abi::Report;
-use warpmat_kernels::abi::decomposition::{EighArgs, Fit, QrArgs, Raising, Shaped, SvdArgs};
+use warpmat_kernels::abi::decomposition::{EighArgs, Fit, Product, QrArgs, Shaped, SvdArgs};
 use warpmat_kernels::abi::exponential::ExpArgs;
 use warpmat_kernels::catalog::{
-    EIGH_ON_CHIP, EXP_OFF_CHIP, EXP_ON_CHIP, QR_OFF_CHIP, QR_ON_CHIP, SVD_OFF_CHIP, SVD_ON_CHIP,
+    EIGH_ON_CHIP, EXP_ON_CHIP, QR_OFF_CHIP, QR_ON_CHIP, SVD_OFF_CHIP, SVD_ON_CHIP,
 };
 
 use super::full_rank::certain_cutoff;
+use super::launch::product;
 use super::work_area::WorkAreas;
 use crate::backend::Job;
 use crate::backend::gpu::queue::{Gpu, Queue};
-use crate::base::decomposition::{Decomposition, raising};
+use crate::base::decomposition::Decomposition;
 use crate::base::region::Region;
-use crate::{Cutoff, Isometry, Rank, Result, Shape};
+use crate::{Cutoff, Rank, Result, Shape};
 
 pub fn shaped(region: Region) -> Shaped {
     let Shape { rows, columns, .. } = region.shape;
@@ -67,13 +68,14 @@ impl<Q: Queue> Gpu<Q> {
             is_attempt: true,
             ..qr
         };
+        let Product { proper, raising } = product(decomposition, job);
         let eigh = EighArgs {
             layout,
             a: operand(0),
             values: ABSENT,
             vectors: ABSENT,
             power: ABSENT,
-            raising: Raising::default(),
+            raising,
             status,
         };
         let svd = SvdArgs {
@@ -87,25 +89,25 @@ impl<Q: Queue> Gpu<Q> {
             pinv: ABSENT,
             isometry: ABSENT,
             stretch: ABSENT,
-            proper: false,
+            proper,
             found: areas.found,
             status,
         };
         // SAFETY: the operands are live, and the work areas and the grid were planned for them.
         unsafe {
-            let (qrs, svds, exps) = match areas.is_on_chip {
-                true => (QR_ON_CHIP, SVD_ON_CHIP, EXP_ON_CHIP),
-                false => (QR_OFF_CHIP, SVD_OFF_CHIP, EXP_OFF_CHIP),
+            let (qrs, svds) = match areas.is_on_chip {
+                true => (QR_ON_CHIP, SVD_ON_CHIP),
+                false => (QR_OFF_CHIP, SVD_OFF_CHIP),
             };
             let launch_qr = |args| self.launch(self.card.only(qrs, format), grid, &args);
             let launch_eigh = |args| self.launch(self.card.only(EIGH_ON_CHIP, format), grid, &args);
             let launch_svd = |args| self.launch(self.card.only(svds, format), grid, &args);
             let launch_exp = |direction, y| {
-                self.launch(
-                    self.card.only(exps, format),
-                    grid,
-                    &ExpArgs { layout, a: operand(0), direction, y, status },
-                )
+                let args = ExpArgs { layout, a: operand(0), direction, y, status };
+                match areas.is_on_chip {
+                    true => self.launch(self.card.only(EXP_ON_CHIP, format), grid, &args),
+                    false => self.exponential_by_products(format, args, grid),
+                }
             };
             match decomposition {
                 Decomposition::Qr(basis) => {
@@ -126,8 +128,7 @@ impl<Q: Queue> Gpu<Q> {
                     launch_eigh(EighArgs { values: operand(1), vectors: operand(2), ..eigh })
                 }
                 Decomposition::Power { .. } | Decomposition::Log(_) => {
-                    let raising = raising(decomposition, format, job.sizes.n);
-                    launch_eigh(EighArgs { power: operand(1), raising, ..eigh })
+                    launch_eigh(EighArgs { power: operand(1), ..eigh })
                 }
                 Decomposition::Exp => launch_exp(ABSENT, operand(1)),
                 Decomposition::ExpFrechet => launch_exp(operand(1), operand(2)),
@@ -150,14 +151,8 @@ impl<Q: Queue> Gpu<Q> {
                 Decomposition::Pinv(cutoff) => {
                     launch_svd(SvdArgs { pinv: tall(job.operands[1]), fit: with_cutoff(job, cutoff), ..svd })
                 }
-                Decomposition::Polar(isometry) => {
-                    let proper = isometry == Isometry::Rotation;
-                    launch_svd(SvdArgs {
-                        isometry: tall(job.operands[1]),
-                        stretch: operand(2),
-                        proper,
-                        ..svd
-                    })
+                Decomposition::Polar(_) => {
+                    launch_svd(SvdArgs { isometry: tall(job.operands[1]), stretch: operand(2), ..svd })
                 }
             }
         }

@@ -24,6 +24,13 @@ fn with_stand_ins(a: Region, outputs: &[Region], wanted: Wanted) -> [Region; 4] 
     [a, values, result(0), result(1)]
 }
 
+/// What is made of a spectrum: a power, a logarithm or the polar factors.
+pub(super) fn product(function: Decomposition, job: &Job<'_>) -> Product {
+    let is_raised = matches!(function, Decomposition::Power { .. } | Decomposition::Log(_));
+    let raising = if is_raised { raising(function, job.format(), job.sizes.n) } else { Raising::default() };
+    Product { proper: function == Decomposition::Polar(Isometry::Rotation), raising }
+}
+
 impl<Q: Queue> Gpu<Q> {
     /// The `workspace` must have what the plan asks for.
     pub unsafe fn decompose(&self, plan: &DecompositionPlan, job: &Job<'_>, workspace: usize) -> Result<()> {
@@ -51,15 +58,7 @@ impl<Q: Queue> Gpu<Q> {
         workspace: usize,
     ) -> Result<()> {
         let decomposition = plan.decomposition;
-        let is_raised = matches!(decomposition, Decomposition::Power { .. } | Decomposition::Log(_));
-        let product = Product {
-            proper: decomposition == Decomposition::Polar(Isometry::Rotation),
-            raising: if is_raised {
-                raising(decomposition, job.format(), job.sizes.n)
-            } else {
-                Raising::default()
-            },
-        };
+        let product = product(decomposition, job);
         let earlier = plan.attempt.map_or(0, |_| job.status);
         // SAFETY: the job is valid, and the attempt and the method are for its shape.
         unsafe {

@@ -1,5 +1,6 @@
 //! QR, eigh and the SVD, with what follows from them. They share their work areas and TSQR, and so a plan.
 
+mod exponential;
 mod full_rank;
 #[cfg(feature = "complex")]
 pub mod general;

@@ -5,7 +5,7 @@ use warpmat_kernels::abi::decomposition::{JacobiArgs, TileSpectrumArgs, Wanted, 
 use warpmat_kernels::abi::exponential::TileExpArgs;
 use warpmat_kernels::catalog::{EIGH, Kernel, PANEL_QR, QR, SVD, TALL_QR, TILE_EIGH, TILE_EXP, TILE_SVD};
 
-use super::full_rank::Inversion;
+use super::full_rank::{Inversion, inversion};
 use super::large::LargeSpectrum;
 use super::qr::{Factoring, QrTile};
 use super::tree::Tsqr;
@@ -92,7 +92,7 @@ impl DecompositionPlan {
             Method::TileSpectrum(..) | Method::TileExp(_) | Method::Jacobi(..) | Method::Triangle => 0,
         };
         let attempt = match tsqr {
-            Some(_) => cutoff.map(|cutoff| Attempt::Triangle(Inversion::new(card, format, shape[1]), cutoff)),
+            Some(_) => cutoff.map(|cutoff| Attempt::Triangle(inversion(card, format, shape[1]), cutoff)),
             None => in_memory.map(Attempt::InMemory),
         };
         let bytes = bytes.max(match attempt {

@@ -1,6 +1,6 @@
 //! The launches of eigh and the SVD above 32 columns: reduce, bisect, divide and conquer, and reflect back.
 
-use warpmat_kernels::abi::decomposition::{PanelQrArgs, Raising, Records};
+use warpmat_kernels::abi::decomposition::{PanelQrArgs, Product, Records};
 use warpmat_kernels::abi::large_spectrum::{
     BasisArgs, BisectionArgs, MERGE_PAIRS, MergeArgs, ReductionArgs, STEP_COLUMNS, WeightedArgs, Weights,
 };
@@ -13,15 +13,16 @@ use warpmat_kernels::catalog::{
 
 use super::in_memory::shaped;
 use super::large::{Arrays, LargeSpectrum, Vectors, most_rows, step_bytes_per_warp};
+use super::launch::product;
 use crate::backend::Job;
 use crate::backend::gpu::elementwise::copy::Copying;
 use crate::backend::gpu::operand::{CHUNK, merging, optional};
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
 use crate::backend::gpu::tuning::decompositions::{BISECTING_THREADS_PER_SM, SCALED_CHUNKS_PER_THREAD};
 use crate::base::checks::check_limit;
-use crate::base::decomposition::{Decomposition, raising};
+use crate::base::decomposition::Decomposition;
 use crate::base::region::Region;
-use crate::{Isometry, Result, Shape};
+use crate::{Result, Shape};
 
 fn given(array: Region) -> Strided {
     optional((!array.shape.is_empty()).then_some(array))
@@ -43,7 +44,7 @@ impl<Q: Queue> Gpu<Q> {
     ) -> Result<()> {
         check_limit(job.task.description().name, "a", most_rows(self.card, job.format()), plan.rows)?;
         let operands = job.reversed_if_upper();
-        let (arrays, n) = (plan.lay_out(workspace, job.sizes.count), plan.columns);
+        let arrays = plan.lay_out(workspace, job.sizes.count);
         // A wide matrix is worked on as its adjoint, whose U is its V.
         let is_wide = operands[0].shape.rows < operands[0].shape.columns;
         let a = if is_wide { operands[0].adjoint() } else { operands[0] };
@@ -56,16 +57,17 @@ impl<Q: Queue> Gpu<Q> {
             let Some(vectors) = plan.vectors else { return self.fill_failed(operands[1], failures, false) };
             let [long, short] = self.form_vectors(plan, vectors, &arrays, failures)?;
             let [u, v] = if is_wide { [short, long] } else { [long, short] };
+            let Product { proper, raising } = product(decomposition, job);
             let weighted = |weights, [left, right]: [Region; 2], y: Region| WeightedArgs {
                 records: arrays.records,
                 left: left.strided(),
                 right: right.strided(),
                 y: shaped(y),
                 weights,
-                raising: Raising::default(),
+                raising,
                 ranks: Strided::ABSENT,
                 cutoff: 0.0,
-                proper: decomposition == Decomposition::Polar(Isometry::Rotation),
+                proper,
                 status: merging(failures),
             };
             let count = job.sizes.count;
@@ -78,11 +80,7 @@ impl<Q: Queue> Gpu<Q> {
                     (&operands[1..2], None)
                 }
                 Decomposition::Power { .. } | Decomposition::Log(_) => {
-                    let raising = raising(decomposition, a.format, n);
-                    self.weigh(
-                        count,
-                        WeightedArgs { raising, ..weighted(Weights::Raised, [v, v], operands[1]) },
-                    )?;
+                    self.weigh(count, weighted(Weights::Raised, [v, v], operands[1]))?;
                     (&operands[1..], None)
                 }
                 Decomposition::Polar(_) => {

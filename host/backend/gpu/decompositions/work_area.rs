@@ -2,7 +2,7 @@
 
 use warpmat_kernels::abi::Format;
 use warpmat_kernels::abi::decomposition::{EIGH_BASES, Records, SVD_BASES, WorkLayout};
-use warpmat_kernels::abi::exponential::{MATRICES, TILE_COLUMNS};
+use warpmat_kernels::abi::exponential::{MATRICES, RECORD_COLUMNS, TILE_COLUMNS};
 use warpmat_kernels::arch::warp::WARP;
 
 use crate::backend::gpu::card::Card;
@@ -144,6 +144,7 @@ impl WorkAreas {
     fn lay_out(contents: Contents, format: Format, block_bytes: Option<usize>) -> Self {
         let is_on_chip = block_bytes.is_some();
         let Contents { rows, columns, basis, side, lists, is_tiled, .. } = contents;
+        let side = if is_tiled && !is_on_chip { RECORD_COLUMNS as usize } else { side };
         let [long, short] =
             [rows, columns].map(|len| len.saturating_mul(format.bytes()).next_multiple_of(CHUNK));
         let bytes = long.saturating_mul(contents.main()).saturating_add(short * side);

@@ -4,8 +4,7 @@ use warpmat_kernels::abi::substitution::FillNanArgs;
 use warpmat_kernels::catalog::FILL_NAN;
 
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
-use crate::backend::gpu::tuning::FILLED_ELEMENTS_PER_BLOCK;
-
+use crate::backend::gpu::tuning::FILLED_ELEMENTS_PER_THREAD;
 use crate::base::region::Region;
 use crate::{Result, Shape};
 
@@ -24,9 +23,10 @@ impl<Q: Queue> Gpu<Q> {
         let (kernel, x) =
             (self.card.only(FILL_NAN, x.format), if x.is_column_major() { x.transposed() } else { x });
         let Shape { count, rows, columns } = x.shape;
-        let blocks = (rows * columns).div_ceil(FILLED_ELEMENTS_PER_BLOCK).min(self.card.sm_count);
+        let threads = (rows * columns).div_ceil(FILLED_ELEMENTS_PER_THREAD).max(1);
         let args = FillNanArgs {
-            blocks: blocks as u32,
+            count: count as u64,
+            threads: threads as u64,
             rows: rows as u64,
             columns: columns as u64,
             x: x.strided(),
@@ -34,6 +34,6 @@ impl<Q: Queue> Gpu<Q> {
             spares_singular,
         };
         // SAFETY: `x` is an output, and the status has an entry for each of its matrices.
-        unsafe { self.launch(kernel, Grid::of_blocks(kernel, count * blocks), &args) }
+        unsafe { self.launch(kernel, Grid::of_threads(kernel, count * threads), &args) }
     }
 }

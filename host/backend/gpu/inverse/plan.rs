@@ -3,7 +3,8 @@
 use warpmat_kernels::abi::delayed::DelayedInverseArgs;
 use warpmat_kernels::abi::{Format, InverseArgs, StagedGradientArgs, StripGradientArgs};
 use warpmat_kernels::catalog::{
-    HALF_GRADIENT, INVERSE, INVERSE_IN_WORKSPACE, Kernel, STAGED_GRADIENT, STRIP_GRADIENT,
+    HALF_GRADIENT, INVERSE, INVERSE_IN_SHARED_MEMORY, INVERSE_IN_WORKSPACE, Kernel, STAGED_GRADIENT,
+    STRIP_GRADIENT,
 };
 
 use crate::backend::gpu::card::{Card, most_bytes};
@@ -15,7 +16,13 @@ pub type InversePlan = Elimination<InverseArgs, DelayedInverseArgs>;
 
 impl InversePlan {
     pub fn new(card: Card, a: Region) -> Self {
-        Self::choose(card, INVERSE, [&[], INVERSE_IN_WORKSPACE], a, Buffers::ColumnsAndRows)
+        Self::choose(
+            card,
+            INVERSE,
+            [INVERSE_IN_SHARED_MEMORY, INVERSE_IN_WORKSPACE],
+            a,
+            Buffers::ColumnsAndRows,
+        )
     }
 }
 

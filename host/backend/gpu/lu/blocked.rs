@@ -32,7 +32,7 @@ impl<Q: Queue> Gpu<Q> {
             self.scale_right_hand_sides(x, factors.lu, factors.scales, factors.status)?;
             let sweeps = Sweeps { is_scaled: true, ..Sweeps::LU };
             let system = System { a: factors.lu, pivots: Some(factors.pivots), sweeps, b: x, x };
-            self.sweep_in_place(system, status)?;
+            self.sweep_system(system, status)?;
             self.unshuffle(x, factors)?;
             self.unscale_solution(x, factors.scales)?;
             self.scan(x, x.format, factors.status)?;

@@ -9,7 +9,8 @@ use crate::backend::gpu::card::Card;
 use crate::backend::gpu::delayed::{Buffers, DelayedPlan, Lists};
 use crate::backend::gpu::triangular::plan::SubstitutionPlan;
 use crate::backend::gpu::tuning::{
-    LEAST_LU_GROUP_WIDTH, MOST_SIDES_PER_TEAM, ORDERS_SOONER_BY_PANELS, TILES_PER_LU_GROUP,
+    LARGEST_LU_IN_SHARED_MEMORY, LEAST_LU_GROUP_WIDTH, MOST_SIDES_PER_TEAM, ORDERS_SOONER_BY_PANELS,
+    TILES_PER_LU_GROUP,
 };
 use crate::backend::gpu::workspace::Needs;
 use crate::base::region::Region;
@@ -60,7 +61,9 @@ impl LuPlan {
         {
             return Self::Delayed(plan);
         }
-        Self::choose(card, LU, [LU_IN_SHARED_MEMORY, LU_IN_WORKSPACE], a, buffers)
+        let on_chip =
+            if shape[0].max(shape[1]) <= LARGEST_LU_IN_SHARED_MEMORY { LU_IN_SHARED_MEMORY } else { &[] };
+        Self::choose(card, LU, [on_chip, LU_IN_WORKSPACE], a, buffers)
     }
 }
 

@@ -4,13 +4,13 @@ use warpmat_kernels::abi::substitution::{STREAMED_ROWS, StreamedArgs, Substituti
 use warpmat_kernels::abi::{Format, TriangularArgs, UnstagedArgs};
 use warpmat_kernels::catalog::{
     Kernel, NARROW_SUBSTITUTION, PACKED, SPD_SOLVE, STREAMED_SUBSTITUTION, TRIANGULAR, UNSTAGED,
-    WIDE_SUBSTITUTION,
+    WIDE_SPD_SOLVE, WIDE_SUBSTITUTION,
 };
 
 use crate::backend::gpu::card::{Card, most_bytes, teams};
 use crate::backend::gpu::tuning::{
-    CHOLESKY_GROUP_WIDTHS, FEW_SIDES, LEAST_COUNTED_ORDER, MOST_SIDES_PER_ORDER, MOST_SIDES_PER_TEAM,
-    MOST_STREAMED_SIDES, TEAMS_PER_GROUP,
+    CHOLESKY_GROUP_WIDTHS, FEW_SIDES, LEAST_COUNTED_ORDER, MOST_NARROW_PASSES, MOST_SIDES_PER_ORDER,
+    MOST_SIDES_PER_TEAM, MOST_STREAMED_SIDES, TEAMS_PER_GROUP,
 };
 use crate::backend::{System, TriangularTask};
 use crate::base::region::Region;
@@ -63,8 +63,7 @@ impl OnChipSubstitution {
     /// If `a` fits on chip, which does not depend on the `columns` of B.
     pub fn new(card: Card, triangles: Triangles, a: Region, columns: usize) -> Option<Self> {
         let choose = |columns| choose(card, triangles, a.format, a.shape.rows, columns);
-        let wide = choose(usize::MAX)?;
-        let (kernel, most_columns, group) = if columns <= FEW_SIDES { choose(columns)? } else { wide };
+        let (kernel, most_columns, group) = choose(usize::MAX).and(choose(columns))?;
         let groups = if columns > most_columns && !card.has_one_warp {
             Some((group, choose(columns % group)?.0))
         } else {
@@ -87,7 +86,15 @@ fn choose(
         Triangles::Given => WIDE_SUBSTITUTION,
         Triangles::Factored => SPD_SOLVE,
     };
-    let kernel = card.smallest(list, format, n)?;
+    let mut kernel = card.smallest(list, format, n)?;
+    let passes = columns.div_ceil(kernel.geometry.columns as usize);
+    if triangles == Triangles::Factored
+        && passes > MOST_NARROW_PASSES
+        && n > LEAST_COUNTED_ORDER
+        && !card.has_one_warp
+    {
+        kernel = card.smallest(WIDE_SPD_SOLVE, format, n).unwrap_or(kernel);
+    }
     let fixed = teams(kernel) * kernel.geometry.scratch as usize
         + most_bytes(format, n, n)
         + most_bytes(Format::F32, 1, 2 * n);

@@ -50,22 +50,21 @@ impl<Q: Queue> Gpu<Q> {
 
     /// `system.a` must be full, and `status` must hold the failures so far.
     pub unsafe fn solve_system_blocked(&self, system: System, status: usize) -> Result<()> {
-        let System { b, x, .. } = system;
         // SAFETY: the operands are live.
+        unsafe {
+            self.sweep_system(system, status)?;
+            self.fill_failed(system.x, status, false)
+        }
+    }
+
+    /// The same, but it leaves X as junk where it fails.
+    pub unsafe fn sweep_system(&self, system: System, status: usize) -> Result<()> {
+        let System { a, b, x, .. } = system;
+        // SAFETY: the operands are live, and the exchanges skip any pivot that is out of range.
         unsafe {
             if x != b {
                 self.run_copy(Some(b), x, Copying::WHOLE)?;
             }
-            self.sweep_in_place(system, status)?;
-            self.fill_failed(x, status, false)
-        }
-    }
-
-    /// The same from `system.x`, which it leaves as junk where it fails.
-    pub unsafe fn sweep_in_place(&self, system: System, status: usize) -> Result<()> {
-        let System { a, x, .. } = system;
-        // SAFETY: the operands are live, and the exchanges skip any pivot that is out of range.
-        unsafe {
             let exchange = |when| match system.pivots.filter(|_| system.sweeps.exchanged == when) {
                 Some(pivots) => self.exchange_rows(x, pivots, when == Exchanged::After),
                 None => Ok(()),

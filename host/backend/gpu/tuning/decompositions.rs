@@ -11,7 +11,7 @@ pub const SCALED_CHUNKS_PER_THREAD: usize = 16;
 /// The exponential's tile of 32 has a row a lane, and beats a work area only if it is nearly full.
 pub const EXPONENTIALS_BETWEEN_TILES: std::ops::Range<usize> = 17..28;
 /// Powers and polar factors of these orders fill too little of their tile in `c128` to beat a work area.
-pub const SLOW_C128_PRODUCTS: [std::ops::Range<usize>; 2] = [2..3, 9..15];
+pub const SLOW_C128_PRODUCTS: [std::ops::Range<usize>; 2] = [2..3, 9..14];
 /// A square tile's time goes with its size, so it takes no matrix that is over so many times as long as wide.
 pub const MOST_ASPECT_IN_A_TILE: usize = 4;
 /// The widest QR panel. What has no more columns is better served by a tile or a work area.
