@@ -13,8 +13,6 @@ mod format;
 pub mod general;
 mod geometry;
 pub mod growth;
-#[cfg(elementwise)]
-pub mod interleave;
 #[cfg(large_spectrum)]
 pub mod large_spectrum;
 pub mod mixed;

@@ -1,13 +1,10 @@
 //! Kernels whose threads take an element each.
 
-use crate::abi::interleave::InterleaveArgs;
 use crate::abi::{CopyArgs, ScanArgs};
 use crate::entry::catalog;
-use crate::number::F16;
 #[cfg(complex)]
 use crate::number::complex::{C64, C128};
 use crate::programs::elementwise::copy::{Copy, Scan};
-use crate::programs::elementwise::interleave::Interleave;
 
 catalog! {
     /// Copies, packing and conversion. A block has a thread for each element of a copied square.
@@ -17,16 +14,6 @@ catalog! {
     } + {
         copy_c64  = Copy<C64>,  256;
         copy_c128 = Copy<C128>, 256;
-    }
-
-    /// The copy between interleaved and dense matrices. That of `f16` also serves `bf16`.
-    INTERLEAVE: InterleaveArgs {
-        interleave_f16 = Interleave<F16, u16>, 256;
-        interleave_f32 = Interleave<f32, u32>, 256;
-        interleave_f64 = Interleave<f64, u64>, 256;
-    } + {
-        interleave_c64  = Interleave<C64, C64>,   256;
-        interleave_c128 = Interleave<C128, C128>, 256;
     }
 
     /// The check of a blocked result.

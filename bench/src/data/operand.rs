@@ -87,7 +87,7 @@ impl Operand {
         }
         let stride = self.arrangement.elements(self.shape);
         let mut values = vec![Number::from(f64::NAN); matrices.len() * stride];
-        for (stored, matrix) in values.chunks_mut(stride).zip(matrices) {
+        for (stored, matrix) in values.chunks_mut(stride.max(1)).zip(matrices) {
             for i in 0..matrix.rows {
                 for j in 0..matrix.columns {
                     if let Some(offset) = self.offset(i, j) {

@@ -209,6 +209,22 @@ mod tests {
     }
 
     #[test]
+    fn operands_with_no_elements_are_measured() -> Result<()> {
+        let machine = machine::open(Hardware::Cpu)?;
+        let operation = drawn().find(|operation| operation.name == "tridiagonal-solve").expect("it is drawn");
+        for &layout in Layout::value_variants() {
+            let cell = Cell {
+                batch: 100,
+                layout,
+                device: Hardware::Cpu,
+                ..Cell::new(operation.name, Dtype::F32, 1)
+            };
+            assert!(measure(&mut Bench::new(&*machine), operation, &cell, &OPTIONS)?.us > 0.0);
+        }
+        Ok(())
+    }
+
+    #[test]
     fn random_cells_pass_their_checks() -> Result<()> {
         assert_eq!(run(&OPTIONS)?, ExitCode::SUCCESS);
         Ok(())

@@ -1,10 +1,8 @@
-//! Kernels that go an element at a time.
+//! Kernels whose threads work alone.
 
 #[cfg(elementwise)]
 pub mod copy;
 #[cfg(substitution)]
 pub mod fill_nan;
-#[cfg(elementwise)]
-pub mod interleave;
 #[cfg(steps)]
 pub mod steps;

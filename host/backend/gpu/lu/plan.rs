@@ -9,8 +9,7 @@ use crate::backend::gpu::card::Card;
 use crate::backend::gpu::delayed::{Buffers, DelayedPlan, Lists};
 use crate::backend::gpu::triangular::plan::SubstitutionPlan;
 use crate::backend::gpu::tuning::{
-    LARGEST_LU_IN_SHARED_MEMORY, LEAST_LU_GROUP_WIDTH, MOST_SIDES_PER_TEAM, ORDERS_SOONER_BY_PANELS,
-    TILES_PER_LU_GROUP,
+    LEAST_LU_GROUP_WIDTH, MOST_SIDES_PER_TEAM, ORDERS_SOONER_BY_PANELS, TILES_PER_LU_GROUP,
 };
 use crate::backend::gpu::workspace::Needs;
 use crate::base::region::Region;
@@ -61,9 +60,7 @@ impl LuPlan {
         {
             return Self::Delayed(plan);
         }
-        let on_chip =
-            if shape[0].max(shape[1]) <= LARGEST_LU_IN_SHARED_MEMORY { LU_IN_SHARED_MEMORY } else { &[] };
-        Self::choose(card, LU, [on_chip, LU_IN_WORKSPACE], a, buffers)
+        Self::choose(card, LU, [LU_IN_SHARED_MEMORY, LU_IN_WORKSPACE], a, buffers)
     }
 }
 
