@@ -21,6 +21,13 @@ def need_gpu():
         refuse("torch finds no GPU")
 
 
+def capturing(graph, stream=None):
+    """JAX's threads poll its streams, which the default mode forbids to the whole process."""
+    import torch
+
+    return torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local")
+
+
 @dataclass
 class Arrays:
     """One library on one device."""

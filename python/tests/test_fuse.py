@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from cases import definite, general
+from conftest import capturing
 
 import warpmat
 from warpmat._fusion import elementwise, function
@@ -341,7 +342,7 @@ def test_a_graph_holds_the_first_call_on_its_stream(n, rng, cuda):
 
     given = [torch.tensor(x, device=cuda) for x in filters(rng, (9,), n, 3)]
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    with capturing(graph):
         with pytest.raises(RuntimeError, match="check_errors=False"):
             warpmat.fuse(kalman)(*given)
         found = warpmat.fuse(kalman, check_errors=False)(*given)

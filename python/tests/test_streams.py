@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from conftest import capturing
 from test_process import python
 
 import warpmat
@@ -115,7 +116,7 @@ def test_a_graph_holds_the_call_and_its_backward_pass(invert, n):
         torch.cuda.synchronize()
         with torch.cuda.stream(side):
             step()
-        with torch.cuda.graph(graph, stream=side):
+        with capturing(graph, stream=side):
             y, gradient = step()
     for factor in (2, 4):
         a.detach().copy_(factor * identities(10, n))
@@ -127,7 +128,7 @@ def test_a_graph_holds_the_call_and_its_backward_pass(invert, n):
 def test_a_check_is_refused_in_a_graph():
     a, graph = identities(), torch.cuda.CUDAGraph()
     warpmat.inv(a)
-    with torch.cuda.graph(graph):
+    with capturing(graph):
         for operand in (a, a.detach().requires_grad_()):
             with pytest.raises(RuntimeError, match=r"CUDA graph.*`check_errors=False`"):
                 warpmat.inv(operand)

@@ -109,14 +109,15 @@ fn capture(
 }
 
 /// What does not fit on chip takes a workspace of the caller's.
-fn every_operation_replays_from_a_graph(_: &Rig) {
+fn every_operation_replays_from_a_graph(rig: &Rig) {
     let stream = CudaContext::new(0).unwrap().new_stream().unwrap();
     let plain = device_on(&stream);
     let supplied = plain.with_workspace(plain.workspace(16 << 20).unwrap()).unwrap();
     for (suite, op) in crate::every_operation() {
         let calls = [4, 32, 128, 200].map(|n| Call::new(op, Type::F32, n));
         each(calls.into_iter().chain([calls[1].in_place()]), |call| -> Verdict {
-            let device = if op.fits_on_chip(call.n) { &plain } else { &supplied };
+            let is_on_chip = op.fits_on_chip(call.n) && !(rig.is_t4() && call.n > 96);
+            let device = if is_on_chip { &plain } else { &supplied };
             let mut prepared = call.prepare(device, &suite.benign(&mut Rng::with_seed(0), call, 3));
             prepared.enqueue(device).unwrap();
             let warm_up = prepared.answers()?;

@@ -157,6 +157,12 @@ fn a_few_matrices_with_very_many_right_hand_sides(rig: &Rig) {
                 return Err(format!("{:?}: the bits depend on the batch", call(columns)));
             }
 
+            // A card without room for the matrix takes so many columns by recursion, in another order.
+            let (element, sizes) = (Type::FULL[n / 2 % 2].element(), call(columns).op.sizes(1, n));
+            let plan = warpmat::untyped::plan(&rig.device, Task::Solve, element, sizes).unwrap().unwrap();
+            if n >= 128 && plan.route().starts_with("recursive") {
+                return Ok(());
+            }
             let first_columns = |b: &Matrix| Matrix::from_fn(n, 5, |i, j| b[(i, j)]);
             let narrow = Problem::of(problems[0].a.clone()).with(first_columns(&problems[0].b));
             match first_columns(&few[0].value).values == call(5).run(&rig.device, &[narrow])?[0].value.values
