@@ -34,7 +34,6 @@ catalog! {
 
     /// The same in the workspace.
     LU_IN_WORKSPACE: DelayedLuArgs {
-        lu_global_f32_192        = Lu<Global<f32, 6, InRegisters<8, 4>, 16>>,  192;
         lu_global_f32_256        = Lu<Global<f32, 8, InRegisters<8, 4>, 32>>,  256;
         lu_global_f32_256_narrow = Lu<Global<f32, 8, InRegisters<8, 4>, 16>>,  256;
         lu_global_f32_512        = Lu<Global<f32, 16, InRegisters<8, 4>, 32>>, 512;

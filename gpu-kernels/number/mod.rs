@@ -89,6 +89,7 @@ pub trait Number:
     }
 
     /// `self * factor + c`, fused.
+    #[cfg_attr(not(decomposition), allow(dead_code, reason = "the decompositions use it"))]
     fn times_plus(self, factor: Self::Real, c: Self) -> Self {
         Self::new(self.re().fma(factor, c.re()), self.im().fma(factor, c.im()))
     }
@@ -127,6 +128,7 @@ pub trait Number:
         (larger * weight).fma(squares * squares.quick_reciprocal_root(), sum)
     }
 
+    #[cfg_attr(not(decomposition), allow(dead_code, reason = "the decompositions use it"))]
     fn modulus(self) -> Self::Real {
         if Self::COMPLEX { self.modulus_times_plus(Self::Real::ONE, Self::Real::ZERO) } else { self.size() }
     }

@@ -11,7 +11,7 @@ use crate::Program;
 use crate::abi::substitution::TridiagonalArgs;
 use crate::abi::{Geometry, NOT_FINITE, SUCCESS, Strided};
 use crate::arch::shared::{commit_copies, copy_async, dynamic_shared_mem, wait_for_copies};
-use crate::arch::thread::index;
+use crate::arch::thread::{block_idx_x, index};
 use crate::arch::warp::{WARP, lane_id, sync_warp, warp_shuffle_xor};
 use crate::arch::{choose, stay_rolled};
 use crate::layout::view::strided;
@@ -242,11 +242,13 @@ impl<T: Number> Program for Tridiagonal<T> {
         let lane = index() as u32 & (lanes - 1);
         let column = |j| Column::<T> { args, m, j, element: PhantomData };
         let is_live = m < args.count;
+        // It comes from the block, so that ptxas sees the warp stay together.
+        let first_of_the_warp = block_idx_x().wrapping_mul(WARP) & (lanes - 1);
         // As an unsigned number, no status is above that of NaN, and none below that of success.
         let mut status = SUCCESS as u32;
         // SAFETY: a column that is not one of the launch is never read or written.
         unsafe {
-            for first in strided(lane - lane % WARP, args.sides.max(1), lanes) {
+            for first in strided(first_of_the_warp, args.sides.max(1), lanes) {
                 let j = first + lane % WARP;
                 let (found, fits) = (column(j).eliminate(), column(j).substitute());
                 let fails = found == SUCCESS && j < args.sides && !fits;

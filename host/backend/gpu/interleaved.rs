@@ -1,20 +1,18 @@
 //! Dense copies of large interleaved matrices, of which a kernel would use one element a sector.
 
 use smallvec::SmallVec;
-use warpmat_kernels::abi::interleave::{InterleaveArgs, PIECE};
-use warpmat_kernels::abi::{Extent, Format};
-use warpmat_kernels::catalog::INTERLEAVE;
 
 use super::card::Card;
+use super::elementwise::copy::Copying;
 use super::plan::Plan;
-use super::queue::{Gpu, Grid, Queue};
+use super::queue::{Gpu, Queue};
 use super::tuning::{LEAST_DEINTERLEAVED_BYTES, LEAST_DEINTERLEAVED_PRODUCT};
 use super::workspace::SECTOR;
+use crate::Result;
 use crate::backend::Job;
 use crate::base::description::Sizes;
 use crate::base::region::Region;
 use crate::base::task::Task;
-use crate::{Result, Shape};
 
 /// What the copy of one matrix takes, or 0 if the operand is used where it lies.
 pub fn bytes_of_copy(task: Task, Sizes { m, n, k, .. }: Sizes, operand: Region) -> usize {
@@ -90,46 +88,11 @@ impl<Q: Queue> Gpu<Q> {
         };
         // SAFETY: the copies lie apart in the workspace, and with them in place of their operands the job is valid.
         unsafe {
-            pairs(0..read).try_for_each(|[own, copy]| self.interleave([own, copy], true))?;
+            pairs(0..read).try_for_each(|[own, copy]| self.run_copy(Some(own), copy, Copying::WHOLE))?;
             let rest = workspace + job.sizes.count * plan.copies.iter().sum::<usize>();
             self.follow(&plan.plan, &Job { operands: &operands, ..*job }, rest)?;
-            pairs(inputs..operands.len()).try_for_each(|[own, copy]| self.interleave([copy, own], false))
+            pairs(inputs..operands.len())
+                .try_for_each(|[own, copy]| self.run_copy(Some(copy), own, Copying::WHOLE))
         }
-    }
-
-    /// Copies the first of the `operands` to the second. One is interleaved, and the other is its dense copy.
-    unsafe fn interleave(&self, operands: [Region; 2], is_from_interleaved: bool) -> Result<()> {
-        let by_columns = operands[usize::from(is_from_interleaved)].is_column_major();
-        let mut operands = operands.map(|region| if by_columns { region.transposed() } else { region });
-        let Shape { count, rows, columns } = operands[0].shape;
-        // Rows that follow one another without a gap are one row.
-        if operands
-            .iter()
-            .all(|Region { strides, .. }| strides.row == strides.column.wrapping_mul(columns as isize))
-        {
-            operands =
-                operands.map(|region| Region { shape: Shape::new(count, 1, rows * columns), ..region });
-        }
-        let ([source, target], format) = (operands, operands[0].format);
-        let kernel = self.card.only(INTERLEAVE, if format.bytes() == 2 { Format::F16 } else { format });
-        let Shape { rows, columns, .. } = source.shape;
-        let matrices = count.next_power_of_two().min(InterleaveArgs::MOST_MATRICES as usize);
-        let [stretches, groups] = [columns.div_ceil(PIECE as usize / matrices), count.div_ceil(matrices)];
-        let args = InterleaveArgs {
-            count: count as u64,
-            len: columns as u64,
-            log_matrices: matrices.ilog2(),
-            is_from_interleaved,
-            pieces: Extent {
-                count: stretches as u64,
-                rows: rows as u64,
-                columns: groups as u64,
-                down_columns: false,
-            },
-            source: source.strided(),
-            target: target.strided(),
-        };
-        // SAFETY: the operands are live and of one shape, and each piece has a block.
-        unsafe { self.launch(kernel, Grid::of_blocks(kernel, stretches * rows * groups), &args) }
     }
 }

@@ -102,7 +102,7 @@ fn some_call_launches_each_kernel_and_none_asks_for_too_much() {
     use warpmat_kernels::catalog::{KERNELS, PROBE};
 
     use crate::untyped::{Determinant, Storage};
-    use crate::{Algorithm, MatmulOptions, Strides};
+    use crate::{Algorithm, MatmulOptions};
 
     let others = [
         Task::InverseWithRcond,
@@ -135,13 +135,6 @@ fn some_call_launches_each_kernel_and_none_asks_for_too_much() {
                 gpu.matvec_mixed(&classes(n), [flat; 3])?;
                 let lend =
                     &mut |(Need::Usual(bytes) | Need::Optional(bytes))| Ok(Scratch { address: 256, bytes });
-                let (task, sizes) = (Task::Matmul(MatmulOptions::new()), Sizes { count: 2, m: n, n, k: n });
-                let interleaved = Region {
-                    shape: Shape::new(2, n, n),
-                    strides: Strides::new(1, 2 * n as isize, 2),
-                    ..flat
-                };
-                gpu.run(&Job { task, sizes, operands: &[interleaved; 3], status: 0, places: 0 }, lend)?;
                 match gpu.workspace_per_matrix(Task::Inverse, flat.format, Sizes::square(1, n)) {
                     0 => gpu.inverse_mixed(&classes(n), [flat; 2], 4),
                     _ => classes(n)[0].with_inverse([flat; 2], 4, |job| gpu.run(job, lend)),

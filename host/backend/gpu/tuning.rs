@@ -86,8 +86,6 @@ pub const LEAST_LU_GROUP_WIDTH: usize = 32;
 /// With at most one right-hand side, an LU of these orders is faster by panels than in registers. Between them, a third
 /// warp would have few rows.
 pub const ORDERS_SOONER_BY_PANELS: [RangeInclusive<usize>; 2] = [60..=64, 81..=128];
-/// Above this order an SM has room for one matrix, and an LU is faster in the workspace, where it has two or three.
-pub const LARGEST_LU_IN_SHARED_MEMORY: usize = 144;
 /// A block that delays its updates solves for up to so many right-hand sides at once, which is its least number of threads.
 pub const MOST_SIDES_AT_ONCE: usize = 64;
 /// And for a multiple of so many, which is the width of a patch.
