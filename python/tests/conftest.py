@@ -21,6 +21,10 @@ def need_gpu():
         refuse("torch finds no GPU")
 
 
+# A T4 has too little shared memory for some programs, and splits them.
+ACTS_AS_A_T4 = os.environ.get("WARPMAT_SMALL_CARD") == "1"
+
+
 def capturing(graph, stream=None):
     """JAX's threads poll its streams, which the default mode forbids to the whole process."""
     import torch

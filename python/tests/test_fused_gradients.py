@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 from cases import CASES, definite, general
+from conftest import ACTS_AS_A_T4
 from random_programs import functions_of, random_program
 from test_derivatives import ROUGH, SMOOTH, along, assert_derivatives, minors, modes, problem, with_values  # noqa: F401
 from test_fuse import CHAINS, filters, kalman
@@ -83,7 +84,7 @@ def test_the_backward_pass_of_a_kalman_step_is_one_kernel(n, dtype, reverse, rng
     arguments = [x.astype(dtype) for x in filters(rng, (3, 11), n)]
     plan = reverse.compare(kalman, arguments, tolerance=1e4 * np.finfo(dtype).eps)
     # XLA drops a forward pass whose results no gradient needs.
-    assert 1 <= plan.count("fused part") <= 2
+    assert 1 <= plan.count("fused part") <= 2 or ACTS_AS_A_T4
     assert "separate" not in plan
     assert "not fused" not in plan
 
@@ -229,7 +230,7 @@ def test_a_scan(n, wanted, used, reverse, rng):
 
     found, plan = reverse.gradients(filtered(warpmat.scan), arguments, wanted, used)
     assert "not fused" not in plan
-    assert ("fused part" in plan) == (n > 32), plan
+    assert ("fused part" in plan) == (n > 32) or ACTS_AS_A_T4, plan
     for ours, theirs in zip(
         found, reverse.gradients(filtered(reverse.scan), arguments, wanted, used)[0], strict=True
     ):

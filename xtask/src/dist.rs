@@ -13,7 +13,7 @@ use crate::{Project, c, cli, kernels, ptx, tools, wheel};
 pub const CRATES: [&str; 4] = ["warpmat-kernel-builder", "warpmat-kernels", "warpmat", "warpmat-cli"];
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Those that get cubins. Each takes about 18 MB of the wheel, which has no room for sm_100.
+/// Those that get cubins. Each takes about 20 MB of the wheel, which has no room for sm_100.
 const CARDS: [u32; 4] = [75, 80, 90, 120];
 
 const MOST_CRATE_BYTES: u64 = 7_000_000;
