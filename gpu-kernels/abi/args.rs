@@ -306,17 +306,6 @@ pub struct ExchangeArgs {
     pub pivots: Strided,
 }
 
-/// B = L⁻¹ B for one diagonal block, a thread a column.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct SubstituteArgs {
-    pub n: u32,
-    pub columns: u64,
-    pub unit: bool,
-    pub l: Strided,
-    pub b: Strided,
-}
-
 /// Finds the scales of large matrices. Each vector holds an `i32` a row or a column.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

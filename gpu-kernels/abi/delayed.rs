@@ -70,8 +70,9 @@ pub struct DelayedLuArgs {
     /// A row of one `i32` a step.
     pub pivots: Strided,
     pub sides: Sides,
-    /// So many blocks factor each matrix, and each takes `right_hand_sides` of its columns.
+    /// So many blocks factor each matrix, and each takes up to `width` of its right-hand sides.
     pub groups: u32,
+    pub width: u64,
     pub b: Strided,
     pub x: Strided,
     pub right_hand_sides: u64,

@@ -66,8 +66,3 @@ pub const EXCHANGE_BYTES_A_ROW: u32 = 8;
 
 /// The groups of columns that one warp scales.
 pub const RESCALED_GROUPS: u64 = 8;
-
-/// The order of the diagonal blocks in the blocked triangular algorithms. A thread holds so many elements.
-pub const fn diagonal_block(format: Format) -> usize {
-    if format.is_complex() { 32 } else { 64 }
-}

@@ -30,6 +30,14 @@ impl Sweep {
     pub const fn new(half: Half, unit: bool) -> Self {
         Self { half, unit, conjugated: Conjugated::NO }
     }
+
+    /// Field by field, as a copy of a whole complex one would put both in local memory.
+    pub fn pick(is_first: bool, first: &Self, last: &Self) -> Self {
+        let conjugated = is_first & first.conjugated.is_set() | !is_first & last.conjugated.is_set();
+        let both = ((first.half, first.unit), (last.half, last.unit));
+        let (half, unit) = if is_first { both.0 } else { both.1 };
+        Self { half, unit, conjugated: Conjugated::new(conjugated) }
+    }
 }
 
 /// What an LU's row exchanges are made in.
@@ -80,15 +88,32 @@ pub struct SubstitutionArgs {
     pub is_scaled: bool,
 }
 
-impl SubstitutionArgs {
-    /// Field by field, as a copy of a whole complex one would put both in local memory.
-    pub fn sweep(&self, is_first: bool) -> Sweep {
-        let (first, last) = (&self.first, &self.last);
-        let conjugated = is_first & first.conjugated.is_set() | !is_first & last.conjugated.is_set();
-        let both = ((first.half, first.unit), (last.half, last.unit));
-        let (half, unit) = if is_first { both.0 } else { both.1 };
-        Sweep { half, unit, conjugated: Conjugated::new(conjugated) }
-    }
+/// The most rows of a triangle that one block solves with by panels.
+pub const MOST_ROWS_BY_PANELS: u32 = 256;
+
+/// X from B by one sweep or two, by panels. The kernel's geometry gives as its rows the width of a panel.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PanelSubstitutionArgs {
+    pub n: u32,
+    /// The blocks of one matrix.
+    pub groups: u32,
+    pub columns: u64,
+    /// The offset of the right-hand sides in shared memory. The panel lies between the scratch and them.
+    pub sides: u32,
+    pub a: Strided,
+    /// If given, their exchanges are made in B.
+    pub pivots: Strided,
+    /// If absent it is the identity, and the one sweep must be with the lower half.
+    pub b: Strided,
+    pub x: Strided,
+    /// It may be absent, and learns only of results that are not finite.
+    pub status: Report,
+    pub sweeps: u32,
+    pub first: Sweep,
+    pub last: Sweep,
+    /// As in [`SubstitutionArgs`].
+    pub is_scaled: bool,
 }
 
 /// The most rows of a triangle that is streamed from device memory.

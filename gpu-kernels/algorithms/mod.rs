@@ -10,5 +10,5 @@ pub mod decompositions;
 pub mod inverse;
 #[cfg(any(inverse, lu, blocked, delayed, mixed, substitution))]
 pub mod lu;
-#[cfg(any(triangular, substitution, decomposition))]
+#[cfg(any(triangular, substitution, delayed, decomposition))]
 pub mod triangular;

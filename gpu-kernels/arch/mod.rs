@@ -79,6 +79,24 @@ pub fn choose<V: warp::Parts>(condition: bool, yes: V, no: V) -> V {
     yes.zip(no, |yes, no| choose_part(condition, yes, no))
 }
 
+/// Has `value` computed by this point. rustc would wait for its use, and keep all its operands until then.
+pub fn computed<V: warp::Parts>(value: V) -> V {
+    value.zip(value, |part, _| computed_part(part))
+}
+
+fn computed_part<V: warp::Shuffled>(part: V) -> V {
+    // SAFETY: they are no instructions.
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        if V::WIDE {
+            core::arch::asm!("/* {} */", in(reg64) part.to_lanes(), options(nomem, nostack));
+        } else {
+            core::arch::asm!("/* {} */", in(reg32) part.to_lanes() as u32, options(nomem, nostack));
+        }
+    }
+    part
+}
+
 fn choose_part<V: warp::Shuffled>(condition: bool, yes: V, no: V) -> V {
     bodies! {
         ptx => V::from_lanes(if V::WIDE {

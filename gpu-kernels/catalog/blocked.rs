@@ -1,8 +1,8 @@
 //! The steps for matrices that no team can hold.
 
 use crate::abi::{
-    ExchangeArgs, GrowthArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, RescaleArgs, SubstituteArgs,
-    SummaryArgs, UnshuffleArgs,
+    ExchangeArgs, GrowthArgs, MeasureArgs, PanelArgs, PanelExchangeArgs, RescaleArgs, SummaryArgs,
+    UnshuffleArgs,
 };
 use crate::entry::catalog;
 #[cfg(complex)]
@@ -13,7 +13,6 @@ use crate::programs::lu::equilibration::{MeasureColumns, MeasureRows, Rescale};
 use crate::programs::lu::exchange::{Exchange, ExchangeInTurn, PanelExchange};
 use crate::programs::lu::growth::{MeasureGrowth, Reshuffle, Unshuffle};
 use crate::programs::lu::panel::Panel;
-use crate::programs::triangular::diagonal_block::Substitute;
 
 catalog! {
     /// LU of a tall panel. Short ones get fewer threads.
@@ -50,16 +49,6 @@ catalog! {
     } + {
         exchange_in_turn_c64  = ExchangeInTurn<C64>,  128;
         exchange_in_turn_c128 = ExchangeInTurn<C128>, 128;
-    }
-
-    /// Substitution with a diagonal block. A T4 has room for only half of one in `f64`.
-    SUBSTITUTE: SubstituteArgs {
-        substitute_f32    = Substitute<f32, 64>,  64;
-        substitute_f64    = Substitute<f64, 64>,  64;
-        substitute_f64_32 = Substitute<f64, 32>,  32;
-    } + {
-        substitute_c64  = Substitute<C64, 32>,  32;
-        substitute_c128 = Substitute<C128, 32>, 32;
     }
 
     /// The scales of a large matrix's columns.

@@ -4,6 +4,7 @@
 //! have wide panels, as each passes over the whole matrix. The narrow ones are for cards with less shared memory.
 
 use crate::abi::delayed::{DelayedCholeskyArgs, DelayedInverseArgs, DelayedLuArgs};
+use crate::abi::substitution::PanelSubstitutionArgs;
 use crate::entry::catalog;
 use crate::layout::delayed::{Delayed, InRegisters, OnTensorCores};
 use crate::layout::team::Lanes;
@@ -12,6 +13,7 @@ use crate::number::complex::{C64, C128};
 use crate::programs::cholesky::delayed::Cholesky;
 use crate::programs::inverse::delayed::Invert;
 use crate::programs::lu::delayed::Lu;
+use crate::programs::triangular::panels::ByPanels;
 
 type Shared<T, const WARPS: u32, P, const W: usize> = Delayed<T, Lanes<32, WARPS>, P, W, true>;
 type Global<T, const WARPS: u32, P, const W: usize> = Delayed<T, Lanes<32, WARPS>, P, W, false>;
@@ -28,6 +30,7 @@ catalog! {
         lu_shared_f64_256 = Lu<Shared<f64, 8, OnTensorCores, 16>>,     256;
     } + {
         lu_shared_c64_64  = Lu<Shared<C64, 2, InRegisters<8, 4>, 16>>,  64;
+        lu_shared_c64_96  = Lu<Shared<C64, 3, InRegisters<4, 4>, 8>>,   96;
         lu_shared_c64_128 = Lu<Shared<C64, 4, InRegisters<8, 4>, 16>>, 128;
         lu_shared_c128_64 = Lu<Shared<C128, 2, InRegisters<4, 4>, 8>>,  64;
     }
@@ -82,5 +85,14 @@ catalog! {
         cholesky_global_c64_256  = Cholesky<Global<C64, 8, InRegisters<8, 4>, 16>>,  256;
         cholesky_global_c128_128 = Cholesky<Global<C128, 4, InRegisters<4, 4>, 16>>, 128;
         cholesky_global_c128_256 = Cholesky<Global<C128, 8, InRegisters<4, 4>, 16>>, 256;
+    }
+
+    /// Substitution. A line gives the patch, the width of a panel, and the right-hand sides of a block.
+    PANEL_SUBSTITUTION: PanelSubstitutionArgs {
+        substitution_f32 = ByPanels<f32, InRegisters<8, 4>, 16, 64>, 256;
+        substitution_f64 = ByPanels<f64, OnTensorCores, 16, 32>,     256;
+    } + {
+        substitution_c64  = ByPanels<C64, InRegisters<4, 4>, 16, 32>, 256;
+        substitution_c128 = ByPanels<C128, InRegisters<4, 2>, 8, 32>, 256;
     }
 }

@@ -116,8 +116,7 @@ fn every_operation_replays_from_a_graph(rig: &Rig) {
     for (suite, op) in crate::every_operation() {
         let calls = [4, 32, 128, 200].map(|n| Call::new(op, Type::F32, n));
         each(calls.into_iter().chain([calls[1].in_place()]), |call| -> Verdict {
-            let is_on_chip = op.fits_on_chip(call.n) && !(rig.is_t4() && call.n > 96);
-            let device = if is_on_chip { &plain } else { &supplied };
+            let device = if op.fits_on_chip(rig, call.n) { &plain } else { &supplied };
             let mut prepared = call.prepare(device, &suite.benign(&mut Rng::with_seed(0), call, 3));
             prepared.enqueue(device).unwrap();
             let warm_up = prepared.answers()?;

@@ -23,6 +23,7 @@ contract_tests!();
 on_every_device!(
     any_number_of_right_hand_sides,
     a_few_matrices_with_very_many_right_hand_sides,
+    blocks_share_the_right_hand_sides_of_a_large_matrix,
     subnormal_pivots_divide,
     a_result_that_overflows_fails
 );
@@ -135,6 +136,18 @@ fn any_number_of_right_hand_sides(rig: &Rig) {
             problems[0].expected = Expected::NonFinite;
         }
         SUITE.check(rig, if rng.bool() { call.in_place() } else { call }, &problems)
+    });
+}
+
+/// Each block has a work matrix in the workspace, and the last has fewer columns.
+fn blocks_share_the_right_hand_sides_of_a_large_matrix(rig: &Rig) {
+    let (rng, op) = (&mut Rng::with_seed(0), Op::of(Task::Solve).k(Extent::Fixed(139)));
+    let call = Call::new(op, Type::F64, 170);
+    let mut problems = SUITE.benign(rng, call, 2);
+    problems[1].b[(0, 138)] = f64::NAN;
+    problems[1].expected = Expected::NonFinite;
+    each([(call.in_place(), 0, 1), (call, 1, 2), (call, 0, 2)], |(call, first, end)| {
+        SUITE.check(rig, call, &problems[first..end])
     });
 }
 

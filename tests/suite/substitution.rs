@@ -125,6 +125,7 @@ const SUITES: [&Suite; 4] =
     [&triangle::SUITE, &lu_factors::SUITE, &cholesky_factor::SUITE, &positive_definite::SUITE];
 
 on_every_device!(
+    a_column_keeps_its_bits_among_many,
     any_number_of_right_hand_sides,
     few_sides_of_a_large_triangle,
     right_hand_sides_at_the_ends_of_the_range,
@@ -241,13 +242,30 @@ fn few_sides_of_a_large_triangle(rig: &Rig) {
 
 /// The last sum passes the largest number on its way, or all the sums are subnormal.
 fn right_hand_sides_at_the_ends_of_the_range(rig: &Rig) {
-    let op = with(1, by_triangle(Full(Lower), NonUnit, false, Left));
-    each(Type::FULL.iter().flat_map(|&ty| [(ty, ty.huge() / 2.0), (ty, ty.tiniest())]), |(ty, scale)| {
-        let a = Matrix::from_rows(&[[3, 0], [-3, 3]]).scaled(scale);
-        let problem = Problem::of(a).with(Matrix::from_rows(&[[2], [3]]).scaled(scale));
-        let x = Matrix::from_rows(&[[2.0 / 3.0], [5.0 / 3.0]]);
+    let scales = Type::FULL.iter().flat_map(|&ty| [(ty, ty.huge() / 2.0), (ty, ty.tiniest())]);
+    each(scales.flat_map(|(ty, scale)| [(ty, scale, 2, 1), (ty, scale, 70, 37)]), |(ty, scale, n, k)| {
+        let op = with(k, by_triangle(Full(Lower), NonUnit, false, Left));
+        let a = Matrix::from_fn(n, n, |i, j| if (i, j) == (1, 0) { -3.0 } else { 3.0 * f64::from(i == j) });
+        let b = Matrix::from_fn(n, k, |i, _| if i == 0 { 2.0 } else { 3.0 });
+        let problem = Problem::of(a.scaled(scale)).with(b.scaled(scale));
+        let x = Matrix::from_fn(n, k, |i, _| [2.0 / 3.0, 5.0 / 3.0, 1.0][i.min(2)]);
         let right = |_, answer: &Answer| close(&answer.value, &x, |i, j| 4.0 * ty.rounding_error(x[(i, j)]));
-        Call::new(op, ty, 2).check(&rig.device, &[problem], right).map(drop)
+        Call::new(op, ty, n).check(&rig.device, &[problem], right).map(drop)
+    });
+}
+
+/// On a GPU, one column stays in a team's registers, and many go by panels.
+fn a_column_keeps_its_bits_among_many(rig: &Rig) {
+    each(0..2 * SUITES.len(), |index| {
+        let (suite, (ty, n)) = (SUITES[index / 2], [(Type::F32, 70), (Type::F64, 50)][index % 2]);
+        let call = |k| Call::new(suite.variants[index % 2].k(Extent::Fixed(k)), ty, n);
+        let many = suite.benign(&mut Rng::with_seed(0), call(67), 1).remove(0);
+        let last = |sides: &Matrix| Matrix::from_fn(n, 1, |i, _| sides[(i, 66)]);
+        let mut one = many.clone();
+        *sides_of(call(1), &mut one) = last(sides_of(call(67), &mut one));
+        let [many, one] = [(67, many), (1, one)].map(|(k, problem)| call(k).run(&rig.device, &[problem]));
+        let is_same = last(&many?[0].value).values == one?[0].value.values;
+        if is_same { Ok(()) } else { Err(format!("{:?}: the bits depend on the columns", call(67))) }
     });
 }
 

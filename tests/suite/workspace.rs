@@ -32,14 +32,20 @@ const OPERATIONS: [&Suite; 12] = [
 fn its_size_is_bounded(rig: &Rig) {
     for operation in OPERATIONS.map(|suite| suite.variants[0].task) {
         let size = |count, n| rig.workspace_size(operation, Type::F32, Sizes::square(count, n));
-        assert_eq!(
-            (0..=if rig.is_t4() { 96 } else { 128 }).find(|&n| size(1_000_000, n) > 0),
-            None,
-            "{operation:?}"
-        );
+        // With n right-hand sides, a positive definite solve keeps its factor sooner.
+        let on_chip = if operation == Task::SpdSolve {
+            64
+        } else if rig.is_t4() {
+            96
+        } else {
+            128
+        };
+        assert_eq!((0..=on_chip).find(|&n| size(1_000_000, n) > 0), None, "{operation:?}");
         assert_eq!(size(0, 1000), 0, "{operation:?}");
         for n in [129, 1000, 8192] {
-            assert!(size(1, n) <= 3 * 4 * n * n, "{operation:?} at n = {n} needs {}", size(1, n));
+            // Few systems may have a work matrix for each 64 right-hand sides.
+            let squares = if n == 129 { 4 } else { 3 };
+            assert!(size(1, n) <= squares * 4 * n * n, "{operation:?} at n = {n} needs {}", size(1, n));
             assert!(size(1_000_000, n) <= size(1, n).max(512 << 20), "{operation:?} at n = {n}");
         }
     }
@@ -50,8 +56,9 @@ fn only_an_lu_pays_for_pivots_and_scales(rig: &Rig) {
     let size = |operation| rig.workspace_size(operation, Type::F32, Sizes::square(256, 512));
     let square = if rig.device.kind() == DeviceKind::Cpu { 0 } else { 256 << 20 };
     let lower = Storage::Full(Triangle::Lower);
-    let tasks = [Task::Cholesky(lower), Task::TriangularInverse(lower, warpmat::Diagonal::NonUnit)];
-    assert_eq!(tasks.map(size), [square, 2 * square]);
+    let tasks =
+        [Task::Cholesky(lower), Task::TriangularInverse(lower, warpmat::Diagonal::NonUnit), Task::SpdInverse];
+    assert_eq!(tasks.map(size), [square, square, 2 * square]);
 }
 
 /// The workspace starts as NaN, and has guards round it.

@@ -5,6 +5,7 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use super::order::Order;
+use super::range::scales_into_range;
 use crate::abi::substitution::{Half, Sweep};
 use crate::abi::{Format, SUCCESS};
 use crate::arch::opaque;
@@ -152,23 +153,6 @@ impl<T: Number, L: Team, const R: usize, const C: usize> Sides<T, L, R, C> {
             key => !key as i32 + 1,
         }
     }
-}
-
-/// What takes a column away from either end of the range, and what takes it back, by the high bits of its `largest` part.
-pub fn scales_into_range<T: Real>(largest: u32) -> [T; 2] {
-    let shrink = Divisor::moderate(T::BOOST).divide(T::ONE);
-    let small = largest < (T::TINY * T::BOOST).high_bits();
-    let large = ((T::HUGE * shrink).high_bits() + 1..T::INFINITY.high_bits()).contains(&largest);
-    let pick = |if_small, if_large| {
-        if small {
-            if_small
-        } else if large {
-            if_large
-        } else {
-            T::ONE
-        }
-    };
-    [pick(T::BOOST, shrink), pick(shrink, T::BOOST)]
 }
 
 /// What the step's column adds to the address of each lane's line of the triangle.

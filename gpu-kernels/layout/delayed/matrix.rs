@@ -32,7 +32,7 @@ impl<T: Number, const ON_CHIP: bool> WorkMatrix<T, ON_CHIP> {
     }
 
     fn on_chip(self, i: u32, j: u32) -> u32 {
-        self.address as u32 + j * T::BYTES + i * self.pitch
+        (self.address as u32 + j * T::BYTES).wrapping_add(i.wrapping_mul(self.pitch))
     }
 
     fn in_workspace(self, i: u32, j: u32) -> u64 {
@@ -133,5 +133,16 @@ impl<T: Number, const ON_CHIP: bool> WorkMatrix<T, ON_CHIP> {
                 visit(i, j, self.get(i, j));
             }
         }
+    }
+}
+
+impl<T: Number> WorkMatrix<T, true> {
+    pub fn address(self, i: u32, j: u32) -> u32 {
+        self.on_chip(i, j)
+    }
+
+    /// The same matrix from its last row to its first.
+    pub fn upside_down(self) -> Self {
+        Self { address: self.on_chip(self.rows - 1, 0).into(), pitch: self.pitch.wrapping_neg(), ..self }
     }
 }

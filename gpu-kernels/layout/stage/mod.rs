@@ -9,4 +9,4 @@ mod transfer;
 #[cfg(mixed)]
 pub use bin::{BinSlice, BinViews};
 pub use block::{BlockMatrices, Slot};
-pub use panel::{Panels, Resident, add_streamed_product};
+pub use panel::{Panels, Resident, add_streamed_product, add_tile_product, tile_product_bytes};

@@ -4,7 +4,9 @@ use core::marker::PhantomData;
 
 use crate::abi::{Conjugated, Format, SHORT_LINE, Strided};
 use crate::arch::memory::{Chunk, Word};
-use crate::arch::shared::{commit_copies, copy_async, copy_chunk_cached, wait_for_copies};
+use crate::arch::shared::{
+    commit_copies, copy_async, copy_chunk_cached, dynamic_shared_mem, wait_for_copies,
+};
 use crate::arch::thread::sync_threads;
 use crate::arch::{opaque, stay_rolled};
 use crate::layout::sums::{Factor, Sums};
@@ -245,4 +247,27 @@ pub unsafe fn add_streamed_product<M: Sums, S: Stored>(sums: &mut M, a: impl Sou
             }
         })
     });
+}
+
+/// The shared memory that [`add_tile_product`] takes, from the start.
+pub const fn tile_product_bytes<M: Sums, S: Stored>() -> u32 {
+    Panels::<S>::bytes(M::ROWS) + Panels::<S>::bytes(M::COLUMNS)
+}
+
+/// Adds the first tile of A B to `sums`.
+///
+/// # Safety
+///
+/// A must be `rows` by `depth`, and B `depth` by `columns`, in operands of the launch.
+pub unsafe fn add_tile_product<M: Sums, S: Stored>(
+    sums: &mut M,
+    [a, b]: [Strided; 2],
+    [rows, depth, columns]: [u64; 3],
+) {
+    let buffers = dynamic_shared_mem();
+    let a = Panels::<S>::new(a, M::ROWS, rows, depth, buffers);
+    let b =
+        Panels::<S>::new(b.transposed(), M::COLUMNS, columns, depth, buffers + Panels::<S>::bytes(M::ROWS));
+    // SAFETY: the caller vouches for both.
+    unsafe { add_streamed_product(sums, a, b) }
 }

@@ -110,12 +110,12 @@ impl<T: Number, L: Team, const R: usize, const N: usize> RowTile<T, L, R, N> {
         (0..R * N).for_each(|index| visit(&mut self.rows[index / N][index % N]));
     }
 
-    /// The real parts of the diagonal in the lane's rows.
-    pub fn diagonal(&self) -> [T::Real; R] {
+    /// The diagonal in the lane's rows.
+    pub fn diagonal(&self) -> [T; R] {
         array::from_fn(|r| {
             let first = r * L::DOWN as usize;
-            let pick = |own, j: usize| choose(L::dealt_row(r) == j as u32, self.rows[r][j].re(), own);
-            (first + 1..first + L::DOWN as usize).fold(self.rows[r][first].re(), pick)
+            let pick = |own, j: usize| choose(L::dealt_row(r) == j as u32, self.rows[r][j], own);
+            (first + 1..first + L::DOWN as usize).fold(self.rows[r][first], pick)
         })
     }
 

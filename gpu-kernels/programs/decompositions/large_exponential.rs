@@ -15,10 +15,9 @@ use crate::algorithms::decompositions::exponential::{
     A, CUBE, Exponential, Loaded, RESULT, SQUARE, coefficients, is_released, place,
 };
 use crate::arch::memory::Word;
-use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::thread::{block_idx_x, sync_threads};
 use crate::arch::{choose, stay_rolled};
-use crate::layout::stage::{Panels, add_streamed_product};
+use crate::layout::stage::{add_tile_product, tile_product_bytes};
 use crate::layout::sums::{Sums, geometry};
 use crate::layout::work_area::{Global, Line, WorkArea};
 use crate::number::{Number, Real};
@@ -127,8 +126,7 @@ enum Addend {
 
 impl<T: Number, M: Sums<Number = T>> Program for ExpProduct<M> {
     type Args = ExpProductArgs;
-    const GEOMETRY: Geometry =
-        geometry::<M>(T::FORMAT, Panels::<T>::bytes(M::ROWS) + Panels::<T>::bytes(M::COLUMNS));
+    const GEOMETRY: Geometry = geometry::<M>(T::FORMAT, tile_product_bytes::<M, T>());
 
     unsafe fn run(&ExpProductArgs { ref layout, parts, step }: &ExpProductArgs) {
         // The padding is written too, as the stages read it.
@@ -165,23 +163,14 @@ impl<T: Number, M: Sums<Number = T>> Program for ExpProduct<M> {
             ..Strided::ABSENT
         };
 
-        let (mut sums, buffers, rows, columns) =
-            (M::zero(), dynamic_shared_mem(), height - top, width - first);
+        let (mut sums, rows, columns) = (M::zero(), height - top, width - first);
         for left_part in 0..=part {
             stay_rolled();
             let a = matrix(left, left_part).from(0, top.into(), 0);
-            let b = matrix(right, part - left_part).from(0, 0, first.into()).transposed();
-            let a = Panels::<T>::new(a, M::ROWS, rows.into(), n.into(), buffers);
-            let b = Panels::<T>::new(
-                b,
-                M::COLUMNS,
-                columns.into(),
-                n.into(),
-                buffers + Panels::<T>::bytes(M::ROWS),
-            );
+            let b = matrix(right, part - left_part).from(0, 0, first.into());
             sync_threads();
-            // SAFETY: the panels are of the matrix's work area.
-            unsafe { add_streamed_product(&mut sums, a, b) };
+            // SAFETY: both lie in the matrix's work area.
+            unsafe { add_tile_product::<M, T>(&mut sums, [a, b], [rows, n, columns].map(u64::from)) };
         }
 
         let tile = |number: u32| matrix(number, part).from(0, top.into(), first.into());

@@ -34,9 +34,10 @@ impl<T: Number, L: Team, P: Patch<T>, const W: usize, const ON_CHIP: bool> Progr
             let outcome = block.factor(own(args.a), form, !keeps_factors, || {}, |_| SUCCESS);
             let mut status = outcome.status;
             if solves {
-                let system = [args.b, args.x].map(|side| own(side).from(0, 0, group * args.right_hand_sides));
+                let first = group * args.width;
+                let system = [args.b, args.x].map(|side| own(side).from(0, 0, first));
                 let room = (sides == Sides::Many as u32).then_some(args.layout.sides);
-                status = block.solve(outcome, system, args.right_hand_sides, room);
+                status = block.solve(outcome, system, args.width.min(args.right_hand_sides - first), room);
             } else if keeps_factors {
                 if lane < block.steps() {
                     let exchanged = u32::load_shared(Delayed::<T, L, P, W, ON_CHIP>::exchange_at(lane));

@@ -6,9 +6,8 @@ use core::marker::PhantomData;
 
 use crate::Program;
 use crate::abi::{Extent, Geometry, ProductArgs};
-use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::thread::block_idx_x;
-use crate::layout::stage::{Panels, add_streamed_product};
+use crate::layout::stage::{add_tile_product, tile_product_bytes};
 use crate::layout::sums::{Sums, geometry};
 use crate::number::Stored;
 use crate::programs::matmul::Weights;
@@ -17,8 +16,7 @@ pub struct TiledProduct<S, M>(PhantomData<(S, M)>);
 
 impl<S: Stored, M: Sums<Number = S::Number>> Program for TiledProduct<S, M> {
     type Args = ProductArgs;
-    const GEOMETRY: Geometry =
-        geometry::<M>(S::STORED, Panels::<S>::bytes(M::ROWS) + Panels::<S>::bytes(M::COLUMNS));
+    const GEOMETRY: Geometry = geometry::<M>(S::STORED, tile_product_bytes::<M, S>());
 
     unsafe fn run(args: &ProductArgs) {
         let (height, width) = (u64::from(M::ROWS), u64::from(M::COLUMNS));
@@ -33,14 +31,11 @@ impl<S: Stored, M: Sums<Number = S::Number>> Program for TiledProduct<S, M> {
         let (i, j) = (tile_row * height, tile_column * width);
         let (rows, columns) = (rows - i, columns - j);
 
-        let buffers = dynamic_shared_mem();
-        let (a, b, depth) = args.factors(m);
-        let a = Panels::<S>::new(a.from(0, i, 0), M::ROWS, rows, depth, buffers);
-        let b = b.from(0, 0, j).transposed();
-        let b = Panels::<S>::new(b, M::COLUMNS, columns, depth, buffers + Panels::<S>::bytes(M::ROWS));
-        let mut sums = M::zero();
-        // SAFETY: the panels are of operands.
-        unsafe { add_streamed_product(&mut sums, a, b) };
+        let ((a, b, depth), mut sums) = (args.factors(m), M::zero());
+        // SAFETY: these are the operands from the tile on.
+        unsafe {
+            add_tile_product::<M, S>(&mut sums, [a.from(0, i, 0), b.from(0, 0, j)], [rows, depth, columns])
+        };
 
         let (rows, columns) = (rows.min(height) as u32, columns.min(width) as u32);
         S::specialise_product(args.c.format, |format| {

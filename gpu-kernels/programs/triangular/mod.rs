@@ -1,7 +1,7 @@
 //! Solves by substitution.
 
-#[cfg(blocked)]
-pub mod diagonal_block;
+#[cfg(delayed)]
+pub mod panels;
 #[cfg(substitution)]
 pub mod streamed;
 #[cfg(substitution)]

@@ -8,7 +8,7 @@ use core::marker::PhantomData;
 use crate::Program;
 use crate::abi::substitution::{STREAMED_ROWS, StreamedArgs};
 use crate::abi::{Geometry, NOT_FINITE};
-use crate::algorithms::triangular::sweep::scales_into_range;
+use crate::algorithms::triangular::range::scales_into_range;
 use crate::arch::memory::Word;
 use crate::arch::shared::dynamic_shared_mem;
 use crate::arch::stay_rolled;

@@ -7,7 +7,7 @@ use core::marker::PhantomData;
 
 use crate::Program;
 use crate::abi::growth::LARGEST_WITHOUT_GROWTH;
-use crate::abi::substitution::{Exchanged, SubstitutionArgs};
+use crate::abi::substitution::{Exchanged, SubstitutionArgs, Sweep};
 use crate::abi::{Above, Format, Geometry, NOT_FINITE, PIVOT_GROWTH, SUCCESS, Staged};
 use crate::algorithms::cholesky::cholesky_status;
 use crate::algorithms::lu::growth::has_outgrown;
@@ -124,7 +124,7 @@ impl<T: Number, L: Team, const R: usize, const C: usize, S: Source<T, L, R>> Pro
                 for index in 0..args.sweeps {
                     stay_rolled();
                     let (is_first, is_last) = (index == 0, index + 1 == args.sweeps);
-                    let sweep = args.sweep(is_first);
+                    let sweep = Sweep::pick(is_first, &args.first, &args.last);
                     sides.load(b, sweep, (is_first & (exchanged == Exchanged::Before)).then_some(order));
                     if is_first & !args.is_scaled {
                         sides.bring_into_range();

@@ -6,7 +6,7 @@ use warpmat_kernels::catalog::Kernel;
 
 use super::card::Card;
 use super::queue::Grid;
-use super::tuning::{BYTES_BESIDE_A_BLOCK, MOST_SIDES_AT_ONCE, SIDES_APART};
+use super::tuning::{BYTES_BESIDE_A_BLOCK, MOST_SIDES_AT_ONCE, SIDES_APART, SOLVING_THREADS};
 use super::workspace::{BatchChunk, Needs};
 use crate::base::region::Region;
 
@@ -92,8 +92,18 @@ impl<A> DelayedPlan<A> {
             .or_else(|| within(card.shared_bytes))
     }
 
-    pub fn needs(&self) -> Needs {
-        if self.is_on_chip { Needs::default() } else { Needs::work_matrix() }
+    /// With so many `blocks` for each matrix.
+    pub fn needs(&self, blocks: usize) -> Needs {
+        if self.is_on_chip { Needs::default() } else { Needs::work_matrices(blocks) }
+    }
+
+    pub fn sides_at_once(&self) -> usize {
+        self.layout.sides.columns as usize
+    }
+
+    pub fn blocks_per_sm(&self, card: Card) -> usize {
+        let by_threads = SOLVING_THREADS / self.kernel.threads as usize;
+        by_threads.min(card.shared_bytes / self.shared_bytes as usize).max(1)
     }
 
     pub fn grid(&self, blocks: usize) -> Grid {

@@ -11,7 +11,7 @@ use super::inverse::plan::{GradientPlan, InversePlan, RcondPlan};
 use super::lu::plan::{Elimination, KeptSolvePlan, LuPlan, SolvePlan};
 use super::matmul::plan::{ProductKernel, ProductPlan};
 use super::plan::Plan;
-use super::triangular::plan::SubstitutionPlan;
+use super::triangular::plan::{SubstitutionPlan, SweepPlan};
 use crate::backend::TriangularTask;
 #[cfg(feature = "decompositions")]
 use crate::base::decomposition::Decomposition::{Exp, ExpFrechet};
@@ -38,7 +38,7 @@ impl Plan {
             Self::Triangle(TriangularTask::Inverse(_), _) => "triangular inverse on chip".into(),
             Self::Triangle(TriangularTask::Cholesky, _) => "Cholesky on chip".into(),
             Self::Triangle(TriangularTask::SpdInverse, _) => "Cholesky and its inverse on chip".into(),
-            Self::TriangularInverse(_) => "recursive triangular inverse".into(),
+            Self::TriangularInverse(_) => "substitution with the identity".into(),
             Self::Cholesky(plan) => cholesky(plan),
             Self::SpdInverse(plan) => format!("{}, then a triangular inverse and a product", cholesky(plan)),
             Self::SpdSolve(SpdSolvePlan::Fused(plan)) => {
@@ -99,13 +99,14 @@ fn solve(plan: &SolvePlan) -> String {
         Elimination::Delayed(plan) => by_panels("LU and substitution", plan.is_on_chip),
         Elimination::Recursive => "recursive LU, then substitution".into(),
     };
-    method + in_groups(plan.groups > 0)
+    method + in_groups(plan.most_groups > 1)
 }
 
 fn substitution(plan: &SubstitutionPlan) -> String {
     match plan {
         SubstitutionPlan::OnChip(plan) => format!("substitution on chip{}", in_groups(plan.groups.is_some())),
-        SubstitutionPlan::InMemory => "substitution in device memory".into(),
+        SubstitutionPlan::InMemory(SweepPlan::ByPanels(_)) => "substitution by panels".into(),
+        SubstitutionPlan::InMemory(_) => "substitution in device memory".into(),
     }
 }
 

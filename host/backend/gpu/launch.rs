@@ -29,7 +29,7 @@ impl<Q: Queue> Gpu<Q> {
                     let [a, y] = job.lower_triangles();
                     self.triangle_on_chip(task, kernel, a, y, report(status))
                 }
-                Plan::TriangularInverse(diagonal) => self.triangular_inverse_blocked(diagonal, chunk),
+                Plan::TriangularInverse(plan) => self.triangular_inverse_blocked(plan, chunk),
                 Plan::Cholesky(plan) => self.cholesky_blocked(plan, chunk),
                 Plan::SpdInverse(plan) => self.spd_inverse_blocked(plan, chunk),
                 Plan::SpdSolve(plan) => self.spd_solve(plan, chunk),

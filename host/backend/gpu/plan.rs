@@ -17,13 +17,13 @@ use super::definite_pencil::PencilPlan;
 use super::inverse::plan::{GradientPlan, InversePlan, RcondPlan};
 use super::lu::plan::{Elimination, KeptSolvePlan, LuPlan, SolvePlan};
 use super::matmul::plan::{Product, ProductPlan};
-use super::triangular::plan::{SubstitutionPlan, TriangleKernel};
+use super::triangular::plan::{SubstitutionPlan, TriangleKernel, TriangularInversePlan};
 use super::triangular::tridiagonal::bytes_per_system;
 use super::workspace::Needs;
 use crate::backend::{Job, Step, System, TriangularTask};
 use crate::base::description::Sizes;
 use crate::base::task::{Determinant, Task};
-use crate::{Diagonal, Fill, MatmulOptions};
+use crate::{Fill, MatmulOptions};
 
 #[allow(clippy::large_enum_variant, reason = "planning allocates nothing")]
 pub enum Plan {
@@ -36,7 +36,7 @@ pub enum Plan {
     SolveWithFactors(KeptSolvePlan),
     /// Any of the next three, where it fits on chip.
     Triangle(TriangularTask, TriangleKernel),
-    TriangularInverse(Diagonal),
+    TriangularInverse(TriangularInversePlan),
     Cholesky(CholeskyPlan),
     SpdInverse(CholeskyPlan),
     SpdSolve(SpdSolvePlan),
@@ -72,9 +72,8 @@ impl Plan {
             Task::Solve => Self::Solve(SolvePlan::new(card, a, k)),
             Task::SolveWithRcond => Self::SolveWithRcond(RcondPlan::new(card, a, k)),
             Task::SolveWithFactors => Self::SolveWithFactors(KeptSolvePlan::new(card, job.operands())),
-            Task::TriangularInverse(_, diagonal) => {
-                on_chip(TriangularTask::Inverse(diagonal)).unwrap_or(Self::TriangularInverse(diagonal))
-            }
+            Task::TriangularInverse(_, diagonal) => on_chip(TriangularTask::Inverse(diagonal))
+                .unwrap_or_else(|| Self::TriangularInverse(TriangularInversePlan::new(card, a, diagonal))),
             Task::Cholesky(_) => {
                 on_chip(TriangularTask::Cholesky).unwrap_or_else(|| Self::Cholesky(cholesky()))
             }
@@ -129,21 +128,21 @@ impl Plan {
         match self {
             Self::Inverse(inverse) => inverse.needs(2),
             Self::SolveWithRcond(RcondPlan::Recursive) => Needs::for_lu(2),
-            // Such an inverse is in the workspace, and its work matrix also serves the solve.
-            Self::SolveWithRcond(RcondPlan::Separate(Elimination::Delayed(inverse), _))
-                if !inverse.is_on_chip =>
+            // Otherwise one of the solve's work matrices serves the inverse.
+            Self::SolveWithRcond(RcondPlan::Separate(Elimination::Delayed(inverse), solve))
+                if !inverse.is_on_chip && solve.needs().bytes_per_matrix(a) == 0 =>
             {
-                inverse.needs()
+                inverse.needs(1)
             }
+            Self::Solve(solve) | Self::SolveWithRcond(RcondPlan::Separate(_, solve)) => solve.needs(),
             Self::Lu(lu)
             | Self::Determinant(lu, _)
-            | Self::Solve(SolvePlan { lu, .. })
-            | Self::SolveWithRcond(RcondPlan::Separate(_, SolvePlan { lu, .. }))
             | Self::SolveWithFactors(KeptSolvePlan::Separate(lu, _)) => lu.needs(1),
             Self::Gradient(GradientPlan::TwoProducts) => Needs::squares(if a.format == wide { 1 } else { 3 }),
-            Self::TriangularInverse(_) | Self::SpdInverse(_) => Needs::squares(2),
+            Self::TriangularInverse(plan) => Needs::squares(1 + usize::from(plan.copies)),
+            Self::SpdInverse(_) => Needs::squares(2),
             Self::Cholesky(_) | Self::SpdSolve(SpdSolvePlan::Separate(_)) => Needs::squares(1),
-            Self::Substitution(SubstitutionPlan::InMemory) if a.packed => Needs::squares(1),
+            Self::Substitution(plan) if plan.unpacks(a) => Needs::squares(1),
             Self::Product(.., Some(slices)) => {
                 Needs::bytes(slices.count as usize * job.sizes.m * job.sizes.n * wide.bytes())
             }

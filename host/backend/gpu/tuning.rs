@@ -2,9 +2,7 @@
 //!
 //! Size classes are in the catalog, and the limits that a kernel is built with are in its `abi`.
 
-use std::ops::RangeInclusive;
-
-use warpmat_kernels::abi::{COPIED_SQUARE, PATCH};
+use warpmat_kernels::abi::{COPIED_SQUARE, Format, PATCH};
 
 // Staging in shared memory.
 
@@ -75,17 +73,37 @@ pub const MOST_SIDES_PER_ORDER: usize = 4;
 pub const LEAST_COUNTED_ORDER: usize = 16;
 /// A Cholesky solve that would pass over its triangle more often takes several right-hand sides a lane.
 pub const MOST_NARROW_PASSES: usize = 2;
+/// That starts at this order. Below it, a team has too few lanes to fill a wide kernel's.
+pub const LEAST_WIDE_CHOLESKY_ORDER: usize = 17;
+/// With more rows and more right-hand sides than this, a Cholesky solve is faster from a factor in the workspace.
+pub const LARGEST_FUSED_CHOLESKY_SOLVE: usize = 64;
 /// The widths of a group in a Cholesky solve. Each group repeats the factorisation, so the widest comes first.
 pub const CHOLESKY_GROUP_WIDTHS: [usize; 4] = [128, 64, 32, 16];
 /// More right-hand sides are better spread over many blocks than left to the team that factored.
 pub const MOST_SIDES_PER_TEAM: usize = 128;
-/// A group in an LU solve is so many tiles wide, to repay the factorisation that it repeats.
+/// Once the card is full, a group in an LU solve is so many tiles wide, to repay the factorisation that it repeats.
 pub const TILES_PER_LU_GROUP: usize = 4;
 /// And at least so many columns, where tiles are tiny.
 pub const LEAST_LU_GROUP_WIDTH: usize = 32;
-/// With at most one right-hand side, an LU of these orders is faster by panels than in registers. Between them, a third
-/// warp would have few rows.
-pub const ORDERS_SOONER_BY_PANELS: [RangeInclusive<usize>; 2] = [60..=64, 81..=128];
+/// A solve by panels has at most a block for so many right-hand sides, as each repeats the factorisation.
+pub const LEAST_SIDES_PER_BLOCK: usize = 64;
+/// An SM holds about so many threads of a solve that factors.
+pub const SOLVING_THREADS: usize = 384;
+/// A factorisation takes as long as a right-hand side for each so many rows.
+pub const ROWS_PER_SIDE_OF_A_FACTORISATION: usize = 2;
+/// In the workspace, one system's blocks have at most so much, so that a chunk still has a system for each SM.
+pub const MOST_BYTES_OF_WORK_MATRICES: usize = 4 << 20;
+/// There, more right-hand sides than so many times the order repay the launches of a recursive LU, which factors once.
+pub const MOST_SIDES_PER_ORDER_BY_PANELS: usize = 8;
+/// With at most one right-hand side, an LU of such an order is faster by panels than in registers.
+pub const fn is_sooner_by_panels(format: Format, order: usize) -> bool {
+    match format {
+        Format::C128 => matches!(order, 49..=64),
+        Format::C64 => matches!(order, 60..=128),
+        // Between these, a third warp would have few rows.
+        Format::F32 | Format::F64 | Format::F16 | Format::Bf16 => matches!(order, 60..=64 | 81..=128),
+    }
+}
 /// A block that delays its updates solves for up to so many right-hand sides at once, which is its least number of threads.
 pub const MOST_SIDES_AT_ONCE: usize = 64;
 /// And for a multiple of so many, which is the width of a patch.
@@ -96,14 +114,18 @@ pub const BYTES_BESIDE_A_BLOCK: usize = 1 << 10;
 pub const BYTES_PER_MOVER: usize = 256;
 /// But no more threads than an SM is sure to hold.
 pub const MOST_MOVERS: usize = RESIDENT_THREADS;
-/// Each few right-hand sides read a streamed triangle again, which pays up to so many.
-pub const MOST_STREAMED_SIDES: usize = 16;
+/// More right-hand sides would read a streamed triangle again, and are faster by panels.
+pub const MOST_STREAMED_SIDES: usize = 4;
 /// The threads of one tridiagonal system keep at most so much of U, which is enough of them to fill a card.
 pub const MOST_BYTES_OF_A_TRIDIAGONAL: usize = 128 << 20;
 /// To make all row exchanges at once, each block traces every row through every step. That pays up to so many.
 pub const MOST_TRACED_ROWS: usize = 512;
 /// What such a block moves, which fits in any card's shared memory beside the trace.
 pub const EXCHANGED_BYTES: usize = 32 << 10;
+/// A recursion splits a triangle on a multiple of this, of which the least card holds a block.
+pub const fn diagonal_block(format: Format) -> usize {
+    if format.is_complex() { 32 } else { 64 }
+}
 /// Splitting a symmetric update saves a quarter of its work, which pays for two launches above this order.
 pub const LARGEST_WHOLE_UPDATE: usize = 256;
 /// The product of two triangles skips their zeros in bands of so many rows, which fill a product's tiles.

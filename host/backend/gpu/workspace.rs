@@ -34,8 +34,8 @@ fn line_len(n: usize) -> usize {
 pub struct Needs {
     squares: usize,
     vectors: usize,
-    /// Or else one copy that is row-major.
-    is_work_matrix: bool,
+    /// Or else copies that are row-major.
+    work_matrices: usize,
     /// Or else so many bytes, which the launch lays out.
     bytes: usize,
 }
@@ -49,8 +49,8 @@ impl Needs {
         Self { squares, vectors: VECTORS, ..Self::default() }
     }
 
-    pub fn work_matrix() -> Self {
-        Self { is_work_matrix: true, ..Self::default() }
+    pub fn work_matrices(work_matrices: usize) -> Self {
+        Self { work_matrices, ..Self::default() }
     }
 
     pub fn bytes(bytes: usize) -> Self {
@@ -61,7 +61,7 @@ impl Needs {
     pub fn bytes_per_matrix(self, a: Region) -> usize {
         let (Shape { rows, columns, .. }, element) = (a.shape, a.format.widened().bytes());
         match self.squares * columns + self.vectors {
-            0 if self.is_work_matrix => rows * line_len(columns) * element,
+            0 if self.work_matrices > 0 => self.work_matrices * rows * line_len(columns) * element,
             0 => self.bytes,
             lines => lines * line_len(rows) * element,
         }

@@ -7,11 +7,12 @@ use lru::LruCache;
 use smallvec::SmallVec;
 
 use super::schedule::{MOST_WORK, Place, Schedule, Slot, Stage, Work, work};
-use crate::backend::{BatchAxes, Job, Need, Operand, Part, PartJob, Scratch, export};
+use crate::backend::{BatchAxes, Job, Operand, Part, PartJob, Scratch, export};
 use crate::base::arena::Arena;
 use crate::base::description::Sizes;
 use crate::base::graph::{Builder, Failure, Graph, Operation, Port, Scan};
 use crate::base::task::Task;
+use crate::data::workspace::Supply;
 use crate::{Device, DeviceKind, Error, Plan, Result, Shape};
 
 /// A program takes at most so many kernels' worth of compiling.
@@ -293,15 +294,13 @@ impl Prepared<'_> {
         }
         let status = turn.operands.get(regions.len()).map_or(0, |status| status.address);
         let job = Job { task, sizes: Sizes { count, ..sizes }, operands: &regions, status, places: 0 };
-        let (pooled, address) = (self.device.without_workspace(), workspace + self.scratch.start);
+        let capped =
+            Device { workspace: Supply::Capped(self.scratch.len()), ..self.device.without_workspace() };
         let note = || format!(", as a separate call because {reason}");
-        self.announce(&turn, || Ok(pooled.plan_of(description.name, &job)?.with_note(&note())))?;
-        let lend = &mut |need| match need {
-            Need::Usual(_) => {
-                Ok(Scratch { address, bytes: pooled.supplied_bytes("program", task, need, count)? })
-            }
-            Need::Optional(_) => Ok(Scratch::default()),
-        };
+        self.announce(&turn, || Ok(capped.plan_of(description.name, &job)?.with_note(&note())))?;
+        let address = workspace + self.scratch.start;
+        let lend =
+            &mut |need| Ok(Scratch { address, bytes: capped.supplied_bytes("program", task, need, count)? });
         // SAFETY: the builder checked the shapes, and the workspace has what the largest call takes.
         unsafe { self.device.backend.run(&job, lend) }
     }

@@ -139,6 +139,8 @@ fn exponentials(rig: &Rig) {
             ([a, random(rng, n, n).map(|x| x * size)][..count].to_vec(), status)
         };
         let mut cases = vec![case(6.0, 0.0, 1.0, 0), case(0.5, 1e30, 1.0, -1), case(0.0, 0.0, 1e30, 0)];
+        // A hundred squarings of a large matrix would take racecheck minutes.
+        cases.retain(|&(_, status)| rig.by_effort(status == 0 || n < 20, true, true));
         cases.extend([case(1e-30, 0.0, 1e-30, 0), case(1.0, -9.0, 1.0, 0)].into_iter().filter(|_| n < 20));
         bench.check(cases, |inputs, results| {
             let expected = &flow(&inputs[0], &inputs[count - 1], &probe)[count - 1];

@@ -149,6 +149,13 @@ fn the_plan_says_what_is_not_fused(rig @ Rig { device, .. }: &Rig) {
     assert!(matches!(run(plans[0].workspace_size() - 1), Err(Error::WorkspaceTooSmall { .. })));
     assert!(run(plans[0].workspace_size()).is_ok());
     assert_eq!(plans[0].launches().is_empty(), rig.is_cpu());
+
+    // A program keeps no room for dense copies of a structure of arrays.
+    let (program, shape) = (Program::new([(64, 64)], |[a]| [a.det()]).unwrap(), Shape::new(3, 64, 64));
+    let a = random(device, shape, 1.0);
+    let interleaved = a.view().strided(0, shape, warpmat::Strides::new(1, 3 * 64, 3)).unwrap();
+    let plans = device.explain(|| program.run(device, [interleaved])).unwrap();
+    assert!(plans.iter().all(|plan| !plan.route().contains("dense copies")), "{plans:#?}");
 }
 
 fn bad_operands_are_refused(Rig { device, .. }: &Rig) {

@@ -3,6 +3,8 @@
 use warpmat::untyped::{self, Holds, Input, Output, Sizes, StatusUse, Task};
 use warpmat::{Device, Diagonal, Result, Shape, Status, Triangle};
 
+use super::Rig;
+
 /// A task, and its other dimensions for each n.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Op {
@@ -85,9 +87,9 @@ impl Op {
     }
 
     /// Whether it is promised to need no workspace.
-    pub fn fits_on_chip(self, n: usize) -> bool {
-        let m = self.sizes(1, n).m;
-        if self.is_decomposition() { m == n && n <= 32 } else { m.max(n) <= 128 }
+    pub fn fits_on_chip(self, rig: &Rig, n: usize) -> bool {
+        let (m, largest) = (self.sizes(1, n).m, if rig.is_t4() { 96 } else { 128 });
+        if self.is_decomposition() { m == n && n <= 32 } else { m.max(n) <= largest }
     }
 
     pub fn triangle(self) -> Option<Triangle> {

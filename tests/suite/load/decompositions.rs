@@ -18,7 +18,7 @@ const PERIOD: usize = 125;
 
 fn ten_million_take_no_memory_beyond_the_operands(rig: &Rig) {
     for suite in SUITES {
-        let mut ops: Vec<_> = suite.variants.iter().filter(|op| op.fits_on_chip(3)).collect();
+        let mut ops: Vec<_> = suite.variants.iter().filter(|op| op.fits_on_chip(rig, 3)).collect();
         ops.dedup_by_key(|op| op.task);
         each(ops, |&op| {
             let call = Call::new(op, Type::F32, 3);

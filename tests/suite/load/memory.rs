@@ -58,7 +58,7 @@ fn none_is_needed_beyond_the_operands(rig: &Rig) {
     let gauge = Gauge::new(&rig.device);
     assert!(gauge.growth_during(&rig.device, || rig.device.workspace(64 * MIB).unwrap()) >= 64 * MIB);
     for (suite, op) in crate::every_operation() {
-        for n in [3, 32, 128].into_iter().filter(|&n| op.fits_on_chip(n)) {
+        for n in [3, 32, 128].into_iter().filter(|&n| op.fits_on_chip(rig, n)) {
             let call = Call::new(op, Type::F32, n);
             let problems = suite.benign(&mut Rng::with_seed(0), call, 1);
             call.run(&rig.device, &problems).unwrap();

@@ -8,8 +8,8 @@ use core::marker::PhantomData;
 use crate::abi::exponential::{factorial, halvings, terms};
 use crate::algorithms::decompositions::exponential::is_released;
 use crate::arch::memory::{Chunk, Word};
+use crate::arch::stay_rolled;
 use crate::arch::warp::{warp_reduce, warp_vote_ballot};
-use crate::arch::{choose, stay_rolled};
 use crate::layout::pack::Pack;
 use crate::layout::team::Team;
 use crate::layout::tile::RowTile;
@@ -72,8 +72,8 @@ impl<T: Number, L: Team, const R: usize, const N: usize> TileExp<T, L, R, N> {
             Self::add_to_diagonal(&mut whole, ones);
             self.publish(&whole);
             // (D + X)² = D + D X + X (D + X)
-            let released =
-                array::from_fn(|r| if is_released(Self::diagonal(&x, r)) { ones[r] } else { T::Real::ZERO });
+            let diagonal = x.diagonal();
+            let released = array::from_fn(|r| if is_released(diagonal[r]) { ones[r] } else { T::Real::ZERO });
             whole.rows = array::from_fn(|r| x.rows[r].map(|value| value.times(ones[r])));
             Self::add_to_diagonal(&mut whole, released);
             whole = self.product(whole, &x);
@@ -90,11 +90,6 @@ impl<T: Number, L: Team, const R: usize, const N: usize> TileExp<T, L, R, N> {
         let row = |r: usize| (0..N).fold(T::Real::ZERO, |sum, j| sum + a.rows[r][j].size());
         warp_reduce((1..R).fold(row(0), |largest, r| largest.larger(row(r))), L::DOWN, T::Real::larger)
             .to_f64()
-    }
-
-    fn diagonal(a: &RowTile<T, L, R, N>, r: usize) -> T {
-        let element = |lane: u32| a.rows[r][r * L::DOWN as usize + lane as usize];
-        (1..L::DOWN).fold(element(0), |own, lane| choose(L::row() == lane, element(lane), own))
     }
 
     fn add_to_diagonal(a: &mut RowTile<T, L, R, N>, terms: [T::Real; R]) {

@@ -44,7 +44,7 @@ impl<T: Number, L: Team, const R: usize, const N: usize> Metric<T, L, R, N> {
 
     /// It gives Cholesky's status.
     pub fn factor(&mut self, b: &mut RowTile<T, L, R, N>, n: u32) -> i32 {
-        self.scales = b.diagonal().map(balancing);
+        self.scales = b.diagonal().map(|element| balancing(element.re()));
         b.scale_both_sides(self.scales);
         let mut pivots = [T::Real::ONE; R];
         RowTile::<T, L, R, N>::for_each_step(n, |corner, k| {

@@ -43,7 +43,7 @@ impl<Q: Queue> Gpu<Q> {
         // SAFETY: the job is valid, and the plan gives a chunk two squares.
         unsafe {
             let l = self.factor_into_square(plan, a, chunk)?;
-            self.invert_lower(l, x, Diagonal::NonUnit, Some(status))?;
+            self.invert_lower(l, x, Diagonal::NonUnit, status)?;
             // As in `lauum`, a band of rows ends at the diagonal, and its sums start there.
             for first in (0..n).step_by(ROWS_OF_A_TRIANGULAR_PRODUCT) {
                 let end = n.min(first + ROWS_OF_A_TRIANGULAR_PRODUCT);
@@ -77,6 +77,8 @@ impl<Q: Queue> Gpu<Q> {
         unsafe {
             if let CholeskyPlan::Delayed(plan) = plan {
                 self.cholesky_delayed(plan, l, [Some(a), None], false, report(status))?;
+            } else if let CholeskyPlan::OnChip(kernel) = plan {
+                self.triangle_on_chip(TriangularTask::Cholesky, kernel, a, l, report(status))?;
             } else {
                 self.run_copy(Some(a), l, Copying::triangle(l.format, true))?;
                 self.clear_status(status, a.shape.count)?;

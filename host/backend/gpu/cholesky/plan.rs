@@ -7,6 +7,7 @@ use crate::backend::TriangularTask;
 use crate::backend::gpu::card::Card;
 use crate::backend::gpu::delayed::{Buffers, DelayedPlan};
 use crate::backend::gpu::triangular::plan::{OnChipSubstitution, TriangleKernel, Triangles};
+use crate::backend::gpu::tuning::LARGEST_FUSED_CHOLESKY_SOLVE;
 use crate::base::region::Region;
 
 /// The factorisation of a matrix, or of a diagonal block of one in the workspace.
@@ -35,7 +36,8 @@ pub enum SpdSolvePlan {
 
 impl SpdSolvePlan {
     pub fn new(card: Card, a: Region, columns: usize) -> Self {
-        let fused = OnChipSubstitution::new(card, Triangles::Factored, a, columns);
+        let fused = OnChipSubstitution::new(card, Triangles::Factored, a, columns)
+            .filter(|_| a.shape.rows.min(columns) <= LARGEST_FUSED_CHOLESKY_SOLVE);
         fused.map_or_else(|| Self::Separate(CholeskyPlan::new(card, a)), Self::Fused)
     }
 }

@@ -8,7 +8,7 @@ use super::plan::{InversePlan, RcondPlan};
 use crate::backend::gpu::elementwise::copy::Copying;
 use crate::backend::gpu::lu::factors::Factors;
 use crate::backend::gpu::lu::plan::Elimination;
-use crate::backend::gpu::operand::{optional, report};
+use crate::backend::gpu::operand::{merging, optional, report};
 use crate::backend::gpu::queue::{Gpu, Queue};
 use crate::backend::gpu::staging::{StagedLaunch, Staging};
 use crate::backend::gpu::workspace::{A_MEANS, BatchChunk, Y_MEANS};
@@ -79,7 +79,7 @@ impl<Q: Queue> Gpu<Q> {
                 let means = SummaryArgs { is_lifted, ..factors.summary(factors.lu, chunk.vectors(A_MEANS)) };
                 rcond.map_or(Ok(()), |_| self.summarise(COLUMN_MEANS, n, means))
             })?;
-            self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, None)?;
+            self.invert_lower(factors.lu.transposed(), x.transposed(), Diagonal::NonUnit, merging(0))?;
             self.substitute(factors.lu.transposed(), Triangle::Upper, Diagonal::Unit, x.transposed())?;
             self.exchange_rows(x.transposed(), factors.pivots, true)?;
             self.unshuffle(x, factors)?;

@@ -83,50 +83,45 @@ impl<Q: Queue> Gpu<Q> {
         }
     }
 
-    /// A team solves for all its matrix's right-hand sides, unless there are very many. Then many teams
-    /// factor it, and each takes a group. The bits are the same either way.
     pub unsafe fn solve(&self, plan: SolvePlan, chunk: &BatchChunk) -> Result<()> {
-        let ([a, b, x], status, SolvePlan { groups, width, .. }) =
-            (chunk.job.operands(), chunk.job.status, plan);
-        let Shape { rows: n, columns, .. } = b.shape;
+        let ([a, b, x], status) = (chunk.job.operands(), chunk.job.status);
+        let (Shape { count, rows: n, columns }, width) = (b.shape, plan.group_width(self.card, b));
         let system = |[b, x]: [Region; 2]| LuOutputs {
             system: Some((b, x)),
             status: Some(status),
             ..LuOutputs::default()
         };
-        let rest =
-            [b, x].map(|side| if groups == 0 { side } else { side.block(0..n, groups * width..columns) });
         // SAFETY: these are parts of a valid job's operands, and the chunk has what the plan needs.
         unsafe {
-            match plan.lu {
-                Elimination::InRegisters(kernel) => {
-                    self.lu_in_registers(kernel, a, system(rest))?;
-                    if groups > 0 {
-                        self.solve_groups_in_registers(kernel, plan, a, system([b, x]))?;
-                    }
+            match (plan.lu, width) {
+                (Elimination::InRegisters(kernel), None) => self.lu_in_registers(kernel, a, system([b, x])),
+                (Elimination::InRegisters(kernel), Some(width)) => {
+                    let groups = (columns - 1) / width;
+                    let last = [b, x].map(|side| side.block(0..n, groups * width..columns));
+                    self.lu_in_registers(kernel, a, system(last))?;
+                    self.solve_groups_in_registers(kernel, [groups, width], a, system([b, x]))?;
+                    self.fill_failed(x, status, false)
                 }
-                Elimination::Delayed(plan) => {
-                    self.lu_delayed(plan, system(rest), None, chunk)?;
-                    if groups > 0 {
-                        let first = [b, x].map(|side| side.block(0..n, 0..width));
-                        self.lu_delayed(plan, system(first), Some(groups), chunk)?;
-                    }
+                (Elimination::Delayed(plan), None) => self.lu_delayed(plan, system([b, x]), None, chunk),
+                (Elimination::Delayed(plan), Some(_)) => {
+                    self.clear_status(status, count)?;
+                    self.lu_delayed(plan, system([b, x]), width, chunk)?;
+                    self.fill_failed(x, status, false)
                 }
-                Elimination::Recursive => {
+                (Elimination::Recursive, _) => {
                     let factors = Factors::new(chunk, status);
                     self.factor_equilibrated(a, factors, || Ok(()))?;
-                    self.solve_blocked(factors, chunk.job)?;
+                    self.solve_blocked(factors, chunk.job)
                 }
             }
-            if groups == 0 { Ok(()) } else { self.fill_failed(x, status, false) }
         }
     }
 
-    /// Adds the failures of the `plan`'s groups to the status.
+    /// Solves for the first `groups` of `width` columns, and adds their failures to the status.
     unsafe fn solve_groups_in_registers(
         &self,
         kernel: &Kernel<LuArgs>,
-        SolvePlan { groups, width, .. }: SolvePlan,
+        [groups, width]: [usize; 2],
         a: Region,
         outputs: LuOutputs,
     ) -> Result<()> {
@@ -194,15 +189,17 @@ impl<Q: Queue> Gpu<Q> {
 
     /// Of the chunk's first operand, for which the plan must be, with either factors, a system or a determinant.
     ///
-    /// With `groups`, so many systems lie side by side, and their failures are added to the status.
+    /// With a `width`, each block takes so many right-hand sides, and adds its failure to the status.
     unsafe fn lu_delayed(
         &self,
         plan: DelayedPlan<DelayedLuArgs>,
         outputs: LuOutputs,
-        groups: Option<usize>,
+        width: Option<usize>,
         chunk: &BatchChunk,
     ) -> Result<()> {
         let ([a], (b, x), sides) = (chunk.job.operands(), outputs.system.unzip(), outputs.sides());
+        let columns = b.map_or(0, |b| b.shape.columns);
+        let groups = width.map_or(1, |width| columns.div_ceil(width));
         let args = DelayedLuArgs {
             layout: plan.layout(chunk),
             rows: a.shape.rows as u32,
@@ -211,15 +208,16 @@ impl<Q: Queue> Gpu<Q> {
             factors: optional(outputs.factors),
             pivots: optional(outputs.pivots),
             sides,
-            groups: groups.unwrap_or(1) as u32,
+            groups: groups as u32,
+            width: width.unwrap_or(columns) as u64,
             b: optional(b),
             x: optional(x),
-            right_hand_sides: b.map_or(0, |b| b.shape.columns as u64),
+            right_hand_sides: columns as u64,
             slogdet: optional(outputs.slogdet),
             det: optional(outputs.det),
-            status: Report { merge: groups.is_some(), ..report(outputs.status.unwrap_or(0)) },
+            status: Report { merge: width.is_some(), ..report(outputs.status.unwrap_or(0)) },
         };
-        let grid = Grid { variant: sides as u32, ..plan.grid(a.shape.count * groups.unwrap_or(1)) };
+        let grid = Grid { variant: sides as u32, ..plan.grid(a.shape.count * groups) };
         // SAFETY: the caller vouches for the operands and the chunk, and each group has a block.
         unsafe { self.launch(plan.kernel, grid, &args) }
     }

@@ -4,12 +4,15 @@ use warpmat_kernels::abi::LuArgs;
 use warpmat_kernels::abi::delayed::DelayedLuArgs;
 use warpmat_kernels::catalog::{Kernel, LU, LU_IN_SHARED_MEMORY, LU_IN_WORKSPACE};
 
+use crate::Shape;
 use crate::backend::System;
 use crate::backend::gpu::card::Card;
 use crate::backend::gpu::delayed::{Buffers, DelayedPlan, Lists};
 use crate::backend::gpu::triangular::plan::SubstitutionPlan;
 use crate::backend::gpu::tuning::{
-    LEAST_LU_GROUP_WIDTH, MOST_SIDES_PER_TEAM, ORDERS_SOONER_BY_PANELS, TILES_PER_LU_GROUP,
+    LEAST_LU_GROUP_WIDTH, LEAST_SIDES_PER_BLOCK, MOST_BYTES_OF_WORK_MATRICES, MOST_SIDES_PER_ORDER_BY_PANELS,
+    MOST_SIDES_PER_TEAM, ROWS_PER_SIDE_OF_A_FACTORISATION, SOLVING_THREADS, TILES_PER_LU_GROUP,
+    is_sooner_by_panels,
 };
 use crate::backend::gpu::workspace::Needs;
 use crate::base::region::Region;
@@ -40,7 +43,7 @@ impl<A, B> Elimination<A, B> {
     pub fn needs(&self, squares: usize) -> Needs {
         match self {
             Self::InRegisters(_) => Needs::default(),
-            Self::Delayed(plan) => plan.needs(),
+            Self::Delayed(plan) => plan.needs(1),
             Self::Recursive => Needs::for_lu(squares),
         }
     }
@@ -53,7 +56,7 @@ impl LuPlan {
     pub fn new(card: Card, a: Region, sides: usize) -> Self {
         let buffers = if sides > 1 { Buffers::WithSides(sides) } else { Buffers::ColumnsAndRows };
         let shape = [a.shape.rows, a.shape.columns];
-        let is_sooner = |len| ORDERS_SOONER_BY_PANELS.iter().any(|orders| orders.contains(len));
+        let is_sooner = |&len| is_sooner_by_panels(a.format, len);
         if sides <= 1
             && shape.iter().all(is_sooner)
             && let Some(plan) = DelayedPlan::new(card, [LU_IN_SHARED_MEMORY, &[]], a.format, shape, buffers)
@@ -64,31 +67,72 @@ impl LuPlan {
     }
 }
 
+/// Several teams or blocks may factor one matrix, and each then takes a group of its right-hand sides.
+/// The bits are the same, so their number can follow the size of the batch.
 #[derive(Clone, Copy)]
 pub struct SolvePlan {
     pub lu: LuPlan,
-    /// On chip, so many further teams factor each matrix, and each takes `width` of its right-hand sides.
-    pub groups: usize,
-    pub width: usize,
+    /// A group has a multiple of so many columns, unless it is the last.
+    unit: usize,
+    pub most_groups: usize,
 }
 
 impl SolvePlan {
-    pub const RECURSIVE: Self = Self { lu: Elimination::Recursive, groups: 0, width: 0 };
+    const RECURSIVE: Self = Self { lu: Elimination::Recursive, unit: 1, most_groups: 1 };
 
     pub fn new(card: Card, a: Region, columns: usize) -> Self {
-        let lu = LuPlan::new(card, a, columns);
-        let (tile, is_on_chip) = match lu {
-            Elimination::InRegisters(kernel) => (kernel.geometry.rows as usize, true),
-            Elimination::Delayed(plan) => {
-                (a.shape.rows.next_multiple_of(LEAST_LU_GROUP_WIDTH), plan.is_on_chip)
+        match LuPlan::new(card, a, columns) {
+            lu @ Elimination::InRegisters(kernel) => {
+                let unit = LEAST_LU_GROUP_WIDTH.next_multiple_of(kernel.geometry.rows as usize);
+                let is_shared_out = columns > 2 * widest_group(kernel);
+                Self { lu, unit, most_groups: if is_shared_out { columns.div_ceil(unit) } else { 1 } }
             }
-            Elimination::Recursive => return Self::RECURSIVE,
-        };
-        let width = (TILES_PER_LU_GROUP * tile).max(LEAST_LU_GROUP_WIDTH.next_multiple_of(tile));
-        let groups = if columns > 2 * width { (columns - 1) / width } else { 0 };
-        // Each group would need a work matrix of its own.
-        if groups > 0 && !is_on_chip { Self::RECURSIVE } else { Self { lu, groups, width } }
+            lu @ Elimination::Delayed(plan)
+                if plan.is_on_chip || columns <= MOST_SIDES_PER_ORDER_BY_PANELS * a.shape.rows =>
+            {
+                let affordable = MOST_BYTES_OF_WORK_MATRICES / plan.needs(1).bytes_per_matrix(a).max(1);
+                let most_groups = columns.div_ceil(LEAST_SIDES_PER_BLOCK).min(affordable).max(1);
+                Self { lu, unit: plan.sides_at_once(), most_groups }
+            }
+            Elimination::Delayed(_) | Elimination::Recursive => Self::RECURSIVE,
+        }
     }
+
+    pub fn needs(&self) -> Needs {
+        match self.lu {
+            Elimination::Delayed(plan) => plan.needs(self.most_groups),
+            Elimination::InRegisters(_) | Elimination::Recursive => self.lu.needs(1),
+        }
+    }
+
+    /// The width of a group, if the right-hand sides `b` are to be shared out.
+    pub fn group_width(&self, card: Card, b: Region) -> Option<usize> {
+        let Shape { count, rows, columns } = b.shape;
+        let width = |groups: usize| columns.div_ceil(groups).next_multiple_of(self.unit);
+        let width = match self.lu {
+            _ if self.most_groups == 1 => return None,
+            Elimination::InRegisters(kernel) => {
+                let teams = card.sm_count * SOLVING_THREADS / kernel.geometry.team as usize;
+                width((teams / count).max(1)).min(widest_group(kernel))
+            }
+            // Blocks are few, and take their turns in waves.
+            Elimination::Delayed(plan) => {
+                let wave = card.sm_count * plan.blocks_per_sm(card);
+                let time = |&width: &usize| {
+                    let waves = (count * columns.div_ceil(width)).div_ceil(wave);
+                    waves * (rows / ROWS_PER_SIDE_OF_A_FACTORISATION + width.min(columns))
+                };
+                (1..=self.most_groups.min(wave)).map(width).min_by_key(time)?
+            }
+            Elimination::Recursive => return None,
+        };
+        (width < columns).then_some(width)
+    }
+}
+
+fn widest_group(kernel: &Kernel<LuArgs>) -> usize {
+    let tile = kernel.geometry.rows as usize;
+    (TILES_PER_LU_GROUP * tile).max(LEAST_LU_GROUP_WIDTH.next_multiple_of(tile))
 }
 
 /// A solve that keeps its factors.

@@ -3,6 +3,7 @@
 pub mod diagonal;
 mod exchange;
 mod launch;
+mod panels;
 pub mod plan;
 pub mod recursive;
 mod solve;

@@ -7,10 +7,12 @@ use warpmat_kernels::catalog::{
     WIDE_SPD_SOLVE, WIDE_SUBSTITUTION,
 };
 
+use super::panels::ByPanels;
+use crate::Diagonal;
 use crate::backend::gpu::card::{Card, most_bytes, teams};
 use crate::backend::gpu::tuning::{
-    CHOLESKY_GROUP_WIDTHS, FEW_SIDES, LEAST_COUNTED_ORDER, MOST_NARROW_PASSES, MOST_SIDES_PER_ORDER,
-    MOST_SIDES_PER_TEAM, MOST_STREAMED_SIDES, TEAMS_PER_GROUP,
+    CHOLESKY_GROUP_WIDTHS, FEW_SIDES, LEAST_COUNTED_ORDER, LEAST_WIDE_CHOLESKY_ORDER, MOST_NARROW_PASSES,
+    MOST_SIDES_PER_ORDER, MOST_SIDES_PER_TEAM, MOST_STREAMED_SIDES, TEAMS_PER_GROUP, diagonal_block,
 };
 use crate::backend::{System, TriangularTask};
 use crate::base::region::Region;
@@ -37,6 +39,23 @@ impl TriangleKernel {
             card.candidates(UNSTAGED, a.format).find(serves).map(Self::Unstaged)
         };
         special.or(Some(Self::Staged(general)))
+    }
+}
+
+/// The inverse of a triangle that does not fit on chip.
+#[derive(Clone, Copy)]
+pub struct TriangularInversePlan {
+    pub diagonal: Diagonal,
+    /// Whether the triangle is first widened or unpacked, to a second square of the workspace.
+    pub copies: bool,
+}
+
+impl TriangularInversePlan {
+    pub fn new(card: Card, a: Region, diagonal: Diagonal) -> Self {
+        Self {
+            diagonal,
+            copies: a.format != a.format.widened() || a.packed && ByPanels::new(card, a).is_none(),
+        }
     }
 }
 
@@ -90,7 +109,7 @@ fn choose(
     let passes = columns.div_ceil(kernel.geometry.columns as usize);
     if triangles == Triangles::Factored
         && passes > MOST_NARROW_PASSES
-        && n > LEAST_COUNTED_ORDER
+        && n >= LEAST_WIDE_CHOLESKY_ORDER
         && !card.has_one_warp
     {
         kernel = card.smallest(WIDE_SPD_SOLVE, format, n).unwrap_or(kernel);
@@ -119,41 +138,64 @@ fn choose(
 #[derive(Clone, Copy)]
 pub enum SubstitutionPlan {
     OnChip(OnChipSubstitution),
-    /// In place in X, a [`SweepPlan`] for each triangle. A packed one is first unpacked to the workspace.
-    InMemory,
+    /// Launches of their own find the status and fill in failures. Unless a packed triangle goes by panels,
+    /// it is first unpacked to the workspace.
+    InMemory(SweepPlan),
 }
 
 impl SubstitutionPlan {
     pub fn new(card: Card, System { a, x, .. }: System) -> Self {
-        let on_chip = OnChipSubstitution::new(card, Triangles::Given, a, x.shape.columns);
-        on_chip.filter(|_| !is_faster_streamed(card, a, x)).map_or(Self::InMemory, Self::OnChip)
+        match SweepPlan::new(card, a, x) {
+            SweepPlan::OnChip(plan) => Self::OnChip(plan),
+            plan @ (SweepPlan::Streamed(_) | SweepPlan::ByPanels(_) | SweepPlan::Recursive) => {
+                Self::InMemory(plan)
+            }
+        }
+    }
+
+    pub fn unpacks(self, a: Region) -> bool {
+        a.packed && matches!(self, Self::InMemory(SweepPlan::Recursive))
     }
 }
 
-/// Substitution with one full triangle, or with a diagonal block of it.
+/// Substitution with a triangle, or with a diagonal block of one.
+#[derive(Clone, Copy)]
 pub enum SweepPlan {
     Streamed(&'static Kernel<StreamedArgs>),
     OnChip(OnChipSubstitution),
+    ByPanels(ByPanels),
     Recursive,
 }
 
 impl SweepPlan {
     pub fn new(card: Card, a: Region, x: Region) -> Self {
-        if a.shape.rows <= STREAMED_ROWS && is_faster_streamed(card, a, x) {
+        if is_faster_streamed(card, a, x) {
+            if a.shape.rows > STREAMED_ROWS {
+                return Self::Recursive;
+            }
             let suits = |kernel: &&Kernel<_>| (kernel.geometry.columns == 1) == (x.shape.columns == 1);
             return Self::Streamed(
                 card.candidates(STREAMED_SUBSTITUTION, a.format).find(suits).expect("there are both"),
             );
         }
-        OnChipSubstitution::new(card, Triangles::Given, a, x.shape.columns)
-            .map_or(Self::Recursive, Self::OnChip)
+        let has_few = x.shape.columns <= FEW_SIDES;
+        // A wide kernel would have one team at work on such an SM, until there are groups to fill its block.
+        let on_chip = OnChipSubstitution::new(card, Triangles::Given, a, x.shape.columns)
+            .filter(|plan| has_few || plan.groups.is_some() || !is_alone(card, a));
+        // A recursion ends in the narrow kernels, which suit few right-hand sides better.
+        let can_halve = !a.packed && a.shape.rows > diagonal_block(a.format);
+        let by_panels = || ByPanels::new(card, a).filter(|_| !(has_few && can_halve)).map(Self::ByPanels);
+        on_chip.map(Self::OnChip).or_else(by_panels).unwrap_or(Self::Recursive)
     }
 }
 
-/// A triangle that leaves no room for a second would have one warp at work on each SM.
+/// Whether a triangle leaves no room for a second in an SM's shared memory.
+fn is_alone(card: Card, a: Region) -> bool {
+    2 * most_bytes(a.format, a.shape.rows, a.shape.rows) > card.shared_bytes
+}
+
 fn is_faster_streamed(card: Card, a: Region, x: Region) -> bool {
-    let is_alone = 2 * most_bytes(a.format, a.shape.rows, a.shape.rows) > card.shared_bytes;
     // A lane that reads along its row gets too little from each load in `f32`.
     let is_wasteful = a.format == Format::F32 && !a.is_column_major() && x.shape.columns == 1;
-    is_alone && x.shape.columns <= MOST_STREAMED_SIDES && !a.packed && !is_wasteful
+    is_alone(card, a) && x.shape.columns <= MOST_STREAMED_SIDES && !a.packed && !is_wasteful
 }

@@ -1,16 +1,18 @@
 //! The launches of a solve with a triangle or with factors.
 
+use warpmat_kernels::abi::Report;
 use warpmat_kernels::abi::substitution::{Exchanged, Half, StreamedArgs, Sweep};
-use warpmat_kernels::abi::{Report, diagonal_block};
 use warpmat_kernels::arch::warp::WARP;
 use warpmat_kernels::catalog::Kernel;
 
 use super::diagonal::FromDiagonal;
+use super::panels::RightSide;
 use super::plan::{SubstitutionPlan, SweepPlan};
 use crate::backend::gpu::elementwise::copy::Copying;
 use crate::backend::gpu::matmul::launch::SUBTRACT;
 use crate::backend::gpu::operand::{bisect, merging, report};
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
+use crate::backend::gpu::tuning::diagonal_block;
 use crate::backend::gpu::workspace::BatchChunk;
 use crate::backend::{Sweeps, System};
 use crate::base::region::Region;
@@ -40,7 +42,7 @@ impl<Q: Queue> Gpu<Q> {
                 }
                 false => self.clear_status(status, count)?,
             }
-            if system.a.packed {
+            if plan.unpacks(system.a) {
                 self.run_copy(Some(system.a), chunk.square(0), Copying::triangle(system.a.format, false))?;
                 system.a = chunk.square(0);
             }
@@ -48,7 +50,7 @@ impl<Q: Queue> Gpu<Q> {
         }
     }
 
-    /// `system.a` must be full, and `status` must hold the failures so far.
+    /// `system.a` must be full unless it goes by panels, and `status` must hold the failures so far.
     pub unsafe fn solve_system_blocked(&self, system: System, status: usize) -> Result<()> {
         // SAFETY: the operands are live.
         unsafe {
@@ -62,13 +64,24 @@ impl<Q: Queue> Gpu<Q> {
         let System { a, b, x, .. } = system;
         // SAFETY: the operands are live, and the exchanges skip any pivot that is out of range.
         unsafe {
-            if x != b {
-                self.run_copy(Some(b), x, Copying::WHOLE)?;
-            }
             let exchange = |when| match system.pivots.filter(|_| system.sweeps.exchanged == when) {
                 Some(pivots) => self.exchange_rows(x, pivots, when == Exchanged::After),
                 None => Ok(()),
             };
+            match SweepPlan::new(self.card, a, x) {
+                SweepPlan::ByPanels(plan) => {
+                    self.substitute_by_panels(plan, system, RightSide::Given, merging(status))?;
+                    return exchange(Exchanged::After);
+                }
+                // With pivots, that kernel would judge their growth again.
+                SweepPlan::OnChip(plan) if system.pivots.is_none() => {
+                    return self.substitute_on_chip(plan, system, merging(status));
+                }
+                SweepPlan::OnChip(_) | SweepPlan::Streamed(_) | SweepPlan::Recursive => {}
+            }
+            if x != b {
+                self.run_copy(Some(b), x, Copying::WHOLE)?;
+            }
             exchange(Exchanged::Before)?;
             for sweep in system.sweeps.iter() {
                 let (a, half) =
@@ -84,15 +97,15 @@ impl<Q: Queue> Gpu<Q> {
     }
 
     /// One sweep in place, recursively if need be. Every row of `x` ends in a launch that checks that it is finite.
-    unsafe fn sweep(&self, a: Region, sweep: Sweeps, x: Region, status: Report) -> Result<()> {
-        let n = a.shape.rows;
+    pub unsafe fn sweep(&self, a: Region, sweep: Sweeps, x: Region, status: Report) -> Result<()> {
+        let (n, system) = (a.shape.rows, System { a, pivots: None, sweeps: sweep, b: x, x });
         // SAFETY: the blocks are parts of live operands, and those that are written meet no other.
         unsafe {
             match SweepPlan::new(self.card, a, x) {
                 SweepPlan::Streamed(kernel) => return self.stream(kernel, a, sweep, x, status),
-                SweepPlan::OnChip(plan) => {
-                    let system = System { a, pivots: None, sweeps: sweep, b: x, x };
-                    return self.substitute_on_chip(plan, system, status);
+                SweepPlan::OnChip(plan) => return self.substitute_on_chip(plan, system, status),
+                SweepPlan::ByPanels(plan) => {
+                    return self.substitute_by_panels(plan, system, RightSide::Given, status);
                 }
                 SweepPlan::Recursive => {}
             }
