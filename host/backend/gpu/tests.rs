@@ -115,8 +115,9 @@ fn some_call_launches_each_kernel_and_none_asks_for_too_much() {
     ];
     let tasks = Task::with_workspaces().chain(others);
     let orders = (1..=32).chain((36..=192).step_by(4)).chain([256, 300, 513]);
-    let shapes = |n| {
-        [[n, n, 1], [n, n, n], [n, n, 2000], [n, 1, 32], [n, 4, 32], [1000, n, 8], [500, n, 8], [256, n, 8]]
+    let shapes = |n: usize| {
+        let squares = [1, 4, 40, n, 2000].map(|k| [n, n, k]);
+        squares.into_iter().chain([[n, 1, 32], [n, 4, 32], [1000, n, 8], [500, n, 8], [256, n, 8]])
     };
     let (mut launched, classes) =
         (std::collections::HashSet::new(), |n| [SizeClass { n, count: 1, places: 8 }]);
@@ -124,7 +125,8 @@ fn some_call_launches_each_kernel_and_none_asks_for_too_much() {
         let device = with_card(Emulator::default(), card);
         for (n, &element) in orders.clone().flat_map(|n| ElementType::ALL.iter().map(move |all| (n, all))) {
             let mut launches = Vec::new();
-            for (task, [m, n, k]) in tasks.clone().flat_map(|task| shapes(n).map(|shape| (task, shape))) {
+            for (task, [m, n, k]) in tasks.clone().flat_map(|task| shapes(n).map(move |shape| (task, shape)))
+            {
                 let plan = untyped::plan(&device, task, element, Sizes { count: 1, m, n, k });
                 launches.extend(plan.iter().flatten().flat_map(|plan| plan.launches()));
             }
