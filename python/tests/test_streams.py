@@ -92,7 +92,7 @@ def test_mixed_sizes_may_be_dropped_while_another_stream_waits_to_read_them(libr
 
 
 def test_the_workspace_comes_from_torch():
-    a = identities(10, 200)
+    a = identities(10, 300)
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
     warpmat.det(a)

@@ -48,7 +48,7 @@ fn each_shape_has_its_route(rig: &Rig) {
         (Task::SpdSolve, [0, 256, 1], "Cholesky by panels in the workspace, then substitution"),
         (Task::CholeskySolve(LOWER), [0, 8, 1], "substitution on chip"),
         (Task::CholeskySolve(LOWER), [0, 256, 4], "substitution in device memory"),
-        (Task::CholeskySolve(LOWER), [0, 256, 5], "substitution by panels"),
+        (Task::CholeskySolve(Storage::Packed), [0, 256, 5], "substitution by panels"),
         (Task::TriangularInverse(LOWER, Diagonal::Unit), [0, 256, 0], "substitution with the identity"),
         (Task::InverseGradient, [0, 8, 0], "two fused products on chip"),
         (Task::InverseGradient, [0, 256, 0], "two separate products"),

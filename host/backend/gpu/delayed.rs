@@ -112,7 +112,9 @@ impl<A> DelayedPlan<A> {
 
     /// For a plan that is not on chip. Each block works in a matrix of `work`, which is row-major and padded to whole chunks.
     pub fn layout_in(&self, work: Region) -> DelayedLayout {
-        let [stride, pitch, _] = work.byte_strides();
+        // The blocks of a single system need the stride too, which its byte strides would leave out.
+        let [stride, pitch] =
+            [work.strides.matrix, work.strides.row].map(|stride| stride as usize * work.format.bytes());
         DelayedLayout { pitch: pitch as u32, work: work.address as u64, stride: stride as u64, ..self.layout }
     }
 

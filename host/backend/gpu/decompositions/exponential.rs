@@ -10,6 +10,7 @@ use crate::Result;
 use crate::backend::gpu::matmul::plan::{cost_in_tiles, tiles};
 use crate::backend::gpu::operand::CHUNK;
 use crate::backend::gpu::queue::{Gpu, Grid, Queue};
+use crate::backend::gpu::tuning::LOAD_COST;
 
 impl<Q: Queue> Gpu<Q> {
     /// The `grid` has a block for each of the work areas, which are in the workspace.
@@ -18,7 +19,8 @@ impl<Q: Queue> Gpu<Q> {
         // The padding is written too.
         let shape = [CHUNK / format.bytes(), TILE_COLUMNS as usize]
             .map(|padding| (layout.columns as usize).next_multiple_of(padding));
-        let cost = |kernel: &Kernel<_>| cost_in_tiles(kernel.geometry, shape);
+        // Loads count half as much as in a plain product, since smaller tiles spread a few matrices over more SMs.
+        let cost = |kernel: &Kernel<_>| cost_in_tiles(kernel.geometry, shape, LOAD_COST / 2.0);
         let product = (self.card.candidates(EXP_PRODUCT, format))
             .min_by(|first, second| cost(first).total_cmp(&cost(second)))
             .expect("each format has one");

@@ -114,7 +114,9 @@ impl ProductPlan {
     fn tiled(card: Card, product: &Product) -> Self {
         let ways = orientations(product.c);
         let (_, kernel, is_transposed) = (card.candidates(TILED_PRODUCT, product.a.format))
-            .flat_map(|kernel| ways.map(|(way, shape)| (cost_in_tiles(kernel.geometry, shape), kernel, way)))
+            .flat_map(|kernel| {
+                ways.map(|(way, shape)| (cost_in_tiles(kernel.geometry, shape, LOAD_COST), kernel, way))
+            })
             .min_by(|first, second| first.0.total_cmp(&second.0))
             .expect("the catalog covers every format on every card");
         Self { kernel: ProductKernel::Tiled(kernel), is_transposed }
@@ -129,9 +131,9 @@ fn orientations(c: Region) -> [(bool, [usize; 2]); 2] {
 }
 
 /// What a result of this `shape` costs in sums and loads, padding included.
-pub fn cost_in_tiles(tile: Geometry, shape: [usize; 2]) -> f64 {
+pub fn cost_in_tiles(tile: Geometry, shape: [usize; 2], load_cost: f64) -> f64 {
     let (rows, columns) = (f64::from(tile.rows), f64::from(tile.columns));
-    tiles(tile, shape) as f64 * (rows * columns + LOAD_COST * (rows + columns))
+    tiles(tile, shape) as f64 * (rows * columns + load_cost * (rows + columns))
 }
 
 pub fn tiles(tile: Geometry, [rows, columns]: [usize; 2]) -> usize {

@@ -52,10 +52,8 @@ pub struct TriangularInversePlan {
 
 impl TriangularInversePlan {
     pub fn new(card: Card, a: Region, diagonal: Diagonal) -> Self {
-        Self {
-            diagonal,
-            copies: a.format != a.format.widened() || a.packed && ByPanels::new(card, a).is_none(),
-        }
+        let is_halved = ByPanels::new(card, Region { packed: false, ..a }).is_none();
+        Self { diagonal, copies: a.format != a.format.widened() || a.packed && is_halved }
     }
 }
 
