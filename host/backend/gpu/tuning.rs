@@ -98,7 +98,9 @@ pub const MOST_SIDES_PER_ORDER_BY_PANELS: usize = 8;
 /// With at most one right-hand side, an LU of such an order is faster by panels than in registers.
 pub const fn is_sooner_by_panels(format: Format, order: usize) -> bool {
     match format {
+        #[cfg(feature = "complex")]
         Format::C128 => matches!(order, 49..=64),
+        #[cfg(feature = "complex")]
         Format::C64 => matches!(order, 60..=128),
         // Between these, a third warp would have few rows.
         Format::F32 | Format::F64 | Format::F16 | Format::Bf16 => matches!(order, 60..=64 | 81..=128),
