@@ -243,7 +243,9 @@ fn few_sides_of_a_large_triangle(rig: &Rig) {
 /// The last sum passes the largest number on its way, or all the sums are subnormal.
 fn right_hand_sides_at_the_ends_of_the_range(rig: &Rig) {
     let scales = Type::FULL.iter().flat_map(|&ty| [(ty, ty.huge() / 2.0), (ty, ty.tiniest())]);
-    each(scales.flat_map(|(ty, scale)| [(ty, scale, 2, 1), (ty, scale, 70, 37)]), |(ty, scale, n, k)| {
+    // The last shape goes by panels.
+    let shapes = [(2, 1), (70, 37), (140, 37)];
+    each(scales.flat_map(|(ty, scale)| shapes.map(|(n, k)| (ty, scale, n, k))), |(ty, scale, n, k)| {
         let op = with(k, by_triangle(Full(Lower), NonUnit, false, Left));
         let a = Matrix::from_fn(n, n, |i, j| if (i, j) == (1, 0) { -3.0 } else { 3.0 * f64::from(i == j) });
         let b = Matrix::from_fn(n, k, |i, _| if i == 0 { 2.0 } else { 3.0 });
@@ -254,7 +256,7 @@ fn right_hand_sides_at_the_ends_of_the_range(rig: &Rig) {
     });
 }
 
-/// On a GPU, one column stays in a team's registers, and many go by panels.
+/// On a GPU, one column takes a narrow kernel, and many a wide one.
 fn a_column_keeps_its_bits_among_many(rig: &Rig) {
     each(0..2 * SUITES.len(), |index| {
         let (suite, (ty, n)) = (SUITES[index / 2], [(Type::F32, 70), (Type::F64, 50)][index % 2]);

@@ -44,7 +44,8 @@ fn its_size_is_bounded(rig: &Rig) {
         assert_eq!(size(0, 1000), 0, "{operation:?}");
         for n in [129, 1000, 8192] {
             // Few systems may have a work matrix for each 64 right-hand sides.
-            let squares = if n == 129 { 4 } else { 3 };
+            let is_solve = matches!(operation, Task::Solve | Task::SolveWithRcond);
+            let squares = if is_solve && n == 129 { 4 } else { 3 };
             assert!(size(1, n) <= squares * 4 * n * n, "{operation:?} at n = {n} needs {}", size(1, n));
             assert!(size(1_000_000, n) <= size(1, n).max(512 << 20), "{operation:?} at n = {n}");
         }
