@@ -29,7 +29,7 @@ fn each_shape_has_its_route(rig: &Rig) {
         (
             Task::Solve,
             [0, 256, 2048],
-            "LU and substitution by panels in the workspace, in groups of right-hand sides",
+            "LU and substitution by panels in the workspace, in groups of right-hand sides if those fill the card better",
         ),
         (Task::Solve, [0, 256, 2049], "recursive LU, then substitution"),
         (Task::SolveWithRcond, [0, 513, 1], "recursive LU, then its inverse for rcond, and substitution"),

@@ -11,7 +11,7 @@ use super::inverse::plan::{GradientPlan, InversePlan, RcondPlan};
 use super::lu::plan::{Elimination, KeptSolvePlan, LuPlan, SolvePlan};
 use super::matmul::plan::{ProductKernel, ProductPlan};
 use super::plan::Plan;
-use super::triangular::plan::{SubstitutionPlan, SweepPlan};
+use super::triangular::plan::SubstitutionPlan;
 use crate::backend::TriangularTask;
 #[cfg(feature = "decompositions")]
 use crate::base::decomposition::Decomposition::{Exp, ExpFrechet};
@@ -94,19 +94,22 @@ fn in_groups(is_so: bool) -> &'static str {
 }
 
 fn solve(plan: &SolvePlan) -> String {
-    let method = match plan.lu {
-        Elimination::InRegisters(_) => "LU and substitution on chip".into(),
-        Elimination::Delayed(plan) => by_panels("LU and substitution", plan.is_on_chip),
+    let groups = in_groups(plan.most_groups > 1);
+    match plan.lu {
+        Elimination::InRegisters(_) => format!("LU and substitution on chip{groups}"),
+        Elimination::Delayed(delayed) => {
+            let condition = if groups.is_empty() { "" } else { " if those fill the card better" };
+            format!("{}{groups}{condition}", by_panels("LU and substitution", delayed.is_on_chip))
+        }
         Elimination::Recursive => "recursive LU, then substitution".into(),
-    };
-    method + in_groups(plan.most_groups > 1)
+    }
 }
 
 fn substitution(plan: &SubstitutionPlan) -> String {
     match plan {
         SubstitutionPlan::OnChip(plan) => format!("substitution on chip{}", in_groups(plan.groups.is_some())),
-        SubstitutionPlan::InMemory(SweepPlan::ByPanels(_)) => "substitution by panels".into(),
-        SubstitutionPlan::InMemory(_) => "substitution in device memory".into(),
+        SubstitutionPlan::ByPanels(_) => "substitution by panels".into(),
+        SubstitutionPlan::Streamed(_) | SubstitutionPlan::Recursive => "substitution in device memory".into(),
     }
 }
 

@@ -82,7 +82,8 @@ impl Plan {
             }
             Task::SpdSolve => Self::SpdSolve(SpdSolvePlan::new(card, a, k)),
             Task::LuSolve { .. } | Task::CholeskySolve(_) | Task::TriangularSolve { .. } => {
-                Self::Substitution(SubstitutionPlan::new(card, system_of(job)))
+                let System { a, x, .. } = system_of(job);
+                Self::Substitution(SubstitutionPlan::new(card, a, x))
             }
             Task::TridiagonalSolve => Self::Tridiagonal,
             Task::LuDeterminant(form) | Task::CholeskyDeterminant(_, form) => {

@@ -75,14 +75,12 @@ impl<Q: Queue> Gpu<Q> {
         let (l, status) = (chunk.square(0), chunk.job.status);
         // SAFETY: the caller vouches for `a`, and for the chunk.
         unsafe {
-            if let CholeskyPlan::Delayed(plan) = plan {
-                self.cholesky_delayed(plan, l, [Some(a), None], false, report(status))?;
-            } else if let CholeskyPlan::OnChip(kernel) = plan {
-                self.triangle_on_chip(TriangularTask::Cholesky, kernel, a, l, report(status))?;
-            } else {
+            if let CholeskyPlan::Recursive = plan {
                 self.run_copy(Some(a), l, Copying::triangle(l.format, true))?;
                 self.clear_status(status, a.shape.count)?;
-                self.factor_lower(plan, l, merging(status))?;
+                self.factor_lower(plan, [l; 2], merging(status))?;
+            } else {
+                self.factor_lower(plan, [a, l], report(status))?;
             }
         }
         Ok(l)
@@ -110,22 +108,28 @@ impl<Q: Queue> Gpu<Q> {
         unsafe { self.launch(plan.kernel, plan.grid(work.shape.count), &args) }
     }
 
-    /// Factors the lower triangle of a diagonal block of a chunk's square in place, and leaves junk above it.
-    unsafe fn factor_lower(&self, plan: CholeskyPlan, a: Region, status: Report) -> Result<()> {
+    /// Factors `a` into a diagonal block `l` of a chunk's square, and leaves junk above it. A recursion works in place.
+    unsafe fn factor_lower(&self, plan: CholeskyPlan, [a, l]: [Region; 2], status: Report) -> Result<()> {
         // SAFETY: these are blocks of live operands, and none that is written meets another.
         unsafe {
             match plan {
                 CholeskyPlan::OnChip(kernel) => {
-                    self.triangle_on_chip(TriangularTask::Cholesky, kernel, a, a, status)
+                    self.triangle_on_chip(TriangularTask::Cholesky, kernel, a, l, status)
                 }
-                CholeskyPlan::Delayed(plan) => self.cholesky_delayed(plan, a, [None; 2], false, status),
+                CholeskyPlan::Delayed(plan) => {
+                    self.cholesky_delayed(plan, l, [(a != l).then_some(a), None], false, status)
+                }
                 CholeskyPlan::Recursive => {
-                    let [a11, a21, _, a22] = quarters(a);
-                    self.factor_lower(CholeskyPlan::new(self.card, a11), a11, status)?;
+                    let [a11, a21, _, a22] = quarters(l);
+                    self.factor_lower(CholeskyPlan::new(self.card, a11), [a11; 2], status)?;
                     let l11 = a11.conjugated_if(true);
                     self.substitute(l11, Triangle::Lower, Diagonal::NonUnit, a21.transposed())?;
                     self.subtract_square(a21, a22)?;
-                    self.factor_lower(CholeskyPlan::new(self.card, a22), a22, after(status, a11.shape.rows))
+                    self.factor_lower(
+                        CholeskyPlan::new(self.card, a22),
+                        [a22; 2],
+                        after(status, a11.shape.rows),
+                    )
                 }
             }
         }

@@ -5,7 +5,6 @@ use warpmat_kernels::abi::delayed::DelayedLuArgs;
 use warpmat_kernels::catalog::{Kernel, LU, LU_IN_SHARED_MEMORY, LU_IN_WORKSPACE};
 
 use crate::Shape;
-use crate::backend::System;
 use crate::backend::gpu::card::Card;
 use crate::backend::gpu::delayed::{Buffers, DelayedPlan, Lists};
 use crate::backend::gpu::triangular::plan::SubstitutionPlan;
@@ -72,27 +71,27 @@ impl LuPlan {
 #[derive(Clone, Copy)]
 pub struct SolvePlan {
     pub lu: LuPlan,
-    /// A group has a multiple of so many columns, unless it is the last.
-    unit: usize,
     pub most_groups: usize,
 }
 
 impl SolvePlan {
-    const RECURSIVE: Self = Self { lu: Elimination::Recursive, unit: 1, most_groups: 1 };
+    const RECURSIVE: Self = Self { lu: Elimination::Recursive, most_groups: 1 };
 
     pub fn new(card: Card, a: Region, columns: usize) -> Self {
         match LuPlan::new(card, a, columns) {
             lu @ Elimination::InRegisters(kernel) => {
-                let unit = LEAST_LU_GROUP_WIDTH.next_multiple_of(kernel.geometry.rows as usize);
                 let is_shared_out = columns > 2 * widest_group(kernel);
-                Self { lu, unit, most_groups: if is_shared_out { columns.div_ceil(unit) } else { 1 } }
+                Self {
+                    lu,
+                    most_groups: if is_shared_out { columns.div_ceil(narrowest_group(kernel)) } else { 1 },
+                }
             }
             lu @ Elimination::Delayed(plan)
                 if plan.is_on_chip || columns <= MOST_SIDES_PER_ORDER_BY_PANELS * a.shape.rows =>
             {
                 let affordable = MOST_BYTES_OF_WORK_MATRICES / plan.needs(1).bytes_per_matrix(a).max(1);
                 let most_groups = columns.div_ceil(LEAST_SIDES_PER_BLOCK).min(affordable).max(1);
-                Self { lu, unit: plan.sides_at_once(), most_groups }
+                Self { lu, most_groups }
             }
             Elimination::Delayed(_) | Elimination::Recursive => Self::RECURSIVE,
         }
@@ -108,12 +107,12 @@ impl SolvePlan {
     /// The width of a group, if the right-hand sides `b` are to be shared out.
     pub fn group_width(&self, card: Card, b: Region) -> Option<usize> {
         let Shape { count, rows, columns } = b.shape;
-        let width = |groups: usize| columns.div_ceil(groups).next_multiple_of(self.unit);
+        let width = |groups: usize, unit: usize| columns.div_ceil(groups).next_multiple_of(unit);
         let width = match self.lu {
             _ if self.most_groups == 1 => return None,
             Elimination::InRegisters(kernel) => {
                 let teams = card.sm_count * SOLVING_THREADS / kernel.geometry.team as usize;
-                width((teams / count).max(1)).min(widest_group(kernel))
+                width((teams / count).max(1), narrowest_group(kernel)).min(widest_group(kernel))
             }
             // Blocks are few, and take their turns in waves.
             Elimination::Delayed(plan) => {
@@ -122,7 +121,9 @@ impl SolvePlan {
                     let waves = (count * columns.div_ceil(width)).div_ceil(wave);
                     waves * (rows / ROWS_PER_SIDE_OF_A_FACTORISATION + width.min(columns))
                 };
-                (1..=self.most_groups.min(wave)).map(width).min_by_key(time)?
+                (1..=self.most_groups.min(wave))
+                    .map(|groups| width(groups, plan.sides_at_once()))
+                    .min_by_key(time)?
             }
             Elimination::Recursive => return None,
         };
@@ -130,9 +131,12 @@ impl SolvePlan {
     }
 }
 
+fn narrowest_group(kernel: &Kernel<LuArgs>) -> usize {
+    LEAST_LU_GROUP_WIDTH.next_multiple_of(kernel.geometry.rows as usize)
+}
+
 fn widest_group(kernel: &Kernel<LuArgs>) -> usize {
-    let tile = kernel.geometry.rows as usize;
-    (TILES_PER_LU_GROUP * tile).max(LEAST_LU_GROUP_WIDTH.next_multiple_of(tile))
+    (TILES_PER_LU_GROUP * kernel.geometry.rows as usize).max(narrowest_group(kernel))
 }
 
 /// A solve that keeps its factors.
@@ -143,11 +147,10 @@ pub enum KeptSolvePlan {
 }
 
 impl KeptSolvePlan {
-    pub fn new(card: Card, [a, b, x, factors, pivots]: [Region; 5]) -> Self {
-        let system = System::lu([factors, pivots, b, x], false);
+    pub fn new(card: Card, [a, b, x, factors]: [Region; 4]) -> Self {
         match card.smallest(LU, a.format, a.shape.rows) {
             Some(kernel) if b.shape.columns <= MOST_SIDES_PER_TEAM => Self::Fused(kernel),
-            _ => Self::Separate(LuPlan::new(card, a, 0), SubstitutionPlan::new(card, system)),
+            _ => Self::Separate(LuPlan::new(card, a, 0), SubstitutionPlan::new(card, factors, x)),
         }
     }
 }

@@ -17,11 +17,18 @@ use crate::{Result, Shape};
 pub struct ByPanels(&'static Kernel<PanelSubstitutionArgs>);
 
 impl ByPanels {
-    /// If a triangle of `a` fits, and leaves an SM room for a second block. Otherwise the halves of a recursion do better,
-    /// unless it is too small to halve, or would need unpacking.
-    pub fn new(card: Card, a: Region) -> Option<Self> {
+    pub fn if_it_fits(card: Card, a: Region) -> Option<Self> {
+        Self::with_room_for(1, card, a)
+    }
+
+    /// The halves of a recursion do better than a block that is alone on its SM, if the triangle is large enough to halve.
+    pub fn unless_halved(card: Card, a: Region) -> Option<Self> {
+        Self::with_room_for(if a.shape.rows > diagonal_block(a.format) { 2 } else { 1 }, card, a)
+    }
+
+    /// If an SM holds so many `blocks`, each with a triangle of `a`.
+    fn with_room_for(blocks: usize, card: Card, a: Region) -> Option<Self> {
         let (plan, n) = (Self(card.only(PANEL_SUBSTITUTION, a.format.widened())), a.shape.rows);
-        let blocks = if a.packed || n <= diagonal_block(a.format) { 1 } else { 2 };
         let bytes = || plan.bytes(n as u32, plan.0.geometry.columns) + BYTES_BESIDE_A_BLOCK;
         let fits = || blocks * bytes() <= card.shared_bytes + BYTES_BESIDE_A_BLOCK;
         (n <= MOST_ROWS_BY_PANELS as usize && fits()).then_some(plan)

@@ -9,12 +9,12 @@ use warpmat_kernels::catalog::{
 
 use super::panels::ByPanels;
 use crate::Diagonal;
+use crate::backend::TriangularTask;
 use crate::backend::gpu::card::{Card, most_bytes, teams};
 use crate::backend::gpu::tuning::{
     CHOLESKY_GROUP_WIDTHS, FEW_SIDES, LEAST_COUNTED_ORDER, LEAST_WIDE_CHOLESKY_ORDER, MOST_NARROW_PASSES,
     MOST_SIDES_PER_ORDER, MOST_SIDES_PER_TEAM, MOST_STREAMED_SIDES, TEAMS_PER_GROUP, diagonal_block,
 };
-use crate::backend::{System, TriangularTask};
 use crate::base::region::Region;
 
 /// One launch that factors a triangle, inverts it, or does both.
@@ -52,7 +52,7 @@ pub struct TriangularInversePlan {
 
 impl TriangularInversePlan {
     pub fn new(card: Card, a: Region, diagonal: Diagonal) -> Self {
-        let is_halved = ByPanels::new(card, Region { packed: false, ..a }).is_none();
+        let is_halved = ByPanels::unless_halved(card, a).is_none();
         Self { diagonal, copies: a.format != a.format.widened() || a.packed && is_halved }
     }
 }
@@ -132,40 +132,18 @@ fn choose(
     Some((kernel, most_columns, group))
 }
 
-/// A solve from triangles that are given.
+/// Substitution with a triangle that is given, or with a diagonal block of one.
+///
+/// Unless it is on chip, launches of their own find the status and fill in failures.
 #[derive(Clone, Copy)]
 pub enum SubstitutionPlan {
-    OnChip(OnChipSubstitution),
-    /// Launches of their own find the status and fill in failures. Unless a packed triangle goes by panels,
-    /// it is first unpacked to the workspace.
-    InMemory(SweepPlan),
-}
-
-impl SubstitutionPlan {
-    pub fn new(card: Card, System { a, x, .. }: System) -> Self {
-        match SweepPlan::new(card, a, x) {
-            SweepPlan::OnChip(plan) => Self::OnChip(plan),
-            plan @ (SweepPlan::Streamed(_) | SweepPlan::ByPanels(_) | SweepPlan::Recursive) => {
-                Self::InMemory(plan)
-            }
-        }
-    }
-
-    pub fn unpacks(self, a: Region) -> bool {
-        a.packed && matches!(self, Self::InMemory(SweepPlan::Recursive))
-    }
-}
-
-/// Substitution with a triangle, or with a diagonal block of one.
-#[derive(Clone, Copy)]
-pub enum SweepPlan {
     Streamed(&'static Kernel<StreamedArgs>),
     OnChip(OnChipSubstitution),
     ByPanels(ByPanels),
     Recursive,
 }
 
-impl SweepPlan {
+impl SubstitutionPlan {
     pub fn new(card: Card, a: Region, x: Region) -> Self {
         if is_faster_streamed(card, a, x) {
             if a.shape.rows > STREAMED_ROWS {
@@ -180,10 +158,18 @@ impl SweepPlan {
         // A wide kernel would have one team at work on such an SM, until there are groups to fill its block.
         let on_chip = OnChipSubstitution::new(card, Triangles::Given, a, x.shape.columns)
             .filter(|plan| has_few || plan.groups.is_some() || !is_alone(card, a));
-        // A recursion ends in the narrow kernels, which suit few right-hand sides better.
-        let can_halve = !a.packed && a.shape.rows > diagonal_block(a.format);
-        let by_panels = || ByPanels::new(card, a).filter(|_| !(has_few && can_halve)).map(Self::ByPanels);
-        on_chip.map(Self::OnChip).or_else(by_panels).unwrap_or(Self::Recursive)
+        let by_panels = || match a.packed {
+            true => ByPanels::if_it_fits(card, a),
+            // A recursion ends in the narrow kernels, which suit few right-hand sides better.
+            false if has_few && a.shape.rows > diagonal_block(a.format) => None,
+            false => ByPanels::unless_halved(card, a),
+        };
+        on_chip.map(Self::OnChip).or_else(|| by_panels().map(Self::ByPanels)).unwrap_or(Self::Recursive)
+    }
+
+    /// Whether the triangle first goes to the workspace, as a packed one has no blocks.
+    pub fn unpacks(self, a: Region) -> bool {
+        a.packed && matches!(self, Self::Recursive)
     }
 }
 

@@ -92,7 +92,7 @@ impl<Q: Queue> Gpu<Q> {
         let sweeps = unscaled(Triangle::Lower, diagonal);
         // SAFETY: these are blocks of live operands, and none that is written meets another.
         unsafe {
-            if let Some(plan) = ByPanels::new(self.card, l) {
+            if let Some(plan) = ByPanels::unless_halved(self.card, l) {
                 let system = System { a: l, pivots: None, sweeps, b: x, x };
                 return self.substitute_by_panels(plan, system, RightSide::Identity, status);
             }

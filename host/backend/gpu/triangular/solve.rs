@@ -7,7 +7,7 @@ use warpmat_kernels::catalog::Kernel;
 
 use super::diagonal::FromDiagonal;
 use super::panels::RightSide;
-use super::plan::{SubstitutionPlan, SweepPlan};
+use super::plan::SubstitutionPlan;
 use crate::backend::gpu::elementwise::copy::Copying;
 use crate::backend::gpu::matmul::launch::SUBTRACT;
 use crate::backend::gpu::operand::{bisect, merging, report};
@@ -68,16 +68,17 @@ impl<Q: Queue> Gpu<Q> {
                 Some(pivots) => self.exchange_rows(x, pivots, when == Exchanged::After),
                 None => Ok(()),
             };
-            match SweepPlan::new(self.card, a, x) {
-                SweepPlan::ByPanels(plan) => {
+            match SubstitutionPlan::new(self.card, a, x) {
+                SubstitutionPlan::ByPanels(plan) => {
                     self.substitute_by_panels(plan, system, RightSide::Given, merging(status))?;
                     return exchange(Exchanged::After);
                 }
                 // With pivots, that kernel would judge their growth again.
-                SweepPlan::OnChip(plan) if system.pivots.is_none() => {
+                SubstitutionPlan::OnChip(plan) if system.pivots.is_none() => {
                     return self.substitute_on_chip(plan, system, merging(status));
                 }
-                SweepPlan::OnChip(_) | SweepPlan::Streamed(_) | SweepPlan::Recursive => {}
+                SubstitutionPlan::OnChip(_) | SubstitutionPlan::Streamed(_) | SubstitutionPlan::Recursive => {
+                }
             }
             if x != b {
                 self.run_copy(Some(b), x, Copying::WHOLE)?;
@@ -101,13 +102,13 @@ impl<Q: Queue> Gpu<Q> {
         let (n, system) = (a.shape.rows, System { a, pivots: None, sweeps: sweep, b: x, x });
         // SAFETY: the blocks are parts of live operands, and those that are written meet no other.
         unsafe {
-            match SweepPlan::new(self.card, a, x) {
-                SweepPlan::Streamed(kernel) => return self.stream(kernel, a, sweep, x, status),
-                SweepPlan::OnChip(plan) => return self.substitute_on_chip(plan, system, status),
-                SweepPlan::ByPanels(plan) => {
+            match SubstitutionPlan::new(self.card, a, x) {
+                SubstitutionPlan::Streamed(kernel) => return self.stream(kernel, a, sweep, x, status),
+                SubstitutionPlan::OnChip(plan) => return self.substitute_on_chip(plan, system, status),
+                SubstitutionPlan::ByPanels(plan) => {
                     return self.substitute_by_panels(plan, system, RightSide::Given, status);
                 }
-                SweepPlan::Recursive => {}
+                SubstitutionPlan::Recursive => {}
             }
             let (top, bottom) = bisect(n, diagonal_block(a.format));
             let (early, late) = if sweep.first.half == Half::Lower { (top, bottom) } else { (bottom, top) };
