@@ -6,7 +6,7 @@ use xshell::cmd;
 use crate::platform::Platform;
 use crate::{Project, tools, wheel};
 
-/// Those that need only NumPy. Both lists leave out the tests that start a process, which qemu-user cannot.
+/// Those that need only NumPy and SciPy. Both lists leave out the tests that start a process, which qemu-user cannot.
 const OUR_TESTS: [&str; 5] = [
     "tests/test_functions.py",
     "tests/test_layouts.py",
@@ -32,7 +32,13 @@ pub fn test(project: &Project, platform: Platform) -> Result<()> {
     library(project, platform)?;
     wheel::run_alone(project, platform, &wheel)?;
     for tests in [&OUR_TESTS[..], &NUMPYS_TESTS] {
-        wheel::run(project, platform, &wheel, &["pytest"], &[&["-m", "pytest", "--quiet"], tests].concat())?;
+        wheel::run(
+            project,
+            platform,
+            &wheel,
+            &["pytest", "scipy"],
+            &[&["-m", "pytest", "--quiet"], tests].concat(),
+        )?;
     }
     Ok(())
 }
